@@ -35,13 +35,10 @@ def already_loaded(filename: str) -> int | None:
         return None
 
 
-def load(libname: str, path: str) -> int:
+def load(path: str, *, own_symbols_first: bool) -> int:
     """Open a path, or a bare name through the loader's own search. Raises OSError."""
     # Global, because clients look symbols up with RTLD_DEFAULT after a load.
-    mode = os.RTLD_NOW | os.RTLD_GLOBAL
-    if libname == "cufftMp":
-        mode |= os.RTLD_DEEPBIND  # It exports cuFFT's names, and must call its own.
-    return _ctypes.dlopen(path, mode)
+    return _ctypes.dlopen(path, os.RTLD_NOW | os.RTLD_GLOBAL | (os.RTLD_DEEPBIND if own_symbols_first else 0))
 
 
 def is_absent(error: OSError, filename: str) -> bool:

@@ -28,8 +28,8 @@ def already_loaded(filename: str) -> int | None:
     return handle.value
 
 
-def load(libname: str, path: str) -> int:
-    """Open a path, or a bare name through the loader's own search. Raises OSError."""
+def load(path: str, *, own_symbols_first: bool) -> int:
+    """Open a path, or a bare name through the loader's own search. A DLL always calls its own symbols."""
     flags = _LOAD_LIBRARY_SEARCH_DLL_LOAD_DIR | _LOAD_LIBRARY_SEARCH_DEFAULT_DIRS if os.path.isabs(path) else 0
     handle: int | None = _kernel32.LoadLibraryExW(path, None, flags)
     if not handle:

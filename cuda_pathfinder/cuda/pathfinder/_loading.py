@@ -75,41 +75,51 @@ def _not_found(message: str) -> Exception:
 def _load(libname: str, majors: tuple[int | None, ...], beside: Found | None = None) -> LoadedDL:
     search = Search(library_target(libname), majors)
     for major in majors:
+        name_taken = False  # Some libraries keep one file name across majors.
         for filename in search.filenames(major):
             if handle := _loader.already_loaded(filename):
                 path = _loader.path_of(handle)
                 if search.accepts(filename, path, major):
                     return _record(libname, filename, path, handle, None)
+                name_taken = True
         for found in search.matches(major, beside):
             if found.folder:
-                return _load_file(libname, search, found)
-            if loaded := _load_by_name(libname, search, found, major):
+                return _load_file(libname, search, found, name_taken)
+            if loaded := _ask_loader(libname, search, found, major, name_taken):
                 return loaded
     raise _not_found(search.explain_failure(f"the library {libname!r}"))
 
 
-def _load_file(libname: str, search: Search, found: Found) -> LoadedDL:
+def _load_file(libname: str, search: Search, found: Found, name_taken: bool) -> LoadedDL:
     _load_dependencies(libname, search, found)
     try:
-        handle = _loader.load(libname, found.path)
+        # cuFFTMp exports cuFFT's names, as a library's other major exports its own.
+        handle = _loader.load(found.path, own_symbols_first=name_taken or libname == "cufftMp")
     except OSError as error:
         # Going on to the next place would hide a broken installation behind some other toolkit.
         raise _not_found(f"Found the library {libname!r} at {found.path}, but could not load it: {error}") from error
     return _record(libname, found.filename, found.path, handle, found.via)
 
 
-def _load_by_name(libname: str, search: Search, found: Found, major: int | None) -> LoadedDL | None:
-    library, filename = LIBRARIES[libname], found.filename
-    # A load cannot be undone, so first see which file the loader would pick, if that matters.
-    if library.needs or (major and not search.target.files[filename]):
+def _ask_loader(libname: str, search: Search, found: Found, major: int | None, name_taken: bool) -> LoadedDL | None:
+    filename = found.filename
+    # A load cannot be undone, so first see which file the loader would pick, where that matters.
+    if LIBRARIES[libname].needs or (major and not search.target.files[filename]):
         from ._installs import loader_candidates
 
-        if expected := next(loader_candidates(filename), None):
-            if not search.accepts(filename, expected, major):
-                return None
-            _load_dependencies(libname, search, Found(found.via, os.path.dirname(expected), filename))
+        would_pick_wrongly = name_taken
+        for path in loader_candidates(filename):
+            if search.accepts(filename, path, major):
+                expected = Found(found.via, os.path.dirname(path), filename)
+                if would_pick_wrongly:
+                    return _load_file(libname, search, expected, name_taken)
+                _load_dependencies(libname, search, expected)
+                break
+            would_pick_wrongly = True
+        if would_pick_wrongly:
+            return None
     try:
-        handle = _loader.load(libname, filename)
+        handle = _loader.load(filename, own_symbols_first=libname == "cufftMp")
     except OSError as error:
         if not _loader.is_absent(error, filename):
             search.trail.append(f"the system loader could not load {filename}: {error}")

@@ -156,8 +156,14 @@ def _site_folders() -> list[str]:
     folders = [*sys.path]
     if site := sys.modules.get("site"):
         folders += site.getsitepackages()
-    # A relative entry follows the working directory, which is no place to load native code from.
-    return [folder for folder in dict.fromkeys(folders) if isinstance(folder, str) and os.path.isabs(folder)]
+    standard_library = os.path.dirname(getattr(os, "__file__", ""))
+    return [
+        folder
+        for folder in dict.fromkeys(folders)
+        # A relative entry follows the working directory, which is no place to load native code from.
+        if isinstance(folder, str) and os.path.isabs(folder)
+        if folder != standard_library and not folder.endswith((".zip", "lib-dynload"))
+    ]
 
 
 def _toolkits_seen_by_loader(major: int | None) -> "Iterator[str]":
