@@ -1,0 +1,159 @@
+/* Copied from shared_codegen/support/cuda/bindings/_internal/marshal/ownership.c. Do not edit: run `nox -s regen`. */
+/* Keeps alive what a struct's pointers point at, and checks that it is large enough.
+ *
+ * The box that owns a struct's memory maps the address of each pointer to a `Kept`. An entry counts
+ * only while the pointer still holds the value we stored: a union or the library may overwrite it.
+ */
+#include "internal.h"
+
+static void free_kept(PyObject *self) {
+    Py_XDECREF(((Kept *)self)->owner);
+    PyObject_Free(self);
+}
+
+PyTypeObject KeptType = {
+    PyVarObject_HEAD_INIT(NULL, 0)
+    .tp_name = "cuda.bindings._internal._marshal.Kept",
+    .tp_basicsize = sizeof(Kept),
+    .tp_dealloc = free_kept,
+};
+
+/* A box with no class of its own, for the elements of a list. */
+PyTypeObject BlockType = {
+    PyVarObject_HEAD_INIT(NULL, 0)
+    .tp_name = "cuda.bindings._internal._marshal.Block",
+    .tp_basicsize = sizeof(Box),
+    .tp_dealloc = free_box,
+};
+
+Box *new_block(size_t count, size_t size) {
+    size_t bytes = size_multiply(count, size);
+    Box *block = new_box(&BlockType, NULL, bytes);
+    if (block) memset(block->data = (char *)(block + 1), 0, bytes);
+    return block;
+}
+
+/* The entry for a slot, as a new reference. The caller holds the root's lock. */
+static Kept *look_up(Box *root, const char *slot) {
+    if (!root->kept) return NULL;
+    PyObject *key = PyLong_FromVoidPtr((void *)slot);
+    Kept *kept = key ? (Kept *)PyDict_GetItem(root->kept, key) : NULL;
+    if (!key) PyErr_Clear();
+    Py_XDECREF(key);
+    return (Kept *)Py_XNewRef((PyObject *)kept);
+}
+
+Kept *find_kept(Box *root, const char *slot) {
+    Kept *kept;
+    LOCK(root)
+    kept = look_up(root, slot);
+    UNLOCK()
+    if (kept && kept->pointer != read_pointer(slot)) Py_CLEAR(kept);
+    return kept;
+}
+
+/* Stores `pointer` in a slot, and makes `kept` (or nothing) its entry. */
+static int replace(Box *root, char *slot, void *pointer, Kept *kept) {
+    if (!kept && !root->kept) return write_pointer(slot, pointer), 0;
+    PyObject *key = PyLong_FromVoidPtr(slot);
+    if (!key) return -1;
+    Kept *previous;
+    int outcome = 0;
+    LOCK(root)
+    previous = look_up(root, slot);
+    if (kept && !root->kept && !(root->kept = PyDict_New())) outcome = -1;
+    else if (kept) outcome = PyDict_SetItem(root->kept, key, (PyObject *)kept);
+    else if (previous) outcome = PyDict_DelItem(root->kept, key);
+    if (outcome == 0) write_pointer(slot, pointer);
+    UNLOCK()
+    /* Last, as releasing a buffer can run Python code. */
+    Py_XDECREF((PyObject *)previous);
+    Py_DECREF(key);
+    return outcome;
+}
+
+int keep_pointer(Box *root, char *slot, Kept description) {
+    if (!description.owner || !description.pointer) {
+        /* `s.member = s.member` gives back the address of what is already kept. */
+        Kept *same = description.pointer == read_pointer(slot) ? find_kept(root, slot) : NULL;
+        Py_XDECREF((PyObject *)same);
+        return same ? 0 : replace(root, slot, description.pointer, NULL);
+    }
+    Kept *kept = PyObject_New(Kept, &KeptType);
+    if (!kept) return -1;
+    kept->pointer = description.pointer;
+    kept->length = description.length;
+    kept->member = description.member;
+    kept->owner_size = description.owner_size;
+    kept->owner = Py_NewRef(description.owner);
+    int outcome = replace(root, slot, kept->pointer, kept);
+    Py_DECREF(kept);
+    return outcome;
+}
+
+/* Copies bytes together with the entries of the pointers among them. */
+int copy_struct(Box *target_root, char *target, Box *source_root, const char *source, size_t size) {
+    target_root->exposed |= source_root->exposed;
+    size_t slots = source_root->kept || target_root->kept ? size / sizeof(void *) : 0;
+    /* Two members of a union may overlap, so every entry is found before a byte moves. */
+    Kept **entries = slots ? PyMem_Calloc(slots, sizeof(Kept *)) : NULL;
+    if (slots && !entries) return PyErr_NoMemory(), -1;
+    for (size_t i = 0; i < slots; i++) entries[i] = find_kept(source_root, source + i * sizeof(void *));
+    memmove(target, source, size);
+    int outcome = 0;
+    for (size_t i = 0; i < slots; i++) {
+        char *slot = target + i * sizeof(void *);
+        if (outcome == 0) outcome = replace(target_root, slot, read_pointer(slot), entries[i]);
+        if (outcome < 0 && entries[i]) write_pointer(slot, NULL);
+        Py_XDECREF((PyObject *)entries[i]);
+    }
+    PyMem_Free(entries);
+    return outcome;
+}
+
+static int member_too_short(const Member *member, size_t length, size_t needed, const char *name) {
+    char path[200];
+    PyOS_snprintf(path, sizeof path, "%s.%s", name, member->name);
+    return too_short(length, needed, member->shape == SHAPE_LIST ? "items" : "bytes", path);
+}
+
+static int check_range(Box *root, char *start, size_t size, const char *name);
+
+static int check_entry(Kept *kept, char *slot, char *start, char *end, const char *name) {
+    if (slot < start || slot >= end || read_pointer(slot) != kept->pointer) return 0;
+    char *owner = slot - kept->member->offset;
+    if (kept->owner_size && kept->member->needed && owner >= start && owner + kept->owner_size <= end) {
+        size_t needed = kept->member->needed(owner);
+        if (needed > kept->length) return member_too_short(kept->member, kept->length, needed, name);
+    }
+    if (!Py_IS_TYPE(kept->owner, &BlockType) || !((Box *)kept->owner)->kept) return 0;
+    if (Py_EnterRecursiveCall(" while checking a chain of structs")) return -1;
+    int outcome = check_range((Box *)kept->owner, kept->pointer, kept->length * kept->member->type->size, name);
+    Py_LeaveRecursiveCall();
+    return outcome;
+}
+
+static int check_range(Box *root, char *start, size_t size, const char *name) {
+    int outcome = 0;
+    Py_ssize_t position = 0;
+    PyObject *key, *kept;
+    LOCK(root)
+    while (outcome == 0 && root->kept && PyDict_Next(root->kept, &position, &key, &kept)) {
+        Py_INCREF(kept);
+        outcome = check_entry((Kept *)kept, PyLong_AsVoidPtr(key), start, start + size, name);
+        Py_DECREF(kept);
+    }
+    UNLOCK()
+    return outcome;
+}
+
+/* Refuses a struct whose counts reach past the lists and buffers that it holds. */
+int check_struct(Box *box, const char *name) {
+    Type *type = box->type->canonical;
+    for (size_t i = 0; (type->flags & TYPE_HAS_LISTS) && i < type->count; i++) {
+        const Member *member = &type->members[i];
+        if (member->shape != SHAPE_LIST || (member->flags & ALLOW_NULL) || read_pointer(box->data + member->offset)) continue;
+        if (member->needed(box->data)) return member_too_short(member, 0, member->needed(box->data), name);
+    }
+    return check_range(root_of(box), box->data, type->size, name);
+}

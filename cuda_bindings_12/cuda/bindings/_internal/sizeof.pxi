@@ -1,0 +1,7 @@
+# Copied from shared_codegen/support/cuda/bindings/_internal/sizeof.pxi. Do not edit: run `nox -s regen`.
+def sizeof(objType):
+    """sizeof(objType)
+--
+
+Return the size in bytes of the C type behind a struct or handle class."""
+    return size_of_class(objType, "objType")

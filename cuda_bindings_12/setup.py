@@ -1,0 +1,94 @@
+# Copied from shared_codegen/support/setup.py. Do not edit: run `nox -s regen`.
+"""Compiles the committed Cython and C. CUDA's headers and static runtime come from wheels."""
+
+import os
+import shutil
+import sys
+import sysconfig
+import tomllib
+from pathlib import Path
+
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+from setuptools.command.build_ext import build_ext
+
+SETTINGS = tomllib.loads(Path("pyproject.toml").read_text("utf-8"))["tool"]["cuda-bindings"]
+INTERNAL = Path("cuda", "bindings", "_internal")
+WINDOWS = sys.platform == "win32"
+
+# Plain builtin functions are quicker to make and to call than Cython's own.
+DIRECTIVES = {"language_level": 3, "binding": False, "freethreading_compatible": True, "auto_pickle": False}
+DIRECTIVES |= {"show_performance_hints": False, "emit_code_comments": False}
+# Compressed strings would cost an import of their own.
+MACROS: list[tuple[str, str | None]] = [("CYTHON_COMPRESS_STRINGS", "0")]
+COMPILE_FLAGS = [] if WINDOWS else ["-O2", "-g0", "-fvisibility=hidden", "-fno-plt", "-Wno-unused-function"]
+# No symbol of a static archive is exported, or bound to a libcudart.so that is already loaded.
+LINK_FLAGS = [] if WINDOWS else ["-s", "-Wl,--exclude-libs,ALL", "-Wl,-Bsymbolic"]
+
+
+def parallel_level() -> int:
+    text = os.environ.get("CUDA_PYTHON_PARALLEL_LEVEL", "").strip()
+    if text and not text.isdecimal():
+        sys.exit(f"CUDA_PYTHON_PARALLEL_LEVEL must be a whole number, not {text!r}")
+    return max(1, int(text)) if text else os.cpu_count() or 1
+
+
+def toolkit_folders() -> list[Path]:
+    """CUDA 12's wheels have a folder each. Later majors share one."""
+    major = SETTINGS["major"]
+    patterns = ["cuda_*", "cufile"] if major == 12 else [f"cu{major}"]
+    for entry in sys.path:
+        folders = [folder for pattern in patterns for folder in sorted(Path(entry, "nvidia").glob(pattern))]
+        if any((folder / "include" / "cuda.h").exists() for folder in folders):
+            return folders
+    sys.exit(f"The header wheels of CUDA {major} are missing: install what [build-system] in pyproject.toml requires.")
+
+
+def extension(path: Path, sources: list[Path] | None = None, **options: list[str]) -> Extension:
+    return Extension(
+        ".".join(path.with_suffix("").parts),
+        [source.as_posix() for source in sources or [path]],
+        include_dirs=[*(str(folder / "include") for folder in toolkit_folders()), "cuda/bindings"],
+        depends=[header.as_posix() for header in (*INTERNAL.rglob("*.h"), *path.parent.glob(f"{path.stem}_tables.h"))],
+        define_macros=MACROS,
+        extra_compile_args=[*COMPILE_FLAGS, *os.environ.get("CUDA_PYTHON_EXTRA_CFLAGS", "").split()],
+        extra_link_args=LINK_FLAGS,
+        **options,  # type: ignore[arg-type]
+    )
+
+
+def static_extension(library: str, archive: str) -> Extension:
+    folders = [str(folder / part) for folder in toolkit_folders() for part in ("lib", "lib/x64")]
+    libraries = [archive] if WINDOWS else [archive, "rt", "pthread", "dl"]
+    return extension(INTERNAL / f"_{library}_static.c", libraries=libraries, library_dirs=folders)
+
+
+def extensions() -> list[Extension]:
+    # The largest go first, so that the cores finish together.
+    sources = sorted(Path("cuda").rglob("*.pyx"), key=lambda path: (-path.stat().st_size, path))
+    if WINDOWS:
+        sources = [path for path in sources if path.stem.removeprefix("cy") not in SETTINGS.get("linux-only", ())]
+    modules: list[Extension] = cythonize(  # type: ignore[no-untyped-call]
+        [extension(path) for path in sources],
+        build_dir=f"build/cython-{sysconfig.get_config_var('SOABI') or sys.implementation.cache_tag}",
+        compiler_directives=DIRECTIVES,
+        include_path=["."],
+        nthreads=parallel_level() if parallel_level() > 1 and not WINDOWS else 0,
+    )
+    marshal = extension(
+        INTERNAL / "_marshal", sorted((INTERNAL / "marshal").glob("*.c")), libraries=[] if WINDOWS else ["dl"]
+    )
+    return [*modules, marshal, *(static_extension(*pair) for pair in SETTINGS["static-archives"].items())]
+
+
+class BuildExtensions(build_ext):
+    def build_extensions(self) -> None:
+        self.parallel = parallel_level()
+        cache = None if WINDOWS else shutil.which("sccache") or shutil.which("ccache")
+        if cache and "cache" not in Path(self.compiler.compiler_so[0]).name:  # type: ignore[attr-defined]
+            self.compiler.compiler_so.insert(0, cache)  # type: ignore[attr-defined]
+        super().build_extensions()
+
+
+if __name__ == "__main__":
+    setup(ext_modules=extensions(), cmdclass={"build_ext": BuildExtensions})

@@ -1,0 +1,107 @@
+/* Copied from shared_codegen/support/cuda/bindings/_internal/marshal/internal.h. Do not edit: run `nox -s regen`. */
+/* Shared by the files of the `_marshal` extension, and by nothing else. */
+#pragma once
+#define MARSHAL_IMPLEMENTATION
+#include "marshal.h"
+
+#ifdef Py_GIL_DISABLED
+#define LOCK(object) Py_BEGIN_CRITICAL_SECTION(object)
+#define UNLOCK() Py_END_CRITICAL_SECTION()
+#else
+#define LOCK(object) {
+#define UNLOCK() }
+#endif
+
+#define UNKNOWN_LENGTH SIZE_MAX
+
+/* A class made from a row. Like a static type it is never freed, which makes it cheap to build. */
+typedef struct {
+    PyTypeObject cls;
+    Type *type;
+} Class;
+
+extern PyTypeObject HandleBase, StructBase, BlockType, KeptType, EnumBase, EnumMeta;
+
+/* classes.c */
+Class *start_class(Type *type, PyTypeObject *metaclass, PyTypeObject *base);
+Type *type_of_class(PyTypeObject *cls);
+const char *short_name(const char *name);
+int wrong_type(PyObject *value, const char *expected, const char *name);
+
+/* boxes.c */
+Box *new_box(PyTypeObject *cls, Type *type, size_t extra);
+PyObject *new_view(Box *parent, Type *type, char *data);
+void free_box(PyObject *self);
+int accept_any_arguments(PyObject *self, PyObject *args, PyObject *kwargs);
+PyObject *get_pointer(PyObject *self, PyObject *unused);
+PyObject *call_class(PyObject *cls, PyObject *const *args, size_t count, PyObject *keywords);
+
+/* values.c */
+PyObject *bits_to_int(const Type *type, uint64_t bits);
+int store_value(Scratch *scratch, Type *type, void *target, PyObject *value, const char *name);
+
+/* handles.c, structs.c, enums.c */
+int make_handle_class(Type *type);
+int make_struct_class(Type *type);
+int make_enum_class(Type *type);
+PyObject *new_handle(Type *type, uint64_t bits);
+Box *new_struct(PyTypeObject *cls, Type *type);
+PyObject *enum_member(Type *type, uint64_t bits);
+int prepare_enums(void);
+
+/* members.c */
+PyObject *get_member(PyObject *self, void *member);
+int set_member(PyObject *self, PyObject *value, void *member);
+int store_text(char *target, size_t capacity, int terminated, PyObject *value, const char *name);
+
+/* ownership.c */
+typedef struct {
+    PyObject_HEAD
+    void *pointer;
+    size_t length; /* in the unit of `member->needed` */
+    const Member *member;
+    size_t owner_size;
+    PyObject *owner;
+} Kept;
+int keep_pointer(Box *root, char *slot, Kept description);
+Kept *find_kept(Box *root, const char *slot);
+int copy_struct(Box *target_root, char *target, Box *source_root, const char *source, size_t size);
+int check_struct(Box *box, const char *name);
+Box *new_block(size_t count, size_t size);
+
+/* scratch.c, buffers.c, arrays.c */
+int hold(Scratch *scratch, PyObject *object);
+Py_buffer *hold_view(Scratch *scratch, PyObject *value);
+int read_buffer(Scratch *scratch, PyObject *value, int flags, const char *name, void **pointer, size_t *length);
+int too_short(size_t length, size_t needed, const char *unit, const char *name);
+PyObject *snapshot(PyObject *value, const char *name);
+void **pointer_slots(Scratch *scratch, PyObject *value, size_t count, PyObject **items, const char *name);
+
+/* libraries.c */
+PyObject *open_library(PyObject *module, PyObject *name);
+PyObject *find_symbols(PyObject *module, PyObject *args);
+
+static inline Box *root_of(Box *box) { return box->root ? box->root : box; }
+static inline int is_handle(PyObject *value) { return PyObject_TypeCheck(value, &HandleBase); }
+static inline int is_struct(PyObject *value) { return PyObject_TypeCheck(value, &StructBase); }
+
+static inline int is_instance(PyObject *value, Type *type) {
+    return Py_IS_TYPE(value, type->cls) ||
+           ((is_struct(value) || is_handle(value)) && ((Box *)value)->type->canonical == type->canonical);
+}
+
+static inline void write_bits(const Type *type, void *target, uint64_t bits) {
+#define WRITE_AS(c_type) { c_type number = (c_type)bits; memcpy(target, &number, sizeof number); }
+    if (USUALLY(type->size == 4)) WRITE_AS(uint32_t)
+    else if (USUALLY(type->size == 8)) WRITE_AS(uint64_t)
+    else if (type->size == 2) WRITE_AS(uint16_t)
+    else WRITE_AS(uint8_t)
+}
+
+static inline void *read_pointer(const void *source) {
+    void *pointer;
+    memcpy(&pointer, source, sizeof pointer);
+    return pointer;
+}
+
+static inline void write_pointer(void *target, const void *pointer) { memcpy(target, &pointer, sizeof pointer); }

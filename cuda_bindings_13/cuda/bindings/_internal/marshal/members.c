@@ -1,0 +1,163 @@
+/* Copied from shared_codegen/support/cuda/bindings/_internal/marshal/members.c. Do not edit: run `nox -s regen`. */
+/* Reading and setting the members of a struct. A set that fails changes nothing. */
+#include "internal.h"
+
+/* A list of copies, each of which keeps alive what the original points at. */
+static PyObject *read_elements(Box *root, Type *type, const char *source, size_t count) {
+    PyObject *list = from_c_array(type, source, count);
+    if (!list || !root || type->kind != KIND_STRUCT) return list;
+    for (size_t i = 0; i < count; i++) {
+        Box *copy = (Box *)PyList_GET_ITEM(list, i);
+        copy->exposed = 0;
+        if (copy_struct(copy, copy->data, root, source + i * type->size, type->size) < 0) {
+            Py_DECREF(list);
+            return NULL;
+        }
+    }
+    return list;
+}
+
+static PyObject *read_list(Box *box, const Member *member) {
+    Box *root = root_of(box);
+    char *pointer = read_pointer(box->data + member->offset);
+    Kept *kept = find_kept(root, box->data + member->offset);
+    PyObject *list;
+    if (kept && kept->member == member && kept->owner && Py_IS_TYPE(kept->owner, &BlockType))
+        list = read_elements((Box *)kept->owner, member->type, kept->pointer, kept->length);
+    else if (pointer && root->exposed && !kept)
+        list = read_elements(NULL, member->type, pointer, member->needed(box->data));
+    else /* Null, or the bytes of another member of a union. */
+        list = PyList_New(0);
+    Py_XDECREF((PyObject *)kept);
+    return list;
+}
+
+PyObject *get_member(PyObject *self, void *closure) {
+    const Member *member = closure;
+    Box *box = (Box *)self;
+    Type *type = member->type;
+    char *slot = box->data + member->offset, *end;
+    switch (member->shape) {
+    case SHAPE_VALUE:
+        return type->kind == KIND_STRUCT || type->kind == KIND_HANDLE ? new_view(box, type, slot) : from_c(type, slot);
+    case SHAPE_ARRAY:
+        return read_elements(root_of(box), type, slot, member->length);
+    case SHAPE_TEXT:
+        end = memchr(slot, 0, member->length);
+        return PyBytes_FromStringAndSize(slot, end ? end - slot : member->length);
+    case SHAPE_BYTES:
+        return PyBytes_FromStringAndSize(slot, member->length);
+    case SHAPE_LIST:
+        if (!(member->flags & ALLOW_ADDRESS)) return read_list(box, member);
+        /* fall through */
+    default:
+        return PyLong_FromVoidPtr(read_pointer(slot));
+    }
+}
+
+/* Fills a `char` array, with zeros after a shorter value. */
+int store_text(char *target, size_t capacity, int terminated, PyObject *value, const char *name) {
+    Py_buffer view = {0};
+    if (PyUnicode_Check(value) && terminated) {
+        if (!(view.buf = (void *)PyUnicode_AsUTF8AndSize(value, &view.len))) return -1;
+    } else if (PyObject_GetBuffer(value, &view, PyBUF_SIMPLE) < 0) {
+        PyErr_Clear();
+        return wrong_type(value, terminated ? "bytes or str" : "bytes", name);
+    }
+    size_t length = (size_t)view.len, needed = length + (terminated && !memchr(view.buf, 0, length));
+    if (needed <= capacity) {
+        memmove(target, view.buf, length);
+        memset(target + length, 0, capacity - length);
+    } else {
+        PyErr_Format(PyExc_ValueError, "%s: has room for %zu bytes, but the value needs %zu", name, capacity, needed);
+    }
+    PyBuffer_Release(&view);
+    return needed <= capacity ? 0 : -1;
+}
+
+/* Sets a pointer from an address, a buffer or kernel parameters, and keeps what it points at. */
+static int store_pointer(Box *root, char *slot, PyObject *value, const Member *member, size_t owner_size) {
+    Scratch scratch;
+    Kept kept = {.length = UNKNOWN_LENGTH, .member = member, .owner_size = owner_size};
+    int outcome;
+    open_scratch(&scratch, 1);
+    if (member->shape == SHAPE_KERNEL_PARAMETERS) {
+        kept.pointer = convert_kernel_parameters(&scratch, value, member->name);
+        outcome = !kept.pointer && PyErr_Occurred() ? -1 : 0;
+    } else {
+        outcome = read_buffer(&scratch, value, member->flags & ALLOW_WRITE, member->name, &kept.pointer, &kept.length);
+        if (member->shape == SHAPE_LIST && kept.length != UNKNOWN_LENGTH) kept.length /= member->type->size;
+    }
+    kept.owner = scratch.held;
+    if (outcome == 0) outcome = keep_pointer(root, slot, kept);
+    close_scratch(&scratch);
+    return outcome;
+}
+
+static int store_element(Box *root, char *slot, PyObject *value, const Member *member) {
+    Type *type = member->type;
+    if (type->kind == KIND_ADDRESS) return store_pointer(root, slot, value, member, 0);
+    if (type->kind != KIND_STRUCT) return store_value(NULL, type, slot, value, member->name);
+    if (!is_instance(value, type)) return wrong_type(value, type->name, member->name);
+    return copy_struct(root, slot, root_of((Box *)value), box_data(value), type->size);
+}
+
+/* Converts a sequence into memory of its own. */
+static Box *convert_elements(PyObject *value, const Member *member, size_t *count) {
+    Type *type = member->type;
+    PyObject *items = type->cls && is_instance(value, type) ? PyTuple_Pack(1, value) : snapshot(value, member->name);
+    if (!items) return NULL;
+    *count = (size_t)PyTuple_GET_SIZE(items);
+    Box *block = new_block(*count, type->size);
+    for (size_t i = 0; block && i < *count; i++)
+        if (store_element(block, block->data + i * type->size, PyTuple_GET_ITEM(items, i), member) < 0) Py_CLEAR(block);
+    Py_DECREF(items);
+    return block;
+}
+
+static int store_elements(Box *box, char *slot, PyObject *value, const Member *member) {
+    size_t count;
+    Box *block = convert_elements(value, member, &count);
+    if (!block) return -1;
+    int outcome = -1;
+    if (member->shape == SHAPE_LIST) {
+        Kept kept = {.pointer = count ? block->data : NULL, .length = count, .member = member,
+                     .owner_size = box->type->size, .owner = (PyObject *)block};
+        outcome = keep_pointer(root_of(box), slot, kept);
+    } else if (count == member->length) {
+        outcome = copy_struct(root_of(box), slot, block, block->data, count * member->type->size);
+    } else {
+        PyErr_Format(PyExc_ValueError, "%s: holds %u items, but %zu were given", member->name, (unsigned)member->length, count);
+    }
+    Py_DECREF(block);
+    return outcome;
+}
+
+int set_member(PyObject *self, PyObject *value, void *closure) {
+    const Member *member = closure;
+    Box *box = (Box *)self;
+    Type *type = member->type;
+    char *slot = box->data + member->offset;
+    uint64_t number;
+    if (!value) {
+        PyErr_Format(PyExc_AttributeError, "%s: a struct member cannot be deleted", member->name);
+        return -1;
+    }
+    switch (member->shape) {
+    case SHAPE_VALUE:
+        if (USUALLY(type->kind <= KIND_HANDLE && read_small_integer(value, &number) && number <= type->maximum)) {
+            write_bits(type, slot, number);
+            return 0;
+        }
+        return store_element(root_of(box), slot, value, member);
+    case SHAPE_TEXT:
+    case SHAPE_BYTES:
+        return store_text(slot, member->length, member->shape == SHAPE_TEXT, value, member->name);
+    case SHAPE_LIST:
+        if ((member->flags & ALLOW_ADDRESS) && !PyList_Check(value) && !PyTuple_Check(value)) break;
+        /* fall through */
+    case SHAPE_ARRAY:
+        return store_elements(box, slot, value, member);
+    }
+    return store_pointer(root_of(box), slot, value, member, box->type->size);
+}

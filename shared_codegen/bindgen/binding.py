@@ -1,0 +1,126 @@
+"""One function of the Python layer: a kind for each parameter, and the code around the call."""
+
+from typing import TYPE_CHECKING
+
+from bindgen import GeneratorError
+from bindgen.choices import Choices
+from bindgen.expressions import Size
+from bindgen.kinds import KINDS, kind_by_rule
+from bindgen.kinds.base import Kind
+from bindgen.kinds.values import to_python
+from bindgen.model import VOID, Function, Pointer, Variable, without_const
+from bindgen.overrides import PartsOverride, construct, merged_options
+from bindgen.spelling import in_api, plain, safe_name
+from bindgen.values import Value
+
+if TYPE_CHECKING:
+    from bindgen.library import Library
+
+
+def indent(lines: list[str]) -> list[str]:
+    return [f"    {line}" if line else line for line in lines]
+
+
+class Binding:
+    def __init__(self, function: Function, library: "Library") -> None:
+        self.function = function
+        self.library = library
+        self.values = library.values
+        overrides = [override for override in library.spec.function if override.matches(function.name)]
+        self.keeps_gil = function.inline or any(override.keeps_gil for override in overrides)
+        self.kinds = [self._classify(parameter, list(overrides)) for parameter in function.parameters]
+        self.inputs = [kind for kind in self.kinds if kind.accepts()]
+        self.outputs = [kind for kind in self.kinds if kind.gives()]
+        self.returned = self._returned_value()
+        self.body = self._body()
+
+    def _classify(self, parameter: Variable, overrides: list[PartsOverride]) -> Kind:
+        where = f"{self.function.name}({parameter.name})"
+        options = merged_options(overrides, parameter.name, where)
+        options.pop("c_type", None)
+        name = options.pop("kind", None)
+        if name is not None and name not in KINDS:
+            raise GeneratorError(f"{where}: there is no kind `{name}`; there are {', '.join(KINDS)}")
+        cls = KINDS[name] if name else kind_by_rule(parameter.type, self.values)
+        if cls is None:
+            raise GeneratorError(f"{where}: no rule covers `{plain(parameter.type)}`; give it a [[function]] override")
+        return construct(cls, {"call": self, "variable": parameter, **options}, where)
+
+    def _returned_value(self) -> Value | None:
+        """What the C function returns, where that is not its status."""
+        value = self.values.find(self.function.result)
+        if value is None and self.function.result != VOID:
+            raise GeneratorError(f"{self.function.name}: no rule covers the result `{plain(self.function.result)}`")
+        return None if value == self.library.status else value
+
+    @property
+    def returns_status(self) -> bool:
+        return self.values.find(self.function.result) == self.library.status
+
+    # What kinds ask of their function.
+
+    def python_name(self, name: str) -> str:
+        return self.library.spec.rename.get(name, safe_name(name))
+
+    def sibling(self, name: str) -> Kind:
+        for kind in self.kinds:
+            if kind.variable.name == name:
+                return kind
+        raise GeneratorError(f"{self.function.name}: an override refers to `{name}`, which is not a parameter")
+
+    def is_count(self, name: str) -> bool:
+        return any(name in Size(text).names for kind in self.kinds for text in kind.sizes())
+
+    def choices(self, key_type: Value) -> Choices:
+        return self.library.choices(key_type)
+
+    def size_query(self, function_name: str, target: str) -> list[str]:
+        """The other function takes this one's first arguments, then stores the size."""
+        query = next((found for found in self.library.model.functions if found.name == function_name), None)
+        if query is None or not query.parameters or not isinstance(last := query.parameters[-1].type, Pointer):
+            raise GeneratorError(f"{self.function.name}: `{function_name}` is not a function that reports a size")
+        arguments = [kind.argument() for kind in self.kinds[: len(query.parameters) - 1]]
+        # A narrower count lands in the low bytes of the zeroed target: every platform is little-endian.
+        return self._call(query, [*arguments, f"<{in_api(last)}>&{target}"], "status") + self._leave_on_failure()
+
+    # The body of the Python function.
+
+    def _call(self, function: Function, arguments: list[str], target: str) -> list[str]:
+        assignment = f"{target} = " if function.result != VOID else ""
+        if function.inline:
+            return [f"{assignment}cy.inline_{function.name}({', '.join(arguments)})"]
+        slot = f"table._{function.symbol}"
+        call = [f"{assignment}{slot}({', '.join(arguments)})"]
+        return [
+            f"if {slot} == NULL:",
+            f"    require(&{slot})",
+            *(call if self.keeps_gil else ["with nogil:", *indent(call)]),
+        ]
+
+    def _leave_on_failure(self) -> list[str]:
+        return ["if status:", f"    return failure(&{self.library.status.row}, status, {len(self.outputs)})"]
+
+    def _return(self) -> list[str]:
+        lines, results = [], [kind.result() for kind in self.outputs]
+        if self.returned:
+            lines = [f"_result = {to_python(self.returned, 'returned', f'&{self.values.use(self.returned).row}')}"]
+            lines += [line for kind in self.kinds for line in kind.adjust_returned("_result")]
+            results.insert(0, "_result")
+        if self.function.inline:
+            return [*lines, f"return {', '.join(results) or None}"]
+        return [*lines, f"return SUCCESS, {', '.join(results)}" if results else "return ONLY_SUCCESS"]
+
+    def _body(self) -> list[str]:
+        target = "status" if self.returns_status else "returned"
+        declarations = [line for kind in self.kinds for line in kind.declare()]
+        if self.function.result != VOID:
+            declarations.append(f"cdef {in_api(without_const(self.function.result), target)}")
+        steps = [line for kind in sorted(self.kinds, key=lambda kind: kind.stage) for line in kind.prepare()]
+        steps += self._call(self.function, [kind.argument() for kind in self.kinds], target)
+        steps += self._leave_on_failure() if self.returns_status else []
+        steps += [*(line for kind in self.kinds for line in kind.finish()), *self._return()]
+        if not any(kind.stage for kind in self.kinds):
+            return declarations + steps
+        lasting = any(getattr(kind, "kept_by", "") for kind in self.kinds)
+        opening = ["cdef Scratch scratch", f"open_scratch(&scratch, {lasting})"]
+        return [*declarations, *opening, "try:", *indent(steps), "finally:", "    close_scratch(&scratch)"]

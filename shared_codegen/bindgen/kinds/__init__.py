@@ -1,0 +1,36 @@
+"""The kinds of parameter, and the rules that pick one where no override does."""
+
+from bindgen.kinds.arrays import BorrowedArray, Buffers, InputArray, OutputArray
+from bindgen.kinds.attributes import AttributeInput, AttributeOutput, AttributeOutputs, OptionValues
+from bindgen.kinds.base import Kind
+from bindgen.kinds.buffers import Buffer, BytesOutput, KernelParameters, String
+from bindgen.kinds.values import ByValue, HandlePointer, InOut, Output, StructPointer, Supplied
+from bindgen.model import CType, Pointer, Primitive, Signature
+from bindgen.values import Values
+
+KINDS: dict[str, type[Kind]] = {
+    kind.name: kind
+    for kind in (
+        *(ByValue, Output, InOut, StructPointer, HandlePointer, Supplied),
+        *(Buffer, String, BytesOutput, KernelParameters),
+        *(InputArray, Buffers, OutputArray, BorrowedArray),
+        *(AttributeOutput, AttributeInput, AttributeOutputs, OptionValues),
+    )
+}
+
+
+def kind_by_rule(ctype: CType, values: Values) -> type[Kind] | None:
+    """Only what the type alone settles. Memory behind `void *`, and arrays, always need an override."""
+    value = values.find(ctype)
+    if value and value.kind == "string":
+        return String
+    if not isinstance(ctype, Pointer):
+        return ByValue if value else None
+    if value:
+        return ByValue if value.kind == "handle" or isinstance(ctype.target, Signature) else None
+    target = values.find(ctype.target)
+    if target is None or ctype.target == Primitive("char"):
+        return None
+    if ctype.target.const:
+        return StructPointer if target.kind == "struct" else None
+    return Output

@@ -1,0 +1,114 @@
+"""Parameters whose type depends on the value of the parameter named by `key`."""
+
+from dataclasses import dataclass
+
+from bindgen.choices import Choices
+from bindgen.kinds.base import Kind
+from bindgen.model import Pointer
+
+
+@dataclass
+class Keyed(Kind):
+    stage = 2
+    key: str = ""
+
+    @property
+    def choices(self) -> Choices:
+        ctype = self.call.sibling(self.key).variable.type
+        return self.call.choices(self.value_of(ctype.target if isinstance(ctype, Pointer) else ctype))
+
+    @property
+    def lookup(self) -> str:
+        return f"&{self.choices.symbol}, {self.call.sibling(self.key).local}"
+
+    @property
+    def key_label(self) -> str:
+        return self.call.sibling(self.key).label
+
+    def note(self) -> str:
+        return f"Its type depends on `{self.call.sibling(self.key).argument_name}`."
+
+
+@dataclass
+class _KeyedValue(Keyed):
+    size: str = ""  # the parameter that carries the value's size in bytes
+
+    @property
+    def size_local(self) -> str:
+        return self.call.sibling(self.size).local if self.size else f"size_of_{self.local}"
+
+    def declare(self) -> list[str]:
+        return super().declare() + ([] if self.size else [f"cdef size_t {self.size_local} = SIZE_MAX"])
+
+
+@dataclass
+class AttributeOutput(_KeyedValue):
+    name = "out_attribute"
+
+    def gives(self) -> str:
+        return "Any"
+
+    def prepare(self) -> list[str]:
+        return [f"{self.local} = attribute_space(&scratch, {self.lookup}, &{self.size_local}, {self.key_label})"]
+
+    def result(self) -> str:
+        return f"from_attribute({self.lookup}, {self.local}, {self.size_local})"
+
+
+@dataclass
+class AttributeInput(_KeyedValue):
+    name = "attribute"
+
+    def accepts(self) -> str:
+        kinds = {"bytes | str" if choice.shape == "text" else choice.value.accepts for choice in self.choices.rows}
+        return " | ".join(sorted({part for kind in kinds for part in kind.split(" | ")}))
+
+    def prepare(self) -> list[str]:
+        arguments = f"{self.lookup}, {self.argument_name}, &{self.size_local}, {self.label}"
+        return [f"{self.local} = to_attribute(&scratch, {arguments})"]
+
+
+@dataclass
+class _KeyedList(Keyed):
+    count: str = ""
+
+    def sizes(self) -> list[str]:
+        return [self.count]
+
+
+@dataclass
+class AttributeOutputs(_KeyedList):
+    name = "out_attributes"
+    size: str = ""  # the array of each value's size in bytes
+
+    @property
+    def _arguments(self) -> str:
+        return f"{self.lookup}, {self.call.sibling(self.size).local if self.size else 'NULL'}"
+
+    def gives(self) -> str:
+        return "list[Any]"
+
+    def prepare(self) -> list[str]:
+        arguments = f"{self._arguments}, {self.size_code(self.count)}, {self.key_label}"
+        return [f"{self.local} = {self.cast}attribute_spaces(&scratch, {arguments})"]
+
+    def result(self) -> str:
+        return f"from_attributes({self._arguments}, {self.local}, {self.size_code(self.count)})"
+
+
+@dataclass
+class OptionValues(_KeyedList):
+    """One pointer-sized slot per option."""
+
+    name = "option_values"
+    kept_by: str = ""  # the handle through which the library writes to these later
+
+    def accepts(self) -> str:
+        return "Sequence[Any] | None"
+
+    def prepare(self) -> list[str]:
+        arguments = f"{self.lookup}, {self.size_code(self.count)}, {self.argument_name}, {self.label}"
+        return [f"{self.local} = {self.cast}to_option_values(&scratch, {arguments})"]
+
+    def finish(self) -> list[str]:
+        return [f"keep_for_handle(&scratch, <uint64_t>{self.call.sibling(self.kept_by).local})"] if self.kept_by else []

@@ -1,0 +1,98 @@
+"""Parameters that point at bytes."""
+
+from dataclasses import dataclass
+
+from bindgen.kinds.base import Kind, flags
+
+
+@dataclass
+class Buffer(Kind):
+    """The caller's memory: an address, None, or a buffer that is checked against `size`."""
+
+    name = "buffer"
+    stage = 1
+    size: str = ""
+    sized_by: str = ""  # a function that reports the size
+    writes: bool = False
+    image: bool = False  # binary, or text that must end with a NUL
+    stored_in: str = ""  # the member of the returned struct that points at it
+
+    def sizes(self) -> list[str]:
+        return [self.size] if self.size else []
+
+    def accepts(self) -> str:
+        return "Memory"
+
+    def note(self) -> str:
+        size = f"`{self.size}` bytes" if self.size else self.sized_by and f"the size that `{self.sized_by}` reports"
+        return " ".join(filter(None, ["Written to." if self.writes else "", size and f"A buffer must hold {size}."]))
+
+    def declare(self) -> list[str]:
+        return super().declare() + ([f"cdef size_t size_of_{self.local} = 0"] if self.sized_by else [])
+
+    def prepare(self) -> list[str]:
+        query = self.call.size_query(self.sized_by, f"size_of_{self.local}") if self.sized_by else []
+        needed = f"size_of_{self.local}" if self.sized_by else self.size_code(self.size)
+        allowed = flags(ALLOW_WRITE=self.writes, ALLOW_SHARED_BYTE=bool(self.sized_by), NEEDS_TERMINATOR=self.image)
+        convert = f"to_buffer(&scratch, {self.argument_name}, {needed}, {allowed}, {self.label})"
+        return [*query, f"{self.local} = {self.cast}{convert}"]
+
+    def finish(self) -> list[str]:
+        return [f"check_spare_byte(&scratch, {self.label})"] if self.sized_by else []
+
+    def adjust_returned(self, target: str) -> list[str]:
+        return [f"{target}.{self.stored_in} = {self.argument_name}"] if self.stored_in else []
+
+
+@dataclass
+class String(Kind):
+    name = "string"
+    stage = 1
+    optional: bool = False
+    source: bool = False  # program text, which an editor may have saved with a byte order mark
+
+    def accepts(self) -> str:
+        return ("Text" if self.source else "String") + (" | None" if self.optional else "")
+
+    def prepare(self) -> list[str]:
+        allowed = flags(ALLOW_NULL=self.optional, SKIP_BOM=self.source)
+        return [f"{self.local} = to_string(&scratch, {self.argument_name}, {allowed}, {self.label})"]
+
+
+@dataclass
+class BytesOutput(Kind):
+    """`size` bytes that the library fills, returned whole."""
+
+    name = "out_bytes"
+    stage = 1
+    size: str = "0"
+
+    def sizes(self) -> list[str]:
+        return [self.size]
+
+    def gives(self) -> str:
+        return "bytes"
+
+    def prepare(self) -> list[str]:
+        size = self.size_code(self.size)
+        # Spaces follow the NUL, as programs written for NVIDIA's bindings strip them. The extra byte
+        # is for a library that ends the text even when it is given no room.
+        return [
+            f"{self.local} = {self.cast}allocate(&scratch, size_add({size}, 1), 1)",
+            f"memset({self.local}, 32, {size})",
+        ]
+
+    def result(self) -> str:
+        return f"(<char*>{self.local})[:{self.size_code(self.size)}]"
+
+
+@dataclass
+class KernelParameters(Kind):
+    name = "kernel_parameters"
+    stage = 1
+
+    def accepts(self) -> str:
+        return "KernelParameters"
+
+    def prepare(self) -> list[str]:
+        return [f"{self.local} = {self.cast}to_kernel_parameters(&scratch, {self.argument_name}, {self.label})"]

@@ -1,0 +1,157 @@
+"""Parameters that carry one value, in or out."""
+
+from dataclasses import dataclass
+
+from bindgen.kinds.base import Kind, flags
+from bindgen.model import CType, without_const
+from bindgen.primitives import PRIMITIVES
+from bindgen.spelling import in_api
+from bindgen.values import Value
+
+
+@dataclass
+class _OneValue(Kind):
+    def conversion(self, ctype: CType) -> str:
+        value, source = self.value_of(ctype), self.argument_name
+        if value.kind in ("enum", "handle"):
+            return f"<{in_api(without_const(ctype))}>to_{value.kind}({source}, {self.row(value)}, {self.label})"
+        if value.kind == "struct":
+            return f"(<{in_api(without_const(ctype))}*>to_struct({source}, {self.row(value)}, 0, {self.label}))[0]"
+        if value.kind == "address":
+            return f"<{in_api(without_const(ctype))}>to_address({source}, {self.label})"
+        converter = PRIMITIVES[value.name].converter
+        if value.signed and self.call.is_count(self.variable.name):
+            converter = "to_count64" if converter == "to_int64" else "to_count32"
+        return f"{converter}({source}, {self.label})"
+
+
+def to_python(value: Value, local: str, row: str) -> str:
+    if value.kind in ("integer", "real"):
+        return local
+    return f"<size_t>{local}" if value.kind == "address" else f"from_c({row}, &{local})"
+
+
+@dataclass
+class ByValue(_OneValue):
+    """A number, an enum, a handle, a struct or a bare address."""
+
+    name = "value"
+    destroys: bool = False  # let go of what a `kept_by` option holds for this handle
+
+    def accepts(self) -> str:
+        value = self.value_of(self.variable.type)
+        return "Address" if value.kind == "address" else self.call.values.accepts(value)
+
+    def declare(self) -> list[str]:
+        return [f"{super().declare()[0]} = {self.conversion(self.variable.type)}"]
+
+    def prepare(self) -> list[str]:
+        return [f"_held = take_from_handle(<uint64_t>{self.local})"] if self.destroys else []
+
+
+@dataclass
+class Output(_OneValue):
+    """A value that the library stores."""
+
+    name = "out"
+    type: str = ""  # what a `void *` really points at
+
+    @property
+    def value(self) -> Value:
+        return self.call.values.named(self.type, self.where) if self.type else self.value_of(self.target)
+
+    def gives(self) -> str:
+        return self.value.gives
+
+    def declare(self) -> list[str]:
+        if self.value.kind == "struct":
+            made = f"cdef object made_{self.local} = new_output({self.row(self.value)})"
+            return [made, f"{super().declare()[0]} = {self.cast}box_data(made_{self.local})"]
+        ctype = self.value.ctype if self.type else self.target
+        zero = "NULL" if self.call.values.is_pointer(self.value) else "0"
+        return [f"cdef {in_api(ctype, self.local)} = {f'<{in_api(ctype)}>0' if self.value.kind == 'enum' else zero}"]
+
+    def argument(self) -> str:
+        return self.local if self.value.kind == "struct" else f"&{self.local}"
+
+    def result(self) -> str:
+        if self.value.kind == "struct":
+            return f"made_{self.local}"
+        needs_row = self.value.kind not in ("integer", "real", "address")
+        return to_python(self.value, self.local, self.row(self.value) if needs_row else "")
+
+
+@dataclass
+class InOut(Output):
+    """A value that the library reads, then replaces."""
+
+    name = "inout"
+    omittable: bool = False  # Python may leave it out, for zero
+
+    def accepts(self) -> str:
+        return self.value.accepts
+
+    def default(self) -> str | None:
+        return "0" if self.omittable else None
+
+    def declare(self) -> list[str]:
+        return [f"cdef {in_api(self.target, self.local)} = {self.conversion(self.target)}"]
+
+
+@dataclass
+class StructPointer(Kind):
+    """The caller's own struct, or None."""
+
+    name = "struct"
+
+    def accepts(self) -> str:
+        return f"{self.value_of(self.target).name} | None"
+
+    def declare(self) -> list[str]:
+        allowed = flags(ALLOW_NULL=True, ALLOW_WRITE=not self.target.const)
+        row = self.row(self.value_of(self.target))
+        return [f"{super().declare()[0]} = {self.cast}to_struct({self.argument_name}, {row}, {allowed}, {self.label})"]
+
+
+@dataclass
+class HandlePointer(Kind):
+    """A handle that the library reads or replaces where it is stored."""
+
+    name = "handle_pointer"
+    returned: bool = False
+
+    def accepts(self) -> str:
+        return self.value_of(self.target).accepts
+
+    def gives(self) -> str | None:
+        return f"{self.value_of(self.target).name} | None" if self.returned else None
+
+    def note(self) -> str:
+        return "An integer is the address of a handle, not its value."
+
+    def declare(self) -> list[str]:
+        row = self.row(self.value_of(self.target))
+        return [f"{super().declare()[0]} = {self.cast}to_handle_pointer({self.argument_name}, {row}, {self.label})"]
+
+    def result(self) -> str:
+        return f"from_c({self.row(self.value_of(self.target))}, {self.local}) if {self.local} != NULL else None"
+
+
+@dataclass
+class Supplied(Kind):
+    """A size that the bindings fill in, where the caller could only get it wrong."""
+
+    name = "supplied_size"
+    returned: bool = False
+
+    def gives(self) -> str | None:
+        return "int" if self.returned else None
+
+    def declare(self) -> list[str]:
+        return [f"cdef size_t {self.local} = SIZE_MAX"]
+
+    def argument(self) -> str:
+        return f"&{self.local}"
+
+    def result(self) -> str:
+        return self.local

@@ -1,0 +1,85 @@
+"""Joins a library's model and its overrides into what the renderers write."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from bindgen import GeneratorError
+from bindgen.binding import Binding
+from bindgen.choices import Choices, build_choices
+from bindgen.members import Member, classify_members
+from bindgen.model import Function, Model, Record
+from bindgen.overrides import LibrarySpec
+from bindgen.parse import files_behind, parse
+from bindgen.spelling import parse_type
+from bindgen.toolkits import Toolkit
+from bindgen.values import Value, Values
+
+
+def _retyped(function: Function, spec: LibrarySpec, model: Model) -> Function:
+    """Apply `c_type` options, which make a signature read as Cython callers expect it to."""
+    parameters = list(function.parameters)
+    for override in spec.function:
+        for position, parameter in enumerate(parameters):
+            text = override.parameters.get(parameter.name, {}).get("c_type")
+            if text and override.matches(function.name):
+                parameters[position] = replace(parameter, type=parse_type(text, model.types.__contains__))
+    return replace(function, parameters=tuple(parameters))
+
+
+def _apply(model: Model, spec: LibrarySpec) -> Model:
+    names = [*model.types, *(part.name for part in (*model.functions, *model.constants)), *model.left_out]
+    omitted = {name: override.why for name in names for override in spec.omit if override.matches(name)}
+    return Model(
+        {name: declared for name, declared in model.types.items() if name not in omitted},
+        tuple(_retyped(function, spec, model) for function in model.functions if function.name not in omitted),
+        tuple(constant for constant in model.constants if constant.name not in omitted),
+        model.left_out | omitted,
+    )
+
+
+@dataclass
+class Library:
+    spec: LibrarySpec
+    toolkit: Toolkit
+    include: Path
+
+    def __post_init__(self) -> None:
+        spec = self.spec
+        self.name = spec.name
+        self.model = _apply(parse(self.include, spec.headers, spec.prelude, spec.load.per_thread_define), spec)
+        self.values = Values(self.model, spec)
+        self.choice_tables: dict[str, Choices] = {}
+        self.members: dict[str, list[Member]] = {}
+        self.bindings: list[Binding] = []
+        # Report every fault at once: a new CUDA release brings several.
+        faults = []
+        for declared in (*self.model.types.values(), *self.model.functions):
+            try:
+                if isinstance(declared, Function):
+                    self.bindings.append(Binding(declared, self))
+                elif isinstance(declared, Record) and declared.name in self.values.by_name:
+                    self.members[declared.name] = classify_members(declared, self.values)
+            except GeneratorError as error:
+                faults.append(f"{spec.name}.toml, CUDA {self.toolkit.release}: {error}")
+        if faults:
+            raise GeneratorError("\n".join(faults))
+
+    @property
+    def status(self) -> Value:
+        return self.values.named(self.spec.status, "status")
+
+    @cached_property
+    def included_files(self) -> frozenset[str]:
+        """The headers that Cython callers get. We declare the types of any other ourselves."""
+        return files_behind(self.include, self.spec.includes)
+
+    @cached_property
+    def loaded_functions(self) -> list[Function]:
+        """One per slot of the function table."""
+        return list({function.symbol: function for function in self.model.functions if not function.inline}.values())
+
+    def choices(self, key_type: Value) -> Choices:
+        if key_type.name not in self.choice_tables:
+            self.choice_tables[key_type.name] = build_choices(key_type, self.spec.value, self.values)
+        return self.choice_tables[key_type.name]

@@ -1,0 +1,147 @@
+"""Reads a library's TOML file: what its headers cannot say. `docs/generator.md` describes each key."""
+
+import tomllib
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any, TypeAlias, TypeVar
+
+from bindgen import GeneratorError
+
+Options: TypeAlias = dict[str, Any]
+T = TypeVar("T")
+
+
+@dataclass
+class Override:
+    """Applies to the declarations that `names` matches, and remembers what it matched."""
+
+    names: list[str]
+    why: str
+    _used: set[str] = field(default_factory=set, init=False, repr=False)
+
+    def matches(self, name: str) -> bool:
+        patterns = [pattern for pattern in self.names if fnmatchcase(name, pattern)]
+        self._used.update(patterns)
+        return bool(patterns)
+
+    def unused(self) -> list[str]:
+        return [pattern for pattern in self.names if pattern not in self._used]
+
+
+@dataclass
+class PartsOverride(Override):
+    """An override with options for named parts: a function's parameters, or a struct's members."""
+
+    def parts(self) -> dict[str, Options]:
+        raise NotImplementedError
+
+    def options_for(self, part: str) -> Options | None:
+        options = self.parts().get(part)
+        if options is not None:
+            self._used.add(f".{part}")
+        return options
+
+    def unused(self) -> list[str]:
+        return super().unused() + [f"{self.names[0]}.{part}" for part in self.parts() if f".{part}" not in self._used]
+
+
+@dataclass
+class FunctionOverride(PartsOverride):
+    parameters: dict[str, Options] = field(default_factory=dict)
+    keeps_gil: bool = False
+
+    def parts(self) -> dict[str, Options]:
+        return self.parameters
+
+
+@dataclass
+class TypeOverride(PartsOverride):
+    members: dict[str, Options] = field(default_factory=dict)
+    family: str = ""
+    bases: dict[str, str] = field(default_factory=dict)
+    mangle: bool = True
+    stream: bool = False
+    portable: bool = False
+    initial: dict[str, int | str] = field(default_factory=dict)
+    methods: dict[str, str] = field(default_factory=dict)  # hand-written name: its stub
+
+    def parts(self) -> dict[str, Options]:
+        return self.members
+
+
+@dataclass
+class ValueOverride(Override):
+    """The type of value that goes with some enumerators, as attributes or options."""
+
+    type: str = ""  # empty where they carry no value, and are refused
+    shape: str = "value"
+    length: int = 0
+    sized_by: str = ""
+
+
+@dataclass
+class Loading:
+    pathfinder: str = ""
+    system: dict[str, str] = field(default_factory=dict)  # by platform: linux, windows
+    static_archive: str = ""
+    per_thread_define: str = ""
+    version_function: str = ""
+
+
+@dataclass
+class LibrarySpec:
+    name: str
+    title: str
+    manual: str
+    headers: list[str]
+    status: str
+    loading_error: str
+    load: Loading
+    includes: list[str] = field(default_factory=list)
+    linux_only_headers: list[str] = field(default_factory=list)
+    prelude: str = ""
+    mangle_own_types: bool = False
+    rename: dict[str, str] = field(default_factory=dict)
+    omit: list[Override] = field(default_factory=list)
+    function: list[FunctionOverride] = field(default_factory=list)
+    type: list[TypeOverride] = field(default_factory=list)
+    value: list[ValueOverride] = field(default_factory=list)
+
+    def unused(self) -> Iterator[str]:
+        for section in ("omit", "function", "type", "value"):
+            for override in getattr(self, section):
+                yield from (f"{self.name}.toml: [[{section}]] {name} matches nothing" for name in override.unused())
+
+
+def construct(cls: type[T], options: Options, where: str) -> T:
+    try:
+        return cls(**options)
+    except TypeError as error:
+        raise GeneratorError(f"{where}: {str(error).partition('__init__() ')[2] or error}") from None
+
+
+def merged_options(overrides: list[PartsOverride], part: str, where: str) -> Options:
+    merged: Options = {}
+    for override in overrides:
+        options = override.options_for(part) or {}
+        if clashes := [key for key in options if merged.get(key, options[key]) != options[key]]:
+            raise GeneratorError(f"{where}: two overrides disagree about `{clashes[0]}`")
+        merged |= options
+    return merged
+
+
+def load_spec(path: Path) -> LibrarySpec:
+    try:
+        table = tomllib.loads(path.read_text("utf-8-sig"))
+    except tomllib.TOMLDecodeError as error:
+        raise GeneratorError(f"{path.name}: {error}") from None
+    sections = {"omit": Override, "function": FunctionOverride, "type": TypeOverride, "value": ValueOverride}
+    for section, cls in sections.items():
+        table[section] = [
+            construct(cls, entry, f"{path.name}: [[{section}]] {entry.get('names')}")
+            for entry in table.get(section, [])
+        ]
+    table["load"] = construct(Loading, table.get("load", {}), f"{path.name}: [load]")
+    return construct(LibrarySpec, {"name": path.stem, **table}, path.name)

@@ -1,0 +1,80 @@
+"""Everything that is generated for one major, as text by path."""
+
+from pathlib import Path
+from string import Template
+
+from bindgen.library import Library
+from bindgen.overrides import LibrarySpec, load_spec
+from bindgen.render import cython_api, loader, python_api, report, stubs, tables
+from bindgen.render.common import notice
+from bindgen.toolkits import CODEGEN, Toolkit, fetch_headers
+
+SOURCE = Path("cuda", "bindings")
+_SUPPORT_SUFFIXES = {".py", ".pyi", ".pyx", ".pxd", ".pxi", ".c", ".h", ".typed", ".in"}
+
+
+def load_specs() -> list[LibrarySpec]:
+    return [load_spec(path) for path in sorted((CODEGEN / "libraries").glob("*.toml"))]
+
+
+def load_libraries(toolkit: Toolkit, specs: list[LibrarySpec]) -> list[Library]:
+    include = fetch_headers(toolkit)
+    return [Library(spec, toolkit, include) for spec in specs]
+
+
+def library_files(library: Library) -> dict[Path, str]:
+    name, internal = library.name, SOURCE / "_internal"
+    files = {
+        internal / f"{name}.pxd": loader.render_pxd(library),
+        internal / f"{name}.pyx": loader.render_pyx(library),
+        internal / f"{name}.pyi": loader.render_stub(library),
+        SOURCE / f"cy{name}.pxd": cython_api.render_pxd(library),
+        SOURCE / f"cy{name}.pyx": cython_api.render_pyx(library),
+        SOURCE / f"{name}.pyx": python_api.render(library),
+        SOURCE / f"{name}.pyi": stubs.render(library),
+        SOURCE / f"{name}_tables.h": tables.render(library),
+    }
+    if library.spec.load.static_archive:
+        files[internal / f"_{name}_static.c"] = loader.render_static(library)
+    return files
+
+
+def _support_files(toolkit: Toolkit) -> dict[Path, str]:
+    """`support/` goes into every major, and `support_<major>/` into that one."""
+    files = {}
+    for root in (CODEGEN / "support", CODEGEN / f"support_{toolkit.major}"):
+        for path in sorted(root.rglob("*")):
+            if path.suffix in _SUPPORT_SUFFIXES:
+                origin = f"Copied from {path.relative_to(CODEGEN.parent).as_posix()}. Do not edit: run `nox -s regen`."
+                comment = f"/* {origin} */\n" if path.suffix in (".c", ".h") else f"# {origin}\n"
+                text = path.read_text("utf-8-sig")
+                files[path.relative_to(root)] = comment + text if text else ""
+    return files
+
+
+def _templates(toolkit: Toolkit, libraries: list[Library]) -> dict[Path, str]:
+    any_minor = f"{toolkit.major}.*"
+    archives = [
+        f'{library.name} = "{archive}"' for library in libraries if (archive := library.spec.load.static_archive)
+    ]
+    fields = {
+        "notice": notice(toolkit),
+        "major": toolkit.major,
+        "release": toolkit.release,
+        "build_requirement": toolkit.requirement(toolkit.build_parts),
+        "libraries_requirement": toolkit.requirement(toolkit.library_parts, any_minor),
+        "linux_libraries_requirement": toolkit.requirement(toolkit.linux_library_parts, any_minor),
+        "static_archives": ", ".join(archives),
+    }
+    paths = sorted((CODEGEN / "templates").glob("*.template"))
+    return {Path(path.stem): Template(path.read_text("utf-8-sig")).substitute(fields) for path in paths}
+
+
+def package_files(toolkit: Toolkit, specs: list[LibrarySpec]) -> dict[Path, str]:
+    libraries = load_libraries(toolkit, specs)
+    files = _support_files(toolkit) | _templates(toolkit, libraries)
+    for library in libraries:
+        files |= library_files(library)
+    files[Path("OMISSIONS.md")] = report.render(libraries)
+    files[Path("LICENSE")] = (CODEGEN.parent / "LICENSE").read_text("utf-8-sig")
+    return files

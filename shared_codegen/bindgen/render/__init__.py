@@ -1,0 +1,1 @@
+"""One module per output. The same input always gives the same bytes."""

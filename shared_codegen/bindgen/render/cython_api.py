@@ -1,0 +1,80 @@
+"""`cy<library>.pxd` and `.pyx`: the C API for Cython callers."""
+
+from bindgen.binding import indent
+from bindgen.library import Library
+from bindgen.model import VOID, Enum, Function, Pointer, Typedef, TypeDeclaration
+from bindgen.render.c_types import MEMBER_TYPE_MACRO, CTypes
+from bindgen.render.common import STDINT_CIMPORT, python_file
+from bindgen.spelling import in_pxd, safe_name
+
+
+def _named(name: str, c_name: str) -> str:
+    return name if name == c_name else f'{name} "{c_name}"'
+
+
+def _declaration(declared: TypeDeclaration, library: Library, c_types: CTypes) -> list[str]:
+    name = _named(declared.name, c_types.identifier(declared))
+    if isinstance(declared, Typedef):
+        return [f"ctypedef {in_pxd(declared.target, name)}"]
+    lead = "cdef" if declared.tagged else "ctypedef"
+    if isinstance(declared, Enum):
+        body = [_named(member, c_types.identifier(declared, member)) for member, _ in declared.enumerators]
+        return [f"{lead} enum {name}:", *indent(body)]
+    if declared.members is not None and declared.name not in library.values.by_name:
+        return []
+    if declared.inside:
+        name = _named(declared.name, c_types.spell(declared.name))
+    members = library.model.flat_members(declared)
+    body = [in_pxd(member.type, _named(safe_name(member.name), member.name)) for member in members]
+    return [f"{lead} {declared.keyword} {name}:", *indent(body or ["pass"])]
+
+
+def _parameters(function: Function) -> str:
+    return ", ".join(in_pxd(parameter.type, safe_name(parameter.name)) for parameter in function.parameters)
+
+
+def _heading(function: Function, library: Library) -> str:
+    if library.values.find(function.result) == library.status:
+        on_error = f"except? {library.spec.loading_error}"
+    else:
+        on_error = "except? NULL" if isinstance(function.result, Pointer) else "except *"
+    return f"cdef {in_pxd(function.result, f'{function.name}({_parameters(function)})')} {on_error} nogil"
+
+
+def render_pxd(library: Library) -> str:
+    c_types = CTypes(library)
+    lines = ["", STDINT_CIMPORT, ""]
+    for header in library.spec.includes:
+        lines += [f'cdef extern from "{header}":', "    pass", ""]
+    guard = f"CUDA_BINDINGS_CY{library.name.upper()}_TYPES"
+    verbatim = [
+        f"#ifndef {guard}",
+        f"#define {guard}",
+        "#include <stdbool.h>",
+        "#include <stddef.h>",
+        "#include <stdint.h>",
+    ]
+    verbatim += [*MEMBER_TYPE_MACRO, *c_types.own_declarations(), "#endif"]
+    lines += ["cdef extern from * nogil:", *indent(['"""', *verbatim, '"""'])]
+    for declared in library.model.types.values():
+        if declaration := _declaration(declared, library, c_types):
+            lines += ["", *indent(declaration)]
+    for function in library.model.functions:
+        if function.inline:
+            name = f'inline_{function.name} "{function.name}"({_parameters(function)})'
+            lines += ["", f"    {in_pxd(function.result, name)}"]
+    lines += ["", *(f"cdef enum: {constant.name} = {constant.value}" for constant in library.model.constants), ""]
+    lines += [_heading(function, library) for function in library.model.functions]
+    return python_file(library, lines, f"cy{library.name}.pxd")
+
+
+def render_pyx(library: Library) -> str:
+    lines = [f'"""{library.spec.title}, for Cython callers."""', ""]
+    lines.append(f"from cuda.bindings._internal.{library.name} cimport require, table")
+    for function in library.model.functions:
+        arguments = ", ".join(safe_name(parameter.name) for parameter in function.parameters)
+        callee = f"inline_{function.name}" if function.inline else f"table._{function.symbol}"
+        body = [] if function.inline else [f"if {callee} == NULL:", f"    require(&{callee})"]
+        body.append(f"{'' if function.result == VOID else 'return '}{callee}({arguments})")
+        lines += ["", "", f"{_heading(function, library)}:", *indent(body)]
+    return python_file(library, lines, f"cy{library.name}.pyx")

@@ -1,0 +1,59 @@
+"""`<library>.pyx`: the Python API."""
+
+from bindgen.binding import Binding, indent
+from bindgen.library import Library
+from bindgen.model import Typedef
+from bindgen.render.common import STDINT_CIMPORT, prototype, python_file
+
+
+def enum_aliases(library: Library) -> dict[str, str]:
+    """A second typedef of an enum names the same class."""
+    return {
+        name: value.name
+        for name, value in library.values.by_name.items()
+        if name != value.name and isinstance(library.model.types[name], Typedef)
+    }
+
+
+def _parameter_list(binding: Binding) -> str:
+    return ", ".join(kind.argument_name + (f"={kind.default()}" if kind.default() else "") for kind in binding.inputs)
+
+
+def _docstring(binding: Binding) -> list[str]:
+    """It starts with the signature, in the form that `inspect` reads."""
+    function = binding.function
+    lines = [f"{function.name}({_parameter_list(binding)})", "--", "", f"Call `{prototype(function)}`.", ""]
+    lines += [f"{kind.argument_name}: {kind.accepts()}. {kind.note()}" for kind in binding.inputs]
+    results = [] if function.inline else [f"status: {binding.library.status.name}"]
+    results += [binding.returned.gives] if binding.returned else []
+    results += [f"{kind.argument_name}: {kind.gives()}" for kind in binding.outputs]
+    lines.append(f"Returns {', '.join(results)}." if function.inline else f"Returns ({', '.join(results)}).")
+    return [f'    """{lines[0]}', *lines[1:], "", f'See {binding.library.spec.manual}"""']
+
+
+def render(library: Library) -> str:
+    name = library.name
+    lines = [f'"""{library.spec.title}. See {library.spec.manual}"""', ""]
+    lines += [STDINT_CIMPORT, "from libc.string cimport memset", ""]
+    lines += [f"cimport cuda.bindings.cy{name} as cy", f"from cuda.bindings._internal.{name} cimport require, table"]
+    lines += ["from cuda.bindings._internal.marshal_api cimport *", "", f'cdef extern from "{name}_tables.h":']
+    lines += [f"    Type {row}" for row in library.values.used]
+    lines += [f"    const Choices {choices.symbol}" for choices in library.choice_tables.values()]
+    lines += ["    Type* all_types[]", "    const Constant all_constants[]", "", "import_marshal()"]
+    lines.append(f"add_types(globals(), all_types, {len(library.values.used)})")
+    lines.append(f"add_constants(globals(), all_constants, {len(library.model.constants)})")
+    lines += [f'{alias} = globals()["{target}"]' for alias, target in enum_aliases(library).items()]
+    lines += [
+        "",
+        f"cdef tuple ONLY_SUCCESS = failure(&{library.status.row}, 0, 0)",
+        "cdef object SUCCESS = ONLY_SUCCESS[0]",
+    ]
+    for binding in library.bindings:
+        heading = f"def {binding.function.name}({_parameter_list(binding)}):"
+        lines += ["", "", heading, *_docstring(binding), *indent(binding.body)]
+    text = python_file(library, [*lines, "", "", 'include "_internal/sizeof.pxi"'], f"{name}.pyx")
+    for value in library.values.used.values():
+        for override in library.values.overrides(value.name) if value.is_class else ():
+            for method in override.methods:
+                text += f'\n\nadd_method(globals()["{value.name}"], "{method}", _{method})\n'
+    return text

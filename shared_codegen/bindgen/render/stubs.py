@@ -1,0 +1,99 @@
+"""`<library>.pyi`."""
+
+from bindgen.binding import Binding, indent
+from bindgen.kinds.attributes import AttributeOutput
+from bindgen.kinds.base import Kind
+from bindgen.library import Library
+from bindgen.members import Member
+from bindgen.model import Enum
+from bindgen.render.common import python_file
+from bindgen.render.python_api import enum_aliases
+from bindgen.values import Value
+
+_HINTS = "Address, Buffer, Integer, KernelParameters, Memory, PlainInteger, Real, String, Text"
+
+
+def _member(member: Member) -> list[str]:
+    name = member.python_name
+    # A member called `bytes` or `list` would hide the builtin from the rest of its class.
+    gives, accepts = (_qualify_builtins(text) for text in (member.gives, member.accepts))
+    if gives == accepts:
+        return [f"{name}: {gives}"]
+    return [
+        "@property",
+        f"def {name}(self) -> {gives}: ...",
+        f"@{name}.setter",
+        f"def {name}(self, value: {accepts}) -> None: ...",
+    ]
+
+
+def _qualify_builtins(annotation: str) -> str:
+    return " | ".join("builtins.bytes" if part == "bytes" else part for part in annotation.split(" | "))
+
+
+def _class(value: Value, library: Library) -> list[str]:
+    values = library.values
+    overrides = values.overrides(value.name)
+    body = [stub for override in overrides for stub in override.methods.values()]
+    if isinstance(declared := library.model.declaration(value.ctype), Enum):
+        base, body = "FastEnum", [f"{name} = {number}" for name, number in declared.enumerators]
+    elif value.kind == "handle":
+        base = values.foreign_base(value) or "Handle"
+        if any(override.stream for override in overrides):
+            body.append("def __cuda_stream__(self) -> tuple[int, int]: ...")
+    elif parent := values.base(value):
+        base = parent.name
+    else:
+        base = "Struct"
+        body += [line for member in library.members[value.name] for line in _member(member)]
+    marker = ["@disjoint_base"] if base == "Struct" else []
+    return [*marker, f"class {value.name}({base}):", *indent(body)] if body else [f"class {value.name}({base}): ..."]
+
+
+def _definition(binding: Binding, replaced: dict[int, str]) -> str:
+    def parameter(kind: Kind) -> str:
+        default = f" = {kind.default()}" if kind.default() else ""
+        return f"{kind.argument_name}: {replaced.get(id(kind), kind.accepts())}{default}"
+
+    results = [binding.returned.gives] if binding.returned else []
+    results += [replaced.get(id(kind), str(kind.gives())) for kind in binding.outputs]
+    whole = (
+        ", ".join(results)
+        if binding.function.inline
+        else f"tuple[{', '.join([binding.library.status.name, *results])}]"
+    )
+    return f"def {binding.function.name}({', '.join(map(parameter, binding.inputs))}) -> {whole}: ..."
+
+
+def _function(binding: Binding) -> list[str]:
+    output = next((kind for kind in binding.outputs if isinstance(kind, AttributeOutput)), None)
+    if output is None:
+        return [_definition(binding, {})]
+    keys: dict[str, list[str]] = {}
+    for choice in output.choices.rows:
+        keys.setdefault(choice.gives, []).append(f"{output.choices.key_type.name}.{choice.key}")
+    key = id(binding.sibling(output.key))
+    cases = [{key: f"Literal[{', '.join(members)}]", id(output): gives} for gives, members in keys.items()]
+    return [line for case in [*cases, {}] for line in ("@overload", _definition(binding, case))]
+
+
+def render(library: Library) -> str:
+    classes = [value for value in library.values.used.values() if value.is_class]
+    others = sorted({base.partition(".")[0] for value in classes if (base := library.values.foreign_base(value))})
+    lines = [
+        "import builtins",
+        "from collections.abc import Sequence",
+        "from typing import Any, Final, Literal, overload",
+        "",
+    ]
+    lines += ["from typing_extensions import disjoint_base", ""]
+    lines += [f"from cuda.bindings import {other}" for other in others]
+    lines += ["from cuda.bindings._internal._fast_enum import FastEnum"]
+    lines += [f"from cuda.bindings._internal._hints import {_HINTS}"]
+    lines += ["from cuda.bindings._internal._marshal import Handle, Struct", ""]
+    lines += [f"{constant.name}: Final = {constant.value}" for constant in library.model.constants]
+    lines += [line for value in classes if not value.is_foreign for line in ("", *_class(value, library))]
+    lines += ["", *(f"{alias} = {target}" for alias, target in enum_aliases(library).items()), ""]
+    lines += [line for binding in library.bindings for line in _function(binding)]
+    lines.append("def sizeof(objType: type[Handle | Struct]) -> int: ...")
+    return python_file(library, lines, f"{library.name}.pyi")

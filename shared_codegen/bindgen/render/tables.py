@@ -1,0 +1,126 @@
+"""`<library>_tables.h`: the library's types as rows of data. The C compiler supplies sizes and offsets."""
+
+from bindgen import GeneratorError
+from bindgen.binding import indent
+from bindgen.choices import Choices
+from bindgen.kinds.base import flags
+from bindgen.library import Library
+from bindgen.members import Member
+from bindgen.model import Enum
+from bindgen.render.c_types import CTypes
+from bindgen.render.common import c_file
+from bindgen.spelling import plain
+from bindgen.values import Value
+
+
+def _initializer(fields: dict[str, object]) -> str:
+    return "{" + ", ".join(f".{key} = {value}" for key, value in fields.items() if value and value != "0") + "}"
+
+
+def _literal(value: int) -> str:
+    return str(value) if abs(value) < 2**31 else f"{value}LL" if value < 2**63 else f"(long long){value}ULL"
+
+
+class _Tables:
+    def __init__(self, library: Library) -> None:
+        self.library = library
+        self.values = library.values
+        self.c_types = CTypes(library)
+
+    def _size_function(self, owner: Value, member: Member) -> list[str]:
+        siblings = [other.variable.name for other in self.library.members[owner.name]]
+
+        def spell(name: str) -> str:
+            if name not in siblings and name not in self.library.model.enumerators:
+                raise GeneratorError(f"{owner.name}.{member.variable.name}: `{name}` is not a member or an enumerator")
+            return f"s->{name}" if name in siblings else str(self.library.model.enumerators[name])
+
+        if member.size is None:
+            return []
+        start = f"static size_t N_{owner.name}_{member.variable.name}(const void *owner) {{"
+        view = f"const {self.c_types.declare(owner.ctype)} *s = owner;"
+        return [start, *indent([view, "(void)s;", f"return (size_t)({member.size.code(spell)});"]), "}"]
+
+    def _member(self, owner: Value, member: Member) -> str:
+        options = member.options
+        fields: dict[str, object] = {
+            "name": f'"{member.python_name}"',
+            "doc": f'"{plain(member.variable.type, member.variable.name)}"',
+            "type": f"&{member.value.row}",
+            "offset": f"offsetof({self.c_types.declare(owner.ctype)}, {member.variable.name})",
+            "shape": member.shape != "value" and f"SHAPE_{member.shape.upper()}",
+            "length": member.length,
+            "needed": member.size and f"N_{owner.name}_{member.variable.name}",
+            "flags": flags(
+                ALLOW_WRITE=options.writes, ALLOW_NULL=options.optional, ALLOW_ADDRESS=options.reads_address
+            ),
+        }
+        return _initializer(fields) + ","
+
+    def _struct_parts(self, value: Value, fields: dict[str, object]) -> list[str]:
+        members = self.library.members[value.name]
+        lines = [line for member in members for line in self._size_function(value, member)]
+        rows = [self._member(value, member) for member in members]
+        lines += [f"static const Member M_{value.name}[] = {{", *indent(rows), "};"]
+        fields |= {"members": f"M_{value.name}", "count": len(members)}
+        initial = {key: start for found in self.values.overrides(value.name) for key, start in found.initial.items()}
+        if initial:
+            lines.append(
+                f"static const {self.c_types.declare(value.ctype)} I_{value.name} = {_initializer({**initial})};"
+            )
+            fields["initial"] = f"&I_{value.name}"
+        return lines
+
+    def type_row(self, value: Value) -> list[str]:
+        c_type = self.c_types.declare(value.ctype)
+        overrides = self.values.overrides(value.name) if value.is_class else []
+        family = self.values.family(value) if value.kind == "handle" else ""
+        base, foreign_base = self.values.base(value), self.values.foreign_base(value)
+        fields: dict[str, object] = {
+            "name": f'"cuda.bindings.{self.library.name}.{value.name}"' if value.is_class else f'"{value.name}"',
+            "kind": f"KIND_{value.kind.upper()}",
+            "size": f"sizeof({c_type})",
+            "alignment": value.kind == "struct" and f"ALIGNMENT_OF({c_type})",
+            "flags": flags(
+                TYPE_SIGNED=value.signed,
+                TYPE_POINTER=value.kind == "handle" and self.values.is_pointer(value),
+                TYPE_OPAQUE=bool(family),
+                TYPE_FOREIGN=value.is_foreign,
+                TYPE_STREAM=any(override.stream for override in overrides),
+                TYPE_PORTABLE=any(override.portable for override in overrides),
+            ),
+            "doc": value.is_class and f'"The C {value.kind} {value.name}."',
+            "family": family and f'"{family}"',
+            "base": base and f"&{base.row}",
+            "foreign_base": foreign_base and f'"cuda.bindings.{foreign_base}"',
+        }
+        lines = []
+        if isinstance(declared := self.library.model.declaration(value.ctype), Enum):
+            rows = [f'{{"{name}", {_literal(number)}}},' for name, number in declared.enumerators]
+            lines += [f"static const Constant E_{value.name}[] = {{", *indent(rows), "};"]
+            fields |= {"constants": f"E_{value.name}", "count": len(rows)}
+        elif value.kind == "struct" and not base:
+            lines += self._struct_parts(value, fields)
+        return [*lines, f"static Type {value.row} = {_initializer(fields)};", ""]
+
+    def choice_rows(self, choices: Choices) -> list[str]:
+        numbers = self.library.model.enumerators
+        rows = [
+            f"{{{numbers[choice.key]}, &{choice.value.row}, {numbers[choice.sized_by] if choice.sized_by else -1}, "
+            f"{choice.length}, SHAPE_{choice.shape.upper()}}}, /* {choice.key} */"
+            for choice in choices.rows
+        ]
+        lines = [f"static const Choice R{choices.symbol}[] = {{", *indent(rows), "};"]
+        table = f"{{&{choices.key_type.row}, R{choices.symbol}, {len(rows)}}}"
+        return [*lines, f"static const Choices {choices.symbol} = {table};", ""]
+
+
+def render(library: Library) -> str:
+    tables = _Tables(library)
+    values = list(library.values.used.values())
+    lines = ['#include "_internal/marshal/marshal.h"', "", *(f"static Type {value.row};" for value in values), ""]
+    lines += [line for value in values for line in tables.type_row(value)]
+    lines += [line for choices in library.choice_tables.values() for line in tables.choice_rows(choices)]
+    lines += ["static Type *const all_types[] = {", *(f"    &{value.row}," for value in values), "};", ""]
+    constants = [f'    {{"{constant.name}", {_literal(constant.value)}}},' for constant in library.model.constants]
+    return c_file(library, [*lines, "static const Constant all_constants[] = {", *constants, "    {NULL, 0},", "};"])

@@ -1,0 +1,159 @@
+"""The Python view of a library's C types: which are numbers, enums, handles or structs."""
+
+from dataclasses import dataclass, field
+
+from bindgen import GeneratorError
+from bindgen.model import CType, Enum, Model, Named, Pointer, Primitive, Record, Signature, Typedef, without_const
+from bindgen.overrides import LibrarySpec, TypeOverride
+from bindgen.primitives import PRIMITIVES
+from bindgen.spelling import parse_type
+
+_ANNOTATIONS = {
+    "integer": ("Integer", "int"),
+    "boolean": ("Integer", "bool"),
+    "real": ("Real", "float"),
+    "address": ("Memory", "int"),
+    "string": ("String", "bytes"),
+}
+
+
+@dataclass(frozen=True)
+class Value:
+    """A type that passes between Python and C whole. Each is one row of the library's tables."""
+
+    kind: str  # integer, boolean, real, enum, handle, struct, address or string
+    name: str
+    ctype: CType = field(compare=False)
+    signed: bool = False
+
+    @property
+    def row(self) -> str:
+        return "T_" + self.name.replace(" ", "_").replace(".", "_")
+
+    @property
+    def is_foreign(self) -> bool:
+        """Whether this is `library.Class`, a handle of another library."""
+        return "." in self.name
+
+    @property
+    def is_class(self) -> bool:
+        return self.kind not in _ANNOTATIONS
+
+    @property
+    def accepts(self) -> str:
+        if not self.is_class:
+            return _ANNOTATIONS[self.kind][0]
+        return self.name + {"enum": " | int", "handle": " | PlainInteger | None", "struct": ""}[self.kind]
+
+    @property
+    def gives(self) -> str:
+        return self.name if self.is_class else _ANNOTATIONS[self.kind][1]
+
+
+ADDRESS = Value("address", "address", Pointer(Primitive("void")))
+STRING = Value("string", "string", Pointer(Primitive("char", const=True)))
+# A flag that the library stores in an int.
+INT_FLAG = Value("boolean", "int_flag", Primitive("int"))
+
+
+class Values:
+    def __init__(self, model: Model, spec: LibrarySpec) -> None:
+        self.model = model
+        self._spec = spec
+        self.by_name: dict[str, Value] = {}  # by C name; several names may share an enum
+        self.used: dict[str, Value] = {}  # by row: every class, and whatever else needs a row
+        self._handle_by_target: dict[str, Value] = {}
+        for name in model.types:
+            if value := self._classify(name):
+                self.by_name[name] = self.use(value)
+
+    def use(self, value: Value) -> Value:
+        return self.used.setdefault(value.row, value)
+
+    def overrides(self, name: str) -> list[TypeOverride]:
+        return [override for override in self._spec.type if override.matches(name)]
+
+    def _classify(self, name: str) -> Value | None:
+        ctype = Named(name)
+        resolved = self.model.resolve(ctype)
+        declared = self.model.declaration(ctype)
+        if isinstance(declared, Enum):
+            typedefs = [other.name for other in self.model.types.values() if self._is_typedef_of(other, declared.name)]
+            is_only_a_tag = typedefs and (declared.tagged or declared.name == f"{typedefs[0]}_t")
+            public = typedefs[0] if is_only_a_tag else declared.name
+            return Value("enum", public, Named(declared.name), declared.signed)
+        if isinstance(declared, Record):
+            return Value("struct", name, ctype) if declared.members is not None and not self._is_opened(name) else None
+        if isinstance(resolved, Primitive):
+            info = PRIMITIVES.get(resolved.name)
+            return Value("handle", name, ctype, info.signed) if info and info.kind == "integer" else None
+        if isinstance(resolved, Pointer):
+            handle = Value("handle", name, ctype)
+            if isinstance(resolved.target, Named):
+                self._handle_by_target.setdefault(resolved.target.name, handle)
+            return handle
+        return None
+
+    @staticmethod
+    def _is_typedef_of(declared: object, name: str) -> bool:
+        return isinstance(declared, Typedef) and declared.target == Named(name)
+
+    def _is_opened(self, name: str) -> bool:
+        """Whether this is an anonymous union, whose members belong to the struct around it."""
+        declared = self.model.types[name]
+        return isinstance(declared, Record) and declared.inside is not None and "_anonymous" in name
+
+    def find(self, ctype: CType) -> Value | None:
+        """The value that a C type holds, or None for a type that needs a rule of its own."""
+        if isinstance(ctype, Named):
+            return self.by_name.get(ctype.name)
+        if isinstance(ctype, Primitive) and (info := PRIMITIVES.get(ctype.name)):
+            return Value(info.kind, ctype.name, without_const(ctype), info.signed)
+        if not isinstance(ctype, Pointer):
+            return None
+        if ctype.target == Primitive("char", const=True):
+            return STRING
+        if without_const(ctype.target) == Primitive("void") or isinstance(ctype.target, Signature):
+            return ADDRESS
+        declared = self.model.declaration(ctype.target)
+        is_opaque = isinstance(declared, Record) and declared.members is None
+        return self._handle_by_target.get(declared.name) if declared and is_opaque else None
+
+    def named(self, text: str, where: str) -> Value:
+        """The value that an override file names."""
+        if "." in text:
+            return self.use(Value("handle", text, Primitive("uint64_t")))
+        value = INT_FLAG if text == INT_FLAG.name else self.find(parse_type(text, self.model.types.__contains__))
+        if value is None:
+            raise GeneratorError(f"{where}: `{text}` is not a type of this library")
+        return self.use(value)
+
+    def base(self, value: Value) -> Value | None:
+        """A typedef of a struct is a subclass of it."""
+        declared = self.model.types.get(value.name)
+        return self.find(declared.target) if value.kind == "struct" and isinstance(declared, Typedef) else None
+
+    def foreign_base(self, value: Value) -> str:
+        """`library.Class`, for a handle that is a subclass of another library's."""
+        if value.is_foreign:
+            return value.name
+        return next((found.bases[value.name] for found in self.overrides(value.name) if value.name in found.bases), "")
+
+    def is_pointer(self, value: Value) -> bool:
+        return isinstance(self.model.resolve(value.ctype), Pointer)
+
+    def family(self, value: Value) -> str:
+        """Handles of one family can stand for each other. Only pointers to opaque structs have one."""
+        resolved = self.model.resolve(value.ctype)
+        declared = self.model.declaration(resolved.target) if isinstance(resolved, Pointer) else None
+        if not isinstance(declared, Record):
+            return ""
+        return next((found.family for found in self.overrides(value.name) if found.family), declared.name)
+
+    def accepts(self, value: Value) -> str:
+        """The stub type of an argument, which for a handle includes its family."""
+        if value.kind != "handle" or not (family := self.family(value)):
+            return value.accepts
+        names = [other.name for other in self.used.values() if other.kind == "handle" and self.family(other) == family]
+        foreign = [base for name in names if (base := self.foreign_base(self.by_name[name]))]
+        return " | ".join([*names, *foreign, "PlainInteger", "None"])

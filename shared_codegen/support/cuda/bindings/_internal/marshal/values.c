@@ -1,0 +1,166 @@
+/* Single values: integers, reals, enums, handles and addresses, in both directions. */
+#include "internal.h"
+
+PyObject *bits_to_int(const Type *type, uint64_t bits) {
+    return type->flags & TYPE_SIGNED ? PyLong_FromLongLong((long long)bits) : PyLong_FromUnsignedLongLong(bits);
+}
+
+/* Any object with `__index__` or `__int__`. Reals count only where programs pass the result of `/`. */
+static uint64_t read_integer(PyObject *value, int64_t minimum, uint64_t maximum, int allow_real, const char *expected,
+                             const char *name) {
+    PyNumberMethods *slots = Py_TYPE(value)->tp_as_number;
+    if (!slots || !(slots->nb_index || (slots->nb_int && (allow_real || !slots->nb_float))))
+        return (uint64_t)wrong_type(value, expected, name);
+    PyObject *number = slots->nb_index && !(allow_real && slots->nb_int) ? PyNumber_Index(value) : PyNumber_Long(value);
+    if (!number) {
+        if (PyErr_ExceptionMatches(PyExc_TypeError)) {
+            PyErr_Clear();
+            wrong_type(value, expected, name);
+        } else if (PyFloat_Check(value)) {
+            PyErr_Format(PyExc_ValueError, "%s: %R is not a finite number", name, value);
+        }
+        return UINT64_MAX;
+    }
+    int overflow;
+    long long signed_bits = PyLong_AsLongLongAndOverflow(number, &overflow);
+    uint64_t bits = overflow > 0 ? PyLong_AsUnsignedLongLong(number) : (uint64_t)signed_bits;
+    int is_huge = overflow < 0 || (overflow && bits == UINT64_MAX && PyErr_Occurred());
+    if (is_huge || (!overflow && signed_bits < 0 ? signed_bits < minimum : bits > maximum)) {
+        PyErr_Clear();
+        PyErr_Format(PyExc_OverflowError, "%s: %S is outside the range %lld to %llu", name, number, (long long)minimum,
+                     (unsigned long long)maximum);
+        bits = UINT64_MAX;
+    }
+    Py_DECREF(number);
+    return bits;
+}
+
+uint64_t convert_integer(PyObject *value, int64_t minimum, uint64_t maximum, const char *name) {
+    return read_integer(value, minimum, maximum, 1, "an integer", name);
+}
+
+double to_double(PyObject *value, const char *name) {
+    double number = PyFloat_AsDouble(value);
+    if (number == -1 && PyErr_Occurred()) {
+        if (PyErr_ExceptionMatches(PyExc_TypeError)) wrong_type(value, "a number", name);
+        else if (PyErr_ExceptionMatches(PyExc_OverflowError))
+            PyErr_Format(PyExc_OverflowError, "%s: too large for a floating-point number", name);
+    }
+    return number;
+}
+
+float to_float(PyObject *value, const char *name) {
+    double number = to_double(value, name);
+    if (!isinf((float)number) || isinf(number)) return (float)number;
+    PyErr_Format(PyExc_OverflowError, "%s: %R is too large for a C float", name, value);
+    return -1;
+}
+
+static int64_t minimum_of(const Type *type) { return type->flags & TYPE_SIGNED ? -(int64_t)type->maximum - 1 : 0; }
+
+static int can_stand_for(const Type *given, const Type *wanted) {
+    if (given->canonical == wanted->canonical || !((given->flags | wanted->flags) & TYPE_OPAQUE)) return 1;
+    return given->family && wanted->family && !strcmp(given->family, wanted->family);
+}
+
+/* The bits of an enum or a handle. */
+uint64_t convert_named(PyObject *value, Type *type, const char *name) {
+    if (type->kind == KIND_HANDLE && value == Py_None) return 0;
+    if (is_handle(value)) {
+        Box *box = (Box *)value;
+        if (type->kind != KIND_HANDLE || !can_stand_for(box->type, type)) return (uint64_t)wrong_type(value, type->name, name);
+        if (box->type->maximum == type->maximum) return read_bits(type, box->data);
+    }
+    return read_integer(value, minimum_of(type), type->maximum, 0, type->name, name);
+}
+
+void *to_address(PyObject *value, const char *name) {
+    if (value == Py_None) return NULL;
+    if (is_handle(value) && ((Box *)value)->type->size == sizeof(void *)) return read_pointer(((Box *)value)->data);
+    uint64_t bits = read_integer(value, 0, UINTPTR_MAX, 0, "an address", name);
+    return bits == UINT64_MAX && PyErr_Occurred() ? NULL : (void *)(uintptr_t)bits;
+}
+
+/* Where a handle is stored, for a function that reads or replaces it there. */
+void *to_handle_pointer(PyObject *value, Type *type, const char *name) {
+    if (!is_handle(value)) return to_address(value, name);
+    Box *box = (Box *)value;
+    if (box->type->size == type->size && can_stand_for(box->type, type)) return box->data;
+    wrong_type(value, type->name, name);
+    return NULL;
+}
+
+static int store_real(Type *type, void *target, PyObject *value, const char *name) {
+    double number = type->size == sizeof(double) ? to_double(value, name) : to_float(value, name);
+    if (number == -1 && PyErr_Occurred()) return -1;
+    float narrow = (float)number;
+    memcpy(target, type->size == sizeof(double) ? (void *)&number : (void *)&narrow, type->size);
+    return 0;
+}
+
+/* Writes one value, or nothing on failure. `scratch` holds what the value points at. */
+int store_value(Scratch *scratch, Type *type, void *target, PyObject *value, const char *name) {
+    uint64_t bits;
+    void *pointer;
+    switch (type->kind) {
+    case KIND_REAL:
+        return store_real(type, target, value, name);
+    case KIND_STRUCT:
+        if (!(pointer = to_struct(value, type, 0, name))) return -1;
+        memmove(target, pointer, type->size);
+        return root_of((Box *)value)->kept ? hold(scratch, value) : 0;
+    case KIND_ADDRESS:
+    case KIND_STRING:
+        pointer = type->kind == KIND_STRING ? to_string(scratch, value, 0, name) : convert_buffer(scratch, value, 0, 0, name);
+        if (!pointer && PyErr_Occurred()) return -1;
+        write_pointer(target, pointer);
+        return 0;
+    case KIND_ENUM:
+        bits = to_enum(value, type, name);
+        break;
+    case KIND_HANDLE:
+        bits = to_handle(value, type, name);
+        break;
+    default:
+        if (!read_small_integer(value, &bits) || bits > type->maximum)
+            bits = convert_integer(value, minimum_of(type), type->maximum, name);
+    }
+    if (bits == UINT64_MAX && PyErr_Occurred()) return -1;
+    write_bits(type, target, type->kind == KIND_BOOLEAN ? bits != 0 : bits);
+    return 0;
+}
+
+/* A Python value that owns a copy of the C value. */
+PyObject *from_c(Type *type, const void *source) {
+    switch (type->kind) {
+    case KIND_HANDLE:
+        return new_handle(type, read_bits(type, source));
+    case KIND_ENUM:
+        return enum_member(type, read_bits(type, source));
+    case KIND_BOOLEAN:
+        return PyBool_FromLong(read_bits(type, source) != 0);
+    case KIND_REAL: {
+        union { float narrow; double wide; } number;
+        memcpy(&number, source, type->size);
+        return PyFloat_FromDouble(type->size == sizeof(float) ? number.narrow : number.wide);
+    }
+    case KIND_STRING:
+        return read_pointer(source) ? PyBytes_FromString(read_pointer(source)) : Py_NewRef(Py_None);
+    case KIND_STRUCT: {
+        PyObject *copy = new_output(type);
+        if (copy) memcpy(box_data(copy), source, type->size);
+        return copy;
+    }
+    default:
+        return bits_to_int(type, read_bits(type, source));
+    }
+}
+
+/* `(status, None, ...)` */
+PyObject *failure(Type *status_type, long long status, int output_count) {
+    PyObject *member = enum_member(status_type, (uint64_t)status);
+    PyObject *result = member ? PyTuple_New(1 + output_count) : NULL;
+    for (int i = 0; result && i <= output_count; i++) PyTuple_SET_ITEM(result, i, Py_NewRef(i ? Py_None : member));
+    Py_XDECREF(member);
+    return result;
+}

@@ -1,0 +1,6 @@
+def sizeof(objType):
+    """sizeof(objType)
+--
+
+Return the size in bytes of the C type behind a struct or handle class."""
+    return size_of_class(objType, "objType")
