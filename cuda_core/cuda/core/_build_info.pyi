@@ -1,0 +1,4 @@
+# The build writes this module.
+
+BUILD_MAJOR: int
+BINDINGS_REQUIREMENT: str

@@ -1,0 +1,87 @@
+"""The exceptions, and the statuses that become them. numba-cuda and nvmath-python import this module by name."""
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_OUT_OF_MEMORY = 2  # In the driver and in the runtime.
+_HINTS = {
+    "CUDA_ERROR_INVALID_CONTEXT": "Call Device.set_current() on this thread first.",
+    "CUDA_ERROR_NO_BINARY_FOR_GPU": "Compile for this GPU's architecture, which is Device().arch.",
+}
+
+
+class CUDAError(Exception):
+    """A call into CUDA failed. The text starts with the name of the status."""
+
+
+class CUDAOutOfMemoryError(CUDAError, MemoryError):
+    """CUDA could not find the memory that a call needed."""
+
+
+class NVRTCError(CUDAError):
+    """A call into NVRTC failed. The text ends with the compiler's log, if there is one."""
+
+
+class CUDAWarning(RuntimeWarning):
+    """CUDA failed where nothing can be raised, such as in a finalizer. A resource may have leaked."""
+
+
+def _error(status: int, name: str, description: bytes | None) -> CUDAError:
+    text = f"{name}: {(description or b'no description').decode()}. {_HINTS.get(name, '')}".rstrip()
+    return (CUDAOutOfMemoryError if status == _OUT_OF_MEMORY else CUDAError)(text)
+
+
+def driver_error(status: int) -> CUDAError:
+    """The exception for a `CUresult`, even one that is newer than the bindings."""
+    from cuda.bindings import driver
+    from cuda.core._utils import versions
+
+    member = driver.CUresult(status) if status in map(int, driver.CUresult.__members__.values()) else status
+    try:
+        name, description = driver.cuGetErrorName(member)[1], driver.cuGetErrorString(member)[1]
+    except RuntimeError:  # There is no driver to ask.
+        name = description = None
+    error = _error(status, name.decode() if name else getattr(member, "name", f"CUresult {status}"), description)
+    if name == b"CUDA_ERROR_UNSUPPORTED_PTX_VERSION":
+        error.add_note(
+            f"The driver supports CUDA {versions.format_version(versions.driver_version())}, and the PTX is from a "
+            "newer compiler. Compile to a cubin, or install a newer driver."
+        )
+    return error
+
+
+def _nvrtc_error(status: "Any", program: "Any") -> NVRTCError:
+    from cuda.bindings import nvrtc
+
+    text = f"{status!r}: {(nvrtc.nvrtcGetErrorString(status)[1] or b'').decode()}"
+    if program is not None and (size := nvrtc.nvrtcGetProgramLogSize(program)[1]):
+        log = bytearray(size)
+        nvrtc.nvrtcGetProgramLog(program, log)
+        text += ", compilation log:\n\n" + log.rstrip(b"\0").decode(errors="backslashreplace")
+    return NVRTCError(text)
+
+
+def _status_error(status: "Any", program: object) -> Exception:
+    kind = type(status).__name__
+    if kind == "CUresult":
+        return driver_error(int(status))
+    if kind == "nvrtcResult":
+        return _nvrtc_error(status, program)
+    if kind == "cudaError_t":
+        from cuda.bindings import runtime
+
+        return _error(status, status.name, runtime.cudaGetErrorString(status)[1])
+    return RuntimeError(f"result must start with a status of the driver, the runtime or NVRTC, not {status!r}")
+
+
+def handle_return(result: "tuple[Any, ...]", handle: object = None) -> "Any":
+    """Raise if a binding's `(status, *outputs)` reports failure. Otherwise return None, the output, or the outputs.
+
+    `handle` is the NVRTC program whose log an `NVRTCError` should carry.
+    """
+    if result[0]:
+        raise _status_error(result[0], handle)
+    if len(result) > 2:
+        return result[1:]
+    return result[1] if len(result) == 2 else None
