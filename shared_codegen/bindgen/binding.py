@@ -7,10 +7,9 @@ from bindgen.choices import Choices
 from bindgen.expressions import Size
 from bindgen.kinds import KINDS, kind_by_rule
 from bindgen.kinds.base import Kind
-from bindgen.kinds.values import to_python
 from bindgen.model import VOID, Function, Pointer, Variable, without_const
 from bindgen.overrides import PartsOverride, construct, merged_options
-from bindgen.spelling import in_api, plain, safe_name
+from bindgen.spelling import in_api, plain
 from bindgen.values import Value
 
 if TYPE_CHECKING:
@@ -26,6 +25,8 @@ class Binding:
         self.function = function
         self.library = library
         self.values = library.values
+        self.style = library.values.style
+        self.name = self.style.function_name(function.name)
         overrides = [override for override in library.spec.function if override.matches(function.name)]
         self.keeps_gil = function.inline or any(override.keeps_gil for override in overrides)
         self.kinds = [self._classify(parameter, list(overrides)) for parameter in function.parameters]
@@ -57,10 +58,16 @@ class Binding:
     def returns_status(self) -> bool:
         return self.values.find(self.function.result) == self.library.status
 
+    def result_type(self, outputs: list[str]) -> str:
+        results = [self.values.gives(self.returned), *outputs] if self.returned else outputs
+        return (
+            ", ".join(results) if self.function.inline else self.style.result_type(self.library.status.public, results)
+        )
+
     # What kinds ask of their function.
 
     def python_name(self, name: str) -> str:
-        return self.library.spec.rename.get(name, safe_name(name))
+        return self.style.parameter_name(name)
 
     def sibling(self, name: str) -> Kind:
         for kind in self.kinds:
@@ -98,17 +105,17 @@ class Binding:
         ]
 
     def _leave_on_failure(self) -> list[str]:
-        return ["if status:", f"    return failure(&{self.library.status.row}, status, {len(self.outputs)})"]
+        return self.style.leave_on_failure(self.library.status.row, len(self.outputs))
 
     def _return(self) -> list[str]:
         lines, results = [], [kind.result() for kind in self.outputs]
         if self.returned:
-            lines = [f"_result = {to_python(self.returned, 'returned', f'&{self.values.use(self.returned).row}')}"]
+            lines = [f"_result = {self.values.to_python(self.returned, 'returned')}"]
             lines += [line for kind in self.kinds for line in kind.adjust_returned("_result")]
             results.insert(0, "_result")
         if self.function.inline:
             return [*lines, f"return {', '.join(results) or None}"]
-        return [*lines, f"return SUCCESS, {', '.join(results)}" if results else "return ONLY_SUCCESS"]
+        return [*lines, f"return {self.style.result_code(results)}"]
 
     def _body(self) -> list[str]:
         target = "status" if self.returns_status else "returned"

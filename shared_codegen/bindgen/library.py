@@ -8,7 +8,7 @@ from bindgen import GeneratorError
 from bindgen.binding import Binding
 from bindgen.choices import Choices, build_choices
 from bindgen.members import Member, classify_members
-from bindgen.model import Function, Model, Record
+from bindgen.model import Constant, Function, Model, Record
 from bindgen.overrides import LibrarySpec
 from bindgen.parse import files_behind, parse
 from bindgen.spelling import parse_type
@@ -24,7 +24,13 @@ def _retyped(function: Function, spec: LibrarySpec, model: Model) -> Function:
             text = override.parameters.get(parameter.name, {}).get("c_type")
             if text and override.matches(function.name):
                 parameters[position] = replace(parameter, type=parse_type(text, model.types.__contains__))
-    return replace(function, parameters=tuple(parameters))
+    inline = function.inline and not spec.load.exports_inline_functions
+    return replace(function, parameters=tuple(parameters), inline=inline)
+
+
+def _revalued(constant: Constant, spec: LibrarySpec) -> Constant:
+    values = [override.value for override in spec.constant if override.matches(constant.name)]
+    return replace(constant, value=values[0]) if values else constant
 
 
 def _apply(model: Model, spec: LibrarySpec) -> Model:
@@ -33,7 +39,7 @@ def _apply(model: Model, spec: LibrarySpec) -> Model:
     return Model(
         {name: declared for name, declared in model.types.items() if name not in omitted},
         tuple(_retyped(function, spec, model) for function in model.functions if function.name not in omitted),
-        tuple(constant for constant in model.constants if constant.name not in omitted),
+        tuple(_revalued(constant, spec) for constant in model.constants if constant.name not in omitted),
         model.left_out | omitted,
     )
 

@@ -2,7 +2,7 @@
 
 import tomllib
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
@@ -19,6 +19,7 @@ class Override:
 
     names: list[str]
     why: str
+    majors: list[int] = field(default_factory=list)  # empty for all
     _used: set[str] = field(default_factory=set, init=False, repr=False)
 
     def matches(self, name: str) -> bool:
@@ -82,12 +83,27 @@ class ValueOverride(Override):
 
 
 @dataclass
+class ConstantOverride(Override):
+    value: int = 0
+
+
+_SECTIONS = {
+    "omit": Override,
+    "function": FunctionOverride,
+    "type": TypeOverride,
+    "value": ValueOverride,
+    "constant": ConstantOverride,
+}
+
+
+@dataclass
 class Loading:
     pathfinder: str = ""
     system: dict[str, str] = field(default_factory=dict)  # by platform: linux, windows
     static_archive: str = ""
     per_thread_define: str = ""
     version_function: str = ""
+    exports_inline_functions: bool = False
 
 
 @dataclass
@@ -97,8 +113,12 @@ class LibrarySpec:
     manual: str
     headers: list[str]
     status: str
-    loading_error: str
     load: Loading
+    headers_from_major: int = 0
+    style: str = "status"
+    prefix: str = ""
+    error: str = ""
+    loading_error: str = ""
     includes: list[str] = field(default_factory=list)
     linux_only_headers: list[str] = field(default_factory=list)
     prelude: str = ""
@@ -108,9 +128,17 @@ class LibrarySpec:
     function: list[FunctionOverride] = field(default_factory=list)
     type: list[TypeOverride] = field(default_factory=list)
     value: list[ValueOverride] = field(default_factory=list)
+    constant: list[ConstantOverride] = field(default_factory=list)
+
+    def for_major(self, major: int) -> "LibrarySpec":
+        sections: Options = {
+            section: [found for found in getattr(self, section) if major in (found.majors or [major])]
+            for section in _SECTIONS
+        }
+        return replace(self, **sections)
 
     def unused(self) -> Iterator[str]:
-        for section in ("omit", "function", "type", "value"):
+        for section in _SECTIONS:
             for override in getattr(self, section):
                 yield from (f"{self.name}.toml: [[{section}]] {name} matches nothing" for name in override.unused())
 
@@ -137,8 +165,7 @@ def load_spec(path: Path) -> LibrarySpec:
         table = tomllib.loads(path.read_text("utf-8-sig"))
     except tomllib.TOMLDecodeError as error:
         raise GeneratorError(f"{path.name}: {error}") from None
-    sections = {"omit": Override, "function": FunctionOverride, "type": TypeOverride, "value": ValueOverride}
-    for section, cls in sections.items():
+    for section, cls in _SECTIONS.items():
         table[section] = [
             construct(cls, entry, f"{path.name}: [[{section}]] {entry.get('names')}")
             for entry in table.get(section, [])

@@ -7,10 +7,10 @@ from bindgen.library import Library
 from bindgen.overrides import LibrarySpec, load_spec
 from bindgen.render import cython_api, loader, python_api, report, stubs, tables
 from bindgen.render.common import notice
-from bindgen.toolkits import CODEGEN, Toolkit, fetch_headers
+from bindgen.toolkits import CODEGEN, Toolkit, fetch_headers, load_toolkits
 
 SOURCE = Path("cuda", "bindings")
-_SUPPORT_SUFFIXES = {".py", ".pyi", ".pyx", ".pxd", ".pxi", ".c", ".h", ".typed", ".in"}
+_SUPPORT_SUFFIXES = {".py", ".pyi", ".pyx", ".pxd", ".pxi", ".c", ".h", ".typed", ".in", ".pth"}
 
 
 def load_specs() -> list[LibrarySpec]:
@@ -18,8 +18,11 @@ def load_specs() -> list[LibrarySpec]:
 
 
 def load_libraries(toolkit: Toolkit, specs: list[LibrarySpec]) -> list[Library]:
-    include = fetch_headers(toolkit)
-    return [Library(spec, toolkit, include) for spec in specs]
+    by_major = {other.major: other for other in load_toolkits()}
+    return [
+        Library(spec.for_major(toolkit.major), toolkit, fetch_headers(by_major.get(spec.headers_from_major, toolkit)))
+        for spec in specs
+    ]
 
 
 def library_files(library: Library) -> dict[Path, str]:

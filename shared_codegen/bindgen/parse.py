@@ -20,8 +20,8 @@ from bindgen.model import (
     Primitive,
     Record,
     Signature,
-    Typedef,
     TypeDeclaration,
+    Typedef,
     Variable,
 )
 from bindgen.primitives import PRIMITIVES

@@ -7,6 +7,7 @@ from bindgen.model import CType, Enum, Model, Named, Pointer, Primitive, Record,
 from bindgen.overrides import LibrarySpec, TypeOverride
 from bindgen.primitives import PRIMITIVES
 from bindgen.spelling import parse_type
+from bindgen.styles import style_of
 
 _ANNOTATIONS = {
     "integer": ("Integer", "int"),
@@ -25,6 +26,12 @@ class Value:
     name: str
     ctype: CType = field(compare=False)
     signed: bool = False
+    renamed: str = ""
+
+    @property
+    def public(self) -> str:
+        """The name of its Python class."""
+        return self.renamed or self.name
 
     @property
     def row(self) -> str:
@@ -43,11 +50,11 @@ class Value:
     def accepts(self) -> str:
         if not self.is_class:
             return _ANNOTATIONS[self.kind][0]
-        return self.name + {"enum": " | int", "handle": " | PlainInteger | None", "struct": ""}[self.kind]
+        return self.public + {"enum": " | int", "handle": " | PlainInteger | None", "struct": ""}[self.kind]
 
     @property
     def gives(self) -> str:
-        return self.name if self.is_class else _ANNOTATIONS[self.kind][1]
+        return self.public if self.is_class else _ANNOTATIONS[self.kind][1]
 
 
 ADDRESS = Value("address", "address", Pointer(Primitive("void")))
@@ -60,6 +67,7 @@ class Values:
     def __init__(self, model: Model, spec: LibrarySpec) -> None:
         self.model = model
         self._spec = spec
+        self.style = style_of(spec)
         self.by_name: dict[str, Value] = {}  # by C name; several names may share an enum
         self.used: dict[str, Value] = {}  # by row: every class, and whatever else needs a row
         self._handle_by_target: dict[str, Value] = {}
@@ -81,9 +89,11 @@ class Values:
             typedefs = [other.name for other in self.model.types.values() if self._is_typedef_of(other, declared.name)]
             is_only_a_tag = typedefs and (declared.tagged or declared.name == f"{typedefs[0]}_t")
             public = typedefs[0] if is_only_a_tag else declared.name
-            return Value("enum", public, Named(declared.name), declared.signed)
+            return Value("enum", public, Named(declared.name), declared.signed, self.style.class_name(public))
         if isinstance(declared, Record):
             return Value("struct", name, ctype) if declared.members is not None and not self._is_opened(name) else None
+        if not self.style.has_handle_classes:
+            return ADDRESS if isinstance(resolved, Pointer) else self.find(resolved)
         if isinstance(resolved, Primitive):
             info = PRIMITIVES.get(resolved.name)
             return Value("handle", name, ctype, info.signed) if info and info.kind == "integer" else None
@@ -157,3 +167,18 @@ class Values:
         names = [other.name for other in self.used.values() if other.kind == "handle" and self.family(other) == family]
         foreign = [base for name in names if (base := self.foreign_base(self.by_name[name]))]
         return " | ".join([*names, *foreign, "PlainInteger", "None"])
+
+    def gives(self, value: Value) -> str:
+        """The stub type of a function's result."""
+        plain = {"enum": "int", "string": "str"} if self.style.plain_results else {}
+        return plain.get(value.kind, value.gives)
+
+    def to_python(self, value: Value, local: str) -> str:
+        """Code that turns a C result into its Python form."""
+        if value.kind in ("integer", "real"):
+            return local
+        if value.kind == "address":
+            return f"<size_t>{local}"
+        if self.style.plain_results and value.kind in ("enum", "string"):
+            return f"<long long>{local}" if value.kind == "enum" else f"from_text({local})"
+        return f"from_c(&{self.use(value).row}, &{local})"

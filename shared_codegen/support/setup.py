@@ -10,6 +10,7 @@ from pathlib import Path
 from Cython.Build import cythonize
 from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
+from setuptools.command.build_py import build_py
 
 SETTINGS = tomllib.loads(Path("pyproject.toml").read_text("utf-8"))["tool"]["cuda-bindings"]
 INTERNAL = Path("cuda", "bindings", "_internal")
@@ -89,5 +90,16 @@ class BuildExtensions(build_ext):
         super().build_extensions()
 
 
+class BuildPython(build_py):
+    def run(self) -> None:
+        super().run()
+        for path in Path().glob("*.pth"):
+            self.copy_file(path, Path(self.build_lib, path))
+
+
 if __name__ == "__main__":
-    setup(ext_modules=extensions(), cmdclass={"build_ext": BuildExtensions})
+    setup(
+        ext_modules=extensions(),
+        py_modules=[path.stem for path in Path().glob("*.pth")],
+        cmdclass={"build_ext": BuildExtensions, "build_py": BuildPython},
+    )

@@ -862,7 +862,7 @@ cdef cudaError_t cudaMemcpyPeerAsync(void* dst, int dstDevice, const void* src, 
     return table._cudaMemcpyPeerAsync(dst, dstDevice, src, srcDevice, count, stream)
 
 
-cdef cudaError_t cudaMemcpyBatchAsync(const void** dsts, const void** srcs, size_t* sizes, size_t count, cudaMemcpyAttributes* attrs, size_t* attrsIdxs, size_t numAttrs, size_t* failIdx, cudaStream_t stream) except? cudaErrorCallRequiresNewerDriver nogil:
+cdef cudaError_t cudaMemcpyBatchAsync(const void** dsts, void** srcs, size_t* sizes, size_t count, cudaMemcpyAttributes* attrs, size_t* attrsIdxs, size_t numAttrs, size_t* failIdx, cudaStream_t stream) except? cudaErrorCallRequiresNewerDriver nogil:
     if table._cudaMemcpyBatchAsync == NULL:
         require(&table._cudaMemcpyBatchAsync)
     return table._cudaMemcpyBatchAsync(dsts, srcs, sizes, count, attrs, attrsIdxs, numAttrs, failIdx, stream)

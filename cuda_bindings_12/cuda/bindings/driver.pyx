@@ -464,6 +464,8 @@ CUstreamAttrID = globals()["CUlaunchAttributeID"]
 cdef tuple ONLY_SUCCESS = failure(&T_CUresult, 0, 0)
 cdef object SUCCESS = ONLY_SUCCESS[0]
 
+include "_internal/sizeof.pxi"
+
 
 def cuGetErrorString(error):
     """cuGetErrorString(error)
@@ -472,7 +474,7 @@ def cuGetErrorString(error):
 Call `CUresult cuGetErrorString(CUresult error, const char** pStr)`.
 
 error: CUresult | int.
-Returns (status: CUresult, pStr: bytes).
+Returns tuple[CUresult, bytes], with the outputs pStr.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUresult c_error = <cy.CUresult>to_enum(error, &T_CUresult, "error")
@@ -493,7 +495,7 @@ def cuGetErrorName(error):
 Call `CUresult cuGetErrorName(CUresult error, const char** pStr)`.
 
 error: CUresult | int.
-Returns (status: CUresult, pStr: bytes).
+Returns tuple[CUresult, bytes], with the outputs pStr.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUresult c_error = <cy.CUresult>to_enum(error, &T_CUresult, "error")
@@ -514,7 +516,7 @@ def cuInit(Flags):
 Call `CUresult cuInit(unsigned int Flags)`.
 
 Flags: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef unsigned int c_Flags = to_uint32(Flags, "Flags")
@@ -534,7 +536,7 @@ def cuDriverGetVersion():
 
 Call `CUresult cuDriverGetVersion(int* driverVersion)`.
 
-Returns (status: CUresult, driverVersion: int).
+Returns tuple[CUresult, int], with the outputs driverVersion.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef int c_driverVersion = 0
@@ -554,7 +556,7 @@ def cuDeviceGet(ordinal):
 Call `CUresult cuDeviceGet(CUdevice* device, int ordinal)`.
 
 ordinal: Integer.
-Returns (status: CUresult, device: CUdevice).
+Returns tuple[CUresult, CUdevice], with the outputs device.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdevice c_device = 0
@@ -574,7 +576,7 @@ def cuDeviceGetCount():
 
 Call `CUresult cuDeviceGetCount(int* count)`.
 
-Returns (status: CUresult, count: int).
+Returns tuple[CUresult, int], with the outputs count.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef int c_count = 0
@@ -595,7 +597,7 @@ Call `CUresult cuDeviceGetName(char* name, int len, CUdevice dev)`.
 
 length: Integer.
 dev: CUdevice | PlainInteger | None.
-Returns (status: CUresult, name: bytes).
+Returns tuple[CUresult, bytes], with the outputs name.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef char* c_name
@@ -625,7 +627,7 @@ def cuDeviceGetUuid(dev):
 Call `CUresult cuDeviceGetUuid(CUuuid* uuid, CUdevice dev)`.
 
 dev: CUdevice | PlainInteger | None.
-Returns (status: CUresult, uuid: CUuuid).
+Returns tuple[CUresult, CUuuid], with the outputs uuid.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef object made_c_uuid = new_output(&T_CUuuid)
@@ -648,7 +650,7 @@ def cuDeviceGetUuid_v2(dev):
 Call `CUresult cuDeviceGetUuid_v2(CUuuid* uuid, CUdevice dev)`.
 
 dev: CUdevice | PlainInteger | None.
-Returns (status: CUresult, uuid: CUuuid).
+Returns tuple[CUresult, CUuuid], with the outputs uuid.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef object made_c_uuid = new_output(&T_CUuuid)
@@ -671,7 +673,7 @@ def cuDeviceGetLuid(dev):
 Call `CUresult cuDeviceGetLuid(char* luid, unsigned int* deviceNodeMask, CUdevice dev)`.
 
 dev: CUdevice | PlainInteger | None.
-Returns (status: CUresult, luid: bytes, deviceNodeMask: int).
+Returns tuple[CUresult, bytes, int], with the outputs luid, deviceNodeMask.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef char* c_luid
@@ -701,7 +703,7 @@ def cuDeviceTotalMem(dev):
 Call `CUresult cuDeviceTotalMem(size_t* bytes, CUdevice dev)`.
 
 dev: CUdevice | PlainInteger | None.
-Returns (status: CUresult, numbytes: int).
+Returns tuple[CUresult, int], with the outputs numbytes.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef size_t c_bytes = 0
@@ -725,7 +727,7 @@ Call `CUresult cuDeviceGetTexture1DLinearMaxWidth(size_t* maxWidthInElements, CU
 pformat: CUarray_format | int.
 numChannels: Integer.
 dev: CUdevice | PlainInteger | None.
-Returns (status: CUresult, maxWidthInElements: int).
+Returns tuple[CUresult, int], with the outputs maxWidthInElements.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef size_t c_maxWidthInElements = 0
@@ -750,7 +752,7 @@ Call `CUresult cuDeviceGetAttribute(int* pi, CUdevice_attribute attrib, CUdevice
 
 attrib: CUdevice_attribute | int.
 dev: CUdevice | PlainInteger | None.
-Returns (status: CUresult, pi: int).
+Returns tuple[CUresult, int], with the outputs pi.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef int c_pi = 0
@@ -774,7 +776,7 @@ Call `CUresult cuDeviceGetNvSciSyncAttributes(void* nvSciSyncAttrList, CUdevice 
 nvSciSyncAttrList: Memory.
 dev: CUdevice | PlainInteger | None.
 flags: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef void* c_nvSciSyncAttrList
@@ -804,7 +806,7 @@ Call `CUresult cuDeviceSetMemPool(CUdevice dev, CUmemoryPool pool)`.
 
 dev: CUdevice | PlainInteger | None.
 pool: CUmemoryPool | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdevice c_dev = <cy.CUdevice>to_handle(dev, &T_CUdevice, "dev")
@@ -826,7 +828,7 @@ def cuDeviceGetMemPool(dev):
 Call `CUresult cuDeviceGetMemPool(CUmemoryPool* pool, CUdevice dev)`.
 
 dev: CUdevice | PlainInteger | None.
-Returns (status: CUresult, pool: CUmemoryPool).
+Returns tuple[CUresult, CUmemoryPool], with the outputs pool.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUmemoryPool c_pool = NULL
@@ -848,7 +850,7 @@ def cuDeviceGetDefaultMemPool(dev):
 Call `CUresult cuDeviceGetDefaultMemPool(CUmemoryPool* pool_out, CUdevice dev)`.
 
 dev: CUdevice | PlainInteger | None.
-Returns (status: CUresult, pool_out: CUmemoryPool).
+Returns tuple[CUresult, CUmemoryPool], with the outputs pool_out.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUmemoryPool c_pool_out = NULL
@@ -871,7 +873,7 @@ Call `CUresult cuDeviceGetExecAffinitySupport(int* pi, CUexecAffinityType type, 
 
 typename: CUexecAffinityType | int.
 dev: CUdevice | PlainInteger | None.
-Returns (status: CUresult, pi: int).
+Returns tuple[CUresult, int], with the outputs pi.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef int c_pi = 0
@@ -895,7 +897,7 @@ Call `CUresult cuFlushGPUDirectRDMAWrites(CUflushGPUDirectRDMAWritesTarget targe
 
 target: CUflushGPUDirectRDMAWritesTarget | int.
 scope: CUflushGPUDirectRDMAWritesScope | int.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUflushGPUDirectRDMAWritesTarget c_target = <cy.CUflushGPUDirectRDMAWritesTarget>to_enum(target, &T_CUflushGPUDirectRDMAWritesTarget, "target")
@@ -917,7 +919,7 @@ def cuDeviceGetProperties(dev):
 Call `CUresult cuDeviceGetProperties(CUdevprop* prop, CUdevice dev)`.
 
 dev: CUdevice | PlainInteger | None.
-Returns (status: CUresult, prop: CUdevprop).
+Returns tuple[CUresult, CUdevprop], with the outputs prop.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef object made_c_prop = new_output(&T_CUdevprop)
@@ -940,7 +942,7 @@ def cuDeviceComputeCapability(dev):
 Call `CUresult cuDeviceComputeCapability(int* major, int* minor, CUdevice dev)`.
 
 dev: CUdevice | PlainInteger | None.
-Returns (status: CUresult, major: int, minor: int).
+Returns tuple[CUresult, int, int], with the outputs major, minor.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef int c_major = 0
@@ -963,7 +965,7 @@ def cuDevicePrimaryCtxRetain(dev):
 Call `CUresult cuDevicePrimaryCtxRetain(CUcontext* pctx, CUdevice dev)`.
 
 dev: CUdevice | PlainInteger | None.
-Returns (status: CUresult, pctx: CUcontext).
+Returns tuple[CUresult, CUcontext], with the outputs pctx.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUcontext c_pctx = NULL
@@ -985,7 +987,7 @@ def cuDevicePrimaryCtxRelease(dev):
 Call `CUresult cuDevicePrimaryCtxRelease(CUdevice dev)`.
 
 dev: CUdevice | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdevice c_dev = <cy.CUdevice>to_handle(dev, &T_CUdevice, "dev")
@@ -1007,7 +1009,7 @@ Call `CUresult cuDevicePrimaryCtxSetFlags(CUdevice dev, unsigned int flags)`.
 
 dev: CUdevice | PlainInteger | None.
 flags: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdevice c_dev = <cy.CUdevice>to_handle(dev, &T_CUdevice, "dev")
@@ -1029,7 +1031,7 @@ def cuDevicePrimaryCtxGetState(dev):
 Call `CUresult cuDevicePrimaryCtxGetState(CUdevice dev, unsigned int* flags, int* active)`.
 
 dev: CUdevice | PlainInteger | None.
-Returns (status: CUresult, flags: int, active: int).
+Returns tuple[CUresult, int, int], with the outputs flags, active.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdevice c_dev = <cy.CUdevice>to_handle(dev, &T_CUdevice, "dev")
@@ -1052,7 +1054,7 @@ def cuDevicePrimaryCtxReset(dev):
 Call `CUresult cuDevicePrimaryCtxReset(CUdevice dev)`.
 
 dev: CUdevice | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdevice c_dev = <cy.CUdevice>to_handle(dev, &T_CUdevice, "dev")
@@ -1074,7 +1076,7 @@ Call `CUresult cuCtxCreate(CUcontext* pctx, unsigned int flags, CUdevice dev)`.
 
 flags: Integer.
 dev: CUdevice | PlainInteger | None.
-Returns (status: CUresult, pctx: CUcontext).
+Returns tuple[CUresult, CUcontext], with the outputs pctx.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUcontext c_pctx = NULL
@@ -1100,7 +1102,7 @@ paramsArray: Sequence[CUexecAffinityParam] | CUexecAffinityParam | None. At leas
 numParams: Integer.
 flags: Integer.
 dev: CUdevice | PlainInteger | None.
-Returns (status: CUresult, pctx: CUcontext).
+Returns tuple[CUresult, CUcontext], with the outputs pctx.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUcontext c_pctx = NULL
@@ -1124,20 +1126,20 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuCtxCreate_v4(flags, dev):
-    """cuCtxCreate_v4(flags, dev)
+def cuCtxCreate_v4(ctxCreateParams, flags, dev):
+    """cuCtxCreate_v4(ctxCreateParams, flags, dev)
 --
 
 Call `CUresult cuCtxCreate_v4(CUcontext* pctx, CUctxCreateParams* ctxCreateParams, unsigned int flags, CUdevice dev)`.
 
+ctxCreateParams: CUctxCreateParams | None.
 flags: Integer.
 dev: CUdevice | PlainInteger | None.
-Returns (status: CUresult, pctx: CUcontext, ctxCreateParams: CUctxCreateParams).
+Returns tuple[CUresult, CUcontext], with the outputs pctx.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUcontext c_pctx = NULL
-    cdef object made_c_ctxCreateParams = new_output(&T_CUctxCreateParams)
-    cdef cy.CUctxCreateParams* c_ctxCreateParams = <cy.CUctxCreateParams*>box_data(made_c_ctxCreateParams)
+    cdef cy.CUctxCreateParams* c_ctxCreateParams = <cy.CUctxCreateParams*>to_struct(ctxCreateParams, &T_CUctxCreateParams, ALLOW_NULL | ALLOW_WRITE, "ctxCreateParams")
     cdef unsigned int c_flags = to_uint32(flags, "flags")
     cdef cy.CUdevice c_dev = <cy.CUdevice>to_handle(dev, &T_CUdevice, "dev")
     cdef cy.CUresult status
@@ -1146,8 +1148,8 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     with nogil:
         status = table._cuCtxCreate_v4(&c_pctx, c_ctxCreateParams, c_flags, c_dev)
     if status:
-        return failure(&T_CUresult, status, 2)
-    return SUCCESS, from_c(&T_CUcontext, &c_pctx), made_c_ctxCreateParams
+        return failure(&T_CUresult, status, 1)
+    return SUCCESS, from_c(&T_CUcontext, &c_pctx)
 
 
 def cuCtxDestroy(ctx):
@@ -1157,7 +1159,7 @@ def cuCtxDestroy(ctx):
 Call `CUresult cuCtxDestroy(CUcontext ctx)`.
 
 ctx: CUcontext | CUgreenCtx | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUcontext c_ctx = <cy.CUcontext>to_handle(ctx, &T_CUcontext, "ctx")
@@ -1178,7 +1180,7 @@ def cuCtxPushCurrent(ctx):
 Call `CUresult cuCtxPushCurrent(CUcontext ctx)`.
 
 ctx: CUcontext | CUgreenCtx | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUcontext c_ctx = <cy.CUcontext>to_handle(ctx, &T_CUcontext, "ctx")
@@ -1198,7 +1200,7 @@ def cuCtxPopCurrent():
 
 Call `CUresult cuCtxPopCurrent(CUcontext* pctx)`.
 
-Returns (status: CUresult, pctx: CUcontext).
+Returns tuple[CUresult, CUcontext], with the outputs pctx.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUcontext c_pctx = NULL
@@ -1219,7 +1221,7 @@ def cuCtxSetCurrent(ctx):
 Call `CUresult cuCtxSetCurrent(CUcontext ctx)`.
 
 ctx: CUcontext | CUgreenCtx | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUcontext c_ctx = <cy.CUcontext>to_handle(ctx, &T_CUcontext, "ctx")
@@ -1239,7 +1241,7 @@ def cuCtxGetCurrent():
 
 Call `CUresult cuCtxGetCurrent(CUcontext* pctx)`.
 
-Returns (status: CUresult, pctx: CUcontext).
+Returns tuple[CUresult, CUcontext], with the outputs pctx.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUcontext c_pctx = NULL
@@ -1258,7 +1260,7 @@ def cuCtxGetDevice():
 
 Call `CUresult cuCtxGetDevice(CUdevice* device)`.
 
-Returns (status: CUresult, device: CUdevice).
+Returns tuple[CUresult, CUdevice], with the outputs device.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdevice c_device = 0
@@ -1277,7 +1279,7 @@ def cuCtxGetFlags():
 
 Call `CUresult cuCtxGetFlags(unsigned int* flags)`.
 
-Returns (status: CUresult, flags: int).
+Returns tuple[CUresult, int], with the outputs flags.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef unsigned int c_flags = 0
@@ -1298,7 +1300,7 @@ def cuCtxSetFlags(flags):
 Call `CUresult cuCtxSetFlags(unsigned int flags)`.
 
 flags: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef unsigned int c_flags = to_uint32(flags, "flags")
@@ -1319,7 +1321,7 @@ def cuCtxGetId(ctx):
 Call `CUresult cuCtxGetId(CUcontext ctx, unsigned long long* ctxId)`.
 
 ctx: CUcontext | CUgreenCtx | PlainInteger | None.
-Returns (status: CUresult, ctxId: int).
+Returns tuple[CUresult, int], with the outputs ctxId.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUcontext c_ctx = <cy.CUcontext>to_handle(ctx, &T_CUcontext, "ctx")
@@ -1340,7 +1342,7 @@ def cuCtxSynchronize():
 
 Call `CUresult cuCtxSynchronize(void)`.
 
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUresult status
@@ -1361,7 +1363,7 @@ Call `CUresult cuCtxSetLimit(CUlimit limit, size_t value)`.
 
 limit: CUlimit | int.
 value: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUlimit c_limit = <cy.CUlimit>to_enum(limit, &T_CUlimit, "limit")
@@ -1383,7 +1385,7 @@ def cuCtxGetLimit(limit):
 Call `CUresult cuCtxGetLimit(size_t* pvalue, CUlimit limit)`.
 
 limit: CUlimit | int.
-Returns (status: CUresult, pvalue: int).
+Returns tuple[CUresult, int], with the outputs pvalue.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef size_t c_pvalue = 0
@@ -1404,7 +1406,7 @@ def cuCtxGetCacheConfig():
 
 Call `CUresult cuCtxGetCacheConfig(CUfunc_cache* pconfig)`.
 
-Returns (status: CUresult, pconfig: CUfunc_cache).
+Returns tuple[CUresult, CUfunc_cache], with the outputs pconfig.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUfunc_cache c_pconfig = <cy.CUfunc_cache>0
@@ -1425,7 +1427,7 @@ def cuCtxSetCacheConfig(config):
 Call `CUresult cuCtxSetCacheConfig(CUfunc_cache config)`.
 
 config: CUfunc_cache | int.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUfunc_cache c_config = <cy.CUfunc_cache>to_enum(config, &T_CUfunc_cache, "config")
@@ -1446,7 +1448,7 @@ def cuCtxGetApiVersion(ctx):
 Call `CUresult cuCtxGetApiVersion(CUcontext ctx, unsigned int* version)`.
 
 ctx: CUcontext | CUgreenCtx | PlainInteger | None.
-Returns (status: CUresult, version: int).
+Returns tuple[CUresult, int], with the outputs version.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUcontext c_ctx = <cy.CUcontext>to_handle(ctx, &T_CUcontext, "ctx")
@@ -1467,7 +1469,7 @@ def cuCtxGetStreamPriorityRange():
 
 Call `CUresult cuCtxGetStreamPriorityRange(int* leastPriority, int* greatestPriority)`.
 
-Returns (status: CUresult, leastPriority: int, greatestPriority: int).
+Returns tuple[CUresult, int, int], with the outputs leastPriority, greatestPriority.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef int c_leastPriority = 0
@@ -1488,7 +1490,7 @@ def cuCtxResetPersistingL2Cache():
 
 Call `CUresult cuCtxResetPersistingL2Cache(void)`.
 
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUresult status
@@ -1508,7 +1510,7 @@ def cuCtxGetExecAffinity(typename):
 Call `CUresult cuCtxGetExecAffinity(CUexecAffinityParam* pExecAffinity, CUexecAffinityType type)`.
 
 typename: CUexecAffinityType | int.
-Returns (status: CUresult, pExecAffinity: CUexecAffinityParam).
+Returns tuple[CUresult, CUexecAffinityParam], with the outputs pExecAffinity.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef object made_c_pExecAffinity = new_output(&T_CUexecAffinityParam)
@@ -1532,7 +1534,7 @@ Call `CUresult cuCtxRecordEvent(CUcontext hCtx, CUevent hEvent)`.
 
 hCtx: CUcontext | CUgreenCtx | PlainInteger | None.
 hEvent: CUevent | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUcontext c_hCtx = <cy.CUcontext>to_handle(hCtx, &T_CUcontext, "hCtx")
@@ -1555,7 +1557,7 @@ Call `CUresult cuCtxWaitEvent(CUcontext hCtx, CUevent hEvent)`.
 
 hCtx: CUcontext | CUgreenCtx | PlainInteger | None.
 hEvent: CUevent | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUcontext c_hCtx = <cy.CUcontext>to_handle(hCtx, &T_CUcontext, "hCtx")
@@ -1577,7 +1579,7 @@ def cuCtxAttach(flags):
 Call `CUresult cuCtxAttach(CUcontext* pctx, unsigned int flags)`.
 
 flags: Integer.
-Returns (status: CUresult, pctx: CUcontext).
+Returns tuple[CUresult, CUcontext], with the outputs pctx.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUcontext c_pctx = NULL
@@ -1599,7 +1601,7 @@ def cuCtxDetach(ctx):
 Call `CUresult cuCtxDetach(CUcontext ctx)`.
 
 ctx: CUcontext | CUgreenCtx | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUcontext c_ctx = <cy.CUcontext>to_handle(ctx, &T_CUcontext, "ctx")
@@ -1619,7 +1621,7 @@ def cuCtxGetSharedMemConfig():
 
 Call `CUresult cuCtxGetSharedMemConfig(CUsharedconfig* pConfig)`.
 
-Returns (status: CUresult, pConfig: CUsharedconfig).
+Returns tuple[CUresult, CUsharedconfig], with the outputs pConfig.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUsharedconfig c_pConfig = <cy.CUsharedconfig>0
@@ -1640,7 +1642,7 @@ def cuCtxSetSharedMemConfig(config):
 Call `CUresult cuCtxSetSharedMemConfig(CUsharedconfig config)`.
 
 config: CUsharedconfig | int.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUsharedconfig c_config = <cy.CUsharedconfig>to_enum(config, &T_CUsharedconfig, "config")
@@ -1661,7 +1663,7 @@ def cuModuleLoad(fname):
 Call `CUresult cuModuleLoad(CUmodule* module, const char* fname)`.
 
 fname: String.
-Returns (status: CUresult, module: CUmodule).
+Returns tuple[CUresult, CUmodule], with the outputs module.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUmodule c_module = NULL
@@ -1689,7 +1691,7 @@ def cuModuleLoadData(image):
 Call `CUresult cuModuleLoadData(CUmodule* module, const void* image)`.
 
 image: Memory.
-Returns (status: CUresult, module: CUmodule).
+Returns tuple[CUresult, CUmodule], with the outputs module.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUmodule c_module = NULL
@@ -1720,7 +1722,7 @@ image: Memory.
 numOptions: Integer.
 options: Sequence[CUjit_option | int] | None. At least `numOptions` items.
 optionValues: Sequence[Any] | None. Its type depends on `options`.
-Returns (status: CUresult, module: CUmodule).
+Returns tuple[CUresult, CUmodule], with the outputs module.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUmodule c_module = NULL
@@ -1753,7 +1755,7 @@ def cuModuleLoadFatBinary(fatCubin):
 Call `CUresult cuModuleLoadFatBinary(CUmodule* module, const void* fatCubin)`.
 
 fatCubin: Memory.
-Returns (status: CUresult, module: CUmodule).
+Returns tuple[CUresult, CUmodule], with the outputs module.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUmodule c_module = NULL
@@ -1781,7 +1783,7 @@ def cuModuleUnload(hmod):
 Call `CUresult cuModuleUnload(CUmodule hmod)`.
 
 hmod: CUmodule | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUmodule c_hmod = <cy.CUmodule>to_handle(hmod, &T_CUmodule, "hmod")
@@ -1801,7 +1803,7 @@ def cuModuleGetLoadingMode():
 
 Call `CUresult cuModuleGetLoadingMode(CUmoduleLoadingMode* mode)`.
 
-Returns (status: CUresult, mode: CUmoduleLoadingMode).
+Returns tuple[CUresult, CUmoduleLoadingMode], with the outputs mode.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUmoduleLoadingMode c_mode = <cy.CUmoduleLoadingMode>0
@@ -1823,7 +1825,7 @@ Call `CUresult cuModuleGetFunction(CUfunction* hfunc, CUmodule hmod, const char*
 
 hmod: CUmodule | PlainInteger | None.
 name: String.
-Returns (status: CUresult, hfunc: CUfunction).
+Returns tuple[CUresult, CUfunction], with the outputs hfunc.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUfunction c_hfunc = NULL
@@ -1852,7 +1854,7 @@ def cuModuleGetFunctionCount(mod):
 Call `CUresult cuModuleGetFunctionCount(unsigned int* count, CUmodule mod)`.
 
 mod: CUmodule | PlainInteger | None.
-Returns (status: CUresult, count: int).
+Returns tuple[CUresult, int], with the outputs count.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef unsigned int c_count = 0
@@ -1875,7 +1877,7 @@ Call `CUresult cuModuleEnumerateFunctions(CUfunction* functions, unsigned int nu
 
 numFunctions: Integer.
 mod: CUmodule | PlainInteger | None.
-Returns (status: CUresult, functions: list[CUfunction]).
+Returns tuple[CUresult, list[CUfunction]], with the outputs functions.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUfunction* c_functions = NULL
@@ -1908,7 +1910,7 @@ Call `CUresult cuModuleGetGlobal(CUdeviceptr* dptr, size_t* bytes, CUmodule hmod
 
 hmod: CUmodule | PlainInteger | None.
 name: String.
-Returns (status: CUresult, dptr: CUdeviceptr, numbytes: int).
+Returns tuple[CUresult, CUdeviceptr, int], with the outputs dptr, numbytes.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr c_dptr = 0
@@ -1940,7 +1942,7 @@ Call `CUresult cuLinkCreate(unsigned int numOptions, CUjit_option* options, void
 numOptions: Integer.
 options: Sequence[CUjit_option | int] | None. At least `numOptions` items.
 optionValues: Sequence[Any] | None. Its type depends on `options`.
-Returns (status: CUresult, stateOut: CUlinkState).
+Returns tuple[CUresult, CUlinkState], with the outputs stateOut.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef unsigned int c_numOptions = to_uint32(numOptions, "numOptions")
@@ -1979,7 +1981,7 @@ name: String | None.
 numOptions: Integer.
 options: Sequence[CUjit_option | int] | None. At least `numOptions` items.
 optionValues: Sequence[Any] | None. Its type depends on `options`.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUlinkState c_state = <cy.CUlinkState>to_handle(state, &T_CUlinkState, "state")
@@ -2021,7 +2023,7 @@ path: String.
 numOptions: Integer.
 options: Sequence[CUjit_option | int] | None. At least `numOptions` items.
 optionValues: Sequence[Any] | None. Its type depends on `options`.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUlinkState c_state = <cy.CUlinkState>to_handle(state, &T_CUlinkState, "state")
@@ -2055,7 +2057,7 @@ def cuLinkComplete(state):
 Call `CUresult cuLinkComplete(CUlinkState state, void** cubinOut, size_t* sizeOut)`.
 
 state: CUlinkState | PlainInteger | None.
-Returns (status: CUresult, cubinOut: int, sizeOut: int).
+Returns tuple[CUresult, int, int], with the outputs cubinOut, sizeOut.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUlinkState c_state = <cy.CUlinkState>to_handle(state, &T_CUlinkState, "state")
@@ -2078,7 +2080,7 @@ def cuLinkDestroy(state):
 Call `CUresult cuLinkDestroy(CUlinkState state)`.
 
 state: CUlinkState | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUlinkState c_state = <cy.CUlinkState>to_handle(state, &T_CUlinkState, "state")
@@ -2101,7 +2103,7 @@ Call `CUresult cuModuleGetTexRef(CUtexref* pTexRef, CUmodule hmod, const char* n
 
 hmod: CUmodule | PlainInteger | None.
 name: String.
-Returns (status: CUresult, pTexRef: CUtexref).
+Returns tuple[CUresult, CUtexref], with the outputs pTexRef.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUtexref c_pTexRef = NULL
@@ -2131,7 +2133,7 @@ Call `CUresult cuModuleGetSurfRef(CUsurfref* pSurfRef, CUmodule hmod, const char
 
 hmod: CUmodule | PlainInteger | None.
 name: String.
-Returns (status: CUresult, pSurfRef: CUsurfref).
+Returns tuple[CUresult, CUsurfref], with the outputs pSurfRef.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUsurfref c_pSurfRef = NULL
@@ -2166,7 +2168,7 @@ numJitOptions: Integer.
 libraryOptions: Sequence[CUlibraryOption | int] | None. At least `numLibraryOptions` items.
 libraryOptionValues: Sequence[Any] | None. Its type depends on `libraryOptions`.
 numLibraryOptions: Integer.
-Returns (status: CUresult, library: CUlibrary).
+Returns tuple[CUresult, CUlibrary], with the outputs library.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUlibrary c_library = NULL
@@ -2210,7 +2212,7 @@ numJitOptions: Integer.
 libraryOptions: Sequence[CUlibraryOption | int] | None. At least `numLibraryOptions` items.
 libraryOptionValues: Sequence[Any] | None. Its type depends on `libraryOptions`.
 numLibraryOptions: Integer.
-Returns (status: CUresult, library: CUlibrary).
+Returns tuple[CUresult, CUlibrary], with the outputs library.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUlibrary c_library = NULL
@@ -2248,7 +2250,7 @@ def cuLibraryUnload(library):
 Call `CUresult cuLibraryUnload(CUlibrary library)`.
 
 library: CUlibrary | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUlibrary c_library = <cy.CUlibrary>to_handle(library, &T_CUlibrary, "library")
@@ -2270,7 +2272,7 @@ Call `CUresult cuLibraryGetKernel(CUkernel* pKernel, CUlibrary library, const ch
 
 library: CUlibrary | PlainInteger | None.
 name: String.
-Returns (status: CUresult, pKernel: CUkernel).
+Returns tuple[CUresult, CUkernel], with the outputs pKernel.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUkernel c_pKernel = NULL
@@ -2299,7 +2301,7 @@ def cuLibraryGetKernelCount(lib):
 Call `CUresult cuLibraryGetKernelCount(unsigned int* count, CUlibrary lib)`.
 
 lib: CUlibrary | PlainInteger | None.
-Returns (status: CUresult, count: int).
+Returns tuple[CUresult, int], with the outputs count.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef unsigned int c_count = 0
@@ -2322,7 +2324,7 @@ Call `CUresult cuLibraryEnumerateKernels(CUkernel* kernels, unsigned int numKern
 
 numKernels: Integer.
 lib: CUlibrary | PlainInteger | None.
-Returns (status: CUresult, kernels: list[CUkernel]).
+Returns tuple[CUresult, list[CUkernel]], with the outputs kernels.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUkernel* c_kernels = NULL
@@ -2354,7 +2356,7 @@ def cuLibraryGetModule(library):
 Call `CUresult cuLibraryGetModule(CUmodule* pMod, CUlibrary library)`.
 
 library: CUlibrary | PlainInteger | None.
-Returns (status: CUresult, pMod: CUmodule).
+Returns tuple[CUresult, CUmodule], with the outputs pMod.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUmodule c_pMod = NULL
@@ -2376,7 +2378,7 @@ def cuKernelGetFunction(kernel):
 Call `CUresult cuKernelGetFunction(CUfunction* pFunc, CUkernel kernel)`.
 
 kernel: CUfunction | CUkernel | PlainInteger | None.
-Returns (status: CUresult, pFunc: CUfunction).
+Returns tuple[CUresult, CUfunction], with the outputs pFunc.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUfunction c_pFunc = NULL
@@ -2398,7 +2400,7 @@ def cuKernelGetLibrary(kernel):
 Call `CUresult cuKernelGetLibrary(CUlibrary* pLib, CUkernel kernel)`.
 
 kernel: CUfunction | CUkernel | PlainInteger | None.
-Returns (status: CUresult, pLib: CUlibrary).
+Returns tuple[CUresult, CUlibrary], with the outputs pLib.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUlibrary c_pLib = NULL
@@ -2421,7 +2423,7 @@ Call `CUresult cuLibraryGetGlobal(CUdeviceptr* dptr, size_t* bytes, CUlibrary li
 
 library: CUlibrary | PlainInteger | None.
 name: String.
-Returns (status: CUresult, dptr: CUdeviceptr, numbytes: int).
+Returns tuple[CUresult, CUdeviceptr, int], with the outputs dptr, numbytes.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr c_dptr = 0
@@ -2452,7 +2454,7 @@ Call `CUresult cuLibraryGetManaged(CUdeviceptr* dptr, size_t* bytes, CUlibrary l
 
 library: CUlibrary | PlainInteger | None.
 name: String.
-Returns (status: CUresult, dptr: CUdeviceptr, numbytes: int).
+Returns tuple[CUresult, CUdeviceptr, int], with the outputs dptr, numbytes.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr c_dptr = 0
@@ -2483,7 +2485,7 @@ Call `CUresult cuLibraryGetUnifiedFunction(void** fptr, CUlibrary library, const
 
 library: CUlibrary | PlainInteger | None.
 symbol: String.
-Returns (status: CUresult, fptr: int).
+Returns tuple[CUresult, int], with the outputs fptr.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef void* c_fptr = NULL
@@ -2514,7 +2516,7 @@ Call `CUresult cuKernelGetAttribute(int* pi, CUfunction_attribute attrib, CUkern
 attrib: CUfunction_attribute | int.
 kernel: CUfunction | CUkernel | PlainInteger | None.
 dev: CUdevice | PlainInteger | None.
-Returns (status: CUresult, pi: int).
+Returns tuple[CUresult, int], with the outputs pi.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef int c_pi = 0
@@ -2541,7 +2543,7 @@ attrib: CUfunction_attribute | int.
 val: Integer.
 kernel: CUfunction | CUkernel | PlainInteger | None.
 dev: CUdevice | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUfunction_attribute c_attrib = <cy.CUfunction_attribute>to_enum(attrib, &T_CUfunction_attribute, "attrib")
@@ -2567,7 +2569,7 @@ Call `CUresult cuKernelSetCacheConfig(CUkernel kernel, CUfunc_cache config, CUde
 kernel: CUfunction | CUkernel | PlainInteger | None.
 config: CUfunc_cache | int.
 dev: CUdevice | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUkernel c_kernel = <cy.CUkernel>to_handle(kernel, &T_CUkernel, "kernel")
@@ -2590,7 +2592,7 @@ def cuKernelGetName(hfunc):
 Call `CUresult cuKernelGetName(const char** name, CUkernel hfunc)`.
 
 hfunc: CUfunction | CUkernel | PlainInteger | None.
-Returns (status: CUresult, name: bytes).
+Returns tuple[CUresult, bytes], with the outputs name.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef const char* c_name = NULL
@@ -2613,7 +2615,7 @@ Call `CUresult cuKernelGetParamInfo(CUkernel kernel, size_t paramIndex, size_t* 
 
 kernel: CUfunction | CUkernel | PlainInteger | None.
 paramIndex: Integer.
-Returns (status: CUresult, paramOffset: int, paramSize: int).
+Returns tuple[CUresult, int, int], with the outputs paramOffset, paramSize.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUkernel c_kernel = <cy.CUkernel>to_handle(kernel, &T_CUkernel, "kernel")
@@ -2636,7 +2638,7 @@ def cuMemGetInfo():
 
 Call `CUresult cuMemGetInfo(size_t* free, size_t* total)`.
 
-Returns (status: CUresult, free: int, total: int).
+Returns tuple[CUresult, int, int], with the outputs free, total.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef size_t c_free = 0
@@ -2658,7 +2660,7 @@ def cuMemAlloc(bytesize):
 Call `CUresult cuMemAlloc(CUdeviceptr* dptr, size_t bytesize)`.
 
 bytesize: Integer.
-Returns (status: CUresult, dptr: CUdeviceptr).
+Returns tuple[CUresult, CUdeviceptr], with the outputs dptr.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr c_dptr = 0
@@ -2682,7 +2684,7 @@ Call `CUresult cuMemAllocPitch(CUdeviceptr* dptr, size_t* pPitch, size_t WidthIn
 WidthInBytes: Integer.
 Height: Integer.
 ElementSizeBytes: Integer.
-Returns (status: CUresult, dptr: CUdeviceptr, pPitch: int).
+Returns tuple[CUresult, CUdeviceptr, int], with the outputs dptr, pPitch.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr c_dptr = 0
@@ -2707,7 +2709,7 @@ def cuMemFree(dptr):
 Call `CUresult cuMemFree(CUdeviceptr dptr)`.
 
 dptr: CUdeviceptr | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr c_dptr = <cy.CUdeviceptr>to_handle(dptr, &T_CUdeviceptr, "dptr")
@@ -2728,7 +2730,7 @@ def cuMemGetAddressRange(dptr):
 Call `CUresult cuMemGetAddressRange(CUdeviceptr* pbase, size_t* psize, CUdeviceptr dptr)`.
 
 dptr: CUdeviceptr | PlainInteger | None.
-Returns (status: CUresult, pbase: CUdeviceptr, psize: int).
+Returns tuple[CUresult, CUdeviceptr, int], with the outputs pbase, psize.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr c_pbase = 0
@@ -2751,7 +2753,7 @@ def cuMemAllocHost(bytesize):
 Call `CUresult cuMemAllocHost(void** pp, size_t bytesize)`.
 
 bytesize: Integer.
-Returns (status: CUresult, pp: int).
+Returns tuple[CUresult, int], with the outputs pp.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef void* c_pp = NULL
@@ -2773,7 +2775,7 @@ def cuMemFreeHost(p):
 Call `CUresult cuMemFreeHost(void* p)`.
 
 p: Memory.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef void* c_p
@@ -2801,7 +2803,7 @@ Call `CUresult cuMemHostAlloc(void** pp, size_t bytesize, unsigned int Flags)`.
 
 bytesize: Integer.
 Flags: Integer.
-Returns (status: CUresult, pp: int).
+Returns tuple[CUresult, int], with the outputs pp.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef void* c_pp = NULL
@@ -2825,7 +2827,7 @@ Call `CUresult cuMemHostGetDevicePointer(CUdeviceptr* pdptr, void* p, unsigned i
 
 p: Memory.
 Flags: Integer.
-Returns (status: CUresult, pdptr: CUdeviceptr).
+Returns tuple[CUresult, CUdeviceptr], with the outputs pdptr.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr c_pdptr = 0
@@ -2854,7 +2856,7 @@ def cuMemHostGetFlags(p):
 Call `CUresult cuMemHostGetFlags(unsigned int* pFlags, void* p)`.
 
 p: Memory.
-Returns (status: CUresult, pFlags: int).
+Returns tuple[CUresult, int], with the outputs pFlags.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef unsigned int c_pFlags = 0
@@ -2883,7 +2885,7 @@ Call `CUresult cuMemAllocManaged(CUdeviceptr* dptr, size_t bytesize, unsigned in
 
 bytesize: Integer.
 flags: Integer.
-Returns (status: CUresult, dptr: CUdeviceptr).
+Returns tuple[CUresult, CUdeviceptr], with the outputs dptr.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr c_dptr = 0
@@ -2908,7 +2910,7 @@ Call `CUresult cuDeviceRegisterAsyncNotification(CUdevice device, CUasyncCallbac
 device: CUdevice | PlainInteger | None.
 callbackFunc: CUasyncCallback | PlainInteger | None.
 userData: Memory.
-Returns (status: CUresult, callback: CUasyncCallbackHandle).
+Returns tuple[CUresult, CUasyncCallbackHandle], with the outputs callback.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdevice c_device = <cy.CUdevice>to_handle(device, &T_CUdevice, "device")
@@ -2939,7 +2941,7 @@ Call `CUresult cuDeviceUnregisterAsyncNotification(CUdevice device, CUasyncCallb
 
 device: CUdevice | PlainInteger | None.
 callback: CUasyncCallbackHandle | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdevice c_device = <cy.CUdevice>to_handle(device, &T_CUdevice, "device")
@@ -2961,7 +2963,7 @@ def cuDeviceGetByPCIBusId(pciBusId):
 Call `CUresult cuDeviceGetByPCIBusId(CUdevice* dev, const char* pciBusId)`.
 
 pciBusId: String.
-Returns (status: CUresult, dev: CUdevice).
+Returns tuple[CUresult, CUdevice], with the outputs dev.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdevice c_dev = 0
@@ -2990,7 +2992,7 @@ Call `CUresult cuDeviceGetPCIBusId(char* pciBusId, int len, CUdevice dev)`.
 
 length: Integer.
 dev: CUdevice | PlainInteger | None.
-Returns (status: CUresult, pciBusId: bytes).
+Returns tuple[CUresult, bytes], with the outputs pciBusId.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef char* c_pciBusId
@@ -3020,7 +3022,7 @@ def cuIpcGetEventHandle(event):
 Call `CUresult cuIpcGetEventHandle(CUipcEventHandle* pHandle, CUevent event)`.
 
 event: CUevent | PlainInteger | None.
-Returns (status: CUresult, pHandle: CUipcEventHandle).
+Returns tuple[CUresult, CUipcEventHandle], with the outputs pHandle.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef object made_c_pHandle = new_output(&T_CUipcEventHandle)
@@ -3043,7 +3045,7 @@ def cuIpcOpenEventHandle(handle):
 Call `CUresult cuIpcOpenEventHandle(CUevent* phEvent, CUipcEventHandle handle)`.
 
 handle: CUipcEventHandle.
-Returns (status: CUresult, phEvent: CUevent).
+Returns tuple[CUresult, CUevent], with the outputs phEvent.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUevent c_phEvent = NULL
@@ -3065,7 +3067,7 @@ def cuIpcGetMemHandle(dptr):
 Call `CUresult cuIpcGetMemHandle(CUipcMemHandle* pHandle, CUdeviceptr dptr)`.
 
 dptr: CUdeviceptr | PlainInteger | None.
-Returns (status: CUresult, pHandle: CUipcMemHandle).
+Returns tuple[CUresult, CUipcMemHandle], with the outputs pHandle.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef object made_c_pHandle = new_output(&T_CUipcMemHandle)
@@ -3089,7 +3091,7 @@ Call `CUresult cuIpcOpenMemHandle(CUdeviceptr* pdptr, CUipcMemHandle handle, uns
 
 handle: CUipcMemHandle.
 Flags: Integer.
-Returns (status: CUresult, pdptr: CUdeviceptr).
+Returns tuple[CUresult, CUdeviceptr], with the outputs pdptr.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr c_pdptr = 0
@@ -3112,7 +3114,7 @@ def cuIpcCloseMemHandle(dptr):
 Call `CUresult cuIpcCloseMemHandle(CUdeviceptr dptr)`.
 
 dptr: CUdeviceptr | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr c_dptr = <cy.CUdeviceptr>to_handle(dptr, &T_CUdeviceptr, "dptr")
@@ -3135,7 +3137,7 @@ Call `CUresult cuMemHostRegister(void* p, size_t bytesize, unsigned int Flags)`.
 p: Memory. A buffer must hold `bytesize` bytes.
 bytesize: Integer.
 Flags: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef void* c_p
@@ -3164,7 +3166,7 @@ def cuMemHostUnregister(p):
 Call `CUresult cuMemHostUnregister(void* p)`.
 
 p: Memory.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef void* c_p
@@ -3193,7 +3195,7 @@ Call `CUresult cuMemcpy(CUdeviceptr dst, CUdeviceptr src, size_t ByteCount)`.
 dst: CUdeviceptr | PlainInteger | None.
 src: CUdeviceptr | PlainInteger | None.
 ByteCount: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr c_dst = <cy.CUdeviceptr>to_handle(dst, &T_CUdeviceptr, "dst")
@@ -3220,7 +3222,7 @@ dstContext: CUcontext | CUgreenCtx | PlainInteger | None.
 srcDevice: CUdeviceptr | PlainInteger | None.
 srcContext: CUcontext | CUgreenCtx | PlainInteger | None.
 ByteCount: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr c_dstDevice = <cy.CUdeviceptr>to_handle(dstDevice, &T_CUdeviceptr, "dstDevice")
@@ -3247,7 +3249,7 @@ Call `CUresult cuMemcpyHtoD(CUdeviceptr dstDevice, const void* srcHost, size_t B
 dstDevice: CUdeviceptr | PlainInteger | None.
 srcHost: Memory. A buffer must hold `ByteCount` bytes.
 ByteCount: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr c_dstDevice = <cy.CUdeviceptr>to_handle(dstDevice, &T_CUdeviceptr, "dstDevice")
@@ -3278,7 +3280,7 @@ Call `CUresult cuMemcpyDtoH(void* dstHost, CUdeviceptr srcDevice, size_t ByteCou
 dstHost: Memory. Written to. A buffer must hold `ByteCount` bytes.
 srcDevice: CUdeviceptr | PlainInteger | None.
 ByteCount: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef void* c_dstHost
@@ -3309,7 +3311,7 @@ Call `CUresult cuMemcpyDtoD(CUdeviceptr dstDevice, CUdeviceptr srcDevice, size_t
 dstDevice: CUdeviceptr | PlainInteger | None.
 srcDevice: CUdeviceptr | PlainInteger | None.
 ByteCount: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr c_dstDevice = <cy.CUdeviceptr>to_handle(dstDevice, &T_CUdeviceptr, "dstDevice")
@@ -3335,7 +3337,7 @@ dstArray: CUarray | PlainInteger | None.
 dstOffset: Integer.
 srcDevice: CUdeviceptr | PlainInteger | None.
 ByteCount: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUarray c_dstArray = <cy.CUarray>to_handle(dstArray, &T_CUarray, "dstArray")
@@ -3362,7 +3364,7 @@ dstDevice: CUdeviceptr | PlainInteger | None.
 srcArray: CUarray | PlainInteger | None.
 srcOffset: Integer.
 ByteCount: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr c_dstDevice = <cy.CUdeviceptr>to_handle(dstDevice, &T_CUdeviceptr, "dstDevice")
@@ -3389,7 +3391,7 @@ dstArray: CUarray | PlainInteger | None.
 dstOffset: Integer.
 srcHost: Memory. A buffer must hold `ByteCount` bytes.
 ByteCount: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUarray c_dstArray = <cy.CUarray>to_handle(dstArray, &T_CUarray, "dstArray")
@@ -3422,7 +3424,7 @@ dstHost: Memory. Written to. A buffer must hold `ByteCount` bytes.
 srcArray: CUarray | PlainInteger | None.
 srcOffset: Integer.
 ByteCount: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef void* c_dstHost
@@ -3456,7 +3458,7 @@ dstOffset: Integer.
 srcArray: CUarray | PlainInteger | None.
 srcOffset: Integer.
 ByteCount: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUarray c_dstArray = <cy.CUarray>to_handle(dstArray, &T_CUarray, "dstArray")
@@ -3481,7 +3483,7 @@ def cuMemcpy2D(pCopy):
 Call `CUresult cuMemcpy2D(const CUDA_MEMCPY2D* pCopy)`.
 
 pCopy: CUDA_MEMCPY2D | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef const cy.CUDA_MEMCPY2D* c_pCopy = <const cy.CUDA_MEMCPY2D*>to_struct(pCopy, &T_CUDA_MEMCPY2D, ALLOW_NULL, "pCopy")
@@ -3502,7 +3504,7 @@ def cuMemcpy2DUnaligned(pCopy):
 Call `CUresult cuMemcpy2DUnaligned(const CUDA_MEMCPY2D* pCopy)`.
 
 pCopy: CUDA_MEMCPY2D | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef const cy.CUDA_MEMCPY2D* c_pCopy = <const cy.CUDA_MEMCPY2D*>to_struct(pCopy, &T_CUDA_MEMCPY2D, ALLOW_NULL, "pCopy")
@@ -3523,7 +3525,7 @@ def cuMemcpy3D(pCopy):
 Call `CUresult cuMemcpy3D(const CUDA_MEMCPY3D* pCopy)`.
 
 pCopy: CUDA_MEMCPY3D | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef const cy.CUDA_MEMCPY3D* c_pCopy = <const cy.CUDA_MEMCPY3D*>to_struct(pCopy, &T_CUDA_MEMCPY3D, ALLOW_NULL, "pCopy")
@@ -3544,7 +3546,7 @@ def cuMemcpy3DPeer(pCopy):
 Call `CUresult cuMemcpy3DPeer(const CUDA_MEMCPY3D_PEER* pCopy)`.
 
 pCopy: CUDA_MEMCPY3D_PEER | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef const cy.CUDA_MEMCPY3D_PEER* c_pCopy = <const cy.CUDA_MEMCPY3D_PEER*>to_struct(pCopy, &T_CUDA_MEMCPY3D_PEER, ALLOW_NULL, "pCopy")
@@ -3568,7 +3570,7 @@ dst: CUdeviceptr | PlainInteger | None.
 src: CUdeviceptr | PlainInteger | None.
 ByteCount: Integer.
 hStream: CUstream | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr c_dst = <cy.CUdeviceptr>to_handle(dst, &T_CUdeviceptr, "dst")
@@ -3597,7 +3599,7 @@ srcDevice: CUdeviceptr | PlainInteger | None.
 srcContext: CUcontext | CUgreenCtx | PlainInteger | None.
 ByteCount: Integer.
 hStream: CUstream | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr c_dstDevice = <cy.CUdeviceptr>to_handle(dstDevice, &T_CUdeviceptr, "dstDevice")
@@ -3626,7 +3628,7 @@ dstDevice: CUdeviceptr | PlainInteger | None.
 srcHost: Memory. A buffer must hold `ByteCount` bytes.
 ByteCount: Integer.
 hStream: CUstream | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr c_dstDevice = <cy.CUdeviceptr>to_handle(dstDevice, &T_CUdeviceptr, "dstDevice")
@@ -3659,7 +3661,7 @@ dstHost: Memory. Written to. A buffer must hold `ByteCount` bytes.
 srcDevice: CUdeviceptr | PlainInteger | None.
 ByteCount: Integer.
 hStream: CUstream | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef void* c_dstHost
@@ -3692,7 +3694,7 @@ dstDevice: CUdeviceptr | PlainInteger | None.
 srcDevice: CUdeviceptr | PlainInteger | None.
 ByteCount: Integer.
 hStream: CUstream | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr c_dstDevice = <cy.CUdeviceptr>to_handle(dstDevice, &T_CUdeviceptr, "dstDevice")
@@ -3720,7 +3722,7 @@ dstOffset: Integer.
 srcHost: Memory. A buffer must hold `ByteCount` bytes.
 ByteCount: Integer.
 hStream: CUstream | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUarray c_dstArray = <cy.CUarray>to_handle(dstArray, &T_CUarray, "dstArray")
@@ -3755,7 +3757,7 @@ srcArray: CUarray | PlainInteger | None.
 srcOffset: Integer.
 ByteCount: Integer.
 hStream: CUstream | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef void* c_dstHost
@@ -3787,7 +3789,7 @@ Call `CUresult cuMemcpy2DAsync(const CUDA_MEMCPY2D* pCopy, CUstream hStream)`.
 
 pCopy: CUDA_MEMCPY2D | None.
 hStream: CUstream | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef const cy.CUDA_MEMCPY2D* c_pCopy = <const cy.CUDA_MEMCPY2D*>to_struct(pCopy, &T_CUDA_MEMCPY2D, ALLOW_NULL, "pCopy")
@@ -3810,7 +3812,7 @@ Call `CUresult cuMemcpy3DAsync(const CUDA_MEMCPY3D* pCopy, CUstream hStream)`.
 
 pCopy: CUDA_MEMCPY3D | None.
 hStream: CUstream | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef const cy.CUDA_MEMCPY3D* c_pCopy = <const cy.CUDA_MEMCPY3D*>to_struct(pCopy, &T_CUDA_MEMCPY3D, ALLOW_NULL, "pCopy")
@@ -3833,7 +3835,7 @@ Call `CUresult cuMemcpy3DPeerAsync(const CUDA_MEMCPY3D_PEER* pCopy, CUstream hSt
 
 pCopy: CUDA_MEMCPY3D_PEER | None.
 hStream: CUstream | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef const cy.CUDA_MEMCPY3D_PEER* c_pCopy = <const cy.CUDA_MEMCPY3D_PEER*>to_struct(pCopy, &T_CUDA_MEMCPY3D_PEER, ALLOW_NULL, "pCopy")
@@ -3862,7 +3864,7 @@ attrs: Sequence[CUmemcpyAttributes] | CUmemcpyAttributes | None. At least `numAt
 attrsIdxs: Sequence[Integer] | None. At least `numAttrs` items.
 numAttrs: Integer.
 hStream: CUstream | PlainInteger | None.
-Returns (status: CUresult, failIdx: int).
+Returns tuple[CUresult, int], with the outputs failIdx.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr* c_dsts
@@ -3904,7 +3906,7 @@ numOps: Integer.
 opList: Sequence[CUDA_MEMCPY3D_BATCH_OP] | CUDA_MEMCPY3D_BATCH_OP | None. At least `numOps` items.
 flags: Integer.
 hStream: CUstream | PlainInteger | None.
-Returns (status: CUresult, failIdx: int).
+Returns tuple[CUresult, int], with the outputs failIdx.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef size_t c_numOps = to_uint64(numOps, "numOps")
@@ -3937,7 +3939,7 @@ Call `CUresult cuMemsetD8(CUdeviceptr dstDevice, unsigned char uc, size_t N)`.
 dstDevice: CUdeviceptr | PlainInteger | None.
 uc: Integer.
 N: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr c_dstDevice = <cy.CUdeviceptr>to_handle(dstDevice, &T_CUdeviceptr, "dstDevice")
@@ -3962,7 +3964,7 @@ Call `CUresult cuMemsetD16(CUdeviceptr dstDevice, unsigned short us, size_t N)`.
 dstDevice: CUdeviceptr | PlainInteger | None.
 us: Integer.
 N: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr c_dstDevice = <cy.CUdeviceptr>to_handle(dstDevice, &T_CUdeviceptr, "dstDevice")
@@ -3987,7 +3989,7 @@ Call `CUresult cuMemsetD32(CUdeviceptr dstDevice, unsigned int ui, size_t N)`.
 dstDevice: CUdeviceptr | PlainInteger | None.
 ui: Integer.
 N: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr c_dstDevice = <cy.CUdeviceptr>to_handle(dstDevice, &T_CUdeviceptr, "dstDevice")
@@ -4014,7 +4016,7 @@ dstPitch: Integer.
 uc: Integer.
 Width: Integer.
 Height: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr c_dstDevice = <cy.CUdeviceptr>to_handle(dstDevice, &T_CUdeviceptr, "dstDevice")
@@ -4043,7 +4045,7 @@ dstPitch: Integer.
 us: Integer.
 Width: Integer.
 Height: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr c_dstDevice = <cy.CUdeviceptr>to_handle(dstDevice, &T_CUdeviceptr, "dstDevice")
@@ -4072,7 +4074,7 @@ dstPitch: Integer.
 ui: Integer.
 Width: Integer.
 Height: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr c_dstDevice = <cy.CUdeviceptr>to_handle(dstDevice, &T_CUdeviceptr, "dstDevice")
@@ -4100,7 +4102,7 @@ dstDevice: CUdeviceptr | PlainInteger | None.
 uc: Integer.
 N: Integer.
 hStream: CUstream | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr c_dstDevice = <cy.CUdeviceptr>to_handle(dstDevice, &T_CUdeviceptr, "dstDevice")
@@ -4127,7 +4129,7 @@ dstDevice: CUdeviceptr | PlainInteger | None.
 us: Integer.
 N: Integer.
 hStream: CUstream | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr c_dstDevice = <cy.CUdeviceptr>to_handle(dstDevice, &T_CUdeviceptr, "dstDevice")
@@ -4154,7 +4156,7 @@ dstDevice: CUdeviceptr | PlainInteger | None.
 ui: Integer.
 N: Integer.
 hStream: CUstream | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr c_dstDevice = <cy.CUdeviceptr>to_handle(dstDevice, &T_CUdeviceptr, "dstDevice")
@@ -4183,7 +4185,7 @@ uc: Integer.
 Width: Integer.
 Height: Integer.
 hStream: CUstream | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr c_dstDevice = <cy.CUdeviceptr>to_handle(dstDevice, &T_CUdeviceptr, "dstDevice")
@@ -4214,7 +4216,7 @@ us: Integer.
 Width: Integer.
 Height: Integer.
 hStream: CUstream | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr c_dstDevice = <cy.CUdeviceptr>to_handle(dstDevice, &T_CUdeviceptr, "dstDevice")
@@ -4245,7 +4247,7 @@ ui: Integer.
 Width: Integer.
 Height: Integer.
 hStream: CUstream | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr c_dstDevice = <cy.CUdeviceptr>to_handle(dstDevice, &T_CUdeviceptr, "dstDevice")
@@ -4271,7 +4273,7 @@ def cuArrayCreate(pAllocateArray):
 Call `CUresult cuArrayCreate(CUarray* pHandle, const CUDA_ARRAY_DESCRIPTOR* pAllocateArray)`.
 
 pAllocateArray: CUDA_ARRAY_DESCRIPTOR | None.
-Returns (status: CUresult, pHandle: CUarray).
+Returns tuple[CUresult, CUarray], with the outputs pHandle.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUarray c_pHandle = NULL
@@ -4293,7 +4295,7 @@ def cuArrayGetDescriptor(hArray):
 Call `CUresult cuArrayGetDescriptor(CUDA_ARRAY_DESCRIPTOR* pArrayDescriptor, CUarray hArray)`.
 
 hArray: CUarray | PlainInteger | None.
-Returns (status: CUresult, pArrayDescriptor: CUDA_ARRAY_DESCRIPTOR).
+Returns tuple[CUresult, CUDA_ARRAY_DESCRIPTOR], with the outputs pArrayDescriptor.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef object made_c_pArrayDescriptor = new_output(&T_CUDA_ARRAY_DESCRIPTOR)
@@ -4316,7 +4318,7 @@ def cuArrayGetSparseProperties(array):
 Call `CUresult cuArrayGetSparseProperties(CUDA_ARRAY_SPARSE_PROPERTIES* sparseProperties, CUarray array)`.
 
 array: CUarray | PlainInteger | None.
-Returns (status: CUresult, sparseProperties: CUDA_ARRAY_SPARSE_PROPERTIES).
+Returns tuple[CUresult, CUDA_ARRAY_SPARSE_PROPERTIES], with the outputs sparseProperties.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef object made_c_sparseProperties = new_output(&T_CUDA_ARRAY_SPARSE_PROPERTIES)
@@ -4339,7 +4341,7 @@ def cuMipmappedArrayGetSparseProperties(mipmap):
 Call `CUresult cuMipmappedArrayGetSparseProperties(CUDA_ARRAY_SPARSE_PROPERTIES* sparseProperties, CUmipmappedArray mipmap)`.
 
 mipmap: CUmipmappedArray | PlainInteger | None.
-Returns (status: CUresult, sparseProperties: CUDA_ARRAY_SPARSE_PROPERTIES).
+Returns tuple[CUresult, CUDA_ARRAY_SPARSE_PROPERTIES], with the outputs sparseProperties.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef object made_c_sparseProperties = new_output(&T_CUDA_ARRAY_SPARSE_PROPERTIES)
@@ -4363,7 +4365,7 @@ Call `CUresult cuArrayGetMemoryRequirements(CUDA_ARRAY_MEMORY_REQUIREMENTS* memo
 
 array: CUarray | PlainInteger | None.
 device: CUdevice | PlainInteger | None.
-Returns (status: CUresult, memoryRequirements: CUDA_ARRAY_MEMORY_REQUIREMENTS).
+Returns tuple[CUresult, CUDA_ARRAY_MEMORY_REQUIREMENTS], with the outputs memoryRequirements.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef object made_c_memoryRequirements = new_output(&T_CUDA_ARRAY_MEMORY_REQUIREMENTS)
@@ -4388,7 +4390,7 @@ Call `CUresult cuMipmappedArrayGetMemoryRequirements(CUDA_ARRAY_MEMORY_REQUIREME
 
 mipmap: CUmipmappedArray | PlainInteger | None.
 device: CUdevice | PlainInteger | None.
-Returns (status: CUresult, memoryRequirements: CUDA_ARRAY_MEMORY_REQUIREMENTS).
+Returns tuple[CUresult, CUDA_ARRAY_MEMORY_REQUIREMENTS], with the outputs memoryRequirements.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef object made_c_memoryRequirements = new_output(&T_CUDA_ARRAY_MEMORY_REQUIREMENTS)
@@ -4413,7 +4415,7 @@ Call `CUresult cuArrayGetPlane(CUarray* pPlaneArray, CUarray hArray, unsigned in
 
 hArray: CUarray | PlainInteger | None.
 planeIdx: Integer.
-Returns (status: CUresult, pPlaneArray: CUarray).
+Returns tuple[CUresult, CUarray], with the outputs pPlaneArray.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUarray c_pPlaneArray = NULL
@@ -4436,7 +4438,7 @@ def cuArrayDestroy(hArray):
 Call `CUresult cuArrayDestroy(CUarray hArray)`.
 
 hArray: CUarray | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUarray c_hArray = <cy.CUarray>to_handle(hArray, &T_CUarray, "hArray")
@@ -4457,7 +4459,7 @@ def cuArray3DCreate(pAllocateArray):
 Call `CUresult cuArray3DCreate(CUarray* pHandle, const CUDA_ARRAY3D_DESCRIPTOR* pAllocateArray)`.
 
 pAllocateArray: CUDA_ARRAY3D_DESCRIPTOR | None.
-Returns (status: CUresult, pHandle: CUarray).
+Returns tuple[CUresult, CUarray], with the outputs pHandle.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUarray c_pHandle = NULL
@@ -4479,7 +4481,7 @@ def cuArray3DGetDescriptor(hArray):
 Call `CUresult cuArray3DGetDescriptor(CUDA_ARRAY3D_DESCRIPTOR* pArrayDescriptor, CUarray hArray)`.
 
 hArray: CUarray | PlainInteger | None.
-Returns (status: CUresult, pArrayDescriptor: CUDA_ARRAY3D_DESCRIPTOR).
+Returns tuple[CUresult, CUDA_ARRAY3D_DESCRIPTOR], with the outputs pArrayDescriptor.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef object made_c_pArrayDescriptor = new_output(&T_CUDA_ARRAY3D_DESCRIPTOR)
@@ -4503,7 +4505,7 @@ Call `CUresult cuMipmappedArrayCreate(CUmipmappedArray* pHandle, const CUDA_ARRA
 
 pMipmappedArrayDesc: CUDA_ARRAY3D_DESCRIPTOR | None.
 numMipmapLevels: Integer.
-Returns (status: CUresult, pHandle: CUmipmappedArray).
+Returns tuple[CUresult, CUmipmappedArray], with the outputs pHandle.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUmipmappedArray c_pHandle = NULL
@@ -4527,7 +4529,7 @@ Call `CUresult cuMipmappedArrayGetLevel(CUarray* pLevelArray, CUmipmappedArray h
 
 hMipmappedArray: CUmipmappedArray | PlainInteger | None.
 level: Integer.
-Returns (status: CUresult, pLevelArray: CUarray).
+Returns tuple[CUresult, CUarray], with the outputs pLevelArray.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUarray c_pLevelArray = NULL
@@ -4550,7 +4552,7 @@ def cuMipmappedArrayDestroy(hMipmappedArray):
 Call `CUresult cuMipmappedArrayDestroy(CUmipmappedArray hMipmappedArray)`.
 
 hMipmappedArray: CUmipmappedArray | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUmipmappedArray c_hMipmappedArray = <cy.CUmipmappedArray>to_handle(hMipmappedArray, &T_CUmipmappedArray, "hMipmappedArray")
@@ -4574,7 +4576,7 @@ dptr: CUdeviceptr | PlainInteger | None.
 size: Integer.
 handleType: CUmemRangeHandleType | int.
 flags: Integer.
-Returns (status: CUresult, handle: Any).
+Returns tuple[CUresult, Any], with the outputs handle.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef void* c_handle
@@ -4609,7 +4611,7 @@ paramsArray: Sequence[CUmemDecompressParams] | CUmemDecompressParams | None. At 
 count: Integer.
 flags: Integer.
 stream: CUstream | PlainInteger | None.
-Returns (status: CUresult, errorIndex: int).
+Returns tuple[CUresult, int], with the outputs errorIndex.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUmemDecompressParams* c_paramsArray
@@ -4643,7 +4645,7 @@ size: Integer.
 alignment: Integer.
 addr: CUdeviceptr | PlainInteger | None.
 flags: Integer.
-Returns (status: CUresult, ptr: CUdeviceptr).
+Returns tuple[CUresult, CUdeviceptr], with the outputs ptr.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr c_ptr = 0
@@ -4669,7 +4671,7 @@ Call `CUresult cuMemAddressFree(CUdeviceptr ptr, size_t size)`.
 
 ptr: CUdeviceptr | PlainInteger | None.
 size: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr c_ptr = <cy.CUdeviceptr>to_handle(ptr, &T_CUdeviceptr, "ptr")
@@ -4693,7 +4695,7 @@ Call `CUresult cuMemCreate(CUmemGenericAllocationHandle* handle, size_t size, co
 size: Integer.
 prop: CUmemAllocationProp | None.
 flags: Integer.
-Returns (status: CUresult, handle: CUmemGenericAllocationHandle).
+Returns tuple[CUresult, CUmemGenericAllocationHandle], with the outputs handle.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUmemGenericAllocationHandle c_handle = 0
@@ -4717,7 +4719,7 @@ def cuMemRelease(handle):
 Call `CUresult cuMemRelease(CUmemGenericAllocationHandle handle)`.
 
 handle: CUmemGenericAllocationHandle | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUmemGenericAllocationHandle c_handle = <cy.CUmemGenericAllocationHandle>to_handle(handle, &T_CUmemGenericAllocationHandle, "handle")
@@ -4742,7 +4744,7 @@ size: Integer.
 offset: Integer.
 handle: CUmemGenericAllocationHandle | PlainInteger | None.
 flags: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr c_ptr = <cy.CUdeviceptr>to_handle(ptr, &T_CUdeviceptr, "ptr")
@@ -4769,7 +4771,7 @@ Call `CUresult cuMemMapArrayAsync(CUarrayMapInfo* mapInfoList, unsigned int coun
 mapInfoList: Sequence[CUarrayMapInfo] | CUarrayMapInfo | None. At least `count` items.
 count: Integer.
 hStream: CUstream | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUarrayMapInfo* c_mapInfoList
@@ -4799,7 +4801,7 @@ Call `CUresult cuMemUnmap(CUdeviceptr ptr, size_t size)`.
 
 ptr: CUdeviceptr | PlainInteger | None.
 size: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr c_ptr = <cy.CUdeviceptr>to_handle(ptr, &T_CUdeviceptr, "ptr")
@@ -4824,7 +4826,7 @@ ptr: CUdeviceptr | PlainInteger | None.
 size: Integer.
 desc: Sequence[CUmemAccessDesc] | CUmemAccessDesc | None. At least `count` items.
 count: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr c_ptr = <cy.CUdeviceptr>to_handle(ptr, &T_CUdeviceptr, "ptr")
@@ -4855,7 +4857,7 @@ Call `CUresult cuMemGetAccess(unsigned long long* flags, const CUmemLocation* lo
 
 location: CUmemLocation | None.
 ptr: CUdeviceptr | PlainInteger | None.
-Returns (status: CUresult, flags: int).
+Returns tuple[CUresult, int], with the outputs flags.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef unsigned long long c_flags = 0
@@ -4880,7 +4882,7 @@ Call `CUresult cuMemExportToShareableHandle(void* shareableHandle, CUmemGenericA
 handle: CUmemGenericAllocationHandle | PlainInteger | None.
 handleType: CUmemAllocationHandleType | int.
 flags: Integer.
-Returns (status: CUresult, shareableHandle: Any).
+Returns tuple[CUresult, Any], with the outputs shareableHandle.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef void* c_shareableHandle
@@ -4912,7 +4914,7 @@ Call `CUresult cuMemImportFromShareableHandle(CUmemGenericAllocationHandle* hand
 
 osHandle: Memory.
 shHandleType: CUmemAllocationHandleType | int.
-Returns (status: CUresult, handle: CUmemGenericAllocationHandle).
+Returns tuple[CUresult, CUmemGenericAllocationHandle], with the outputs handle.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUmemGenericAllocationHandle c_handle = 0
@@ -4942,7 +4944,7 @@ Call `CUresult cuMemGetAllocationGranularity(size_t* granularity, const CUmemAll
 
 prop: CUmemAllocationProp | None.
 option: CUmemAllocationGranularity_flags | int.
-Returns (status: CUresult, granularity: int).
+Returns tuple[CUresult, int], with the outputs granularity.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef size_t c_granularity = 0
@@ -4965,7 +4967,7 @@ def cuMemGetAllocationPropertiesFromHandle(handle):
 Call `CUresult cuMemGetAllocationPropertiesFromHandle(CUmemAllocationProp* prop, CUmemGenericAllocationHandle handle)`.
 
 handle: CUmemGenericAllocationHandle | PlainInteger | None.
-Returns (status: CUresult, prop: CUmemAllocationProp).
+Returns tuple[CUresult, CUmemAllocationProp], with the outputs prop.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef object made_c_prop = new_output(&T_CUmemAllocationProp)
@@ -4988,7 +4990,7 @@ def cuMemRetainAllocationHandle(addr):
 Call `CUresult cuMemRetainAllocationHandle(CUmemGenericAllocationHandle* handle, void* addr)`.
 
 addr: Memory.
-Returns (status: CUresult, handle: CUmemGenericAllocationHandle).
+Returns tuple[CUresult, CUmemGenericAllocationHandle], with the outputs handle.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUmemGenericAllocationHandle c_handle = 0
@@ -5017,7 +5019,7 @@ Call `CUresult cuMemFreeAsync(CUdeviceptr dptr, CUstream hStream)`.
 
 dptr: CUdeviceptr | PlainInteger | None.
 hStream: CUstream | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr c_dptr = <cy.CUdeviceptr>to_handle(dptr, &T_CUdeviceptr, "dptr")
@@ -5040,7 +5042,7 @@ Call `CUresult cuMemAllocAsync(CUdeviceptr* dptr, size_t bytesize, CUstream hStr
 
 bytesize: Integer.
 hStream: CUstream | PlainInteger | None.
-Returns (status: CUresult, dptr: CUdeviceptr).
+Returns tuple[CUresult, CUdeviceptr], with the outputs dptr.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr c_dptr = 0
@@ -5064,7 +5066,7 @@ Call `CUresult cuMemPoolTrimTo(CUmemoryPool pool, size_t minBytesToKeep)`.
 
 pool: CUmemoryPool | PlainInteger | None.
 minBytesToKeep: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUmemoryPool c_pool = <cy.CUmemoryPool>to_handle(pool, &T_CUmemoryPool, "pool")
@@ -5088,7 +5090,7 @@ Call `CUresult cuMemPoolSetAttribute(CUmemoryPool pool, CUmemPool_attribute attr
 pool: CUmemoryPool | PlainInteger | None.
 attr: CUmemPool_attribute | int.
 value: Integer | None | PlainInteger | cuuint64_t. Its type depends on `attr`.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUmemoryPool c_pool = <cy.CUmemoryPool>to_handle(pool, &T_CUmemoryPool, "pool")
@@ -5119,7 +5121,7 @@ Call `CUresult cuMemPoolGetAttribute(CUmemoryPool pool, CUmemPool_attribute attr
 
 pool: CUmemoryPool | PlainInteger | None.
 attr: CUmemPool_attribute | int.
-Returns (status: CUresult, value: Any).
+Returns tuple[CUresult, Any], with the outputs value.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUmemoryPool c_pool = <cy.CUmemoryPool>to_handle(pool, &T_CUmemoryPool, "pool")
@@ -5151,7 +5153,7 @@ Call `CUresult cuMemPoolSetAccess(CUmemoryPool pool, const CUmemAccessDesc* map,
 pool: CUmemoryPool | PlainInteger | None.
 map: Sequence[CUmemAccessDesc] | CUmemAccessDesc | None. At least `count` items.
 count: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUmemoryPool c_pool = <cy.CUmemoryPool>to_handle(pool, &T_CUmemoryPool, "pool")
@@ -5181,7 +5183,7 @@ Call `CUresult cuMemPoolGetAccess(CUmemAccess_flags* flags, CUmemoryPool memPool
 
 memPool: CUmemoryPool | PlainInteger | None.
 location: CUmemLocation | None.
-Returns (status: CUresult, flags: CUmemAccess_flags).
+Returns tuple[CUresult, CUmemAccess_flags], with the outputs flags.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUmemAccess_flags c_flags = <cy.CUmemAccess_flags>0
@@ -5204,7 +5206,7 @@ def cuMemPoolCreate(poolProps):
 Call `CUresult cuMemPoolCreate(CUmemoryPool* pool, const CUmemPoolProps* poolProps)`.
 
 poolProps: CUmemPoolProps | None.
-Returns (status: CUresult, pool: CUmemoryPool).
+Returns tuple[CUresult, CUmemoryPool], with the outputs pool.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUmemoryPool c_pool = NULL
@@ -5226,7 +5228,7 @@ def cuMemPoolDestroy(pool):
 Call `CUresult cuMemPoolDestroy(CUmemoryPool pool)`.
 
 pool: CUmemoryPool | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUmemoryPool c_pool = <cy.CUmemoryPool>to_handle(pool, &T_CUmemoryPool, "pool")
@@ -5249,7 +5251,7 @@ Call `CUresult cuMemAllocFromPoolAsync(CUdeviceptr* dptr, size_t bytesize, CUmem
 bytesize: Integer.
 pool: CUmemoryPool | PlainInteger | None.
 hStream: CUstream | PlainInteger | None.
-Returns (status: CUresult, dptr: CUdeviceptr).
+Returns tuple[CUresult, CUdeviceptr], with the outputs dptr.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr c_dptr = 0
@@ -5275,7 +5277,7 @@ Call `CUresult cuMemPoolExportToShareableHandle(void* handle_out, CUmemoryPool p
 pool: CUmemoryPool | PlainInteger | None.
 handleType: CUmemAllocationHandleType | int.
 flags: Integer.
-Returns (status: CUresult, handle_out: Any).
+Returns tuple[CUresult, Any], with the outputs handle_out.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef void* c_handle_out
@@ -5308,7 +5310,7 @@ Call `CUresult cuMemPoolImportFromShareableHandle(CUmemoryPool* pool_out, void* 
 handle: Memory.
 handleType: CUmemAllocationHandleType | int.
 flags: Integer.
-Returns (status: CUresult, pool_out: CUmemoryPool).
+Returns tuple[CUresult, CUmemoryPool], with the outputs pool_out.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUmemoryPool c_pool_out = NULL
@@ -5338,7 +5340,7 @@ def cuMemPoolExportPointer(ptr):
 Call `CUresult cuMemPoolExportPointer(CUmemPoolPtrExportData* shareData_out, CUdeviceptr ptr)`.
 
 ptr: CUdeviceptr | PlainInteger | None.
-Returns (status: CUresult, shareData_out: CUmemPoolPtrExportData).
+Returns tuple[CUresult, CUmemPoolPtrExportData], with the outputs shareData_out.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef object made_c_shareData_out = new_output(&T_CUmemPoolPtrExportData)
@@ -5362,7 +5364,7 @@ Call `CUresult cuMemPoolImportPointer(CUdeviceptr* ptr_out, CUmemoryPool pool, C
 
 pool: CUmemoryPool | PlainInteger | None.
 shareData: CUmemPoolPtrExportData | None.
-Returns (status: CUresult, ptr_out: CUdeviceptr).
+Returns tuple[CUresult, CUdeviceptr], with the outputs ptr_out.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr c_ptr_out = 0
@@ -5385,7 +5387,7 @@ def cuMulticastCreate(prop):
 Call `CUresult cuMulticastCreate(CUmemGenericAllocationHandle* mcHandle, const CUmulticastObjectProp* prop)`.
 
 prop: CUmulticastObjectProp | None.
-Returns (status: CUresult, mcHandle: CUmemGenericAllocationHandle).
+Returns tuple[CUresult, CUmemGenericAllocationHandle], with the outputs mcHandle.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUmemGenericAllocationHandle c_mcHandle = 0
@@ -5408,7 +5410,7 @@ Call `CUresult cuMulticastAddDevice(CUmemGenericAllocationHandle mcHandle, CUdev
 
 mcHandle: CUmemGenericAllocationHandle | PlainInteger | None.
 dev: CUdevice | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUmemGenericAllocationHandle c_mcHandle = <cy.CUmemGenericAllocationHandle>to_handle(mcHandle, &T_CUmemGenericAllocationHandle, "mcHandle")
@@ -5435,7 +5437,7 @@ memHandle: CUmemGenericAllocationHandle | PlainInteger | None.
 memOffset: Integer.
 size: Integer.
 flags: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUmemGenericAllocationHandle c_mcHandle = <cy.CUmemGenericAllocationHandle>to_handle(mcHandle, &T_CUmemGenericAllocationHandle, "mcHandle")
@@ -5465,7 +5467,7 @@ mcOffset: Integer.
 memptr: CUdeviceptr | PlainInteger | None.
 size: Integer.
 flags: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUmemGenericAllocationHandle c_mcHandle = <cy.CUmemGenericAllocationHandle>to_handle(mcHandle, &T_CUmemGenericAllocationHandle, "mcHandle")
@@ -5493,7 +5495,7 @@ mcHandle: CUmemGenericAllocationHandle | PlainInteger | None.
 dev: CUdevice | PlainInteger | None.
 mcOffset: Integer.
 size: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUmemGenericAllocationHandle c_mcHandle = <cy.CUmemGenericAllocationHandle>to_handle(mcHandle, &T_CUmemGenericAllocationHandle, "mcHandle")
@@ -5518,7 +5520,7 @@ Call `CUresult cuMulticastGetGranularity(size_t* granularity, const CUmulticastO
 
 prop: CUmulticastObjectProp | None.
 option: CUmulticastGranularity_flags | int.
-Returns (status: CUresult, granularity: int).
+Returns tuple[CUresult, int], with the outputs granularity.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef size_t c_granularity = 0
@@ -5542,7 +5544,7 @@ Call `CUresult cuPointerGetAttribute(void* data, CUpointer_attribute attribute, 
 
 attribute: CUpointer_attribute | int.
 ptr: CUdeviceptr | PlainInteger | None.
-Returns (status: CUresult, data: Any).
+Returns tuple[CUresult, Any], with the outputs data.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef void* c_data
@@ -5575,7 +5577,7 @@ devPtr: CUdeviceptr | PlainInteger | None.
 count: Integer.
 dstDevice: CUdevice | PlainInteger | None.
 hStream: CUstream | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr c_devPtr = <cy.CUdeviceptr>to_handle(devPtr, &T_CUdeviceptr, "devPtr")
@@ -5603,7 +5605,7 @@ count: Integer.
 location: CUmemLocation.
 flags: Integer.
 hStream: CUstream | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr c_devPtr = <cy.CUdeviceptr>to_handle(devPtr, &T_CUdeviceptr, "devPtr")
@@ -5631,7 +5633,7 @@ devPtr: CUdeviceptr | PlainInteger | None.
 count: Integer.
 advice: CUmem_advise | int.
 device: CUdevice | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr c_devPtr = <cy.CUdeviceptr>to_handle(devPtr, &T_CUdeviceptr, "devPtr")
@@ -5658,7 +5660,7 @@ devPtr: CUdeviceptr | PlainInteger | None.
 count: Integer.
 advice: CUmem_advise | int.
 location: CUmemLocation.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr c_devPtr = <cy.CUdeviceptr>to_handle(devPtr, &T_CUdeviceptr, "devPtr")
@@ -5685,7 +5687,7 @@ dataSize: Integer.
 attribute: CUmem_range_attribute | int.
 devPtr: CUdeviceptr | PlainInteger | None.
 count: Integer.
-Returns (status: CUresult, data: Any).
+Returns tuple[CUresult, Any], with the outputs data.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef void* c_data
@@ -5720,7 +5722,7 @@ attributes: Sequence[CUmem_range_attribute | int] | None. At least `numAttribute
 numAttributes: Integer.
 devPtr: CUdeviceptr | PlainInteger | None.
 count: Integer.
-Returns (status: CUresult, data: list[Any]).
+Returns tuple[CUresult, list[Any]], with the outputs data.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef void** c_data
@@ -5756,7 +5758,7 @@ Call `CUresult cuPointerSetAttribute(const void* value, CUpointer_attribute attr
 value: CUDA_POINTER_ATTRIBUTE_P2P_TOKENS | CUcontext | CUdeviceptr | CUmemoryPool | Integer | Memory | None | PlainInteger. Its type depends on `attribute`.
 attribute: CUpointer_attribute | int.
 ptr: CUdeviceptr | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef const void* c_value
@@ -5788,7 +5790,7 @@ Call `CUresult cuPointerGetAttributes(unsigned int numAttributes, CUpointer_attr
 numAttributes: Integer.
 attributes: Sequence[CUpointer_attribute | int] | None. At least `numAttributes` items.
 ptr: CUdeviceptr | PlainInteger | None.
-Returns (status: CUresult, data: list[Any]).
+Returns tuple[CUresult, list[Any]], with the outputs data.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef unsigned int c_numAttributes = to_uint32(numAttributes, "numAttributes")
@@ -5819,7 +5821,7 @@ def cuStreamCreate(Flags):
 Call `CUresult cuStreamCreate(CUstream* phStream, unsigned int Flags)`.
 
 Flags: Integer.
-Returns (status: CUresult, phStream: CUstream).
+Returns tuple[CUresult, CUstream], with the outputs phStream.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUstream c_phStream = NULL
@@ -5842,7 +5844,7 @@ Call `CUresult cuStreamCreateWithPriority(CUstream* phStream, unsigned int flags
 
 flags: Integer.
 priority: Integer.
-Returns (status: CUresult, phStream: CUstream).
+Returns tuple[CUresult, CUstream], with the outputs phStream.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUstream c_phStream = NULL
@@ -5865,7 +5867,7 @@ def cuStreamGetPriority(hStream):
 Call `CUresult cuStreamGetPriority(CUstream hStream, int* priority)`.
 
 hStream: CUstream | PlainInteger | None.
-Returns (status: CUresult, priority: int).
+Returns tuple[CUresult, int], with the outputs priority.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUstream c_hStream = <cy.CUstream>to_handle(hStream, &T_CUstream, "hStream")
@@ -5887,7 +5889,7 @@ def cuStreamGetDevice(hStream):
 Call `CUresult cuStreamGetDevice(CUstream hStream, CUdevice* device)`.
 
 hStream: CUstream | PlainInteger | None.
-Returns (status: CUresult, device: CUdevice).
+Returns tuple[CUresult, CUdevice], with the outputs device.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUstream c_hStream = <cy.CUstream>to_handle(hStream, &T_CUstream, "hStream")
@@ -5909,7 +5911,7 @@ def cuStreamGetFlags(hStream):
 Call `CUresult cuStreamGetFlags(CUstream hStream, unsigned int* flags)`.
 
 hStream: CUstream | PlainInteger | None.
-Returns (status: CUresult, flags: int).
+Returns tuple[CUresult, int], with the outputs flags.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUstream c_hStream = <cy.CUstream>to_handle(hStream, &T_CUstream, "hStream")
@@ -5931,7 +5933,7 @@ def cuStreamGetId(hStream):
 Call `CUresult cuStreamGetId(CUstream hStream, unsigned long long* streamId)`.
 
 hStream: CUstream | PlainInteger | None.
-Returns (status: CUresult, streamId: int).
+Returns tuple[CUresult, int], with the outputs streamId.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUstream c_hStream = <cy.CUstream>to_handle(hStream, &T_CUstream, "hStream")
@@ -5953,7 +5955,7 @@ def cuStreamGetCtx(hStream):
 Call `CUresult cuStreamGetCtx(CUstream hStream, CUcontext* pctx)`.
 
 hStream: CUstream | PlainInteger | None.
-Returns (status: CUresult, pctx: CUcontext).
+Returns tuple[CUresult, CUcontext], with the outputs pctx.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUstream c_hStream = <cy.CUstream>to_handle(hStream, &T_CUstream, "hStream")
@@ -5975,7 +5977,7 @@ def cuStreamGetCtx_v2(hStream):
 Call `CUresult cuStreamGetCtx_v2(CUstream hStream, CUcontext* pCtx, CUgreenCtx* pGreenCtx)`.
 
 hStream: CUstream | PlainInteger | None.
-Returns (status: CUresult, pCtx: CUcontext, pGreenCtx: CUgreenCtx).
+Returns tuple[CUresult, CUcontext, CUgreenCtx], with the outputs pCtx, pGreenCtx.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUstream c_hStream = <cy.CUstream>to_handle(hStream, &T_CUstream, "hStream")
@@ -6000,7 +6002,7 @@ Call `CUresult cuStreamWaitEvent(CUstream hStream, CUevent hEvent, unsigned int 
 hStream: CUstream | PlainInteger | None.
 hEvent: CUevent | PlainInteger | None.
 Flags: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUstream c_hStream = <cy.CUstream>to_handle(hStream, &T_CUstream, "hStream")
@@ -6026,7 +6028,7 @@ hStream: CUstream | PlainInteger | None.
 callback: CUstreamCallback | PlainInteger | None.
 userData: Memory.
 flags: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUstream c_hStream = <cy.CUstream>to_handle(hStream, &T_CUstream, "hStream")
@@ -6057,7 +6059,7 @@ Call `CUresult cuStreamBeginCapture(CUstream hStream, CUstreamCaptureMode mode)`
 
 hStream: CUstream | PlainInteger | None.
 mode: CUstreamCaptureMode | int.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUstream c_hStream = <cy.CUstream>to_handle(hStream, &T_CUstream, "hStream")
@@ -6084,7 +6086,7 @@ dependencies: Sequence[CUgraphNode | PlainInteger | None] | CUgraphNode | None. 
 dependencyData: Sequence[CUgraphEdgeData] | CUgraphEdgeData | None. At least `numDependencies` items, or none.
 numDependencies: Integer.
 mode: CUstreamCaptureMode | int.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUstream c_hStream = <cy.CUstream>to_handle(hStream, &T_CUstream, "hStream")
@@ -6117,7 +6119,7 @@ def cuThreadExchangeStreamCaptureMode(mode):
 Call `CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode* mode)`.
 
 mode: CUstreamCaptureMode | int.
-Returns (status: CUresult, mode: CUstreamCaptureMode).
+Returns tuple[CUresult, CUstreamCaptureMode], with the outputs mode.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUstreamCaptureMode c_mode = <cy.CUstreamCaptureMode>to_enum(mode, &T_CUstreamCaptureMode, "mode")
@@ -6138,7 +6140,7 @@ def cuStreamEndCapture(hStream):
 Call `CUresult cuStreamEndCapture(CUstream hStream, CUgraph* phGraph)`.
 
 hStream: CUstream | PlainInteger | None.
-Returns (status: CUresult, phGraph: CUgraph).
+Returns tuple[CUresult, CUgraph], with the outputs phGraph.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUstream c_hStream = <cy.CUstream>to_handle(hStream, &T_CUstream, "hStream")
@@ -6160,7 +6162,7 @@ def cuStreamIsCapturing(hStream):
 Call `CUresult cuStreamIsCapturing(CUstream hStream, CUstreamCaptureStatus* captureStatus)`.
 
 hStream: CUstream | PlainInteger | None.
-Returns (status: CUresult, captureStatus: CUstreamCaptureStatus).
+Returns tuple[CUresult, CUstreamCaptureStatus], with the outputs captureStatus.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUstream c_hStream = <cy.CUstream>to_handle(hStream, &T_CUstream, "hStream")
@@ -6182,7 +6184,7 @@ def cuStreamGetCaptureInfo(hStream):
 Call `CUresult cuStreamGetCaptureInfo(CUstream hStream, CUstreamCaptureStatus* captureStatus_out, cuuint64_t* id_out, CUgraph* graph_out, const CUgraphNode** dependencies_out, size_t* numDependencies_out)`.
 
 hStream: CUstream | PlainInteger | None.
-Returns (status: CUresult, captureStatus_out: CUstreamCaptureStatus, id_out: cuuint64_t, graph_out: CUgraph, dependencies_out: list[CUgraphNode], numDependencies_out: int).
+Returns tuple[CUresult, CUstreamCaptureStatus, cuuint64_t, CUgraph, list[CUgraphNode], int], with the outputs captureStatus_out, id_out, graph_out, dependencies_out, numDependencies_out.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUstream c_hStream = <cy.CUstream>to_handle(hStream, &T_CUstream, "hStream")
@@ -6208,7 +6210,7 @@ def cuStreamGetCaptureInfo_v2(hStream):
 Call `CUresult cuStreamGetCaptureInfo_v2(CUstream hStream, CUstreamCaptureStatus* captureStatus_out, cuuint64_t* id_out, CUgraph* graph_out, const CUgraphNode** dependencies_out, size_t* numDependencies_out)`.
 
 hStream: CUstream | PlainInteger | None.
-Returns (status: CUresult, captureStatus_out: CUstreamCaptureStatus, id_out: cuuint64_t, graph_out: CUgraph, dependencies_out: list[CUgraphNode], numDependencies_out: int).
+Returns tuple[CUresult, CUstreamCaptureStatus, cuuint64_t, CUgraph, list[CUgraphNode], int], with the outputs captureStatus_out, id_out, graph_out, dependencies_out, numDependencies_out.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUstream c_hStream = <cy.CUstream>to_handle(hStream, &T_CUstream, "hStream")
@@ -6234,7 +6236,7 @@ def cuStreamGetCaptureInfo_v3(hStream):
 Call `CUresult cuStreamGetCaptureInfo_v3(CUstream hStream, CUstreamCaptureStatus* captureStatus_out, cuuint64_t* id_out, CUgraph* graph_out, const CUgraphNode** dependencies_out, const CUgraphEdgeData** edgeData_out, size_t* numDependencies_out)`.
 
 hStream: CUstream | PlainInteger | None.
-Returns (status: CUresult, captureStatus_out: CUstreamCaptureStatus, id_out: cuuint64_t, graph_out: CUgraph, dependencies_out: list[CUgraphNode], edgeData_out: list[CUgraphEdgeData], numDependencies_out: int).
+Returns tuple[CUresult, CUstreamCaptureStatus, cuuint64_t, CUgraph, list[CUgraphNode], list[CUgraphEdgeData], int], with the outputs captureStatus_out, id_out, graph_out, dependencies_out, edgeData_out, numDependencies_out.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUstream c_hStream = <cy.CUstream>to_handle(hStream, &T_CUstream, "hStream")
@@ -6264,7 +6266,7 @@ hStream: CUstream | PlainInteger | None.
 dependencies: Sequence[CUgraphNode | PlainInteger | None] | CUgraphNode | None. At least `numDependencies` items.
 numDependencies: Integer.
 flags: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUstream c_hStream = <cy.CUstream>to_handle(hStream, &T_CUstream, "hStream")
@@ -6298,7 +6300,7 @@ dependencies: Sequence[CUgraphNode | PlainInteger | None] | CUgraphNode | None. 
 dependencyData: Sequence[CUgraphEdgeData] | CUgraphEdgeData | None. At least `numDependencies` items, or none.
 numDependencies: Integer.
 flags: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUstream c_hStream = <cy.CUstream>to_handle(hStream, &T_CUstream, "hStream")
@@ -6333,7 +6335,7 @@ hStream: CUstream | PlainInteger | None.
 dptr: CUdeviceptr | PlainInteger | None.
 length: Integer.
 flags: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUstream c_hStream = <cy.CUstream>to_handle(hStream, &T_CUstream, "hStream")
@@ -6357,7 +6359,7 @@ def cuStreamQuery(hStream):
 Call `CUresult cuStreamQuery(CUstream hStream)`.
 
 hStream: CUstream | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUstream c_hStream = <cy.CUstream>to_handle(hStream, &T_CUstream, "hStream")
@@ -6378,7 +6380,7 @@ def cuStreamSynchronize(hStream):
 Call `CUresult cuStreamSynchronize(CUstream hStream)`.
 
 hStream: CUstream | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUstream c_hStream = <cy.CUstream>to_handle(hStream, &T_CUstream, "hStream")
@@ -6399,7 +6401,7 @@ def cuStreamDestroy(hStream):
 Call `CUresult cuStreamDestroy(CUstream hStream)`.
 
 hStream: CUstream | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUstream c_hStream = <cy.CUstream>to_handle(hStream, &T_CUstream, "hStream")
@@ -6421,7 +6423,7 @@ Call `CUresult cuStreamCopyAttributes(CUstream dst, CUstream src)`.
 
 dst: CUstream | PlainInteger | None.
 src: CUstream | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUstream c_dst = <cy.CUstream>to_handle(dst, &T_CUstream, "dst")
@@ -6444,7 +6446,7 @@ Call `CUresult cuStreamGetAttribute(CUstream hStream, CUstreamAttrID attr, CUstr
 
 hStream: CUstream | PlainInteger | None.
 attr: CUlaunchAttributeID | int.
-Returns (status: CUresult, value_out: CUstreamAttrValue).
+Returns tuple[CUresult, CUstreamAttrValue], with the outputs value_out.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUstream c_hStream = <cy.CUstream>to_handle(hStream, &T_CUstream, "hStream")
@@ -6470,7 +6472,7 @@ Call `CUresult cuStreamSetAttribute(CUstream hStream, CUstreamAttrID attr, const
 hStream: CUstream | PlainInteger | None.
 attr: CUlaunchAttributeID | int.
 value: CUstreamAttrValue | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUstream c_hStream = <cy.CUstream>to_handle(hStream, &T_CUstream, "hStream")
@@ -6493,7 +6495,7 @@ def cuEventCreate(Flags):
 Call `CUresult cuEventCreate(CUevent* phEvent, unsigned int Flags)`.
 
 Flags: Integer.
-Returns (status: CUresult, phEvent: CUevent).
+Returns tuple[CUresult, CUevent], with the outputs phEvent.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUevent c_phEvent = NULL
@@ -6516,7 +6518,7 @@ Call `CUresult cuEventRecord(CUevent hEvent, CUstream hStream)`.
 
 hEvent: CUevent | PlainInteger | None.
 hStream: CUstream | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUevent c_hEvent = <cy.CUevent>to_handle(hEvent, &T_CUevent, "hEvent")
@@ -6540,7 +6542,7 @@ Call `CUresult cuEventRecordWithFlags(CUevent hEvent, CUstream hStream, unsigned
 hEvent: CUevent | PlainInteger | None.
 hStream: CUstream | PlainInteger | None.
 flags: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUevent c_hEvent = <cy.CUevent>to_handle(hEvent, &T_CUevent, "hEvent")
@@ -6563,7 +6565,7 @@ def cuEventQuery(hEvent):
 Call `CUresult cuEventQuery(CUevent hEvent)`.
 
 hEvent: CUevent | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUevent c_hEvent = <cy.CUevent>to_handle(hEvent, &T_CUevent, "hEvent")
@@ -6584,7 +6586,7 @@ def cuEventSynchronize(hEvent):
 Call `CUresult cuEventSynchronize(CUevent hEvent)`.
 
 hEvent: CUevent | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUevent c_hEvent = <cy.CUevent>to_handle(hEvent, &T_CUevent, "hEvent")
@@ -6605,7 +6607,7 @@ def cuEventDestroy(hEvent):
 Call `CUresult cuEventDestroy(CUevent hEvent)`.
 
 hEvent: CUevent | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUevent c_hEvent = <cy.CUevent>to_handle(hEvent, &T_CUevent, "hEvent")
@@ -6627,7 +6629,7 @@ Call `CUresult cuEventElapsedTime(float* pMilliseconds, CUevent hStart, CUevent 
 
 hStart: CUevent | PlainInteger | None.
 hEnd: CUevent | PlainInteger | None.
-Returns (status: CUresult, pMilliseconds: float).
+Returns tuple[CUresult, float], with the outputs pMilliseconds.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef float c_pMilliseconds = 0
@@ -6651,7 +6653,7 @@ Call `CUresult cuEventElapsedTime_v2(float* pMilliseconds, CUevent hStart, CUeve
 
 hStart: CUevent | PlainInteger | None.
 hEnd: CUevent | PlainInteger | None.
-Returns (status: CUresult, pMilliseconds: float).
+Returns tuple[CUresult, float], with the outputs pMilliseconds.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef float c_pMilliseconds = 0
@@ -6674,7 +6676,7 @@ def cuImportExternalMemory(memHandleDesc):
 Call `CUresult cuImportExternalMemory(CUexternalMemory* extMem_out, const CUDA_EXTERNAL_MEMORY_HANDLE_DESC* memHandleDesc)`.
 
 memHandleDesc: CUDA_EXTERNAL_MEMORY_HANDLE_DESC | None.
-Returns (status: CUresult, extMem_out: CUexternalMemory).
+Returns tuple[CUresult, CUexternalMemory], with the outputs extMem_out.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUexternalMemory c_extMem_out = NULL
@@ -6697,7 +6699,7 @@ Call `CUresult cuExternalMemoryGetMappedBuffer(CUdeviceptr* devPtr, CUexternalMe
 
 extMem: CUexternalMemory | PlainInteger | None.
 bufferDesc: CUDA_EXTERNAL_MEMORY_BUFFER_DESC | None.
-Returns (status: CUresult, devPtr: CUdeviceptr).
+Returns tuple[CUresult, CUdeviceptr], with the outputs devPtr.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr c_devPtr = 0
@@ -6721,7 +6723,7 @@ Call `CUresult cuExternalMemoryGetMappedMipmappedArray(CUmipmappedArray* mipmap,
 
 extMem: CUexternalMemory | PlainInteger | None.
 mipmapDesc: CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC | None.
-Returns (status: CUresult, mipmap: CUmipmappedArray).
+Returns tuple[CUresult, CUmipmappedArray], with the outputs mipmap.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUmipmappedArray c_mipmap = NULL
@@ -6744,7 +6746,7 @@ def cuDestroyExternalMemory(extMem):
 Call `CUresult cuDestroyExternalMemory(CUexternalMemory extMem)`.
 
 extMem: CUexternalMemory | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUexternalMemory c_extMem = <cy.CUexternalMemory>to_handle(extMem, &T_CUexternalMemory, "extMem")
@@ -6765,7 +6767,7 @@ def cuImportExternalSemaphore(semHandleDesc):
 Call `CUresult cuImportExternalSemaphore(CUexternalSemaphore* extSem_out, const CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC* semHandleDesc)`.
 
 semHandleDesc: CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC | None.
-Returns (status: CUresult, extSem_out: CUexternalSemaphore).
+Returns tuple[CUresult, CUexternalSemaphore], with the outputs extSem_out.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUexternalSemaphore c_extSem_out = NULL
@@ -6790,7 +6792,7 @@ extSemArray: Sequence[CUexternalSemaphore | PlainInteger | None] | CUexternalSem
 paramsArray: Sequence[CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS] | CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS | None. At least `numExtSems` items.
 numExtSems: Integer.
 stream: CUstream | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef const cy.CUexternalSemaphore* c_extSemArray
@@ -6824,7 +6826,7 @@ extSemArray: Sequence[CUexternalSemaphore | PlainInteger | None] | CUexternalSem
 paramsArray: Sequence[CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS] | CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS | None. At least `numExtSems` items.
 numExtSems: Integer.
 stream: CUstream | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef const cy.CUexternalSemaphore* c_extSemArray
@@ -6855,7 +6857,7 @@ def cuDestroyExternalSemaphore(extSem):
 Call `CUresult cuDestroyExternalSemaphore(CUexternalSemaphore extSem)`.
 
 extSem: CUexternalSemaphore | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUexternalSemaphore c_extSem = <cy.CUexternalSemaphore>to_handle(extSem, &T_CUexternalSemaphore, "extSem")
@@ -6879,7 +6881,7 @@ stream: CUstream | PlainInteger | None.
 addr: CUdeviceptr | PlainInteger | None.
 value: cuuint32_t | PlainInteger | None.
 flags: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUstream c_stream = <cy.CUstream>to_handle(stream, &T_CUstream, "stream")
@@ -6906,7 +6908,7 @@ stream: CUstream | PlainInteger | None.
 addr: CUdeviceptr | PlainInteger | None.
 value: cuuint64_t | PlainInteger | None.
 flags: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUstream c_stream = <cy.CUstream>to_handle(stream, &T_CUstream, "stream")
@@ -6933,7 +6935,7 @@ stream: CUstream | PlainInteger | None.
 addr: CUdeviceptr | PlainInteger | None.
 value: cuuint32_t | PlainInteger | None.
 flags: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUstream c_stream = <cy.CUstream>to_handle(stream, &T_CUstream, "stream")
@@ -6960,7 +6962,7 @@ stream: CUstream | PlainInteger | None.
 addr: CUdeviceptr | PlainInteger | None.
 value: cuuint64_t | PlainInteger | None.
 flags: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUstream c_stream = <cy.CUstream>to_handle(stream, &T_CUstream, "stream")
@@ -6987,7 +6989,7 @@ stream: CUstream | PlainInteger | None.
 count: Integer.
 paramArray: Sequence[CUstreamBatchMemOpParams] | CUstreamBatchMemOpParams | None. At least `count` items.
 flags: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUstream c_stream = <cy.CUstream>to_handle(stream, &T_CUstream, "stream")
@@ -7018,7 +7020,7 @@ Call `CUresult cuFuncGetAttribute(int* pi, CUfunction_attribute attrib, CUfuncti
 
 attrib: CUfunction_attribute | int.
 hfunc: CUfunction | CUkernel | PlainInteger | None.
-Returns (status: CUresult, pi: int).
+Returns tuple[CUresult, int], with the outputs pi.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef int c_pi = 0
@@ -7043,7 +7045,7 @@ Call `CUresult cuFuncSetAttribute(CUfunction hfunc, CUfunction_attribute attrib,
 hfunc: CUfunction | CUkernel | PlainInteger | None.
 attrib: CUfunction_attribute | int.
 value: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUfunction c_hfunc = <cy.CUfunction>to_handle(hfunc, &T_CUfunction, "hfunc")
@@ -7067,7 +7069,7 @@ Call `CUresult cuFuncSetCacheConfig(CUfunction hfunc, CUfunc_cache config)`.
 
 hfunc: CUfunction | CUkernel | PlainInteger | None.
 config: CUfunc_cache | int.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUfunction c_hfunc = <cy.CUfunction>to_handle(hfunc, &T_CUfunction, "hfunc")
@@ -7089,7 +7091,7 @@ def cuFuncGetModule(hfunc):
 Call `CUresult cuFuncGetModule(CUmodule* hmod, CUfunction hfunc)`.
 
 hfunc: CUfunction | CUkernel | PlainInteger | None.
-Returns (status: CUresult, hmod: CUmodule).
+Returns tuple[CUresult, CUmodule], with the outputs hmod.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUmodule c_hmod = NULL
@@ -7111,7 +7113,7 @@ def cuFuncGetName(hfunc):
 Call `CUresult cuFuncGetName(const char** name, CUfunction hfunc)`.
 
 hfunc: CUfunction | CUkernel | PlainInteger | None.
-Returns (status: CUresult, name: bytes).
+Returns tuple[CUresult, bytes], with the outputs name.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef const char* c_name = NULL
@@ -7134,7 +7136,7 @@ Call `CUresult cuFuncGetParamInfo(CUfunction func, size_t paramIndex, size_t* pa
 
 func: CUfunction | CUkernel | PlainInteger | None.
 paramIndex: Integer.
-Returns (status: CUresult, paramOffset: int, paramSize: int).
+Returns tuple[CUresult, int, int], with the outputs paramOffset, paramSize.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUfunction c_func = <cy.CUfunction>to_handle(func, &T_CUfunction, "func")
@@ -7158,7 +7160,7 @@ def cuFuncIsLoaded(function):
 Call `CUresult cuFuncIsLoaded(CUfunctionLoadingState* state, CUfunction function)`.
 
 function: CUfunction | CUkernel | PlainInteger | None.
-Returns (status: CUresult, state: CUfunctionLoadingState).
+Returns tuple[CUresult, CUfunctionLoadingState], with the outputs state.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUfunctionLoadingState c_state = <cy.CUfunctionLoadingState>0
@@ -7180,7 +7182,7 @@ def cuFuncLoad(function):
 Call `CUresult cuFuncLoad(CUfunction function)`.
 
 function: CUfunction | CUkernel | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUfunction c_function = <cy.CUfunction>to_handle(function, &T_CUfunction, "function")
@@ -7211,7 +7213,7 @@ sharedMemBytes: Integer.
 hStream: CUstream | PlainInteger | None.
 kernelParams: KernelParameters.
 extra: Memory.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUfunction c_f = <cy.CUfunction>to_handle(f, &T_CUfunction, "f")
@@ -7252,7 +7254,7 @@ config: CUlaunchConfig | None.
 f: CUfunction | CUkernel | PlainInteger | None.
 kernelParams: KernelParameters.
 extra: Memory.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef const cy.CUlaunchConfig* c_config = <const cy.CUlaunchConfig*>to_struct(config, &T_CUlaunchConfig, ALLOW_NULL, "config")
@@ -7292,7 +7294,7 @@ blockDimZ: Integer.
 sharedMemBytes: Integer.
 hStream: CUstream | PlainInteger | None.
 kernelParams: KernelParameters.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUfunction c_f = <cy.CUfunction>to_handle(f, &T_CUfunction, "f")
@@ -7330,7 +7332,7 @@ Call `CUresult cuLaunchCooperativeKernelMultiDevice(CUDA_LAUNCH_PARAMS* launchPa
 launchParamsList: Sequence[CUDA_LAUNCH_PARAMS] | CUDA_LAUNCH_PARAMS | None. At least `numDevices` items.
 numDevices: Integer.
 flags: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUDA_LAUNCH_PARAMS* c_launchParamsList
@@ -7361,7 +7363,7 @@ Call `CUresult cuLaunchHostFunc(CUstream hStream, CUhostFn fn, void* userData)`.
 hStream: CUstream | PlainInteger | None.
 fn: CUhostFn | PlainInteger | None.
 userData: Memory.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUstream c_hStream = <cy.CUstream>to_handle(hStream, &T_CUstream, "hStream")
@@ -7393,7 +7395,7 @@ hfunc: CUfunction | CUkernel | PlainInteger | None.
 x: Integer.
 y: Integer.
 z: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUfunction c_hfunc = <cy.CUfunction>to_handle(hfunc, &T_CUfunction, "hfunc")
@@ -7418,7 +7420,7 @@ Call `CUresult cuFuncSetSharedSize(CUfunction hfunc, unsigned int bytes)`.
 
 hfunc: CUfunction | CUkernel | PlainInteger | None.
 numbytes: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUfunction c_hfunc = <cy.CUfunction>to_handle(hfunc, &T_CUfunction, "hfunc")
@@ -7441,7 +7443,7 @@ Call `CUresult cuParamSetSize(CUfunction hfunc, unsigned int numbytes)`.
 
 hfunc: CUfunction | CUkernel | PlainInteger | None.
 numbytes: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUfunction c_hfunc = <cy.CUfunction>to_handle(hfunc, &T_CUfunction, "hfunc")
@@ -7465,7 +7467,7 @@ Call `CUresult cuParamSeti(CUfunction hfunc, int offset, unsigned int value)`.
 hfunc: CUfunction | CUkernel | PlainInteger | None.
 offset: Integer.
 value: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUfunction c_hfunc = <cy.CUfunction>to_handle(hfunc, &T_CUfunction, "hfunc")
@@ -7490,7 +7492,7 @@ Call `CUresult cuParamSetf(CUfunction hfunc, int offset, float value)`.
 hfunc: CUfunction | CUkernel | PlainInteger | None.
 offset: Integer.
 value: Real.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUfunction c_hfunc = <cy.CUfunction>to_handle(hfunc, &T_CUfunction, "hfunc")
@@ -7516,7 +7518,7 @@ hfunc: CUfunction | CUkernel | PlainInteger | None.
 offset: Integer.
 ptr: Memory. A buffer must hold `numbytes` bytes.
 numbytes: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUfunction c_hfunc = <cy.CUfunction>to_handle(hfunc, &T_CUfunction, "hfunc")
@@ -7546,7 +7548,7 @@ def cuLaunch(f):
 Call `CUresult cuLaunch(CUfunction f)`.
 
 f: CUfunction | CUkernel | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUfunction c_f = <cy.CUfunction>to_handle(f, &T_CUfunction, "f")
@@ -7569,7 +7571,7 @@ Call `CUresult cuLaunchGrid(CUfunction f, int grid_width, int grid_height)`.
 f: CUfunction | CUkernel | PlainInteger | None.
 grid_width: Integer.
 grid_height: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUfunction c_f = <cy.CUfunction>to_handle(f, &T_CUfunction, "f")
@@ -7595,7 +7597,7 @@ f: CUfunction | CUkernel | PlainInteger | None.
 grid_width: Integer.
 grid_height: Integer.
 hStream: CUstream | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUfunction c_f = <cy.CUfunction>to_handle(f, &T_CUfunction, "f")
@@ -7621,7 +7623,7 @@ Call `CUresult cuParamSetTexRef(CUfunction hfunc, int texunit, CUtexref hTexRef)
 hfunc: CUfunction | CUkernel | PlainInteger | None.
 texunit: Integer.
 hTexRef: CUtexref | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUfunction c_hfunc = <cy.CUfunction>to_handle(hfunc, &T_CUfunction, "hfunc")
@@ -7645,7 +7647,7 @@ Call `CUresult cuFuncSetSharedMemConfig(CUfunction hfunc, CUsharedconfig config)
 
 hfunc: CUfunction | CUkernel | PlainInteger | None.
 config: CUsharedconfig | int.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUfunction c_hfunc = <cy.CUfunction>to_handle(hfunc, &T_CUfunction, "hfunc")
@@ -7667,7 +7669,7 @@ def cuGraphCreate(flags):
 Call `CUresult cuGraphCreate(CUgraph* phGraph, unsigned int flags)`.
 
 flags: Integer.
-Returns (status: CUresult, phGraph: CUgraph).
+Returns tuple[CUresult, CUgraph], with the outputs phGraph.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraph c_phGraph = NULL
@@ -7692,7 +7694,7 @@ hGraph: CUgraph | PlainInteger | None.
 dependencies: Sequence[CUgraphNode | PlainInteger | None] | CUgraphNode | None. At least `numDependencies` items.
 numDependencies: Integer.
 nodeParams: CUDA_KERNEL_NODE_PARAMS | None.
-Returns (status: CUresult, phGraphNode: CUgraphNode).
+Returns tuple[CUresult, CUgraphNode], with the outputs phGraphNode.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphNode c_phGraphNode = NULL
@@ -7723,7 +7725,7 @@ def cuGraphKernelNodeGetParams(hNode):
 Call `CUresult cuGraphKernelNodeGetParams(CUgraphNode hNode, CUDA_KERNEL_NODE_PARAMS* nodeParams)`.
 
 hNode: CUgraphNode | PlainInteger | None.
-Returns (status: CUresult, nodeParams: CUDA_KERNEL_NODE_PARAMS).
+Returns tuple[CUresult, CUDA_KERNEL_NODE_PARAMS], with the outputs nodeParams.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
@@ -7747,7 +7749,7 @@ Call `CUresult cuGraphKernelNodeSetParams(CUgraphNode hNode, const CUDA_KERNEL_N
 
 hNode: CUgraphNode | PlainInteger | None.
 nodeParams: CUDA_KERNEL_NODE_PARAMS | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
@@ -7773,7 +7775,7 @@ dependencies: Sequence[CUgraphNode | PlainInteger | None] | CUgraphNode | None. 
 numDependencies: Integer.
 copyParams: CUDA_MEMCPY3D | None.
 ctx: CUcontext | CUgreenCtx | PlainInteger | None.
-Returns (status: CUresult, phGraphNode: CUgraphNode).
+Returns tuple[CUresult, CUgraphNode], with the outputs phGraphNode.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphNode c_phGraphNode = NULL
@@ -7805,7 +7807,7 @@ def cuGraphMemcpyNodeGetParams(hNode):
 Call `CUresult cuGraphMemcpyNodeGetParams(CUgraphNode hNode, CUDA_MEMCPY3D* nodeParams)`.
 
 hNode: CUgraphNode | PlainInteger | None.
-Returns (status: CUresult, nodeParams: CUDA_MEMCPY3D).
+Returns tuple[CUresult, CUDA_MEMCPY3D], with the outputs nodeParams.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
@@ -7829,7 +7831,7 @@ Call `CUresult cuGraphMemcpyNodeSetParams(CUgraphNode hNode, const CUDA_MEMCPY3D
 
 hNode: CUgraphNode | PlainInteger | None.
 nodeParams: CUDA_MEMCPY3D | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
@@ -7855,7 +7857,7 @@ dependencies: Sequence[CUgraphNode | PlainInteger | None] | CUgraphNode | None. 
 numDependencies: Integer.
 memsetParams: CUDA_MEMSET_NODE_PARAMS | None.
 ctx: CUcontext | CUgreenCtx | PlainInteger | None.
-Returns (status: CUresult, phGraphNode: CUgraphNode).
+Returns tuple[CUresult, CUgraphNode], with the outputs phGraphNode.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphNode c_phGraphNode = NULL
@@ -7887,7 +7889,7 @@ def cuGraphMemsetNodeGetParams(hNode):
 Call `CUresult cuGraphMemsetNodeGetParams(CUgraphNode hNode, CUDA_MEMSET_NODE_PARAMS* nodeParams)`.
 
 hNode: CUgraphNode | PlainInteger | None.
-Returns (status: CUresult, nodeParams: CUDA_MEMSET_NODE_PARAMS).
+Returns tuple[CUresult, CUDA_MEMSET_NODE_PARAMS], with the outputs nodeParams.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
@@ -7911,7 +7913,7 @@ Call `CUresult cuGraphMemsetNodeSetParams(CUgraphNode hNode, const CUDA_MEMSET_N
 
 hNode: CUgraphNode | PlainInteger | None.
 nodeParams: CUDA_MEMSET_NODE_PARAMS | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
@@ -7936,7 +7938,7 @@ hGraph: CUgraph | PlainInteger | None.
 dependencies: Sequence[CUgraphNode | PlainInteger | None] | CUgraphNode | None. At least `numDependencies` items.
 numDependencies: Integer.
 nodeParams: CUDA_HOST_NODE_PARAMS | None.
-Returns (status: CUresult, phGraphNode: CUgraphNode).
+Returns tuple[CUresult, CUgraphNode], with the outputs phGraphNode.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphNode c_phGraphNode = NULL
@@ -7967,7 +7969,7 @@ def cuGraphHostNodeGetParams(hNode):
 Call `CUresult cuGraphHostNodeGetParams(CUgraphNode hNode, CUDA_HOST_NODE_PARAMS* nodeParams)`.
 
 hNode: CUgraphNode | PlainInteger | None.
-Returns (status: CUresult, nodeParams: CUDA_HOST_NODE_PARAMS).
+Returns tuple[CUresult, CUDA_HOST_NODE_PARAMS], with the outputs nodeParams.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
@@ -7991,7 +7993,7 @@ Call `CUresult cuGraphHostNodeSetParams(CUgraphNode hNode, const CUDA_HOST_NODE_
 
 hNode: CUgraphNode | PlainInteger | None.
 nodeParams: CUDA_HOST_NODE_PARAMS | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
@@ -8016,7 +8018,7 @@ hGraph: CUgraph | PlainInteger | None.
 dependencies: Sequence[CUgraphNode | PlainInteger | None] | CUgraphNode | None. At least `numDependencies` items.
 numDependencies: Integer.
 childGraph: CUgraph | PlainInteger | None.
-Returns (status: CUresult, phGraphNode: CUgraphNode).
+Returns tuple[CUresult, CUgraphNode], with the outputs phGraphNode.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphNode c_phGraphNode = NULL
@@ -8047,7 +8049,7 @@ def cuGraphChildGraphNodeGetGraph(hNode):
 Call `CUresult cuGraphChildGraphNodeGetGraph(CUgraphNode hNode, CUgraph* phGraph)`.
 
 hNode: CUgraphNode | PlainInteger | None.
-Returns (status: CUresult, phGraph: CUgraph).
+Returns tuple[CUresult, CUgraph], with the outputs phGraph.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
@@ -8071,7 +8073,7 @@ Call `CUresult cuGraphAddEmptyNode(CUgraphNode* phGraphNode, CUgraph hGraph, con
 hGraph: CUgraph | PlainInteger | None.
 dependencies: Sequence[CUgraphNode | PlainInteger | None] | CUgraphNode | None. At least `numDependencies` items.
 numDependencies: Integer.
-Returns (status: CUresult, phGraphNode: CUgraphNode).
+Returns tuple[CUresult, CUgraphNode], with the outputs phGraphNode.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphNode c_phGraphNode = NULL
@@ -8104,7 +8106,7 @@ hGraph: CUgraph | PlainInteger | None.
 dependencies: Sequence[CUgraphNode | PlainInteger | None] | CUgraphNode | None. At least `numDependencies` items.
 numDependencies: Integer.
 event: CUevent | PlainInteger | None.
-Returns (status: CUresult, phGraphNode: CUgraphNode).
+Returns tuple[CUresult, CUgraphNode], with the outputs phGraphNode.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphNode c_phGraphNode = NULL
@@ -8135,7 +8137,7 @@ def cuGraphEventRecordNodeGetEvent(hNode):
 Call `CUresult cuGraphEventRecordNodeGetEvent(CUgraphNode hNode, CUevent* event_out)`.
 
 hNode: CUgraphNode | PlainInteger | None.
-Returns (status: CUresult, event_out: CUevent).
+Returns tuple[CUresult, CUevent], with the outputs event_out.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
@@ -8158,7 +8160,7 @@ Call `CUresult cuGraphEventRecordNodeSetEvent(CUgraphNode hNode, CUevent event)`
 
 hNode: CUgraphNode | PlainInteger | None.
 event: CUevent | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
@@ -8183,7 +8185,7 @@ hGraph: CUgraph | PlainInteger | None.
 dependencies: Sequence[CUgraphNode | PlainInteger | None] | CUgraphNode | None. At least `numDependencies` items.
 numDependencies: Integer.
 event: CUevent | PlainInteger | None.
-Returns (status: CUresult, phGraphNode: CUgraphNode).
+Returns tuple[CUresult, CUgraphNode], with the outputs phGraphNode.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphNode c_phGraphNode = NULL
@@ -8214,7 +8216,7 @@ def cuGraphEventWaitNodeGetEvent(hNode):
 Call `CUresult cuGraphEventWaitNodeGetEvent(CUgraphNode hNode, CUevent* event_out)`.
 
 hNode: CUgraphNode | PlainInteger | None.
-Returns (status: CUresult, event_out: CUevent).
+Returns tuple[CUresult, CUevent], with the outputs event_out.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
@@ -8237,7 +8239,7 @@ Call `CUresult cuGraphEventWaitNodeSetEvent(CUgraphNode hNode, CUevent event)`.
 
 hNode: CUgraphNode | PlainInteger | None.
 event: CUevent | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
@@ -8262,7 +8264,7 @@ hGraph: CUgraph | PlainInteger | None.
 dependencies: Sequence[CUgraphNode | PlainInteger | None] | CUgraphNode | None. At least `numDependencies` items.
 numDependencies: Integer.
 nodeParams: CUDA_EXT_SEM_SIGNAL_NODE_PARAMS | None.
-Returns (status: CUresult, phGraphNode: CUgraphNode).
+Returns tuple[CUresult, CUgraphNode], with the outputs phGraphNode.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphNode c_phGraphNode = NULL
@@ -8293,7 +8295,7 @@ def cuGraphExternalSemaphoresSignalNodeGetParams(hNode):
 Call `CUresult cuGraphExternalSemaphoresSignalNodeGetParams(CUgraphNode hNode, CUDA_EXT_SEM_SIGNAL_NODE_PARAMS* params_out)`.
 
 hNode: CUgraphNode | PlainInteger | None.
-Returns (status: CUresult, params_out: CUDA_EXT_SEM_SIGNAL_NODE_PARAMS).
+Returns tuple[CUresult, CUDA_EXT_SEM_SIGNAL_NODE_PARAMS], with the outputs params_out.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
@@ -8317,7 +8319,7 @@ Call `CUresult cuGraphExternalSemaphoresSignalNodeSetParams(CUgraphNode hNode, c
 
 hNode: CUgraphNode | PlainInteger | None.
 nodeParams: CUDA_EXT_SEM_SIGNAL_NODE_PARAMS | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
@@ -8342,7 +8344,7 @@ hGraph: CUgraph | PlainInteger | None.
 dependencies: Sequence[CUgraphNode | PlainInteger | None] | CUgraphNode | None. At least `numDependencies` items.
 numDependencies: Integer.
 nodeParams: CUDA_EXT_SEM_WAIT_NODE_PARAMS | None.
-Returns (status: CUresult, phGraphNode: CUgraphNode).
+Returns tuple[CUresult, CUgraphNode], with the outputs phGraphNode.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphNode c_phGraphNode = NULL
@@ -8373,7 +8375,7 @@ def cuGraphExternalSemaphoresWaitNodeGetParams(hNode):
 Call `CUresult cuGraphExternalSemaphoresWaitNodeGetParams(CUgraphNode hNode, CUDA_EXT_SEM_WAIT_NODE_PARAMS* params_out)`.
 
 hNode: CUgraphNode | PlainInteger | None.
-Returns (status: CUresult, params_out: CUDA_EXT_SEM_WAIT_NODE_PARAMS).
+Returns tuple[CUresult, CUDA_EXT_SEM_WAIT_NODE_PARAMS], with the outputs params_out.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
@@ -8397,7 +8399,7 @@ Call `CUresult cuGraphExternalSemaphoresWaitNodeSetParams(CUgraphNode hNode, con
 
 hNode: CUgraphNode | PlainInteger | None.
 nodeParams: CUDA_EXT_SEM_WAIT_NODE_PARAMS | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
@@ -8422,7 +8424,7 @@ hGraph: CUgraph | PlainInteger | None.
 dependencies: Sequence[CUgraphNode | PlainInteger | None] | CUgraphNode | None. At least `numDependencies` items.
 numDependencies: Integer.
 nodeParams: CUDA_BATCH_MEM_OP_NODE_PARAMS | None.
-Returns (status: CUresult, phGraphNode: CUgraphNode).
+Returns tuple[CUresult, CUgraphNode], with the outputs phGraphNode.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphNode c_phGraphNode = NULL
@@ -8453,7 +8455,7 @@ def cuGraphBatchMemOpNodeGetParams(hNode):
 Call `CUresult cuGraphBatchMemOpNodeGetParams(CUgraphNode hNode, CUDA_BATCH_MEM_OP_NODE_PARAMS* nodeParams_out)`.
 
 hNode: CUgraphNode | PlainInteger | None.
-Returns (status: CUresult, nodeParams_out: CUDA_BATCH_MEM_OP_NODE_PARAMS).
+Returns tuple[CUresult, CUDA_BATCH_MEM_OP_NODE_PARAMS], with the outputs nodeParams_out.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
@@ -8477,7 +8479,7 @@ Call `CUresult cuGraphBatchMemOpNodeSetParams(CUgraphNode hNode, const CUDA_BATC
 
 hNode: CUgraphNode | PlainInteger | None.
 nodeParams: CUDA_BATCH_MEM_OP_NODE_PARAMS | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
@@ -8501,7 +8503,7 @@ Call `CUresult cuGraphExecBatchMemOpNodeSetParams(CUgraphExec hGraphExec, CUgrap
 hGraphExec: CUgraphExec | PlainInteger | None.
 hNode: CUgraphNode | PlainInteger | None.
 nodeParams: CUDA_BATCH_MEM_OP_NODE_PARAMS | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphExec c_hGraphExec = <cy.CUgraphExec>to_handle(hGraphExec, &T_CUgraphExec, "hGraphExec")
@@ -8527,7 +8529,7 @@ hGraph: CUgraph | PlainInteger | None.
 dependencies: Sequence[CUgraphNode | PlainInteger | None] | CUgraphNode | None. At least `numDependencies` items.
 numDependencies: Integer.
 nodeParams: CUDA_MEM_ALLOC_NODE_PARAMS | None.
-Returns (status: CUresult, phGraphNode: CUgraphNode).
+Returns tuple[CUresult, CUgraphNode], with the outputs phGraphNode.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphNode c_phGraphNode = NULL
@@ -8558,7 +8560,7 @@ def cuGraphMemAllocNodeGetParams(hNode):
 Call `CUresult cuGraphMemAllocNodeGetParams(CUgraphNode hNode, CUDA_MEM_ALLOC_NODE_PARAMS* params_out)`.
 
 hNode: CUgraphNode | PlainInteger | None.
-Returns (status: CUresult, params_out: CUDA_MEM_ALLOC_NODE_PARAMS).
+Returns tuple[CUresult, CUDA_MEM_ALLOC_NODE_PARAMS], with the outputs params_out.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
@@ -8584,7 +8586,7 @@ hGraph: CUgraph | PlainInteger | None.
 dependencies: Sequence[CUgraphNode | PlainInteger | None] | CUgraphNode | None. At least `numDependencies` items.
 numDependencies: Integer.
 dptr: CUdeviceptr | PlainInteger | None.
-Returns (status: CUresult, phGraphNode: CUgraphNode).
+Returns tuple[CUresult, CUgraphNode], with the outputs phGraphNode.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphNode c_phGraphNode = NULL
@@ -8615,7 +8617,7 @@ def cuGraphMemFreeNodeGetParams(hNode):
 Call `CUresult cuGraphMemFreeNodeGetParams(CUgraphNode hNode, CUdeviceptr* dptr_out)`.
 
 hNode: CUgraphNode | PlainInteger | None.
-Returns (status: CUresult, dptr_out: CUdeviceptr).
+Returns tuple[CUresult, CUdeviceptr], with the outputs dptr_out.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
@@ -8637,7 +8639,7 @@ def cuDeviceGraphMemTrim(device):
 Call `CUresult cuDeviceGraphMemTrim(CUdevice device)`.
 
 device: CUdevice | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdevice c_device = <cy.CUdevice>to_handle(device, &T_CUdevice, "device")
@@ -8659,7 +8661,7 @@ Call `CUresult cuDeviceGetGraphMemAttribute(CUdevice device, CUgraphMem_attribut
 
 device: CUdevice | PlainInteger | None.
 attr: CUgraphMem_attribute | int.
-Returns (status: CUresult, value: Any).
+Returns tuple[CUresult, Any], with the outputs value.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdevice c_device = <cy.CUdevice>to_handle(device, &T_CUdevice, "device")
@@ -8691,7 +8693,7 @@ Call `CUresult cuDeviceSetGraphMemAttribute(CUdevice device, CUgraphMem_attribut
 device: CUdevice | PlainInteger | None.
 attr: CUgraphMem_attribute | int.
 value: None | PlainInteger | cuuint64_t. Its type depends on `attr`.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdevice c_device = <cy.CUdevice>to_handle(device, &T_CUdevice, "device")
@@ -8721,7 +8723,7 @@ def cuGraphClone(originalGraph):
 Call `CUresult cuGraphClone(CUgraph* phGraphClone, CUgraph originalGraph)`.
 
 originalGraph: CUgraph | PlainInteger | None.
-Returns (status: CUresult, phGraphClone: CUgraph).
+Returns tuple[CUresult, CUgraph], with the outputs phGraphClone.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraph c_phGraphClone = NULL
@@ -8744,7 +8746,7 @@ Call `CUresult cuGraphNodeFindInClone(CUgraphNode* phNode, CUgraphNode hOriginal
 
 hOriginalNode: CUgraphNode | PlainInteger | None.
 hClonedGraph: CUgraph | PlainInteger | None.
-Returns (status: CUresult, phNode: CUgraphNode).
+Returns tuple[CUresult, CUgraphNode], with the outputs phNode.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphNode c_phNode = NULL
@@ -8767,7 +8769,7 @@ def cuGraphNodeGetType(hNode):
 Call `CUresult cuGraphNodeGetType(CUgraphNode hNode, CUgraphNodeType* type)`.
 
 hNode: CUgraphNode | PlainInteger | None.
-Returns (status: CUresult, typename: CUgraphNodeType).
+Returns tuple[CUresult, CUgraphNodeType], with the outputs typename.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
@@ -8790,7 +8792,7 @@ Call `CUresult cuGraphGetNodes(CUgraph hGraph, CUgraphNode* nodes, size_t* numNo
 
 hGraph: CUgraph | PlainInteger | None.
 numNodes: Integer.
-Returns (status: CUresult, nodes: list[CUgraphNode], numNodes: int).
+Returns tuple[CUresult, list[CUgraphNode], int], with the outputs nodes, numNodes.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraph c_hGraph = <cy.CUgraph>to_handle(hGraph, &T_CUgraph, "hGraph")
@@ -8823,7 +8825,7 @@ Call `CUresult cuGraphGetRootNodes(CUgraph hGraph, CUgraphNode* rootNodes, size_
 
 hGraph: CUgraph | PlainInteger | None.
 numRootNodes: Integer.
-Returns (status: CUresult, rootNodes: list[CUgraphNode], numRootNodes: int).
+Returns tuple[CUresult, list[CUgraphNode], int], with the outputs rootNodes, numRootNodes.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraph c_hGraph = <cy.CUgraph>to_handle(hGraph, &T_CUgraph, "hGraph")
@@ -8856,7 +8858,7 @@ Call `CUresult cuGraphGetEdges(CUgraph hGraph, CUgraphNode* from, CUgraphNode* t
 
 hGraph: CUgraph | PlainInteger | None.
 numEdges: Integer.
-Returns (status: CUresult, from_: list[CUgraphNode], to: list[CUgraphNode], numEdges: int).
+Returns tuple[CUresult, list[CUgraphNode], list[CUgraphNode], int], with the outputs from_, to, numEdges.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraph c_hGraph = <cy.CUgraph>to_handle(hGraph, &T_CUgraph, "hGraph")
@@ -8894,7 +8896,7 @@ Call `CUresult cuGraphGetEdges_v2(CUgraph hGraph, CUgraphNode* from, CUgraphNode
 
 hGraph: CUgraph | PlainInteger | None.
 numEdges: Integer.
-Returns (status: CUresult, from_: list[CUgraphNode], to: list[CUgraphNode], edgeData: list[CUgraphEdgeData], numEdges: int).
+Returns tuple[CUresult, list[CUgraphNode], list[CUgraphNode], list[CUgraphEdgeData], int], with the outputs from_, to, edgeData, numEdges.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraph c_hGraph = <cy.CUgraph>to_handle(hGraph, &T_CUgraph, "hGraph")
@@ -8937,7 +8939,7 @@ Call `CUresult cuGraphNodeGetDependencies(CUgraphNode hNode, CUgraphNode* depend
 
 hNode: CUgraphNode | PlainInteger | None.
 numDependencies: Integer.
-Returns (status: CUresult, dependencies: list[CUgraphNode], numDependencies: int).
+Returns tuple[CUresult, list[CUgraphNode], int], with the outputs dependencies, numDependencies.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
@@ -8970,7 +8972,7 @@ Call `CUresult cuGraphNodeGetDependencies_v2(CUgraphNode hNode, CUgraphNode* dep
 
 hNode: CUgraphNode | PlainInteger | None.
 numDependencies: Integer.
-Returns (status: CUresult, dependencies: list[CUgraphNode], edgeData: list[CUgraphEdgeData], numDependencies: int).
+Returns tuple[CUresult, list[CUgraphNode], list[CUgraphEdgeData], int], with the outputs dependencies, edgeData, numDependencies.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
@@ -9008,7 +9010,7 @@ Call `CUresult cuGraphNodeGetDependentNodes(CUgraphNode hNode, CUgraphNode* depe
 
 hNode: CUgraphNode | PlainInteger | None.
 numDependentNodes: Integer.
-Returns (status: CUresult, dependentNodes: list[CUgraphNode], numDependentNodes: int).
+Returns tuple[CUresult, list[CUgraphNode], int], with the outputs dependentNodes, numDependentNodes.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
@@ -9041,7 +9043,7 @@ Call `CUresult cuGraphNodeGetDependentNodes_v2(CUgraphNode hNode, CUgraphNode* d
 
 hNode: CUgraphNode | PlainInteger | None.
 numDependentNodes: Integer.
-Returns (status: CUresult, dependentNodes: list[CUgraphNode], edgeData: list[CUgraphEdgeData], numDependentNodes: int).
+Returns tuple[CUresult, list[CUgraphNode], list[CUgraphEdgeData], int], with the outputs dependentNodes, edgeData, numDependentNodes.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
@@ -9081,7 +9083,7 @@ hGraph: CUgraph | PlainInteger | None.
 from_: Sequence[CUgraphNode | PlainInteger | None] | CUgraphNode | None. At least `numDependencies` items.
 to: Sequence[CUgraphNode | PlainInteger | None] | CUgraphNode | None. At least `numDependencies` items.
 numDependencies: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraph c_hGraph = <cy.CUgraph>to_handle(hGraph, &T_CUgraph, "hGraph")
@@ -9116,7 +9118,7 @@ from_: Sequence[CUgraphNode | PlainInteger | None] | CUgraphNode | None. At leas
 to: Sequence[CUgraphNode | PlainInteger | None] | CUgraphNode | None. At least `numDependencies` items.
 edgeData: Sequence[CUgraphEdgeData] | CUgraphEdgeData | None. At least `numDependencies` items, or none.
 numDependencies: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraph c_hGraph = <cy.CUgraph>to_handle(hGraph, &T_CUgraph, "hGraph")
@@ -9152,7 +9154,7 @@ hGraph: CUgraph | PlainInteger | None.
 from_: Sequence[CUgraphNode | PlainInteger | None] | CUgraphNode | None. At least `numDependencies` items.
 to: Sequence[CUgraphNode | PlainInteger | None] | CUgraphNode | None. At least `numDependencies` items.
 numDependencies: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraph c_hGraph = <cy.CUgraph>to_handle(hGraph, &T_CUgraph, "hGraph")
@@ -9187,7 +9189,7 @@ from_: Sequence[CUgraphNode | PlainInteger | None] | CUgraphNode | None. At leas
 to: Sequence[CUgraphNode | PlainInteger | None] | CUgraphNode | None. At least `numDependencies` items.
 edgeData: Sequence[CUgraphEdgeData] | CUgraphEdgeData | None. At least `numDependencies` items, or none.
 numDependencies: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraph c_hGraph = <cy.CUgraph>to_handle(hGraph, &T_CUgraph, "hGraph")
@@ -9220,7 +9222,7 @@ def cuGraphDestroyNode(hNode):
 Call `CUresult cuGraphDestroyNode(CUgraphNode hNode)`.
 
 hNode: CUgraphNode | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
@@ -9242,7 +9244,7 @@ Call `CUresult cuGraphInstantiateWithFlags(CUgraphExec* phGraphExec, CUgraph hGr
 
 hGraph: CUgraph | PlainInteger | None.
 flags: Integer.
-Returns (status: CUresult, phGraphExec: CUgraphExec).
+Returns tuple[CUresult, CUgraphExec], with the outputs phGraphExec.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphExec c_phGraphExec = NULL
@@ -9266,7 +9268,7 @@ Call `CUresult cuGraphInstantiate(CUgraphExec* phGraphExec, CUgraph hGraph, unsi
 
 hGraph: CUgraph | PlainInteger | None.
 flags: Integer.
-Returns (status: CUresult, phGraphExec: CUgraphExec).
+Returns tuple[CUresult, CUgraphExec], with the outputs phGraphExec.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphExec c_phGraphExec = NULL
@@ -9290,7 +9292,7 @@ Call `CUresult cuGraphInstantiateWithParams(CUgraphExec* phGraphExec, CUgraph hG
 
 hGraph: CUgraph | PlainInteger | None.
 instantiateParams: CUDA_GRAPH_INSTANTIATE_PARAMS | None.
-Returns (status: CUresult, phGraphExec: CUgraphExec).
+Returns tuple[CUresult, CUgraphExec], with the outputs phGraphExec.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphExec c_phGraphExec = NULL
@@ -9313,7 +9315,7 @@ def cuGraphExecGetFlags(hGraphExec):
 Call `CUresult cuGraphExecGetFlags(CUgraphExec hGraphExec, cuuint64_t* flags)`.
 
 hGraphExec: CUgraphExec | PlainInteger | None.
-Returns (status: CUresult, flags: cuuint64_t).
+Returns tuple[CUresult, cuuint64_t], with the outputs flags.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphExec c_hGraphExec = <cy.CUgraphExec>to_handle(hGraphExec, &T_CUgraphExec, "hGraphExec")
@@ -9337,7 +9339,7 @@ Call `CUresult cuGraphExecKernelNodeSetParams(CUgraphExec hGraphExec, CUgraphNod
 hGraphExec: CUgraphExec | PlainInteger | None.
 hNode: CUgraphNode | PlainInteger | None.
 nodeParams: CUDA_KERNEL_NODE_PARAMS | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphExec c_hGraphExec = <cy.CUgraphExec>to_handle(hGraphExec, &T_CUgraphExec, "hGraphExec")
@@ -9363,7 +9365,7 @@ hGraphExec: CUgraphExec | PlainInteger | None.
 hNode: CUgraphNode | PlainInteger | None.
 copyParams: CUDA_MEMCPY3D | None.
 ctx: CUcontext | CUgreenCtx | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphExec c_hGraphExec = <cy.CUgraphExec>to_handle(hGraphExec, &T_CUgraphExec, "hGraphExec")
@@ -9390,7 +9392,7 @@ hGraphExec: CUgraphExec | PlainInteger | None.
 hNode: CUgraphNode | PlainInteger | None.
 memsetParams: CUDA_MEMSET_NODE_PARAMS | None.
 ctx: CUcontext | CUgreenCtx | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphExec c_hGraphExec = <cy.CUgraphExec>to_handle(hGraphExec, &T_CUgraphExec, "hGraphExec")
@@ -9416,7 +9418,7 @@ Call `CUresult cuGraphExecHostNodeSetParams(CUgraphExec hGraphExec, CUgraphNode 
 hGraphExec: CUgraphExec | PlainInteger | None.
 hNode: CUgraphNode | PlainInteger | None.
 nodeParams: CUDA_HOST_NODE_PARAMS | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphExec c_hGraphExec = <cy.CUgraphExec>to_handle(hGraphExec, &T_CUgraphExec, "hGraphExec")
@@ -9441,7 +9443,7 @@ Call `CUresult cuGraphExecChildGraphNodeSetParams(CUgraphExec hGraphExec, CUgrap
 hGraphExec: CUgraphExec | PlainInteger | None.
 hNode: CUgraphNode | PlainInteger | None.
 childGraph: CUgraph | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphExec c_hGraphExec = <cy.CUgraphExec>to_handle(hGraphExec, &T_CUgraphExec, "hGraphExec")
@@ -9466,7 +9468,7 @@ Call `CUresult cuGraphExecEventRecordNodeSetEvent(CUgraphExec hGraphExec, CUgrap
 hGraphExec: CUgraphExec | PlainInteger | None.
 hNode: CUgraphNode | PlainInteger | None.
 event: CUevent | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphExec c_hGraphExec = <cy.CUgraphExec>to_handle(hGraphExec, &T_CUgraphExec, "hGraphExec")
@@ -9491,7 +9493,7 @@ Call `CUresult cuGraphExecEventWaitNodeSetEvent(CUgraphExec hGraphExec, CUgraphN
 hGraphExec: CUgraphExec | PlainInteger | None.
 hNode: CUgraphNode | PlainInteger | None.
 event: CUevent | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphExec c_hGraphExec = <cy.CUgraphExec>to_handle(hGraphExec, &T_CUgraphExec, "hGraphExec")
@@ -9516,7 +9518,7 @@ Call `CUresult cuGraphExecExternalSemaphoresSignalNodeSetParams(CUgraphExec hGra
 hGraphExec: CUgraphExec | PlainInteger | None.
 hNode: CUgraphNode | PlainInteger | None.
 nodeParams: CUDA_EXT_SEM_SIGNAL_NODE_PARAMS | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphExec c_hGraphExec = <cy.CUgraphExec>to_handle(hGraphExec, &T_CUgraphExec, "hGraphExec")
@@ -9541,7 +9543,7 @@ Call `CUresult cuGraphExecExternalSemaphoresWaitNodeSetParams(CUgraphExec hGraph
 hGraphExec: CUgraphExec | PlainInteger | None.
 hNode: CUgraphNode | PlainInteger | None.
 nodeParams: CUDA_EXT_SEM_WAIT_NODE_PARAMS | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphExec c_hGraphExec = <cy.CUgraphExec>to_handle(hGraphExec, &T_CUgraphExec, "hGraphExec")
@@ -9566,7 +9568,7 @@ Call `CUresult cuGraphNodeSetEnabled(CUgraphExec hGraphExec, CUgraphNode hNode, 
 hGraphExec: CUgraphExec | PlainInteger | None.
 hNode: CUgraphNode | PlainInteger | None.
 isEnabled: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphExec c_hGraphExec = <cy.CUgraphExec>to_handle(hGraphExec, &T_CUgraphExec, "hGraphExec")
@@ -9590,7 +9592,7 @@ Call `CUresult cuGraphNodeGetEnabled(CUgraphExec hGraphExec, CUgraphNode hNode, 
 
 hGraphExec: CUgraphExec | PlainInteger | None.
 hNode: CUgraphNode | PlainInteger | None.
-Returns (status: CUresult, isEnabled: int).
+Returns tuple[CUresult, int], with the outputs isEnabled.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphExec c_hGraphExec = <cy.CUgraphExec>to_handle(hGraphExec, &T_CUgraphExec, "hGraphExec")
@@ -9614,7 +9616,7 @@ Call `CUresult cuGraphUpload(CUgraphExec hGraphExec, CUstream hStream)`.
 
 hGraphExec: CUgraphExec | PlainInteger | None.
 hStream: CUstream | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphExec c_hGraphExec = <cy.CUgraphExec>to_handle(hGraphExec, &T_CUgraphExec, "hGraphExec")
@@ -9637,7 +9639,7 @@ Call `CUresult cuGraphLaunch(CUgraphExec hGraphExec, CUstream hStream)`.
 
 hGraphExec: CUgraphExec | PlainInteger | None.
 hStream: CUstream | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphExec c_hGraphExec = <cy.CUgraphExec>to_handle(hGraphExec, &T_CUgraphExec, "hGraphExec")
@@ -9659,7 +9661,7 @@ def cuGraphExecDestroy(hGraphExec):
 Call `CUresult cuGraphExecDestroy(CUgraphExec hGraphExec)`.
 
 hGraphExec: CUgraphExec | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphExec c_hGraphExec = <cy.CUgraphExec>to_handle(hGraphExec, &T_CUgraphExec, "hGraphExec")
@@ -9680,7 +9682,7 @@ def cuGraphDestroy(hGraph):
 Call `CUresult cuGraphDestroy(CUgraph hGraph)`.
 
 hGraph: CUgraph | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraph c_hGraph = <cy.CUgraph>to_handle(hGraph, &T_CUgraph, "hGraph")
@@ -9702,7 +9704,7 @@ Call `CUresult cuGraphExecUpdate(CUgraphExec hGraphExec, CUgraph hGraph, CUgraph
 
 hGraphExec: CUgraphExec | PlainInteger | None.
 hGraph: CUgraph | PlainInteger | None.
-Returns (status: CUresult, resultInfo: CUgraphExecUpdateResultInfo).
+Returns tuple[CUresult, CUgraphExecUpdateResultInfo], with the outputs resultInfo.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphExec c_hGraphExec = <cy.CUgraphExec>to_handle(hGraphExec, &T_CUgraphExec, "hGraphExec")
@@ -9727,7 +9729,7 @@ Call `CUresult cuGraphKernelNodeCopyAttributes(CUgraphNode dst, CUgraphNode src)
 
 dst: CUgraphNode | PlainInteger | None.
 src: CUgraphNode | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphNode c_dst = <cy.CUgraphNode>to_handle(dst, &T_CUgraphNode, "dst")
@@ -9750,7 +9752,7 @@ Call `CUresult cuGraphKernelNodeGetAttribute(CUgraphNode hNode, CUkernelNodeAttr
 
 hNode: CUgraphNode | PlainInteger | None.
 attr: CUlaunchAttributeID | int.
-Returns (status: CUresult, value_out: CUkernelNodeAttrValue).
+Returns tuple[CUresult, CUkernelNodeAttrValue], with the outputs value_out.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
@@ -9776,7 +9778,7 @@ Call `CUresult cuGraphKernelNodeSetAttribute(CUgraphNode hNode, CUkernelNodeAttr
 hNode: CUgraphNode | PlainInteger | None.
 attr: CUlaunchAttributeID | int.
 value: CUkernelNodeAttrValue | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
@@ -9801,7 +9803,7 @@ Call `CUresult cuGraphDebugDotPrint(CUgraph hGraph, const char* path, unsigned i
 hGraph: CUgraph | PlainInteger | None.
 path: String.
 flags: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraph c_hGraph = <cy.CUgraph>to_handle(hGraph, &T_CUgraph, "hGraph")
@@ -9833,7 +9835,7 @@ ptr: Memory.
 destroy: CUhostFn | PlainInteger | None.
 initialRefcount: Integer.
 flags: Integer.
-Returns (status: CUresult, object_out: CUuserObject).
+Returns tuple[CUresult, CUuserObject], with the outputs object_out.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUuserObject c_object_out = NULL
@@ -9865,7 +9867,7 @@ Call `CUresult cuUserObjectRetain(CUuserObject object, unsigned int count)`.
 
 object: CUuserObject | PlainInteger | None.
 count: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUuserObject c_object = <cy.CUuserObject>to_handle(object, &T_CUuserObject, "object")
@@ -9888,7 +9890,7 @@ Call `CUresult cuUserObjectRelease(CUuserObject object, unsigned int count)`.
 
 object: CUuserObject | PlainInteger | None.
 count: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUuserObject c_object = <cy.CUuserObject>to_handle(object, &T_CUuserObject, "object")
@@ -9913,7 +9915,7 @@ graph: CUgraph | PlainInteger | None.
 object: CUuserObject | PlainInteger | None.
 count: Integer.
 flags: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraph c_graph = <cy.CUgraph>to_handle(graph, &T_CUgraph, "graph")
@@ -9939,7 +9941,7 @@ Call `CUresult cuGraphReleaseUserObject(CUgraph graph, CUuserObject object, unsi
 graph: CUgraph | PlainInteger | None.
 object: CUuserObject | PlainInteger | None.
 count: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraph c_graph = <cy.CUgraph>to_handle(graph, &T_CUgraph, "graph")
@@ -9965,7 +9967,7 @@ hGraph: CUgraph | PlainInteger | None.
 dependencies: Sequence[CUgraphNode | PlainInteger | None] | CUgraphNode | None. At least `numDependencies` items.
 numDependencies: Integer.
 nodeParams: CUgraphNodeParams | None.
-Returns (status: CUresult, phGraphNode: CUgraphNode).
+Returns tuple[CUresult, CUgraphNode], with the outputs phGraphNode.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphNode c_phGraphNode = NULL
@@ -10000,7 +10002,7 @@ dependencies: Sequence[CUgraphNode | PlainInteger | None] | CUgraphNode | None. 
 dependencyData: Sequence[CUgraphEdgeData] | CUgraphEdgeData | None. At least `numDependencies` items, or none.
 numDependencies: Integer.
 nodeParams: CUgraphNodeParams | None.
-Returns (status: CUresult, phGraphNode: CUgraphNode).
+Returns tuple[CUresult, CUgraphNode], with the outputs phGraphNode.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphNode c_phGraphNode = NULL
@@ -10034,7 +10036,7 @@ Call `CUresult cuGraphNodeSetParams(CUgraphNode hNode, CUgraphNodeParams* nodePa
 
 hNode: CUgraphNode | PlainInteger | None.
 nodeParams: CUgraphNodeParams | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
@@ -10058,7 +10060,7 @@ Call `CUresult cuGraphExecNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNod
 hGraphExec: CUgraphExec | PlainInteger | None.
 hNode: CUgraphNode | PlainInteger | None.
 nodeParams: CUgraphNodeParams | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphExec c_hGraphExec = <cy.CUgraphExec>to_handle(hGraphExec, &T_CUgraphExec, "hGraphExec")
@@ -10084,7 +10086,7 @@ hGraph: CUgraph | PlainInteger | None.
 ctx: CUcontext | CUgreenCtx | PlainInteger | None.
 defaultLaunchValue: Integer.
 flags: Integer.
-Returns (status: CUresult, pHandle_out: CUgraphConditionalHandle).
+Returns tuple[CUresult, CUgraphConditionalHandle], with the outputs pHandle_out.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphConditionalHandle c_pHandle_out = 0
@@ -10111,7 +10113,7 @@ Call `CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int* numBlocks, CUfun
 func: CUfunction | CUkernel | PlainInteger | None.
 blockSize: Integer.
 dynamicSMemSize: Integer.
-Returns (status: CUresult, numBlocks: int).
+Returns tuple[CUresult, int], with the outputs numBlocks.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef int c_numBlocks = 0
@@ -10138,7 +10140,7 @@ func: CUfunction | CUkernel | PlainInteger | None.
 blockSize: Integer.
 dynamicSMemSize: Integer.
 flags: Integer.
-Returns (status: CUresult, numBlocks: int).
+Returns tuple[CUresult, int], with the outputs numBlocks.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef int c_numBlocks = 0
@@ -10166,7 +10168,7 @@ func: CUfunction | CUkernel | PlainInteger | None.
 blockSizeToDynamicSMemSize: CUoccupancyB2DSize | PlainInteger | None.
 dynamicSMemSize: Integer.
 blockSizeLimit: Integer.
-Returns (status: CUresult, minGridSize: int, blockSize: int).
+Returns tuple[CUresult, int, int], with the outputs minGridSize, blockSize.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef int c_minGridSize = 0
@@ -10196,7 +10198,7 @@ blockSizeToDynamicSMemSize: CUoccupancyB2DSize | PlainInteger | None.
 dynamicSMemSize: Integer.
 blockSizeLimit: Integer.
 flags: Integer.
-Returns (status: CUresult, minGridSize: int, blockSize: int).
+Returns tuple[CUresult, int, int], with the outputs minGridSize, blockSize.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef int c_minGridSize = 0
@@ -10225,7 +10227,7 @@ Call `CUresult cuOccupancyAvailableDynamicSMemPerBlock(size_t* dynamicSmemSize, 
 func: CUfunction | CUkernel | PlainInteger | None.
 numBlocks: Integer.
 blockSize: Integer.
-Returns (status: CUresult, dynamicSmemSize: int).
+Returns tuple[CUresult, int], with the outputs dynamicSmemSize.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef size_t c_dynamicSmemSize = 0
@@ -10250,7 +10252,7 @@ Call `CUresult cuOccupancyMaxPotentialClusterSize(int* clusterSize, CUfunction f
 
 func: CUfunction | CUkernel | PlainInteger | None.
 config: CUlaunchConfig | None.
-Returns (status: CUresult, clusterSize: int).
+Returns tuple[CUresult, int], with the outputs clusterSize.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef int c_clusterSize = 0
@@ -10274,7 +10276,7 @@ Call `CUresult cuOccupancyMaxActiveClusters(int* numClusters, CUfunction func, c
 
 func: CUfunction | CUkernel | PlainInteger | None.
 config: CUlaunchConfig | None.
-Returns (status: CUresult, numClusters: int).
+Returns tuple[CUresult, int], with the outputs numClusters.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef int c_numClusters = 0
@@ -10299,7 +10301,7 @@ Call `CUresult cuTexRefSetArray(CUtexref hTexRef, CUarray hArray, unsigned int F
 hTexRef: CUtexref | PlainInteger | None.
 hArray: CUarray | PlainInteger | None.
 Flags: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUtexref c_hTexRef = <cy.CUtexref>to_handle(hTexRef, &T_CUtexref, "hTexRef")
@@ -10324,7 +10326,7 @@ Call `CUresult cuTexRefSetMipmappedArray(CUtexref hTexRef, CUmipmappedArray hMip
 hTexRef: CUtexref | PlainInteger | None.
 hMipmappedArray: CUmipmappedArray | PlainInteger | None.
 Flags: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUtexref c_hTexRef = <cy.CUtexref>to_handle(hTexRef, &T_CUtexref, "hTexRef")
@@ -10349,7 +10351,7 @@ Call `CUresult cuTexRefSetAddress(size_t* ByteOffset, CUtexref hTexRef, CUdevice
 hTexRef: CUtexref | PlainInteger | None.
 dptr: CUdeviceptr | PlainInteger | None.
 numbytes: Integer.
-Returns (status: CUresult, ByteOffset: int).
+Returns tuple[CUresult, int], with the outputs ByteOffset.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef size_t c_ByteOffset = 0
@@ -10376,7 +10378,7 @@ hTexRef: CUtexref | PlainInteger | None.
 desc: CUDA_ARRAY_DESCRIPTOR | None.
 dptr: CUdeviceptr | PlainInteger | None.
 Pitch: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUtexref c_hTexRef = <cy.CUtexref>to_handle(hTexRef, &T_CUtexref, "hTexRef")
@@ -10402,7 +10404,7 @@ Call `CUresult cuTexRefSetFormat(CUtexref hTexRef, CUarray_format fmt, int NumPa
 hTexRef: CUtexref | PlainInteger | None.
 fmt: CUarray_format | int.
 NumPackedComponents: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUtexref c_hTexRef = <cy.CUtexref>to_handle(hTexRef, &T_CUtexref, "hTexRef")
@@ -10427,7 +10429,7 @@ Call `CUresult cuTexRefSetAddressMode(CUtexref hTexRef, int dim, CUaddress_mode 
 hTexRef: CUtexref | PlainInteger | None.
 dim: Integer.
 am: CUaddress_mode | int.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUtexref c_hTexRef = <cy.CUtexref>to_handle(hTexRef, &T_CUtexref, "hTexRef")
@@ -10451,7 +10453,7 @@ Call `CUresult cuTexRefSetFilterMode(CUtexref hTexRef, CUfilter_mode fm)`.
 
 hTexRef: CUtexref | PlainInteger | None.
 fm: CUfilter_mode | int.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUtexref c_hTexRef = <cy.CUtexref>to_handle(hTexRef, &T_CUtexref, "hTexRef")
@@ -10474,7 +10476,7 @@ Call `CUresult cuTexRefSetMipmapFilterMode(CUtexref hTexRef, CUfilter_mode fm)`.
 
 hTexRef: CUtexref | PlainInteger | None.
 fm: CUfilter_mode | int.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUtexref c_hTexRef = <cy.CUtexref>to_handle(hTexRef, &T_CUtexref, "hTexRef")
@@ -10497,7 +10499,7 @@ Call `CUresult cuTexRefSetMipmapLevelBias(CUtexref hTexRef, float bias)`.
 
 hTexRef: CUtexref | PlainInteger | None.
 bias: Real.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUtexref c_hTexRef = <cy.CUtexref>to_handle(hTexRef, &T_CUtexref, "hTexRef")
@@ -10521,7 +10523,7 @@ Call `CUresult cuTexRefSetMipmapLevelClamp(CUtexref hTexRef, float minMipmapLeve
 hTexRef: CUtexref | PlainInteger | None.
 minMipmapLevelClamp: Real.
 maxMipmapLevelClamp: Real.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUtexref c_hTexRef = <cy.CUtexref>to_handle(hTexRef, &T_CUtexref, "hTexRef")
@@ -10545,7 +10547,7 @@ Call `CUresult cuTexRefSetMaxAnisotropy(CUtexref hTexRef, unsigned int maxAniso)
 
 hTexRef: CUtexref | PlainInteger | None.
 maxAniso: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUtexref c_hTexRef = <cy.CUtexref>to_handle(hTexRef, &T_CUtexref, "hTexRef")
@@ -10568,7 +10570,7 @@ Call `CUresult cuTexRefSetBorderColor(CUtexref hTexRef, float* pBorderColor)`.
 
 hTexRef: CUtexref | PlainInteger | None.
 pBorderColor: Sequence[Real] | None. At least `4` items.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUtexref c_hTexRef = <cy.CUtexref>to_handle(hTexRef, &T_CUtexref, "hTexRef")
@@ -10597,7 +10599,7 @@ Call `CUresult cuTexRefSetFlags(CUtexref hTexRef, unsigned int Flags)`.
 
 hTexRef: CUtexref | PlainInteger | None.
 Flags: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUtexref c_hTexRef = <cy.CUtexref>to_handle(hTexRef, &T_CUtexref, "hTexRef")
@@ -10619,7 +10621,7 @@ def cuTexRefGetAddress(hTexRef):
 Call `CUresult cuTexRefGetAddress(CUdeviceptr* pdptr, CUtexref hTexRef)`.
 
 hTexRef: CUtexref | PlainInteger | None.
-Returns (status: CUresult, pdptr: CUdeviceptr).
+Returns tuple[CUresult, CUdeviceptr], with the outputs pdptr.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr c_pdptr = 0
@@ -10641,7 +10643,7 @@ def cuTexRefGetArray(hTexRef):
 Call `CUresult cuTexRefGetArray(CUarray* phArray, CUtexref hTexRef)`.
 
 hTexRef: CUtexref | PlainInteger | None.
-Returns (status: CUresult, phArray: CUarray).
+Returns tuple[CUresult, CUarray], with the outputs phArray.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUarray c_phArray = NULL
@@ -10663,7 +10665,7 @@ def cuTexRefGetMipmappedArray(hTexRef):
 Call `CUresult cuTexRefGetMipmappedArray(CUmipmappedArray* phMipmappedArray, CUtexref hTexRef)`.
 
 hTexRef: CUtexref | PlainInteger | None.
-Returns (status: CUresult, phMipmappedArray: CUmipmappedArray).
+Returns tuple[CUresult, CUmipmappedArray], with the outputs phMipmappedArray.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUmipmappedArray c_phMipmappedArray = NULL
@@ -10686,7 +10688,7 @@ Call `CUresult cuTexRefGetAddressMode(CUaddress_mode* pam, CUtexref hTexRef, int
 
 hTexRef: CUtexref | PlainInteger | None.
 dim: Integer.
-Returns (status: CUresult, pam: CUaddress_mode).
+Returns tuple[CUresult, CUaddress_mode], with the outputs pam.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUaddress_mode c_pam = <cy.CUaddress_mode>0
@@ -10709,7 +10711,7 @@ def cuTexRefGetFilterMode(hTexRef):
 Call `CUresult cuTexRefGetFilterMode(CUfilter_mode* pfm, CUtexref hTexRef)`.
 
 hTexRef: CUtexref | PlainInteger | None.
-Returns (status: CUresult, pfm: CUfilter_mode).
+Returns tuple[CUresult, CUfilter_mode], with the outputs pfm.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUfilter_mode c_pfm = <cy.CUfilter_mode>0
@@ -10731,7 +10733,7 @@ def cuTexRefGetFormat(hTexRef):
 Call `CUresult cuTexRefGetFormat(CUarray_format* pFormat, int* pNumChannels, CUtexref hTexRef)`.
 
 hTexRef: CUtexref | PlainInteger | None.
-Returns (status: CUresult, pFormat: CUarray_format, pNumChannels: int).
+Returns tuple[CUresult, CUarray_format, int], with the outputs pFormat, pNumChannels.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUarray_format c_pFormat = <cy.CUarray_format>0
@@ -10754,7 +10756,7 @@ def cuTexRefGetMipmapFilterMode(hTexRef):
 Call `CUresult cuTexRefGetMipmapFilterMode(CUfilter_mode* pfm, CUtexref hTexRef)`.
 
 hTexRef: CUtexref | PlainInteger | None.
-Returns (status: CUresult, pfm: CUfilter_mode).
+Returns tuple[CUresult, CUfilter_mode], with the outputs pfm.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUfilter_mode c_pfm = <cy.CUfilter_mode>0
@@ -10776,7 +10778,7 @@ def cuTexRefGetMipmapLevelBias(hTexRef):
 Call `CUresult cuTexRefGetMipmapLevelBias(float* pbias, CUtexref hTexRef)`.
 
 hTexRef: CUtexref | PlainInteger | None.
-Returns (status: CUresult, pbias: float).
+Returns tuple[CUresult, float], with the outputs pbias.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef float c_pbias = 0
@@ -10798,7 +10800,7 @@ def cuTexRefGetMipmapLevelClamp(hTexRef):
 Call `CUresult cuTexRefGetMipmapLevelClamp(float* pminMipmapLevelClamp, float* pmaxMipmapLevelClamp, CUtexref hTexRef)`.
 
 hTexRef: CUtexref | PlainInteger | None.
-Returns (status: CUresult, pminMipmapLevelClamp: float, pmaxMipmapLevelClamp: float).
+Returns tuple[CUresult, float, float], with the outputs pminMipmapLevelClamp, pmaxMipmapLevelClamp.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef float c_pminMipmapLevelClamp = 0
@@ -10821,7 +10823,7 @@ def cuTexRefGetMaxAnisotropy(hTexRef):
 Call `CUresult cuTexRefGetMaxAnisotropy(int* pmaxAniso, CUtexref hTexRef)`.
 
 hTexRef: CUtexref | PlainInteger | None.
-Returns (status: CUresult, pmaxAniso: int).
+Returns tuple[CUresult, int], with the outputs pmaxAniso.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef int c_pmaxAniso = 0
@@ -10843,7 +10845,7 @@ def cuTexRefGetBorderColor(hTexRef):
 Call `CUresult cuTexRefGetBorderColor(float* pBorderColor, CUtexref hTexRef)`.
 
 hTexRef: CUtexref | PlainInteger | None.
-Returns (status: CUresult, pBorderColor: list[float]).
+Returns tuple[CUresult, list[float]], with the outputs pBorderColor.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef float* c_pBorderColor = NULL
@@ -10874,7 +10876,7 @@ def cuTexRefGetFlags(hTexRef):
 Call `CUresult cuTexRefGetFlags(unsigned int* pFlags, CUtexref hTexRef)`.
 
 hTexRef: CUtexref | PlainInteger | None.
-Returns (status: CUresult, pFlags: int).
+Returns tuple[CUresult, int], with the outputs pFlags.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef unsigned int c_pFlags = 0
@@ -10895,7 +10897,7 @@ def cuTexRefCreate():
 
 Call `CUresult cuTexRefCreate(CUtexref* pTexRef)`.
 
-Returns (status: CUresult, pTexRef: CUtexref).
+Returns tuple[CUresult, CUtexref], with the outputs pTexRef.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUtexref c_pTexRef = NULL
@@ -10916,7 +10918,7 @@ def cuTexRefDestroy(hTexRef):
 Call `CUresult cuTexRefDestroy(CUtexref hTexRef)`.
 
 hTexRef: CUtexref | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUtexref c_hTexRef = <cy.CUtexref>to_handle(hTexRef, &T_CUtexref, "hTexRef")
@@ -10939,7 +10941,7 @@ Call `CUresult cuSurfRefSetArray(CUsurfref hSurfRef, CUarray hArray, unsigned in
 hSurfRef: CUsurfref | PlainInteger | None.
 hArray: CUarray | PlainInteger | None.
 Flags: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUsurfref c_hSurfRef = <cy.CUsurfref>to_handle(hSurfRef, &T_CUsurfref, "hSurfRef")
@@ -10962,7 +10964,7 @@ def cuSurfRefGetArray(hSurfRef):
 Call `CUresult cuSurfRefGetArray(CUarray* phArray, CUsurfref hSurfRef)`.
 
 hSurfRef: CUsurfref | PlainInteger | None.
-Returns (status: CUresult, phArray: CUarray).
+Returns tuple[CUresult, CUarray], with the outputs phArray.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUarray c_phArray = NULL
@@ -10986,7 +10988,7 @@ Call `CUresult cuTexObjectCreate(CUtexObject* pTexObject, const CUDA_RESOURCE_DE
 pResDesc: CUDA_RESOURCE_DESC | None.
 pTexDesc: CUDA_TEXTURE_DESC | None.
 pResViewDesc: CUDA_RESOURCE_VIEW_DESC | None.
-Returns (status: CUresult, pTexObject: CUtexObject).
+Returns tuple[CUresult, CUtexObject], with the outputs pTexObject.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUtexObject c_pTexObject = 0
@@ -11010,7 +11012,7 @@ def cuTexObjectDestroy(texObject):
 Call `CUresult cuTexObjectDestroy(CUtexObject texObject)`.
 
 texObject: CUtexObject | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUtexObject c_texObject = <cy.CUtexObject>to_handle(texObject, &T_CUtexObject, "texObject")
@@ -11031,7 +11033,7 @@ def cuTexObjectGetResourceDesc(texObject):
 Call `CUresult cuTexObjectGetResourceDesc(CUDA_RESOURCE_DESC* pResDesc, CUtexObject texObject)`.
 
 texObject: CUtexObject | PlainInteger | None.
-Returns (status: CUresult, pResDesc: CUDA_RESOURCE_DESC).
+Returns tuple[CUresult, CUDA_RESOURCE_DESC], with the outputs pResDesc.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef object made_c_pResDesc = new_output(&T_CUDA_RESOURCE_DESC)
@@ -11054,7 +11056,7 @@ def cuTexObjectGetTextureDesc(texObject):
 Call `CUresult cuTexObjectGetTextureDesc(CUDA_TEXTURE_DESC* pTexDesc, CUtexObject texObject)`.
 
 texObject: CUtexObject | PlainInteger | None.
-Returns (status: CUresult, pTexDesc: CUDA_TEXTURE_DESC).
+Returns tuple[CUresult, CUDA_TEXTURE_DESC], with the outputs pTexDesc.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef object made_c_pTexDesc = new_output(&T_CUDA_TEXTURE_DESC)
@@ -11077,7 +11079,7 @@ def cuTexObjectGetResourceViewDesc(texObject):
 Call `CUresult cuTexObjectGetResourceViewDesc(CUDA_RESOURCE_VIEW_DESC* pResViewDesc, CUtexObject texObject)`.
 
 texObject: CUtexObject | PlainInteger | None.
-Returns (status: CUresult, pResViewDesc: CUDA_RESOURCE_VIEW_DESC).
+Returns tuple[CUresult, CUDA_RESOURCE_VIEW_DESC], with the outputs pResViewDesc.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef object made_c_pResViewDesc = new_output(&T_CUDA_RESOURCE_VIEW_DESC)
@@ -11100,7 +11102,7 @@ def cuSurfObjectCreate(pResDesc):
 Call `CUresult cuSurfObjectCreate(CUsurfObject* pSurfObject, const CUDA_RESOURCE_DESC* pResDesc)`.
 
 pResDesc: CUDA_RESOURCE_DESC | None.
-Returns (status: CUresult, pSurfObject: CUsurfObject).
+Returns tuple[CUresult, CUsurfObject], with the outputs pSurfObject.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUsurfObject c_pSurfObject = 0
@@ -11122,7 +11124,7 @@ def cuSurfObjectDestroy(surfObject):
 Call `CUresult cuSurfObjectDestroy(CUsurfObject surfObject)`.
 
 surfObject: CUsurfObject | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUsurfObject c_surfObject = <cy.CUsurfObject>to_handle(surfObject, &T_CUsurfObject, "surfObject")
@@ -11143,7 +11145,7 @@ def cuSurfObjectGetResourceDesc(surfObject):
 Call `CUresult cuSurfObjectGetResourceDesc(CUDA_RESOURCE_DESC* pResDesc, CUsurfObject surfObject)`.
 
 surfObject: CUsurfObject | PlainInteger | None.
-Returns (status: CUresult, pResDesc: CUDA_RESOURCE_DESC).
+Returns tuple[CUresult, CUDA_RESOURCE_DESC], with the outputs pResDesc.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef object made_c_pResDesc = new_output(&T_CUDA_RESOURCE_DESC)
@@ -11176,7 +11178,7 @@ interleave: CUtensorMapInterleave | int.
 swizzle: CUtensorMapSwizzle | int.
 l2Promotion: CUtensorMapL2promotion | int.
 oobFill: CUtensorMapFloatOOBfill | int.
-Returns (status: CUresult, tensorMap: CUtensorMap).
+Returns tuple[CUresult, CUtensorMap], with the outputs tensorMap.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef object made_c_tensorMap = new_output(&T_CUtensorMap)
@@ -11232,7 +11234,7 @@ interleave: CUtensorMapInterleave | int.
 swizzle: CUtensorMapSwizzle | int.
 l2Promotion: CUtensorMapL2promotion | int.
 oobFill: CUtensorMapFloatOOBfill | int.
-Returns (status: CUresult, tensorMap: CUtensorMap).
+Returns tuple[CUresult, CUtensorMap], with the outputs tensorMap.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef object made_c_tensorMap = new_output(&T_CUtensorMap)
@@ -11293,7 +11295,7 @@ mode: CUtensorMapIm2ColWideMode | int.
 swizzle: CUtensorMapSwizzle | int.
 l2Promotion: CUtensorMapL2promotion | int.
 oobFill: CUtensorMapFloatOOBfill | int.
-Returns (status: CUresult, tensorMap: CUtensorMap).
+Returns tuple[CUresult, CUtensorMap], with the outputs tensorMap.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef object made_c_tensorMap = new_output(&T_CUtensorMap)
@@ -11340,7 +11342,7 @@ Call `CUresult cuTensorMapReplaceAddress(CUtensorMap* tensorMap, void* globalAdd
 
 tensorMap: CUtensorMap | None.
 globalAddress: Memory.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUtensorMap* c_tensorMap = <cy.CUtensorMap*>to_struct(tensorMap, &T_CUtensorMap, ALLOW_NULL | ALLOW_WRITE, "tensorMap")
@@ -11369,7 +11371,7 @@ Call `CUresult cuDeviceCanAccessPeer(int* canAccessPeer, CUdevice dev, CUdevice 
 
 dev: CUdevice | PlainInteger | None.
 peerDev: CUdevice | PlainInteger | None.
-Returns (status: CUresult, canAccessPeer: int).
+Returns tuple[CUresult, int], with the outputs canAccessPeer.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef int c_canAccessPeer = 0
@@ -11393,7 +11395,7 @@ Call `CUresult cuCtxEnablePeerAccess(CUcontext peerContext, unsigned int Flags)`
 
 peerContext: CUcontext | CUgreenCtx | PlainInteger | None.
 Flags: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUcontext c_peerContext = <cy.CUcontext>to_handle(peerContext, &T_CUcontext, "peerContext")
@@ -11415,7 +11417,7 @@ def cuCtxDisablePeerAccess(peerContext):
 Call `CUresult cuCtxDisablePeerAccess(CUcontext peerContext)`.
 
 peerContext: CUcontext | CUgreenCtx | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUcontext c_peerContext = <cy.CUcontext>to_handle(peerContext, &T_CUcontext, "peerContext")
@@ -11438,7 +11440,7 @@ Call `CUresult cuDeviceGetP2PAttribute(int* value, CUdevice_P2PAttribute attrib,
 attrib: CUdevice_P2PAttribute | int.
 srcDevice: CUdevice | PlainInteger | None.
 dstDevice: CUdevice | PlainInteger | None.
-Returns (status: CUresult, value: int).
+Returns tuple[CUresult, int], with the outputs value.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef int c_value = 0
@@ -11462,7 +11464,7 @@ def cuGraphicsUnregisterResource(resource):
 Call `CUresult cuGraphicsUnregisterResource(CUgraphicsResource resource)`.
 
 resource: CUgraphicsResource | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphicsResource c_resource = <cy.CUgraphicsResource>to_handle(resource, &T_CUgraphicsResource, "resource")
@@ -11485,7 +11487,7 @@ Call `CUresult cuGraphicsSubResourceGetMappedArray(CUarray* pArray, CUgraphicsRe
 resource: CUgraphicsResource | PlainInteger | None.
 arrayIndex: Integer.
 mipLevel: Integer.
-Returns (status: CUresult, pArray: CUarray).
+Returns tuple[CUresult, CUarray], with the outputs pArray.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUarray c_pArray = NULL
@@ -11509,7 +11511,7 @@ def cuGraphicsResourceGetMappedMipmappedArray(resource):
 Call `CUresult cuGraphicsResourceGetMappedMipmappedArray(CUmipmappedArray* pMipmappedArray, CUgraphicsResource resource)`.
 
 resource: CUgraphicsResource | PlainInteger | None.
-Returns (status: CUresult, pMipmappedArray: CUmipmappedArray).
+Returns tuple[CUresult, CUmipmappedArray], with the outputs pMipmappedArray.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUmipmappedArray c_pMipmappedArray = NULL
@@ -11531,7 +11533,7 @@ def cuGraphicsResourceGetMappedPointer(resource):
 Call `CUresult cuGraphicsResourceGetMappedPointer(CUdeviceptr* pDevPtr, size_t* pSize, CUgraphicsResource resource)`.
 
 resource: CUgraphicsResource | PlainInteger | None.
-Returns (status: CUresult, pDevPtr: CUdeviceptr, pSize: int).
+Returns tuple[CUresult, CUdeviceptr, int], with the outputs pDevPtr, pSize.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr c_pDevPtr = 0
@@ -11555,7 +11557,7 @@ Call `CUresult cuGraphicsResourceSetMapFlags(CUgraphicsResource resource, unsign
 
 resource: CUgraphicsResource | PlainInteger | None.
 flags: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphicsResource c_resource = <cy.CUgraphicsResource>to_handle(resource, &T_CUgraphicsResource, "resource")
@@ -11579,7 +11581,7 @@ Call `CUresult cuGraphicsMapResources(unsigned int count, CUgraphicsResource* re
 count: Integer.
 resources: Sequence[CUgraphicsResource | PlainInteger | None] | CUgraphicsResource | int | None. At least `count` items.
 hStream: CUstream | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef unsigned int c_count = to_uint32(count, "count")
@@ -11610,7 +11612,7 @@ Call `CUresult cuGraphicsUnmapResources(unsigned int count, CUgraphicsResource* 
 count: Integer.
 resources: Sequence[CUgraphicsResource | PlainInteger | None] | CUgraphicsResource | int | None. At least `count` items.
 hStream: CUstream | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef unsigned int c_count = to_uint32(count, "count")
@@ -11641,7 +11643,7 @@ Call `CUresult cuGetProcAddress(const char* symbol, void** pfn, int cudaVersion,
 symbol: String.
 cudaVersion: Integer.
 flags: cuuint64_t | PlainInteger | None.
-Returns (status: CUresult, pfn: int, symbolStatus: CUdriverProcAddressQueryResult).
+Returns tuple[CUresult, int, CUdriverProcAddressQueryResult], with the outputs pfn, symbolStatus.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef const char* c_symbol
@@ -11672,7 +11674,7 @@ def cuCoredumpGetAttribute(attrib):
 Call `CUresult cuCoredumpGetAttribute(CUcoredumpSettings attrib, void* value, size_t* size)`.
 
 attrib: CUcoredumpSettings | int.
-Returns (status: CUresult, value: Any).
+Returns tuple[CUresult, Any], with the outputs value.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUcoredumpSettings c_attrib = <cy.CUcoredumpSettings>to_enum(attrib, &T_CUcoredumpSettings, "attrib")
@@ -11701,7 +11703,7 @@ def cuCoredumpGetAttributeGlobal(attrib):
 Call `CUresult cuCoredumpGetAttributeGlobal(CUcoredumpSettings attrib, void* value, size_t* size)`.
 
 attrib: CUcoredumpSettings | int.
-Returns (status: CUresult, value: Any).
+Returns tuple[CUresult, Any], with the outputs value.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUcoredumpSettings c_attrib = <cy.CUcoredumpSettings>to_enum(attrib, &T_CUcoredumpSettings, "attrib")
@@ -11731,7 +11733,7 @@ Call `CUresult cuCoredumpSetAttribute(CUcoredumpSettings attrib, void* value, si
 
 attrib: CUcoredumpSettings | int.
 value: Integer | bytes | str. Its type depends on `attrib`.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUcoredumpSettings c_attrib = <cy.CUcoredumpSettings>to_enum(attrib, &T_CUcoredumpSettings, "attrib")
@@ -11761,7 +11763,7 @@ Call `CUresult cuCoredumpSetAttributeGlobal(CUcoredumpSettings attrib, void* val
 
 attrib: CUcoredumpSettings | int.
 value: Integer | bytes | str. Its type depends on `attrib`.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUcoredumpSettings c_attrib = <cy.CUcoredumpSettings>to_enum(attrib, &T_CUcoredumpSettings, "attrib")
@@ -11790,7 +11792,7 @@ def cuGetExportTable(pExportTableId):
 Call `CUresult cuGetExportTable(const void** ppExportTable, const CUuuid* pExportTableId)`.
 
 pExportTableId: CUuuid | None.
-Returns (status: CUresult, ppExportTable: int).
+Returns tuple[CUresult, int], with the outputs ppExportTable.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef const void* c_ppExportTable = NULL
@@ -11814,7 +11816,7 @@ Call `CUresult cuGreenCtxCreate(CUgreenCtx* phCtx, CUdevResourceDesc desc, CUdev
 desc: CUdevResourceDesc | PlainInteger | None.
 dev: CUdevice | PlainInteger | None.
 flags: Integer.
-Returns (status: CUresult, phCtx: CUgreenCtx).
+Returns tuple[CUresult, CUgreenCtx], with the outputs phCtx.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgreenCtx c_phCtx = NULL
@@ -11838,7 +11840,7 @@ def cuGreenCtxDestroy(hCtx):
 Call `CUresult cuGreenCtxDestroy(CUgreenCtx hCtx)`.
 
 hCtx: CUcontext | CUgreenCtx | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgreenCtx c_hCtx = <cy.CUgreenCtx>to_handle(hCtx, &T_CUgreenCtx, "hCtx")
@@ -11859,7 +11861,7 @@ def cuCtxFromGreenCtx(hCtx):
 Call `CUresult cuCtxFromGreenCtx(CUcontext* pContext, CUgreenCtx hCtx)`.
 
 hCtx: CUcontext | CUgreenCtx | PlainInteger | None.
-Returns (status: CUresult, pContext: CUcontext).
+Returns tuple[CUresult, CUcontext], with the outputs pContext.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUcontext c_pContext = NULL
@@ -11882,7 +11884,7 @@ Call `CUresult cuDeviceGetDevResource(CUdevice device, CUdevResource* resource, 
 
 device: CUdevice | PlainInteger | None.
 typename: CUdevResourceType | int.
-Returns (status: CUresult, resource: CUdevResource).
+Returns tuple[CUresult, CUdevResource], with the outputs resource.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdevice c_device = <cy.CUdevice>to_handle(device, &T_CUdevice, "device")
@@ -11907,7 +11909,7 @@ Call `CUresult cuCtxGetDevResource(CUcontext hCtx, CUdevResource* resource, CUde
 
 hCtx: CUcontext | CUgreenCtx | PlainInteger | None.
 typename: CUdevResourceType | int.
-Returns (status: CUresult, resource: CUdevResource).
+Returns tuple[CUresult, CUdevResource], with the outputs resource.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUcontext c_hCtx = <cy.CUcontext>to_handle(hCtx, &T_CUcontext, "hCtx")
@@ -11932,7 +11934,7 @@ Call `CUresult cuGreenCtxGetDevResource(CUgreenCtx hCtx, CUdevResource* resource
 
 hCtx: CUcontext | CUgreenCtx | PlainInteger | None.
 typename: CUdevResourceType | int.
-Returns (status: CUresult, resource: CUdevResource).
+Returns tuple[CUresult, CUdevResource], with the outputs resource.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgreenCtx c_hCtx = <cy.CUgreenCtx>to_handle(hCtx, &T_CUgreenCtx, "hCtx")
@@ -11959,7 +11961,7 @@ nbGroups: Integer.
 input_: CUdevResource | None.
 useFlags: Integer.
 minCount: Integer.
-Returns (status: CUresult, result: list[CUdevResource], nbGroups: int, remaining: CUdevResource).
+Returns tuple[CUresult, list[CUdevResource], int, CUdevResource], with the outputs result, nbGroups, remaining.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdevResource* c_result = NULL
@@ -11996,7 +11998,7 @@ Call `CUresult cuDevResourceGenerateDesc(CUdevResourceDesc* phDesc, CUdevResourc
 
 resources: Sequence[CUdevResource] | CUdevResource | None. At least `nbResources` items.
 nbResources: Integer.
-Returns (status: CUresult, phDesc: CUdevResourceDesc).
+Returns tuple[CUresult, CUdevResourceDesc], with the outputs phDesc.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdevResourceDesc c_phDesc = NULL
@@ -12026,7 +12028,7 @@ Call `CUresult cuGreenCtxRecordEvent(CUgreenCtx hCtx, CUevent hEvent)`.
 
 hCtx: CUcontext | CUgreenCtx | PlainInteger | None.
 hEvent: CUevent | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgreenCtx c_hCtx = <cy.CUgreenCtx>to_handle(hCtx, &T_CUgreenCtx, "hCtx")
@@ -12049,7 +12051,7 @@ Call `CUresult cuGreenCtxWaitEvent(CUgreenCtx hCtx, CUevent hEvent)`.
 
 hCtx: CUcontext | CUgreenCtx | PlainInteger | None.
 hEvent: CUevent | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgreenCtx c_hCtx = <cy.CUgreenCtx>to_handle(hCtx, &T_CUgreenCtx, "hCtx")
@@ -12071,7 +12073,7 @@ def cuStreamGetGreenCtx(hStream):
 Call `CUresult cuStreamGetGreenCtx(CUstream hStream, CUgreenCtx* phCtx)`.
 
 hStream: CUstream | PlainInteger | None.
-Returns (status: CUresult, phCtx: CUgreenCtx).
+Returns tuple[CUresult, CUgreenCtx], with the outputs phCtx.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUstream c_hStream = <cy.CUstream>to_handle(hStream, &T_CUstream, "hStream")
@@ -12095,7 +12097,7 @@ Call `CUresult cuGreenCtxStreamCreate(CUstream* phStream, CUgreenCtx greenCtx, u
 greenCtx: CUcontext | CUgreenCtx | PlainInteger | None.
 flags: Integer.
 priority: Integer.
-Returns (status: CUresult, phStream: CUstream).
+Returns tuple[CUresult, CUstream], with the outputs phStream.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUstream c_phStream = NULL
@@ -12120,7 +12122,7 @@ Call `CUresult cuLogsRegisterCallback(CUlogsCallback callbackFunc, void* userDat
 
 callbackFunc: CUlogsCallback | PlainInteger | None.
 userData: Memory.
-Returns (status: CUresult, callback_out: CUlogsCallbackHandle).
+Returns tuple[CUresult, CUlogsCallbackHandle], with the outputs callback_out.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUlogsCallback c_callbackFunc = <cy.CUlogsCallback>to_handle(callbackFunc, &T_CUlogsCallback, "callbackFunc")
@@ -12149,7 +12151,7 @@ def cuLogsUnregisterCallback(callback):
 Call `CUresult cuLogsUnregisterCallback(CUlogsCallbackHandle callback)`.
 
 callback: CUlogsCallbackHandle | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUlogsCallbackHandle c_callback = <cy.CUlogsCallbackHandle>to_handle(callback, &T_CUlogsCallbackHandle, "callback")
@@ -12170,7 +12172,7 @@ def cuLogsCurrent(flags):
 Call `CUresult cuLogsCurrent(CUlogIterator* iterator_out, unsigned int flags)`.
 
 flags: Integer.
-Returns (status: CUresult, iterator_out: CUlogIterator).
+Returns tuple[CUresult, CUlogIterator], with the outputs iterator_out.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUlogIterator c_iterator_out = 0
@@ -12194,7 +12196,7 @@ Call `CUresult cuLogsDumpToFile(CUlogIterator* iterator, const char* pathToFile,
 iterator: CUlogIterator | PlainInteger | None. An integer is the address of a handle, not its value.
 pathToFile: String.
 flags: Integer.
-Returns (status: CUresult, iterator: CUlogIterator | None).
+Returns tuple[CUresult, CUlogIterator | None], with the outputs iterator.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUlogIterator* c_iterator = <cy.CUlogIterator*>to_handle_pointer(iterator, &T_CUlogIterator, "iterator")
@@ -12226,7 +12228,7 @@ iterator: CUlogIterator | PlainInteger | None. An integer is the address of a ha
 buffer: Memory. Written to. A buffer must hold `size` bytes.
 size: Integer.
 flags: Integer.
-Returns (status: CUresult, iterator: CUlogIterator | None, size: int).
+Returns tuple[CUresult, CUlogIterator | None, int], with the outputs iterator, size.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUlogIterator* c_iterator = <cy.CUlogIterator*>to_handle_pointer(iterator, &T_CUlogIterator, "iterator")
@@ -12256,7 +12258,7 @@ def cuCheckpointProcessGetRestoreThreadId(pid):
 Call `CUresult cuCheckpointProcessGetRestoreThreadId(int pid, int* tid)`.
 
 pid: Integer.
-Returns (status: CUresult, tid: int).
+Returns tuple[CUresult, int], with the outputs tid.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef int c_pid = to_int32(pid, "pid")
@@ -12278,7 +12280,7 @@ def cuCheckpointProcessGetState(pid):
 Call `CUresult cuCheckpointProcessGetState(int pid, CUprocessState* state)`.
 
 pid: Integer.
-Returns (status: CUresult, state: CUprocessState).
+Returns tuple[CUresult, CUprocessState], with the outputs state.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef int c_pid = to_int32(pid, "pid")
@@ -12301,7 +12303,7 @@ Call `CUresult cuCheckpointProcessLock(int pid, CUcheckpointLockArgs* args)`.
 
 pid: Integer.
 args: CUcheckpointLockArgs | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef int c_pid = to_int32(pid, "pid")
@@ -12324,7 +12326,7 @@ Call `CUresult cuCheckpointProcessCheckpoint(int pid, CUcheckpointCheckpointArgs
 
 pid: Integer.
 args: CUcheckpointCheckpointArgs | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef int c_pid = to_int32(pid, "pid")
@@ -12347,7 +12349,7 @@ Call `CUresult cuCheckpointProcessRestore(int pid, CUcheckpointRestoreArgs* args
 
 pid: Integer.
 args: CUcheckpointRestoreArgs | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef int c_pid = to_int32(pid, "pid")
@@ -12370,7 +12372,7 @@ Call `CUresult cuCheckpointProcessUnlock(int pid, CUcheckpointUnlockArgs* args)`
 
 pid: Integer.
 args: CUcheckpointUnlockArgs | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef int c_pid = to_int32(pid, "pid")
@@ -12394,7 +12396,7 @@ Call `CUresult cuProfilerInitialize(const char* configFile, const char* outputFi
 configFile: String.
 outputFile: String.
 outputMode: CUoutput_mode | int.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef const char* c_configFile
@@ -12423,7 +12425,7 @@ def cuProfilerStart():
 
 Call `CUresult cuProfilerStart(void)`.
 
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUresult status
@@ -12442,7 +12444,7 @@ def cuProfilerStop():
 
 Call `CUresult cuProfilerStop(void)`.
 
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUresult status
@@ -12463,7 +12465,7 @@ Call `CUresult cuGraphicsGLRegisterBuffer(CUgraphicsResource* pCudaResource, GLu
 
 buffer: GLuint | PlainInteger | None.
 Flags: Integer.
-Returns (status: CUresult, pCudaResource: CUgraphicsResource).
+Returns tuple[CUresult, CUgraphicsResource], with the outputs pCudaResource.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphicsResource c_pCudaResource = NULL
@@ -12488,7 +12490,7 @@ Call `CUresult cuGraphicsGLRegisterImage(CUgraphicsResource* pCudaResource, GLui
 image: GLuint | PlainInteger | None.
 target: GLenum | PlainInteger | None.
 Flags: Integer.
-Returns (status: CUresult, pCudaResource: CUgraphicsResource).
+Returns tuple[CUresult, CUgraphicsResource], with the outputs pCudaResource.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphicsResource c_pCudaResource = NULL
@@ -12513,7 +12515,7 @@ Call `CUresult cuGLGetDevices(unsigned int* pCudaDeviceCount, CUdevice* pCudaDev
 
 cudaDeviceCount: Integer.
 deviceList: CUGLDeviceList | int.
-Returns (status: CUresult, pCudaDeviceCount: int, pCudaDevices: list[CUdevice]).
+Returns tuple[CUresult, int, list[CUdevice]], with the outputs pCudaDeviceCount, pCudaDevices.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef unsigned int c_pCudaDeviceCount = 0
@@ -12547,7 +12549,7 @@ Call `CUresult cuGLCtxCreate(CUcontext* pCtx, unsigned int Flags, CUdevice devic
 
 Flags: Integer.
 device: CUdevice | PlainInteger | None.
-Returns (status: CUresult, pCtx: CUcontext).
+Returns tuple[CUresult, CUcontext], with the outputs pCtx.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUcontext c_pCtx = NULL
@@ -12569,7 +12571,7 @@ def cuGLInit():
 
 Call `CUresult cuGLInit(void)`.
 
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUresult status
@@ -12589,7 +12591,7 @@ def cuGLRegisterBufferObject(buffer):
 Call `CUresult cuGLRegisterBufferObject(GLuint buffer)`.
 
 buffer: GLuint | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.GLuint c_buffer = <cy.GLuint>to_handle(buffer, &T_GLuint, "buffer")
@@ -12610,7 +12612,7 @@ def cuGLMapBufferObject(buffer):
 Call `CUresult cuGLMapBufferObject(CUdeviceptr* dptr, size_t* size, GLuint buffer)`.
 
 buffer: GLuint | PlainInteger | None.
-Returns (status: CUresult, dptr: CUdeviceptr, size: int).
+Returns tuple[CUresult, CUdeviceptr, int], with the outputs dptr, size.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr c_dptr = 0
@@ -12633,7 +12635,7 @@ def cuGLUnmapBufferObject(buffer):
 Call `CUresult cuGLUnmapBufferObject(GLuint buffer)`.
 
 buffer: GLuint | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.GLuint c_buffer = <cy.GLuint>to_handle(buffer, &T_GLuint, "buffer")
@@ -12654,7 +12656,7 @@ def cuGLUnregisterBufferObject(buffer):
 Call `CUresult cuGLUnregisterBufferObject(GLuint buffer)`.
 
 buffer: GLuint | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.GLuint c_buffer = <cy.GLuint>to_handle(buffer, &T_GLuint, "buffer")
@@ -12676,7 +12678,7 @@ Call `CUresult cuGLSetBufferObjectMapFlags(GLuint buffer, unsigned int Flags)`.
 
 buffer: GLuint | PlainInteger | None.
 Flags: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.GLuint c_buffer = <cy.GLuint>to_handle(buffer, &T_GLuint, "buffer")
@@ -12699,7 +12701,7 @@ Call `CUresult cuGLMapBufferObjectAsync(CUdeviceptr* dptr, size_t* size, GLuint 
 
 buffer: GLuint | PlainInteger | None.
 hStream: CUstream | PlainInteger | None.
-Returns (status: CUresult, dptr: CUdeviceptr, size: int).
+Returns tuple[CUresult, CUdeviceptr, int], with the outputs dptr, size.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr c_dptr = 0
@@ -12724,7 +12726,7 @@ Call `CUresult cuGLUnmapBufferObjectAsync(GLuint buffer, CUstream hStream)`.
 
 buffer: GLuint | PlainInteger | None.
 hStream: CUstream | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.GLuint c_buffer = <cy.GLuint>to_handle(buffer, &T_GLuint, "buffer")
@@ -12747,7 +12749,7 @@ Call `CUresult cuGraphicsEGLRegisterImage(CUgraphicsResource* pCudaResource, EGL
 
 image: EGLImageKHR | PlainInteger | None.
 flags: Integer.
-Returns (status: CUresult, pCudaResource: CUgraphicsResource).
+Returns tuple[CUresult, CUgraphicsResource], with the outputs pCudaResource.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphicsResource c_pCudaResource = NULL
@@ -12770,7 +12772,7 @@ def cuEGLStreamConsumerConnect(stream):
 Call `CUresult cuEGLStreamConsumerConnect(CUeglStreamConnection* conn, EGLStreamKHR stream)`.
 
 stream: EGLStreamKHR | PlainInteger | None.
-Returns (status: CUresult, conn: CUeglStreamConnection).
+Returns tuple[CUresult, CUeglStreamConnection], with the outputs conn.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUeglStreamConnection c_conn = NULL
@@ -12793,7 +12795,7 @@ Call `CUresult cuEGLStreamConsumerConnectWithFlags(CUeglStreamConnection* conn, 
 
 stream: EGLStreamKHR | PlainInteger | None.
 flags: Integer.
-Returns (status: CUresult, conn: CUeglStreamConnection).
+Returns tuple[CUresult, CUeglStreamConnection], with the outputs conn.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUeglStreamConnection c_conn = NULL
@@ -12816,7 +12818,7 @@ def cuEGLStreamConsumerDisconnect(conn):
 Call `CUresult cuEGLStreamConsumerDisconnect(CUeglStreamConnection* conn)`.
 
 conn: CUeglStreamConnection | PlainInteger | None. An integer is the address of a handle, not its value.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUeglStreamConnection* c_conn = <cy.CUeglStreamConnection*>to_handle_pointer(conn, &T_CUeglStreamConnection, "conn")
@@ -12840,7 +12842,7 @@ conn: CUeglStreamConnection | PlainInteger | None. An integer is the address of 
 pCudaResource: CUgraphicsResource | PlainInteger | None. An integer is the address of a handle, not its value.
 pStream: CUstream | PlainInteger | None. An integer is the address of a handle, not its value.
 timeout: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUeglStreamConnection* c_conn = <cy.CUeglStreamConnection*>to_handle_pointer(conn, &T_CUeglStreamConnection, "conn")
@@ -12866,7 +12868,7 @@ Call `CUresult cuEGLStreamConsumerReleaseFrame(CUeglStreamConnection* conn, CUgr
 conn: CUeglStreamConnection | PlainInteger | None. An integer is the address of a handle, not its value.
 pCudaResource: CUgraphicsResource | PlainInteger | None.
 pStream: CUstream | PlainInteger | None. An integer is the address of a handle, not its value.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUeglStreamConnection* c_conn = <cy.CUeglStreamConnection*>to_handle_pointer(conn, &T_CUeglStreamConnection, "conn")
@@ -12891,7 +12893,7 @@ Call `CUresult cuEGLStreamProducerConnect(CUeglStreamConnection* conn, EGLStream
 stream: EGLStreamKHR | PlainInteger | None.
 width: EGLint | PlainInteger | None.
 height: EGLint | PlainInteger | None.
-Returns (status: CUresult, conn: CUeglStreamConnection).
+Returns tuple[CUresult, CUeglStreamConnection], with the outputs conn.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUeglStreamConnection c_conn = NULL
@@ -12915,7 +12917,7 @@ def cuEGLStreamProducerDisconnect(conn):
 Call `CUresult cuEGLStreamProducerDisconnect(CUeglStreamConnection* conn)`.
 
 conn: CUeglStreamConnection | PlainInteger | None. An integer is the address of a handle, not its value.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUeglStreamConnection* c_conn = <cy.CUeglStreamConnection*>to_handle_pointer(conn, &T_CUeglStreamConnection, "conn")
@@ -12938,7 +12940,7 @@ Call `CUresult cuEGLStreamProducerPresentFrame(CUeglStreamConnection* conn, CUeg
 conn: CUeglStreamConnection | PlainInteger | None. An integer is the address of a handle, not its value.
 eglframe: CUeglFrame.
 pStream: CUstream | PlainInteger | None. An integer is the address of a handle, not its value.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUeglStreamConnection* c_conn = <cy.CUeglStreamConnection*>to_handle_pointer(conn, &T_CUeglStreamConnection, "conn")
@@ -12963,7 +12965,7 @@ Call `CUresult cuEGLStreamProducerReturnFrame(CUeglStreamConnection* conn, CUegl
 conn: CUeglStreamConnection | PlainInteger | None. An integer is the address of a handle, not its value.
 eglframe: CUeglFrame | None.
 pStream: CUstream | PlainInteger | None. An integer is the address of a handle, not its value.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUeglStreamConnection* c_conn = <cy.CUeglStreamConnection*>to_handle_pointer(conn, &T_CUeglStreamConnection, "conn")
@@ -12988,7 +12990,7 @@ Call `CUresult cuGraphicsResourceGetMappedEglFrame(CUeglFrame* eglFrame, CUgraph
 resource: CUgraphicsResource | PlainInteger | None.
 index: Integer.
 mipLevel: Integer.
-Returns (status: CUresult, eglFrame: CUeglFrame).
+Returns tuple[CUresult, CUeglFrame], with the outputs eglFrame.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef object made_c_eglFrame = new_output(&T_CUeglFrame)
@@ -13014,7 +13016,7 @@ Call `CUresult cuEventCreateFromEGLSync(CUevent* phEvent, EGLSyncKHR eglSync, un
 
 eglSync: EGLSyncKHR | PlainInteger | None.
 flags: Integer.
-Returns (status: CUresult, phEvent: CUevent).
+Returns tuple[CUresult, CUevent], with the outputs phEvent.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUevent c_phEvent = NULL
@@ -13038,7 +13040,7 @@ Call `CUresult cuVDPAUGetDevice(CUdevice* pDevice, VdpDevice vdpDevice, VdpGetPr
 
 vdpDevice: VdpDevice | PlainInteger | None.
 vdpGetProcAddress: VdpGetProcAddress | PlainInteger | None. An integer is the address of a handle, not its value.
-Returns (status: CUresult, pDevice: CUdevice).
+Returns tuple[CUresult, CUdevice], with the outputs pDevice.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdevice c_pDevice = 0
@@ -13064,7 +13066,7 @@ flags: Integer.
 device: CUdevice | PlainInteger | None.
 vdpDevice: VdpDevice | PlainInteger | None.
 vdpGetProcAddress: VdpGetProcAddress | PlainInteger | None. An integer is the address of a handle, not its value.
-Returns (status: CUresult, pCtx: CUcontext).
+Returns tuple[CUresult, CUcontext], with the outputs pCtx.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUcontext c_pCtx = NULL
@@ -13090,7 +13092,7 @@ Call `CUresult cuGraphicsVDPAURegisterVideoSurface(CUgraphicsResource* pCudaReso
 
 vdpSurface: VdpVideoSurface | PlainInteger | None.
 flags: Integer.
-Returns (status: CUresult, pCudaResource: CUgraphicsResource).
+Returns tuple[CUresult, CUgraphicsResource], with the outputs pCudaResource.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphicsResource c_pCudaResource = NULL
@@ -13114,7 +13116,7 @@ Call `CUresult cuGraphicsVDPAURegisterOutputSurface(CUgraphicsResource* pCudaRes
 
 vdpSurface: VdpOutputSurface | PlainInteger | None.
 flags: Integer.
-Returns (status: CUresult, pCudaResource: CUgraphicsResource).
+Returns tuple[CUresult, CUgraphicsResource], with the outputs pCudaResource.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphicsResource c_pCudaResource = NULL
@@ -13128,9 +13130,6 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     if status:
         return failure(&T_CUresult, status, 1)
     return SUCCESS, from_c(&T_CUgraphicsResource, &c_pCudaResource)
-
-
-include "_internal/sizeof.pxi"
 
 
 def _set_dsts_srcs(self, dsts, srcs):

@@ -4018,7 +4018,7 @@ static const Constant all_constants[] = {
     {"CU_DEVICE_CPU", -1},
     {"CU_DEVICE_INVALID", -2},
     {"RESOURCE_ABI_VERSION", 1},
-    {"RESOURCE_ABI_EXTERNAL_BYTES", 48},
+    {"RESOURCE_ABI_EXTERNAL_BYTES", 42},
     {"MAX_PLANES", 3},
     {"CUDA_EGL_INFINITE_TIMEOUT", 4294967295LL},
     {NULL, 0},

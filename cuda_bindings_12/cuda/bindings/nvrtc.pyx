@@ -23,6 +23,8 @@ add_constants(globals(), all_constants, 0)
 cdef tuple ONLY_SUCCESS = failure(&T_nvrtcResult, 0, 0)
 cdef object SUCCESS = ONLY_SUCCESS[0]
 
+include "_internal/sizeof.pxi"
+
 
 def nvrtcGetErrorString(result):
     """nvrtcGetErrorString(result)
@@ -31,7 +33,7 @@ def nvrtcGetErrorString(result):
 Call `const char* nvrtcGetErrorString(nvrtcResult result)`.
 
 result: nvrtcResult | int.
-Returns (status: nvrtcResult, bytes).
+Returns tuple[nvrtcResult, bytes].
 
 See https://docs.nvidia.com/cuda/nvrtc/"""
     cdef cy.nvrtcResult c_result = <cy.nvrtcResult>to_enum(result, &T_nvrtcResult, "result")
@@ -49,7 +51,7 @@ def nvrtcVersion():
 
 Call `nvrtcResult nvrtcVersion(int* major, int* minor)`.
 
-Returns (status: nvrtcResult, major: int, minor: int).
+Returns tuple[nvrtcResult, int, int], with the outputs major, minor.
 
 See https://docs.nvidia.com/cuda/nvrtc/"""
     cdef int c_major = 0
@@ -69,7 +71,7 @@ def nvrtcGetNumSupportedArchs():
 
 Call `nvrtcResult nvrtcGetNumSupportedArchs(int* numArchs)`.
 
-Returns (status: nvrtcResult, numArchs: int).
+Returns tuple[nvrtcResult, int], with the outputs numArchs.
 
 See https://docs.nvidia.com/cuda/nvrtc/"""
     cdef int c_numArchs = 0
@@ -89,7 +91,7 @@ def nvrtcGetSupportedArchs():
 
 Call `nvrtcResult nvrtcGetSupportedArchs(int* supportedArchs)`.
 
-Returns (status: nvrtcResult, supportedArchs: list[int]).
+Returns tuple[nvrtcResult, list[int]], with the outputs supportedArchs.
 
 See https://docs.nvidia.com/cuda/nvrtc/"""
     cdef int* c_supportedArchs = NULL
@@ -128,7 +130,7 @@ name: String | None.
 numHeaders: Integer.
 headers: Sequence[Text] | None. At least `numHeaders` items.
 includeNames: Sequence[String] | None. At least `numHeaders` items.
-Returns (status: nvrtcResult, prog: nvrtcProgram).
+Returns tuple[nvrtcResult, nvrtcProgram], with the outputs prog.
 
 See https://docs.nvidia.com/cuda/nvrtc/"""
     cdef cy.nvrtcProgram c_prog = NULL
@@ -163,7 +165,7 @@ def nvrtcDestroyProgram(prog):
 Call `nvrtcResult nvrtcDestroyProgram(nvrtcProgram* prog)`.
 
 prog: nvrtcProgram | PlainInteger | None. An integer is the address of a handle, not its value.
-Returns (status: nvrtcResult).
+Returns tuple[nvrtcResult].
 
 See https://docs.nvidia.com/cuda/nvrtc/"""
     cdef cy.nvrtcProgram* c_prog = <cy.nvrtcProgram*>to_handle_pointer(prog, &T_nvrtcProgram, "prog")
@@ -186,7 +188,7 @@ Call `nvrtcResult nvrtcCompileProgram(nvrtcProgram prog, int numOptions, const c
 prog: nvrtcProgram | PlainInteger | None.
 numOptions: Integer.
 options: Sequence[String] | None. At least `numOptions` items.
-Returns (status: nvrtcResult).
+Returns tuple[nvrtcResult].
 
 See https://docs.nvidia.com/cuda/nvrtc/"""
     cdef cy.nvrtcProgram c_prog = <cy.nvrtcProgram>to_handle(prog, &T_nvrtcProgram, "prog")
@@ -215,7 +217,7 @@ def nvrtcGetPTXSize(prog):
 Call `nvrtcResult nvrtcGetPTXSize(nvrtcProgram prog, size_t* ptxSizeRet)`.
 
 prog: nvrtcProgram | PlainInteger | None.
-Returns (status: nvrtcResult, ptxSizeRet: int).
+Returns tuple[nvrtcResult, int], with the outputs ptxSizeRet.
 
 See https://docs.nvidia.com/cuda/nvrtc/"""
     cdef cy.nvrtcProgram c_prog = <cy.nvrtcProgram>to_handle(prog, &T_nvrtcProgram, "prog")
@@ -238,7 +240,7 @@ Call `nvrtcResult nvrtcGetPTX(nvrtcProgram prog, char* ptx)`.
 
 prog: nvrtcProgram | PlainInteger | None.
 ptx: Memory. Written to. A buffer must hold the size that `nvrtcGetPTXSize` reports.
-Returns (status: nvrtcResult).
+Returns tuple[nvrtcResult].
 
 See https://docs.nvidia.com/cuda/nvrtc/"""
     cdef cy.nvrtcProgram c_prog = <cy.nvrtcProgram>to_handle(prog, &T_nvrtcProgram, "prog")
@@ -274,7 +276,7 @@ def nvrtcGetCUBINSize(prog):
 Call `nvrtcResult nvrtcGetCUBINSize(nvrtcProgram prog, size_t* cubinSizeRet)`.
 
 prog: nvrtcProgram | PlainInteger | None.
-Returns (status: nvrtcResult, cubinSizeRet: int).
+Returns tuple[nvrtcResult, int], with the outputs cubinSizeRet.
 
 See https://docs.nvidia.com/cuda/nvrtc/"""
     cdef cy.nvrtcProgram c_prog = <cy.nvrtcProgram>to_handle(prog, &T_nvrtcProgram, "prog")
@@ -297,7 +299,7 @@ Call `nvrtcResult nvrtcGetCUBIN(nvrtcProgram prog, char* cubin)`.
 
 prog: nvrtcProgram | PlainInteger | None.
 cubin: Memory. Written to. A buffer must hold the size that `nvrtcGetCUBINSize` reports.
-Returns (status: nvrtcResult).
+Returns tuple[nvrtcResult].
 
 See https://docs.nvidia.com/cuda/nvrtc/"""
     cdef cy.nvrtcProgram c_prog = <cy.nvrtcProgram>to_handle(prog, &T_nvrtcProgram, "prog")
@@ -333,7 +335,7 @@ def nvrtcGetNVVMSize(prog):
 Call `nvrtcResult nvrtcGetNVVMSize(nvrtcProgram prog, size_t* nvvmSizeRet)`.
 
 prog: nvrtcProgram | PlainInteger | None.
-Returns (status: nvrtcResult, nvvmSizeRet: int).
+Returns tuple[nvrtcResult, int], with the outputs nvvmSizeRet.
 
 See https://docs.nvidia.com/cuda/nvrtc/"""
     cdef cy.nvrtcProgram c_prog = <cy.nvrtcProgram>to_handle(prog, &T_nvrtcProgram, "prog")
@@ -356,7 +358,7 @@ Call `nvrtcResult nvrtcGetNVVM(nvrtcProgram prog, char* nvvm)`.
 
 prog: nvrtcProgram | PlainInteger | None.
 nvvm: Memory. Written to. A buffer must hold the size that `nvrtcGetNVVMSize` reports.
-Returns (status: nvrtcResult).
+Returns tuple[nvrtcResult].
 
 See https://docs.nvidia.com/cuda/nvrtc/"""
     cdef cy.nvrtcProgram c_prog = <cy.nvrtcProgram>to_handle(prog, &T_nvrtcProgram, "prog")
@@ -392,7 +394,7 @@ def nvrtcGetLTOIRSize(prog):
 Call `nvrtcResult nvrtcGetLTOIRSize(nvrtcProgram prog, size_t* LTOIRSizeRet)`.
 
 prog: nvrtcProgram | PlainInteger | None.
-Returns (status: nvrtcResult, LTOIRSizeRet: int).
+Returns tuple[nvrtcResult, int], with the outputs LTOIRSizeRet.
 
 See https://docs.nvidia.com/cuda/nvrtc/"""
     cdef cy.nvrtcProgram c_prog = <cy.nvrtcProgram>to_handle(prog, &T_nvrtcProgram, "prog")
@@ -415,7 +417,7 @@ Call `nvrtcResult nvrtcGetLTOIR(nvrtcProgram prog, char* LTOIR)`.
 
 prog: nvrtcProgram | PlainInteger | None.
 LTOIR: Memory. Written to. A buffer must hold the size that `nvrtcGetLTOIRSize` reports.
-Returns (status: nvrtcResult).
+Returns tuple[nvrtcResult].
 
 See https://docs.nvidia.com/cuda/nvrtc/"""
     cdef cy.nvrtcProgram c_prog = <cy.nvrtcProgram>to_handle(prog, &T_nvrtcProgram, "prog")
@@ -451,7 +453,7 @@ def nvrtcGetOptiXIRSize(prog):
 Call `nvrtcResult nvrtcGetOptiXIRSize(nvrtcProgram prog, size_t* optixirSizeRet)`.
 
 prog: nvrtcProgram | PlainInteger | None.
-Returns (status: nvrtcResult, optixirSizeRet: int).
+Returns tuple[nvrtcResult, int], with the outputs optixirSizeRet.
 
 See https://docs.nvidia.com/cuda/nvrtc/"""
     cdef cy.nvrtcProgram c_prog = <cy.nvrtcProgram>to_handle(prog, &T_nvrtcProgram, "prog")
@@ -474,7 +476,7 @@ Call `nvrtcResult nvrtcGetOptiXIR(nvrtcProgram prog, char* optixir)`.
 
 prog: nvrtcProgram | PlainInteger | None.
 optixir: Memory. Written to. A buffer must hold the size that `nvrtcGetOptiXIRSize` reports.
-Returns (status: nvrtcResult).
+Returns tuple[nvrtcResult].
 
 See https://docs.nvidia.com/cuda/nvrtc/"""
     cdef cy.nvrtcProgram c_prog = <cy.nvrtcProgram>to_handle(prog, &T_nvrtcProgram, "prog")
@@ -510,7 +512,7 @@ def nvrtcGetProgramLogSize(prog):
 Call `nvrtcResult nvrtcGetProgramLogSize(nvrtcProgram prog, size_t* logSizeRet)`.
 
 prog: nvrtcProgram | PlainInteger | None.
-Returns (status: nvrtcResult, logSizeRet: int).
+Returns tuple[nvrtcResult, int], with the outputs logSizeRet.
 
 See https://docs.nvidia.com/cuda/nvrtc/"""
     cdef cy.nvrtcProgram c_prog = <cy.nvrtcProgram>to_handle(prog, &T_nvrtcProgram, "prog")
@@ -533,7 +535,7 @@ Call `nvrtcResult nvrtcGetProgramLog(nvrtcProgram prog, char* log)`.
 
 prog: nvrtcProgram | PlainInteger | None.
 log: Memory. Written to. A buffer must hold the size that `nvrtcGetProgramLogSize` reports.
-Returns (status: nvrtcResult).
+Returns tuple[nvrtcResult].
 
 See https://docs.nvidia.com/cuda/nvrtc/"""
     cdef cy.nvrtcProgram c_prog = <cy.nvrtcProgram>to_handle(prog, &T_nvrtcProgram, "prog")
@@ -570,7 +572,7 @@ Call `nvrtcResult nvrtcAddNameExpression(nvrtcProgram prog, const char* name_exp
 
 prog: nvrtcProgram | PlainInteger | None.
 name_expression: String.
-Returns (status: nvrtcResult).
+Returns tuple[nvrtcResult].
 
 See https://docs.nvidia.com/cuda/nvrtc/"""
     cdef cy.nvrtcProgram c_prog = <cy.nvrtcProgram>to_handle(prog, &T_nvrtcProgram, "prog")
@@ -599,7 +601,7 @@ Call `nvrtcResult nvrtcGetLoweredName(nvrtcProgram prog, const char* name_expres
 
 prog: nvrtcProgram | PlainInteger | None.
 name_expression: String.
-Returns (status: nvrtcResult, lowered_name: bytes).
+Returns tuple[nvrtcResult, bytes], with the outputs lowered_name.
 
 See https://docs.nvidia.com/cuda/nvrtc/"""
     cdef cy.nvrtcProgram c_prog = <cy.nvrtcProgram>to_handle(prog, &T_nvrtcProgram, "prog")
@@ -627,7 +629,7 @@ def nvrtcGetPCHHeapSize():
 
 Call `nvrtcResult nvrtcGetPCHHeapSize(size_t* ret)`.
 
-Returns (status: nvrtcResult, ret: int).
+Returns tuple[nvrtcResult, int], with the outputs ret.
 
 See https://docs.nvidia.com/cuda/nvrtc/"""
     cdef size_t c_ret = 0
@@ -648,7 +650,7 @@ def nvrtcSetPCHHeapSize(size):
 Call `nvrtcResult nvrtcSetPCHHeapSize(size_t size)`.
 
 size: Integer.
-Returns (status: nvrtcResult).
+Returns tuple[nvrtcResult].
 
 See https://docs.nvidia.com/cuda/nvrtc/"""
     cdef size_t c_size = to_uint64(size, "size")
@@ -669,7 +671,7 @@ def nvrtcGetPCHCreateStatus(prog):
 Call `nvrtcResult nvrtcGetPCHCreateStatus(nvrtcProgram prog)`.
 
 prog: nvrtcProgram | PlainInteger | None.
-Returns (status: nvrtcResult).
+Returns tuple[nvrtcResult].
 
 See https://docs.nvidia.com/cuda/nvrtc/"""
     cdef cy.nvrtcProgram c_prog = <cy.nvrtcProgram>to_handle(prog, &T_nvrtcProgram, "prog")
@@ -690,7 +692,7 @@ def nvrtcGetPCHHeapSizeRequired(prog):
 Call `nvrtcResult nvrtcGetPCHHeapSizeRequired(nvrtcProgram prog, size_t* size)`.
 
 prog: nvrtcProgram | PlainInteger | None.
-Returns (status: nvrtcResult, size: int).
+Returns tuple[nvrtcResult, int], with the outputs size.
 
 See https://docs.nvidia.com/cuda/nvrtc/"""
     cdef cy.nvrtcProgram c_prog = <cy.nvrtcProgram>to_handle(prog, &T_nvrtcProgram, "prog")
@@ -714,7 +716,7 @@ Call `nvrtcResult nvrtcSetFlowCallback(nvrtcProgram prog, void* callback, void* 
 prog: nvrtcProgram | PlainInteger | None.
 callback: Address.
 payload: Memory.
-Returns (status: nvrtcResult).
+Returns tuple[nvrtcResult].
 
 See https://docs.nvidia.com/cuda/nvrtc/"""
     cdef cy.nvrtcProgram c_prog = <cy.nvrtcProgram>to_handle(prog, &T_nvrtcProgram, "prog")
@@ -734,6 +736,3 @@ See https://docs.nvidia.com/cuda/nvrtc/"""
         return ONLY_SUCCESS
     finally:
         close_scratch(&scratch)
-
-
-include "_internal/sizeof.pxi"

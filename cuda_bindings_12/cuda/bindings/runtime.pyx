@@ -274,6 +274,8 @@ cudaKernelNodeAttrID = globals()["cudaLaunchAttributeID"]
 cdef tuple ONLY_SUCCESS = failure(&T_cudaError_t, 0, 0)
 cdef object SUCCESS = ONLY_SUCCESS[0]
 
+include "_internal/sizeof.pxi"
+
 
 def cudaDeviceReset():
     """cudaDeviceReset()
@@ -281,7 +283,7 @@ def cudaDeviceReset():
 
 Call `cudaError_t cudaDeviceReset(void)`.
 
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaError_t status
@@ -300,7 +302,7 @@ def cudaDeviceSynchronize():
 
 Call `cudaError_t cudaDeviceSynchronize(void)`.
 
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaError_t status
@@ -321,7 +323,7 @@ Call `cudaError_t cudaDeviceSetLimit(cudaLimit limit, size_t value)`.
 
 limit: cudaLimit | int.
 value: Integer.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaLimit c_limit = <cy.cudaLimit>to_enum(limit, &T_cudaLimit, "limit")
@@ -343,7 +345,7 @@ def cudaDeviceGetLimit(limit):
 Call `cudaError_t cudaDeviceGetLimit(size_t* pValue, cudaLimit limit)`.
 
 limit: cudaLimit | int.
-Returns (status: cudaError_t, pValue: int).
+Returns tuple[cudaError_t, int], with the outputs pValue.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef size_t c_pValue = 0
@@ -366,7 +368,7 @@ Call `cudaError_t cudaDeviceGetTexture1DLinearMaxWidth(size_t* maxWidthInElement
 
 fmtDesc: cudaChannelFormatDesc | None.
 device: Integer.
-Returns (status: cudaError_t, maxWidthInElements: int).
+Returns tuple[cudaError_t, int], with the outputs maxWidthInElements.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef size_t c_maxWidthInElements = 0
@@ -388,7 +390,7 @@ def cudaDeviceGetCacheConfig():
 
 Call `cudaError_t cudaDeviceGetCacheConfig(cudaFuncCache* pCacheConfig)`.
 
-Returns (status: cudaError_t, pCacheConfig: cudaFuncCache).
+Returns tuple[cudaError_t, cudaFuncCache], with the outputs pCacheConfig.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaFuncCache c_pCacheConfig = <cy.cudaFuncCache>0
@@ -408,7 +410,7 @@ def cudaDeviceGetStreamPriorityRange():
 
 Call `cudaError_t cudaDeviceGetStreamPriorityRange(int* leastPriority, int* greatestPriority)`.
 
-Returns (status: cudaError_t, leastPriority: int, greatestPriority: int).
+Returns tuple[cudaError_t, int, int], with the outputs leastPriority, greatestPriority.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef int c_leastPriority = 0
@@ -430,7 +432,7 @@ def cudaDeviceSetCacheConfig(cacheConfig):
 Call `cudaError_t cudaDeviceSetCacheConfig(cudaFuncCache cacheConfig)`.
 
 cacheConfig: cudaFuncCache | int.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaFuncCache c_cacheConfig = <cy.cudaFuncCache>to_enum(cacheConfig, &T_cudaFuncCache, "cacheConfig")
@@ -451,7 +453,7 @@ def cudaDeviceGetByPCIBusId(pciBusId):
 Call `cudaError_t cudaDeviceGetByPCIBusId(int* device, const char* pciBusId)`.
 
 pciBusId: String.
-Returns (status: cudaError_t, device: int).
+Returns tuple[cudaError_t, int], with the outputs device.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef int c_device = 0
@@ -480,7 +482,7 @@ Call `cudaError_t cudaDeviceGetPCIBusId(char* pciBusId, int len, int device)`.
 
 length: Integer.
 device: Integer.
-Returns (status: cudaError_t, pciBusId: bytes).
+Returns tuple[cudaError_t, bytes], with the outputs pciBusId.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef char* c_pciBusId
@@ -510,7 +512,7 @@ def cudaIpcGetEventHandle(event):
 Call `cudaError_t cudaIpcGetEventHandle(cudaIpcEventHandle_t* handle, cudaEvent_t event)`.
 
 event: cudaEvent_t | driver.CUevent | PlainInteger | None.
-Returns (status: cudaError_t, handle: cudaIpcEventHandle_t).
+Returns tuple[cudaError_t, cudaIpcEventHandle_t], with the outputs handle.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef object made_c_handle = new_output(&T_cudaIpcEventHandle_t)
@@ -533,7 +535,7 @@ def cudaIpcOpenEventHandle(handle):
 Call `cudaError_t cudaIpcOpenEventHandle(cudaEvent_t* event, cudaIpcEventHandle_t handle)`.
 
 handle: cudaIpcEventHandle_t.
-Returns (status: cudaError_t, event: cudaEvent_t).
+Returns tuple[cudaError_t, cudaEvent_t], with the outputs event.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaEvent_t c_event = NULL
@@ -555,7 +557,7 @@ def cudaIpcGetMemHandle(devPtr):
 Call `cudaError_t cudaIpcGetMemHandle(cudaIpcMemHandle_t* handle, void* devPtr)`.
 
 devPtr: Memory.
-Returns (status: cudaError_t, handle: cudaIpcMemHandle_t).
+Returns tuple[cudaError_t, cudaIpcMemHandle_t], with the outputs handle.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef object made_c_handle = new_output(&T_cudaIpcMemHandle_t)
@@ -585,7 +587,7 @@ Call `cudaError_t cudaIpcOpenMemHandle(void** devPtr, cudaIpcMemHandle_t handle,
 
 handle: cudaIpcMemHandle_t.
 flags: Integer.
-Returns (status: cudaError_t, devPtr: int).
+Returns tuple[cudaError_t, int], with the outputs devPtr.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef void* c_devPtr = NULL
@@ -608,7 +610,7 @@ def cudaIpcCloseMemHandle(devPtr):
 Call `cudaError_t cudaIpcCloseMemHandle(void* devPtr)`.
 
 devPtr: Memory.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef void* c_devPtr
@@ -636,7 +638,7 @@ Call `cudaError_t cudaDeviceFlushGPUDirectRDMAWrites(cudaFlushGPUDirectRDMAWrite
 
 target: cudaFlushGPUDirectRDMAWritesTarget | int.
 scope: cudaFlushGPUDirectRDMAWritesScope | int.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaFlushGPUDirectRDMAWritesTarget c_target = <cy.cudaFlushGPUDirectRDMAWritesTarget>to_enum(target, &T_cudaFlushGPUDirectRDMAWritesTarget, "target")
@@ -660,7 +662,7 @@ Call `cudaError_t cudaDeviceRegisterAsyncNotification(int device, cudaAsyncCallb
 device: Integer.
 callbackFunc: cudaAsyncCallback | PlainInteger | None.
 userData: Memory.
-Returns (status: cudaError_t, callback: cudaAsyncCallbackHandle_t).
+Returns tuple[cudaError_t, cudaAsyncCallbackHandle_t], with the outputs callback.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef int c_device = to_int32(device, "device")
@@ -691,7 +693,7 @@ Call `cudaError_t cudaDeviceUnregisterAsyncNotification(int device, cudaAsyncCal
 
 device: Integer.
 callback: cudaAsyncCallbackHandle_t | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef int c_device = to_int32(device, "device")
@@ -712,7 +714,7 @@ def cudaDeviceGetSharedMemConfig():
 
 Call `cudaError_t cudaDeviceGetSharedMemConfig(cudaSharedMemConfig* pConfig)`.
 
-Returns (status: cudaError_t, pConfig: cudaSharedMemConfig).
+Returns tuple[cudaError_t, cudaSharedMemConfig], with the outputs pConfig.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaSharedMemConfig c_pConfig = <cy.cudaSharedMemConfig>0
@@ -733,7 +735,7 @@ def cudaDeviceSetSharedMemConfig(config):
 Call `cudaError_t cudaDeviceSetSharedMemConfig(cudaSharedMemConfig config)`.
 
 config: cudaSharedMemConfig | int.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaSharedMemConfig c_config = <cy.cudaSharedMemConfig>to_enum(config, &T_cudaSharedMemConfig, "config")
@@ -753,7 +755,7 @@ def cudaThreadExit():
 
 Call `cudaError_t cudaThreadExit(void)`.
 
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaError_t status
@@ -772,7 +774,7 @@ def cudaThreadSynchronize():
 
 Call `cudaError_t cudaThreadSynchronize(void)`.
 
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaError_t status
@@ -793,7 +795,7 @@ Call `cudaError_t cudaThreadSetLimit(cudaLimit limit, size_t value)`.
 
 limit: cudaLimit | int.
 value: Integer.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaLimit c_limit = <cy.cudaLimit>to_enum(limit, &T_cudaLimit, "limit")
@@ -815,7 +817,7 @@ def cudaThreadGetLimit(limit):
 Call `cudaError_t cudaThreadGetLimit(size_t* pValue, cudaLimit limit)`.
 
 limit: cudaLimit | int.
-Returns (status: cudaError_t, pValue: int).
+Returns tuple[cudaError_t, int], with the outputs pValue.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef size_t c_pValue = 0
@@ -836,7 +838,7 @@ def cudaThreadGetCacheConfig():
 
 Call `cudaError_t cudaThreadGetCacheConfig(cudaFuncCache* pCacheConfig)`.
 
-Returns (status: cudaError_t, pCacheConfig: cudaFuncCache).
+Returns tuple[cudaError_t, cudaFuncCache], with the outputs pCacheConfig.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaFuncCache c_pCacheConfig = <cy.cudaFuncCache>0
@@ -857,7 +859,7 @@ def cudaThreadSetCacheConfig(cacheConfig):
 Call `cudaError_t cudaThreadSetCacheConfig(cudaFuncCache cacheConfig)`.
 
 cacheConfig: cudaFuncCache | int.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaFuncCache c_cacheConfig = <cy.cudaFuncCache>to_enum(cacheConfig, &T_cudaFuncCache, "cacheConfig")
@@ -877,7 +879,7 @@ def cudaGetLastError():
 
 Call `cudaError_t cudaGetLastError(void)`.
 
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaError_t status
@@ -896,7 +898,7 @@ def cudaPeekAtLastError():
 
 Call `cudaError_t cudaPeekAtLastError(void)`.
 
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaError_t status
@@ -916,7 +918,7 @@ def cudaGetErrorName(error):
 Call `const char* cudaGetErrorName(cudaError_t error)`.
 
 error: cudaError_t | int.
-Returns (status: cudaError_t, bytes).
+Returns tuple[cudaError_t, bytes].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaError_t c_error = <cy.cudaError_t>to_enum(error, &T_cudaError_t, "error")
@@ -935,7 +937,7 @@ def cudaGetErrorString(error):
 Call `const char* cudaGetErrorString(cudaError_t error)`.
 
 error: cudaError_t | int.
-Returns (status: cudaError_t, bytes).
+Returns tuple[cudaError_t, bytes].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaError_t c_error = <cy.cudaError_t>to_enum(error, &T_cudaError_t, "error")
@@ -953,7 +955,7 @@ def cudaGetDeviceCount():
 
 Call `cudaError_t cudaGetDeviceCount(int* count)`.
 
-Returns (status: cudaError_t, count: int).
+Returns tuple[cudaError_t, int], with the outputs count.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef int c_count = 0
@@ -974,7 +976,7 @@ def cudaGetDeviceProperties(device):
 Call `cudaError_t cudaGetDeviceProperties(cudaDeviceProp* prop, int device)`.
 
 device: Integer.
-Returns (status: cudaError_t, prop: cudaDeviceProp).
+Returns tuple[cudaError_t, cudaDeviceProp], with the outputs prop.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef object made_c_prop = new_output(&T_cudaDeviceProp)
@@ -998,7 +1000,7 @@ Call `cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attr, int de
 
 attr: cudaDeviceAttr | int.
 device: Integer.
-Returns (status: cudaError_t, value: int).
+Returns tuple[cudaError_t, int], with the outputs value.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef int c_value = 0
@@ -1021,7 +1023,7 @@ def cudaDeviceGetDefaultMemPool(device):
 Call `cudaError_t cudaDeviceGetDefaultMemPool(cudaMemPool_t* memPool, int device)`.
 
 device: Integer.
-Returns (status: cudaError_t, memPool: cudaMemPool_t).
+Returns tuple[cudaError_t, cudaMemPool_t], with the outputs memPool.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaMemPool_t c_memPool = NULL
@@ -1044,7 +1046,7 @@ Call `cudaError_t cudaDeviceSetMemPool(int device, cudaMemPool_t memPool)`.
 
 device: Integer.
 memPool: cudaMemPool_t | driver.CUmemoryPool | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef int c_device = to_int32(device, "device")
@@ -1066,7 +1068,7 @@ def cudaDeviceGetMemPool(device):
 Call `cudaError_t cudaDeviceGetMemPool(cudaMemPool_t* memPool, int device)`.
 
 device: Integer.
-Returns (status: cudaError_t, memPool: cudaMemPool_t).
+Returns tuple[cudaError_t, cudaMemPool_t], with the outputs memPool.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaMemPool_t c_memPool = NULL
@@ -1090,7 +1092,7 @@ Call `cudaError_t cudaDeviceGetNvSciSyncAttributes(void* nvSciSyncAttrList, int 
 nvSciSyncAttrList: Memory.
 device: Integer.
 flags: Integer.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef void* c_nvSciSyncAttrList
@@ -1121,7 +1123,7 @@ Call `cudaError_t cudaDeviceGetP2PAttribute(int* value, cudaDeviceP2PAttr attr, 
 attr: cudaDeviceP2PAttr | int.
 srcDevice: Integer.
 dstDevice: Integer.
-Returns (status: cudaError_t, value: int).
+Returns tuple[cudaError_t, int], with the outputs value.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef int c_value = 0
@@ -1145,7 +1147,7 @@ def cudaChooseDevice(prop):
 Call `cudaError_t cudaChooseDevice(int* device, const cudaDeviceProp* prop)`.
 
 prop: cudaDeviceProp | None.
-Returns (status: cudaError_t, device: int).
+Returns tuple[cudaError_t, int], with the outputs device.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef int c_device = 0
@@ -1169,7 +1171,7 @@ Call `cudaError_t cudaInitDevice(int device, unsigned int deviceFlags, unsigned 
 device: Integer.
 deviceFlags: Integer.
 flags: Integer.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef int c_device = to_int32(device, "device")
@@ -1192,7 +1194,7 @@ def cudaSetDevice(device):
 Call `cudaError_t cudaSetDevice(int device)`.
 
 device: Integer.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef int c_device = to_int32(device, "device")
@@ -1212,7 +1214,7 @@ def cudaGetDevice():
 
 Call `cudaError_t cudaGetDevice(int* device)`.
 
-Returns (status: cudaError_t, device: int).
+Returns tuple[cudaError_t, int], with the outputs device.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef int c_device = 0
@@ -1234,7 +1236,7 @@ Call `cudaError_t cudaSetValidDevices(int* device_arr, int len)`.
 
 device_arr: Sequence[Integer] | None. At least `len` items.
 length: Integer.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef int* c_device_arr
@@ -1262,7 +1264,7 @@ def cudaSetDeviceFlags(flags):
 Call `cudaError_t cudaSetDeviceFlags(unsigned int flags)`.
 
 flags: Integer.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef unsigned int c_flags = to_uint32(flags, "flags")
@@ -1282,7 +1284,7 @@ def cudaGetDeviceFlags():
 
 Call `cudaError_t cudaGetDeviceFlags(unsigned int* flags)`.
 
-Returns (status: cudaError_t, flags: int).
+Returns tuple[cudaError_t, int], with the outputs flags.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef unsigned int c_flags = 0
@@ -1302,7 +1304,7 @@ def cudaStreamCreate():
 
 Call `cudaError_t cudaStreamCreate(cudaStream_t* pStream)`.
 
-Returns (status: cudaError_t, pStream: cudaStream_t).
+Returns tuple[cudaError_t, cudaStream_t], with the outputs pStream.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaStream_t c_pStream = NULL
@@ -1323,7 +1325,7 @@ def cudaStreamCreateWithFlags(flags):
 Call `cudaError_t cudaStreamCreateWithFlags(cudaStream_t* pStream, unsigned int flags)`.
 
 flags: Integer.
-Returns (status: cudaError_t, pStream: cudaStream_t).
+Returns tuple[cudaError_t, cudaStream_t], with the outputs pStream.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaStream_t c_pStream = NULL
@@ -1346,7 +1348,7 @@ Call `cudaError_t cudaStreamCreateWithPriority(cudaStream_t* pStream, unsigned i
 
 flags: Integer.
 priority: Integer.
-Returns (status: cudaError_t, pStream: cudaStream_t).
+Returns tuple[cudaError_t, cudaStream_t], with the outputs pStream.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaStream_t c_pStream = NULL
@@ -1369,7 +1371,7 @@ def cudaStreamGetPriority(hStream):
 Call `cudaError_t cudaStreamGetPriority(cudaStream_t hStream, int* priority)`.
 
 hStream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns (status: cudaError_t, priority: int).
+Returns tuple[cudaError_t, int], with the outputs priority.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaStream_t c_hStream = <cy.cudaStream_t>to_handle(hStream, &T_cudaStream_t, "hStream")
@@ -1391,7 +1393,7 @@ def cudaStreamGetFlags(hStream):
 Call `cudaError_t cudaStreamGetFlags(cudaStream_t hStream, unsigned int* flags)`.
 
 hStream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns (status: cudaError_t, flags: int).
+Returns tuple[cudaError_t, int], with the outputs flags.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaStream_t c_hStream = <cy.cudaStream_t>to_handle(hStream, &T_cudaStream_t, "hStream")
@@ -1413,7 +1415,7 @@ def cudaStreamGetId(hStream):
 Call `cudaError_t cudaStreamGetId(cudaStream_t hStream, unsigned long long* streamId)`.
 
 hStream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns (status: cudaError_t, streamId: int).
+Returns tuple[cudaError_t, int], with the outputs streamId.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaStream_t c_hStream = <cy.cudaStream_t>to_handle(hStream, &T_cudaStream_t, "hStream")
@@ -1435,7 +1437,7 @@ def cudaStreamGetDevice(hStream):
 Call `cudaError_t cudaStreamGetDevice(cudaStream_t hStream, int* device)`.
 
 hStream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns (status: cudaError_t, device: int).
+Returns tuple[cudaError_t, int], with the outputs device.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaStream_t c_hStream = <cy.cudaStream_t>to_handle(hStream, &T_cudaStream_t, "hStream")
@@ -1456,7 +1458,7 @@ def cudaCtxResetPersistingL2Cache():
 
 Call `cudaError_t cudaCtxResetPersistingL2Cache(void)`.
 
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaError_t status
@@ -1477,7 +1479,7 @@ Call `cudaError_t cudaStreamCopyAttributes(cudaStream_t dst, cudaStream_t src)`.
 
 dst: cudaStream_t | driver.CUstream | PlainInteger | None.
 src: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaStream_t c_dst = <cy.cudaStream_t>to_handle(dst, &T_cudaStream_t, "dst")
@@ -1500,7 +1502,7 @@ Call `cudaError_t cudaStreamGetAttribute(cudaStream_t hStream, cudaStreamAttrID 
 
 hStream: cudaStream_t | driver.CUstream | PlainInteger | None.
 attr: cudaLaunchAttributeID | int.
-Returns (status: cudaError_t, value_out: cudaStreamAttrValue).
+Returns tuple[cudaError_t, cudaStreamAttrValue], with the outputs value_out.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaStream_t c_hStream = <cy.cudaStream_t>to_handle(hStream, &T_cudaStream_t, "hStream")
@@ -1526,7 +1528,7 @@ Call `cudaError_t cudaStreamSetAttribute(cudaStream_t hStream, cudaStreamAttrID 
 hStream: cudaStream_t | driver.CUstream | PlainInteger | None.
 attr: cudaLaunchAttributeID | int.
 value: cudaStreamAttrValue | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaStream_t c_hStream = <cy.cudaStream_t>to_handle(hStream, &T_cudaStream_t, "hStream")
@@ -1549,7 +1551,7 @@ def cudaStreamDestroy(stream):
 Call `cudaError_t cudaStreamDestroy(cudaStream_t stream)`.
 
 stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaStream_t c_stream = <cy.cudaStream_t>to_handle(stream, &T_cudaStream_t, "stream")
@@ -1572,7 +1574,7 @@ Call `cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, un
 stream: cudaStream_t | driver.CUstream | PlainInteger | None.
 event: cudaEvent_t | driver.CUevent | PlainInteger | None.
 flags: Integer.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaStream_t c_stream = <cy.cudaStream_t>to_handle(stream, &T_cudaStream_t, "stream")
@@ -1598,7 +1600,7 @@ stream: cudaStream_t | driver.CUstream | PlainInteger | None.
 callback: cudaStreamCallback_t | PlainInteger | None.
 userData: Memory.
 flags: Integer.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaStream_t c_stream = <cy.cudaStream_t>to_handle(stream, &T_cudaStream_t, "stream")
@@ -1628,7 +1630,7 @@ def cudaStreamSynchronize(stream):
 Call `cudaError_t cudaStreamSynchronize(cudaStream_t stream)`.
 
 stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaStream_t c_stream = <cy.cudaStream_t>to_handle(stream, &T_cudaStream_t, "stream")
@@ -1649,7 +1651,7 @@ def cudaStreamQuery(stream):
 Call `cudaError_t cudaStreamQuery(cudaStream_t stream)`.
 
 stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaStream_t c_stream = <cy.cudaStream_t>to_handle(stream, &T_cudaStream_t, "stream")
@@ -1673,7 +1675,7 @@ stream: cudaStream_t | driver.CUstream | PlainInteger | None.
 devPtr: Memory.
 length: Integer.
 flags: Integer.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaStream_t c_stream = <cy.cudaStream_t>to_handle(stream, &T_cudaStream_t, "stream")
@@ -1704,7 +1706,7 @@ Call `cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureM
 
 stream: cudaStream_t | driver.CUstream | PlainInteger | None.
 mode: cudaStreamCaptureMode | int.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaStream_t c_stream = <cy.cudaStream_t>to_handle(stream, &T_cudaStream_t, "stream")
@@ -1731,7 +1733,7 @@ dependencies: Sequence[cudaGraphNode_t | PlainInteger | None] | cudaGraphNode_t 
 dependencyData: Sequence[cudaGraphEdgeData] | cudaGraphEdgeData | None. At least `numDependencies` items, or none.
 numDependencies: Integer.
 mode: cudaStreamCaptureMode | int.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaStream_t c_stream = <cy.cudaStream_t>to_handle(stream, &T_cudaStream_t, "stream")
@@ -1764,7 +1766,7 @@ def cudaThreadExchangeStreamCaptureMode(mode):
 Call `cudaError_t cudaThreadExchangeStreamCaptureMode(cudaStreamCaptureMode* mode)`.
 
 mode: cudaStreamCaptureMode | int.
-Returns (status: cudaError_t, mode: cudaStreamCaptureMode).
+Returns tuple[cudaError_t, cudaStreamCaptureMode], with the outputs mode.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaStreamCaptureMode c_mode = <cy.cudaStreamCaptureMode>to_enum(mode, &T_cudaStreamCaptureMode, "mode")
@@ -1785,7 +1787,7 @@ def cudaStreamEndCapture(stream):
 Call `cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t* pGraph)`.
 
 stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns (status: cudaError_t, pGraph: cudaGraph_t).
+Returns tuple[cudaError_t, cudaGraph_t], with the outputs pGraph.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaStream_t c_stream = <cy.cudaStream_t>to_handle(stream, &T_cudaStream_t, "stream")
@@ -1807,7 +1809,7 @@ def cudaStreamIsCapturing(stream):
 Call `cudaError_t cudaStreamIsCapturing(cudaStream_t stream, cudaStreamCaptureStatus* pCaptureStatus)`.
 
 stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns (status: cudaError_t, pCaptureStatus: cudaStreamCaptureStatus).
+Returns tuple[cudaError_t, cudaStreamCaptureStatus], with the outputs pCaptureStatus.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaStream_t c_stream = <cy.cudaStream_t>to_handle(stream, &T_cudaStream_t, "stream")
@@ -1829,7 +1831,7 @@ def cudaStreamGetCaptureInfo(stream):
 Call `cudaError_t cudaStreamGetCaptureInfo(cudaStream_t stream, cudaStreamCaptureStatus* captureStatus_out, unsigned long long* id_out, cudaGraph_t* graph_out, const cudaGraphNode_t** dependencies_out, size_t* numDependencies_out)`.
 
 stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns (status: cudaError_t, captureStatus_out: cudaStreamCaptureStatus, id_out: int, graph_out: cudaGraph_t, dependencies_out: list[cudaGraphNode_t], numDependencies_out: int).
+Returns tuple[cudaError_t, cudaStreamCaptureStatus, int, cudaGraph_t, list[cudaGraphNode_t], int], with the outputs captureStatus_out, id_out, graph_out, dependencies_out, numDependencies_out.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaStream_t c_stream = <cy.cudaStream_t>to_handle(stream, &T_cudaStream_t, "stream")
@@ -1855,7 +1857,7 @@ def cudaStreamGetCaptureInfo_v3(stream):
 Call `cudaError_t cudaStreamGetCaptureInfo_v3(cudaStream_t stream, cudaStreamCaptureStatus* captureStatus_out, unsigned long long* id_out, cudaGraph_t* graph_out, const cudaGraphNode_t** dependencies_out, const cudaGraphEdgeData** edgeData_out, size_t* numDependencies_out)`.
 
 stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns (status: cudaError_t, captureStatus_out: cudaStreamCaptureStatus, id_out: int, graph_out: cudaGraph_t, dependencies_out: list[cudaGraphNode_t], edgeData_out: list[cudaGraphEdgeData], numDependencies_out: int).
+Returns tuple[cudaError_t, cudaStreamCaptureStatus, int, cudaGraph_t, list[cudaGraphNode_t], list[cudaGraphEdgeData], int], with the outputs captureStatus_out, id_out, graph_out, dependencies_out, edgeData_out, numDependencies_out.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaStream_t c_stream = <cy.cudaStream_t>to_handle(stream, &T_cudaStream_t, "stream")
@@ -1885,7 +1887,7 @@ stream: cudaStream_t | driver.CUstream | PlainInteger | None.
 dependencies: Sequence[cudaGraphNode_t | PlainInteger | None] | cudaGraphNode_t | None. At least `numDependencies` items.
 numDependencies: Integer.
 flags: Integer.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaStream_t c_stream = <cy.cudaStream_t>to_handle(stream, &T_cudaStream_t, "stream")
@@ -1919,7 +1921,7 @@ dependencies: Sequence[cudaGraphNode_t | PlainInteger | None] | cudaGraphNode_t 
 dependencyData: Sequence[cudaGraphEdgeData] | cudaGraphEdgeData | None. At least `numDependencies` items, or none.
 numDependencies: Integer.
 flags: Integer.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaStream_t c_stream = <cy.cudaStream_t>to_handle(stream, &T_cudaStream_t, "stream")
@@ -1950,7 +1952,7 @@ def cudaEventCreate():
 
 Call `cudaError_t cudaEventCreate(cudaEvent_t* event)`.
 
-Returns (status: cudaError_t, event: cudaEvent_t).
+Returns tuple[cudaError_t, cudaEvent_t], with the outputs event.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaEvent_t c_event = NULL
@@ -1971,7 +1973,7 @@ def cudaEventCreateWithFlags(flags):
 Call `cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned int flags)`.
 
 flags: Integer.
-Returns (status: cudaError_t, event: cudaEvent_t).
+Returns tuple[cudaError_t, cudaEvent_t], with the outputs event.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaEvent_t c_event = NULL
@@ -1994,7 +1996,7 @@ Call `cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream)`.
 
 event: cudaEvent_t | driver.CUevent | PlainInteger | None.
 stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaEvent_t c_event = <cy.cudaEvent_t>to_handle(event, &T_cudaEvent_t, "event")
@@ -2018,7 +2020,7 @@ Call `cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t strea
 event: cudaEvent_t | driver.CUevent | PlainInteger | None.
 stream: cudaStream_t | driver.CUstream | PlainInteger | None.
 flags: Integer.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaEvent_t c_event = <cy.cudaEvent_t>to_handle(event, &T_cudaEvent_t, "event")
@@ -2041,7 +2043,7 @@ def cudaEventQuery(event):
 Call `cudaError_t cudaEventQuery(cudaEvent_t event)`.
 
 event: cudaEvent_t | driver.CUevent | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaEvent_t c_event = <cy.cudaEvent_t>to_handle(event, &T_cudaEvent_t, "event")
@@ -2062,7 +2064,7 @@ def cudaEventSynchronize(event):
 Call `cudaError_t cudaEventSynchronize(cudaEvent_t event)`.
 
 event: cudaEvent_t | driver.CUevent | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaEvent_t c_event = <cy.cudaEvent_t>to_handle(event, &T_cudaEvent_t, "event")
@@ -2083,7 +2085,7 @@ def cudaEventDestroy(event):
 Call `cudaError_t cudaEventDestroy(cudaEvent_t event)`.
 
 event: cudaEvent_t | driver.CUevent | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaEvent_t c_event = <cy.cudaEvent_t>to_handle(event, &T_cudaEvent_t, "event")
@@ -2105,7 +2107,7 @@ Call `cudaError_t cudaEventElapsedTime(float* ms, cudaEvent_t start, cudaEvent_t
 
 start: cudaEvent_t | driver.CUevent | PlainInteger | None.
 end: cudaEvent_t | driver.CUevent | PlainInteger | None.
-Returns (status: cudaError_t, ms: float).
+Returns tuple[cudaError_t, float], with the outputs ms.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef float c_ms = 0
@@ -2129,7 +2131,7 @@ Call `cudaError_t cudaEventElapsedTime_v2(float* ms, cudaEvent_t start, cudaEven
 
 start: cudaEvent_t | driver.CUevent | PlainInteger | None.
 end: cudaEvent_t | driver.CUevent | PlainInteger | None.
-Returns (status: cudaError_t, ms: float).
+Returns tuple[cudaError_t, float], with the outputs ms.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef float c_ms = 0
@@ -2152,7 +2154,7 @@ def cudaImportExternalMemory(memHandleDesc):
 Call `cudaError_t cudaImportExternalMemory(cudaExternalMemory_t* extMem_out, const cudaExternalMemoryHandleDesc* memHandleDesc)`.
 
 memHandleDesc: cudaExternalMemoryHandleDesc | None.
-Returns (status: cudaError_t, extMem_out: cudaExternalMemory_t).
+Returns tuple[cudaError_t, cudaExternalMemory_t], with the outputs extMem_out.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaExternalMemory_t c_extMem_out = NULL
@@ -2175,7 +2177,7 @@ Call `cudaError_t cudaExternalMemoryGetMappedBuffer(void** devPtr, cudaExternalM
 
 extMem: cudaExternalMemory_t | PlainInteger | None.
 bufferDesc: cudaExternalMemoryBufferDesc | None.
-Returns (status: cudaError_t, devPtr: int).
+Returns tuple[cudaError_t, int], with the outputs devPtr.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef void* c_devPtr = NULL
@@ -2199,7 +2201,7 @@ Call `cudaError_t cudaExternalMemoryGetMappedMipmappedArray(cudaMipmappedArray_t
 
 extMem: cudaExternalMemory_t | PlainInteger | None.
 mipmapDesc: cudaExternalMemoryMipmappedArrayDesc | None.
-Returns (status: cudaError_t, mipmap: cudaMipmappedArray_t).
+Returns tuple[cudaError_t, cudaMipmappedArray_t], with the outputs mipmap.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaMipmappedArray_t c_mipmap = NULL
@@ -2222,7 +2224,7 @@ def cudaDestroyExternalMemory(extMem):
 Call `cudaError_t cudaDestroyExternalMemory(cudaExternalMemory_t extMem)`.
 
 extMem: cudaExternalMemory_t | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaExternalMemory_t c_extMem = <cy.cudaExternalMemory_t>to_handle(extMem, &T_cudaExternalMemory_t, "extMem")
@@ -2243,7 +2245,7 @@ def cudaImportExternalSemaphore(semHandleDesc):
 Call `cudaError_t cudaImportExternalSemaphore(cudaExternalSemaphore_t* extSem_out, const cudaExternalSemaphoreHandleDesc* semHandleDesc)`.
 
 semHandleDesc: cudaExternalSemaphoreHandleDesc | None.
-Returns (status: cudaError_t, extSem_out: cudaExternalSemaphore_t).
+Returns tuple[cudaError_t, cudaExternalSemaphore_t], with the outputs extSem_out.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaExternalSemaphore_t c_extSem_out = NULL
@@ -2268,7 +2270,7 @@ extSemArray: Sequence[cudaExternalSemaphore_t | PlainInteger | None] | cudaExter
 paramsArray: Sequence[cudaExternalSemaphoreSignalParams] | cudaExternalSemaphoreSignalParams | None. At least `numExtSems` items.
 numExtSems: Integer.
 stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef const cy.cudaExternalSemaphore_t* c_extSemArray
@@ -2302,7 +2304,7 @@ extSemArray: Sequence[cudaExternalSemaphore_t | PlainInteger | None] | cudaExter
 paramsArray: Sequence[cudaExternalSemaphoreWaitParams] | cudaExternalSemaphoreWaitParams | None. At least `numExtSems` items.
 numExtSems: Integer.
 stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef const cy.cudaExternalSemaphore_t* c_extSemArray
@@ -2333,7 +2335,7 @@ def cudaDestroyExternalSemaphore(extSem):
 Call `cudaError_t cudaDestroyExternalSemaphore(cudaExternalSemaphore_t extSem)`.
 
 extSem: cudaExternalSemaphore_t | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaExternalSemaphore_t c_extSem = <cy.cudaExternalSemaphore_t>to_handle(extSem, &T_cudaExternalSemaphore_t, "extSem")
@@ -2359,7 +2361,7 @@ blockDim: dim3.
 args: KernelParameters.
 sharedMem: Integer.
 stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef const void* c_func = <const void*>to_address(func, "func")
@@ -2393,7 +2395,7 @@ Call `cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* config, const vo
 config: cudaLaunchConfig_t | None.
 func: Address.
 args: KernelParameters.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef const cy.cudaLaunchConfig_t* c_config = <const cy.cudaLaunchConfig_t*>to_struct(config, &T_cudaLaunchConfig_t, ALLOW_NULL, "config")
@@ -2427,7 +2429,7 @@ blockDim: dim3.
 args: KernelParameters.
 sharedMem: Integer.
 stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef const void* c_func = <const void*>to_address(func, "func")
@@ -2461,7 +2463,7 @@ Call `cudaError_t cudaLaunchCooperativeKernelMultiDevice(cudaLaunchParams* launc
 launchParamsList: Sequence[cudaLaunchParams] | cudaLaunchParams | None. At least `numDevices` items.
 numDevices: Integer.
 flags: Integer.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaLaunchParams* c_launchParamsList
@@ -2491,7 +2493,7 @@ Call `cudaError_t cudaFuncSetCacheConfig(const void* func, cudaFuncCache cacheCo
 
 func: Address.
 cacheConfig: cudaFuncCache | int.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef const void* c_func = <const void*>to_address(func, "func")
@@ -2513,7 +2515,7 @@ def cudaFuncGetAttributes(func):
 Call `cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attr, const void* func)`.
 
 func: Address.
-Returns (status: cudaError_t, attr: cudaFuncAttributes).
+Returns tuple[cudaError_t, cudaFuncAttributes], with the outputs attr.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef object made_c_attr = new_output(&T_cudaFuncAttributes)
@@ -2538,7 +2540,7 @@ Call `cudaError_t cudaFuncSetAttribute(const void* func, cudaFuncAttribute attr,
 func: Address.
 attr: cudaFuncAttribute | int.
 value: Integer.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef const void* c_func = <const void*>to_address(func, "func")
@@ -2561,7 +2563,7 @@ def cudaFuncGetName(func):
 Call `cudaError_t cudaFuncGetName(const char** name, const void* func)`.
 
 func: Address.
-Returns (status: cudaError_t, name: bytes).
+Returns tuple[cudaError_t, bytes], with the outputs name.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef const char* c_name = NULL
@@ -2584,7 +2586,7 @@ Call `cudaError_t cudaFuncGetParamInfo(const void* func, size_t paramIndex, size
 
 func: Address.
 paramIndex: Integer.
-Returns (status: cudaError_t, paramOffset: int, paramSize: int).
+Returns tuple[cudaError_t, int, int], with the outputs paramOffset, paramSize.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef const void* c_func = <const void*>to_address(func, "func")
@@ -2601,16 +2603,17 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, c_paramOffset, c_paramSize
 
 
-def cudaSetDoubleForDevice():
-    """cudaSetDoubleForDevice()
+def cudaSetDoubleForDevice(d):
+    """cudaSetDoubleForDevice(d)
 --
 
 Call `cudaError_t cudaSetDoubleForDevice(double* d)`.
 
-Returns (status: cudaError_t, d: float).
+d: Real.
+Returns tuple[cudaError_t, float], with the outputs d.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
-    cdef double c_d = 0
+    cdef double c_d = to_double(d, "d")
     cdef cy.cudaError_t status
     if table._cudaSetDoubleForDevice == NULL:
         require(&table._cudaSetDoubleForDevice)
@@ -2621,16 +2624,17 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, c_d
 
 
-def cudaSetDoubleForHost():
-    """cudaSetDoubleForHost()
+def cudaSetDoubleForHost(d):
+    """cudaSetDoubleForHost(d)
 --
 
 Call `cudaError_t cudaSetDoubleForHost(double* d)`.
 
-Returns (status: cudaError_t, d: float).
+d: Real.
+Returns tuple[cudaError_t, float], with the outputs d.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
-    cdef double c_d = 0
+    cdef double c_d = to_double(d, "d")
     cdef cy.cudaError_t status
     if table._cudaSetDoubleForHost == NULL:
         require(&table._cudaSetDoubleForHost)
@@ -2650,7 +2654,7 @@ Call `cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t fn, void*
 stream: cudaStream_t | driver.CUstream | PlainInteger | None.
 fn: cudaHostFn_t | PlainInteger | None.
 userData: Memory.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaStream_t c_stream = <cy.cudaStream_t>to_handle(stream, &T_cudaStream_t, "stream")
@@ -2680,7 +2684,7 @@ Call `cudaError_t cudaFuncSetSharedMemConfig(const void* func, cudaSharedMemConf
 
 func: Address.
 config: cudaSharedMemConfig | int.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef const void* c_func = <const void*>to_address(func, "func")
@@ -2704,7 +2708,7 @@ Call `cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int* numBlocks, 
 func: Address.
 blockSize: Integer.
 dynamicSMemSize: Integer.
-Returns (status: cudaError_t, numBlocks: int).
+Returns tuple[cudaError_t, int], with the outputs numBlocks.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef int c_numBlocks = 0
@@ -2730,7 +2734,7 @@ Call `cudaError_t cudaOccupancyAvailableDynamicSMemPerBlock(size_t* dynamicSmemS
 func: Address.
 numBlocks: Integer.
 blockSize: Integer.
-Returns (status: cudaError_t, dynamicSmemSize: int).
+Returns tuple[cudaError_t, int], with the outputs dynamicSmemSize.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef size_t c_dynamicSmemSize = 0
@@ -2757,7 +2761,7 @@ func: Address.
 blockSize: Integer.
 dynamicSMemSize: Integer.
 flags: Integer.
-Returns (status: cudaError_t, numBlocks: int).
+Returns tuple[cudaError_t, int], with the outputs numBlocks.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef int c_numBlocks = 0
@@ -2783,7 +2787,7 @@ Call `cudaError_t cudaOccupancyMaxPotentialClusterSize(int* clusterSize, const v
 
 func: Address.
 launchConfig: cudaLaunchConfig_t | None.
-Returns (status: cudaError_t, clusterSize: int).
+Returns tuple[cudaError_t, int], with the outputs clusterSize.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef int c_clusterSize = 0
@@ -2807,7 +2811,7 @@ Call `cudaError_t cudaOccupancyMaxActiveClusters(int* numClusters, const void* f
 
 func: Address.
 launchConfig: cudaLaunchConfig_t | None.
-Returns (status: cudaError_t, numClusters: int).
+Returns tuple[cudaError_t, int], with the outputs numClusters.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef int c_numClusters = 0
@@ -2831,7 +2835,7 @@ Call `cudaError_t cudaMallocManaged(void** devPtr, size_t size, unsigned int fla
 
 size: Integer.
 flags: Integer.
-Returns (status: cudaError_t, devPtr: int).
+Returns tuple[cudaError_t, int], with the outputs devPtr.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef void* c_devPtr = NULL
@@ -2854,7 +2858,7 @@ def cudaMalloc(size):
 Call `cudaError_t cudaMalloc(void** devPtr, size_t size)`.
 
 size: Integer.
-Returns (status: cudaError_t, devPtr: int).
+Returns tuple[cudaError_t, int], with the outputs devPtr.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef void* c_devPtr = NULL
@@ -2876,7 +2880,7 @@ def cudaMallocHost(size):
 Call `cudaError_t cudaMallocHost(void** ptr, size_t size)`.
 
 size: Integer.
-Returns (status: cudaError_t, ptr: int).
+Returns tuple[cudaError_t, int], with the outputs ptr.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef void* c_ptr = NULL
@@ -2899,7 +2903,7 @@ Call `cudaError_t cudaMallocPitch(void** devPtr, size_t* pitch, size_t width, si
 
 width: Integer.
 height: Integer.
-Returns (status: cudaError_t, devPtr: int, pitch: int).
+Returns tuple[cudaError_t, int, int], with the outputs devPtr, pitch.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef void* c_devPtr = NULL
@@ -2926,7 +2930,7 @@ desc: cudaChannelFormatDesc | None.
 width: Integer.
 height: Integer.
 flags: Integer.
-Returns (status: cudaError_t, array: cudaArray_t).
+Returns tuple[cudaError_t, cudaArray_t], with the outputs array.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaArray_t c_array = NULL
@@ -2951,7 +2955,7 @@ def cudaFree(devPtr):
 Call `cudaError_t cudaFree(void* devPtr)`.
 
 devPtr: Memory.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef void* c_devPtr
@@ -2978,7 +2982,7 @@ def cudaFreeHost(ptr):
 Call `cudaError_t cudaFreeHost(void* ptr)`.
 
 ptr: Memory.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef void* c_ptr
@@ -3005,7 +3009,7 @@ def cudaFreeArray(array):
 Call `cudaError_t cudaFreeArray(cudaArray_t array)`.
 
 array: cudaArray_t | cudaArray_const_t | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaArray_t c_array = <cy.cudaArray_t>to_handle(array, &T_cudaArray_t, "array")
@@ -3026,7 +3030,7 @@ def cudaFreeMipmappedArray(mipmappedArray):
 Call `cudaError_t cudaFreeMipmappedArray(cudaMipmappedArray_t mipmappedArray)`.
 
 mipmappedArray: cudaMipmappedArray_t | cudaMipmappedArray_const_t | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaMipmappedArray_t c_mipmappedArray = <cy.cudaMipmappedArray_t>to_handle(mipmappedArray, &T_cudaMipmappedArray_t, "mipmappedArray")
@@ -3048,7 +3052,7 @@ Call `cudaError_t cudaHostAlloc(void** pHost, size_t size, unsigned int flags)`.
 
 size: Integer.
 flags: Integer.
-Returns (status: cudaError_t, pHost: int).
+Returns tuple[cudaError_t, int], with the outputs pHost.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef void* c_pHost = NULL
@@ -3073,7 +3077,7 @@ Call `cudaError_t cudaHostRegister(void* ptr, size_t size, unsigned int flags)`.
 ptr: Memory. A buffer must hold `size` bytes.
 size: Integer.
 flags: Integer.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef void* c_ptr
@@ -3102,7 +3106,7 @@ def cudaHostUnregister(ptr):
 Call `cudaError_t cudaHostUnregister(void* ptr)`.
 
 ptr: Memory.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef void* c_ptr
@@ -3130,7 +3134,7 @@ Call `cudaError_t cudaHostGetDevicePointer(void** pDevice, void* pHost, unsigned
 
 pHost: Memory.
 flags: Integer.
-Returns (status: cudaError_t, pDevice: int).
+Returns tuple[cudaError_t, int], with the outputs pDevice.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef void* c_pDevice = NULL
@@ -3159,7 +3163,7 @@ def cudaHostGetFlags(pHost):
 Call `cudaError_t cudaHostGetFlags(unsigned int* pFlags, void* pHost)`.
 
 pHost: Memory.
-Returns (status: cudaError_t, pFlags: int).
+Returns tuple[cudaError_t, int], with the outputs pFlags.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef unsigned int c_pFlags = 0
@@ -3187,7 +3191,7 @@ def cudaMalloc3D(extent):
 Call `cudaError_t cudaMalloc3D(cudaPitchedPtr* pitchedDevPtr, cudaExtent extent)`.
 
 extent: cudaExtent.
-Returns (status: cudaError_t, pitchedDevPtr: cudaPitchedPtr).
+Returns tuple[cudaError_t, cudaPitchedPtr], with the outputs pitchedDevPtr.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef object made_c_pitchedDevPtr = new_output(&T_cudaPitchedPtr)
@@ -3212,7 +3216,7 @@ Call `cudaError_t cudaMalloc3DArray(cudaArray_t* array, const cudaChannelFormatD
 desc: cudaChannelFormatDesc | None.
 extent: cudaExtent.
 flags: Integer.
-Returns (status: cudaError_t, array: cudaArray_t).
+Returns tuple[cudaError_t, cudaArray_t], with the outputs array.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaArray_t c_array = NULL
@@ -3239,7 +3243,7 @@ desc: cudaChannelFormatDesc | None.
 extent: cudaExtent.
 numLevels: Integer.
 flags: Integer.
-Returns (status: cudaError_t, mipmappedArray: cudaMipmappedArray_t).
+Returns tuple[cudaError_t, cudaMipmappedArray_t], with the outputs mipmappedArray.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaMipmappedArray_t c_mipmappedArray = NULL
@@ -3265,7 +3269,7 @@ Call `cudaError_t cudaGetMipmappedArrayLevel(cudaArray_t* levelArray, cudaMipmap
 
 mipmappedArray: cudaMipmappedArray_t | cudaMipmappedArray_const_t | PlainInteger | None.
 level: Integer.
-Returns (status: cudaError_t, levelArray: cudaArray_t).
+Returns tuple[cudaError_t, cudaArray_t], with the outputs levelArray.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaArray_t c_levelArray = NULL
@@ -3288,7 +3292,7 @@ def cudaMemcpy3D(p):
 Call `cudaError_t cudaMemcpy3D(const cudaMemcpy3DParms* p)`.
 
 p: cudaMemcpy3DParms | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef const cy.cudaMemcpy3DParms* c_p = <const cy.cudaMemcpy3DParms*>to_struct(p, &T_cudaMemcpy3DParms, ALLOW_NULL, "p")
@@ -3309,7 +3313,7 @@ def cudaMemcpy3DPeer(p):
 Call `cudaError_t cudaMemcpy3DPeer(const cudaMemcpy3DPeerParms* p)`.
 
 p: cudaMemcpy3DPeerParms | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef const cy.cudaMemcpy3DPeerParms* c_p = <const cy.cudaMemcpy3DPeerParms*>to_struct(p, &T_cudaMemcpy3DPeerParms, ALLOW_NULL, "p")
@@ -3331,7 +3335,7 @@ Call `cudaError_t cudaMemcpy3DAsync(const cudaMemcpy3DParms* p, cudaStream_t str
 
 p: cudaMemcpy3DParms | None.
 stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef const cy.cudaMemcpy3DParms* c_p = <const cy.cudaMemcpy3DParms*>to_struct(p, &T_cudaMemcpy3DParms, ALLOW_NULL, "p")
@@ -3354,7 +3358,7 @@ Call `cudaError_t cudaMemcpy3DPeerAsync(const cudaMemcpy3DPeerParms* p, cudaStre
 
 p: cudaMemcpy3DPeerParms | None.
 stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef const cy.cudaMemcpy3DPeerParms* c_p = <const cy.cudaMemcpy3DPeerParms*>to_struct(p, &T_cudaMemcpy3DPeerParms, ALLOW_NULL, "p")
@@ -3375,7 +3379,7 @@ def cudaMemGetInfo():
 
 Call `cudaError_t cudaMemGetInfo(size_t* free, size_t* total)`.
 
-Returns (status: cudaError_t, free: int, total: int).
+Returns tuple[cudaError_t, int, int], with the outputs free, total.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef size_t c_free = 0
@@ -3397,7 +3401,7 @@ def cudaArrayGetInfo(array):
 Call `cudaError_t cudaArrayGetInfo(cudaChannelFormatDesc* desc, cudaExtent* extent, unsigned int* flags, cudaArray_t array)`.
 
 array: cudaArray_t | cudaArray_const_t | PlainInteger | None.
-Returns (status: cudaError_t, desc: cudaChannelFormatDesc, extent: cudaExtent, flags: int).
+Returns tuple[cudaError_t, cudaChannelFormatDesc, cudaExtent, int], with the outputs desc, extent, flags.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef object made_c_desc = new_output(&T_cudaChannelFormatDesc)
@@ -3424,7 +3428,7 @@ Call `cudaError_t cudaArrayGetPlane(cudaArray_t* pPlaneArray, cudaArray_t hArray
 
 hArray: cudaArray_t | cudaArray_const_t | PlainInteger | None.
 planeIdx: Integer.
-Returns (status: cudaError_t, pPlaneArray: cudaArray_t).
+Returns tuple[cudaError_t, cudaArray_t], with the outputs pPlaneArray.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaArray_t c_pPlaneArray = NULL
@@ -3448,7 +3452,7 @@ Call `cudaError_t cudaArrayGetMemoryRequirements(cudaArrayMemoryRequirements* me
 
 array: cudaArray_t | cudaArray_const_t | PlainInteger | None.
 device: Integer.
-Returns (status: cudaError_t, memoryRequirements: cudaArrayMemoryRequirements).
+Returns tuple[cudaError_t, cudaArrayMemoryRequirements], with the outputs memoryRequirements.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef object made_c_memoryRequirements = new_output(&T_cudaArrayMemoryRequirements)
@@ -3473,7 +3477,7 @@ Call `cudaError_t cudaMipmappedArrayGetMemoryRequirements(cudaArrayMemoryRequire
 
 mipmap: cudaMipmappedArray_t | cudaMipmappedArray_const_t | PlainInteger | None.
 device: Integer.
-Returns (status: cudaError_t, memoryRequirements: cudaArrayMemoryRequirements).
+Returns tuple[cudaError_t, cudaArrayMemoryRequirements], with the outputs memoryRequirements.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef object made_c_memoryRequirements = new_output(&T_cudaArrayMemoryRequirements)
@@ -3497,7 +3501,7 @@ def cudaArrayGetSparseProperties(array):
 Call `cudaError_t cudaArrayGetSparseProperties(cudaArraySparseProperties* sparseProperties, cudaArray_t array)`.
 
 array: cudaArray_t | cudaArray_const_t | PlainInteger | None.
-Returns (status: cudaError_t, sparseProperties: cudaArraySparseProperties).
+Returns tuple[cudaError_t, cudaArraySparseProperties], with the outputs sparseProperties.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef object made_c_sparseProperties = new_output(&T_cudaArraySparseProperties)
@@ -3520,7 +3524,7 @@ def cudaMipmappedArrayGetSparseProperties(mipmap):
 Call `cudaError_t cudaMipmappedArrayGetSparseProperties(cudaArraySparseProperties* sparseProperties, cudaMipmappedArray_t mipmap)`.
 
 mipmap: cudaMipmappedArray_t | cudaMipmappedArray_const_t | PlainInteger | None.
-Returns (status: cudaError_t, sparseProperties: cudaArraySparseProperties).
+Returns tuple[cudaError_t, cudaArraySparseProperties], with the outputs sparseProperties.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef object made_c_sparseProperties = new_output(&T_cudaArraySparseProperties)
@@ -3546,7 +3550,7 @@ dst: Memory. Written to. A buffer must hold `count` bytes.
 src: Memory. A buffer must hold `count` bytes.
 count: Integer.
 kind: cudaMemcpyKind | int.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef void* c_dst
@@ -3581,7 +3585,7 @@ dstDevice: Integer.
 src: Memory. A buffer must hold `count` bytes.
 srcDevice: Integer.
 count: Integer.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef void* c_dst
@@ -3619,7 +3623,7 @@ spitch: Integer.
 width: Integer.
 height: Integer.
 kind: cudaMemcpyKind | int.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef void* c_dst
@@ -3660,7 +3664,7 @@ spitch: Integer.
 width: Integer.
 height: Integer.
 kind: cudaMemcpyKind | int.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaArray_t c_dst = <cy.cudaArray_t>to_handle(dst, &T_cudaArray_t, "dst")
@@ -3701,7 +3705,7 @@ hOffset: Integer.
 width: Integer.
 height: Integer.
 kind: cudaMemcpyKind | int.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef void* c_dst
@@ -3743,7 +3747,7 @@ hOffsetSrc: Integer.
 width: Integer.
 height: Integer.
 kind: cudaMemcpyKind | int.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaArray_t c_dst = <cy.cudaArray_t>to_handle(dst, &T_cudaArray_t, "dst")
@@ -3776,7 +3780,7 @@ src: Memory. A buffer must hold `count` bytes.
 count: Integer.
 kind: cudaMemcpyKind | int.
 stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef void* c_dst
@@ -3813,7 +3817,7 @@ src: Memory. A buffer must hold `count` bytes.
 srcDevice: Integer.
 count: Integer.
 stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef void* c_dst
@@ -3843,7 +3847,7 @@ def cudaMemcpyBatchAsync(dsts, srcs, sizes, count, attrs, attrsIdxs, numAttrs, s
     """cudaMemcpyBatchAsync(dsts, srcs, sizes, count, attrs, attrsIdxs, numAttrs, stream)
 --
 
-Call `cudaError_t cudaMemcpyBatchAsync(const void** dsts, const void** srcs, size_t* sizes, size_t count, cudaMemcpyAttributes* attrs, size_t* attrsIdxs, size_t numAttrs, size_t* failIdx, cudaStream_t stream)`.
+Call `cudaError_t cudaMemcpyBatchAsync(const void** dsts, void** srcs, size_t* sizes, size_t count, cudaMemcpyAttributes* attrs, size_t* attrsIdxs, size_t numAttrs, size_t* failIdx, cudaStream_t stream)`.
 
 dsts: Sequence[Memory] | None. At least `count` items. Each buffer must hold its entry of `sizes`.
 srcs: Sequence[Memory] | None. At least `count` items. Each buffer must hold its entry of `sizes`.
@@ -3853,11 +3857,11 @@ attrs: Sequence[cudaMemcpyAttributes] | cudaMemcpyAttributes | None. At least `n
 attrsIdxs: Sequence[Integer] | None. At least `numAttrs` items.
 numAttrs: Integer.
 stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns (status: cudaError_t, failIdx: int).
+Returns tuple[cudaError_t, int], with the outputs failIdx.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef const void** c_dsts
-    cdef const void** c_srcs
+    cdef void** c_srcs
     cdef size_t* c_sizes
     cdef size_t c_count = to_uint64(count, "count")
     cdef cy.cudaMemcpyAttributes* c_attrs
@@ -3873,7 +3877,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         c_attrs = <cy.cudaMemcpyAttributes*>to_array(&scratch, attrs, &T_cudaMemcpyAttributes, c_numAttrs, 0, "attrs")
         c_attrsIdxs = <size_t*>to_array(&scratch, attrsIdxs, &T_size_t, c_numAttrs, 0, "attrsIdxs")
         c_dsts = <const void**>to_buffers(&scratch, dsts, c_count, c_sizes, ALLOW_WRITE, "dsts")
-        c_srcs = <const void**>to_buffers(&scratch, srcs, c_count, c_sizes, 0, "srcs")
+        c_srcs = <void**>to_buffers(&scratch, srcs, c_count, c_sizes, 0, "srcs")
         if table._cudaMemcpyBatchAsync == NULL:
             require(&table._cudaMemcpyBatchAsync)
         with nogil:
@@ -3895,7 +3899,7 @@ numOps: Integer.
 opList: Sequence[cudaMemcpy3DBatchOp] | cudaMemcpy3DBatchOp | None. At least `numOps` items.
 flags: Integer.
 stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns (status: cudaError_t, failIdx: int).
+Returns tuple[cudaError_t, int], with the outputs failIdx.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef size_t c_numOps = to_uint64(numOps, "numOps")
@@ -3933,7 +3937,7 @@ width: Integer.
 height: Integer.
 kind: cudaMemcpyKind | int.
 stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef void* c_dst
@@ -3976,7 +3980,7 @@ width: Integer.
 height: Integer.
 kind: cudaMemcpyKind | int.
 stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaArray_t c_dst = <cy.cudaArray_t>to_handle(dst, &T_cudaArray_t, "dst")
@@ -4019,7 +4023,7 @@ width: Integer.
 height: Integer.
 kind: cudaMemcpyKind | int.
 stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef void* c_dst
@@ -4056,7 +4060,7 @@ Call `cudaError_t cudaMemset(void* devPtr, int value, size_t count)`.
 devPtr: Memory. Written to. A buffer must hold `count` bytes.
 value: Integer.
 count: Integer.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef void* c_devPtr
@@ -4089,7 +4093,7 @@ pitch: Integer.
 value: Integer.
 width: Integer.
 height: Integer.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef void* c_devPtr
@@ -4122,7 +4126,7 @@ Call `cudaError_t cudaMemset3D(cudaPitchedPtr pitchedDevPtr, int value, cudaExte
 pitchedDevPtr: cudaPitchedPtr.
 value: Integer.
 extent: cudaExtent.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaPitchedPtr c_pitchedDevPtr = (<cy.cudaPitchedPtr*>to_struct(pitchedDevPtr, &T_cudaPitchedPtr, 0, "pitchedDevPtr"))[0]
@@ -4148,7 +4152,7 @@ devPtr: Memory. Written to. A buffer must hold `count` bytes.
 value: Integer.
 count: Integer.
 stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef void* c_devPtr
@@ -4183,7 +4187,7 @@ value: Integer.
 width: Integer.
 height: Integer.
 stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef void* c_devPtr
@@ -4218,7 +4222,7 @@ pitchedDevPtr: cudaPitchedPtr.
 value: Integer.
 extent: cudaExtent.
 stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaPitchedPtr c_pitchedDevPtr = (<cy.cudaPitchedPtr*>to_struct(pitchedDevPtr, &T_cudaPitchedPtr, 0, "pitchedDevPtr"))[0]
@@ -4245,7 +4249,7 @@ devPtr: Memory. A buffer must hold `count` bytes.
 count: Integer.
 dstDevice: Integer.
 stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef const void* c_devPtr
@@ -4279,7 +4283,7 @@ count: Integer.
 location: cudaMemLocation.
 flags: Integer.
 stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef const void* c_devPtr
@@ -4313,7 +4317,7 @@ devPtr: Memory. A buffer must hold `count` bytes.
 count: Integer.
 advice: cudaMemoryAdvise | int.
 device: Integer.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef const void* c_devPtr
@@ -4346,7 +4350,7 @@ devPtr: Memory. A buffer must hold `count` bytes.
 count: Integer.
 advice: cudaMemoryAdvise | int.
 location: cudaMemLocation.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef const void* c_devPtr
@@ -4379,7 +4383,7 @@ dataSize: Integer.
 attribute: cudaMemRangeAttribute | int.
 devPtr: Memory. A buffer must hold `count` bytes.
 count: Integer.
-Returns (status: cudaError_t, data: Any).
+Returns tuple[cudaError_t, Any], with the outputs data.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef void* c_data
@@ -4415,7 +4419,7 @@ attributes: Sequence[cudaMemRangeAttribute | int] | None. At least `numAttribute
 numAttributes: Integer.
 devPtr: Memory. A buffer must hold `count` bytes.
 count: Integer.
-Returns (status: cudaError_t, data: list[Any]).
+Returns tuple[cudaError_t, list[Any]], with the outputs data.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef void** c_data
@@ -4455,7 +4459,7 @@ hOffset: Integer.
 src: Memory. A buffer must hold `count` bytes.
 count: Integer.
 kind: cudaMemcpyKind | int.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaArray_t c_dst = <cy.cudaArray_t>to_handle(dst, &T_cudaArray_t, "dst")
@@ -4492,7 +4496,7 @@ wOffset: Integer.
 hOffset: Integer.
 count: Integer.
 kind: cudaMemcpyKind | int.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef void* c_dst
@@ -4531,7 +4535,7 @@ wOffsetSrc: Integer.
 hOffsetSrc: Integer.
 count: Integer.
 kind: cudaMemcpyKind | int.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaArray_t c_dst = <cy.cudaArray_t>to_handle(dst, &T_cudaArray_t, "dst")
@@ -4565,7 +4569,7 @@ src: Memory. A buffer must hold `count` bytes.
 count: Integer.
 kind: cudaMemcpyKind | int.
 stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaArray_t c_dst = <cy.cudaArray_t>to_handle(dst, &T_cudaArray_t, "dst")
@@ -4604,7 +4608,7 @@ hOffset: Integer.
 count: Integer.
 kind: cudaMemcpyKind | int.
 stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef void* c_dst
@@ -4638,7 +4642,7 @@ Call `cudaError_t cudaMallocAsync(void** devPtr, size_t size, cudaStream_t hStre
 
 size: Integer.
 hStream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns (status: cudaError_t, devPtr: int).
+Returns tuple[cudaError_t, int], with the outputs devPtr.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef void* c_devPtr = NULL
@@ -4662,7 +4666,7 @@ Call `cudaError_t cudaFreeAsync(void* devPtr, cudaStream_t hStream)`.
 
 devPtr: Memory.
 hStream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef void* c_devPtr
@@ -4691,7 +4695,7 @@ Call `cudaError_t cudaMemPoolTrimTo(cudaMemPool_t memPool, size_t minBytesToKeep
 
 memPool: cudaMemPool_t | driver.CUmemoryPool | PlainInteger | None.
 minBytesToKeep: Integer.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaMemPool_t c_memPool = <cy.cudaMemPool_t>to_handle(memPool, &T_cudaMemPool_t, "memPool")
@@ -4715,7 +4719,7 @@ Call `cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t memPool, cudaMemPoolAttr
 memPool: cudaMemPool_t | driver.CUmemoryPool | PlainInteger | None.
 attr: cudaMemPoolAttr | int.
 value: Integer | None | PlainInteger | driver.cuuint64_t. Its type depends on `attr`.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaMemPool_t c_memPool = <cy.cudaMemPool_t>to_handle(memPool, &T_cudaMemPool_t, "memPool")
@@ -4746,7 +4750,7 @@ Call `cudaError_t cudaMemPoolGetAttribute(cudaMemPool_t memPool, cudaMemPoolAttr
 
 memPool: cudaMemPool_t | driver.CUmemoryPool | PlainInteger | None.
 attr: cudaMemPoolAttr | int.
-Returns (status: cudaError_t, value: Any).
+Returns tuple[cudaError_t, Any], with the outputs value.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaMemPool_t c_memPool = <cy.cudaMemPool_t>to_handle(memPool, &T_cudaMemPool_t, "memPool")
@@ -4778,7 +4782,7 @@ Call `cudaError_t cudaMemPoolSetAccess(cudaMemPool_t memPool, const cudaMemAcces
 memPool: cudaMemPool_t | driver.CUmemoryPool | PlainInteger | None.
 descList: Sequence[cudaMemAccessDesc] | cudaMemAccessDesc | None. At least `count` items.
 count: Integer.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaMemPool_t c_memPool = <cy.cudaMemPool_t>to_handle(memPool, &T_cudaMemPool_t, "memPool")
@@ -4808,7 +4812,7 @@ Call `cudaError_t cudaMemPoolGetAccess(cudaMemAccessFlags* flags, cudaMemPool_t 
 
 memPool: cudaMemPool_t | driver.CUmemoryPool | PlainInteger | None.
 location: cudaMemLocation | None.
-Returns (status: cudaError_t, flags: cudaMemAccessFlags).
+Returns tuple[cudaError_t, cudaMemAccessFlags], with the outputs flags.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaMemAccessFlags c_flags = <cy.cudaMemAccessFlags>0
@@ -4831,7 +4835,7 @@ def cudaMemPoolCreate(poolProps):
 Call `cudaError_t cudaMemPoolCreate(cudaMemPool_t* memPool, const cudaMemPoolProps* poolProps)`.
 
 poolProps: cudaMemPoolProps | None.
-Returns (status: cudaError_t, memPool: cudaMemPool_t).
+Returns tuple[cudaError_t, cudaMemPool_t], with the outputs memPool.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaMemPool_t c_memPool = NULL
@@ -4853,7 +4857,7 @@ def cudaMemPoolDestroy(memPool):
 Call `cudaError_t cudaMemPoolDestroy(cudaMemPool_t memPool)`.
 
 memPool: cudaMemPool_t | driver.CUmemoryPool | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaMemPool_t c_memPool = <cy.cudaMemPool_t>to_handle(memPool, &T_cudaMemPool_t, "memPool")
@@ -4876,7 +4880,7 @@ Call `cudaError_t cudaMallocFromPoolAsync(void** ptr, size_t size, cudaMemPool_t
 size: Integer.
 memPool: cudaMemPool_t | driver.CUmemoryPool | PlainInteger | None.
 stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns (status: cudaError_t, ptr: int).
+Returns tuple[cudaError_t, int], with the outputs ptr.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef void* c_ptr = NULL
@@ -4902,7 +4906,7 @@ Call `cudaError_t cudaMemPoolExportToShareableHandle(void* shareableHandle, cuda
 memPool: cudaMemPool_t | driver.CUmemoryPool | PlainInteger | None.
 handleType: cudaMemAllocationHandleType | int.
 flags: Integer.
-Returns (status: cudaError_t, shareableHandle: Any).
+Returns tuple[cudaError_t, Any], with the outputs shareableHandle.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef void* c_shareableHandle
@@ -4935,7 +4939,7 @@ Call `cudaError_t cudaMemPoolImportFromShareableHandle(cudaMemPool_t* memPool, v
 shareableHandle: Memory.
 handleType: cudaMemAllocationHandleType | int.
 flags: Integer.
-Returns (status: cudaError_t, memPool: cudaMemPool_t).
+Returns tuple[cudaError_t, cudaMemPool_t], with the outputs memPool.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaMemPool_t c_memPool = NULL
@@ -4965,7 +4969,7 @@ def cudaMemPoolExportPointer(ptr):
 Call `cudaError_t cudaMemPoolExportPointer(cudaMemPoolPtrExportData* exportData, void* ptr)`.
 
 ptr: Memory.
-Returns (status: cudaError_t, exportData: cudaMemPoolPtrExportData).
+Returns tuple[cudaError_t, cudaMemPoolPtrExportData], with the outputs exportData.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef object made_c_exportData = new_output(&T_cudaMemPoolPtrExportData)
@@ -4995,7 +4999,7 @@ Call `cudaError_t cudaMemPoolImportPointer(void** ptr, cudaMemPool_t memPool, cu
 
 memPool: cudaMemPool_t | driver.CUmemoryPool | PlainInteger | None.
 exportData: cudaMemPoolPtrExportData | None.
-Returns (status: cudaError_t, ptr: int).
+Returns tuple[cudaError_t, int], with the outputs ptr.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef void* c_ptr = NULL
@@ -5018,7 +5022,7 @@ def cudaPointerGetAttributes(ptr):
 Call `cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const void* ptr)`.
 
 ptr: Memory.
-Returns (status: cudaError_t, attributes: cudaPointerAttributes).
+Returns tuple[cudaError_t, cudaPointerAttributes], with the outputs attributes.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef object made_c_attributes = new_output(&T_cudaPointerAttributes)
@@ -5048,7 +5052,7 @@ Call `cudaError_t cudaDeviceCanAccessPeer(int* canAccessPeer, int device, int pe
 
 device: Integer.
 peerDevice: Integer.
-Returns (status: cudaError_t, canAccessPeer: int).
+Returns tuple[cudaError_t, int], with the outputs canAccessPeer.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef int c_canAccessPeer = 0
@@ -5072,7 +5076,7 @@ Call `cudaError_t cudaDeviceEnablePeerAccess(int peerDevice, unsigned int flags)
 
 peerDevice: Integer.
 flags: Integer.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef int c_peerDevice = to_int32(peerDevice, "peerDevice")
@@ -5094,7 +5098,7 @@ def cudaDeviceDisablePeerAccess(peerDevice):
 Call `cudaError_t cudaDeviceDisablePeerAccess(int peerDevice)`.
 
 peerDevice: Integer.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef int c_peerDevice = to_int32(peerDevice, "peerDevice")
@@ -5115,7 +5119,7 @@ def cudaGraphicsUnregisterResource(resource):
 Call `cudaError_t cudaGraphicsUnregisterResource(cudaGraphicsResource_t resource)`.
 
 resource: cudaGraphicsResource_t | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphicsResource_t c_resource = <cy.cudaGraphicsResource_t>to_handle(resource, &T_cudaGraphicsResource_t, "resource")
@@ -5137,7 +5141,7 @@ Call `cudaError_t cudaGraphicsResourceSetMapFlags(cudaGraphicsResource_t resourc
 
 resource: cudaGraphicsResource_t | PlainInteger | None.
 flags: Integer.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphicsResource_t c_resource = <cy.cudaGraphicsResource_t>to_handle(resource, &T_cudaGraphicsResource_t, "resource")
@@ -5161,7 +5165,7 @@ Call `cudaError_t cudaGraphicsMapResources(int count, cudaGraphicsResource_t* re
 count: Integer.
 resources: Sequence[cudaGraphicsResource_t | PlainInteger | None] | cudaGraphicsResource_t | int | None. At least `count` items.
 stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef int c_count = to_count32(count, "count")
@@ -5192,7 +5196,7 @@ Call `cudaError_t cudaGraphicsUnmapResources(int count, cudaGraphicsResource_t* 
 count: Integer.
 resources: Sequence[cudaGraphicsResource_t | PlainInteger | None] | cudaGraphicsResource_t | int | None. At least `count` items.
 stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef int c_count = to_count32(count, "count")
@@ -5221,7 +5225,7 @@ def cudaGraphicsResourceGetMappedPointer(resource):
 Call `cudaError_t cudaGraphicsResourceGetMappedPointer(void** devPtr, size_t* size, cudaGraphicsResource_t resource)`.
 
 resource: cudaGraphicsResource_t | PlainInteger | None.
-Returns (status: cudaError_t, devPtr: int, size: int).
+Returns tuple[cudaError_t, int, int], with the outputs devPtr, size.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef void* c_devPtr = NULL
@@ -5246,7 +5250,7 @@ Call `cudaError_t cudaGraphicsSubResourceGetMappedArray(cudaArray_t* array, cuda
 resource: cudaGraphicsResource_t | PlainInteger | None.
 arrayIndex: Integer.
 mipLevel: Integer.
-Returns (status: cudaError_t, array: cudaArray_t).
+Returns tuple[cudaError_t, cudaArray_t], with the outputs array.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaArray_t c_array = NULL
@@ -5270,7 +5274,7 @@ def cudaGraphicsResourceGetMappedMipmappedArray(resource):
 Call `cudaError_t cudaGraphicsResourceGetMappedMipmappedArray(cudaMipmappedArray_t* mipmappedArray, cudaGraphicsResource_t resource)`.
 
 resource: cudaGraphicsResource_t | PlainInteger | None.
-Returns (status: cudaError_t, mipmappedArray: cudaMipmappedArray_t).
+Returns tuple[cudaError_t, cudaMipmappedArray_t], with the outputs mipmappedArray.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaMipmappedArray_t c_mipmappedArray = NULL
@@ -5292,7 +5296,7 @@ def cudaGetChannelDesc(array):
 Call `cudaError_t cudaGetChannelDesc(cudaChannelFormatDesc* desc, cudaArray_const_t array)`.
 
 array: cudaArray_t | cudaArray_const_t | PlainInteger | None.
-Returns (status: cudaError_t, desc: cudaChannelFormatDesc).
+Returns tuple[cudaError_t, cudaChannelFormatDesc], with the outputs desc.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef object made_c_desc = new_output(&T_cudaChannelFormatDesc)
@@ -5319,7 +5323,7 @@ y: Integer.
 z: Integer.
 w: Integer.
 f: cudaChannelFormatKind | int.
-Returns (status: cudaError_t, cudaChannelFormatDesc).
+Returns tuple[cudaError_t, cudaChannelFormatDesc].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef int c_x = to_int32(x, "x")
@@ -5344,7 +5348,7 @@ Call `cudaError_t cudaCreateTextureObject(cudaTextureObject_t* pTexObject, const
 pResDesc: cudaResourceDesc | None.
 pTexDesc: cudaTextureDesc | None.
 pResViewDesc: cudaResourceViewDesc | None.
-Returns (status: cudaError_t, pTexObject: cudaTextureObject_t).
+Returns tuple[cudaError_t, cudaTextureObject_t], with the outputs pTexObject.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaTextureObject_t c_pTexObject = 0
@@ -5368,7 +5372,7 @@ def cudaDestroyTextureObject(texObject):
 Call `cudaError_t cudaDestroyTextureObject(cudaTextureObject_t texObject)`.
 
 texObject: cudaTextureObject_t | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaTextureObject_t c_texObject = <cy.cudaTextureObject_t>to_handle(texObject, &T_cudaTextureObject_t, "texObject")
@@ -5389,7 +5393,7 @@ def cudaGetTextureObjectResourceDesc(texObject):
 Call `cudaError_t cudaGetTextureObjectResourceDesc(cudaResourceDesc* pResDesc, cudaTextureObject_t texObject)`.
 
 texObject: cudaTextureObject_t | PlainInteger | None.
-Returns (status: cudaError_t, pResDesc: cudaResourceDesc).
+Returns tuple[cudaError_t, cudaResourceDesc], with the outputs pResDesc.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef object made_c_pResDesc = new_output(&T_cudaResourceDesc)
@@ -5412,7 +5416,7 @@ def cudaGetTextureObjectTextureDesc(texObject):
 Call `cudaError_t cudaGetTextureObjectTextureDesc(cudaTextureDesc* pTexDesc, cudaTextureObject_t texObject)`.
 
 texObject: cudaTextureObject_t | PlainInteger | None.
-Returns (status: cudaError_t, pTexDesc: cudaTextureDesc).
+Returns tuple[cudaError_t, cudaTextureDesc], with the outputs pTexDesc.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef object made_c_pTexDesc = new_output(&T_cudaTextureDesc)
@@ -5435,7 +5439,7 @@ def cudaGetTextureObjectResourceViewDesc(texObject):
 Call `cudaError_t cudaGetTextureObjectResourceViewDesc(cudaResourceViewDesc* pResViewDesc, cudaTextureObject_t texObject)`.
 
 texObject: cudaTextureObject_t | PlainInteger | None.
-Returns (status: cudaError_t, pResViewDesc: cudaResourceViewDesc).
+Returns tuple[cudaError_t, cudaResourceViewDesc], with the outputs pResViewDesc.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef object made_c_pResViewDesc = new_output(&T_cudaResourceViewDesc)
@@ -5458,7 +5462,7 @@ def cudaCreateSurfaceObject(pResDesc):
 Call `cudaError_t cudaCreateSurfaceObject(cudaSurfaceObject_t* pSurfObject, const cudaResourceDesc* pResDesc)`.
 
 pResDesc: cudaResourceDesc | None.
-Returns (status: cudaError_t, pSurfObject: cudaSurfaceObject_t).
+Returns tuple[cudaError_t, cudaSurfaceObject_t], with the outputs pSurfObject.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaSurfaceObject_t c_pSurfObject = 0
@@ -5480,7 +5484,7 @@ def cudaDestroySurfaceObject(surfObject):
 Call `cudaError_t cudaDestroySurfaceObject(cudaSurfaceObject_t surfObject)`.
 
 surfObject: cudaSurfaceObject_t | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaSurfaceObject_t c_surfObject = <cy.cudaSurfaceObject_t>to_handle(surfObject, &T_cudaSurfaceObject_t, "surfObject")
@@ -5501,7 +5505,7 @@ def cudaGetSurfaceObjectResourceDesc(surfObject):
 Call `cudaError_t cudaGetSurfaceObjectResourceDesc(cudaResourceDesc* pResDesc, cudaSurfaceObject_t surfObject)`.
 
 surfObject: cudaSurfaceObject_t | PlainInteger | None.
-Returns (status: cudaError_t, pResDesc: cudaResourceDesc).
+Returns tuple[cudaError_t, cudaResourceDesc], with the outputs pResDesc.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef object made_c_pResDesc = new_output(&T_cudaResourceDesc)
@@ -5523,7 +5527,7 @@ def cudaDriverGetVersion():
 
 Call `cudaError_t cudaDriverGetVersion(int* driverVersion)`.
 
-Returns (status: cudaError_t, driverVersion: int).
+Returns tuple[cudaError_t, int], with the outputs driverVersion.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef int c_driverVersion = 0
@@ -5543,7 +5547,7 @@ def cudaRuntimeGetVersion():
 
 Call `cudaError_t cudaRuntimeGetVersion(int* runtimeVersion)`.
 
-Returns (status: cudaError_t, runtimeVersion: int).
+Returns tuple[cudaError_t, int], with the outputs runtimeVersion.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef int c_runtimeVersion = 0
@@ -5563,7 +5567,7 @@ def cudaGraphCreate(flags):
 Call `cudaError_t cudaGraphCreate(cudaGraph_t* pGraph, unsigned int flags)`.
 
 flags: Integer.
-Returns (status: cudaError_t, pGraph: cudaGraph_t).
+Returns tuple[cudaError_t, cudaGraph_t], with the outputs pGraph.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraph_t c_pGraph = NULL
@@ -5588,7 +5592,7 @@ graph: cudaGraph_t | driver.CUgraph | PlainInteger | None.
 pDependencies: Sequence[cudaGraphNode_t | PlainInteger | None] | cudaGraphNode_t | None. At least `numDependencies` items.
 numDependencies: Integer.
 pNodeParams: cudaKernelNodeParams | None.
-Returns (status: cudaError_t, pGraphNode: cudaGraphNode_t).
+Returns tuple[cudaError_t, cudaGraphNode_t], with the outputs pGraphNode.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphNode_t c_pGraphNode = NULL
@@ -5619,7 +5623,7 @@ def cudaGraphKernelNodeGetParams(node):
 Call `cudaError_t cudaGraphKernelNodeGetParams(cudaGraphNode_t node, cudaKernelNodeParams* pNodeParams)`.
 
 node: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
-Returns (status: cudaError_t, pNodeParams: cudaKernelNodeParams).
+Returns tuple[cudaError_t, cudaKernelNodeParams], with the outputs pNodeParams.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphNode_t c_node = <cy.cudaGraphNode_t>to_handle(node, &T_cudaGraphNode_t, "node")
@@ -5643,7 +5647,7 @@ Call `cudaError_t cudaGraphKernelNodeSetParams(cudaGraphNode_t node, const cudaK
 
 node: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
 pNodeParams: cudaKernelNodeParams | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphNode_t c_node = <cy.cudaGraphNode_t>to_handle(node, &T_cudaGraphNode_t, "node")
@@ -5666,7 +5670,7 @@ Call `cudaError_t cudaGraphKernelNodeCopyAttributes(cudaGraphNode_t hSrc, cudaGr
 
 hSrc: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
 hDst: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphNode_t c_hSrc = <cy.cudaGraphNode_t>to_handle(hSrc, &T_cudaGraphNode_t, "hSrc")
@@ -5689,7 +5693,7 @@ Call `cudaError_t cudaGraphKernelNodeGetAttribute(cudaGraphNode_t hNode, cudaKer
 
 hNode: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
 attr: cudaLaunchAttributeID | int.
-Returns (status: cudaError_t, value_out: cudaKernelNodeAttrValue).
+Returns tuple[cudaError_t, cudaKernelNodeAttrValue], with the outputs value_out.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphNode_t c_hNode = <cy.cudaGraphNode_t>to_handle(hNode, &T_cudaGraphNode_t, "hNode")
@@ -5715,7 +5719,7 @@ Call `cudaError_t cudaGraphKernelNodeSetAttribute(cudaGraphNode_t hNode, cudaKer
 hNode: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
 attr: cudaLaunchAttributeID | int.
 value: cudaKernelNodeAttrValue | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphNode_t c_hNode = <cy.cudaGraphNode_t>to_handle(hNode, &T_cudaGraphNode_t, "hNode")
@@ -5741,7 +5745,7 @@ graph: cudaGraph_t | driver.CUgraph | PlainInteger | None.
 pDependencies: Sequence[cudaGraphNode_t | PlainInteger | None] | cudaGraphNode_t | None. At least `numDependencies` items.
 numDependencies: Integer.
 pCopyParams: cudaMemcpy3DParms | None.
-Returns (status: cudaError_t, pGraphNode: cudaGraphNode_t).
+Returns tuple[cudaError_t, cudaGraphNode_t], with the outputs pGraphNode.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphNode_t c_pGraphNode = NULL
@@ -5778,7 +5782,7 @@ dst: Memory. Written to. A buffer must hold `count` bytes.
 src: Memory. A buffer must hold `count` bytes.
 count: Integer.
 kind: cudaMemcpyKind | int.
-Returns (status: cudaError_t, pGraphNode: cudaGraphNode_t).
+Returns tuple[cudaError_t, cudaGraphNode_t], with the outputs pGraphNode.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphNode_t c_pGraphNode = NULL
@@ -5814,7 +5818,7 @@ def cudaGraphMemcpyNodeGetParams(node):
 Call `cudaError_t cudaGraphMemcpyNodeGetParams(cudaGraphNode_t node, cudaMemcpy3DParms* pNodeParams)`.
 
 node: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
-Returns (status: cudaError_t, pNodeParams: cudaMemcpy3DParms).
+Returns tuple[cudaError_t, cudaMemcpy3DParms], with the outputs pNodeParams.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphNode_t c_node = <cy.cudaGraphNode_t>to_handle(node, &T_cudaGraphNode_t, "node")
@@ -5838,7 +5842,7 @@ Call `cudaError_t cudaGraphMemcpyNodeSetParams(cudaGraphNode_t node, const cudaM
 
 node: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
 pNodeParams: cudaMemcpy3DParms | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphNode_t c_node = <cy.cudaGraphNode_t>to_handle(node, &T_cudaGraphNode_t, "node")
@@ -5864,7 +5868,7 @@ dst: Memory. Written to. A buffer must hold `count` bytes.
 src: Memory. A buffer must hold `count` bytes.
 count: Integer.
 kind: cudaMemcpyKind | int.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphNode_t c_node = <cy.cudaGraphNode_t>to_handle(node, &T_cudaGraphNode_t, "node")
@@ -5899,7 +5903,7 @@ graph: cudaGraph_t | driver.CUgraph | PlainInteger | None.
 pDependencies: Sequence[cudaGraphNode_t | PlainInteger | None] | cudaGraphNode_t | None. At least `numDependencies` items.
 numDependencies: Integer.
 pMemsetParams: cudaMemsetParams | None.
-Returns (status: cudaError_t, pGraphNode: cudaGraphNode_t).
+Returns tuple[cudaError_t, cudaGraphNode_t], with the outputs pGraphNode.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphNode_t c_pGraphNode = NULL
@@ -5930,7 +5934,7 @@ def cudaGraphMemsetNodeGetParams(node):
 Call `cudaError_t cudaGraphMemsetNodeGetParams(cudaGraphNode_t node, cudaMemsetParams* pNodeParams)`.
 
 node: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
-Returns (status: cudaError_t, pNodeParams: cudaMemsetParams).
+Returns tuple[cudaError_t, cudaMemsetParams], with the outputs pNodeParams.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphNode_t c_node = <cy.cudaGraphNode_t>to_handle(node, &T_cudaGraphNode_t, "node")
@@ -5954,7 +5958,7 @@ Call `cudaError_t cudaGraphMemsetNodeSetParams(cudaGraphNode_t node, const cudaM
 
 node: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
 pNodeParams: cudaMemsetParams | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphNode_t c_node = <cy.cudaGraphNode_t>to_handle(node, &T_cudaGraphNode_t, "node")
@@ -5979,7 +5983,7 @@ graph: cudaGraph_t | driver.CUgraph | PlainInteger | None.
 pDependencies: Sequence[cudaGraphNode_t | PlainInteger | None] | cudaGraphNode_t | None. At least `numDependencies` items.
 numDependencies: Integer.
 pNodeParams: cudaHostNodeParams | None.
-Returns (status: cudaError_t, pGraphNode: cudaGraphNode_t).
+Returns tuple[cudaError_t, cudaGraphNode_t], with the outputs pGraphNode.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphNode_t c_pGraphNode = NULL
@@ -6010,7 +6014,7 @@ def cudaGraphHostNodeGetParams(node):
 Call `cudaError_t cudaGraphHostNodeGetParams(cudaGraphNode_t node, cudaHostNodeParams* pNodeParams)`.
 
 node: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
-Returns (status: cudaError_t, pNodeParams: cudaHostNodeParams).
+Returns tuple[cudaError_t, cudaHostNodeParams], with the outputs pNodeParams.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphNode_t c_node = <cy.cudaGraphNode_t>to_handle(node, &T_cudaGraphNode_t, "node")
@@ -6034,7 +6038,7 @@ Call `cudaError_t cudaGraphHostNodeSetParams(cudaGraphNode_t node, const cudaHos
 
 node: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
 pNodeParams: cudaHostNodeParams | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphNode_t c_node = <cy.cudaGraphNode_t>to_handle(node, &T_cudaGraphNode_t, "node")
@@ -6059,7 +6063,7 @@ graph: cudaGraph_t | driver.CUgraph | PlainInteger | None.
 pDependencies: Sequence[cudaGraphNode_t | PlainInteger | None] | cudaGraphNode_t | None. At least `numDependencies` items.
 numDependencies: Integer.
 childGraph: cudaGraph_t | driver.CUgraph | PlainInteger | None.
-Returns (status: cudaError_t, pGraphNode: cudaGraphNode_t).
+Returns tuple[cudaError_t, cudaGraphNode_t], with the outputs pGraphNode.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphNode_t c_pGraphNode = NULL
@@ -6090,7 +6094,7 @@ def cudaGraphChildGraphNodeGetGraph(node):
 Call `cudaError_t cudaGraphChildGraphNodeGetGraph(cudaGraphNode_t node, cudaGraph_t* pGraph)`.
 
 node: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
-Returns (status: cudaError_t, pGraph: cudaGraph_t).
+Returns tuple[cudaError_t, cudaGraph_t], with the outputs pGraph.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphNode_t c_node = <cy.cudaGraphNode_t>to_handle(node, &T_cudaGraphNode_t, "node")
@@ -6114,7 +6118,7 @@ Call `cudaError_t cudaGraphAddEmptyNode(cudaGraphNode_t* pGraphNode, cudaGraph_t
 graph: cudaGraph_t | driver.CUgraph | PlainInteger | None.
 pDependencies: Sequence[cudaGraphNode_t | PlainInteger | None] | cudaGraphNode_t | None. At least `numDependencies` items.
 numDependencies: Integer.
-Returns (status: cudaError_t, pGraphNode: cudaGraphNode_t).
+Returns tuple[cudaError_t, cudaGraphNode_t], with the outputs pGraphNode.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphNode_t c_pGraphNode = NULL
@@ -6147,7 +6151,7 @@ graph: cudaGraph_t | driver.CUgraph | PlainInteger | None.
 pDependencies: Sequence[cudaGraphNode_t | PlainInteger | None] | cudaGraphNode_t | None. At least `numDependencies` items.
 numDependencies: Integer.
 event: cudaEvent_t | driver.CUevent | PlainInteger | None.
-Returns (status: cudaError_t, pGraphNode: cudaGraphNode_t).
+Returns tuple[cudaError_t, cudaGraphNode_t], with the outputs pGraphNode.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphNode_t c_pGraphNode = NULL
@@ -6178,7 +6182,7 @@ def cudaGraphEventRecordNodeGetEvent(node):
 Call `cudaError_t cudaGraphEventRecordNodeGetEvent(cudaGraphNode_t node, cudaEvent_t* event_out)`.
 
 node: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
-Returns (status: cudaError_t, event_out: cudaEvent_t).
+Returns tuple[cudaError_t, cudaEvent_t], with the outputs event_out.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphNode_t c_node = <cy.cudaGraphNode_t>to_handle(node, &T_cudaGraphNode_t, "node")
@@ -6201,7 +6205,7 @@ Call `cudaError_t cudaGraphEventRecordNodeSetEvent(cudaGraphNode_t node, cudaEve
 
 node: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
 event: cudaEvent_t | driver.CUevent | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphNode_t c_node = <cy.cudaGraphNode_t>to_handle(node, &T_cudaGraphNode_t, "node")
@@ -6226,7 +6230,7 @@ graph: cudaGraph_t | driver.CUgraph | PlainInteger | None.
 pDependencies: Sequence[cudaGraphNode_t | PlainInteger | None] | cudaGraphNode_t | None. At least `numDependencies` items.
 numDependencies: Integer.
 event: cudaEvent_t | driver.CUevent | PlainInteger | None.
-Returns (status: cudaError_t, pGraphNode: cudaGraphNode_t).
+Returns tuple[cudaError_t, cudaGraphNode_t], with the outputs pGraphNode.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphNode_t c_pGraphNode = NULL
@@ -6257,7 +6261,7 @@ def cudaGraphEventWaitNodeGetEvent(node):
 Call `cudaError_t cudaGraphEventWaitNodeGetEvent(cudaGraphNode_t node, cudaEvent_t* event_out)`.
 
 node: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
-Returns (status: cudaError_t, event_out: cudaEvent_t).
+Returns tuple[cudaError_t, cudaEvent_t], with the outputs event_out.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphNode_t c_node = <cy.cudaGraphNode_t>to_handle(node, &T_cudaGraphNode_t, "node")
@@ -6280,7 +6284,7 @@ Call `cudaError_t cudaGraphEventWaitNodeSetEvent(cudaGraphNode_t node, cudaEvent
 
 node: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
 event: cudaEvent_t | driver.CUevent | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphNode_t c_node = <cy.cudaGraphNode_t>to_handle(node, &T_cudaGraphNode_t, "node")
@@ -6305,7 +6309,7 @@ graph: cudaGraph_t | driver.CUgraph | PlainInteger | None.
 pDependencies: Sequence[cudaGraphNode_t | PlainInteger | None] | cudaGraphNode_t | None. At least `numDependencies` items.
 numDependencies: Integer.
 nodeParams: cudaExternalSemaphoreSignalNodeParams | None.
-Returns (status: cudaError_t, pGraphNode: cudaGraphNode_t).
+Returns tuple[cudaError_t, cudaGraphNode_t], with the outputs pGraphNode.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphNode_t c_pGraphNode = NULL
@@ -6336,7 +6340,7 @@ def cudaGraphExternalSemaphoresSignalNodeGetParams(hNode):
 Call `cudaError_t cudaGraphExternalSemaphoresSignalNodeGetParams(cudaGraphNode_t hNode, cudaExternalSemaphoreSignalNodeParams* params_out)`.
 
 hNode: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
-Returns (status: cudaError_t, params_out: cudaExternalSemaphoreSignalNodeParams).
+Returns tuple[cudaError_t, cudaExternalSemaphoreSignalNodeParams], with the outputs params_out.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphNode_t c_hNode = <cy.cudaGraphNode_t>to_handle(hNode, &T_cudaGraphNode_t, "hNode")
@@ -6360,7 +6364,7 @@ Call `cudaError_t cudaGraphExternalSemaphoresSignalNodeSetParams(cudaGraphNode_t
 
 hNode: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
 nodeParams: cudaExternalSemaphoreSignalNodeParams | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphNode_t c_hNode = <cy.cudaGraphNode_t>to_handle(hNode, &T_cudaGraphNode_t, "hNode")
@@ -6385,7 +6389,7 @@ graph: cudaGraph_t | driver.CUgraph | PlainInteger | None.
 pDependencies: Sequence[cudaGraphNode_t | PlainInteger | None] | cudaGraphNode_t | None. At least `numDependencies` items.
 numDependencies: Integer.
 nodeParams: cudaExternalSemaphoreWaitNodeParams | None.
-Returns (status: cudaError_t, pGraphNode: cudaGraphNode_t).
+Returns tuple[cudaError_t, cudaGraphNode_t], with the outputs pGraphNode.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphNode_t c_pGraphNode = NULL
@@ -6416,7 +6420,7 @@ def cudaGraphExternalSemaphoresWaitNodeGetParams(hNode):
 Call `cudaError_t cudaGraphExternalSemaphoresWaitNodeGetParams(cudaGraphNode_t hNode, cudaExternalSemaphoreWaitNodeParams* params_out)`.
 
 hNode: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
-Returns (status: cudaError_t, params_out: cudaExternalSemaphoreWaitNodeParams).
+Returns tuple[cudaError_t, cudaExternalSemaphoreWaitNodeParams], with the outputs params_out.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphNode_t c_hNode = <cy.cudaGraphNode_t>to_handle(hNode, &T_cudaGraphNode_t, "hNode")
@@ -6440,7 +6444,7 @@ Call `cudaError_t cudaGraphExternalSemaphoresWaitNodeSetParams(cudaGraphNode_t h
 
 hNode: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
 nodeParams: cudaExternalSemaphoreWaitNodeParams | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphNode_t c_hNode = <cy.cudaGraphNode_t>to_handle(hNode, &T_cudaGraphNode_t, "hNode")
@@ -6465,7 +6469,7 @@ graph: cudaGraph_t | driver.CUgraph | PlainInteger | None.
 pDependencies: Sequence[cudaGraphNode_t | PlainInteger | None] | cudaGraphNode_t | None. At least `numDependencies` items.
 numDependencies: Integer.
 nodeParams: cudaMemAllocNodeParams | None.
-Returns (status: cudaError_t, pGraphNode: cudaGraphNode_t).
+Returns tuple[cudaError_t, cudaGraphNode_t], with the outputs pGraphNode.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphNode_t c_pGraphNode = NULL
@@ -6496,7 +6500,7 @@ def cudaGraphMemAllocNodeGetParams(node):
 Call `cudaError_t cudaGraphMemAllocNodeGetParams(cudaGraphNode_t node, cudaMemAllocNodeParams* params_out)`.
 
 node: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
-Returns (status: cudaError_t, params_out: cudaMemAllocNodeParams).
+Returns tuple[cudaError_t, cudaMemAllocNodeParams], with the outputs params_out.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphNode_t c_node = <cy.cudaGraphNode_t>to_handle(node, &T_cudaGraphNode_t, "node")
@@ -6522,7 +6526,7 @@ graph: cudaGraph_t | driver.CUgraph | PlainInteger | None.
 pDependencies: Sequence[cudaGraphNode_t | PlainInteger | None] | cudaGraphNode_t | None. At least `numDependencies` items.
 numDependencies: Integer.
 dptr: Memory.
-Returns (status: cudaError_t, pGraphNode: cudaGraphNode_t).
+Returns tuple[cudaError_t, cudaGraphNode_t], with the outputs pGraphNode.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphNode_t c_pGraphNode = NULL
@@ -6554,7 +6558,7 @@ def cudaGraphMemFreeNodeGetParams(node):
 Call `cudaError_t cudaGraphMemFreeNodeGetParams(cudaGraphNode_t node, void* dptr_out)`.
 
 node: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
-Returns (status: cudaError_t, dptr_out: int).
+Returns tuple[cudaError_t, int], with the outputs dptr_out.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphNode_t c_node = <cy.cudaGraphNode_t>to_handle(node, &T_cudaGraphNode_t, "node")
@@ -6576,7 +6580,7 @@ def cudaDeviceGraphMemTrim(device):
 Call `cudaError_t cudaDeviceGraphMemTrim(int device)`.
 
 device: Integer.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef int c_device = to_int32(device, "device")
@@ -6598,7 +6602,7 @@ Call `cudaError_t cudaDeviceGetGraphMemAttribute(int device, cudaGraphMemAttribu
 
 device: Integer.
 attr: cudaGraphMemAttributeType | int.
-Returns (status: cudaError_t, value: Any).
+Returns tuple[cudaError_t, Any], with the outputs value.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef int c_device = to_int32(device, "device")
@@ -6630,7 +6634,7 @@ Call `cudaError_t cudaDeviceSetGraphMemAttribute(int device, cudaGraphMemAttribu
 device: Integer.
 attr: cudaGraphMemAttributeType | int.
 value: None | PlainInteger | driver.cuuint64_t. Its type depends on `attr`.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef int c_device = to_int32(device, "device")
@@ -6660,7 +6664,7 @@ def cudaGraphClone(originalGraph):
 Call `cudaError_t cudaGraphClone(cudaGraph_t* pGraphClone, cudaGraph_t originalGraph)`.
 
 originalGraph: cudaGraph_t | driver.CUgraph | PlainInteger | None.
-Returns (status: cudaError_t, pGraphClone: cudaGraph_t).
+Returns tuple[cudaError_t, cudaGraph_t], with the outputs pGraphClone.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraph_t c_pGraphClone = NULL
@@ -6683,7 +6687,7 @@ Call `cudaError_t cudaGraphNodeFindInClone(cudaGraphNode_t* pNode, cudaGraphNode
 
 originalNode: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
 clonedGraph: cudaGraph_t | driver.CUgraph | PlainInteger | None.
-Returns (status: cudaError_t, pNode: cudaGraphNode_t).
+Returns tuple[cudaError_t, cudaGraphNode_t], with the outputs pNode.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphNode_t c_pNode = NULL
@@ -6706,7 +6710,7 @@ def cudaGraphNodeGetType(node):
 Call `cudaError_t cudaGraphNodeGetType(cudaGraphNode_t node, cudaGraphNodeType* pType)`.
 
 node: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
-Returns (status: cudaError_t, pType: cudaGraphNodeType).
+Returns tuple[cudaError_t, cudaGraphNodeType], with the outputs pType.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphNode_t c_node = <cy.cudaGraphNode_t>to_handle(node, &T_cudaGraphNode_t, "node")
@@ -6729,7 +6733,7 @@ Call `cudaError_t cudaGraphGetNodes(cudaGraph_t graph, cudaGraphNode_t* nodes, s
 
 graph: cudaGraph_t | driver.CUgraph | PlainInteger | None.
 numNodes: Integer.
-Returns (status: cudaError_t, nodes: list[cudaGraphNode_t], numNodes: int).
+Returns tuple[cudaError_t, list[cudaGraphNode_t], int], with the outputs nodes, numNodes.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraph_t c_graph = <cy.cudaGraph_t>to_handle(graph, &T_cudaGraph_t, "graph")
@@ -6762,7 +6766,7 @@ Call `cudaError_t cudaGraphGetRootNodes(cudaGraph_t graph, cudaGraphNode_t* pRoo
 
 graph: cudaGraph_t | driver.CUgraph | PlainInteger | None.
 pNumRootNodes: Integer.
-Returns (status: cudaError_t, pRootNodes: list[cudaGraphNode_t], pNumRootNodes: int).
+Returns tuple[cudaError_t, list[cudaGraphNode_t], int], with the outputs pRootNodes, pNumRootNodes.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraph_t c_graph = <cy.cudaGraph_t>to_handle(graph, &T_cudaGraph_t, "graph")
@@ -6795,7 +6799,7 @@ Call `cudaError_t cudaGraphGetEdges(cudaGraph_t graph, cudaGraphNode_t* from, cu
 
 graph: cudaGraph_t | driver.CUgraph | PlainInteger | None.
 numEdges: Integer.
-Returns (status: cudaError_t, from_: list[cudaGraphNode_t], to: list[cudaGraphNode_t], numEdges: int).
+Returns tuple[cudaError_t, list[cudaGraphNode_t], list[cudaGraphNode_t], int], with the outputs from_, to, numEdges.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraph_t c_graph = <cy.cudaGraph_t>to_handle(graph, &T_cudaGraph_t, "graph")
@@ -6833,7 +6837,7 @@ Call `cudaError_t cudaGraphGetEdges_v2(cudaGraph_t graph, cudaGraphNode_t* from,
 
 graph: cudaGraph_t | driver.CUgraph | PlainInteger | None.
 numEdges: Integer.
-Returns (status: cudaError_t, from_: list[cudaGraphNode_t], to: list[cudaGraphNode_t], edgeData: list[cudaGraphEdgeData], numEdges: int).
+Returns tuple[cudaError_t, list[cudaGraphNode_t], list[cudaGraphNode_t], list[cudaGraphEdgeData], int], with the outputs from_, to, edgeData, numEdges.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraph_t c_graph = <cy.cudaGraph_t>to_handle(graph, &T_cudaGraph_t, "graph")
@@ -6876,7 +6880,7 @@ Call `cudaError_t cudaGraphNodeGetDependencies(cudaGraphNode_t node, cudaGraphNo
 
 node: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
 pNumDependencies: Integer.
-Returns (status: cudaError_t, pDependencies: list[cudaGraphNode_t], pNumDependencies: int).
+Returns tuple[cudaError_t, list[cudaGraphNode_t], int], with the outputs pDependencies, pNumDependencies.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphNode_t c_node = <cy.cudaGraphNode_t>to_handle(node, &T_cudaGraphNode_t, "node")
@@ -6909,7 +6913,7 @@ Call `cudaError_t cudaGraphNodeGetDependencies_v2(cudaGraphNode_t node, cudaGrap
 
 node: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
 pNumDependencies: Integer.
-Returns (status: cudaError_t, pDependencies: list[cudaGraphNode_t], edgeData: list[cudaGraphEdgeData], pNumDependencies: int).
+Returns tuple[cudaError_t, list[cudaGraphNode_t], list[cudaGraphEdgeData], int], with the outputs pDependencies, edgeData, pNumDependencies.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphNode_t c_node = <cy.cudaGraphNode_t>to_handle(node, &T_cudaGraphNode_t, "node")
@@ -6947,7 +6951,7 @@ Call `cudaError_t cudaGraphNodeGetDependentNodes(cudaGraphNode_t node, cudaGraph
 
 node: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
 pNumDependentNodes: Integer.
-Returns (status: cudaError_t, pDependentNodes: list[cudaGraphNode_t], pNumDependentNodes: int).
+Returns tuple[cudaError_t, list[cudaGraphNode_t], int], with the outputs pDependentNodes, pNumDependentNodes.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphNode_t c_node = <cy.cudaGraphNode_t>to_handle(node, &T_cudaGraphNode_t, "node")
@@ -6980,7 +6984,7 @@ Call `cudaError_t cudaGraphNodeGetDependentNodes_v2(cudaGraphNode_t node, cudaGr
 
 node: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
 pNumDependentNodes: Integer.
-Returns (status: cudaError_t, pDependentNodes: list[cudaGraphNode_t], edgeData: list[cudaGraphEdgeData], pNumDependentNodes: int).
+Returns tuple[cudaError_t, list[cudaGraphNode_t], list[cudaGraphEdgeData], int], with the outputs pDependentNodes, edgeData, pNumDependentNodes.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphNode_t c_node = <cy.cudaGraphNode_t>to_handle(node, &T_cudaGraphNode_t, "node")
@@ -7020,7 +7024,7 @@ graph: cudaGraph_t | driver.CUgraph | PlainInteger | None.
 from_: Sequence[cudaGraphNode_t | PlainInteger | None] | cudaGraphNode_t | None. At least `numDependencies` items.
 to: Sequence[cudaGraphNode_t | PlainInteger | None] | cudaGraphNode_t | None. At least `numDependencies` items.
 numDependencies: Integer.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraph_t c_graph = <cy.cudaGraph_t>to_handle(graph, &T_cudaGraph_t, "graph")
@@ -7055,7 +7059,7 @@ from_: Sequence[cudaGraphNode_t | PlainInteger | None] | cudaGraphNode_t | None.
 to: Sequence[cudaGraphNode_t | PlainInteger | None] | cudaGraphNode_t | None. At least `numDependencies` items.
 edgeData: Sequence[cudaGraphEdgeData] | cudaGraphEdgeData | None. At least `numDependencies` items, or none.
 numDependencies: Integer.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraph_t c_graph = <cy.cudaGraph_t>to_handle(graph, &T_cudaGraph_t, "graph")
@@ -7091,7 +7095,7 @@ graph: cudaGraph_t | driver.CUgraph | PlainInteger | None.
 from_: Sequence[cudaGraphNode_t | PlainInteger | None] | cudaGraphNode_t | None. At least `numDependencies` items.
 to: Sequence[cudaGraphNode_t | PlainInteger | None] | cudaGraphNode_t | None. At least `numDependencies` items.
 numDependencies: Integer.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraph_t c_graph = <cy.cudaGraph_t>to_handle(graph, &T_cudaGraph_t, "graph")
@@ -7126,7 +7130,7 @@ from_: Sequence[cudaGraphNode_t | PlainInteger | None] | cudaGraphNode_t | None.
 to: Sequence[cudaGraphNode_t | PlainInteger | None] | cudaGraphNode_t | None. At least `numDependencies` items.
 edgeData: Sequence[cudaGraphEdgeData] | cudaGraphEdgeData | None. At least `numDependencies` items, or none.
 numDependencies: Integer.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraph_t c_graph = <cy.cudaGraph_t>to_handle(graph, &T_cudaGraph_t, "graph")
@@ -7159,7 +7163,7 @@ def cudaGraphDestroyNode(node):
 Call `cudaError_t cudaGraphDestroyNode(cudaGraphNode_t node)`.
 
 node: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphNode_t c_node = <cy.cudaGraphNode_t>to_handle(node, &T_cudaGraphNode_t, "node")
@@ -7181,7 +7185,7 @@ Call `cudaError_t cudaGraphInstantiate(cudaGraphExec_t* pGraphExec, cudaGraph_t 
 
 graph: cudaGraph_t | driver.CUgraph | PlainInteger | None.
 flags: Integer.
-Returns (status: cudaError_t, pGraphExec: cudaGraphExec_t).
+Returns tuple[cudaError_t, cudaGraphExec_t], with the outputs pGraphExec.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphExec_t c_pGraphExec = NULL
@@ -7205,7 +7209,7 @@ Call `cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t* pGraphExec, cud
 
 graph: cudaGraph_t | driver.CUgraph | PlainInteger | None.
 flags: Integer.
-Returns (status: cudaError_t, pGraphExec: cudaGraphExec_t).
+Returns tuple[cudaError_t, cudaGraphExec_t], with the outputs pGraphExec.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphExec_t c_pGraphExec = NULL
@@ -7229,7 +7233,7 @@ Call `cudaError_t cudaGraphInstantiateWithParams(cudaGraphExec_t* pGraphExec, cu
 
 graph: cudaGraph_t | driver.CUgraph | PlainInteger | None.
 instantiateParams: cudaGraphInstantiateParams | None.
-Returns (status: cudaError_t, pGraphExec: cudaGraphExec_t).
+Returns tuple[cudaError_t, cudaGraphExec_t], with the outputs pGraphExec.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphExec_t c_pGraphExec = NULL
@@ -7252,7 +7256,7 @@ def cudaGraphExecGetFlags(graphExec):
 Call `cudaError_t cudaGraphExecGetFlags(cudaGraphExec_t graphExec, unsigned long long* flags)`.
 
 graphExec: cudaGraphExec_t | driver.CUgraphExec | PlainInteger | None.
-Returns (status: cudaError_t, flags: int).
+Returns tuple[cudaError_t, int], with the outputs flags.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphExec_t c_graphExec = <cy.cudaGraphExec_t>to_handle(graphExec, &T_cudaGraphExec_t, "graphExec")
@@ -7276,7 +7280,7 @@ Call `cudaError_t cudaGraphExecKernelNodeSetParams(cudaGraphExec_t hGraphExec, c
 hGraphExec: cudaGraphExec_t | driver.CUgraphExec | PlainInteger | None.
 node: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
 pNodeParams: cudaKernelNodeParams | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphExec_t c_hGraphExec = <cy.cudaGraphExec_t>to_handle(hGraphExec, &T_cudaGraphExec_t, "hGraphExec")
@@ -7301,7 +7305,7 @@ Call `cudaError_t cudaGraphExecMemcpyNodeSetParams(cudaGraphExec_t hGraphExec, c
 hGraphExec: cudaGraphExec_t | driver.CUgraphExec | PlainInteger | None.
 node: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
 pNodeParams: cudaMemcpy3DParms | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphExec_t c_hGraphExec = <cy.cudaGraphExec_t>to_handle(hGraphExec, &T_cudaGraphExec_t, "hGraphExec")
@@ -7329,7 +7333,7 @@ dst: Memory. Written to. A buffer must hold `count` bytes.
 src: Memory. A buffer must hold `count` bytes.
 count: Integer.
 kind: cudaMemcpyKind | int.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphExec_t c_hGraphExec = <cy.cudaGraphExec_t>to_handle(hGraphExec, &T_cudaGraphExec_t, "hGraphExec")
@@ -7364,7 +7368,7 @@ Call `cudaError_t cudaGraphExecMemsetNodeSetParams(cudaGraphExec_t hGraphExec, c
 hGraphExec: cudaGraphExec_t | driver.CUgraphExec | PlainInteger | None.
 node: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
 pNodeParams: cudaMemsetParams | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphExec_t c_hGraphExec = <cy.cudaGraphExec_t>to_handle(hGraphExec, &T_cudaGraphExec_t, "hGraphExec")
@@ -7389,7 +7393,7 @@ Call `cudaError_t cudaGraphExecHostNodeSetParams(cudaGraphExec_t hGraphExec, cud
 hGraphExec: cudaGraphExec_t | driver.CUgraphExec | PlainInteger | None.
 node: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
 pNodeParams: cudaHostNodeParams | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphExec_t c_hGraphExec = <cy.cudaGraphExec_t>to_handle(hGraphExec, &T_cudaGraphExec_t, "hGraphExec")
@@ -7414,7 +7418,7 @@ Call `cudaError_t cudaGraphExecChildGraphNodeSetParams(cudaGraphExec_t hGraphExe
 hGraphExec: cudaGraphExec_t | driver.CUgraphExec | PlainInteger | None.
 node: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
 childGraph: cudaGraph_t | driver.CUgraph | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphExec_t c_hGraphExec = <cy.cudaGraphExec_t>to_handle(hGraphExec, &T_cudaGraphExec_t, "hGraphExec")
@@ -7439,7 +7443,7 @@ Call `cudaError_t cudaGraphExecEventRecordNodeSetEvent(cudaGraphExec_t hGraphExe
 hGraphExec: cudaGraphExec_t | driver.CUgraphExec | PlainInteger | None.
 hNode: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
 event: cudaEvent_t | driver.CUevent | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphExec_t c_hGraphExec = <cy.cudaGraphExec_t>to_handle(hGraphExec, &T_cudaGraphExec_t, "hGraphExec")
@@ -7464,7 +7468,7 @@ Call `cudaError_t cudaGraphExecEventWaitNodeSetEvent(cudaGraphExec_t hGraphExec,
 hGraphExec: cudaGraphExec_t | driver.CUgraphExec | PlainInteger | None.
 hNode: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
 event: cudaEvent_t | driver.CUevent | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphExec_t c_hGraphExec = <cy.cudaGraphExec_t>to_handle(hGraphExec, &T_cudaGraphExec_t, "hGraphExec")
@@ -7489,7 +7493,7 @@ Call `cudaError_t cudaGraphExecExternalSemaphoresSignalNodeSetParams(cudaGraphEx
 hGraphExec: cudaGraphExec_t | driver.CUgraphExec | PlainInteger | None.
 hNode: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
 nodeParams: cudaExternalSemaphoreSignalNodeParams | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphExec_t c_hGraphExec = <cy.cudaGraphExec_t>to_handle(hGraphExec, &T_cudaGraphExec_t, "hGraphExec")
@@ -7514,7 +7518,7 @@ Call `cudaError_t cudaGraphExecExternalSemaphoresWaitNodeSetParams(cudaGraphExec
 hGraphExec: cudaGraphExec_t | driver.CUgraphExec | PlainInteger | None.
 hNode: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
 nodeParams: cudaExternalSemaphoreWaitNodeParams | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphExec_t c_hGraphExec = <cy.cudaGraphExec_t>to_handle(hGraphExec, &T_cudaGraphExec_t, "hGraphExec")
@@ -7539,7 +7543,7 @@ Call `cudaError_t cudaGraphNodeSetEnabled(cudaGraphExec_t hGraphExec, cudaGraphN
 hGraphExec: cudaGraphExec_t | driver.CUgraphExec | PlainInteger | None.
 hNode: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
 isEnabled: Integer.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphExec_t c_hGraphExec = <cy.cudaGraphExec_t>to_handle(hGraphExec, &T_cudaGraphExec_t, "hGraphExec")
@@ -7563,7 +7567,7 @@ Call `cudaError_t cudaGraphNodeGetEnabled(cudaGraphExec_t hGraphExec, cudaGraphN
 
 hGraphExec: cudaGraphExec_t | driver.CUgraphExec | PlainInteger | None.
 hNode: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
-Returns (status: cudaError_t, isEnabled: int).
+Returns tuple[cudaError_t, int], with the outputs isEnabled.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphExec_t c_hGraphExec = <cy.cudaGraphExec_t>to_handle(hGraphExec, &T_cudaGraphExec_t, "hGraphExec")
@@ -7587,7 +7591,7 @@ Call `cudaError_t cudaGraphExecUpdate(cudaGraphExec_t hGraphExec, cudaGraph_t hG
 
 hGraphExec: cudaGraphExec_t | driver.CUgraphExec | PlainInteger | None.
 hGraph: cudaGraph_t | driver.CUgraph | PlainInteger | None.
-Returns (status: cudaError_t, resultInfo: cudaGraphExecUpdateResultInfo).
+Returns tuple[cudaError_t, cudaGraphExecUpdateResultInfo], with the outputs resultInfo.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphExec_t c_hGraphExec = <cy.cudaGraphExec_t>to_handle(hGraphExec, &T_cudaGraphExec_t, "hGraphExec")
@@ -7612,7 +7616,7 @@ Call `cudaError_t cudaGraphUpload(cudaGraphExec_t graphExec, cudaStream_t stream
 
 graphExec: cudaGraphExec_t | driver.CUgraphExec | PlainInteger | None.
 stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphExec_t c_graphExec = <cy.cudaGraphExec_t>to_handle(graphExec, &T_cudaGraphExec_t, "graphExec")
@@ -7635,7 +7639,7 @@ Call `cudaError_t cudaGraphLaunch(cudaGraphExec_t graphExec, cudaStream_t stream
 
 graphExec: cudaGraphExec_t | driver.CUgraphExec | PlainInteger | None.
 stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphExec_t c_graphExec = <cy.cudaGraphExec_t>to_handle(graphExec, &T_cudaGraphExec_t, "graphExec")
@@ -7657,7 +7661,7 @@ def cudaGraphExecDestroy(graphExec):
 Call `cudaError_t cudaGraphExecDestroy(cudaGraphExec_t graphExec)`.
 
 graphExec: cudaGraphExec_t | driver.CUgraphExec | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphExec_t c_graphExec = <cy.cudaGraphExec_t>to_handle(graphExec, &T_cudaGraphExec_t, "graphExec")
@@ -7678,7 +7682,7 @@ def cudaGraphDestroy(graph):
 Call `cudaError_t cudaGraphDestroy(cudaGraph_t graph)`.
 
 graph: cudaGraph_t | driver.CUgraph | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraph_t c_graph = <cy.cudaGraph_t>to_handle(graph, &T_cudaGraph_t, "graph")
@@ -7701,7 +7705,7 @@ Call `cudaError_t cudaGraphDebugDotPrint(cudaGraph_t graph, const char* path, un
 graph: cudaGraph_t | driver.CUgraph | PlainInteger | None.
 path: String.
 flags: Integer.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraph_t c_graph = <cy.cudaGraph_t>to_handle(graph, &T_cudaGraph_t, "graph")
@@ -7733,7 +7737,7 @@ ptr: Memory.
 destroy: cudaHostFn_t | PlainInteger | None.
 initialRefcount: Integer.
 flags: Integer.
-Returns (status: cudaError_t, object_out: cudaUserObject_t).
+Returns tuple[cudaError_t, cudaUserObject_t], with the outputs object_out.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaUserObject_t c_object_out = NULL
@@ -7765,7 +7769,7 @@ Call `cudaError_t cudaUserObjectRetain(cudaUserObject_t object, unsigned int cou
 
 object: cudaUserObject_t | driver.CUuserObject | PlainInteger | None.
 count: Integer.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaUserObject_t c_object = <cy.cudaUserObject_t>to_handle(object, &T_cudaUserObject_t, "object")
@@ -7788,7 +7792,7 @@ Call `cudaError_t cudaUserObjectRelease(cudaUserObject_t object, unsigned int co
 
 object: cudaUserObject_t | driver.CUuserObject | PlainInteger | None.
 count: Integer.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaUserObject_t c_object = <cy.cudaUserObject_t>to_handle(object, &T_cudaUserObject_t, "object")
@@ -7813,7 +7817,7 @@ graph: cudaGraph_t | driver.CUgraph | PlainInteger | None.
 object: cudaUserObject_t | driver.CUuserObject | PlainInteger | None.
 count: Integer.
 flags: Integer.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraph_t c_graph = <cy.cudaGraph_t>to_handle(graph, &T_cudaGraph_t, "graph")
@@ -7839,7 +7843,7 @@ Call `cudaError_t cudaGraphReleaseUserObject(cudaGraph_t graph, cudaUserObject_t
 graph: cudaGraph_t | driver.CUgraph | PlainInteger | None.
 object: cudaUserObject_t | driver.CUuserObject | PlainInteger | None.
 count: Integer.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraph_t c_graph = <cy.cudaGraph_t>to_handle(graph, &T_cudaGraph_t, "graph")
@@ -7865,7 +7869,7 @@ graph: cudaGraph_t | driver.CUgraph | PlainInteger | None.
 pDependencies: Sequence[cudaGraphNode_t | PlainInteger | None] | cudaGraphNode_t | None. At least `numDependencies` items.
 numDependencies: Integer.
 nodeParams: cudaGraphNodeParams | None.
-Returns (status: cudaError_t, pGraphNode: cudaGraphNode_t).
+Returns tuple[cudaError_t, cudaGraphNode_t], with the outputs pGraphNode.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphNode_t c_pGraphNode = NULL
@@ -7900,7 +7904,7 @@ pDependencies: Sequence[cudaGraphNode_t | PlainInteger | None] | cudaGraphNode_t
 dependencyData: Sequence[cudaGraphEdgeData] | cudaGraphEdgeData | None. At least `numDependencies` items, or none.
 numDependencies: Integer.
 nodeParams: cudaGraphNodeParams | None.
-Returns (status: cudaError_t, pGraphNode: cudaGraphNode_t).
+Returns tuple[cudaError_t, cudaGraphNode_t], with the outputs pGraphNode.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphNode_t c_pGraphNode = NULL
@@ -7934,7 +7938,7 @@ Call `cudaError_t cudaGraphNodeSetParams(cudaGraphNode_t node, cudaGraphNodePara
 
 node: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
 nodeParams: cudaGraphNodeParams | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphNode_t c_node = <cy.cudaGraphNode_t>to_handle(node, &T_cudaGraphNode_t, "node")
@@ -7958,7 +7962,7 @@ Call `cudaError_t cudaGraphExecNodeSetParams(cudaGraphExec_t graphExec, cudaGrap
 graphExec: cudaGraphExec_t | driver.CUgraphExec | PlainInteger | None.
 node: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
 nodeParams: cudaGraphNodeParams | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphExec_t c_graphExec = <cy.cudaGraphExec_t>to_handle(graphExec, &T_cudaGraphExec_t, "graphExec")
@@ -7983,7 +7987,7 @@ Call `cudaError_t cudaGraphConditionalHandleCreate(cudaGraphConditionalHandle* p
 graph: cudaGraph_t | driver.CUgraph | PlainInteger | None.
 defaultLaunchValue: Integer.
 flags: Integer.
-Returns (status: cudaError_t, pHandle_out: cudaGraphConditionalHandle).
+Returns tuple[cudaError_t, cudaGraphConditionalHandle], with the outputs pHandle_out.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphConditionalHandle c_pHandle_out = 0
@@ -8008,7 +8012,7 @@ Call `cudaError_t cudaGetDriverEntryPoint(const char* symbol, void** funcPtr, un
 
 symbol: String.
 flags: Integer.
-Returns (status: cudaError_t, funcPtr: int, driverStatus: cudaDriverEntryPointQueryResult).
+Returns tuple[cudaError_t, int, cudaDriverEntryPointQueryResult], with the outputs funcPtr, driverStatus.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef const char* c_symbol
@@ -8040,7 +8044,7 @@ Call `cudaError_t cudaGetDriverEntryPointByVersion(const char* symbol, void** fu
 symbol: String.
 cudaVersion: Integer.
 flags: Integer.
-Returns (status: cudaError_t, funcPtr: int, driverStatus: cudaDriverEntryPointQueryResult).
+Returns tuple[cudaError_t, int, cudaDriverEntryPointQueryResult], with the outputs funcPtr, driverStatus.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef const char* c_symbol
@@ -8077,7 +8081,7 @@ numJitOptions: Integer.
 libraryOptions: Sequence[cudaLibraryOption | int] | None. At least `numLibraryOptions` items.
 libraryOptionValues: Sequence[Any] | None. Its type depends on `libraryOptions`.
 numLibraryOptions: Integer.
-Returns (status: cudaError_t, library: cudaLibrary_t).
+Returns tuple[cudaError_t, cudaLibrary_t], with the outputs library.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaLibrary_t c_library = NULL
@@ -8121,7 +8125,7 @@ numJitOptions: Integer.
 libraryOptions: Sequence[cudaLibraryOption | int] | None. At least `numLibraryOptions` items.
 libraryOptionValues: Sequence[Any] | None. Its type depends on `libraryOptions`.
 numLibraryOptions: Integer.
-Returns (status: cudaError_t, library: cudaLibrary_t).
+Returns tuple[cudaError_t, cudaLibrary_t], with the outputs library.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaLibrary_t c_library = NULL
@@ -8159,7 +8163,7 @@ def cudaLibraryUnload(library):
 Call `cudaError_t cudaLibraryUnload(cudaLibrary_t library)`.
 
 library: cudaLibrary_t | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaLibrary_t c_library = <cy.cudaLibrary_t>to_handle(library, &T_cudaLibrary_t, "library")
@@ -8181,7 +8185,7 @@ Call `cudaError_t cudaLibraryGetKernel(cudaKernel_t* pKernel, cudaLibrary_t libr
 
 library: cudaLibrary_t | PlainInteger | None.
 name: String.
-Returns (status: cudaError_t, pKernel: cudaKernel_t).
+Returns tuple[cudaError_t, cudaKernel_t], with the outputs pKernel.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaKernel_t c_pKernel = NULL
@@ -8211,7 +8215,7 @@ Call `cudaError_t cudaLibraryGetGlobal(void** dptr, size_t* bytes, cudaLibrary_t
 
 library: cudaLibrary_t | PlainInteger | None.
 name: String.
-Returns (status: cudaError_t, dptr: int, numbytes: int).
+Returns tuple[cudaError_t, int, int], with the outputs dptr, numbytes.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef void* c_dptr = NULL
@@ -8242,7 +8246,7 @@ Call `cudaError_t cudaLibraryGetManaged(void** dptr, size_t* bytes, cudaLibrary_
 
 library: cudaLibrary_t | PlainInteger | None.
 name: String.
-Returns (status: cudaError_t, dptr: int, numbytes: int).
+Returns tuple[cudaError_t, int, int], with the outputs dptr, numbytes.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef void* c_dptr = NULL
@@ -8273,7 +8277,7 @@ Call `cudaError_t cudaLibraryGetUnifiedFunction(void** fptr, cudaLibrary_t libra
 
 library: cudaLibrary_t | PlainInteger | None.
 symbol: String.
-Returns (status: cudaError_t, fptr: int).
+Returns tuple[cudaError_t, int], with the outputs fptr.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef void* c_fptr = NULL
@@ -8302,7 +8306,7 @@ def cudaLibraryGetKernelCount(lib):
 Call `cudaError_t cudaLibraryGetKernelCount(unsigned int* count, cudaLibrary_t lib)`.
 
 lib: cudaLibrary_t | PlainInteger | None.
-Returns (status: cudaError_t, count: int).
+Returns tuple[cudaError_t, int], with the outputs count.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef unsigned int c_count = 0
@@ -8325,7 +8329,7 @@ Call `cudaError_t cudaLibraryEnumerateKernels(cudaKernel_t* kernels, unsigned in
 
 numKernels: Integer.
 lib: cudaLibrary_t | PlainInteger | None.
-Returns (status: cudaError_t, kernels: list[cudaKernel_t]).
+Returns tuple[cudaError_t, list[cudaKernel_t]], with the outputs kernels.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaKernel_t* c_kernels = NULL
@@ -8360,7 +8364,7 @@ kernel: cudaFunction_t | cudaKernel_t | driver.CUfunction | PlainInteger | None.
 attr: cudaFuncAttribute | int.
 value: Integer.
 device: Integer.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaKernel_t c_kernel = <cy.cudaKernel_t>to_handle(kernel, &T_cudaKernel_t, "kernel")
@@ -8384,7 +8388,7 @@ def cudaGetExportTable(pExportTableId):
 Call `cudaError_t cudaGetExportTable(const void** ppExportTable, const cudaUUID_t* pExportTableId)`.
 
 pExportTableId: cudaUUID_t | None.
-Returns (status: cudaError_t, ppExportTable: int).
+Returns tuple[cudaError_t, int], with the outputs ppExportTable.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef const void* c_ppExportTable = NULL
@@ -8406,7 +8410,7 @@ def cudaGetKernel(entryFuncAddr):
 Call `cudaError_t cudaGetKernel(cudaKernel_t* kernelPtr, const void* entryFuncAddr)`.
 
 entryFuncAddr: Memory.
-Returns (status: cudaError_t, kernelPtr: cudaKernel_t).
+Returns tuple[cudaError_t, cudaKernel_t], with the outputs kernelPtr.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaKernel_t c_kernelPtr = NULL
@@ -8505,7 +8509,7 @@ def cudaProfilerStart():
 
 Call `cudaError_t cudaProfilerStart(void)`.
 
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaError_t status
@@ -8524,7 +8528,7 @@ def cudaProfilerStop():
 
 Call `cudaError_t cudaProfilerStop(void)`.
 
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaError_t status
@@ -8545,7 +8549,7 @@ Call `cudaError_t cudaGLGetDevices(unsigned int* pCudaDeviceCount, int* pCudaDev
 
 cudaDeviceCount: Integer.
 deviceList: cudaGLDeviceList | int.
-Returns (status: cudaError_t, pCudaDeviceCount: int, pCudaDevices: list[int]).
+Returns tuple[cudaError_t, int, list[int]], with the outputs pCudaDeviceCount, pCudaDevices.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef unsigned int c_pCudaDeviceCount = 0
@@ -8580,7 +8584,7 @@ Call `cudaError_t cudaGraphicsGLRegisterImage(cudaGraphicsResource** resource, G
 image: GLuint | PlainInteger | None.
 target: GLenum | PlainInteger | None.
 flags: Integer.
-Returns (status: cudaError_t, resource: cudaGraphicsResource_t).
+Returns tuple[cudaError_t, cudaGraphicsResource_t], with the outputs resource.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphicsResource* c_resource = NULL
@@ -8605,7 +8609,7 @@ Call `cudaError_t cudaGraphicsGLRegisterBuffer(cudaGraphicsResource** resource, 
 
 buffer: GLuint | PlainInteger | None.
 flags: Integer.
-Returns (status: cudaError_t, resource: cudaGraphicsResource_t).
+Returns tuple[cudaError_t, cudaGraphicsResource_t], with the outputs resource.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphicsResource* c_resource = NULL
@@ -8628,7 +8632,7 @@ def cudaGLSetGLDevice(device):
 Call `cudaError_t cudaGLSetGLDevice(int device)`.
 
 device: Integer.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef int c_device = to_int32(device, "device")
@@ -8649,7 +8653,7 @@ def cudaGLRegisterBufferObject(bufObj):
 Call `cudaError_t cudaGLRegisterBufferObject(GLuint bufObj)`.
 
 bufObj: GLuint | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.GLuint c_bufObj = <cy.GLuint>to_handle(bufObj, &T_GLuint, "bufObj")
@@ -8670,7 +8674,7 @@ def cudaGLMapBufferObject(bufObj):
 Call `cudaError_t cudaGLMapBufferObject(void** devPtr, GLuint bufObj)`.
 
 bufObj: GLuint | PlainInteger | None.
-Returns (status: cudaError_t, devPtr: int).
+Returns tuple[cudaError_t, int], with the outputs devPtr.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef void* c_devPtr = NULL
@@ -8692,7 +8696,7 @@ def cudaGLUnmapBufferObject(bufObj):
 Call `cudaError_t cudaGLUnmapBufferObject(GLuint bufObj)`.
 
 bufObj: GLuint | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.GLuint c_bufObj = <cy.GLuint>to_handle(bufObj, &T_GLuint, "bufObj")
@@ -8713,7 +8717,7 @@ def cudaGLUnregisterBufferObject(bufObj):
 Call `cudaError_t cudaGLUnregisterBufferObject(GLuint bufObj)`.
 
 bufObj: GLuint | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.GLuint c_bufObj = <cy.GLuint>to_handle(bufObj, &T_GLuint, "bufObj")
@@ -8735,7 +8739,7 @@ Call `cudaError_t cudaGLSetBufferObjectMapFlags(GLuint bufObj, unsigned int flag
 
 bufObj: GLuint | PlainInteger | None.
 flags: Integer.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.GLuint c_bufObj = <cy.GLuint>to_handle(bufObj, &T_GLuint, "bufObj")
@@ -8758,7 +8762,7 @@ Call `cudaError_t cudaGLMapBufferObjectAsync(void** devPtr, GLuint bufObj, cudaS
 
 bufObj: GLuint | PlainInteger | None.
 stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns (status: cudaError_t, devPtr: int).
+Returns tuple[cudaError_t, int], with the outputs devPtr.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef void* c_devPtr = NULL
@@ -8782,7 +8786,7 @@ Call `cudaError_t cudaGLUnmapBufferObjectAsync(GLuint bufObj, cudaStream_t strea
 
 bufObj: GLuint | PlainInteger | None.
 stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.GLuint c_bufObj = <cy.GLuint>to_handle(bufObj, &T_GLuint, "bufObj")
@@ -8805,7 +8809,7 @@ Call `cudaError_t cudaGraphicsEGLRegisterImage(cudaGraphicsResource** pCudaResou
 
 image: EGLImageKHR | PlainInteger | None.
 flags: Integer.
-Returns (status: cudaError_t, pCudaResource: cudaGraphicsResource_t).
+Returns tuple[cudaError_t, cudaGraphicsResource_t], with the outputs pCudaResource.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphicsResource* c_pCudaResource = NULL
@@ -8828,7 +8832,7 @@ def cudaEGLStreamConsumerConnect(eglStream):
 Call `cudaError_t cudaEGLStreamConsumerConnect(cudaEglStreamConnection* conn, EGLStreamKHR eglStream)`.
 
 eglStream: EGLStreamKHR | PlainInteger | None.
-Returns (status: cudaError_t, conn: cudaEglStreamConnection).
+Returns tuple[cudaError_t, cudaEglStreamConnection], with the outputs conn.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaEglStreamConnection c_conn = NULL
@@ -8851,7 +8855,7 @@ Call `cudaError_t cudaEGLStreamConsumerConnectWithFlags(cudaEglStreamConnection*
 
 eglStream: EGLStreamKHR | PlainInteger | None.
 flags: Integer.
-Returns (status: cudaError_t, conn: cudaEglStreamConnection).
+Returns tuple[cudaError_t, cudaEglStreamConnection], with the outputs conn.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaEglStreamConnection c_conn = NULL
@@ -8874,7 +8878,7 @@ def cudaEGLStreamConsumerDisconnect(conn):
 Call `cudaError_t cudaEGLStreamConsumerDisconnect(cudaEglStreamConnection* conn)`.
 
 conn: cudaEglStreamConnection | PlainInteger | None. An integer is the address of a handle, not its value.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaEglStreamConnection* c_conn = <cy.cudaEglStreamConnection*>to_handle_pointer(conn, &T_cudaEglStreamConnection, "conn")
@@ -8898,7 +8902,7 @@ conn: cudaEglStreamConnection | PlainInteger | None. An integer is the address o
 pCudaResource: cudaGraphicsResource_t | PlainInteger | None. An integer is the address of a handle, not its value.
 pStream: cudaStream_t | PlainInteger | None. An integer is the address of a handle, not its value.
 timeout: Integer.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaEglStreamConnection* c_conn = <cy.cudaEglStreamConnection*>to_handle_pointer(conn, &T_cudaEglStreamConnection, "conn")
@@ -8924,7 +8928,7 @@ Call `cudaError_t cudaEGLStreamConsumerReleaseFrame(cudaEglStreamConnection* con
 conn: cudaEglStreamConnection | PlainInteger | None. An integer is the address of a handle, not its value.
 pCudaResource: cudaGraphicsResource_t | PlainInteger | None.
 pStream: cudaStream_t | PlainInteger | None. An integer is the address of a handle, not its value.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaEglStreamConnection* c_conn = <cy.cudaEglStreamConnection*>to_handle_pointer(conn, &T_cudaEglStreamConnection, "conn")
@@ -8949,7 +8953,7 @@ Call `cudaError_t cudaEGLStreamProducerConnect(cudaEglStreamConnection* conn, EG
 eglStream: EGLStreamKHR | PlainInteger | None.
 width: EGLint | PlainInteger | None.
 height: EGLint | PlainInteger | None.
-Returns (status: cudaError_t, conn: cudaEglStreamConnection).
+Returns tuple[cudaError_t, cudaEglStreamConnection], with the outputs conn.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaEglStreamConnection c_conn = NULL
@@ -8973,7 +8977,7 @@ def cudaEGLStreamProducerDisconnect(conn):
 Call `cudaError_t cudaEGLStreamProducerDisconnect(cudaEglStreamConnection* conn)`.
 
 conn: cudaEglStreamConnection | PlainInteger | None. An integer is the address of a handle, not its value.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaEglStreamConnection* c_conn = <cy.cudaEglStreamConnection*>to_handle_pointer(conn, &T_cudaEglStreamConnection, "conn")
@@ -8996,7 +9000,7 @@ Call `cudaError_t cudaEGLStreamProducerPresentFrame(cudaEglStreamConnection* con
 conn: cudaEglStreamConnection | PlainInteger | None. An integer is the address of a handle, not its value.
 eglframe: cudaEglFrame.
 pStream: cudaStream_t | PlainInteger | None. An integer is the address of a handle, not its value.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaEglStreamConnection* c_conn = <cy.cudaEglStreamConnection*>to_handle_pointer(conn, &T_cudaEglStreamConnection, "conn")
@@ -9021,7 +9025,7 @@ Call `cudaError_t cudaEGLStreamProducerReturnFrame(cudaEglStreamConnection* conn
 conn: cudaEglStreamConnection | PlainInteger | None. An integer is the address of a handle, not its value.
 eglframe: cudaEglFrame | None.
 pStream: cudaStream_t | PlainInteger | None. An integer is the address of a handle, not its value.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaEglStreamConnection* c_conn = <cy.cudaEglStreamConnection*>to_handle_pointer(conn, &T_cudaEglStreamConnection, "conn")
@@ -9046,7 +9050,7 @@ Call `cudaError_t cudaGraphicsResourceGetMappedEglFrame(cudaEglFrame* eglFrame, 
 resource: cudaGraphicsResource_t | PlainInteger | None.
 index: Integer.
 mipLevel: Integer.
-Returns (status: cudaError_t, eglFrame: cudaEglFrame).
+Returns tuple[cudaError_t, cudaEglFrame], with the outputs eglFrame.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef object made_c_eglFrame = new_output(&T_cudaEglFrame)
@@ -9072,7 +9076,7 @@ Call `cudaError_t cudaEventCreateFromEGLSync(cudaEvent_t* phEvent, EGLSyncKHR eg
 
 eglSync: EGLSyncKHR | PlainInteger | None.
 flags: Integer.
-Returns (status: cudaError_t, phEvent: cudaEvent_t).
+Returns tuple[cudaError_t, cudaEvent_t], with the outputs phEvent.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaEvent_t c_phEvent = NULL
@@ -9096,7 +9100,7 @@ Call `cudaError_t cudaVDPAUGetDevice(int* device, VdpDevice vdpDevice, VdpGetPro
 
 vdpDevice: VdpDevice | PlainInteger | None.
 vdpGetProcAddress: VdpGetProcAddress | PlainInteger | None. An integer is the address of a handle, not its value.
-Returns (status: cudaError_t, device: int).
+Returns tuple[cudaError_t, int], with the outputs device.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef int c_device = 0
@@ -9121,7 +9125,7 @@ Call `cudaError_t cudaVDPAUSetVDPAUDevice(int device, VdpDevice vdpDevice, VdpGe
 device: Integer.
 vdpDevice: VdpDevice | PlainInteger | None.
 vdpGetProcAddress: VdpGetProcAddress | PlainInteger | None. An integer is the address of a handle, not its value.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef int c_device = to_int32(device, "device")
@@ -9145,7 +9149,7 @@ Call `cudaError_t cudaGraphicsVDPAURegisterVideoSurface(cudaGraphicsResource** r
 
 vdpSurface: VdpVideoSurface | PlainInteger | None.
 flags: Integer.
-Returns (status: cudaError_t, resource: cudaGraphicsResource_t).
+Returns tuple[cudaError_t, cudaGraphicsResource_t], with the outputs resource.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphicsResource* c_resource = NULL
@@ -9169,7 +9173,7 @@ Call `cudaError_t cudaGraphicsVDPAURegisterOutputSurface(cudaGraphicsResource** 
 
 vdpSurface: VdpOutputSurface | PlainInteger | None.
 flags: Integer.
-Returns (status: cudaError_t, resource: cudaGraphicsResource_t).
+Returns tuple[cudaError_t, cudaGraphicsResource_t], with the outputs resource.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphicsResource* c_resource = NULL
@@ -9183,9 +9187,6 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     if status:
         return failure(&T_cudaError_t, status, 1)
     return SUCCESS, from_c(&T_cudaGraphicsResource_t, &c_resource)
-
-
-include "_internal/sizeof.pxi"
 
 
 def getLocalRuntimeVersion():

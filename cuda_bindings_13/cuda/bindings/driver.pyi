@@ -8,6 +8,7 @@ from typing_extensions import disjoint_base
 from cuda.bindings._internal._fast_enum import FastEnum
 from cuda.bindings._internal._hints import Address, Buffer, Integer, KernelParameters, Memory, PlainInteger, Real, String, Text
 from cuda.bindings._internal._marshal import Handle, Struct
+from cuda.bindings._internal.errors import StatusError
 
 CUDA_VERSION: Final = 13050
 CU_IPC_HANDLE_SIZE: Final = 64

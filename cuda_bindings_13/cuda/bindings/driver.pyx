@@ -527,6 +527,8 @@ CUstreamAttrID = globals()["CUlaunchAttributeID"]
 cdef tuple ONLY_SUCCESS = failure(&T_CUresult, 0, 0)
 cdef object SUCCESS = ONLY_SUCCESS[0]
 
+include "_internal/sizeof.pxi"
+
 
 def cuGetErrorString(error):
     """cuGetErrorString(error)
@@ -535,7 +537,7 @@ def cuGetErrorString(error):
 Call `CUresult cuGetErrorString(CUresult error, const char** pStr)`.
 
 error: CUresult | int.
-Returns (status: CUresult, pStr: bytes).
+Returns tuple[CUresult, bytes], with the outputs pStr.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUresult c_error = <cy.CUresult>to_enum(error, &T_CUresult, "error")
@@ -556,7 +558,7 @@ def cuGetErrorName(error):
 Call `CUresult cuGetErrorName(CUresult error, const char** pStr)`.
 
 error: CUresult | int.
-Returns (status: CUresult, pStr: bytes).
+Returns tuple[CUresult, bytes], with the outputs pStr.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUresult c_error = <cy.CUresult>to_enum(error, &T_CUresult, "error")
@@ -577,7 +579,7 @@ def cuInit(Flags):
 Call `CUresult cuInit(unsigned int Flags)`.
 
 Flags: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef unsigned int c_Flags = to_uint32(Flags, "Flags")
@@ -597,7 +599,7 @@ def cuDriverGetVersion():
 
 Call `CUresult cuDriverGetVersion(int* driverVersion)`.
 
-Returns (status: CUresult, driverVersion: int).
+Returns tuple[CUresult, int], with the outputs driverVersion.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef int c_driverVersion = 0
@@ -617,7 +619,7 @@ def cuDeviceGet(ordinal):
 Call `CUresult cuDeviceGet(CUdevice* device, int ordinal)`.
 
 ordinal: Integer.
-Returns (status: CUresult, device: CUdevice).
+Returns tuple[CUresult, CUdevice], with the outputs device.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdevice c_device = 0
@@ -637,7 +639,7 @@ def cuDeviceGetCount():
 
 Call `CUresult cuDeviceGetCount(int* count)`.
 
-Returns (status: CUresult, count: int).
+Returns tuple[CUresult, int], with the outputs count.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef int c_count = 0
@@ -658,7 +660,7 @@ Call `CUresult cuDeviceGetName(char* name, int len, CUdevice dev)`.
 
 length: Integer.
 dev: CUdevice | PlainInteger | None.
-Returns (status: CUresult, name: bytes).
+Returns tuple[CUresult, bytes], with the outputs name.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef char* c_name
@@ -688,7 +690,7 @@ def cuDeviceGetUuid(dev):
 Call `CUresult cuDeviceGetUuid(CUuuid* uuid, CUdevice dev)`.
 
 dev: CUdevice | PlainInteger | None.
-Returns (status: CUresult, uuid: CUuuid).
+Returns tuple[CUresult, CUuuid], with the outputs uuid.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef object made_c_uuid = new_output(&T_CUuuid)
@@ -711,7 +713,7 @@ def cuDeviceGetLuid(dev):
 Call `CUresult cuDeviceGetLuid(char* luid, unsigned int* deviceNodeMask, CUdevice dev)`.
 
 dev: CUdevice | PlainInteger | None.
-Returns (status: CUresult, luid: bytes, deviceNodeMask: int).
+Returns tuple[CUresult, bytes, int], with the outputs luid, deviceNodeMask.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef char* c_luid
@@ -741,7 +743,7 @@ def cuDeviceTotalMem(dev):
 Call `CUresult cuDeviceTotalMem(size_t* bytes, CUdevice dev)`.
 
 dev: CUdevice | PlainInteger | None.
-Returns (status: CUresult, numbytes: int).
+Returns tuple[CUresult, int], with the outputs numbytes.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef size_t c_bytes = 0
@@ -765,7 +767,7 @@ Call `CUresult cuDeviceGetTexture1DLinearMaxWidth(size_t* maxWidthInElements, CU
 pformat: CUarray_format | int.
 numChannels: Integer.
 dev: CUdevice | PlainInteger | None.
-Returns (status: CUresult, maxWidthInElements: int).
+Returns tuple[CUresult, int], with the outputs maxWidthInElements.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef size_t c_maxWidthInElements = 0
@@ -790,7 +792,7 @@ Call `CUresult cuDeviceGetAttribute(int* pi, CUdevice_attribute attrib, CUdevice
 
 attrib: CUdevice_attribute | int.
 dev: CUdevice | PlainInteger | None.
-Returns (status: CUresult, pi: int).
+Returns tuple[CUresult, int], with the outputs pi.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef int c_pi = 0
@@ -814,7 +816,7 @@ Call `CUresult cuDeviceGetHostAtomicCapabilities(unsigned int* capabilities, con
 operations: Sequence[CUatomicOperation | int] | None. At least `count` items.
 count: Integer.
 dev: CUdevice | PlainInteger | None.
-Returns (status: CUresult, capabilities: list[int]).
+Returns tuple[CUresult, list[int]], with the outputs capabilities.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef unsigned int* c_capabilities = NULL
@@ -850,7 +852,7 @@ Call `CUresult cuDeviceGetNvSciSyncAttributes(void* nvSciSyncAttrList, CUdevice 
 nvSciSyncAttrList: Memory.
 dev: CUdevice | PlainInteger | None.
 flags: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef void* c_nvSciSyncAttrList
@@ -880,7 +882,7 @@ Call `CUresult cuDeviceSetMemPool(CUdevice dev, CUmemoryPool pool)`.
 
 dev: CUdevice | PlainInteger | None.
 pool: CUmemoryPool | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdevice c_dev = <cy.CUdevice>to_handle(dev, &T_CUdevice, "dev")
@@ -902,7 +904,7 @@ def cuDeviceGetMemPool(dev):
 Call `CUresult cuDeviceGetMemPool(CUmemoryPool* pool, CUdevice dev)`.
 
 dev: CUdevice | PlainInteger | None.
-Returns (status: CUresult, pool: CUmemoryPool).
+Returns tuple[CUresult, CUmemoryPool], with the outputs pool.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUmemoryPool c_pool = NULL
@@ -924,7 +926,7 @@ def cuDeviceGetDefaultMemPool(dev):
 Call `CUresult cuDeviceGetDefaultMemPool(CUmemoryPool* pool_out, CUdevice dev)`.
 
 dev: CUdevice | PlainInteger | None.
-Returns (status: CUresult, pool_out: CUmemoryPool).
+Returns tuple[CUresult, CUmemoryPool], with the outputs pool_out.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUmemoryPool c_pool_out = NULL
@@ -947,7 +949,7 @@ Call `CUresult cuDeviceGetExecAffinitySupport(int* pi, CUexecAffinityType type, 
 
 typename: CUexecAffinityType | int.
 dev: CUdevice | PlainInteger | None.
-Returns (status: CUresult, pi: int).
+Returns tuple[CUresult, int], with the outputs pi.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef int c_pi = 0
@@ -971,7 +973,7 @@ Call `CUresult cuFlushGPUDirectRDMAWrites(CUflushGPUDirectRDMAWritesTarget targe
 
 target: CUflushGPUDirectRDMAWritesTarget | int.
 scope: CUflushGPUDirectRDMAWritesScope | int.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUflushGPUDirectRDMAWritesTarget c_target = <cy.CUflushGPUDirectRDMAWritesTarget>to_enum(target, &T_CUflushGPUDirectRDMAWritesTarget, "target")
@@ -993,7 +995,7 @@ def cuDeviceGetProperties(dev):
 Call `CUresult cuDeviceGetProperties(CUdevprop* prop, CUdevice dev)`.
 
 dev: CUdevice | PlainInteger | None.
-Returns (status: CUresult, prop: CUdevprop).
+Returns tuple[CUresult, CUdevprop], with the outputs prop.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef object made_c_prop = new_output(&T_CUdevprop)
@@ -1016,7 +1018,7 @@ def cuDeviceComputeCapability(dev):
 Call `CUresult cuDeviceComputeCapability(int* major, int* minor, CUdevice dev)`.
 
 dev: CUdevice | PlainInteger | None.
-Returns (status: CUresult, major: int, minor: int).
+Returns tuple[CUresult, int, int], with the outputs major, minor.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef int c_major = 0
@@ -1039,7 +1041,7 @@ def cuDevicePrimaryCtxRetain(dev):
 Call `CUresult cuDevicePrimaryCtxRetain(CUcontext* pctx, CUdevice dev)`.
 
 dev: CUdevice | PlainInteger | None.
-Returns (status: CUresult, pctx: CUcontext).
+Returns tuple[CUresult, CUcontext], with the outputs pctx.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUcontext c_pctx = NULL
@@ -1061,7 +1063,7 @@ def cuDevicePrimaryCtxRelease(dev):
 Call `CUresult cuDevicePrimaryCtxRelease(CUdevice dev)`.
 
 dev: CUdevice | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdevice c_dev = <cy.CUdevice>to_handle(dev, &T_CUdevice, "dev")
@@ -1083,7 +1085,7 @@ Call `CUresult cuDevicePrimaryCtxSetFlags(CUdevice dev, unsigned int flags)`.
 
 dev: CUdevice | PlainInteger | None.
 flags: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdevice c_dev = <cy.CUdevice>to_handle(dev, &T_CUdevice, "dev")
@@ -1105,7 +1107,7 @@ def cuDevicePrimaryCtxGetState(dev):
 Call `CUresult cuDevicePrimaryCtxGetState(CUdevice dev, unsigned int* flags, int* active)`.
 
 dev: CUdevice | PlainInteger | None.
-Returns (status: CUresult, flags: int, active: int).
+Returns tuple[CUresult, int, int], with the outputs flags, active.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdevice c_dev = <cy.CUdevice>to_handle(dev, &T_CUdevice, "dev")
@@ -1128,7 +1130,7 @@ def cuDevicePrimaryCtxReset(dev):
 Call `CUresult cuDevicePrimaryCtxReset(CUdevice dev)`.
 
 dev: CUdevice | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdevice c_dev = <cy.CUdevice>to_handle(dev, &T_CUdevice, "dev")
@@ -1151,7 +1153,7 @@ Call `CUresult cuCtxCreate(CUcontext* pctx, CUctxCreateParams* ctxCreateParams, 
 ctxCreateParams: CUctxCreateParams | None.
 flags: Integer.
 dev: CUdevice | PlainInteger | None.
-Returns (status: CUresult, pctx: CUcontext).
+Returns tuple[CUresult, CUcontext], with the outputs pctx.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUcontext c_pctx = NULL
@@ -1175,7 +1177,7 @@ def cuCtxDestroy(ctx):
 Call `CUresult cuCtxDestroy(CUcontext ctx)`.
 
 ctx: CUcontext | CUgreenCtx | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUcontext c_ctx = <cy.CUcontext>to_handle(ctx, &T_CUcontext, "ctx")
@@ -1196,7 +1198,7 @@ def cuCtxPushCurrent(ctx):
 Call `CUresult cuCtxPushCurrent(CUcontext ctx)`.
 
 ctx: CUcontext | CUgreenCtx | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUcontext c_ctx = <cy.CUcontext>to_handle(ctx, &T_CUcontext, "ctx")
@@ -1216,7 +1218,7 @@ def cuCtxPopCurrent():
 
 Call `CUresult cuCtxPopCurrent(CUcontext* pctx)`.
 
-Returns (status: CUresult, pctx: CUcontext).
+Returns tuple[CUresult, CUcontext], with the outputs pctx.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUcontext c_pctx = NULL
@@ -1237,7 +1239,7 @@ def cuCtxSetCurrent(ctx):
 Call `CUresult cuCtxSetCurrent(CUcontext ctx)`.
 
 ctx: CUcontext | CUgreenCtx | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUcontext c_ctx = <cy.CUcontext>to_handle(ctx, &T_CUcontext, "ctx")
@@ -1257,7 +1259,7 @@ def cuCtxGetCurrent():
 
 Call `CUresult cuCtxGetCurrent(CUcontext* pctx)`.
 
-Returns (status: CUresult, pctx: CUcontext).
+Returns tuple[CUresult, CUcontext], with the outputs pctx.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUcontext c_pctx = NULL
@@ -1276,7 +1278,7 @@ def cuCtxGetDevice():
 
 Call `CUresult cuCtxGetDevice(CUdevice* device)`.
 
-Returns (status: CUresult, device: CUdevice).
+Returns tuple[CUresult, CUdevice], with the outputs device.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdevice c_device = 0
@@ -1296,7 +1298,7 @@ def cuCtxGetDevice_v2(ctx):
 Call `CUresult cuCtxGetDevice_v2(CUdevice* device, CUcontext ctx)`.
 
 ctx: CUcontext | CUgreenCtx | PlainInteger | None.
-Returns (status: CUresult, device: CUdevice).
+Returns tuple[CUresult, CUdevice], with the outputs device.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdevice c_device = 0
@@ -1317,7 +1319,7 @@ def cuCtxGetFlags():
 
 Call `CUresult cuCtxGetFlags(unsigned int* flags)`.
 
-Returns (status: CUresult, flags: int).
+Returns tuple[CUresult, int], with the outputs flags.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef unsigned int c_flags = 0
@@ -1338,7 +1340,7 @@ def cuCtxSetFlags(flags):
 Call `CUresult cuCtxSetFlags(unsigned int flags)`.
 
 flags: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef unsigned int c_flags = to_uint32(flags, "flags")
@@ -1359,7 +1361,7 @@ def cuCtxGetId(ctx):
 Call `CUresult cuCtxGetId(CUcontext ctx, unsigned long long* ctxId)`.
 
 ctx: CUcontext | CUgreenCtx | PlainInteger | None.
-Returns (status: CUresult, ctxId: int).
+Returns tuple[CUresult, int], with the outputs ctxId.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUcontext c_ctx = <cy.CUcontext>to_handle(ctx, &T_CUcontext, "ctx")
@@ -1380,7 +1382,7 @@ def cuCtxSynchronize():
 
 Call `CUresult cuCtxSynchronize(void)`.
 
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUresult status
@@ -1400,7 +1402,7 @@ def cuCtxSynchronize_v2(ctx):
 Call `CUresult cuCtxSynchronize_v2(CUcontext ctx)`.
 
 ctx: CUcontext | CUgreenCtx | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUcontext c_ctx = <cy.CUcontext>to_handle(ctx, &T_CUcontext, "ctx")
@@ -1422,7 +1424,7 @@ Call `CUresult cuCtxSetLimit(CUlimit limit, size_t value)`.
 
 limit: CUlimit | int.
 value: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUlimit c_limit = <cy.CUlimit>to_enum(limit, &T_CUlimit, "limit")
@@ -1444,7 +1446,7 @@ def cuCtxGetLimit(limit):
 Call `CUresult cuCtxGetLimit(size_t* pvalue, CUlimit limit)`.
 
 limit: CUlimit | int.
-Returns (status: CUresult, pvalue: int).
+Returns tuple[CUresult, int], with the outputs pvalue.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef size_t c_pvalue = 0
@@ -1465,7 +1467,7 @@ def cuCtxGetCacheConfig():
 
 Call `CUresult cuCtxGetCacheConfig(CUfunc_cache* pconfig)`.
 
-Returns (status: CUresult, pconfig: CUfunc_cache).
+Returns tuple[CUresult, CUfunc_cache], with the outputs pconfig.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUfunc_cache c_pconfig = <cy.CUfunc_cache>0
@@ -1486,7 +1488,7 @@ def cuCtxSetCacheConfig(config):
 Call `CUresult cuCtxSetCacheConfig(CUfunc_cache config)`.
 
 config: CUfunc_cache | int.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUfunc_cache c_config = <cy.CUfunc_cache>to_enum(config, &T_CUfunc_cache, "config")
@@ -1507,7 +1509,7 @@ def cuCtxGetApiVersion(ctx):
 Call `CUresult cuCtxGetApiVersion(CUcontext ctx, unsigned int* version)`.
 
 ctx: CUcontext | CUgreenCtx | PlainInteger | None.
-Returns (status: CUresult, version: int).
+Returns tuple[CUresult, int], with the outputs version.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUcontext c_ctx = <cy.CUcontext>to_handle(ctx, &T_CUcontext, "ctx")
@@ -1528,7 +1530,7 @@ def cuCtxGetStreamPriorityRange():
 
 Call `CUresult cuCtxGetStreamPriorityRange(int* leastPriority, int* greatestPriority)`.
 
-Returns (status: CUresult, leastPriority: int, greatestPriority: int).
+Returns tuple[CUresult, int, int], with the outputs leastPriority, greatestPriority.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef int c_leastPriority = 0
@@ -1549,7 +1551,7 @@ def cuCtxResetPersistingL2Cache():
 
 Call `CUresult cuCtxResetPersistingL2Cache(void)`.
 
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUresult status
@@ -1569,7 +1571,7 @@ def cuCtxGetExecAffinity(typename):
 Call `CUresult cuCtxGetExecAffinity(CUexecAffinityParam* pExecAffinity, CUexecAffinityType type)`.
 
 typename: CUexecAffinityType | int.
-Returns (status: CUresult, pExecAffinity: CUexecAffinityParam).
+Returns tuple[CUresult, CUexecAffinityParam], with the outputs pExecAffinity.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef object made_c_pExecAffinity = new_output(&T_CUexecAffinityParam)
@@ -1593,7 +1595,7 @@ Call `CUresult cuCtxRecordEvent(CUcontext hCtx, CUevent hEvent)`.
 
 hCtx: CUcontext | CUgreenCtx | PlainInteger | None.
 hEvent: CUevent | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUcontext c_hCtx = <cy.CUcontext>to_handle(hCtx, &T_CUcontext, "hCtx")
@@ -1616,7 +1618,7 @@ Call `CUresult cuCtxWaitEvent(CUcontext hCtx, CUevent hEvent)`.
 
 hCtx: CUcontext | CUgreenCtx | PlainInteger | None.
 hEvent: CUevent | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUcontext c_hCtx = <cy.CUcontext>to_handle(hCtx, &T_CUcontext, "hCtx")
@@ -1638,7 +1640,7 @@ def cuCtxAttach(flags):
 Call `CUresult cuCtxAttach(CUcontext* pctx, unsigned int flags)`.
 
 flags: Integer.
-Returns (status: CUresult, pctx: CUcontext).
+Returns tuple[CUresult, CUcontext], with the outputs pctx.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUcontext c_pctx = NULL
@@ -1660,7 +1662,7 @@ def cuCtxDetach(ctx):
 Call `CUresult cuCtxDetach(CUcontext ctx)`.
 
 ctx: CUcontext | CUgreenCtx | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUcontext c_ctx = <cy.CUcontext>to_handle(ctx, &T_CUcontext, "ctx")
@@ -1680,7 +1682,7 @@ def cuCtxGetSharedMemConfig():
 
 Call `CUresult cuCtxGetSharedMemConfig(CUsharedconfig* pConfig)`.
 
-Returns (status: CUresult, pConfig: CUsharedconfig).
+Returns tuple[CUresult, CUsharedconfig], with the outputs pConfig.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUsharedconfig c_pConfig = <cy.CUsharedconfig>0
@@ -1701,7 +1703,7 @@ def cuCtxSetSharedMemConfig(config):
 Call `CUresult cuCtxSetSharedMemConfig(CUsharedconfig config)`.
 
 config: CUsharedconfig | int.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUsharedconfig c_config = <cy.CUsharedconfig>to_enum(config, &T_CUsharedconfig, "config")
@@ -1722,7 +1724,7 @@ def cuModuleLoad(fname):
 Call `CUresult cuModuleLoad(CUmodule* module, const char* fname)`.
 
 fname: String.
-Returns (status: CUresult, module: CUmodule).
+Returns tuple[CUresult, CUmodule], with the outputs module.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUmodule c_module = NULL
@@ -1750,7 +1752,7 @@ def cuModuleLoadData(image):
 Call `CUresult cuModuleLoadData(CUmodule* module, const void* image)`.
 
 image: Memory.
-Returns (status: CUresult, module: CUmodule).
+Returns tuple[CUresult, CUmodule], with the outputs module.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUmodule c_module = NULL
@@ -1781,7 +1783,7 @@ image: Memory.
 numOptions: Integer.
 options: Sequence[CUjit_option | int] | None. At least `numOptions` items.
 optionValues: Sequence[Any] | None. Its type depends on `options`.
-Returns (status: CUresult, module: CUmodule).
+Returns tuple[CUresult, CUmodule], with the outputs module.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUmodule c_module = NULL
@@ -1814,7 +1816,7 @@ def cuModuleLoadFatBinary(fatCubin):
 Call `CUresult cuModuleLoadFatBinary(CUmodule* module, const void* fatCubin)`.
 
 fatCubin: Memory.
-Returns (status: CUresult, module: CUmodule).
+Returns tuple[CUresult, CUmodule], with the outputs module.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUmodule c_module = NULL
@@ -1842,7 +1844,7 @@ def cuModuleUnload(hmod):
 Call `CUresult cuModuleUnload(CUmodule hmod)`.
 
 hmod: CUmodule | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUmodule c_hmod = <cy.CUmodule>to_handle(hmod, &T_CUmodule, "hmod")
@@ -1862,7 +1864,7 @@ def cuModuleGetLoadingMode():
 
 Call `CUresult cuModuleGetLoadingMode(CUmoduleLoadingMode* mode)`.
 
-Returns (status: CUresult, mode: CUmoduleLoadingMode).
+Returns tuple[CUresult, CUmoduleLoadingMode], with the outputs mode.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUmoduleLoadingMode c_mode = <cy.CUmoduleLoadingMode>0
@@ -1884,7 +1886,7 @@ Call `CUresult cuModuleGetFunction(CUfunction* hfunc, CUmodule hmod, const char*
 
 hmod: CUmodule | PlainInteger | None.
 name: String.
-Returns (status: CUresult, hfunc: CUfunction).
+Returns tuple[CUresult, CUfunction], with the outputs hfunc.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUfunction c_hfunc = NULL
@@ -1913,7 +1915,7 @@ def cuModuleGetFunctionCount(mod):
 Call `CUresult cuModuleGetFunctionCount(unsigned int* count, CUmodule mod)`.
 
 mod: CUmodule | PlainInteger | None.
-Returns (status: CUresult, count: int).
+Returns tuple[CUresult, int], with the outputs count.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef unsigned int c_count = 0
@@ -1936,7 +1938,7 @@ Call `CUresult cuModuleEnumerateFunctions(CUfunction* functions, unsigned int nu
 
 numFunctions: Integer.
 mod: CUmodule | PlainInteger | None.
-Returns (status: CUresult, functions: list[CUfunction]).
+Returns tuple[CUresult, list[CUfunction]], with the outputs functions.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUfunction* c_functions = NULL
@@ -1969,7 +1971,7 @@ Call `CUresult cuModuleGetGlobal(CUdeviceptr* dptr, size_t* bytes, CUmodule hmod
 
 hmod: CUmodule | PlainInteger | None.
 name: String.
-Returns (status: CUresult, dptr: CUdeviceptr, numbytes: int).
+Returns tuple[CUresult, CUdeviceptr, int], with the outputs dptr, numbytes.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr c_dptr = 0
@@ -2001,7 +2003,7 @@ Call `CUresult cuLinkCreate(unsigned int numOptions, CUjit_option* options, void
 numOptions: Integer.
 options: Sequence[CUjit_option | int] | None. At least `numOptions` items.
 optionValues: Sequence[Any] | None. Its type depends on `options`.
-Returns (status: CUresult, stateOut: CUlinkState).
+Returns tuple[CUresult, CUlinkState], with the outputs stateOut.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef unsigned int c_numOptions = to_uint32(numOptions, "numOptions")
@@ -2040,7 +2042,7 @@ name: String | None.
 numOptions: Integer.
 options: Sequence[CUjit_option | int] | None. At least `numOptions` items.
 optionValues: Sequence[Any] | None. Its type depends on `options`.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUlinkState c_state = <cy.CUlinkState>to_handle(state, &T_CUlinkState, "state")
@@ -2082,7 +2084,7 @@ path: String.
 numOptions: Integer.
 options: Sequence[CUjit_option | int] | None. At least `numOptions` items.
 optionValues: Sequence[Any] | None. Its type depends on `options`.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUlinkState c_state = <cy.CUlinkState>to_handle(state, &T_CUlinkState, "state")
@@ -2116,7 +2118,7 @@ def cuLinkComplete(state):
 Call `CUresult cuLinkComplete(CUlinkState state, void** cubinOut, size_t* sizeOut)`.
 
 state: CUlinkState | PlainInteger | None.
-Returns (status: CUresult, cubinOut: int, sizeOut: int).
+Returns tuple[CUresult, int, int], with the outputs cubinOut, sizeOut.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUlinkState c_state = <cy.CUlinkState>to_handle(state, &T_CUlinkState, "state")
@@ -2139,7 +2141,7 @@ def cuLinkDestroy(state):
 Call `CUresult cuLinkDestroy(CUlinkState state)`.
 
 state: CUlinkState | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUlinkState c_state = <cy.CUlinkState>to_handle(state, &T_CUlinkState, "state")
@@ -2162,7 +2164,7 @@ Call `CUresult cuModuleGetTexRef(CUtexref* pTexRef, CUmodule hmod, const char* n
 
 hmod: CUmodule | PlainInteger | None.
 name: String.
-Returns (status: CUresult, pTexRef: CUtexref).
+Returns tuple[CUresult, CUtexref], with the outputs pTexRef.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUtexref c_pTexRef = NULL
@@ -2192,7 +2194,7 @@ Call `CUresult cuModuleGetSurfRef(CUsurfref* pSurfRef, CUmodule hmod, const char
 
 hmod: CUmodule | PlainInteger | None.
 name: String.
-Returns (status: CUresult, pSurfRef: CUsurfref).
+Returns tuple[CUresult, CUsurfref], with the outputs pSurfRef.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUsurfref c_pSurfRef = NULL
@@ -2227,7 +2229,7 @@ numJitOptions: Integer.
 libraryOptions: Sequence[CUlibraryOption | int] | None. At least `numLibraryOptions` items.
 libraryOptionValues: Sequence[Any] | None. Its type depends on `libraryOptions`.
 numLibraryOptions: Integer.
-Returns (status: CUresult, library: CUlibrary).
+Returns tuple[CUresult, CUlibrary], with the outputs library.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUlibrary c_library = NULL
@@ -2271,7 +2273,7 @@ numJitOptions: Integer.
 libraryOptions: Sequence[CUlibraryOption | int] | None. At least `numLibraryOptions` items.
 libraryOptionValues: Sequence[Any] | None. Its type depends on `libraryOptions`.
 numLibraryOptions: Integer.
-Returns (status: CUresult, library: CUlibrary).
+Returns tuple[CUresult, CUlibrary], with the outputs library.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUlibrary c_library = NULL
@@ -2309,7 +2311,7 @@ def cuLibraryUnload(library):
 Call `CUresult cuLibraryUnload(CUlibrary library)`.
 
 library: CUlibrary | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUlibrary c_library = <cy.CUlibrary>to_handle(library, &T_CUlibrary, "library")
@@ -2331,7 +2333,7 @@ Call `CUresult cuLibraryGetKernel(CUkernel* pKernel, CUlibrary library, const ch
 
 library: CUlibrary | PlainInteger | None.
 name: String.
-Returns (status: CUresult, pKernel: CUkernel).
+Returns tuple[CUresult, CUkernel], with the outputs pKernel.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUkernel c_pKernel = NULL
@@ -2360,7 +2362,7 @@ def cuLibraryGetKernelCount(lib):
 Call `CUresult cuLibraryGetKernelCount(unsigned int* count, CUlibrary lib)`.
 
 lib: CUlibrary | PlainInteger | None.
-Returns (status: CUresult, count: int).
+Returns tuple[CUresult, int], with the outputs count.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef unsigned int c_count = 0
@@ -2383,7 +2385,7 @@ Call `CUresult cuLibraryEnumerateKernels(CUkernel* kernels, unsigned int numKern
 
 numKernels: Integer.
 lib: CUlibrary | PlainInteger | None.
-Returns (status: CUresult, kernels: list[CUkernel]).
+Returns tuple[CUresult, list[CUkernel]], with the outputs kernels.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUkernel* c_kernels = NULL
@@ -2415,7 +2417,7 @@ def cuLibraryGetModule(library):
 Call `CUresult cuLibraryGetModule(CUmodule* pMod, CUlibrary library)`.
 
 library: CUlibrary | PlainInteger | None.
-Returns (status: CUresult, pMod: CUmodule).
+Returns tuple[CUresult, CUmodule], with the outputs pMod.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUmodule c_pMod = NULL
@@ -2437,7 +2439,7 @@ def cuKernelGetFunction(kernel):
 Call `CUresult cuKernelGetFunction(CUfunction* pFunc, CUkernel kernel)`.
 
 kernel: CUfunction | CUkernel | PlainInteger | None.
-Returns (status: CUresult, pFunc: CUfunction).
+Returns tuple[CUresult, CUfunction], with the outputs pFunc.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUfunction c_pFunc = NULL
@@ -2459,7 +2461,7 @@ def cuKernelGetLibrary(kernel):
 Call `CUresult cuKernelGetLibrary(CUlibrary* pLib, CUkernel kernel)`.
 
 kernel: CUfunction | CUkernel | PlainInteger | None.
-Returns (status: CUresult, pLib: CUlibrary).
+Returns tuple[CUresult, CUlibrary], with the outputs pLib.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUlibrary c_pLib = NULL
@@ -2482,7 +2484,7 @@ Call `CUresult cuLibraryGetGlobal(CUdeviceptr* dptr, size_t* bytes, CUlibrary li
 
 library: CUlibrary | PlainInteger | None.
 name: String.
-Returns (status: CUresult, dptr: CUdeviceptr, numbytes: int).
+Returns tuple[CUresult, CUdeviceptr, int], with the outputs dptr, numbytes.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr c_dptr = 0
@@ -2513,7 +2515,7 @@ Call `CUresult cuLibraryGetManaged(CUdeviceptr* dptr, size_t* bytes, CUlibrary l
 
 library: CUlibrary | PlainInteger | None.
 name: String.
-Returns (status: CUresult, dptr: CUdeviceptr, numbytes: int).
+Returns tuple[CUresult, CUdeviceptr, int], with the outputs dptr, numbytes.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr c_dptr = 0
@@ -2544,7 +2546,7 @@ Call `CUresult cuLibraryGetUnifiedFunction(void** fptr, CUlibrary library, const
 
 library: CUlibrary | PlainInteger | None.
 symbol: String.
-Returns (status: CUresult, fptr: int).
+Returns tuple[CUresult, int], with the outputs fptr.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef void* c_fptr = NULL
@@ -2575,7 +2577,7 @@ Call `CUresult cuKernelGetAttribute(int* pi, CUfunction_attribute attrib, CUkern
 attrib: CUfunction_attribute | int.
 kernel: CUfunction | CUkernel | PlainInteger | None.
 dev: CUdevice | PlainInteger | None.
-Returns (status: CUresult, pi: int).
+Returns tuple[CUresult, int], with the outputs pi.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef int c_pi = 0
@@ -2602,7 +2604,7 @@ attrib: CUfunction_attribute | int.
 val: Integer.
 kernel: CUfunction | CUkernel | PlainInteger | None.
 dev: CUdevice | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUfunction_attribute c_attrib = <cy.CUfunction_attribute>to_enum(attrib, &T_CUfunction_attribute, "attrib")
@@ -2628,7 +2630,7 @@ Call `CUresult cuKernelSetCacheConfig(CUkernel kernel, CUfunc_cache config, CUde
 kernel: CUfunction | CUkernel | PlainInteger | None.
 config: CUfunc_cache | int.
 dev: CUdevice | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUkernel c_kernel = <cy.CUkernel>to_handle(kernel, &T_CUkernel, "kernel")
@@ -2651,7 +2653,7 @@ def cuKernelGetName(hfunc):
 Call `CUresult cuKernelGetName(const char** name, CUkernel hfunc)`.
 
 hfunc: CUfunction | CUkernel | PlainInteger | None.
-Returns (status: CUresult, name: bytes).
+Returns tuple[CUresult, bytes], with the outputs name.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef const char* c_name = NULL
@@ -2674,7 +2676,7 @@ Call `CUresult cuKernelGetParamInfo(CUkernel kernel, size_t paramIndex, size_t* 
 
 kernel: CUfunction | CUkernel | PlainInteger | None.
 paramIndex: Integer.
-Returns (status: CUresult, paramOffset: int, paramSize: int).
+Returns tuple[CUresult, int, int], with the outputs paramOffset, paramSize.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUkernel c_kernel = <cy.CUkernel>to_handle(kernel, &T_CUkernel, "kernel")
@@ -2698,7 +2700,7 @@ def cuKernelGetParamCount(kernel):
 Call `CUresult cuKernelGetParamCount(CUkernel kernel, size_t* paramCount)`.
 
 kernel: CUfunction | CUkernel | PlainInteger | None.
-Returns (status: CUresult, paramCount: int).
+Returns tuple[CUresult, int], with the outputs paramCount.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUkernel c_kernel = <cy.CUkernel>to_handle(kernel, &T_CUkernel, "kernel")
@@ -2719,7 +2721,7 @@ def cuMemGetInfo():
 
 Call `CUresult cuMemGetInfo(size_t* free, size_t* total)`.
 
-Returns (status: CUresult, free: int, total: int).
+Returns tuple[CUresult, int, int], with the outputs free, total.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef size_t c_free = 0
@@ -2741,7 +2743,7 @@ def cuMemAlloc(bytesize):
 Call `CUresult cuMemAlloc(CUdeviceptr* dptr, size_t bytesize)`.
 
 bytesize: Integer.
-Returns (status: CUresult, dptr: CUdeviceptr).
+Returns tuple[CUresult, CUdeviceptr], with the outputs dptr.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr c_dptr = 0
@@ -2765,7 +2767,7 @@ Call `CUresult cuMemAllocPitch(CUdeviceptr* dptr, size_t* pPitch, size_t WidthIn
 WidthInBytes: Integer.
 Height: Integer.
 ElementSizeBytes: Integer.
-Returns (status: CUresult, dptr: CUdeviceptr, pPitch: int).
+Returns tuple[CUresult, CUdeviceptr, int], with the outputs dptr, pPitch.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr c_dptr = 0
@@ -2790,7 +2792,7 @@ def cuMemFree(dptr):
 Call `CUresult cuMemFree(CUdeviceptr dptr)`.
 
 dptr: CUdeviceptr | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr c_dptr = <cy.CUdeviceptr>to_handle(dptr, &T_CUdeviceptr, "dptr")
@@ -2811,7 +2813,7 @@ def cuMemGetAddressRange(dptr):
 Call `CUresult cuMemGetAddressRange(CUdeviceptr* pbase, size_t* psize, CUdeviceptr dptr)`.
 
 dptr: CUdeviceptr | PlainInteger | None.
-Returns (status: CUresult, pbase: CUdeviceptr, psize: int).
+Returns tuple[CUresult, CUdeviceptr, int], with the outputs pbase, psize.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr c_pbase = 0
@@ -2834,7 +2836,7 @@ def cuMemAllocHost(bytesize):
 Call `CUresult cuMemAllocHost(void** pp, size_t bytesize)`.
 
 bytesize: Integer.
-Returns (status: CUresult, pp: int).
+Returns tuple[CUresult, int], with the outputs pp.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef void* c_pp = NULL
@@ -2856,7 +2858,7 @@ def cuMemFreeHost(p):
 Call `CUresult cuMemFreeHost(void* p)`.
 
 p: Memory.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef void* c_p
@@ -2884,7 +2886,7 @@ Call `CUresult cuMemHostAlloc(void** pp, size_t bytesize, unsigned int Flags)`.
 
 bytesize: Integer.
 Flags: Integer.
-Returns (status: CUresult, pp: int).
+Returns tuple[CUresult, int], with the outputs pp.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef void* c_pp = NULL
@@ -2908,7 +2910,7 @@ Call `CUresult cuMemHostGetDevicePointer(CUdeviceptr* pdptr, void* p, unsigned i
 
 p: Memory.
 Flags: Integer.
-Returns (status: CUresult, pdptr: CUdeviceptr).
+Returns tuple[CUresult, CUdeviceptr], with the outputs pdptr.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr c_pdptr = 0
@@ -2937,7 +2939,7 @@ def cuMemHostGetFlags(p):
 Call `CUresult cuMemHostGetFlags(unsigned int* pFlags, void* p)`.
 
 p: Memory.
-Returns (status: CUresult, pFlags: int).
+Returns tuple[CUresult, int], with the outputs pFlags.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef unsigned int c_pFlags = 0
@@ -2966,7 +2968,7 @@ Call `CUresult cuMemAllocManaged(CUdeviceptr* dptr, size_t bytesize, unsigned in
 
 bytesize: Integer.
 flags: Integer.
-Returns (status: CUresult, dptr: CUdeviceptr).
+Returns tuple[CUresult, CUdeviceptr], with the outputs dptr.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr c_dptr = 0
@@ -2991,7 +2993,7 @@ Call `CUresult cuDeviceRegisterAsyncNotification(CUdevice device, CUasyncCallbac
 device: CUdevice | PlainInteger | None.
 callbackFunc: CUasyncCallback | PlainInteger | None.
 userData: Memory.
-Returns (status: CUresult, callback: CUasyncCallbackHandle).
+Returns tuple[CUresult, CUasyncCallbackHandle], with the outputs callback.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdevice c_device = <cy.CUdevice>to_handle(device, &T_CUdevice, "device")
@@ -3022,7 +3024,7 @@ Call `CUresult cuDeviceUnregisterAsyncNotification(CUdevice device, CUasyncCallb
 
 device: CUdevice | PlainInteger | None.
 callback: CUasyncCallbackHandle | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdevice c_device = <cy.CUdevice>to_handle(device, &T_CUdevice, "device")
@@ -3044,7 +3046,7 @@ def cuDeviceGetByPCIBusId(pciBusId):
 Call `CUresult cuDeviceGetByPCIBusId(CUdevice* dev, const char* pciBusId)`.
 
 pciBusId: String.
-Returns (status: CUresult, dev: CUdevice).
+Returns tuple[CUresult, CUdevice], with the outputs dev.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdevice c_dev = 0
@@ -3073,7 +3075,7 @@ Call `CUresult cuDeviceGetPCIBusId(char* pciBusId, int len, CUdevice dev)`.
 
 length: Integer.
 dev: CUdevice | PlainInteger | None.
-Returns (status: CUresult, pciBusId: bytes).
+Returns tuple[CUresult, bytes], with the outputs pciBusId.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef char* c_pciBusId
@@ -3103,7 +3105,7 @@ def cuIpcGetEventHandle(event):
 Call `CUresult cuIpcGetEventHandle(CUipcEventHandle* pHandle, CUevent event)`.
 
 event: CUevent | PlainInteger | None.
-Returns (status: CUresult, pHandle: CUipcEventHandle).
+Returns tuple[CUresult, CUipcEventHandle], with the outputs pHandle.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef object made_c_pHandle = new_output(&T_CUipcEventHandle)
@@ -3126,7 +3128,7 @@ def cuIpcOpenEventHandle(handle):
 Call `CUresult cuIpcOpenEventHandle(CUevent* phEvent, CUipcEventHandle handle)`.
 
 handle: CUipcEventHandle.
-Returns (status: CUresult, phEvent: CUevent).
+Returns tuple[CUresult, CUevent], with the outputs phEvent.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUevent c_phEvent = NULL
@@ -3148,7 +3150,7 @@ def cuIpcGetMemHandle(dptr):
 Call `CUresult cuIpcGetMemHandle(CUipcMemHandle* pHandle, CUdeviceptr dptr)`.
 
 dptr: CUdeviceptr | PlainInteger | None.
-Returns (status: CUresult, pHandle: CUipcMemHandle).
+Returns tuple[CUresult, CUipcMemHandle], with the outputs pHandle.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef object made_c_pHandle = new_output(&T_CUipcMemHandle)
@@ -3172,7 +3174,7 @@ Call `CUresult cuIpcOpenMemHandle(CUdeviceptr* pdptr, CUipcMemHandle handle, uns
 
 handle: CUipcMemHandle.
 Flags: Integer.
-Returns (status: CUresult, pdptr: CUdeviceptr).
+Returns tuple[CUresult, CUdeviceptr], with the outputs pdptr.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr c_pdptr = 0
@@ -3195,7 +3197,7 @@ def cuIpcCloseMemHandle(dptr):
 Call `CUresult cuIpcCloseMemHandle(CUdeviceptr dptr)`.
 
 dptr: CUdeviceptr | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr c_dptr = <cy.CUdeviceptr>to_handle(dptr, &T_CUdeviceptr, "dptr")
@@ -3218,7 +3220,7 @@ Call `CUresult cuMemHostRegister(void* p, size_t bytesize, unsigned int Flags)`.
 p: Memory. A buffer must hold `bytesize` bytes.
 bytesize: Integer.
 Flags: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef void* c_p
@@ -3247,7 +3249,7 @@ def cuMemHostUnregister(p):
 Call `CUresult cuMemHostUnregister(void* p)`.
 
 p: Memory.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef void* c_p
@@ -3276,7 +3278,7 @@ Call `CUresult cuMemcpy(CUdeviceptr dst, CUdeviceptr src, size_t ByteCount)`.
 dst: CUdeviceptr | PlainInteger | None.
 src: CUdeviceptr | PlainInteger | None.
 ByteCount: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr c_dst = <cy.CUdeviceptr>to_handle(dst, &T_CUdeviceptr, "dst")
@@ -3303,7 +3305,7 @@ dstContext: CUcontext | CUgreenCtx | PlainInteger | None.
 srcDevice: CUdeviceptr | PlainInteger | None.
 srcContext: CUcontext | CUgreenCtx | PlainInteger | None.
 ByteCount: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr c_dstDevice = <cy.CUdeviceptr>to_handle(dstDevice, &T_CUdeviceptr, "dstDevice")
@@ -3330,7 +3332,7 @@ Call `CUresult cuMemcpyHtoD(CUdeviceptr dstDevice, const void* srcHost, size_t B
 dstDevice: CUdeviceptr | PlainInteger | None.
 srcHost: Memory. A buffer must hold `ByteCount` bytes.
 ByteCount: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr c_dstDevice = <cy.CUdeviceptr>to_handle(dstDevice, &T_CUdeviceptr, "dstDevice")
@@ -3361,7 +3363,7 @@ Call `CUresult cuMemcpyDtoH(void* dstHost, CUdeviceptr srcDevice, size_t ByteCou
 dstHost: Memory. Written to. A buffer must hold `ByteCount` bytes.
 srcDevice: CUdeviceptr | PlainInteger | None.
 ByteCount: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef void* c_dstHost
@@ -3392,7 +3394,7 @@ Call `CUresult cuMemcpyDtoD(CUdeviceptr dstDevice, CUdeviceptr srcDevice, size_t
 dstDevice: CUdeviceptr | PlainInteger | None.
 srcDevice: CUdeviceptr | PlainInteger | None.
 ByteCount: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr c_dstDevice = <cy.CUdeviceptr>to_handle(dstDevice, &T_CUdeviceptr, "dstDevice")
@@ -3418,7 +3420,7 @@ dstArray: CUarray | PlainInteger | None.
 dstOffset: Integer.
 srcDevice: CUdeviceptr | PlainInteger | None.
 ByteCount: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUarray c_dstArray = <cy.CUarray>to_handle(dstArray, &T_CUarray, "dstArray")
@@ -3445,7 +3447,7 @@ dstDevice: CUdeviceptr | PlainInteger | None.
 srcArray: CUarray | PlainInteger | None.
 srcOffset: Integer.
 ByteCount: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr c_dstDevice = <cy.CUdeviceptr>to_handle(dstDevice, &T_CUdeviceptr, "dstDevice")
@@ -3472,7 +3474,7 @@ dstArray: CUarray | PlainInteger | None.
 dstOffset: Integer.
 srcHost: Memory. A buffer must hold `ByteCount` bytes.
 ByteCount: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUarray c_dstArray = <cy.CUarray>to_handle(dstArray, &T_CUarray, "dstArray")
@@ -3505,7 +3507,7 @@ dstHost: Memory. Written to. A buffer must hold `ByteCount` bytes.
 srcArray: CUarray | PlainInteger | None.
 srcOffset: Integer.
 ByteCount: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef void* c_dstHost
@@ -3539,7 +3541,7 @@ dstOffset: Integer.
 srcArray: CUarray | PlainInteger | None.
 srcOffset: Integer.
 ByteCount: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUarray c_dstArray = <cy.CUarray>to_handle(dstArray, &T_CUarray, "dstArray")
@@ -3564,7 +3566,7 @@ def cuMemcpy2D(pCopy):
 Call `CUresult cuMemcpy2D(const CUDA_MEMCPY2D* pCopy)`.
 
 pCopy: CUDA_MEMCPY2D | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef const cy.CUDA_MEMCPY2D* c_pCopy = <const cy.CUDA_MEMCPY2D*>to_struct(pCopy, &T_CUDA_MEMCPY2D, ALLOW_NULL, "pCopy")
@@ -3585,7 +3587,7 @@ def cuMemcpy2DUnaligned(pCopy):
 Call `CUresult cuMemcpy2DUnaligned(const CUDA_MEMCPY2D* pCopy)`.
 
 pCopy: CUDA_MEMCPY2D | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef const cy.CUDA_MEMCPY2D* c_pCopy = <const cy.CUDA_MEMCPY2D*>to_struct(pCopy, &T_CUDA_MEMCPY2D, ALLOW_NULL, "pCopy")
@@ -3606,7 +3608,7 @@ def cuMemcpy3D(pCopy):
 Call `CUresult cuMemcpy3D(const CUDA_MEMCPY3D* pCopy)`.
 
 pCopy: CUDA_MEMCPY3D | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef const cy.CUDA_MEMCPY3D* c_pCopy = <const cy.CUDA_MEMCPY3D*>to_struct(pCopy, &T_CUDA_MEMCPY3D, ALLOW_NULL, "pCopy")
@@ -3627,7 +3629,7 @@ def cuMemcpy3DPeer(pCopy):
 Call `CUresult cuMemcpy3DPeer(const CUDA_MEMCPY3D_PEER* pCopy)`.
 
 pCopy: CUDA_MEMCPY3D_PEER | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef const cy.CUDA_MEMCPY3D_PEER* c_pCopy = <const cy.CUDA_MEMCPY3D_PEER*>to_struct(pCopy, &T_CUDA_MEMCPY3D_PEER, ALLOW_NULL, "pCopy")
@@ -3651,7 +3653,7 @@ dst: CUdeviceptr | PlainInteger | None.
 src: CUdeviceptr | PlainInteger | None.
 ByteCount: Integer.
 hStream: CUstream | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr c_dst = <cy.CUdeviceptr>to_handle(dst, &T_CUdeviceptr, "dst")
@@ -3680,7 +3682,7 @@ srcDevice: CUdeviceptr | PlainInteger | None.
 srcContext: CUcontext | CUgreenCtx | PlainInteger | None.
 ByteCount: Integer.
 hStream: CUstream | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr c_dstDevice = <cy.CUdeviceptr>to_handle(dstDevice, &T_CUdeviceptr, "dstDevice")
@@ -3709,7 +3711,7 @@ dstDevice: CUdeviceptr | PlainInteger | None.
 srcHost: Memory. A buffer must hold `ByteCount` bytes.
 ByteCount: Integer.
 hStream: CUstream | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr c_dstDevice = <cy.CUdeviceptr>to_handle(dstDevice, &T_CUdeviceptr, "dstDevice")
@@ -3742,7 +3744,7 @@ dstHost: Memory. Written to. A buffer must hold `ByteCount` bytes.
 srcDevice: CUdeviceptr | PlainInteger | None.
 ByteCount: Integer.
 hStream: CUstream | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef void* c_dstHost
@@ -3775,7 +3777,7 @@ dstDevice: CUdeviceptr | PlainInteger | None.
 srcDevice: CUdeviceptr | PlainInteger | None.
 ByteCount: Integer.
 hStream: CUstream | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr c_dstDevice = <cy.CUdeviceptr>to_handle(dstDevice, &T_CUdeviceptr, "dstDevice")
@@ -3803,7 +3805,7 @@ dstOffset: Integer.
 srcHost: Memory. A buffer must hold `ByteCount` bytes.
 ByteCount: Integer.
 hStream: CUstream | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUarray c_dstArray = <cy.CUarray>to_handle(dstArray, &T_CUarray, "dstArray")
@@ -3838,7 +3840,7 @@ srcArray: CUarray | PlainInteger | None.
 srcOffset: Integer.
 ByteCount: Integer.
 hStream: CUstream | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef void* c_dstHost
@@ -3870,7 +3872,7 @@ Call `CUresult cuMemcpy2DAsync(const CUDA_MEMCPY2D* pCopy, CUstream hStream)`.
 
 pCopy: CUDA_MEMCPY2D | None.
 hStream: CUstream | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef const cy.CUDA_MEMCPY2D* c_pCopy = <const cy.CUDA_MEMCPY2D*>to_struct(pCopy, &T_CUDA_MEMCPY2D, ALLOW_NULL, "pCopy")
@@ -3893,7 +3895,7 @@ Call `CUresult cuMemcpy3DAsync(const CUDA_MEMCPY3D* pCopy, CUstream hStream)`.
 
 pCopy: CUDA_MEMCPY3D | None.
 hStream: CUstream | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef const cy.CUDA_MEMCPY3D* c_pCopy = <const cy.CUDA_MEMCPY3D*>to_struct(pCopy, &T_CUDA_MEMCPY3D, ALLOW_NULL, "pCopy")
@@ -3916,7 +3918,7 @@ Call `CUresult cuMemcpy3DPeerAsync(const CUDA_MEMCPY3D_PEER* pCopy, CUstream hSt
 
 pCopy: CUDA_MEMCPY3D_PEER | None.
 hStream: CUstream | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef const cy.CUDA_MEMCPY3D_PEER* c_pCopy = <const cy.CUDA_MEMCPY3D_PEER*>to_struct(pCopy, &T_CUDA_MEMCPY3D_PEER, ALLOW_NULL, "pCopy")
@@ -3945,7 +3947,7 @@ attrs: Sequence[CUmemcpyAttributes] | CUmemcpyAttributes | None. At least `numAt
 attrsIdxs: Sequence[Integer] | None. At least `numAttrs` items.
 numAttrs: Integer.
 hStream: CUstream | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr* c_dsts
@@ -3986,7 +3988,7 @@ numOps: Integer.
 opList: Sequence[CUDA_MEMCPY3D_BATCH_OP] | CUDA_MEMCPY3D_BATCH_OP | None. At least `numOps` items.
 flags: Integer.
 hStream: CUstream | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef size_t c_numOps = to_uint64(numOps, "numOps")
@@ -4020,7 +4022,7 @@ src: CUdeviceptr | PlainInteger | None.
 size: Integer.
 attr: CUmemcpyAttributes | None.
 hStream: CUstream | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr c_dst = <cy.CUdeviceptr>to_handle(dst, &T_CUdeviceptr, "dst")
@@ -4047,7 +4049,7 @@ Call `CUresult cuMemcpy3DWithAttributesAsync(CUDA_MEMCPY3D_BATCH_OP* op, unsigne
 op: CUDA_MEMCPY3D_BATCH_OP | None.
 flags: Integer.
 hStream: CUstream | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUDA_MEMCPY3D_BATCH_OP* c_op = <cy.CUDA_MEMCPY3D_BATCH_OP*>to_struct(op, &T_CUDA_MEMCPY3D_BATCH_OP, ALLOW_NULL | ALLOW_WRITE, "op")
@@ -4072,7 +4074,7 @@ Call `CUresult cuMemsetD8(CUdeviceptr dstDevice, unsigned char uc, size_t N)`.
 dstDevice: CUdeviceptr | PlainInteger | None.
 uc: Integer.
 N: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr c_dstDevice = <cy.CUdeviceptr>to_handle(dstDevice, &T_CUdeviceptr, "dstDevice")
@@ -4097,7 +4099,7 @@ Call `CUresult cuMemsetD16(CUdeviceptr dstDevice, unsigned short us, size_t N)`.
 dstDevice: CUdeviceptr | PlainInteger | None.
 us: Integer.
 N: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr c_dstDevice = <cy.CUdeviceptr>to_handle(dstDevice, &T_CUdeviceptr, "dstDevice")
@@ -4122,7 +4124,7 @@ Call `CUresult cuMemsetD32(CUdeviceptr dstDevice, unsigned int ui, size_t N)`.
 dstDevice: CUdeviceptr | PlainInteger | None.
 ui: Integer.
 N: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr c_dstDevice = <cy.CUdeviceptr>to_handle(dstDevice, &T_CUdeviceptr, "dstDevice")
@@ -4149,7 +4151,7 @@ dstPitch: Integer.
 uc: Integer.
 Width: Integer.
 Height: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr c_dstDevice = <cy.CUdeviceptr>to_handle(dstDevice, &T_CUdeviceptr, "dstDevice")
@@ -4178,7 +4180,7 @@ dstPitch: Integer.
 us: Integer.
 Width: Integer.
 Height: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr c_dstDevice = <cy.CUdeviceptr>to_handle(dstDevice, &T_CUdeviceptr, "dstDevice")
@@ -4207,7 +4209,7 @@ dstPitch: Integer.
 ui: Integer.
 Width: Integer.
 Height: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr c_dstDevice = <cy.CUdeviceptr>to_handle(dstDevice, &T_CUdeviceptr, "dstDevice")
@@ -4235,7 +4237,7 @@ dstDevice: CUdeviceptr | PlainInteger | None.
 uc: Integer.
 N: Integer.
 hStream: CUstream | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr c_dstDevice = <cy.CUdeviceptr>to_handle(dstDevice, &T_CUdeviceptr, "dstDevice")
@@ -4262,7 +4264,7 @@ dstDevice: CUdeviceptr | PlainInteger | None.
 us: Integer.
 N: Integer.
 hStream: CUstream | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr c_dstDevice = <cy.CUdeviceptr>to_handle(dstDevice, &T_CUdeviceptr, "dstDevice")
@@ -4289,7 +4291,7 @@ dstDevice: CUdeviceptr | PlainInteger | None.
 ui: Integer.
 N: Integer.
 hStream: CUstream | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr c_dstDevice = <cy.CUdeviceptr>to_handle(dstDevice, &T_CUdeviceptr, "dstDevice")
@@ -4318,7 +4320,7 @@ uc: Integer.
 Width: Integer.
 Height: Integer.
 hStream: CUstream | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr c_dstDevice = <cy.CUdeviceptr>to_handle(dstDevice, &T_CUdeviceptr, "dstDevice")
@@ -4349,7 +4351,7 @@ us: Integer.
 Width: Integer.
 Height: Integer.
 hStream: CUstream | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr c_dstDevice = <cy.CUdeviceptr>to_handle(dstDevice, &T_CUdeviceptr, "dstDevice")
@@ -4380,7 +4382,7 @@ ui: Integer.
 Width: Integer.
 Height: Integer.
 hStream: CUstream | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr c_dstDevice = <cy.CUdeviceptr>to_handle(dstDevice, &T_CUdeviceptr, "dstDevice")
@@ -4406,7 +4408,7 @@ def cuArrayCreate(pAllocateArray):
 Call `CUresult cuArrayCreate(CUarray* pHandle, const CUDA_ARRAY_DESCRIPTOR* pAllocateArray)`.
 
 pAllocateArray: CUDA_ARRAY_DESCRIPTOR | None.
-Returns (status: CUresult, pHandle: CUarray).
+Returns tuple[CUresult, CUarray], with the outputs pHandle.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUarray c_pHandle = NULL
@@ -4428,7 +4430,7 @@ def cuArrayGetDescriptor(hArray):
 Call `CUresult cuArrayGetDescriptor(CUDA_ARRAY_DESCRIPTOR* pArrayDescriptor, CUarray hArray)`.
 
 hArray: CUarray | PlainInteger | None.
-Returns (status: CUresult, pArrayDescriptor: CUDA_ARRAY_DESCRIPTOR).
+Returns tuple[CUresult, CUDA_ARRAY_DESCRIPTOR], with the outputs pArrayDescriptor.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef object made_c_pArrayDescriptor = new_output(&T_CUDA_ARRAY_DESCRIPTOR)
@@ -4451,7 +4453,7 @@ def cuArrayGetSparseProperties(array):
 Call `CUresult cuArrayGetSparseProperties(CUDA_ARRAY_SPARSE_PROPERTIES* sparseProperties, CUarray array)`.
 
 array: CUarray | PlainInteger | None.
-Returns (status: CUresult, sparseProperties: CUDA_ARRAY_SPARSE_PROPERTIES).
+Returns tuple[CUresult, CUDA_ARRAY_SPARSE_PROPERTIES], with the outputs sparseProperties.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef object made_c_sparseProperties = new_output(&T_CUDA_ARRAY_SPARSE_PROPERTIES)
@@ -4474,7 +4476,7 @@ def cuMipmappedArrayGetSparseProperties(mipmap):
 Call `CUresult cuMipmappedArrayGetSparseProperties(CUDA_ARRAY_SPARSE_PROPERTIES* sparseProperties, CUmipmappedArray mipmap)`.
 
 mipmap: CUmipmappedArray | PlainInteger | None.
-Returns (status: CUresult, sparseProperties: CUDA_ARRAY_SPARSE_PROPERTIES).
+Returns tuple[CUresult, CUDA_ARRAY_SPARSE_PROPERTIES], with the outputs sparseProperties.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef object made_c_sparseProperties = new_output(&T_CUDA_ARRAY_SPARSE_PROPERTIES)
@@ -4498,7 +4500,7 @@ Call `CUresult cuArrayGetMemoryRequirements(CUDA_ARRAY_MEMORY_REQUIREMENTS* memo
 
 array: CUarray | PlainInteger | None.
 device: CUdevice | PlainInteger | None.
-Returns (status: CUresult, memoryRequirements: CUDA_ARRAY_MEMORY_REQUIREMENTS).
+Returns tuple[CUresult, CUDA_ARRAY_MEMORY_REQUIREMENTS], with the outputs memoryRequirements.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef object made_c_memoryRequirements = new_output(&T_CUDA_ARRAY_MEMORY_REQUIREMENTS)
@@ -4523,7 +4525,7 @@ Call `CUresult cuMipmappedArrayGetMemoryRequirements(CUDA_ARRAY_MEMORY_REQUIREME
 
 mipmap: CUmipmappedArray | PlainInteger | None.
 device: CUdevice | PlainInteger | None.
-Returns (status: CUresult, memoryRequirements: CUDA_ARRAY_MEMORY_REQUIREMENTS).
+Returns tuple[CUresult, CUDA_ARRAY_MEMORY_REQUIREMENTS], with the outputs memoryRequirements.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef object made_c_memoryRequirements = new_output(&T_CUDA_ARRAY_MEMORY_REQUIREMENTS)
@@ -4548,7 +4550,7 @@ Call `CUresult cuArrayGetPlane(CUarray* pPlaneArray, CUarray hArray, unsigned in
 
 hArray: CUarray | PlainInteger | None.
 planeIdx: Integer.
-Returns (status: CUresult, pPlaneArray: CUarray).
+Returns tuple[CUresult, CUarray], with the outputs pPlaneArray.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUarray c_pPlaneArray = NULL
@@ -4571,7 +4573,7 @@ def cuArrayDestroy(hArray):
 Call `CUresult cuArrayDestroy(CUarray hArray)`.
 
 hArray: CUarray | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUarray c_hArray = <cy.CUarray>to_handle(hArray, &T_CUarray, "hArray")
@@ -4592,7 +4594,7 @@ def cuArray3DCreate(pAllocateArray):
 Call `CUresult cuArray3DCreate(CUarray* pHandle, const CUDA_ARRAY3D_DESCRIPTOR* pAllocateArray)`.
 
 pAllocateArray: CUDA_ARRAY3D_DESCRIPTOR | None.
-Returns (status: CUresult, pHandle: CUarray).
+Returns tuple[CUresult, CUarray], with the outputs pHandle.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUarray c_pHandle = NULL
@@ -4614,7 +4616,7 @@ def cuArray3DGetDescriptor(hArray):
 Call `CUresult cuArray3DGetDescriptor(CUDA_ARRAY3D_DESCRIPTOR* pArrayDescriptor, CUarray hArray)`.
 
 hArray: CUarray | PlainInteger | None.
-Returns (status: CUresult, pArrayDescriptor: CUDA_ARRAY3D_DESCRIPTOR).
+Returns tuple[CUresult, CUDA_ARRAY3D_DESCRIPTOR], with the outputs pArrayDescriptor.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef object made_c_pArrayDescriptor = new_output(&T_CUDA_ARRAY3D_DESCRIPTOR)
@@ -4638,7 +4640,7 @@ Call `CUresult cuMipmappedArrayCreate(CUmipmappedArray* pHandle, const CUDA_ARRA
 
 pMipmappedArrayDesc: CUDA_ARRAY3D_DESCRIPTOR | None.
 numMipmapLevels: Integer.
-Returns (status: CUresult, pHandle: CUmipmappedArray).
+Returns tuple[CUresult, CUmipmappedArray], with the outputs pHandle.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUmipmappedArray c_pHandle = NULL
@@ -4662,7 +4664,7 @@ Call `CUresult cuMipmappedArrayGetLevel(CUarray* pLevelArray, CUmipmappedArray h
 
 hMipmappedArray: CUmipmappedArray | PlainInteger | None.
 level: Integer.
-Returns (status: CUresult, pLevelArray: CUarray).
+Returns tuple[CUresult, CUarray], with the outputs pLevelArray.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUarray c_pLevelArray = NULL
@@ -4685,7 +4687,7 @@ def cuMipmappedArrayDestroy(hMipmappedArray):
 Call `CUresult cuMipmappedArrayDestroy(CUmipmappedArray hMipmappedArray)`.
 
 hMipmappedArray: CUmipmappedArray | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUmipmappedArray c_hMipmappedArray = <cy.CUmipmappedArray>to_handle(hMipmappedArray, &T_CUmipmappedArray, "hMipmappedArray")
@@ -4709,7 +4711,7 @@ dptr: CUdeviceptr | PlainInteger | None.
 size: Integer.
 handleType: CUmemRangeHandleType | int.
 flags: Integer.
-Returns (status: CUresult, handle: Any).
+Returns tuple[CUresult, Any], with the outputs handle.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef void* c_handle
@@ -4744,7 +4746,7 @@ paramsArray: Sequence[CUmemDecompressParams] | CUmemDecompressParams | None. At 
 count: Integer.
 flags: Integer.
 stream: CUstream | PlainInteger | None.
-Returns (status: CUresult, errorIndex: int).
+Returns tuple[CUresult, int], with the outputs errorIndex.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUmemDecompressParams* c_paramsArray
@@ -4778,7 +4780,7 @@ size: Integer.
 alignment: Integer.
 addr: CUdeviceptr | PlainInteger | None.
 flags: Integer.
-Returns (status: CUresult, ptr: CUdeviceptr).
+Returns tuple[CUresult, CUdeviceptr], with the outputs ptr.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr c_ptr = 0
@@ -4804,7 +4806,7 @@ Call `CUresult cuMemAddressFree(CUdeviceptr ptr, size_t size)`.
 
 ptr: CUdeviceptr | PlainInteger | None.
 size: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr c_ptr = <cy.CUdeviceptr>to_handle(ptr, &T_CUdeviceptr, "ptr")
@@ -4828,7 +4830,7 @@ Call `CUresult cuMemCreate(CUmemGenericAllocationHandle* handle, size_t size, co
 size: Integer.
 prop: CUmemAllocationProp | None.
 flags: Integer.
-Returns (status: CUresult, handle: CUmemGenericAllocationHandle).
+Returns tuple[CUresult, CUmemGenericAllocationHandle], with the outputs handle.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUmemGenericAllocationHandle c_handle = 0
@@ -4852,7 +4854,7 @@ def cuMemRelease(handle):
 Call `CUresult cuMemRelease(CUmemGenericAllocationHandle handle)`.
 
 handle: CUmemGenericAllocationHandle | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUmemGenericAllocationHandle c_handle = <cy.CUmemGenericAllocationHandle>to_handle(handle, &T_CUmemGenericAllocationHandle, "handle")
@@ -4877,7 +4879,7 @@ size: Integer.
 offset: Integer.
 handle: CUmemGenericAllocationHandle | PlainInteger | None.
 flags: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr c_ptr = <cy.CUdeviceptr>to_handle(ptr, &T_CUdeviceptr, "ptr")
@@ -4904,7 +4906,7 @@ Call `CUresult cuMemMapArrayAsync(CUarrayMapInfo* mapInfoList, unsigned int coun
 mapInfoList: Sequence[CUarrayMapInfo] | CUarrayMapInfo | None. At least `count` items.
 count: Integer.
 hStream: CUstream | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUarrayMapInfo* c_mapInfoList
@@ -4934,7 +4936,7 @@ Call `CUresult cuMemUnmap(CUdeviceptr ptr, size_t size)`.
 
 ptr: CUdeviceptr | PlainInteger | None.
 size: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr c_ptr = <cy.CUdeviceptr>to_handle(ptr, &T_CUdeviceptr, "ptr")
@@ -4959,7 +4961,7 @@ ptr: CUdeviceptr | PlainInteger | None.
 size: Integer.
 desc: Sequence[CUmemAccessDesc] | CUmemAccessDesc | None. At least `count` items.
 count: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr c_ptr = <cy.CUdeviceptr>to_handle(ptr, &T_CUdeviceptr, "ptr")
@@ -4990,7 +4992,7 @@ Call `CUresult cuMemGetAccess(unsigned long long* flags, const CUmemLocation* lo
 
 location: CUmemLocation | None.
 ptr: CUdeviceptr | PlainInteger | None.
-Returns (status: CUresult, flags: int).
+Returns tuple[CUresult, int], with the outputs flags.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef unsigned long long c_flags = 0
@@ -5015,7 +5017,7 @@ Call `CUresult cuMemExportToShareableHandle(void* shareableHandle, CUmemGenericA
 handle: CUmemGenericAllocationHandle | PlainInteger | None.
 handleType: CUmemAllocationHandleType | int.
 flags: Integer.
-Returns (status: CUresult, shareableHandle: Any).
+Returns tuple[CUresult, Any], with the outputs shareableHandle.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef void* c_shareableHandle
@@ -5047,7 +5049,7 @@ Call `CUresult cuMemImportFromShareableHandle(CUmemGenericAllocationHandle* hand
 
 osHandle: Memory.
 shHandleType: CUmemAllocationHandleType | int.
-Returns (status: CUresult, handle: CUmemGenericAllocationHandle).
+Returns tuple[CUresult, CUmemGenericAllocationHandle], with the outputs handle.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUmemGenericAllocationHandle c_handle = 0
@@ -5077,7 +5079,7 @@ Call `CUresult cuMemGetAllocationGranularity(size_t* granularity, const CUmemAll
 
 prop: CUmemAllocationProp | None.
 option: CUmemAllocationGranularity_flags | int.
-Returns (status: CUresult, granularity: int).
+Returns tuple[CUresult, int], with the outputs granularity.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef size_t c_granularity = 0
@@ -5100,7 +5102,7 @@ def cuMemGetAllocationPropertiesFromHandle(handle):
 Call `CUresult cuMemGetAllocationPropertiesFromHandle(CUmemAllocationProp* prop, CUmemGenericAllocationHandle handle)`.
 
 handle: CUmemGenericAllocationHandle | PlainInteger | None.
-Returns (status: CUresult, prop: CUmemAllocationProp).
+Returns tuple[CUresult, CUmemAllocationProp], with the outputs prop.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef object made_c_prop = new_output(&T_CUmemAllocationProp)
@@ -5123,7 +5125,7 @@ def cuMemRetainAllocationHandle(addr):
 Call `CUresult cuMemRetainAllocationHandle(CUmemGenericAllocationHandle* handle, void* addr)`.
 
 addr: Memory.
-Returns (status: CUresult, handle: CUmemGenericAllocationHandle).
+Returns tuple[CUresult, CUmemGenericAllocationHandle], with the outputs handle.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUmemGenericAllocationHandle c_handle = 0
@@ -5152,7 +5154,7 @@ Call `CUresult cuMemFreeAsync(CUdeviceptr dptr, CUstream hStream)`.
 
 dptr: CUdeviceptr | PlainInteger | None.
 hStream: CUstream | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr c_dptr = <cy.CUdeviceptr>to_handle(dptr, &T_CUdeviceptr, "dptr")
@@ -5175,7 +5177,7 @@ Call `CUresult cuMemAllocAsync(CUdeviceptr* dptr, size_t bytesize, CUstream hStr
 
 bytesize: Integer.
 hStream: CUstream | PlainInteger | None.
-Returns (status: CUresult, dptr: CUdeviceptr).
+Returns tuple[CUresult, CUdeviceptr], with the outputs dptr.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr c_dptr = 0
@@ -5199,7 +5201,7 @@ Call `CUresult cuMemPoolTrimTo(CUmemoryPool pool, size_t minBytesToKeep)`.
 
 pool: CUmemoryPool | PlainInteger | None.
 minBytesToKeep: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUmemoryPool c_pool = <cy.CUmemoryPool>to_handle(pool, &T_CUmemoryPool, "pool")
@@ -5223,7 +5225,7 @@ Call `CUresult cuMemPoolSetAttribute(CUmemoryPool pool, CUmemPool_attribute attr
 pool: CUmemoryPool | PlainInteger | None.
 attr: CUmemPool_attribute | int.
 value: CUmemAllocationHandleType | Integer | None | PlainInteger | cuuint64_t | int. Its type depends on `attr`.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUmemoryPool c_pool = <cy.CUmemoryPool>to_handle(pool, &T_CUmemoryPool, "pool")
@@ -5254,7 +5256,7 @@ Call `CUresult cuMemPoolGetAttribute(CUmemoryPool pool, CUmemPool_attribute attr
 
 pool: CUmemoryPool | PlainInteger | None.
 attr: CUmemPool_attribute | int.
-Returns (status: CUresult, value: Any).
+Returns tuple[CUresult, Any], with the outputs value.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUmemoryPool c_pool = <cy.CUmemoryPool>to_handle(pool, &T_CUmemoryPool, "pool")
@@ -5286,7 +5288,7 @@ Call `CUresult cuMemPoolSetAccess(CUmemoryPool pool, const CUmemAccessDesc* map,
 pool: CUmemoryPool | PlainInteger | None.
 map: Sequence[CUmemAccessDesc] | CUmemAccessDesc | None. At least `count` items.
 count: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUmemoryPool c_pool = <cy.CUmemoryPool>to_handle(pool, &T_CUmemoryPool, "pool")
@@ -5316,7 +5318,7 @@ Call `CUresult cuMemPoolGetAccess(CUmemAccess_flags* flags, CUmemoryPool memPool
 
 memPool: CUmemoryPool | PlainInteger | None.
 location: CUmemLocation | None.
-Returns (status: CUresult, flags: CUmemAccess_flags).
+Returns tuple[CUresult, CUmemAccess_flags], with the outputs flags.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUmemAccess_flags c_flags = <cy.CUmemAccess_flags>0
@@ -5339,7 +5341,7 @@ def cuMemPoolCreate(poolProps):
 Call `CUresult cuMemPoolCreate(CUmemoryPool* pool, const CUmemPoolProps* poolProps)`.
 
 poolProps: CUmemPoolProps | None.
-Returns (status: CUresult, pool: CUmemoryPool).
+Returns tuple[CUresult, CUmemoryPool], with the outputs pool.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUmemoryPool c_pool = NULL
@@ -5361,7 +5363,7 @@ def cuMemPoolDestroy(pool):
 Call `CUresult cuMemPoolDestroy(CUmemoryPool pool)`.
 
 pool: CUmemoryPool | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUmemoryPool c_pool = <cy.CUmemoryPool>to_handle(pool, &T_CUmemoryPool, "pool")
@@ -5383,7 +5385,7 @@ Call `CUresult cuMemGetDefaultMemPool(CUmemoryPool* pool_out, CUmemLocation* loc
 
 location: CUmemLocation | None.
 typename: CUmemAllocationType | int.
-Returns (status: CUresult, pool_out: CUmemoryPool).
+Returns tuple[CUresult, CUmemoryPool], with the outputs pool_out.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUmemoryPool c_pool_out = NULL
@@ -5407,7 +5409,7 @@ Call `CUresult cuMemGetMemPool(CUmemoryPool* pool, CUmemLocation* location, CUme
 
 location: CUmemLocation | None.
 typename: CUmemAllocationType | int.
-Returns (status: CUresult, pool: CUmemoryPool).
+Returns tuple[CUresult, CUmemoryPool], with the outputs pool.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUmemoryPool c_pool = NULL
@@ -5432,7 +5434,7 @@ Call `CUresult cuMemSetMemPool(CUmemLocation* location, CUmemAllocationType type
 location: CUmemLocation | None.
 typename: CUmemAllocationType | int.
 pool: CUmemoryPool | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUmemLocation* c_location = <cy.CUmemLocation*>to_struct(location, &T_CUmemLocation, ALLOW_NULL | ALLOW_WRITE, "location")
@@ -5457,7 +5459,7 @@ Call `CUresult cuMemAllocFromPoolAsync(CUdeviceptr* dptr, size_t bytesize, CUmem
 bytesize: Integer.
 pool: CUmemoryPool | PlainInteger | None.
 hStream: CUstream | PlainInteger | None.
-Returns (status: CUresult, dptr: CUdeviceptr).
+Returns tuple[CUresult, CUdeviceptr], with the outputs dptr.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr c_dptr = 0
@@ -5483,7 +5485,7 @@ Call `CUresult cuMemPoolExportToShareableHandle(void* handle_out, CUmemoryPool p
 pool: CUmemoryPool | PlainInteger | None.
 handleType: CUmemAllocationHandleType | int.
 flags: Integer.
-Returns (status: CUresult, handle_out: Any).
+Returns tuple[CUresult, Any], with the outputs handle_out.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef void* c_handle_out
@@ -5516,7 +5518,7 @@ Call `CUresult cuMemPoolImportFromShareableHandle(CUmemoryPool* pool_out, void* 
 handle: Memory.
 handleType: CUmemAllocationHandleType | int.
 flags: Integer.
-Returns (status: CUresult, pool_out: CUmemoryPool).
+Returns tuple[CUresult, CUmemoryPool], with the outputs pool_out.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUmemoryPool c_pool_out = NULL
@@ -5546,7 +5548,7 @@ def cuMemPoolExportPointer(ptr):
 Call `CUresult cuMemPoolExportPointer(CUmemPoolPtrExportData* shareData_out, CUdeviceptr ptr)`.
 
 ptr: CUdeviceptr | PlainInteger | None.
-Returns (status: CUresult, shareData_out: CUmemPoolPtrExportData).
+Returns tuple[CUresult, CUmemPoolPtrExportData], with the outputs shareData_out.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef object made_c_shareData_out = new_output(&T_CUmemPoolPtrExportData)
@@ -5570,7 +5572,7 @@ Call `CUresult cuMemPoolImportPointer(CUdeviceptr* ptr_out, CUmemoryPool pool, C
 
 pool: CUmemoryPool | PlainInteger | None.
 shareData: CUmemPoolPtrExportData | None.
-Returns (status: CUresult, ptr_out: CUdeviceptr).
+Returns tuple[CUresult, CUdeviceptr], with the outputs ptr_out.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr c_ptr_out = 0
@@ -5593,7 +5595,7 @@ def cuMulticastCreate(prop):
 Call `CUresult cuMulticastCreate(CUmemGenericAllocationHandle* mcHandle, const CUmulticastObjectProp* prop)`.
 
 prop: CUmulticastObjectProp | None.
-Returns (status: CUresult, mcHandle: CUmemGenericAllocationHandle).
+Returns tuple[CUresult, CUmemGenericAllocationHandle], with the outputs mcHandle.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUmemGenericAllocationHandle c_mcHandle = 0
@@ -5616,7 +5618,7 @@ Call `CUresult cuMulticastAddDevice(CUmemGenericAllocationHandle mcHandle, CUdev
 
 mcHandle: CUmemGenericAllocationHandle | PlainInteger | None.
 dev: CUdevice | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUmemGenericAllocationHandle c_mcHandle = <cy.CUmemGenericAllocationHandle>to_handle(mcHandle, &T_CUmemGenericAllocationHandle, "mcHandle")
@@ -5643,7 +5645,7 @@ memHandle: CUmemGenericAllocationHandle | PlainInteger | None.
 memOffset: Integer.
 size: Integer.
 flags: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUmemGenericAllocationHandle c_mcHandle = <cy.CUmemGenericAllocationHandle>to_handle(mcHandle, &T_CUmemGenericAllocationHandle, "mcHandle")
@@ -5675,7 +5677,7 @@ memHandle: CUmemGenericAllocationHandle | PlainInteger | None.
 memOffset: Integer.
 size: Integer.
 flags: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUmemGenericAllocationHandle c_mcHandle = <cy.CUmemGenericAllocationHandle>to_handle(mcHandle, &T_CUmemGenericAllocationHandle, "mcHandle")
@@ -5706,7 +5708,7 @@ mcOffset: Integer.
 memptr: CUdeviceptr | PlainInteger | None.
 size: Integer.
 flags: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUmemGenericAllocationHandle c_mcHandle = <cy.CUmemGenericAllocationHandle>to_handle(mcHandle, &T_CUmemGenericAllocationHandle, "mcHandle")
@@ -5736,7 +5738,7 @@ mcOffset: Integer.
 memptr: CUdeviceptr | PlainInteger | None.
 size: Integer.
 flags: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUmemGenericAllocationHandle c_mcHandle = <cy.CUmemGenericAllocationHandle>to_handle(mcHandle, &T_CUmemGenericAllocationHandle, "mcHandle")
@@ -5765,7 +5767,7 @@ mcHandle: CUmemGenericAllocationHandle | PlainInteger | None.
 dev: CUdevice | PlainInteger | None.
 mcOffset: Integer.
 size: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUmemGenericAllocationHandle c_mcHandle = <cy.CUmemGenericAllocationHandle>to_handle(mcHandle, &T_CUmemGenericAllocationHandle, "mcHandle")
@@ -5790,7 +5792,7 @@ Call `CUresult cuMulticastGetGranularity(size_t* granularity, const CUmulticastO
 
 prop: CUmulticastObjectProp | None.
 option: CUmulticastGranularity_flags | int.
-Returns (status: CUresult, granularity: int).
+Returns tuple[CUresult, int], with the outputs granularity.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef size_t c_granularity = 0
@@ -5813,7 +5815,7 @@ def cuDeviceGetFabricClusterUuid(dev):
 Call `CUresult cuDeviceGetFabricClusterUuid(CUuuid* uuid, CUdevice dev)`.
 
 dev: CUdevice | PlainInteger | None.
-Returns (status: CUresult, uuid: CUuuid).
+Returns tuple[CUresult, CUuuid], with the outputs uuid.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef object made_c_uuid = new_output(&T_CUuuid)
@@ -5836,7 +5838,7 @@ def cuDeviceGetCliqueCount(dev):
 Call `CUresult cuDeviceGetCliqueCount(size_t* count, CUdevice dev)`.
 
 dev: CUdevice | PlainInteger | None.
-Returns (status: CUresult, count: int).
+Returns tuple[CUresult, int], with the outputs count.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef size_t c_count = 0
@@ -5859,7 +5861,7 @@ Call `CUresult cuDeviceGetCliqueInfo(CUcliqueInfo* cliqueInfo, size_t* count, CU
 
 count: Integer.
 dev: CUdevice | PlainInteger | None.
-Returns (status: CUresult, cliqueInfo: list[CUcliqueInfo], count: int).
+Returns tuple[CUresult, list[CUcliqueInfo], int], with the outputs cliqueInfo, count.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUcliqueInfo* c_cliqueInfo = NULL
@@ -5891,7 +5893,7 @@ def cuLogicalEndpointIdReserve(count):
 Call `CUresult cuLogicalEndpointIdReserve(CUlogicalEndpointId* baseLeId, cuuint32_t count)`.
 
 count: cuuint32_t | PlainInteger | None.
-Returns (status: CUresult, baseLeId: CUlogicalEndpointId).
+Returns tuple[CUresult, CUlogicalEndpointId], with the outputs baseLeId.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUlogicalEndpointId c_baseLeId = 0
@@ -5914,7 +5916,7 @@ Call `CUresult cuLogicalEndpointIdRelease(CUlogicalEndpointId baseLeId, cuuint32
 
 baseLeId: CUlogicalEndpointId | PlainInteger | None.
 count: cuuint32_t | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUlogicalEndpointId c_baseLeId = <cy.CUlogicalEndpointId>to_handle(baseLeId, &T_CUlogicalEndpointId, "baseLeId")
@@ -5937,7 +5939,7 @@ Call `CUresult cuLogicalEndpointCreate(CUlogicalEndpointId leId, const CUlogical
 
 leId: CUlogicalEndpointId | PlainInteger | None.
 prop: CUlogicalEndpointProp | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUlogicalEndpointId c_leId = <cy.CUlogicalEndpointId>to_handle(leId, &T_CUlogicalEndpointId, "leId")
@@ -5960,7 +5962,7 @@ Call `CUresult cuLogicalEndpointAddDevice(CUlogicalEndpointId leId, CUdevice dev
 
 leId: CUlogicalEndpointId | PlainInteger | None.
 dev: CUdevice | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUlogicalEndpointId c_leId = <cy.CUlogicalEndpointId>to_handle(leId, &T_CUlogicalEndpointId, "leId")
@@ -5982,7 +5984,7 @@ def cuLogicalEndpointDestroy(leId):
 Call `CUresult cuLogicalEndpointDestroy(CUlogicalEndpointId leId)`.
 
 leId: CUlogicalEndpointId | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUlogicalEndpointId c_leId = <cy.CUlogicalEndpointId>to_handle(leId, &T_CUlogicalEndpointId, "leId")
@@ -6008,7 +6010,7 @@ offset: cuuint64_t | PlainInteger | None.
 ptr: Memory.
 size: cuuint64_t | PlainInteger | None.
 flags: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUlogicalEndpointId c_leId = <cy.CUlogicalEndpointId>to_handle(leId, &T_CUlogicalEndpointId, "leId")
@@ -6046,7 +6048,7 @@ memHandle: CUmemGenericAllocationHandle | PlainInteger | None.
 memOffset: cuuint64_t | PlainInteger | None.
 size: cuuint64_t | PlainInteger | None.
 flags: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUlogicalEndpointId c_leId = <cy.CUlogicalEndpointId>to_handle(leId, &T_CUlogicalEndpointId, "leId")
@@ -6076,7 +6078,7 @@ leId: CUlogicalEndpointId | PlainInteger | None.
 dev: CUdevice | PlainInteger | None.
 offset: cuuint64_t | PlainInteger | None.
 size: cuuint64_t | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUlogicalEndpointId c_leId = <cy.CUlogicalEndpointId>to_handle(leId, &T_CUlogicalEndpointId, "leId")
@@ -6101,7 +6103,7 @@ Call `CUresult cuLogicalEndpointExport(void* handle, CUlogicalEndpointId leId, C
 
 leId: CUlogicalEndpointId | PlainInteger | None.
 handleType: CUlogicalEndpointIpcHandleType | int.
-Returns (status: CUresult, handle: Any).
+Returns tuple[CUresult, Any], with the outputs handle.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef void* c_handle
@@ -6133,7 +6135,7 @@ Call `CUresult cuLogicalEndpointImport(CUlogicalEndpointId leId, const void* han
 leId: CUlogicalEndpointId | PlainInteger | None.
 handle: Memory.
 handleType: CUlogicalEndpointIpcHandleType | int.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUlogicalEndpointId c_leId = <cy.CUlogicalEndpointId>to_handle(leId, &T_CUlogicalEndpointId, "leId")
@@ -6162,7 +6164,7 @@ def cuLogicalEndpointGetLimits(prop):
 Call `CUresult cuLogicalEndpointGetLimits(cuuint64_t* bindAlignment, cuuint64_t* maxSize, const CUlogicalEndpointProp* prop)`.
 
 prop: CUlogicalEndpointProp | None.
-Returns (status: CUresult, bindAlignment: cuuint64_t, maxSize: cuuint64_t).
+Returns tuple[CUresult, cuuint64_t, cuuint64_t], with the outputs bindAlignment, maxSize.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.cuuint64_t c_bindAlignment = 0
@@ -6186,7 +6188,7 @@ Call `CUresult cuLogicalEndpointQuery(CUlogicalEndpointId leId, cuuint32_t count
 
 leId: CUlogicalEndpointId | PlainInteger | None.
 count: cuuint32_t | PlainInteger | None.
-Returns (status: CUresult, queryStatus: int).
+Returns tuple[CUresult, int], with the outputs queryStatus.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUlogicalEndpointId c_leId = <cy.CUlogicalEndpointId>to_handle(leId, &T_CUlogicalEndpointId, "leId")
@@ -6212,7 +6214,7 @@ numOps: Integer.
 opList: Sequence[CUDA_FABRIC_COPY_BATCH_OP] | CUDA_FABRIC_COPY_BATCH_OP | None. At least `numOps` items.
 flags: Integer.
 hStream: CUstream | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef size_t c_numOps = to_uint64(numOps, "numOps")
@@ -6243,7 +6245,7 @@ Call `CUresult cuPointerGetAttribute(void* data, CUpointer_attribute attribute, 
 
 attribute: CUpointer_attribute | int.
 ptr: CUdeviceptr | PlainInteger | None.
-Returns (status: CUresult, data: Any).
+Returns tuple[CUresult, Any], with the outputs data.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef void* c_data
@@ -6277,7 +6279,7 @@ count: Integer.
 location: CUmemLocation.
 flags: Integer.
 hStream: CUstream | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr c_devPtr = <cy.CUdeviceptr>to_handle(devPtr, &T_CUdeviceptr, "devPtr")
@@ -6305,7 +6307,7 @@ devPtr: CUdeviceptr | PlainInteger | None.
 count: Integer.
 advice: CUmem_advise | int.
 location: CUmemLocation.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr c_devPtr = <cy.CUdeviceptr>to_handle(devPtr, &T_CUdeviceptr, "devPtr")
@@ -6336,7 +6338,7 @@ prefetchLocIdxs: Sequence[Integer] | None. At least `numPrefetchLocs` items.
 numPrefetchLocs: Integer.
 flags: Integer.
 hStream: CUstream | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr* c_dptrs
@@ -6377,7 +6379,7 @@ sizes: Sequence[Integer] | None. At least `count` items.
 count: Integer.
 flags: Integer.
 hStream: CUstream | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr* c_dptrs
@@ -6416,7 +6418,7 @@ prefetchLocIdxs: Sequence[Integer] | None. At least `numPrefetchLocs` items.
 numPrefetchLocs: Integer.
 flags: Integer.
 hStream: CUstream | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr* c_dptrs
@@ -6457,7 +6459,7 @@ size: Integer.
 summaryGranularity: Integer.
 samplingGranularity: Integer.
 location_out: Sequence[CUmemLocation] | CUmemLocation | None. At least `ceil_div(size, summaryGranularity)` items. Written to.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr c_ptr = <cy.CUdeviceptr>to_handle(ptr, &T_CUdeviceptr, "ptr")
@@ -6492,7 +6494,7 @@ dataSize: Integer.
 attribute: CUmem_range_attribute | int.
 devPtr: CUdeviceptr | PlainInteger | None.
 count: Integer.
-Returns (status: CUresult, data: Any).
+Returns tuple[CUresult, Any], with the outputs data.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef void* c_data
@@ -6527,7 +6529,7 @@ attributes: Sequence[CUmem_range_attribute | int] | None. At least `numAttribute
 numAttributes: Integer.
 devPtr: CUdeviceptr | PlainInteger | None.
 count: Integer.
-Returns (status: CUresult, data: list[Any]).
+Returns tuple[CUresult, list[Any]], with the outputs data.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef void** c_data
@@ -6563,7 +6565,7 @@ Call `CUresult cuPointerSetAttribute(const void* value, CUpointer_attribute attr
 value: CUDA_POINTER_ATTRIBUTE_P2P_TOKENS | CUcontext | CUdeviceptr | CUmemoryPool | Integer | Memory | None | PlainInteger. Its type depends on `attribute`.
 attribute: CUpointer_attribute | int.
 ptr: CUdeviceptr | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef const void* c_value
@@ -6595,7 +6597,7 @@ Call `CUresult cuPointerGetAttributes(unsigned int numAttributes, CUpointer_attr
 numAttributes: Integer.
 attributes: Sequence[CUpointer_attribute | int] | None. At least `numAttributes` items.
 ptr: CUdeviceptr | PlainInteger | None.
-Returns (status: CUresult, data: list[Any]).
+Returns tuple[CUresult, list[Any]], with the outputs data.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef unsigned int c_numAttributes = to_uint32(numAttributes, "numAttributes")
@@ -6626,7 +6628,7 @@ def cuStreamCreate(Flags):
 Call `CUresult cuStreamCreate(CUstream* phStream, unsigned int Flags)`.
 
 Flags: Integer.
-Returns (status: CUresult, phStream: CUstream).
+Returns tuple[CUresult, CUstream], with the outputs phStream.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUstream c_phStream = NULL
@@ -6649,7 +6651,7 @@ Call `CUresult cuStreamCreateWithPriority(CUstream* phStream, unsigned int flags
 
 flags: Integer.
 priority: Integer.
-Returns (status: CUresult, phStream: CUstream).
+Returns tuple[CUresult, CUstream], with the outputs phStream.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUstream c_phStream = NULL
@@ -6673,7 +6675,7 @@ Call `CUresult cuStreamBeginCaptureToCig(CUstream hStream, CUstreamCigCapturePar
 
 hStream: CUstream | PlainInteger | None.
 streamCigCaptureParams: CUstreamCigCaptureParams | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUstream c_hStream = <cy.CUstream>to_handle(hStream, &T_CUstream, "hStream")
@@ -6695,7 +6697,7 @@ def cuStreamEndCaptureToCig(hStream):
 Call `CUresult cuStreamEndCaptureToCig(CUstream hStream)`.
 
 hStream: CUstream | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUstream c_hStream = <cy.CUstream>to_handle(hStream, &T_CUstream, "hStream")
@@ -6716,7 +6718,7 @@ def cuStreamGetPriority(hStream):
 Call `CUresult cuStreamGetPriority(CUstream hStream, int* priority)`.
 
 hStream: CUstream | PlainInteger | None.
-Returns (status: CUresult, priority: int).
+Returns tuple[CUresult, int], with the outputs priority.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUstream c_hStream = <cy.CUstream>to_handle(hStream, &T_CUstream, "hStream")
@@ -6738,7 +6740,7 @@ def cuStreamGetDevice(hStream):
 Call `CUresult cuStreamGetDevice(CUstream hStream, CUdevice* device)`.
 
 hStream: CUstream | PlainInteger | None.
-Returns (status: CUresult, device: CUdevice).
+Returns tuple[CUresult, CUdevice], with the outputs device.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUstream c_hStream = <cy.CUstream>to_handle(hStream, &T_CUstream, "hStream")
@@ -6760,7 +6762,7 @@ def cuStreamGetFlags(hStream):
 Call `CUresult cuStreamGetFlags(CUstream hStream, unsigned int* flags)`.
 
 hStream: CUstream | PlainInteger | None.
-Returns (status: CUresult, flags: int).
+Returns tuple[CUresult, int], with the outputs flags.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUstream c_hStream = <cy.CUstream>to_handle(hStream, &T_CUstream, "hStream")
@@ -6782,7 +6784,7 @@ def cuStreamGetId(hStream):
 Call `CUresult cuStreamGetId(CUstream hStream, unsigned long long* streamId)`.
 
 hStream: CUstream | PlainInteger | None.
-Returns (status: CUresult, streamId: int).
+Returns tuple[CUresult, int], with the outputs streamId.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUstream c_hStream = <cy.CUstream>to_handle(hStream, &T_CUstream, "hStream")
@@ -6804,7 +6806,7 @@ def cuStreamGetCtx(hStream):
 Call `CUresult cuStreamGetCtx(CUstream hStream, CUcontext* pctx)`.
 
 hStream: CUstream | PlainInteger | None.
-Returns (status: CUresult, pctx: CUcontext).
+Returns tuple[CUresult, CUcontext], with the outputs pctx.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUstream c_hStream = <cy.CUstream>to_handle(hStream, &T_CUstream, "hStream")
@@ -6826,7 +6828,7 @@ def cuStreamGetCtx_v2(hStream):
 Call `CUresult cuStreamGetCtx_v2(CUstream hStream, CUcontext* pCtx, CUgreenCtx* pGreenCtx)`.
 
 hStream: CUstream | PlainInteger | None.
-Returns (status: CUresult, pCtx: CUcontext, pGreenCtx: CUgreenCtx).
+Returns tuple[CUresult, CUcontext, CUgreenCtx], with the outputs pCtx, pGreenCtx.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUstream c_hStream = <cy.CUstream>to_handle(hStream, &T_CUstream, "hStream")
@@ -6851,7 +6853,7 @@ Call `CUresult cuStreamWaitEvent(CUstream hStream, CUevent hEvent, unsigned int 
 hStream: CUstream | PlainInteger | None.
 hEvent: CUevent | PlainInteger | None.
 Flags: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUstream c_hStream = <cy.CUstream>to_handle(hStream, &T_CUstream, "hStream")
@@ -6877,7 +6879,7 @@ hStream: CUstream | PlainInteger | None.
 callback: CUstreamCallback | PlainInteger | None.
 userData: Memory.
 flags: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUstream c_hStream = <cy.CUstream>to_handle(hStream, &T_CUstream, "hStream")
@@ -6908,7 +6910,7 @@ Call `CUresult cuStreamBeginCapture(CUstream hStream, CUstreamCaptureMode mode)`
 
 hStream: CUstream | PlainInteger | None.
 mode: CUstreamCaptureMode | int.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUstream c_hStream = <cy.CUstream>to_handle(hStream, &T_CUstream, "hStream")
@@ -6934,7 +6936,7 @@ mode: CUstreamCaptureMode | int.
 hGraph: CUgraph | PlainInteger | None.
 callbackFunc: CUgraphRecaptureCallback | PlainInteger | None.
 userData: Memory.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUstream c_hStream = <cy.CUstream>to_handle(hStream, &T_CUstream, "hStream")
@@ -6970,7 +6972,7 @@ dependencies: Sequence[CUgraphNode | PlainInteger | None] | CUgraphNode | None. 
 dependencyData: Sequence[CUgraphEdgeData] | CUgraphEdgeData | None. At least `numDependencies` items, or none.
 numDependencies: Integer.
 mode: CUstreamCaptureMode | int.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUstream c_hStream = <cy.CUstream>to_handle(hStream, &T_CUstream, "hStream")
@@ -7003,7 +7005,7 @@ def cuThreadExchangeStreamCaptureMode(mode):
 Call `CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode* mode)`.
 
 mode: CUstreamCaptureMode | int.
-Returns (status: CUresult, mode: CUstreamCaptureMode).
+Returns tuple[CUresult, CUstreamCaptureMode], with the outputs mode.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUstreamCaptureMode c_mode = <cy.CUstreamCaptureMode>to_enum(mode, &T_CUstreamCaptureMode, "mode")
@@ -7024,7 +7026,7 @@ def cuStreamEndCapture(hStream):
 Call `CUresult cuStreamEndCapture(CUstream hStream, CUgraph* phGraph)`.
 
 hStream: CUstream | PlainInteger | None.
-Returns (status: CUresult, phGraph: CUgraph).
+Returns tuple[CUresult, CUgraph], with the outputs phGraph.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUstream c_hStream = <cy.CUstream>to_handle(hStream, &T_CUstream, "hStream")
@@ -7046,7 +7048,7 @@ def cuStreamIsCapturing(hStream):
 Call `CUresult cuStreamIsCapturing(CUstream hStream, CUstreamCaptureStatus* captureStatus)`.
 
 hStream: CUstream | PlainInteger | None.
-Returns (status: CUresult, captureStatus: CUstreamCaptureStatus).
+Returns tuple[CUresult, CUstreamCaptureStatus], with the outputs captureStatus.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUstream c_hStream = <cy.CUstream>to_handle(hStream, &T_CUstream, "hStream")
@@ -7068,7 +7070,7 @@ def cuStreamGetCaptureInfo(hStream):
 Call `CUresult cuStreamGetCaptureInfo(CUstream hStream, CUstreamCaptureStatus* captureStatus_out, cuuint64_t* id_out, CUgraph* graph_out, const CUgraphNode** dependencies_out, const CUgraphEdgeData** edgeData_out, size_t* numDependencies_out)`.
 
 hStream: CUstream | PlainInteger | None.
-Returns (status: CUresult, captureStatus_out: CUstreamCaptureStatus, id_out: cuuint64_t, graph_out: CUgraph, dependencies_out: list[CUgraphNode], edgeData_out: list[CUgraphEdgeData], numDependencies_out: int).
+Returns tuple[CUresult, CUstreamCaptureStatus, cuuint64_t, CUgraph, list[CUgraphNode], list[CUgraphEdgeData], int], with the outputs captureStatus_out, id_out, graph_out, dependencies_out, edgeData_out, numDependencies_out.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUstream c_hStream = <cy.CUstream>to_handle(hStream, &T_CUstream, "hStream")
@@ -7099,7 +7101,7 @@ dependencies: Sequence[CUgraphNode | PlainInteger | None] | CUgraphNode | None. 
 dependencyData: Sequence[CUgraphEdgeData] | CUgraphEdgeData | None. At least `numDependencies` items, or none.
 numDependencies: Integer.
 flags: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUstream c_hStream = <cy.CUstream>to_handle(hStream, &T_CUstream, "hStream")
@@ -7134,7 +7136,7 @@ hStream: CUstream | PlainInteger | None.
 dptr: CUdeviceptr | PlainInteger | None.
 length: Integer.
 flags: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUstream c_hStream = <cy.CUstream>to_handle(hStream, &T_CUstream, "hStream")
@@ -7158,7 +7160,7 @@ def cuStreamQuery(hStream):
 Call `CUresult cuStreamQuery(CUstream hStream)`.
 
 hStream: CUstream | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUstream c_hStream = <cy.CUstream>to_handle(hStream, &T_CUstream, "hStream")
@@ -7179,7 +7181,7 @@ def cuStreamSynchronize(hStream):
 Call `CUresult cuStreamSynchronize(CUstream hStream)`.
 
 hStream: CUstream | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUstream c_hStream = <cy.CUstream>to_handle(hStream, &T_CUstream, "hStream")
@@ -7200,7 +7202,7 @@ def cuStreamDestroy(hStream):
 Call `CUresult cuStreamDestroy(CUstream hStream)`.
 
 hStream: CUstream | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUstream c_hStream = <cy.CUstream>to_handle(hStream, &T_CUstream, "hStream")
@@ -7222,7 +7224,7 @@ Call `CUresult cuStreamCopyAttributes(CUstream dst, CUstream src)`.
 
 dst: CUstream | PlainInteger | None.
 src: CUstream | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUstream c_dst = <cy.CUstream>to_handle(dst, &T_CUstream, "dst")
@@ -7245,7 +7247,7 @@ Call `CUresult cuStreamGetAttribute(CUstream hStream, CUstreamAttrID attr, CUstr
 
 hStream: CUstream | PlainInteger | None.
 attr: CUlaunchAttributeID | int.
-Returns (status: CUresult, value_out: CUstreamAttrValue).
+Returns tuple[CUresult, CUstreamAttrValue], with the outputs value_out.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUstream c_hStream = <cy.CUstream>to_handle(hStream, &T_CUstream, "hStream")
@@ -7271,7 +7273,7 @@ Call `CUresult cuStreamSetAttribute(CUstream hStream, CUstreamAttrID attr, const
 hStream: CUstream | PlainInteger | None.
 attr: CUlaunchAttributeID | int.
 value: CUstreamAttrValue | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUstream c_hStream = <cy.CUstream>to_handle(hStream, &T_CUstream, "hStream")
@@ -7294,7 +7296,7 @@ def cuEventCreate(Flags):
 Call `CUresult cuEventCreate(CUevent* phEvent, unsigned int Flags)`.
 
 Flags: Integer.
-Returns (status: CUresult, phEvent: CUevent).
+Returns tuple[CUresult, CUevent], with the outputs phEvent.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUevent c_phEvent = NULL
@@ -7317,7 +7319,7 @@ Call `CUresult cuEventRecord(CUevent hEvent, CUstream hStream)`.
 
 hEvent: CUevent | PlainInteger | None.
 hStream: CUstream | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUevent c_hEvent = <cy.CUevent>to_handle(hEvent, &T_CUevent, "hEvent")
@@ -7341,7 +7343,7 @@ Call `CUresult cuEventRecordWithFlags(CUevent hEvent, CUstream hStream, unsigned
 hEvent: CUevent | PlainInteger | None.
 hStream: CUstream | PlainInteger | None.
 flags: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUevent c_hEvent = <cy.CUevent>to_handle(hEvent, &T_CUevent, "hEvent")
@@ -7364,7 +7366,7 @@ def cuEventQuery(hEvent):
 Call `CUresult cuEventQuery(CUevent hEvent)`.
 
 hEvent: CUevent | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUevent c_hEvent = <cy.CUevent>to_handle(hEvent, &T_CUevent, "hEvent")
@@ -7385,7 +7387,7 @@ def cuEventSynchronize(hEvent):
 Call `CUresult cuEventSynchronize(CUevent hEvent)`.
 
 hEvent: CUevent | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUevent c_hEvent = <cy.CUevent>to_handle(hEvent, &T_CUevent, "hEvent")
@@ -7406,7 +7408,7 @@ def cuEventDestroy(hEvent):
 Call `CUresult cuEventDestroy(CUevent hEvent)`.
 
 hEvent: CUevent | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUevent c_hEvent = <cy.CUevent>to_handle(hEvent, &T_CUevent, "hEvent")
@@ -7428,7 +7430,7 @@ Call `CUresult cuEventElapsedTime(float* pMilliseconds, CUevent hStart, CUevent 
 
 hStart: CUevent | PlainInteger | None.
 hEnd: CUevent | PlainInteger | None.
-Returns (status: CUresult, pMilliseconds: float).
+Returns tuple[CUresult, float], with the outputs pMilliseconds.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef float c_pMilliseconds = 0
@@ -7451,7 +7453,7 @@ def cuImportExternalMemory(memHandleDesc):
 Call `CUresult cuImportExternalMemory(CUexternalMemory* extMem_out, const CUDA_EXTERNAL_MEMORY_HANDLE_DESC* memHandleDesc)`.
 
 memHandleDesc: CUDA_EXTERNAL_MEMORY_HANDLE_DESC | None.
-Returns (status: CUresult, extMem_out: CUexternalMemory).
+Returns tuple[CUresult, CUexternalMemory], with the outputs extMem_out.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUexternalMemory c_extMem_out = NULL
@@ -7474,7 +7476,7 @@ Call `CUresult cuExternalMemoryGetMappedBuffer(CUdeviceptr* devPtr, CUexternalMe
 
 extMem: CUexternalMemory | PlainInteger | None.
 bufferDesc: CUDA_EXTERNAL_MEMORY_BUFFER_DESC | None.
-Returns (status: CUresult, devPtr: CUdeviceptr).
+Returns tuple[CUresult, CUdeviceptr], with the outputs devPtr.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr c_devPtr = 0
@@ -7498,7 +7500,7 @@ Call `CUresult cuExternalMemoryGetMappedMipmappedArray(CUmipmappedArray* mipmap,
 
 extMem: CUexternalMemory | PlainInteger | None.
 mipmapDesc: CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC | None.
-Returns (status: CUresult, mipmap: CUmipmappedArray).
+Returns tuple[CUresult, CUmipmappedArray], with the outputs mipmap.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUmipmappedArray c_mipmap = NULL
@@ -7521,7 +7523,7 @@ def cuDestroyExternalMemory(extMem):
 Call `CUresult cuDestroyExternalMemory(CUexternalMemory extMem)`.
 
 extMem: CUexternalMemory | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUexternalMemory c_extMem = <cy.CUexternalMemory>to_handle(extMem, &T_CUexternalMemory, "extMem")
@@ -7542,7 +7544,7 @@ def cuImportExternalSemaphore(semHandleDesc):
 Call `CUresult cuImportExternalSemaphore(CUexternalSemaphore* extSem_out, const CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC* semHandleDesc)`.
 
 semHandleDesc: CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC | None.
-Returns (status: CUresult, extSem_out: CUexternalSemaphore).
+Returns tuple[CUresult, CUexternalSemaphore], with the outputs extSem_out.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUexternalSemaphore c_extSem_out = NULL
@@ -7567,7 +7569,7 @@ extSemArray: Sequence[CUexternalSemaphore | PlainInteger | None] | CUexternalSem
 paramsArray: Sequence[CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS] | CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS | None. At least `numExtSems` items.
 numExtSems: Integer.
 stream: CUstream | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef const cy.CUexternalSemaphore* c_extSemArray
@@ -7601,7 +7603,7 @@ extSemArray: Sequence[CUexternalSemaphore | PlainInteger | None] | CUexternalSem
 paramsArray: Sequence[CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS] | CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS | None. At least `numExtSems` items.
 numExtSems: Integer.
 stream: CUstream | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef const cy.CUexternalSemaphore* c_extSemArray
@@ -7632,7 +7634,7 @@ def cuDestroyExternalSemaphore(extSem):
 Call `CUresult cuDestroyExternalSemaphore(CUexternalSemaphore extSem)`.
 
 extSem: CUexternalSemaphore | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUexternalSemaphore c_extSem = <cy.CUexternalSemaphore>to_handle(extSem, &T_CUexternalSemaphore, "extSem")
@@ -7656,7 +7658,7 @@ stream: CUstream | PlainInteger | None.
 addr: CUdeviceptr | PlainInteger | None.
 value: cuuint32_t | PlainInteger | None.
 flags: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUstream c_stream = <cy.CUstream>to_handle(stream, &T_CUstream, "stream")
@@ -7683,7 +7685,7 @@ stream: CUstream | PlainInteger | None.
 addr: CUdeviceptr | PlainInteger | None.
 value: cuuint64_t | PlainInteger | None.
 flags: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUstream c_stream = <cy.CUstream>to_handle(stream, &T_CUstream, "stream")
@@ -7710,7 +7712,7 @@ stream: CUstream | PlainInteger | None.
 addr: CUdeviceptr | PlainInteger | None.
 value: cuuint32_t | PlainInteger | None.
 flags: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUstream c_stream = <cy.CUstream>to_handle(stream, &T_CUstream, "stream")
@@ -7737,7 +7739,7 @@ stream: CUstream | PlainInteger | None.
 addr: CUdeviceptr | PlainInteger | None.
 value: cuuint64_t | PlainInteger | None.
 flags: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUstream c_stream = <cy.CUstream>to_handle(stream, &T_CUstream, "stream")
@@ -7764,7 +7766,7 @@ stream: CUstream | PlainInteger | None.
 count: Integer.
 paramArray: Sequence[CUstreamBatchMemOpParams] | CUstreamBatchMemOpParams | None. At least `count` items.
 flags: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUstream c_stream = <cy.CUstream>to_handle(stream, &T_CUstream, "stream")
@@ -7795,7 +7797,7 @@ Call `CUresult cuFuncGetAttribute(int* pi, CUfunction_attribute attrib, CUfuncti
 
 attrib: CUfunction_attribute | int.
 hfunc: CUfunction | CUkernel | PlainInteger | None.
-Returns (status: CUresult, pi: int).
+Returns tuple[CUresult, int], with the outputs pi.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef int c_pi = 0
@@ -7820,7 +7822,7 @@ Call `CUresult cuFuncSetAttribute(CUfunction hfunc, CUfunction_attribute attrib,
 hfunc: CUfunction | CUkernel | PlainInteger | None.
 attrib: CUfunction_attribute | int.
 value: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUfunction c_hfunc = <cy.CUfunction>to_handle(hfunc, &T_CUfunction, "hfunc")
@@ -7844,7 +7846,7 @@ Call `CUresult cuFuncSetCacheConfig(CUfunction hfunc, CUfunc_cache config)`.
 
 hfunc: CUfunction | CUkernel | PlainInteger | None.
 config: CUfunc_cache | int.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUfunction c_hfunc = <cy.CUfunction>to_handle(hfunc, &T_CUfunction, "hfunc")
@@ -7866,7 +7868,7 @@ def cuFuncGetModule(hfunc):
 Call `CUresult cuFuncGetModule(CUmodule* hmod, CUfunction hfunc)`.
 
 hfunc: CUfunction | CUkernel | PlainInteger | None.
-Returns (status: CUresult, hmod: CUmodule).
+Returns tuple[CUresult, CUmodule], with the outputs hmod.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUmodule c_hmod = NULL
@@ -7888,7 +7890,7 @@ def cuFuncGetName(hfunc):
 Call `CUresult cuFuncGetName(const char** name, CUfunction hfunc)`.
 
 hfunc: CUfunction | CUkernel | PlainInteger | None.
-Returns (status: CUresult, name: bytes).
+Returns tuple[CUresult, bytes], with the outputs name.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef const char* c_name = NULL
@@ -7911,7 +7913,7 @@ Call `CUresult cuFuncGetParamInfo(CUfunction func, size_t paramIndex, size_t* pa
 
 func: CUfunction | CUkernel | PlainInteger | None.
 paramIndex: Integer.
-Returns (status: CUresult, paramOffset: int, paramSize: int).
+Returns tuple[CUresult, int, int], with the outputs paramOffset, paramSize.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUfunction c_func = <cy.CUfunction>to_handle(func, &T_CUfunction, "func")
@@ -7935,7 +7937,7 @@ def cuFuncGetParamCount(func):
 Call `CUresult cuFuncGetParamCount(CUfunction func, size_t* paramCount)`.
 
 func: CUfunction | CUkernel | PlainInteger | None.
-Returns (status: CUresult, paramCount: int).
+Returns tuple[CUresult, int], with the outputs paramCount.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUfunction c_func = <cy.CUfunction>to_handle(func, &T_CUfunction, "func")
@@ -7957,7 +7959,7 @@ def cuFuncIsLoaded(function):
 Call `CUresult cuFuncIsLoaded(CUfunctionLoadingState* state, CUfunction function)`.
 
 function: CUfunction | CUkernel | PlainInteger | None.
-Returns (status: CUresult, state: CUfunctionLoadingState).
+Returns tuple[CUresult, CUfunctionLoadingState], with the outputs state.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUfunctionLoadingState c_state = <cy.CUfunctionLoadingState>0
@@ -7979,7 +7981,7 @@ def cuFuncLoad(function):
 Call `CUresult cuFuncLoad(CUfunction function)`.
 
 function: CUfunction | CUkernel | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUfunction c_function = <cy.CUfunction>to_handle(function, &T_CUfunction, "function")
@@ -8010,7 +8012,7 @@ sharedMemBytes: Integer.
 hStream: CUstream | PlainInteger | None.
 kernelParams: KernelParameters.
 extra: Memory.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUfunction c_f = <cy.CUfunction>to_handle(f, &T_CUfunction, "f")
@@ -8051,7 +8053,7 @@ config: CUlaunchConfig | None.
 f: CUfunction | CUkernel | PlainInteger | None.
 kernelParams: KernelParameters.
 extra: Memory.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef const cy.CUlaunchConfig* c_config = <const cy.CUlaunchConfig*>to_struct(config, &T_CUlaunchConfig, ALLOW_NULL, "config")
@@ -8091,7 +8093,7 @@ blockDimZ: Integer.
 sharedMemBytes: Integer.
 hStream: CUstream | PlainInteger | None.
 kernelParams: KernelParameters.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUfunction c_f = <cy.CUfunction>to_handle(f, &T_CUfunction, "f")
@@ -8129,7 +8131,7 @@ Call `CUresult cuLaunchHostFunc(CUstream hStream, CUhostFn fn, void* userData)`.
 hStream: CUstream | PlainInteger | None.
 fn: CUhostFn | PlainInteger | None.
 userData: Memory.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUstream c_hStream = <cy.CUstream>to_handle(hStream, &T_CUstream, "hStream")
@@ -8161,7 +8163,7 @@ hStream: CUstream | PlainInteger | None.
 fn: CUhostFn | PlainInteger | None.
 userData: Memory.
 syncMode: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUstream c_hStream = <cy.CUstream>to_handle(hStream, &T_CUstream, "hStream")
@@ -8194,7 +8196,7 @@ hfunc: CUfunction | CUkernel | PlainInteger | None.
 x: Integer.
 y: Integer.
 z: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUfunction c_hfunc = <cy.CUfunction>to_handle(hfunc, &T_CUfunction, "hfunc")
@@ -8219,7 +8221,7 @@ Call `CUresult cuFuncSetSharedSize(CUfunction hfunc, unsigned int bytes)`.
 
 hfunc: CUfunction | CUkernel | PlainInteger | None.
 numbytes: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUfunction c_hfunc = <cy.CUfunction>to_handle(hfunc, &T_CUfunction, "hfunc")
@@ -8242,7 +8244,7 @@ Call `CUresult cuParamSetSize(CUfunction hfunc, unsigned int numbytes)`.
 
 hfunc: CUfunction | CUkernel | PlainInteger | None.
 numbytes: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUfunction c_hfunc = <cy.CUfunction>to_handle(hfunc, &T_CUfunction, "hfunc")
@@ -8266,7 +8268,7 @@ Call `CUresult cuParamSeti(CUfunction hfunc, int offset, unsigned int value)`.
 hfunc: CUfunction | CUkernel | PlainInteger | None.
 offset: Integer.
 value: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUfunction c_hfunc = <cy.CUfunction>to_handle(hfunc, &T_CUfunction, "hfunc")
@@ -8291,7 +8293,7 @@ Call `CUresult cuParamSetf(CUfunction hfunc, int offset, float value)`.
 hfunc: CUfunction | CUkernel | PlainInteger | None.
 offset: Integer.
 value: Real.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUfunction c_hfunc = <cy.CUfunction>to_handle(hfunc, &T_CUfunction, "hfunc")
@@ -8317,7 +8319,7 @@ hfunc: CUfunction | CUkernel | PlainInteger | None.
 offset: Integer.
 ptr: Memory. A buffer must hold `numbytes` bytes.
 numbytes: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUfunction c_hfunc = <cy.CUfunction>to_handle(hfunc, &T_CUfunction, "hfunc")
@@ -8347,7 +8349,7 @@ def cuLaunch(f):
 Call `CUresult cuLaunch(CUfunction f)`.
 
 f: CUfunction | CUkernel | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUfunction c_f = <cy.CUfunction>to_handle(f, &T_CUfunction, "f")
@@ -8370,7 +8372,7 @@ Call `CUresult cuLaunchGrid(CUfunction f, int grid_width, int grid_height)`.
 f: CUfunction | CUkernel | PlainInteger | None.
 grid_width: Integer.
 grid_height: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUfunction c_f = <cy.CUfunction>to_handle(f, &T_CUfunction, "f")
@@ -8396,7 +8398,7 @@ f: CUfunction | CUkernel | PlainInteger | None.
 grid_width: Integer.
 grid_height: Integer.
 hStream: CUstream | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUfunction c_f = <cy.CUfunction>to_handle(f, &T_CUfunction, "f")
@@ -8422,7 +8424,7 @@ Call `CUresult cuLaunchCooperativeKernelMultiDevice(CUDA_LAUNCH_PARAMS* launchPa
 launchParamsList: Sequence[CUDA_LAUNCH_PARAMS] | CUDA_LAUNCH_PARAMS | None. At least `numDevices` items.
 numDevices: Integer.
 flags: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUDA_LAUNCH_PARAMS* c_launchParamsList
@@ -8453,7 +8455,7 @@ Call `CUresult cuParamSetTexRef(CUfunction hfunc, int texunit, CUtexref hTexRef)
 hfunc: CUfunction | CUkernel | PlainInteger | None.
 texunit: Integer.
 hTexRef: CUtexref | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUfunction c_hfunc = <cy.CUfunction>to_handle(hfunc, &T_CUfunction, "hfunc")
@@ -8477,7 +8479,7 @@ Call `CUresult cuFuncSetSharedMemConfig(CUfunction hfunc, CUsharedconfig config)
 
 hfunc: CUfunction | CUkernel | PlainInteger | None.
 config: CUsharedconfig | int.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUfunction c_hfunc = <cy.CUfunction>to_handle(hfunc, &T_CUfunction, "hfunc")
@@ -8499,7 +8501,7 @@ def cuGraphCreate(flags):
 Call `CUresult cuGraphCreate(CUgraph* phGraph, unsigned int flags)`.
 
 flags: Integer.
-Returns (status: CUresult, phGraph: CUgraph).
+Returns tuple[CUresult, CUgraph], with the outputs phGraph.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraph c_phGraph = NULL
@@ -8524,7 +8526,7 @@ hGraph: CUgraph | PlainInteger | None.
 dependencies: Sequence[CUgraphNode | PlainInteger | None] | CUgraphNode | None. At least `numDependencies` items.
 numDependencies: Integer.
 nodeParams: CUDA_KERNEL_NODE_PARAMS | None.
-Returns (status: CUresult, phGraphNode: CUgraphNode).
+Returns tuple[CUresult, CUgraphNode], with the outputs phGraphNode.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphNode c_phGraphNode = NULL
@@ -8555,7 +8557,7 @@ def cuGraphKernelNodeGetParams(hNode):
 Call `CUresult cuGraphKernelNodeGetParams(CUgraphNode hNode, CUDA_KERNEL_NODE_PARAMS* nodeParams)`.
 
 hNode: CUgraphNode | PlainInteger | None.
-Returns (status: CUresult, nodeParams: CUDA_KERNEL_NODE_PARAMS).
+Returns tuple[CUresult, CUDA_KERNEL_NODE_PARAMS], with the outputs nodeParams.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
@@ -8579,7 +8581,7 @@ Call `CUresult cuGraphKernelNodeSetParams(CUgraphNode hNode, const CUDA_KERNEL_N
 
 hNode: CUgraphNode | PlainInteger | None.
 nodeParams: CUDA_KERNEL_NODE_PARAMS | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
@@ -8605,7 +8607,7 @@ dependencies: Sequence[CUgraphNode | PlainInteger | None] | CUgraphNode | None. 
 numDependencies: Integer.
 copyParams: CUDA_MEMCPY3D | None.
 ctx: CUcontext | CUgreenCtx | PlainInteger | None.
-Returns (status: CUresult, phGraphNode: CUgraphNode).
+Returns tuple[CUresult, CUgraphNode], with the outputs phGraphNode.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphNode c_phGraphNode = NULL
@@ -8637,7 +8639,7 @@ def cuGraphMemcpyNodeGetParams(hNode):
 Call `CUresult cuGraphMemcpyNodeGetParams(CUgraphNode hNode, CUDA_MEMCPY3D* nodeParams)`.
 
 hNode: CUgraphNode | PlainInteger | None.
-Returns (status: CUresult, nodeParams: CUDA_MEMCPY3D).
+Returns tuple[CUresult, CUDA_MEMCPY3D], with the outputs nodeParams.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
@@ -8661,7 +8663,7 @@ Call `CUresult cuGraphMemcpyNodeSetParams(CUgraphNode hNode, const CUDA_MEMCPY3D
 
 hNode: CUgraphNode | PlainInteger | None.
 nodeParams: CUDA_MEMCPY3D | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
@@ -8687,7 +8689,7 @@ dependencies: Sequence[CUgraphNode | PlainInteger | None] | CUgraphNode | None. 
 numDependencies: Integer.
 memsetParams: CUDA_MEMSET_NODE_PARAMS | None.
 ctx: CUcontext | CUgreenCtx | PlainInteger | None.
-Returns (status: CUresult, phGraphNode: CUgraphNode).
+Returns tuple[CUresult, CUgraphNode], with the outputs phGraphNode.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphNode c_phGraphNode = NULL
@@ -8719,7 +8721,7 @@ def cuGraphMemsetNodeGetParams(hNode):
 Call `CUresult cuGraphMemsetNodeGetParams(CUgraphNode hNode, CUDA_MEMSET_NODE_PARAMS* nodeParams)`.
 
 hNode: CUgraphNode | PlainInteger | None.
-Returns (status: CUresult, nodeParams: CUDA_MEMSET_NODE_PARAMS).
+Returns tuple[CUresult, CUDA_MEMSET_NODE_PARAMS], with the outputs nodeParams.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
@@ -8743,7 +8745,7 @@ Call `CUresult cuGraphMemsetNodeSetParams(CUgraphNode hNode, const CUDA_MEMSET_N
 
 hNode: CUgraphNode | PlainInteger | None.
 nodeParams: CUDA_MEMSET_NODE_PARAMS | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
@@ -8768,7 +8770,7 @@ hGraph: CUgraph | PlainInteger | None.
 dependencies: Sequence[CUgraphNode | PlainInteger | None] | CUgraphNode | None. At least `numDependencies` items.
 numDependencies: Integer.
 nodeParams: CUDA_HOST_NODE_PARAMS | None.
-Returns (status: CUresult, phGraphNode: CUgraphNode).
+Returns tuple[CUresult, CUgraphNode], with the outputs phGraphNode.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphNode c_phGraphNode = NULL
@@ -8799,7 +8801,7 @@ def cuGraphHostNodeGetParams(hNode):
 Call `CUresult cuGraphHostNodeGetParams(CUgraphNode hNode, CUDA_HOST_NODE_PARAMS* nodeParams)`.
 
 hNode: CUgraphNode | PlainInteger | None.
-Returns (status: CUresult, nodeParams: CUDA_HOST_NODE_PARAMS).
+Returns tuple[CUresult, CUDA_HOST_NODE_PARAMS], with the outputs nodeParams.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
@@ -8823,7 +8825,7 @@ Call `CUresult cuGraphHostNodeSetParams(CUgraphNode hNode, const CUDA_HOST_NODE_
 
 hNode: CUgraphNode | PlainInteger | None.
 nodeParams: CUDA_HOST_NODE_PARAMS | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
@@ -8848,7 +8850,7 @@ hGraph: CUgraph | PlainInteger | None.
 dependencies: Sequence[CUgraphNode | PlainInteger | None] | CUgraphNode | None. At least `numDependencies` items.
 numDependencies: Integer.
 childGraph: CUgraph | PlainInteger | None.
-Returns (status: CUresult, phGraphNode: CUgraphNode).
+Returns tuple[CUresult, CUgraphNode], with the outputs phGraphNode.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphNode c_phGraphNode = NULL
@@ -8879,7 +8881,7 @@ def cuGraphChildGraphNodeGetGraph(hNode):
 Call `CUresult cuGraphChildGraphNodeGetGraph(CUgraphNode hNode, CUgraph* phGraph)`.
 
 hNode: CUgraphNode | PlainInteger | None.
-Returns (status: CUresult, phGraph: CUgraph).
+Returns tuple[CUresult, CUgraph], with the outputs phGraph.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
@@ -8903,7 +8905,7 @@ Call `CUresult cuGraphAddEmptyNode(CUgraphNode* phGraphNode, CUgraph hGraph, con
 hGraph: CUgraph | PlainInteger | None.
 dependencies: Sequence[CUgraphNode | PlainInteger | None] | CUgraphNode | None. At least `numDependencies` items.
 numDependencies: Integer.
-Returns (status: CUresult, phGraphNode: CUgraphNode).
+Returns tuple[CUresult, CUgraphNode], with the outputs phGraphNode.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphNode c_phGraphNode = NULL
@@ -8936,7 +8938,7 @@ hGraph: CUgraph | PlainInteger | None.
 dependencies: Sequence[CUgraphNode | PlainInteger | None] | CUgraphNode | None. At least `numDependencies` items.
 numDependencies: Integer.
 event: CUevent | PlainInteger | None.
-Returns (status: CUresult, phGraphNode: CUgraphNode).
+Returns tuple[CUresult, CUgraphNode], with the outputs phGraphNode.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphNode c_phGraphNode = NULL
@@ -8967,7 +8969,7 @@ def cuGraphEventRecordNodeGetEvent(hNode):
 Call `CUresult cuGraphEventRecordNodeGetEvent(CUgraphNode hNode, CUevent* event_out)`.
 
 hNode: CUgraphNode | PlainInteger | None.
-Returns (status: CUresult, event_out: CUevent).
+Returns tuple[CUresult, CUevent], with the outputs event_out.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
@@ -8990,7 +8992,7 @@ Call `CUresult cuGraphEventRecordNodeSetEvent(CUgraphNode hNode, CUevent event)`
 
 hNode: CUgraphNode | PlainInteger | None.
 event: CUevent | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
@@ -9015,7 +9017,7 @@ hGraph: CUgraph | PlainInteger | None.
 dependencies: Sequence[CUgraphNode | PlainInteger | None] | CUgraphNode | None. At least `numDependencies` items.
 numDependencies: Integer.
 event: CUevent | PlainInteger | None.
-Returns (status: CUresult, phGraphNode: CUgraphNode).
+Returns tuple[CUresult, CUgraphNode], with the outputs phGraphNode.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphNode c_phGraphNode = NULL
@@ -9046,7 +9048,7 @@ def cuGraphEventWaitNodeGetEvent(hNode):
 Call `CUresult cuGraphEventWaitNodeGetEvent(CUgraphNode hNode, CUevent* event_out)`.
 
 hNode: CUgraphNode | PlainInteger | None.
-Returns (status: CUresult, event_out: CUevent).
+Returns tuple[CUresult, CUevent], with the outputs event_out.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
@@ -9069,7 +9071,7 @@ Call `CUresult cuGraphEventWaitNodeSetEvent(CUgraphNode hNode, CUevent event)`.
 
 hNode: CUgraphNode | PlainInteger | None.
 event: CUevent | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
@@ -9094,7 +9096,7 @@ hGraph: CUgraph | PlainInteger | None.
 dependencies: Sequence[CUgraphNode | PlainInteger | None] | CUgraphNode | None. At least `numDependencies` items.
 numDependencies: Integer.
 nodeParams: CUDA_EXT_SEM_SIGNAL_NODE_PARAMS | None.
-Returns (status: CUresult, phGraphNode: CUgraphNode).
+Returns tuple[CUresult, CUgraphNode], with the outputs phGraphNode.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphNode c_phGraphNode = NULL
@@ -9125,7 +9127,7 @@ def cuGraphExternalSemaphoresSignalNodeGetParams(hNode):
 Call `CUresult cuGraphExternalSemaphoresSignalNodeGetParams(CUgraphNode hNode, CUDA_EXT_SEM_SIGNAL_NODE_PARAMS* params_out)`.
 
 hNode: CUgraphNode | PlainInteger | None.
-Returns (status: CUresult, params_out: CUDA_EXT_SEM_SIGNAL_NODE_PARAMS).
+Returns tuple[CUresult, CUDA_EXT_SEM_SIGNAL_NODE_PARAMS], with the outputs params_out.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
@@ -9149,7 +9151,7 @@ Call `CUresult cuGraphExternalSemaphoresSignalNodeSetParams(CUgraphNode hNode, c
 
 hNode: CUgraphNode | PlainInteger | None.
 nodeParams: CUDA_EXT_SEM_SIGNAL_NODE_PARAMS | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
@@ -9174,7 +9176,7 @@ hGraph: CUgraph | PlainInteger | None.
 dependencies: Sequence[CUgraphNode | PlainInteger | None] | CUgraphNode | None. At least `numDependencies` items.
 numDependencies: Integer.
 nodeParams: CUDA_EXT_SEM_WAIT_NODE_PARAMS | None.
-Returns (status: CUresult, phGraphNode: CUgraphNode).
+Returns tuple[CUresult, CUgraphNode], with the outputs phGraphNode.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphNode c_phGraphNode = NULL
@@ -9205,7 +9207,7 @@ def cuGraphExternalSemaphoresWaitNodeGetParams(hNode):
 Call `CUresult cuGraphExternalSemaphoresWaitNodeGetParams(CUgraphNode hNode, CUDA_EXT_SEM_WAIT_NODE_PARAMS* params_out)`.
 
 hNode: CUgraphNode | PlainInteger | None.
-Returns (status: CUresult, params_out: CUDA_EXT_SEM_WAIT_NODE_PARAMS).
+Returns tuple[CUresult, CUDA_EXT_SEM_WAIT_NODE_PARAMS], with the outputs params_out.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
@@ -9229,7 +9231,7 @@ Call `CUresult cuGraphExternalSemaphoresWaitNodeSetParams(CUgraphNode hNode, con
 
 hNode: CUgraphNode | PlainInteger | None.
 nodeParams: CUDA_EXT_SEM_WAIT_NODE_PARAMS | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
@@ -9254,7 +9256,7 @@ hGraph: CUgraph | PlainInteger | None.
 dependencies: Sequence[CUgraphNode | PlainInteger | None] | CUgraphNode | None. At least `numDependencies` items.
 numDependencies: Integer.
 nodeParams: CUDA_BATCH_MEM_OP_NODE_PARAMS | None.
-Returns (status: CUresult, phGraphNode: CUgraphNode).
+Returns tuple[CUresult, CUgraphNode], with the outputs phGraphNode.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphNode c_phGraphNode = NULL
@@ -9285,7 +9287,7 @@ def cuGraphBatchMemOpNodeGetParams(hNode):
 Call `CUresult cuGraphBatchMemOpNodeGetParams(CUgraphNode hNode, CUDA_BATCH_MEM_OP_NODE_PARAMS* nodeParams_out)`.
 
 hNode: CUgraphNode | PlainInteger | None.
-Returns (status: CUresult, nodeParams_out: CUDA_BATCH_MEM_OP_NODE_PARAMS).
+Returns tuple[CUresult, CUDA_BATCH_MEM_OP_NODE_PARAMS], with the outputs nodeParams_out.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
@@ -9309,7 +9311,7 @@ Call `CUresult cuGraphBatchMemOpNodeSetParams(CUgraphNode hNode, const CUDA_BATC
 
 hNode: CUgraphNode | PlainInteger | None.
 nodeParams: CUDA_BATCH_MEM_OP_NODE_PARAMS | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
@@ -9333,7 +9335,7 @@ Call `CUresult cuGraphExecBatchMemOpNodeSetParams(CUgraphExec hGraphExec, CUgrap
 hGraphExec: CUgraphExec | PlainInteger | None.
 hNode: CUgraphNode | PlainInteger | None.
 nodeParams: CUDA_BATCH_MEM_OP_NODE_PARAMS | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphExec c_hGraphExec = <cy.CUgraphExec>to_handle(hGraphExec, &T_CUgraphExec, "hGraphExec")
@@ -9359,7 +9361,7 @@ hGraph: CUgraph | PlainInteger | None.
 dependencies: Sequence[CUgraphNode | PlainInteger | None] | CUgraphNode | None. At least `numDependencies` items.
 numDependencies: Integer.
 nodeParams: CUDA_MEM_ALLOC_NODE_PARAMS | None.
-Returns (status: CUresult, phGraphNode: CUgraphNode).
+Returns tuple[CUresult, CUgraphNode], with the outputs phGraphNode.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphNode c_phGraphNode = NULL
@@ -9390,7 +9392,7 @@ def cuGraphMemAllocNodeGetParams(hNode):
 Call `CUresult cuGraphMemAllocNodeGetParams(CUgraphNode hNode, CUDA_MEM_ALLOC_NODE_PARAMS* params_out)`.
 
 hNode: CUgraphNode | PlainInteger | None.
-Returns (status: CUresult, params_out: CUDA_MEM_ALLOC_NODE_PARAMS).
+Returns tuple[CUresult, CUDA_MEM_ALLOC_NODE_PARAMS], with the outputs params_out.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
@@ -9416,7 +9418,7 @@ hGraph: CUgraph | PlainInteger | None.
 dependencies: Sequence[CUgraphNode | PlainInteger | None] | CUgraphNode | None. At least `numDependencies` items.
 numDependencies: Integer.
 dptr: CUdeviceptr | PlainInteger | None.
-Returns (status: CUresult, phGraphNode: CUgraphNode).
+Returns tuple[CUresult, CUgraphNode], with the outputs phGraphNode.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphNode c_phGraphNode = NULL
@@ -9447,7 +9449,7 @@ def cuGraphMemFreeNodeGetParams(hNode):
 Call `CUresult cuGraphMemFreeNodeGetParams(CUgraphNode hNode, CUdeviceptr* dptr_out)`.
 
 hNode: CUgraphNode | PlainInteger | None.
-Returns (status: CUresult, dptr_out: CUdeviceptr).
+Returns tuple[CUresult, CUdeviceptr], with the outputs dptr_out.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
@@ -9469,7 +9471,7 @@ def cuDeviceGraphMemTrim(device):
 Call `CUresult cuDeviceGraphMemTrim(CUdevice device)`.
 
 device: CUdevice | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdevice c_device = <cy.CUdevice>to_handle(device, &T_CUdevice, "device")
@@ -9491,7 +9493,7 @@ Call `CUresult cuDeviceGetGraphMemAttribute(CUdevice device, CUgraphMem_attribut
 
 device: CUdevice | PlainInteger | None.
 attr: CUgraphMem_attribute | int.
-Returns (status: CUresult, value: Any).
+Returns tuple[CUresult, Any], with the outputs value.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdevice c_device = <cy.CUdevice>to_handle(device, &T_CUdevice, "device")
@@ -9523,7 +9525,7 @@ Call `CUresult cuDeviceSetGraphMemAttribute(CUdevice device, CUgraphMem_attribut
 device: CUdevice | PlainInteger | None.
 attr: CUgraphMem_attribute | int.
 value: None | PlainInteger | cuuint64_t. Its type depends on `attr`.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdevice c_device = <cy.CUdevice>to_handle(device, &T_CUdevice, "device")
@@ -9553,7 +9555,7 @@ def cuGraphClone(originalGraph):
 Call `CUresult cuGraphClone(CUgraph* phGraphClone, CUgraph originalGraph)`.
 
 originalGraph: CUgraph | PlainInteger | None.
-Returns (status: CUresult, phGraphClone: CUgraph).
+Returns tuple[CUresult, CUgraph], with the outputs phGraphClone.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraph c_phGraphClone = NULL
@@ -9576,7 +9578,7 @@ Call `CUresult cuGraphNodeFindInClone(CUgraphNode* phNode, CUgraphNode hOriginal
 
 hOriginalNode: CUgraphNode | PlainInteger | None.
 hClonedGraph: CUgraph | PlainInteger | None.
-Returns (status: CUresult, phNode: CUgraphNode).
+Returns tuple[CUresult, CUgraphNode], with the outputs phNode.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphNode c_phNode = NULL
@@ -9599,7 +9601,7 @@ def cuGraphNodeGetType(hNode):
 Call `CUresult cuGraphNodeGetType(CUgraphNode hNode, CUgraphNodeType* type)`.
 
 hNode: CUgraphNode | PlainInteger | None.
-Returns (status: CUresult, typename: CUgraphNodeType).
+Returns tuple[CUresult, CUgraphNodeType], with the outputs typename.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
@@ -9621,7 +9623,7 @@ def cuGraphNodeGetContainingGraph(hNode):
 Call `CUresult cuGraphNodeGetContainingGraph(CUgraphNode hNode, CUgraph* phGraph)`.
 
 hNode: CUgraphNode | PlainInteger | None.
-Returns (status: CUresult, phGraph: CUgraph).
+Returns tuple[CUresult, CUgraph], with the outputs phGraph.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
@@ -9643,7 +9645,7 @@ def cuGraphNodeGetLocalId(hNode):
 Call `CUresult cuGraphNodeGetLocalId(CUgraphNode hNode, unsigned int* nodeId)`.
 
 hNode: CUgraphNode | PlainInteger | None.
-Returns (status: CUresult, nodeId: int).
+Returns tuple[CUresult, int], with the outputs nodeId.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
@@ -9665,7 +9667,7 @@ def cuGraphNodeGetToolsId(hNode):
 Call `CUresult cuGraphNodeGetToolsId(CUgraphNode hNode, unsigned long long* toolsNodeId)`.
 
 hNode: CUgraphNode | PlainInteger | None.
-Returns (status: CUresult, toolsNodeId: int).
+Returns tuple[CUresult, int], with the outputs toolsNodeId.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
@@ -9687,7 +9689,7 @@ def cuGraphGetId(hGraph):
 Call `CUresult cuGraphGetId(CUgraph hGraph, unsigned int* graphId)`.
 
 hGraph: CUgraph | PlainInteger | None.
-Returns (status: CUresult, graphId: int).
+Returns tuple[CUresult, int], with the outputs graphId.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraph c_hGraph = <cy.CUgraph>to_handle(hGraph, &T_CUgraph, "hGraph")
@@ -9709,7 +9711,7 @@ def cuGraphExecGetId(hGraphExec):
 Call `CUresult cuGraphExecGetId(CUgraphExec hGraphExec, unsigned int* graphId)`.
 
 hGraphExec: CUgraphExec | PlainInteger | None.
-Returns (status: CUresult, graphId: int).
+Returns tuple[CUresult, int], with the outputs graphId.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphExec c_hGraphExec = <cy.CUgraphExec>to_handle(hGraphExec, &T_CUgraphExec, "hGraphExec")
@@ -9732,7 +9734,7 @@ Call `CUresult cuGraphGetNodes(CUgraph hGraph, CUgraphNode* nodes, size_t* numNo
 
 hGraph: CUgraph | PlainInteger | None.
 numNodes: Integer.
-Returns (status: CUresult, nodes: list[CUgraphNode], numNodes: int).
+Returns tuple[CUresult, list[CUgraphNode], int], with the outputs nodes, numNodes.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraph c_hGraph = <cy.CUgraph>to_handle(hGraph, &T_CUgraph, "hGraph")
@@ -9765,7 +9767,7 @@ Call `CUresult cuGraphGetRootNodes(CUgraph hGraph, CUgraphNode* rootNodes, size_
 
 hGraph: CUgraph | PlainInteger | None.
 numRootNodes: Integer.
-Returns (status: CUresult, rootNodes: list[CUgraphNode], numRootNodes: int).
+Returns tuple[CUresult, list[CUgraphNode], int], with the outputs rootNodes, numRootNodes.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraph c_hGraph = <cy.CUgraph>to_handle(hGraph, &T_CUgraph, "hGraph")
@@ -9798,7 +9800,7 @@ Call `CUresult cuGraphGetEdges(CUgraph hGraph, CUgraphNode* from, CUgraphNode* t
 
 hGraph: CUgraph | PlainInteger | None.
 numEdges: Integer.
-Returns (status: CUresult, from_: list[CUgraphNode], to: list[CUgraphNode], edgeData: list[CUgraphEdgeData], numEdges: int).
+Returns tuple[CUresult, list[CUgraphNode], list[CUgraphNode], list[CUgraphEdgeData], int], with the outputs from_, to, edgeData, numEdges.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraph c_hGraph = <cy.CUgraph>to_handle(hGraph, &T_CUgraph, "hGraph")
@@ -9841,7 +9843,7 @@ Call `CUresult cuGraphNodeGetDependencies(CUgraphNode hNode, CUgraphNode* depend
 
 hNode: CUgraphNode | PlainInteger | None.
 numDependencies: Integer.
-Returns (status: CUresult, dependencies: list[CUgraphNode], edgeData: list[CUgraphEdgeData], numDependencies: int).
+Returns tuple[CUresult, list[CUgraphNode], list[CUgraphEdgeData], int], with the outputs dependencies, edgeData, numDependencies.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
@@ -9879,7 +9881,7 @@ Call `CUresult cuGraphNodeGetDependentNodes(CUgraphNode hNode, CUgraphNode* depe
 
 hNode: CUgraphNode | PlainInteger | None.
 numDependentNodes: Integer.
-Returns (status: CUresult, dependentNodes: list[CUgraphNode], edgeData: list[CUgraphEdgeData], numDependentNodes: int).
+Returns tuple[CUresult, list[CUgraphNode], list[CUgraphEdgeData], int], with the outputs dependentNodes, edgeData, numDependentNodes.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
@@ -9920,7 +9922,7 @@ from_: Sequence[CUgraphNode | PlainInteger | None] | CUgraphNode | None. At leas
 to: Sequence[CUgraphNode | PlainInteger | None] | CUgraphNode | None. At least `numDependencies` items.
 edgeData: Sequence[CUgraphEdgeData] | CUgraphEdgeData | None. At least `numDependencies` items, or none.
 numDependencies: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraph c_hGraph = <cy.CUgraph>to_handle(hGraph, &T_CUgraph, "hGraph")
@@ -9957,7 +9959,7 @@ from_: Sequence[CUgraphNode | PlainInteger | None] | CUgraphNode | None. At leas
 to: Sequence[CUgraphNode | PlainInteger | None] | CUgraphNode | None. At least `numDependencies` items.
 edgeData: Sequence[CUgraphEdgeData] | CUgraphEdgeData | None. At least `numDependencies` items, or none.
 numDependencies: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraph c_hGraph = <cy.CUgraph>to_handle(hGraph, &T_CUgraph, "hGraph")
@@ -9990,7 +9992,7 @@ def cuGraphDestroyNode(hNode):
 Call `CUresult cuGraphDestroyNode(CUgraphNode hNode)`.
 
 hNode: CUgraphNode | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
@@ -10012,7 +10014,7 @@ Call `CUresult cuGraphInstantiateWithFlags(CUgraphExec* phGraphExec, CUgraph hGr
 
 hGraph: CUgraph | PlainInteger | None.
 flags: Integer.
-Returns (status: CUresult, phGraphExec: CUgraphExec).
+Returns tuple[CUresult, CUgraphExec], with the outputs phGraphExec.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphExec c_phGraphExec = NULL
@@ -10036,7 +10038,7 @@ Call `CUresult cuGraphInstantiate(CUgraphExec* phGraphExec, CUgraph hGraph, unsi
 
 hGraph: CUgraph | PlainInteger | None.
 flags: Integer.
-Returns (status: CUresult, phGraphExec: CUgraphExec).
+Returns tuple[CUresult, CUgraphExec], with the outputs phGraphExec.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphExec c_phGraphExec = NULL
@@ -10060,7 +10062,7 @@ Call `CUresult cuGraphInstantiateWithParams(CUgraphExec* phGraphExec, CUgraph hG
 
 hGraph: CUgraph | PlainInteger | None.
 instantiateParams: CUDA_GRAPH_INSTANTIATE_PARAMS | None.
-Returns (status: CUresult, phGraphExec: CUgraphExec).
+Returns tuple[CUresult, CUgraphExec], with the outputs phGraphExec.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphExec c_phGraphExec = NULL
@@ -10083,7 +10085,7 @@ def cuGraphExecGetFlags(hGraphExec):
 Call `CUresult cuGraphExecGetFlags(CUgraphExec hGraphExec, cuuint64_t* flags)`.
 
 hGraphExec: CUgraphExec | PlainInteger | None.
-Returns (status: CUresult, flags: cuuint64_t).
+Returns tuple[CUresult, cuuint64_t], with the outputs flags.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphExec c_hGraphExec = <cy.CUgraphExec>to_handle(hGraphExec, &T_CUgraphExec, "hGraphExec")
@@ -10107,7 +10109,7 @@ Call `CUresult cuGraphExecKernelNodeSetParams(CUgraphExec hGraphExec, CUgraphNod
 hGraphExec: CUgraphExec | PlainInteger | None.
 hNode: CUgraphNode | PlainInteger | None.
 nodeParams: CUDA_KERNEL_NODE_PARAMS | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphExec c_hGraphExec = <cy.CUgraphExec>to_handle(hGraphExec, &T_CUgraphExec, "hGraphExec")
@@ -10133,7 +10135,7 @@ hGraphExec: CUgraphExec | PlainInteger | None.
 hNode: CUgraphNode | PlainInteger | None.
 copyParams: CUDA_MEMCPY3D | None.
 ctx: CUcontext | CUgreenCtx | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphExec c_hGraphExec = <cy.CUgraphExec>to_handle(hGraphExec, &T_CUgraphExec, "hGraphExec")
@@ -10160,7 +10162,7 @@ hGraphExec: CUgraphExec | PlainInteger | None.
 hNode: CUgraphNode | PlainInteger | None.
 memsetParams: CUDA_MEMSET_NODE_PARAMS | None.
 ctx: CUcontext | CUgreenCtx | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphExec c_hGraphExec = <cy.CUgraphExec>to_handle(hGraphExec, &T_CUgraphExec, "hGraphExec")
@@ -10186,7 +10188,7 @@ Call `CUresult cuGraphExecHostNodeSetParams(CUgraphExec hGraphExec, CUgraphNode 
 hGraphExec: CUgraphExec | PlainInteger | None.
 hNode: CUgraphNode | PlainInteger | None.
 nodeParams: CUDA_HOST_NODE_PARAMS | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphExec c_hGraphExec = <cy.CUgraphExec>to_handle(hGraphExec, &T_CUgraphExec, "hGraphExec")
@@ -10211,7 +10213,7 @@ Call `CUresult cuGraphExecChildGraphNodeSetParams(CUgraphExec hGraphExec, CUgrap
 hGraphExec: CUgraphExec | PlainInteger | None.
 hNode: CUgraphNode | PlainInteger | None.
 childGraph: CUgraph | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphExec c_hGraphExec = <cy.CUgraphExec>to_handle(hGraphExec, &T_CUgraphExec, "hGraphExec")
@@ -10236,7 +10238,7 @@ Call `CUresult cuGraphExecEventRecordNodeSetEvent(CUgraphExec hGraphExec, CUgrap
 hGraphExec: CUgraphExec | PlainInteger | None.
 hNode: CUgraphNode | PlainInteger | None.
 event: CUevent | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphExec c_hGraphExec = <cy.CUgraphExec>to_handle(hGraphExec, &T_CUgraphExec, "hGraphExec")
@@ -10261,7 +10263,7 @@ Call `CUresult cuGraphExecEventWaitNodeSetEvent(CUgraphExec hGraphExec, CUgraphN
 hGraphExec: CUgraphExec | PlainInteger | None.
 hNode: CUgraphNode | PlainInteger | None.
 event: CUevent | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphExec c_hGraphExec = <cy.CUgraphExec>to_handle(hGraphExec, &T_CUgraphExec, "hGraphExec")
@@ -10286,7 +10288,7 @@ Call `CUresult cuGraphExecExternalSemaphoresSignalNodeSetParams(CUgraphExec hGra
 hGraphExec: CUgraphExec | PlainInteger | None.
 hNode: CUgraphNode | PlainInteger | None.
 nodeParams: CUDA_EXT_SEM_SIGNAL_NODE_PARAMS | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphExec c_hGraphExec = <cy.CUgraphExec>to_handle(hGraphExec, &T_CUgraphExec, "hGraphExec")
@@ -10311,7 +10313,7 @@ Call `CUresult cuGraphExecExternalSemaphoresWaitNodeSetParams(CUgraphExec hGraph
 hGraphExec: CUgraphExec | PlainInteger | None.
 hNode: CUgraphNode | PlainInteger | None.
 nodeParams: CUDA_EXT_SEM_WAIT_NODE_PARAMS | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphExec c_hGraphExec = <cy.CUgraphExec>to_handle(hGraphExec, &T_CUgraphExec, "hGraphExec")
@@ -10336,7 +10338,7 @@ Call `CUresult cuGraphNodeSetEnabled(CUgraphExec hGraphExec, CUgraphNode hNode, 
 hGraphExec: CUgraphExec | PlainInteger | None.
 hNode: CUgraphNode | PlainInteger | None.
 isEnabled: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphExec c_hGraphExec = <cy.CUgraphExec>to_handle(hGraphExec, &T_CUgraphExec, "hGraphExec")
@@ -10360,7 +10362,7 @@ Call `CUresult cuGraphNodeGetEnabled(CUgraphExec hGraphExec, CUgraphNode hNode, 
 
 hGraphExec: CUgraphExec | PlainInteger | None.
 hNode: CUgraphNode | PlainInteger | None.
-Returns (status: CUresult, isEnabled: int).
+Returns tuple[CUresult, int], with the outputs isEnabled.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphExec c_hGraphExec = <cy.CUgraphExec>to_handle(hGraphExec, &T_CUgraphExec, "hGraphExec")
@@ -10384,7 +10386,7 @@ Call `CUresult cuGraphUpload(CUgraphExec hGraphExec, CUstream hStream)`.
 
 hGraphExec: CUgraphExec | PlainInteger | None.
 hStream: CUstream | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphExec c_hGraphExec = <cy.CUgraphExec>to_handle(hGraphExec, &T_CUgraphExec, "hGraphExec")
@@ -10407,7 +10409,7 @@ Call `CUresult cuGraphLaunch(CUgraphExec hGraphExec, CUstream hStream)`.
 
 hGraphExec: CUgraphExec | PlainInteger | None.
 hStream: CUstream | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphExec c_hGraphExec = <cy.CUgraphExec>to_handle(hGraphExec, &T_CUgraphExec, "hGraphExec")
@@ -10429,7 +10431,7 @@ def cuGraphExecDestroy(hGraphExec):
 Call `CUresult cuGraphExecDestroy(CUgraphExec hGraphExec)`.
 
 hGraphExec: CUgraphExec | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphExec c_hGraphExec = <cy.CUgraphExec>to_handle(hGraphExec, &T_CUgraphExec, "hGraphExec")
@@ -10450,7 +10452,7 @@ def cuGraphDestroy(hGraph):
 Call `CUresult cuGraphDestroy(CUgraph hGraph)`.
 
 hGraph: CUgraph | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraph c_hGraph = <cy.CUgraph>to_handle(hGraph, &T_CUgraph, "hGraph")
@@ -10472,7 +10474,7 @@ Call `CUresult cuGraphExecUpdate(CUgraphExec hGraphExec, CUgraph hGraph, CUgraph
 
 hGraphExec: CUgraphExec | PlainInteger | None.
 hGraph: CUgraph | PlainInteger | None.
-Returns (status: CUresult, resultInfo: CUgraphExecUpdateResultInfo).
+Returns tuple[CUresult, CUgraphExecUpdateResultInfo], with the outputs resultInfo.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphExec c_hGraphExec = <cy.CUgraphExec>to_handle(hGraphExec, &T_CUgraphExec, "hGraphExec")
@@ -10497,7 +10499,7 @@ Call `CUresult cuGraphKernelNodeCopyAttributes(CUgraphNode dst, CUgraphNode src)
 
 dst: CUgraphNode | PlainInteger | None.
 src: CUgraphNode | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphNode c_dst = <cy.CUgraphNode>to_handle(dst, &T_CUgraphNode, "dst")
@@ -10520,7 +10522,7 @@ Call `CUresult cuGraphKernelNodeGetAttribute(CUgraphNode hNode, CUkernelNodeAttr
 
 hNode: CUgraphNode | PlainInteger | None.
 attr: CUlaunchAttributeID | int.
-Returns (status: CUresult, value_out: CUkernelNodeAttrValue).
+Returns tuple[CUresult, CUkernelNodeAttrValue], with the outputs value_out.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
@@ -10546,7 +10548,7 @@ Call `CUresult cuGraphKernelNodeSetAttribute(CUgraphNode hNode, CUkernelNodeAttr
 hNode: CUgraphNode | PlainInteger | None.
 attr: CUlaunchAttributeID | int.
 value: CUkernelNodeAttrValue | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
@@ -10571,7 +10573,7 @@ Call `CUresult cuGraphDebugDotPrint(CUgraph hGraph, const char* path, unsigned i
 hGraph: CUgraph | PlainInteger | None.
 path: String.
 flags: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraph c_hGraph = <cy.CUgraph>to_handle(hGraph, &T_CUgraph, "hGraph")
@@ -10603,7 +10605,7 @@ ptr: Memory.
 destroy: CUhostFn | PlainInteger | None.
 initialRefcount: Integer.
 flags: Integer.
-Returns (status: CUresult, object_out: CUuserObject).
+Returns tuple[CUresult, CUuserObject], with the outputs object_out.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUuserObject c_object_out = NULL
@@ -10635,7 +10637,7 @@ Call `CUresult cuUserObjectRetain(CUuserObject object, unsigned int count)`.
 
 object: CUuserObject | PlainInteger | None.
 count: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUuserObject c_object = <cy.CUuserObject>to_handle(object, &T_CUuserObject, "object")
@@ -10658,7 +10660,7 @@ Call `CUresult cuUserObjectRelease(CUuserObject object, unsigned int count)`.
 
 object: CUuserObject | PlainInteger | None.
 count: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUuserObject c_object = <cy.CUuserObject>to_handle(object, &T_CUuserObject, "object")
@@ -10683,7 +10685,7 @@ graph: CUgraph | PlainInteger | None.
 object: CUuserObject | PlainInteger | None.
 count: Integer.
 flags: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraph c_graph = <cy.CUgraph>to_handle(graph, &T_CUgraph, "graph")
@@ -10709,7 +10711,7 @@ Call `CUresult cuGraphReleaseUserObject(CUgraph graph, CUuserObject object, unsi
 graph: CUgraph | PlainInteger | None.
 object: CUuserObject | PlainInteger | None.
 count: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraph c_graph = <cy.CUgraph>to_handle(graph, &T_CUgraph, "graph")
@@ -10736,7 +10738,7 @@ dependencies: Sequence[CUgraphNode | PlainInteger | None] | CUgraphNode | None. 
 dependencyData: Sequence[CUgraphEdgeData] | CUgraphEdgeData | None. At least `numDependencies` items, or none.
 numDependencies: Integer.
 nodeParams: CUgraphNodeParams | None.
-Returns (status: CUresult, phGraphNode: CUgraphNode).
+Returns tuple[CUresult, CUgraphNode], with the outputs phGraphNode.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphNode c_phGraphNode = NULL
@@ -10773,7 +10775,7 @@ dependencies: Sequence[CUgraphNode | PlainInteger | None] | CUgraphNode | None. 
 dependencyData: Sequence[CUgraphEdgeData] | CUgraphEdgeData | None. At least `numDependencies` items, or none.
 numDependencies: Integer.
 nodeParams: CUgraphNodeParams | None.
-Returns (status: CUresult, phGraphNode: CUgraphNode).
+Returns tuple[CUresult, CUgraphNode], with the outputs phGraphNode.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphNode c_phGraphNode = NULL
@@ -10807,7 +10809,7 @@ Call `CUresult cuGraphNodeSetParams(CUgraphNode hNode, CUgraphNodeParams* nodePa
 
 hNode: CUgraphNode | PlainInteger | None.
 nodeParams: CUgraphNodeParams | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
@@ -10830,7 +10832,7 @@ Call `CUresult cuGraphNodeSetParams_v2(CUgraphNode hNode, CUgraphNodeParams* nod
 
 hNode: CUgraphNode | PlainInteger | None.
 nodeParams: CUgraphNodeParams | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
@@ -10852,7 +10854,7 @@ def cuGraphNodeGetParams(hNode):
 Call `CUresult cuGraphNodeGetParams(CUgraphNode hNode, CUgraphNodeParams* nodeParams)`.
 
 hNode: CUgraphNode | PlainInteger | None.
-Returns (status: CUresult, nodeParams: CUgraphNodeParams).
+Returns tuple[CUresult, CUgraphNodeParams], with the outputs nodeParams.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
@@ -10877,7 +10879,7 @@ Call `CUresult cuGraphExecNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNod
 hGraphExec: CUgraphExec | PlainInteger | None.
 hNode: CUgraphNode | PlainInteger | None.
 nodeParams: CUgraphNodeParams | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphExec c_hGraphExec = <cy.CUgraphExec>to_handle(hGraphExec, &T_CUgraphExec, "hGraphExec")
@@ -10903,7 +10905,7 @@ hGraph: CUgraph | PlainInteger | None.
 ctx: CUcontext | CUgreenCtx | PlainInteger | None.
 defaultLaunchValue: Integer.
 flags: Integer.
-Returns (status: CUresult, pHandle_out: CUgraphConditionalHandle).
+Returns tuple[CUresult, CUgraphConditionalHandle], with the outputs pHandle_out.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphConditionalHandle c_pHandle_out = 0
@@ -10930,7 +10932,7 @@ Call `CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int* numBlocks, CUfun
 func: CUfunction | CUkernel | PlainInteger | None.
 blockSize: Integer.
 dynamicSMemSize: Integer.
-Returns (status: CUresult, numBlocks: int).
+Returns tuple[CUresult, int], with the outputs numBlocks.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef int c_numBlocks = 0
@@ -10957,7 +10959,7 @@ func: CUfunction | CUkernel | PlainInteger | None.
 blockSize: Integer.
 dynamicSMemSize: Integer.
 flags: Integer.
-Returns (status: CUresult, numBlocks: int).
+Returns tuple[CUresult, int], with the outputs numBlocks.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef int c_numBlocks = 0
@@ -10985,7 +10987,7 @@ func: CUfunction | CUkernel | PlainInteger | None.
 blockSizeToDynamicSMemSize: CUoccupancyB2DSize | PlainInteger | None.
 dynamicSMemSize: Integer.
 blockSizeLimit: Integer.
-Returns (status: CUresult, minGridSize: int, blockSize: int).
+Returns tuple[CUresult, int, int], with the outputs minGridSize, blockSize.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef int c_minGridSize = 0
@@ -11015,7 +11017,7 @@ blockSizeToDynamicSMemSize: CUoccupancyB2DSize | PlainInteger | None.
 dynamicSMemSize: Integer.
 blockSizeLimit: Integer.
 flags: Integer.
-Returns (status: CUresult, minGridSize: int, blockSize: int).
+Returns tuple[CUresult, int, int], with the outputs minGridSize, blockSize.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef int c_minGridSize = 0
@@ -11044,7 +11046,7 @@ Call `CUresult cuOccupancyAvailableDynamicSMemPerBlock(size_t* dynamicSmemSize, 
 func: CUfunction | CUkernel | PlainInteger | None.
 numBlocks: Integer.
 blockSize: Integer.
-Returns (status: CUresult, dynamicSmemSize: int).
+Returns tuple[CUresult, int], with the outputs dynamicSmemSize.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef size_t c_dynamicSmemSize = 0
@@ -11069,7 +11071,7 @@ Call `CUresult cuOccupancyMaxPotentialClusterSize(int* clusterSize, CUfunction f
 
 func: CUfunction | CUkernel | PlainInteger | None.
 config: CUlaunchConfig | None.
-Returns (status: CUresult, clusterSize: int).
+Returns tuple[CUresult, int], with the outputs clusterSize.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef int c_clusterSize = 0
@@ -11093,7 +11095,7 @@ Call `CUresult cuOccupancyMaxActiveClusters(int* numClusters, CUfunction func, c
 
 func: CUfunction | CUkernel | PlainInteger | None.
 config: CUlaunchConfig | None.
-Returns (status: CUresult, numClusters: int).
+Returns tuple[CUresult, int], with the outputs numClusters.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef int c_numClusters = 0
@@ -11118,7 +11120,7 @@ Call `CUresult cuTexRefSetArray(CUtexref hTexRef, CUarray hArray, unsigned int F
 hTexRef: CUtexref | PlainInteger | None.
 hArray: CUarray | PlainInteger | None.
 Flags: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUtexref c_hTexRef = <cy.CUtexref>to_handle(hTexRef, &T_CUtexref, "hTexRef")
@@ -11143,7 +11145,7 @@ Call `CUresult cuTexRefSetMipmappedArray(CUtexref hTexRef, CUmipmappedArray hMip
 hTexRef: CUtexref | PlainInteger | None.
 hMipmappedArray: CUmipmappedArray | PlainInteger | None.
 Flags: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUtexref c_hTexRef = <cy.CUtexref>to_handle(hTexRef, &T_CUtexref, "hTexRef")
@@ -11168,7 +11170,7 @@ Call `CUresult cuTexRefSetAddress(size_t* ByteOffset, CUtexref hTexRef, CUdevice
 hTexRef: CUtexref | PlainInteger | None.
 dptr: CUdeviceptr | PlainInteger | None.
 numbytes: Integer.
-Returns (status: CUresult, ByteOffset: int).
+Returns tuple[CUresult, int], with the outputs ByteOffset.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef size_t c_ByteOffset = 0
@@ -11195,7 +11197,7 @@ hTexRef: CUtexref | PlainInteger | None.
 desc: CUDA_ARRAY_DESCRIPTOR | None.
 dptr: CUdeviceptr | PlainInteger | None.
 Pitch: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUtexref c_hTexRef = <cy.CUtexref>to_handle(hTexRef, &T_CUtexref, "hTexRef")
@@ -11221,7 +11223,7 @@ Call `CUresult cuTexRefSetFormat(CUtexref hTexRef, CUarray_format fmt, int NumPa
 hTexRef: CUtexref | PlainInteger | None.
 fmt: CUarray_format | int.
 NumPackedComponents: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUtexref c_hTexRef = <cy.CUtexref>to_handle(hTexRef, &T_CUtexref, "hTexRef")
@@ -11246,7 +11248,7 @@ Call `CUresult cuTexRefSetAddressMode(CUtexref hTexRef, int dim, CUaddress_mode 
 hTexRef: CUtexref | PlainInteger | None.
 dim: Integer.
 am: CUaddress_mode | int.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUtexref c_hTexRef = <cy.CUtexref>to_handle(hTexRef, &T_CUtexref, "hTexRef")
@@ -11270,7 +11272,7 @@ Call `CUresult cuTexRefSetFilterMode(CUtexref hTexRef, CUfilter_mode fm)`.
 
 hTexRef: CUtexref | PlainInteger | None.
 fm: CUfilter_mode | int.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUtexref c_hTexRef = <cy.CUtexref>to_handle(hTexRef, &T_CUtexref, "hTexRef")
@@ -11293,7 +11295,7 @@ Call `CUresult cuTexRefSetMipmapFilterMode(CUtexref hTexRef, CUfilter_mode fm)`.
 
 hTexRef: CUtexref | PlainInteger | None.
 fm: CUfilter_mode | int.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUtexref c_hTexRef = <cy.CUtexref>to_handle(hTexRef, &T_CUtexref, "hTexRef")
@@ -11316,7 +11318,7 @@ Call `CUresult cuTexRefSetMipmapLevelBias(CUtexref hTexRef, float bias)`.
 
 hTexRef: CUtexref | PlainInteger | None.
 bias: Real.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUtexref c_hTexRef = <cy.CUtexref>to_handle(hTexRef, &T_CUtexref, "hTexRef")
@@ -11340,7 +11342,7 @@ Call `CUresult cuTexRefSetMipmapLevelClamp(CUtexref hTexRef, float minMipmapLeve
 hTexRef: CUtexref | PlainInteger | None.
 minMipmapLevelClamp: Real.
 maxMipmapLevelClamp: Real.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUtexref c_hTexRef = <cy.CUtexref>to_handle(hTexRef, &T_CUtexref, "hTexRef")
@@ -11364,7 +11366,7 @@ Call `CUresult cuTexRefSetMaxAnisotropy(CUtexref hTexRef, unsigned int maxAniso)
 
 hTexRef: CUtexref | PlainInteger | None.
 maxAniso: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUtexref c_hTexRef = <cy.CUtexref>to_handle(hTexRef, &T_CUtexref, "hTexRef")
@@ -11387,7 +11389,7 @@ Call `CUresult cuTexRefSetBorderColor(CUtexref hTexRef, float* pBorderColor)`.
 
 hTexRef: CUtexref | PlainInteger | None.
 pBorderColor: Sequence[Real] | None. At least `4` items.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUtexref c_hTexRef = <cy.CUtexref>to_handle(hTexRef, &T_CUtexref, "hTexRef")
@@ -11416,7 +11418,7 @@ Call `CUresult cuTexRefSetFlags(CUtexref hTexRef, unsigned int Flags)`.
 
 hTexRef: CUtexref | PlainInteger | None.
 Flags: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUtexref c_hTexRef = <cy.CUtexref>to_handle(hTexRef, &T_CUtexref, "hTexRef")
@@ -11438,7 +11440,7 @@ def cuTexRefGetAddress(hTexRef):
 Call `CUresult cuTexRefGetAddress(CUdeviceptr* pdptr, CUtexref hTexRef)`.
 
 hTexRef: CUtexref | PlainInteger | None.
-Returns (status: CUresult, pdptr: CUdeviceptr).
+Returns tuple[CUresult, CUdeviceptr], with the outputs pdptr.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr c_pdptr = 0
@@ -11460,7 +11462,7 @@ def cuTexRefGetArray(hTexRef):
 Call `CUresult cuTexRefGetArray(CUarray* phArray, CUtexref hTexRef)`.
 
 hTexRef: CUtexref | PlainInteger | None.
-Returns (status: CUresult, phArray: CUarray).
+Returns tuple[CUresult, CUarray], with the outputs phArray.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUarray c_phArray = NULL
@@ -11482,7 +11484,7 @@ def cuTexRefGetMipmappedArray(hTexRef):
 Call `CUresult cuTexRefGetMipmappedArray(CUmipmappedArray* phMipmappedArray, CUtexref hTexRef)`.
 
 hTexRef: CUtexref | PlainInteger | None.
-Returns (status: CUresult, phMipmappedArray: CUmipmappedArray).
+Returns tuple[CUresult, CUmipmappedArray], with the outputs phMipmappedArray.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUmipmappedArray c_phMipmappedArray = NULL
@@ -11505,7 +11507,7 @@ Call `CUresult cuTexRefGetAddressMode(CUaddress_mode* pam, CUtexref hTexRef, int
 
 hTexRef: CUtexref | PlainInteger | None.
 dim: Integer.
-Returns (status: CUresult, pam: CUaddress_mode).
+Returns tuple[CUresult, CUaddress_mode], with the outputs pam.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUaddress_mode c_pam = <cy.CUaddress_mode>0
@@ -11528,7 +11530,7 @@ def cuTexRefGetFilterMode(hTexRef):
 Call `CUresult cuTexRefGetFilterMode(CUfilter_mode* pfm, CUtexref hTexRef)`.
 
 hTexRef: CUtexref | PlainInteger | None.
-Returns (status: CUresult, pfm: CUfilter_mode).
+Returns tuple[CUresult, CUfilter_mode], with the outputs pfm.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUfilter_mode c_pfm = <cy.CUfilter_mode>0
@@ -11550,7 +11552,7 @@ def cuTexRefGetFormat(hTexRef):
 Call `CUresult cuTexRefGetFormat(CUarray_format* pFormat, int* pNumChannels, CUtexref hTexRef)`.
 
 hTexRef: CUtexref | PlainInteger | None.
-Returns (status: CUresult, pFormat: CUarray_format, pNumChannels: int).
+Returns tuple[CUresult, CUarray_format, int], with the outputs pFormat, pNumChannels.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUarray_format c_pFormat = <cy.CUarray_format>0
@@ -11573,7 +11575,7 @@ def cuTexRefGetMipmapFilterMode(hTexRef):
 Call `CUresult cuTexRefGetMipmapFilterMode(CUfilter_mode* pfm, CUtexref hTexRef)`.
 
 hTexRef: CUtexref | PlainInteger | None.
-Returns (status: CUresult, pfm: CUfilter_mode).
+Returns tuple[CUresult, CUfilter_mode], with the outputs pfm.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUfilter_mode c_pfm = <cy.CUfilter_mode>0
@@ -11595,7 +11597,7 @@ def cuTexRefGetMipmapLevelBias(hTexRef):
 Call `CUresult cuTexRefGetMipmapLevelBias(float* pbias, CUtexref hTexRef)`.
 
 hTexRef: CUtexref | PlainInteger | None.
-Returns (status: CUresult, pbias: float).
+Returns tuple[CUresult, float], with the outputs pbias.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef float c_pbias = 0
@@ -11617,7 +11619,7 @@ def cuTexRefGetMipmapLevelClamp(hTexRef):
 Call `CUresult cuTexRefGetMipmapLevelClamp(float* pminMipmapLevelClamp, float* pmaxMipmapLevelClamp, CUtexref hTexRef)`.
 
 hTexRef: CUtexref | PlainInteger | None.
-Returns (status: CUresult, pminMipmapLevelClamp: float, pmaxMipmapLevelClamp: float).
+Returns tuple[CUresult, float, float], with the outputs pminMipmapLevelClamp, pmaxMipmapLevelClamp.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef float c_pminMipmapLevelClamp = 0
@@ -11640,7 +11642,7 @@ def cuTexRefGetMaxAnisotropy(hTexRef):
 Call `CUresult cuTexRefGetMaxAnisotropy(int* pmaxAniso, CUtexref hTexRef)`.
 
 hTexRef: CUtexref | PlainInteger | None.
-Returns (status: CUresult, pmaxAniso: int).
+Returns tuple[CUresult, int], with the outputs pmaxAniso.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef int c_pmaxAniso = 0
@@ -11662,7 +11664,7 @@ def cuTexRefGetBorderColor(hTexRef):
 Call `CUresult cuTexRefGetBorderColor(float* pBorderColor, CUtexref hTexRef)`.
 
 hTexRef: CUtexref | PlainInteger | None.
-Returns (status: CUresult, pBorderColor: list[float]).
+Returns tuple[CUresult, list[float]], with the outputs pBorderColor.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef float* c_pBorderColor = NULL
@@ -11693,7 +11695,7 @@ def cuTexRefGetFlags(hTexRef):
 Call `CUresult cuTexRefGetFlags(unsigned int* pFlags, CUtexref hTexRef)`.
 
 hTexRef: CUtexref | PlainInteger | None.
-Returns (status: CUresult, pFlags: int).
+Returns tuple[CUresult, int], with the outputs pFlags.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef unsigned int c_pFlags = 0
@@ -11714,7 +11716,7 @@ def cuTexRefCreate():
 
 Call `CUresult cuTexRefCreate(CUtexref* pTexRef)`.
 
-Returns (status: CUresult, pTexRef: CUtexref).
+Returns tuple[CUresult, CUtexref], with the outputs pTexRef.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUtexref c_pTexRef = NULL
@@ -11735,7 +11737,7 @@ def cuTexRefDestroy(hTexRef):
 Call `CUresult cuTexRefDestroy(CUtexref hTexRef)`.
 
 hTexRef: CUtexref | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUtexref c_hTexRef = <cy.CUtexref>to_handle(hTexRef, &T_CUtexref, "hTexRef")
@@ -11758,7 +11760,7 @@ Call `CUresult cuSurfRefSetArray(CUsurfref hSurfRef, CUarray hArray, unsigned in
 hSurfRef: CUsurfref | PlainInteger | None.
 hArray: CUarray | PlainInteger | None.
 Flags: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUsurfref c_hSurfRef = <cy.CUsurfref>to_handle(hSurfRef, &T_CUsurfref, "hSurfRef")
@@ -11781,7 +11783,7 @@ def cuSurfRefGetArray(hSurfRef):
 Call `CUresult cuSurfRefGetArray(CUarray* phArray, CUsurfref hSurfRef)`.
 
 hSurfRef: CUsurfref | PlainInteger | None.
-Returns (status: CUresult, phArray: CUarray).
+Returns tuple[CUresult, CUarray], with the outputs phArray.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUarray c_phArray = NULL
@@ -11805,7 +11807,7 @@ Call `CUresult cuTexObjectCreate(CUtexObject* pTexObject, const CUDA_RESOURCE_DE
 pResDesc: CUDA_RESOURCE_DESC | None.
 pTexDesc: CUDA_TEXTURE_DESC | None.
 pResViewDesc: CUDA_RESOURCE_VIEW_DESC | None.
-Returns (status: CUresult, pTexObject: CUtexObject).
+Returns tuple[CUresult, CUtexObject], with the outputs pTexObject.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUtexObject c_pTexObject = 0
@@ -11829,7 +11831,7 @@ def cuTexObjectDestroy(texObject):
 Call `CUresult cuTexObjectDestroy(CUtexObject texObject)`.
 
 texObject: CUtexObject | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUtexObject c_texObject = <cy.CUtexObject>to_handle(texObject, &T_CUtexObject, "texObject")
@@ -11850,7 +11852,7 @@ def cuTexObjectGetResourceDesc(texObject):
 Call `CUresult cuTexObjectGetResourceDesc(CUDA_RESOURCE_DESC* pResDesc, CUtexObject texObject)`.
 
 texObject: CUtexObject | PlainInteger | None.
-Returns (status: CUresult, pResDesc: CUDA_RESOURCE_DESC).
+Returns tuple[CUresult, CUDA_RESOURCE_DESC], with the outputs pResDesc.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef object made_c_pResDesc = new_output(&T_CUDA_RESOURCE_DESC)
@@ -11873,7 +11875,7 @@ def cuTexObjectGetTextureDesc(texObject):
 Call `CUresult cuTexObjectGetTextureDesc(CUDA_TEXTURE_DESC* pTexDesc, CUtexObject texObject)`.
 
 texObject: CUtexObject | PlainInteger | None.
-Returns (status: CUresult, pTexDesc: CUDA_TEXTURE_DESC).
+Returns tuple[CUresult, CUDA_TEXTURE_DESC], with the outputs pTexDesc.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef object made_c_pTexDesc = new_output(&T_CUDA_TEXTURE_DESC)
@@ -11896,7 +11898,7 @@ def cuTexObjectGetResourceViewDesc(texObject):
 Call `CUresult cuTexObjectGetResourceViewDesc(CUDA_RESOURCE_VIEW_DESC* pResViewDesc, CUtexObject texObject)`.
 
 texObject: CUtexObject | PlainInteger | None.
-Returns (status: CUresult, pResViewDesc: CUDA_RESOURCE_VIEW_DESC).
+Returns tuple[CUresult, CUDA_RESOURCE_VIEW_DESC], with the outputs pResViewDesc.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef object made_c_pResViewDesc = new_output(&T_CUDA_RESOURCE_VIEW_DESC)
@@ -11919,7 +11921,7 @@ def cuSurfObjectCreate(pResDesc):
 Call `CUresult cuSurfObjectCreate(CUsurfObject* pSurfObject, const CUDA_RESOURCE_DESC* pResDesc)`.
 
 pResDesc: CUDA_RESOURCE_DESC | None.
-Returns (status: CUresult, pSurfObject: CUsurfObject).
+Returns tuple[CUresult, CUsurfObject], with the outputs pSurfObject.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUsurfObject c_pSurfObject = 0
@@ -11941,7 +11943,7 @@ def cuSurfObjectDestroy(surfObject):
 Call `CUresult cuSurfObjectDestroy(CUsurfObject surfObject)`.
 
 surfObject: CUsurfObject | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUsurfObject c_surfObject = <cy.CUsurfObject>to_handle(surfObject, &T_CUsurfObject, "surfObject")
@@ -11962,7 +11964,7 @@ def cuSurfObjectGetResourceDesc(surfObject):
 Call `CUresult cuSurfObjectGetResourceDesc(CUDA_RESOURCE_DESC* pResDesc, CUsurfObject surfObject)`.
 
 surfObject: CUsurfObject | PlainInteger | None.
-Returns (status: CUresult, pResDesc: CUDA_RESOURCE_DESC).
+Returns tuple[CUresult, CUDA_RESOURCE_DESC], with the outputs pResDesc.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef object made_c_pResDesc = new_output(&T_CUDA_RESOURCE_DESC)
@@ -11995,7 +11997,7 @@ interleave: CUtensorMapInterleave | int.
 swizzle: CUtensorMapSwizzle | int.
 l2Promotion: CUtensorMapL2promotion | int.
 oobFill: CUtensorMapFloatOOBfill | int.
-Returns (status: CUresult, tensorMap: CUtensorMap).
+Returns tuple[CUresult, CUtensorMap], with the outputs tensorMap.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef object made_c_tensorMap = new_output(&T_CUtensorMap)
@@ -12051,7 +12053,7 @@ interleave: CUtensorMapInterleave | int.
 swizzle: CUtensorMapSwizzle | int.
 l2Promotion: CUtensorMapL2promotion | int.
 oobFill: CUtensorMapFloatOOBfill | int.
-Returns (status: CUresult, tensorMap: CUtensorMap).
+Returns tuple[CUresult, CUtensorMap], with the outputs tensorMap.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef object made_c_tensorMap = new_output(&T_CUtensorMap)
@@ -12112,7 +12114,7 @@ mode: CUtensorMapIm2ColWideMode | int.
 swizzle: CUtensorMapSwizzle | int.
 l2Promotion: CUtensorMapL2promotion | int.
 oobFill: CUtensorMapFloatOOBfill | int.
-Returns (status: CUresult, tensorMap: CUtensorMap).
+Returns tuple[CUresult, CUtensorMap], with the outputs tensorMap.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef object made_c_tensorMap = new_output(&T_CUtensorMap)
@@ -12159,7 +12161,7 @@ Call `CUresult cuTensorMapReplaceAddress(CUtensorMap* tensorMap, void* globalAdd
 
 tensorMap: CUtensorMap | None.
 globalAddress: Memory.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUtensorMap* c_tensorMap = <cy.CUtensorMap*>to_struct(tensorMap, &T_CUtensorMap, ALLOW_NULL | ALLOW_WRITE, "tensorMap")
@@ -12188,7 +12190,7 @@ Call `CUresult cuTensorMapSetAllocationClass(CUtensorMap* tensorMap, CUtensorMap
 
 tensorMap: CUtensorMap | None.
 allocClass: CUtensorMapAllocClass | int.
-Returns (status: CUresult, outAllocClass: CUtensorMapAllocClass).
+Returns tuple[CUresult, CUtensorMapAllocClass], with the outputs outAllocClass.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUtensorMap* c_tensorMap = <cy.CUtensorMap*>to_struct(tensorMap, &T_CUtensorMap, ALLOW_NULL | ALLOW_WRITE, "tensorMap")
@@ -12212,7 +12214,7 @@ Call `CUresult cuDeviceCanAccessPeer(int* canAccessPeer, CUdevice dev, CUdevice 
 
 dev: CUdevice | PlainInteger | None.
 peerDev: CUdevice | PlainInteger | None.
-Returns (status: CUresult, canAccessPeer: int).
+Returns tuple[CUresult, int], with the outputs canAccessPeer.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef int c_canAccessPeer = 0
@@ -12236,7 +12238,7 @@ Call `CUresult cuCtxEnablePeerAccess(CUcontext peerContext, unsigned int Flags)`
 
 peerContext: CUcontext | CUgreenCtx | PlainInteger | None.
 Flags: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUcontext c_peerContext = <cy.CUcontext>to_handle(peerContext, &T_CUcontext, "peerContext")
@@ -12258,7 +12260,7 @@ def cuCtxDisablePeerAccess(peerContext):
 Call `CUresult cuCtxDisablePeerAccess(CUcontext peerContext)`.
 
 peerContext: CUcontext | CUgreenCtx | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUcontext c_peerContext = <cy.CUcontext>to_handle(peerContext, &T_CUcontext, "peerContext")
@@ -12281,7 +12283,7 @@ Call `CUresult cuDeviceGetP2PAttribute(int* value, CUdevice_P2PAttribute attrib,
 attrib: CUdevice_P2PAttribute | int.
 srcDevice: CUdevice | PlainInteger | None.
 dstDevice: CUdevice | PlainInteger | None.
-Returns (status: CUresult, value: int).
+Returns tuple[CUresult, int], with the outputs value.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef int c_value = 0
@@ -12308,7 +12310,7 @@ operations: Sequence[CUatomicOperation | int] | None. At least `count` items.
 count: Integer.
 srcDevice: CUdevice | PlainInteger | None.
 dstDevice: CUdevice | PlainInteger | None.
-Returns (status: CUresult, capabilities: list[int]).
+Returns tuple[CUresult, list[int]], with the outputs capabilities.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef unsigned int* c_capabilities = NULL
@@ -12343,7 +12345,7 @@ def cuGraphicsUnregisterResource(resource):
 Call `CUresult cuGraphicsUnregisterResource(CUgraphicsResource resource)`.
 
 resource: CUgraphicsResource | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphicsResource c_resource = <cy.CUgraphicsResource>to_handle(resource, &T_CUgraphicsResource, "resource")
@@ -12366,7 +12368,7 @@ Call `CUresult cuGraphicsSubResourceGetMappedArray(CUarray* pArray, CUgraphicsRe
 resource: CUgraphicsResource | PlainInteger | None.
 arrayIndex: Integer.
 mipLevel: Integer.
-Returns (status: CUresult, pArray: CUarray).
+Returns tuple[CUresult, CUarray], with the outputs pArray.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUarray c_pArray = NULL
@@ -12390,7 +12392,7 @@ def cuGraphicsResourceGetMappedMipmappedArray(resource):
 Call `CUresult cuGraphicsResourceGetMappedMipmappedArray(CUmipmappedArray* pMipmappedArray, CUgraphicsResource resource)`.
 
 resource: CUgraphicsResource | PlainInteger | None.
-Returns (status: CUresult, pMipmappedArray: CUmipmappedArray).
+Returns tuple[CUresult, CUmipmappedArray], with the outputs pMipmappedArray.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUmipmappedArray c_pMipmappedArray = NULL
@@ -12412,7 +12414,7 @@ def cuGraphicsResourceGetMappedPointer(resource):
 Call `CUresult cuGraphicsResourceGetMappedPointer(CUdeviceptr* pDevPtr, size_t* pSize, CUgraphicsResource resource)`.
 
 resource: CUgraphicsResource | PlainInteger | None.
-Returns (status: CUresult, pDevPtr: CUdeviceptr, pSize: int).
+Returns tuple[CUresult, CUdeviceptr, int], with the outputs pDevPtr, pSize.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr c_pDevPtr = 0
@@ -12436,7 +12438,7 @@ Call `CUresult cuGraphicsResourceSetMapFlags(CUgraphicsResource resource, unsign
 
 resource: CUgraphicsResource | PlainInteger | None.
 flags: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphicsResource c_resource = <cy.CUgraphicsResource>to_handle(resource, &T_CUgraphicsResource, "resource")
@@ -12460,7 +12462,7 @@ Call `CUresult cuGraphicsMapResources(unsigned int count, CUgraphicsResource* re
 count: Integer.
 resources: Sequence[CUgraphicsResource | PlainInteger | None] | CUgraphicsResource | int | None. At least `count` items.
 hStream: CUstream | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef unsigned int c_count = to_uint32(count, "count")
@@ -12491,7 +12493,7 @@ Call `CUresult cuGraphicsUnmapResources(unsigned int count, CUgraphicsResource* 
 count: Integer.
 resources: Sequence[CUgraphicsResource | PlainInteger | None] | CUgraphicsResource | int | None. At least `count` items.
 hStream: CUstream | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef unsigned int c_count = to_uint32(count, "count")
@@ -12522,7 +12524,7 @@ Call `CUresult cuGetProcAddress(const char* symbol, void** pfn, int cudaVersion,
 symbol: String.
 cudaVersion: Integer.
 flags: cuuint64_t | PlainInteger | None.
-Returns (status: CUresult, pfn: int, symbolStatus: CUdriverProcAddressQueryResult).
+Returns tuple[CUresult, int, CUdriverProcAddressQueryResult], with the outputs pfn, symbolStatus.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef const char* c_symbol
@@ -12553,7 +12555,7 @@ def cuCoredumpGetAttribute(attrib):
 Call `CUresult cuCoredumpGetAttribute(CUcoredumpSettings attrib, void* value, size_t* size)`.
 
 attrib: CUcoredumpSettings | int.
-Returns (status: CUresult, value: Any).
+Returns tuple[CUresult, Any], with the outputs value.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUcoredumpSettings c_attrib = <cy.CUcoredumpSettings>to_enum(attrib, &T_CUcoredumpSettings, "attrib")
@@ -12582,7 +12584,7 @@ def cuCoredumpGetAttributeGlobal(attrib):
 Call `CUresult cuCoredumpGetAttributeGlobal(CUcoredumpSettings attrib, void* value, size_t* size)`.
 
 attrib: CUcoredumpSettings | int.
-Returns (status: CUresult, value: Any).
+Returns tuple[CUresult, Any], with the outputs value.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUcoredumpSettings c_attrib = <cy.CUcoredumpSettings>to_enum(attrib, &T_CUcoredumpSettings, "attrib")
@@ -12612,7 +12614,7 @@ Call `CUresult cuCoredumpSetAttribute(CUcoredumpSettings attrib, void* value, si
 
 attrib: CUcoredumpSettings | int.
 value: Integer | bytes | str. Its type depends on `attrib`.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUcoredumpSettings c_attrib = <cy.CUcoredumpSettings>to_enum(attrib, &T_CUcoredumpSettings, "attrib")
@@ -12642,7 +12644,7 @@ Call `CUresult cuCoredumpSetAttributeGlobal(CUcoredumpSettings attrib, void* val
 
 attrib: CUcoredumpSettings | int.
 value: Integer | bytes | str. Its type depends on `attrib`.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUcoredumpSettings c_attrib = <cy.CUcoredumpSettings>to_enum(attrib, &T_CUcoredumpSettings, "attrib")
@@ -12672,7 +12674,7 @@ Call `CUresult cuCoredumpRegisterStartCallback(CUcoredumpStatusCallback callback
 
 callback: CUcoredumpStatusCallback | PlainInteger | None.
 userData: Memory.
-Returns (status: CUresult, callbackOut: CUcoredumpCallbackHandle).
+Returns tuple[CUresult, CUcoredumpCallbackHandle], with the outputs callbackOut.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUcoredumpStatusCallback c_callback = <cy.CUcoredumpStatusCallback>to_handle(callback, &T_CUcoredumpStatusCallback, "callback")
@@ -12702,7 +12704,7 @@ Call `CUresult cuCoredumpRegisterCompleteCallback(CUcoredumpStatusCallback callb
 
 callback: CUcoredumpStatusCallback | PlainInteger | None.
 userData: Memory.
-Returns (status: CUresult, callbackOut: CUcoredumpCallbackHandle).
+Returns tuple[CUresult, CUcoredumpCallbackHandle], with the outputs callbackOut.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUcoredumpStatusCallback c_callback = <cy.CUcoredumpStatusCallback>to_handle(callback, &T_CUcoredumpStatusCallback, "callback")
@@ -12731,7 +12733,7 @@ def cuCoredumpDeregisterStartCallback(callback):
 Call `CUresult cuCoredumpDeregisterStartCallback(CUcoredumpCallbackHandle callback)`.
 
 callback: CUcoredumpCallbackHandle | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUcoredumpCallbackHandle c_callback = <cy.CUcoredumpCallbackHandle>to_handle(callback, &T_CUcoredumpCallbackHandle, "callback")
@@ -12752,7 +12754,7 @@ def cuCoredumpDeregisterCompleteCallback(callback):
 Call `CUresult cuCoredumpDeregisterCompleteCallback(CUcoredumpCallbackHandle callback)`.
 
 callback: CUcoredumpCallbackHandle | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUcoredumpCallbackHandle c_callback = <cy.CUcoredumpCallbackHandle>to_handle(callback, &T_CUcoredumpCallbackHandle, "callback")
@@ -12773,7 +12775,7 @@ def cuGetExportTable(pExportTableId):
 Call `CUresult cuGetExportTable(const void** ppExportTable, const CUuuid* pExportTableId)`.
 
 pExportTableId: CUuuid | None.
-Returns (status: CUresult, ppExportTable: int).
+Returns tuple[CUresult, int], with the outputs ppExportTable.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef const void* c_ppExportTable = NULL
@@ -12797,7 +12799,7 @@ Call `CUresult cuGreenCtxCreate(CUgreenCtx* phCtx, CUdevResourceDesc desc, CUdev
 desc: CUdevResourceDesc | PlainInteger | None.
 dev: CUdevice | PlainInteger | None.
 flags: Integer.
-Returns (status: CUresult, phCtx: CUgreenCtx).
+Returns tuple[CUresult, CUgreenCtx], with the outputs phCtx.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgreenCtx c_phCtx = NULL
@@ -12821,7 +12823,7 @@ def cuGreenCtxDestroy(hCtx):
 Call `CUresult cuGreenCtxDestroy(CUgreenCtx hCtx)`.
 
 hCtx: CUcontext | CUgreenCtx | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgreenCtx c_hCtx = <cy.CUgreenCtx>to_handle(hCtx, &T_CUgreenCtx, "hCtx")
@@ -12842,7 +12844,7 @@ def cuCtxFromGreenCtx(hCtx):
 Call `CUresult cuCtxFromGreenCtx(CUcontext* pContext, CUgreenCtx hCtx)`.
 
 hCtx: CUcontext | CUgreenCtx | PlainInteger | None.
-Returns (status: CUresult, pContext: CUcontext).
+Returns tuple[CUresult, CUcontext], with the outputs pContext.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUcontext c_pContext = NULL
@@ -12865,7 +12867,7 @@ Call `CUresult cuDeviceGetDevResource(CUdevice device, CUdevResource* resource, 
 
 device: CUdevice | PlainInteger | None.
 typename: CUdevResourceType | int.
-Returns (status: CUresult, resource: CUdevResource).
+Returns tuple[CUresult, CUdevResource], with the outputs resource.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdevice c_device = <cy.CUdevice>to_handle(device, &T_CUdevice, "device")
@@ -12890,7 +12892,7 @@ Call `CUresult cuCtxGetDevResource(CUcontext hCtx, CUdevResource* resource, CUde
 
 hCtx: CUcontext | CUgreenCtx | PlainInteger | None.
 typename: CUdevResourceType | int.
-Returns (status: CUresult, resource: CUdevResource).
+Returns tuple[CUresult, CUdevResource], with the outputs resource.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUcontext c_hCtx = <cy.CUcontext>to_handle(hCtx, &T_CUcontext, "hCtx")
@@ -12915,7 +12917,7 @@ Call `CUresult cuGreenCtxGetDevResource(CUgreenCtx hCtx, CUdevResource* resource
 
 hCtx: CUcontext | CUgreenCtx | PlainInteger | None.
 typename: CUdevResourceType | int.
-Returns (status: CUresult, resource: CUdevResource).
+Returns tuple[CUresult, CUdevResource], with the outputs resource.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgreenCtx c_hCtx = <cy.CUgreenCtx>to_handle(hCtx, &T_CUgreenCtx, "hCtx")
@@ -12942,7 +12944,7 @@ nbGroups: Integer.
 input_: CUdevResource | None.
 flags: Integer.
 minCount: Integer.
-Returns (status: CUresult, result: list[CUdevResource], nbGroups: int, remainder: CUdevResource).
+Returns tuple[CUresult, list[CUdevResource], int, CUdevResource], with the outputs result, nbGroups, remainder.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdevResource* c_result = NULL
@@ -12981,7 +12983,7 @@ nbGroups: Integer.
 input_: CUdevResource | None.
 flags: Integer.
 groupParams: Sequence[CU_DEV_SM_RESOURCE_GROUP_PARAMS] | CU_DEV_SM_RESOURCE_GROUP_PARAMS | None. At least `nbGroups` items. Written to.
-Returns (status: CUresult, result: list[CUdevResource], remainder: CUdevResource).
+Returns tuple[CUresult, list[CUdevResource], CUdevResource], with the outputs result, remainder.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdevResource* c_result = NULL
@@ -13020,7 +13022,7 @@ Call `CUresult cuDevResourceGenerateDesc(CUdevResourceDesc* phDesc, CUdevResourc
 
 resources: Sequence[CUdevResource] | CUdevResource | None. At least `nbResources` items.
 nbResources: Integer.
-Returns (status: CUresult, phDesc: CUdevResourceDesc).
+Returns tuple[CUresult, CUdevResourceDesc], with the outputs phDesc.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdevResourceDesc c_phDesc = NULL
@@ -13050,7 +13052,7 @@ Call `CUresult cuGreenCtxRecordEvent(CUgreenCtx hCtx, CUevent hEvent)`.
 
 hCtx: CUcontext | CUgreenCtx | PlainInteger | None.
 hEvent: CUevent | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgreenCtx c_hCtx = <cy.CUgreenCtx>to_handle(hCtx, &T_CUgreenCtx, "hCtx")
@@ -13073,7 +13075,7 @@ Call `CUresult cuGreenCtxWaitEvent(CUgreenCtx hCtx, CUevent hEvent)`.
 
 hCtx: CUcontext | CUgreenCtx | PlainInteger | None.
 hEvent: CUevent | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgreenCtx c_hCtx = <cy.CUgreenCtx>to_handle(hCtx, &T_CUgreenCtx, "hCtx")
@@ -13095,7 +13097,7 @@ def cuStreamGetGreenCtx(hStream):
 Call `CUresult cuStreamGetGreenCtx(CUstream hStream, CUgreenCtx* phCtx)`.
 
 hStream: CUstream | PlainInteger | None.
-Returns (status: CUresult, phCtx: CUgreenCtx).
+Returns tuple[CUresult, CUgreenCtx], with the outputs phCtx.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUstream c_hStream = <cy.CUstream>to_handle(hStream, &T_CUstream, "hStream")
@@ -13119,7 +13121,7 @@ Call `CUresult cuGreenCtxStreamCreate(CUstream* phStream, CUgreenCtx greenCtx, u
 greenCtx: CUcontext | CUgreenCtx | PlainInteger | None.
 flags: Integer.
 priority: Integer.
-Returns (status: CUresult, phStream: CUstream).
+Returns tuple[CUresult, CUstream], with the outputs phStream.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUstream c_phStream = NULL
@@ -13143,7 +13145,7 @@ def cuGreenCtxGetId(greenCtx):
 Call `CUresult cuGreenCtxGetId(CUgreenCtx greenCtx, unsigned long long* greenCtxId)`.
 
 greenCtx: CUcontext | CUgreenCtx | PlainInteger | None.
-Returns (status: CUresult, greenCtxId: int).
+Returns tuple[CUresult, int], with the outputs greenCtxId.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgreenCtx c_greenCtx = <cy.CUgreenCtx>to_handle(greenCtx, &T_CUgreenCtx, "greenCtx")
@@ -13166,7 +13168,7 @@ Call `CUresult cuStreamGetDevResource(CUstream hStream, CUdevResource* resource,
 
 hStream: CUstream | PlainInteger | None.
 typename: CUdevResourceType | int.
-Returns (status: CUresult, resource: CUdevResource).
+Returns tuple[CUresult, CUdevResource], with the outputs resource.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUstream c_hStream = <cy.CUstream>to_handle(hStream, &T_CUstream, "hStream")
@@ -13191,7 +13193,7 @@ Call `CUresult cuLogsRegisterCallback(CUlogsCallback callbackFunc, void* userDat
 
 callbackFunc: CUlogsCallback | PlainInteger | None.
 userData: Memory.
-Returns (status: CUresult, callback_out: CUlogsCallbackHandle).
+Returns tuple[CUresult, CUlogsCallbackHandle], with the outputs callback_out.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUlogsCallback c_callbackFunc = <cy.CUlogsCallback>to_handle(callbackFunc, &T_CUlogsCallback, "callbackFunc")
@@ -13220,7 +13222,7 @@ def cuLogsUnregisterCallback(callback):
 Call `CUresult cuLogsUnregisterCallback(CUlogsCallbackHandle callback)`.
 
 callback: CUlogsCallbackHandle | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUlogsCallbackHandle c_callback = <cy.CUlogsCallbackHandle>to_handle(callback, &T_CUlogsCallbackHandle, "callback")
@@ -13241,7 +13243,7 @@ def cuLogsCurrent(flags):
 Call `CUresult cuLogsCurrent(CUlogIterator* iterator_out, unsigned int flags)`.
 
 flags: Integer.
-Returns (status: CUresult, iterator_out: CUlogIterator).
+Returns tuple[CUresult, CUlogIterator], with the outputs iterator_out.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUlogIterator c_iterator_out = 0
@@ -13265,7 +13267,7 @@ Call `CUresult cuLogsDumpToFile(CUlogIterator* iterator, const char* pathToFile,
 iterator: CUlogIterator | PlainInteger | None. An integer is the address of a handle, not its value.
 pathToFile: String.
 flags: Integer.
-Returns (status: CUresult, iterator: CUlogIterator | None).
+Returns tuple[CUresult, CUlogIterator | None], with the outputs iterator.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUlogIterator* c_iterator = <cy.CUlogIterator*>to_handle_pointer(iterator, &T_CUlogIterator, "iterator")
@@ -13297,7 +13299,7 @@ iterator: CUlogIterator | PlainInteger | None. An integer is the address of a ha
 buffer: Memory. Written to. A buffer must hold `size` bytes.
 size: Integer.
 flags: Integer.
-Returns (status: CUresult, iterator: CUlogIterator | None, size: int).
+Returns tuple[CUresult, CUlogIterator | None, int], with the outputs iterator, size.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUlogIterator* c_iterator = <cy.CUlogIterator*>to_handle_pointer(iterator, &T_CUlogIterator, "iterator")
@@ -13327,7 +13329,7 @@ def cuCheckpointProcessGetRestoreThreadId(pid):
 Call `CUresult cuCheckpointProcessGetRestoreThreadId(int pid, int* tid)`.
 
 pid: Integer.
-Returns (status: CUresult, tid: int).
+Returns tuple[CUresult, int], with the outputs tid.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef int c_pid = to_int32(pid, "pid")
@@ -13349,7 +13351,7 @@ def cuCheckpointProcessGetState(pid):
 Call `CUresult cuCheckpointProcessGetState(int pid, CUprocessState* state)`.
 
 pid: Integer.
-Returns (status: CUresult, state: CUprocessState).
+Returns tuple[CUresult, CUprocessState], with the outputs state.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef int c_pid = to_int32(pid, "pid")
@@ -13372,7 +13374,7 @@ Call `CUresult cuCheckpointProcessLock(int pid, CUcheckpointLockArgs* args)`.
 
 pid: Integer.
 args: CUcheckpointLockArgs | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef int c_pid = to_int32(pid, "pid")
@@ -13395,7 +13397,7 @@ Call `CUresult cuCheckpointProcessCheckpoint(int pid, CUcheckpointCheckpointArgs
 
 pid: Integer.
 args: CUcheckpointCheckpointArgs | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef int c_pid = to_int32(pid, "pid")
@@ -13418,7 +13420,7 @@ Call `CUresult cuCheckpointProcessRestore(int pid, CUcheckpointRestoreArgs* args
 
 pid: Integer.
 args: CUcheckpointRestoreArgs | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef int c_pid = to_int32(pid, "pid")
@@ -13440,7 +13442,7 @@ def cuCheckpointOperationComplete(handle):
 Call `CUresult cuCheckpointOperationComplete(CUcheckpointOperationHandle handle)`.
 
 handle: CUcheckpointOperationHandle | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUcheckpointOperationHandle c_handle = <cy.CUcheckpointOperationHandle>to_handle(handle, &T_CUcheckpointOperationHandle, "handle")
@@ -13462,7 +13464,7 @@ Call `CUresult cuCheckpointProcessUnlock(int pid, CUcheckpointUnlockArgs* args)`
 
 pid: Integer.
 args: CUcheckpointUnlockArgs | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef int c_pid = to_int32(pid, "pid")
@@ -13484,7 +13486,7 @@ def cuStreamGetCaptureInfo_v2(hStream):
 Call `CUresult cuStreamGetCaptureInfo_v2(CUstream hStream, CUstreamCaptureStatus* captureStatus_out, cuuint64_t* id_out, CUgraph* graph_out, const CUgraphNode** dependencies_out, size_t* numDependencies_out)`.
 
 hStream: CUstream | PlainInteger | None.
-Returns (status: CUresult, captureStatus_out: CUstreamCaptureStatus, id_out: cuuint64_t, graph_out: CUgraph, dependencies_out: list[CUgraphNode], numDependencies_out: int).
+Returns tuple[CUresult, CUstreamCaptureStatus, cuuint64_t, CUgraph, list[CUgraphNode], int], with the outputs captureStatus_out, id_out, graph_out, dependencies_out, numDependencies_out.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUstream c_hStream = <cy.CUstream>to_handle(hStream, &T_CUstream, "hStream")
@@ -13511,7 +13513,7 @@ Call `CUresult cuCtxCreate_v2(CUcontext* pctx, unsigned int flags, CUdevice dev)
 
 flags: Integer.
 dev: CUdevice | PlainInteger | None.
-Returns (status: CUresult, pctx: CUcontext).
+Returns tuple[CUresult, CUcontext], with the outputs pctx.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUcontext c_pctx = NULL
@@ -13537,7 +13539,7 @@ paramsArray: Sequence[CUexecAffinityParam] | CUexecAffinityParam | None. At leas
 numParams: Integer.
 flags: Integer.
 dev: CUdevice | PlainInteger | None.
-Returns (status: CUresult, pctx: CUcontext).
+Returns tuple[CUresult, CUcontext], with the outputs pctx.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUcontext c_pctx = NULL
@@ -13570,7 +13572,7 @@ Call `CUresult cuProfilerInitialize(const char* configFile, const char* outputFi
 configFile: String.
 outputFile: String.
 outputMode: CUoutput_mode | int.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef const char* c_configFile
@@ -13599,7 +13601,7 @@ def cuProfilerStart():
 
 Call `CUresult cuProfilerStart(void)`.
 
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUresult status
@@ -13618,7 +13620,7 @@ def cuProfilerStop():
 
 Call `CUresult cuProfilerStop(void)`.
 
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUresult status
@@ -13639,7 +13641,7 @@ Call `CUresult cuGraphicsGLRegisterBuffer(CUgraphicsResource* pCudaResource, GLu
 
 buffer: GLuint | PlainInteger | None.
 Flags: Integer.
-Returns (status: CUresult, pCudaResource: CUgraphicsResource).
+Returns tuple[CUresult, CUgraphicsResource], with the outputs pCudaResource.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphicsResource c_pCudaResource = NULL
@@ -13664,7 +13666,7 @@ Call `CUresult cuGraphicsGLRegisterImage(CUgraphicsResource* pCudaResource, GLui
 image: GLuint | PlainInteger | None.
 target: GLenum | PlainInteger | None.
 Flags: Integer.
-Returns (status: CUresult, pCudaResource: CUgraphicsResource).
+Returns tuple[CUresult, CUgraphicsResource], with the outputs pCudaResource.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphicsResource c_pCudaResource = NULL
@@ -13689,7 +13691,7 @@ Call `CUresult cuGLGetDevices(unsigned int* pCudaDeviceCount, CUdevice* pCudaDev
 
 cudaDeviceCount: Integer.
 deviceList: CUGLDeviceList | int.
-Returns (status: CUresult, pCudaDeviceCount: int, pCudaDevices: list[CUdevice]).
+Returns tuple[CUresult, int, list[CUdevice]], with the outputs pCudaDeviceCount, pCudaDevices.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef unsigned int c_pCudaDeviceCount = 0
@@ -13723,7 +13725,7 @@ Call `CUresult cuGLCtxCreate(CUcontext* pCtx, unsigned int Flags, CUdevice devic
 
 Flags: Integer.
 device: CUdevice | PlainInteger | None.
-Returns (status: CUresult, pCtx: CUcontext).
+Returns tuple[CUresult, CUcontext], with the outputs pCtx.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUcontext c_pCtx = NULL
@@ -13745,7 +13747,7 @@ def cuGLInit():
 
 Call `CUresult cuGLInit(void)`.
 
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUresult status
@@ -13765,7 +13767,7 @@ def cuGLRegisterBufferObject(buffer):
 Call `CUresult cuGLRegisterBufferObject(GLuint buffer)`.
 
 buffer: GLuint | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.GLuint c_buffer = <cy.GLuint>to_handle(buffer, &T_GLuint, "buffer")
@@ -13786,7 +13788,7 @@ def cuGLMapBufferObject(buffer):
 Call `CUresult cuGLMapBufferObject(CUdeviceptr* dptr, size_t* size, GLuint buffer)`.
 
 buffer: GLuint | PlainInteger | None.
-Returns (status: CUresult, dptr: CUdeviceptr, size: int).
+Returns tuple[CUresult, CUdeviceptr, int], with the outputs dptr, size.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr c_dptr = 0
@@ -13809,7 +13811,7 @@ def cuGLUnmapBufferObject(buffer):
 Call `CUresult cuGLUnmapBufferObject(GLuint buffer)`.
 
 buffer: GLuint | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.GLuint c_buffer = <cy.GLuint>to_handle(buffer, &T_GLuint, "buffer")
@@ -13830,7 +13832,7 @@ def cuGLUnregisterBufferObject(buffer):
 Call `CUresult cuGLUnregisterBufferObject(GLuint buffer)`.
 
 buffer: GLuint | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.GLuint c_buffer = <cy.GLuint>to_handle(buffer, &T_GLuint, "buffer")
@@ -13852,7 +13854,7 @@ Call `CUresult cuGLSetBufferObjectMapFlags(GLuint buffer, unsigned int Flags)`.
 
 buffer: GLuint | PlainInteger | None.
 Flags: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.GLuint c_buffer = <cy.GLuint>to_handle(buffer, &T_GLuint, "buffer")
@@ -13875,7 +13877,7 @@ Call `CUresult cuGLMapBufferObjectAsync(CUdeviceptr* dptr, size_t* size, GLuint 
 
 buffer: GLuint | PlainInteger | None.
 hStream: CUstream | PlainInteger | None.
-Returns (status: CUresult, dptr: CUdeviceptr, size: int).
+Returns tuple[CUresult, CUdeviceptr, int], with the outputs dptr, size.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdeviceptr c_dptr = 0
@@ -13900,7 +13902,7 @@ Call `CUresult cuGLUnmapBufferObjectAsync(GLuint buffer, CUstream hStream)`.
 
 buffer: GLuint | PlainInteger | None.
 hStream: CUstream | PlainInteger | None.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.GLuint c_buffer = <cy.GLuint>to_handle(buffer, &T_GLuint, "buffer")
@@ -13923,7 +13925,7 @@ Call `CUresult cuGraphicsEGLRegisterImage(CUgraphicsResource* pCudaResource, EGL
 
 image: EGLImageKHR | PlainInteger | None.
 flags: Integer.
-Returns (status: CUresult, pCudaResource: CUgraphicsResource).
+Returns tuple[CUresult, CUgraphicsResource], with the outputs pCudaResource.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphicsResource c_pCudaResource = NULL
@@ -13946,7 +13948,7 @@ def cuEGLStreamConsumerConnect(stream):
 Call `CUresult cuEGLStreamConsumerConnect(CUeglStreamConnection* conn, EGLStreamKHR stream)`.
 
 stream: EGLStreamKHR | PlainInteger | None.
-Returns (status: CUresult, conn: CUeglStreamConnection).
+Returns tuple[CUresult, CUeglStreamConnection], with the outputs conn.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUeglStreamConnection c_conn = NULL
@@ -13969,7 +13971,7 @@ Call `CUresult cuEGLStreamConsumerConnectWithFlags(CUeglStreamConnection* conn, 
 
 stream: EGLStreamKHR | PlainInteger | None.
 flags: Integer.
-Returns (status: CUresult, conn: CUeglStreamConnection).
+Returns tuple[CUresult, CUeglStreamConnection], with the outputs conn.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUeglStreamConnection c_conn = NULL
@@ -13992,7 +13994,7 @@ def cuEGLStreamConsumerDisconnect(conn):
 Call `CUresult cuEGLStreamConsumerDisconnect(CUeglStreamConnection* conn)`.
 
 conn: CUeglStreamConnection | PlainInteger | None. An integer is the address of a handle, not its value.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUeglStreamConnection* c_conn = <cy.CUeglStreamConnection*>to_handle_pointer(conn, &T_CUeglStreamConnection, "conn")
@@ -14016,7 +14018,7 @@ conn: CUeglStreamConnection | PlainInteger | None. An integer is the address of 
 pCudaResource: CUgraphicsResource | PlainInteger | None. An integer is the address of a handle, not its value.
 pStream: CUstream | PlainInteger | None. An integer is the address of a handle, not its value.
 timeout: Integer.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUeglStreamConnection* c_conn = <cy.CUeglStreamConnection*>to_handle_pointer(conn, &T_CUeglStreamConnection, "conn")
@@ -14042,7 +14044,7 @@ Call `CUresult cuEGLStreamConsumerReleaseFrame(CUeglStreamConnection* conn, CUgr
 conn: CUeglStreamConnection | PlainInteger | None. An integer is the address of a handle, not its value.
 pCudaResource: CUgraphicsResource | PlainInteger | None.
 pStream: CUstream | PlainInteger | None. An integer is the address of a handle, not its value.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUeglStreamConnection* c_conn = <cy.CUeglStreamConnection*>to_handle_pointer(conn, &T_CUeglStreamConnection, "conn")
@@ -14067,7 +14069,7 @@ Call `CUresult cuEGLStreamProducerConnect(CUeglStreamConnection* conn, EGLStream
 stream: EGLStreamKHR | PlainInteger | None.
 width: EGLint | PlainInteger | None.
 height: EGLint | PlainInteger | None.
-Returns (status: CUresult, conn: CUeglStreamConnection).
+Returns tuple[CUresult, CUeglStreamConnection], with the outputs conn.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUeglStreamConnection c_conn = NULL
@@ -14091,7 +14093,7 @@ def cuEGLStreamProducerDisconnect(conn):
 Call `CUresult cuEGLStreamProducerDisconnect(CUeglStreamConnection* conn)`.
 
 conn: CUeglStreamConnection | PlainInteger | None. An integer is the address of a handle, not its value.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUeglStreamConnection* c_conn = <cy.CUeglStreamConnection*>to_handle_pointer(conn, &T_CUeglStreamConnection, "conn")
@@ -14114,7 +14116,7 @@ Call `CUresult cuEGLStreamProducerPresentFrame(CUeglStreamConnection* conn, CUeg
 conn: CUeglStreamConnection | PlainInteger | None. An integer is the address of a handle, not its value.
 eglframe: CUeglFrame.
 pStream: CUstream | PlainInteger | None. An integer is the address of a handle, not its value.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUeglStreamConnection* c_conn = <cy.CUeglStreamConnection*>to_handle_pointer(conn, &T_CUeglStreamConnection, "conn")
@@ -14139,7 +14141,7 @@ Call `CUresult cuEGLStreamProducerReturnFrame(CUeglStreamConnection* conn, CUegl
 conn: CUeglStreamConnection | PlainInteger | None. An integer is the address of a handle, not its value.
 eglframe: CUeglFrame | None.
 pStream: CUstream | PlainInteger | None. An integer is the address of a handle, not its value.
-Returns (status: CUresult).
+Returns tuple[CUresult].
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUeglStreamConnection* c_conn = <cy.CUeglStreamConnection*>to_handle_pointer(conn, &T_CUeglStreamConnection, "conn")
@@ -14164,7 +14166,7 @@ Call `CUresult cuGraphicsResourceGetMappedEglFrame(CUeglFrame* eglFrame, CUgraph
 resource: CUgraphicsResource | PlainInteger | None.
 index: Integer.
 mipLevel: Integer.
-Returns (status: CUresult, eglFrame: CUeglFrame).
+Returns tuple[CUresult, CUeglFrame], with the outputs eglFrame.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef object made_c_eglFrame = new_output(&T_CUeglFrame)
@@ -14190,7 +14192,7 @@ Call `CUresult cuEventCreateFromEGLSync(CUevent* phEvent, EGLSyncKHR eglSync, un
 
 eglSync: EGLSyncKHR | PlainInteger | None.
 flags: Integer.
-Returns (status: CUresult, phEvent: CUevent).
+Returns tuple[CUresult, CUevent], with the outputs phEvent.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUevent c_phEvent = NULL
@@ -14214,7 +14216,7 @@ Call `CUresult cuVDPAUGetDevice(CUdevice* pDevice, VdpDevice vdpDevice, VdpGetPr
 
 vdpDevice: VdpDevice | PlainInteger | None.
 vdpGetProcAddress: VdpGetProcAddress | PlainInteger | None. An integer is the address of a handle, not its value.
-Returns (status: CUresult, pDevice: CUdevice).
+Returns tuple[CUresult, CUdevice], with the outputs pDevice.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUdevice c_pDevice = 0
@@ -14240,7 +14242,7 @@ flags: Integer.
 device: CUdevice | PlainInteger | None.
 vdpDevice: VdpDevice | PlainInteger | None.
 vdpGetProcAddress: VdpGetProcAddress | PlainInteger | None. An integer is the address of a handle, not its value.
-Returns (status: CUresult, pCtx: CUcontext).
+Returns tuple[CUresult, CUcontext], with the outputs pCtx.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUcontext c_pCtx = NULL
@@ -14266,7 +14268,7 @@ Call `CUresult cuGraphicsVDPAURegisterVideoSurface(CUgraphicsResource* pCudaReso
 
 vdpSurface: VdpVideoSurface | PlainInteger | None.
 flags: Integer.
-Returns (status: CUresult, pCudaResource: CUgraphicsResource).
+Returns tuple[CUresult, CUgraphicsResource], with the outputs pCudaResource.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphicsResource c_pCudaResource = NULL
@@ -14290,7 +14292,7 @@ Call `CUresult cuGraphicsVDPAURegisterOutputSurface(CUgraphicsResource* pCudaRes
 
 vdpSurface: VdpOutputSurface | PlainInteger | None.
 flags: Integer.
-Returns (status: CUresult, pCudaResource: CUgraphicsResource).
+Returns tuple[CUresult, CUgraphicsResource], with the outputs pCudaResource.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUgraphicsResource c_pCudaResource = NULL
@@ -14304,9 +14306,6 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     if status:
         return failure(&T_CUresult, status, 1)
     return SUCCESS, from_c(&T_CUgraphicsResource, &c_pCudaResource)
-
-
-include "_internal/sizeof.pxi"
 
 
 def _set_dsts_srcs(self, dsts, srcs):

@@ -8,6 +8,7 @@ from typing_extensions import disjoint_base
 from cuda.bindings._internal._fast_enum import FastEnum
 from cuda.bindings._internal._hints import Address, Buffer, Integer, KernelParameters, Memory, PlainInteger, Real, String, Text
 from cuda.bindings._internal._marshal import Handle, Struct
+from cuda.bindings._internal.errors import StatusError
 
 NVRTC_INSTALL_HEADERS_SKIP_IF_EXISTS: Final = 0
 NVRTC_INSTALL_HEADERS_FORCE_OVERWRITE: Final = 1

@@ -26,6 +26,8 @@ add_constants(globals(), all_constants, 3)
 cdef tuple ONLY_SUCCESS = failure(&T_nvrtcResult, 0, 0)
 cdef object SUCCESS = ONLY_SUCCESS[0]
 
+include "_internal/sizeof.pxi"
+
 
 def nvrtcGetErrorString(result):
     """nvrtcGetErrorString(result)
@@ -34,7 +36,7 @@ def nvrtcGetErrorString(result):
 Call `const char* nvrtcGetErrorString(nvrtcResult result)`.
 
 result: nvrtcResult | int.
-Returns (status: nvrtcResult, bytes).
+Returns tuple[nvrtcResult, bytes].
 
 See https://docs.nvidia.com/cuda/nvrtc/"""
     cdef cy.nvrtcResult c_result = <cy.nvrtcResult>to_enum(result, &T_nvrtcResult, "result")
@@ -52,7 +54,7 @@ def nvrtcVersion():
 
 Call `nvrtcResult nvrtcVersion(int* major, int* minor)`.
 
-Returns (status: nvrtcResult, major: int, minor: int).
+Returns tuple[nvrtcResult, int, int], with the outputs major, minor.
 
 See https://docs.nvidia.com/cuda/nvrtc/"""
     cdef int c_major = 0
@@ -72,7 +74,7 @@ def nvrtcGetNumSupportedArchs():
 
 Call `nvrtcResult nvrtcGetNumSupportedArchs(int* numArchs)`.
 
-Returns (status: nvrtcResult, numArchs: int).
+Returns tuple[nvrtcResult, int], with the outputs numArchs.
 
 See https://docs.nvidia.com/cuda/nvrtc/"""
     cdef int c_numArchs = 0
@@ -92,7 +94,7 @@ def nvrtcGetSupportedArchs():
 
 Call `nvrtcResult nvrtcGetSupportedArchs(int* supportedArchs)`.
 
-Returns (status: nvrtcResult, supportedArchs: list[int]).
+Returns tuple[nvrtcResult, list[int]], with the outputs supportedArchs.
 
 See https://docs.nvidia.com/cuda/nvrtc/"""
     cdef int* c_supportedArchs = NULL
@@ -131,7 +133,7 @@ name: String | None.
 numHeaders: Integer.
 headers: Sequence[Text] | None. At least `numHeaders` items.
 includeNames: Sequence[String] | None. At least `numHeaders` items.
-Returns (status: nvrtcResult, prog: nvrtcProgram).
+Returns tuple[nvrtcResult, nvrtcProgram], with the outputs prog.
 
 See https://docs.nvidia.com/cuda/nvrtc/"""
     cdef cy.nvrtcProgram c_prog = NULL
@@ -166,7 +168,7 @@ def nvrtcDestroyProgram(prog):
 Call `nvrtcResult nvrtcDestroyProgram(nvrtcProgram* prog)`.
 
 prog: nvrtcProgram | PlainInteger | None. An integer is the address of a handle, not its value.
-Returns (status: nvrtcResult).
+Returns tuple[nvrtcResult].
 
 See https://docs.nvidia.com/cuda/nvrtc/"""
     cdef cy.nvrtcProgram* c_prog = <cy.nvrtcProgram*>to_handle_pointer(prog, &T_nvrtcProgram, "prog")
@@ -189,7 +191,7 @@ Call `nvrtcResult nvrtcCompileProgram(nvrtcProgram prog, int numOptions, const c
 prog: nvrtcProgram | PlainInteger | None.
 numOptions: Integer.
 options: Sequence[String] | None. At least `numOptions` items.
-Returns (status: nvrtcResult).
+Returns tuple[nvrtcResult].
 
 See https://docs.nvidia.com/cuda/nvrtc/"""
     cdef cy.nvrtcProgram c_prog = <cy.nvrtcProgram>to_handle(prog, &T_nvrtcProgram, "prog")
@@ -218,7 +220,7 @@ def nvrtcGetPTXSize(prog):
 Call `nvrtcResult nvrtcGetPTXSize(nvrtcProgram prog, size_t* ptxSizeRet)`.
 
 prog: nvrtcProgram | PlainInteger | None.
-Returns (status: nvrtcResult, ptxSizeRet: int).
+Returns tuple[nvrtcResult, int], with the outputs ptxSizeRet.
 
 See https://docs.nvidia.com/cuda/nvrtc/"""
     cdef cy.nvrtcProgram c_prog = <cy.nvrtcProgram>to_handle(prog, &T_nvrtcProgram, "prog")
@@ -241,7 +243,7 @@ Call `nvrtcResult nvrtcGetPTX(nvrtcProgram prog, char* ptx)`.
 
 prog: nvrtcProgram | PlainInteger | None.
 ptx: Memory. Written to. A buffer must hold the size that `nvrtcGetPTXSize` reports.
-Returns (status: nvrtcResult).
+Returns tuple[nvrtcResult].
 
 See https://docs.nvidia.com/cuda/nvrtc/"""
     cdef cy.nvrtcProgram c_prog = <cy.nvrtcProgram>to_handle(prog, &T_nvrtcProgram, "prog")
@@ -277,7 +279,7 @@ def nvrtcGetCUBINSize(prog):
 Call `nvrtcResult nvrtcGetCUBINSize(nvrtcProgram prog, size_t* cubinSizeRet)`.
 
 prog: nvrtcProgram | PlainInteger | None.
-Returns (status: nvrtcResult, cubinSizeRet: int).
+Returns tuple[nvrtcResult, int], with the outputs cubinSizeRet.
 
 See https://docs.nvidia.com/cuda/nvrtc/"""
     cdef cy.nvrtcProgram c_prog = <cy.nvrtcProgram>to_handle(prog, &T_nvrtcProgram, "prog")
@@ -300,7 +302,7 @@ Call `nvrtcResult nvrtcGetCUBIN(nvrtcProgram prog, char* cubin)`.
 
 prog: nvrtcProgram | PlainInteger | None.
 cubin: Memory. Written to. A buffer must hold the size that `nvrtcGetCUBINSize` reports.
-Returns (status: nvrtcResult).
+Returns tuple[nvrtcResult].
 
 See https://docs.nvidia.com/cuda/nvrtc/"""
     cdef cy.nvrtcProgram c_prog = <cy.nvrtcProgram>to_handle(prog, &T_nvrtcProgram, "prog")
@@ -336,7 +338,7 @@ def nvrtcGetLTOIRSize(prog):
 Call `nvrtcResult nvrtcGetLTOIRSize(nvrtcProgram prog, size_t* LTOIRSizeRet)`.
 
 prog: nvrtcProgram | PlainInteger | None.
-Returns (status: nvrtcResult, LTOIRSizeRet: int).
+Returns tuple[nvrtcResult, int], with the outputs LTOIRSizeRet.
 
 See https://docs.nvidia.com/cuda/nvrtc/"""
     cdef cy.nvrtcProgram c_prog = <cy.nvrtcProgram>to_handle(prog, &T_nvrtcProgram, "prog")
@@ -359,7 +361,7 @@ Call `nvrtcResult nvrtcGetLTOIR(nvrtcProgram prog, char* LTOIR)`.
 
 prog: nvrtcProgram | PlainInteger | None.
 LTOIR: Memory. Written to. A buffer must hold the size that `nvrtcGetLTOIRSize` reports.
-Returns (status: nvrtcResult).
+Returns tuple[nvrtcResult].
 
 See https://docs.nvidia.com/cuda/nvrtc/"""
     cdef cy.nvrtcProgram c_prog = <cy.nvrtcProgram>to_handle(prog, &T_nvrtcProgram, "prog")
@@ -395,7 +397,7 @@ def nvrtcGetOptiXIRSize(prog):
 Call `nvrtcResult nvrtcGetOptiXIRSize(nvrtcProgram prog, size_t* optixirSizeRet)`.
 
 prog: nvrtcProgram | PlainInteger | None.
-Returns (status: nvrtcResult, optixirSizeRet: int).
+Returns tuple[nvrtcResult, int], with the outputs optixirSizeRet.
 
 See https://docs.nvidia.com/cuda/nvrtc/"""
     cdef cy.nvrtcProgram c_prog = <cy.nvrtcProgram>to_handle(prog, &T_nvrtcProgram, "prog")
@@ -418,7 +420,7 @@ Call `nvrtcResult nvrtcGetOptiXIR(nvrtcProgram prog, char* optixir)`.
 
 prog: nvrtcProgram | PlainInteger | None.
 optixir: Memory. Written to. A buffer must hold the size that `nvrtcGetOptiXIRSize` reports.
-Returns (status: nvrtcResult).
+Returns tuple[nvrtcResult].
 
 See https://docs.nvidia.com/cuda/nvrtc/"""
     cdef cy.nvrtcProgram c_prog = <cy.nvrtcProgram>to_handle(prog, &T_nvrtcProgram, "prog")
@@ -454,7 +456,7 @@ def nvrtcGetProgramLogSize(prog):
 Call `nvrtcResult nvrtcGetProgramLogSize(nvrtcProgram prog, size_t* logSizeRet)`.
 
 prog: nvrtcProgram | PlainInteger | None.
-Returns (status: nvrtcResult, logSizeRet: int).
+Returns tuple[nvrtcResult, int], with the outputs logSizeRet.
 
 See https://docs.nvidia.com/cuda/nvrtc/"""
     cdef cy.nvrtcProgram c_prog = <cy.nvrtcProgram>to_handle(prog, &T_nvrtcProgram, "prog")
@@ -477,7 +479,7 @@ Call `nvrtcResult nvrtcGetProgramLog(nvrtcProgram prog, char* log)`.
 
 prog: nvrtcProgram | PlainInteger | None.
 log: Memory. Written to. A buffer must hold the size that `nvrtcGetProgramLogSize` reports.
-Returns (status: nvrtcResult).
+Returns tuple[nvrtcResult].
 
 See https://docs.nvidia.com/cuda/nvrtc/"""
     cdef cy.nvrtcProgram c_prog = <cy.nvrtcProgram>to_handle(prog, &T_nvrtcProgram, "prog")
@@ -514,7 +516,7 @@ Call `nvrtcResult nvrtcAddNameExpression(nvrtcProgram prog, const char* name_exp
 
 prog: nvrtcProgram | PlainInteger | None.
 name_expression: String.
-Returns (status: nvrtcResult).
+Returns tuple[nvrtcResult].
 
 See https://docs.nvidia.com/cuda/nvrtc/"""
     cdef cy.nvrtcProgram c_prog = <cy.nvrtcProgram>to_handle(prog, &T_nvrtcProgram, "prog")
@@ -543,7 +545,7 @@ Call `nvrtcResult nvrtcGetLoweredName(nvrtcProgram prog, const char* name_expres
 
 prog: nvrtcProgram | PlainInteger | None.
 name_expression: String.
-Returns (status: nvrtcResult, lowered_name: bytes).
+Returns tuple[nvrtcResult, bytes], with the outputs lowered_name.
 
 See https://docs.nvidia.com/cuda/nvrtc/"""
     cdef cy.nvrtcProgram c_prog = <cy.nvrtcProgram>to_handle(prog, &T_nvrtcProgram, "prog")
@@ -571,7 +573,7 @@ def nvrtcGetPCHHeapSize():
 
 Call `nvrtcResult nvrtcGetPCHHeapSize(size_t* ret)`.
 
-Returns (status: nvrtcResult, ret: int).
+Returns tuple[nvrtcResult, int], with the outputs ret.
 
 See https://docs.nvidia.com/cuda/nvrtc/"""
     cdef size_t c_ret = 0
@@ -592,7 +594,7 @@ def nvrtcSetPCHHeapSize(size):
 Call `nvrtcResult nvrtcSetPCHHeapSize(size_t size)`.
 
 size: Integer.
-Returns (status: nvrtcResult).
+Returns tuple[nvrtcResult].
 
 See https://docs.nvidia.com/cuda/nvrtc/"""
     cdef size_t c_size = to_uint64(size, "size")
@@ -613,7 +615,7 @@ def nvrtcGetPCHCreateStatus(prog):
 Call `nvrtcResult nvrtcGetPCHCreateStatus(nvrtcProgram prog)`.
 
 prog: nvrtcProgram | PlainInteger | None.
-Returns (status: nvrtcResult).
+Returns tuple[nvrtcResult].
 
 See https://docs.nvidia.com/cuda/nvrtc/"""
     cdef cy.nvrtcProgram c_prog = <cy.nvrtcProgram>to_handle(prog, &T_nvrtcProgram, "prog")
@@ -634,7 +636,7 @@ def nvrtcGetPCHHeapSizeRequired(prog):
 Call `nvrtcResult nvrtcGetPCHHeapSizeRequired(nvrtcProgram prog, size_t* size)`.
 
 prog: nvrtcProgram | PlainInteger | None.
-Returns (status: nvrtcResult, size: int).
+Returns tuple[nvrtcResult, int], with the outputs size.
 
 See https://docs.nvidia.com/cuda/nvrtc/"""
     cdef cy.nvrtcProgram c_prog = <cy.nvrtcProgram>to_handle(prog, &T_nvrtcProgram, "prog")
@@ -658,7 +660,7 @@ Call `nvrtcResult nvrtcSetFlowCallback(nvrtcProgram prog, void* callback, void* 
 prog: nvrtcProgram | PlainInteger | None.
 callback: Address.
 payload: Memory.
-Returns (status: nvrtcResult).
+Returns tuple[nvrtcResult].
 
 See https://docs.nvidia.com/cuda/nvrtc/"""
     cdef cy.nvrtcProgram c_prog = <cy.nvrtcProgram>to_handle(prog, &T_nvrtcProgram, "prog")
@@ -687,7 +689,7 @@ def nvrtcGetTileIRSize(prog):
 Call `nvrtcResult nvrtcGetTileIRSize(nvrtcProgram prog, size_t* TileIRSizeRet)`.
 
 prog: nvrtcProgram | PlainInteger | None.
-Returns (status: nvrtcResult, TileIRSizeRet: int).
+Returns tuple[nvrtcResult, int], with the outputs TileIRSizeRet.
 
 See https://docs.nvidia.com/cuda/nvrtc/"""
     cdef cy.nvrtcProgram c_prog = <cy.nvrtcProgram>to_handle(prog, &T_nvrtcProgram, "prog")
@@ -710,7 +712,7 @@ Call `nvrtcResult nvrtcGetTileIR(nvrtcProgram prog, char* TileIR)`.
 
 prog: nvrtcProgram | PlainInteger | None.
 TileIR: Memory. Written to. A buffer must hold the size that `nvrtcGetTileIRSize` reports.
-Returns (status: nvrtcResult).
+Returns tuple[nvrtcResult].
 
 See https://docs.nvidia.com/cuda/nvrtc/"""
     cdef cy.nvrtcProgram c_prog = <cy.nvrtcProgram>to_handle(prog, &T_nvrtcProgram, "prog")
@@ -747,7 +749,7 @@ Call `nvrtcResult nvrtcInstallBundledHeaders(const char* installPath, unsigned i
 
 installPath: String.
 flags: Integer.
-Returns (status: nvrtcResult, errorLog: bytes).
+Returns tuple[nvrtcResult, bytes], with the outputs errorLog.
 
 See https://docs.nvidia.com/cuda/nvrtc/"""
     cdef const char* c_installPath
@@ -775,7 +777,7 @@ def nvrtcGetBundledHeadersInfo():
 
 Call `nvrtcResult nvrtcGetBundledHeadersInfo(nvrtcBundledHeadersInfo* info, const char** errorLog)`.
 
-Returns (status: nvrtcResult, info: nvrtcBundledHeadersInfo, errorLog: bytes).
+Returns tuple[nvrtcResult, nvrtcBundledHeadersInfo, bytes], with the outputs info, errorLog.
 
 See https://docs.nvidia.com/cuda/nvrtc/"""
     cdef object made_c_info = new_output(&T_nvrtcBundledHeadersInfo)
@@ -798,7 +800,7 @@ def nvrtcRemoveBundledHeaders(installPath):
 Call `nvrtcResult nvrtcRemoveBundledHeaders(const char* installPath, const char** errorLog)`.
 
 installPath: String.
-Returns (status: nvrtcResult, errorLog: bytes).
+Returns tuple[nvrtcResult, bytes], with the outputs errorLog.
 
 See https://docs.nvidia.com/cuda/nvrtc/"""
     cdef const char* c_installPath
@@ -817,6 +819,3 @@ See https://docs.nvidia.com/cuda/nvrtc/"""
         return SUCCESS, from_c(&T_string, &c_errorLog)
     finally:
         close_scratch(&scratch)
-
-
-include "_internal/sizeof.pxi"

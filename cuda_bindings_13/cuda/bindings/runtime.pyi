@@ -9,6 +9,7 @@ from cuda.bindings import driver
 from cuda.bindings._internal._fast_enum import FastEnum
 from cuda.bindings._internal._hints import Address, Buffer, Integer, KernelParameters, Memory, PlainInteger, Real, String, Text
 from cuda.bindings._internal._marshal import Handle, Struct
+from cuda.bindings._internal.errors import StatusError
 
 cudaHostAllocDefault: Final = 0
 cudaHostAllocPortable: Final = 1

@@ -298,6 +298,8 @@ cudaKernelNodeAttrID = globals()["cudaLaunchAttributeID"]
 cdef tuple ONLY_SUCCESS = failure(&T_cudaError_t, 0, 0)
 cdef object SUCCESS = ONLY_SUCCESS[0]
 
+include "_internal/sizeof.pxi"
+
 
 def cudaDeviceReset():
     """cudaDeviceReset()
@@ -305,7 +307,7 @@ def cudaDeviceReset():
 
 Call `cudaError_t cudaDeviceReset(void)`.
 
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaError_t status
@@ -324,7 +326,7 @@ def cudaDeviceSynchronize():
 
 Call `cudaError_t cudaDeviceSynchronize(void)`.
 
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaError_t status
@@ -345,7 +347,7 @@ Call `cudaError_t cudaDeviceSetLimit(cudaLimit limit, size_t value)`.
 
 limit: cudaLimit | int.
 value: Integer.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaLimit c_limit = <cy.cudaLimit>to_enum(limit, &T_cudaLimit, "limit")
@@ -367,7 +369,7 @@ def cudaDeviceGetLimit(limit):
 Call `cudaError_t cudaDeviceGetLimit(size_t* pValue, cudaLimit limit)`.
 
 limit: cudaLimit | int.
-Returns (status: cudaError_t, pValue: int).
+Returns tuple[cudaError_t, int], with the outputs pValue.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef size_t c_pValue = 0
@@ -390,7 +392,7 @@ Call `cudaError_t cudaDeviceGetTexture1DLinearMaxWidth(size_t* maxWidthInElement
 
 fmtDesc: cudaChannelFormatDesc | None.
 device: Integer.
-Returns (status: cudaError_t, maxWidthInElements: int).
+Returns tuple[cudaError_t, int], with the outputs maxWidthInElements.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef size_t c_maxWidthInElements = 0
@@ -412,7 +414,7 @@ def cudaDeviceGetCacheConfig():
 
 Call `cudaError_t cudaDeviceGetCacheConfig(cudaFuncCache* pCacheConfig)`.
 
-Returns (status: cudaError_t, pCacheConfig: cudaFuncCache).
+Returns tuple[cudaError_t, cudaFuncCache], with the outputs pCacheConfig.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaFuncCache c_pCacheConfig = <cy.cudaFuncCache>0
@@ -432,7 +434,7 @@ def cudaDeviceGetStreamPriorityRange():
 
 Call `cudaError_t cudaDeviceGetStreamPriorityRange(int* leastPriority, int* greatestPriority)`.
 
-Returns (status: cudaError_t, leastPriority: int, greatestPriority: int).
+Returns tuple[cudaError_t, int, int], with the outputs leastPriority, greatestPriority.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef int c_leastPriority = 0
@@ -454,7 +456,7 @@ def cudaDeviceSetCacheConfig(cacheConfig):
 Call `cudaError_t cudaDeviceSetCacheConfig(cudaFuncCache cacheConfig)`.
 
 cacheConfig: cudaFuncCache | int.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaFuncCache c_cacheConfig = <cy.cudaFuncCache>to_enum(cacheConfig, &T_cudaFuncCache, "cacheConfig")
@@ -475,7 +477,7 @@ def cudaDeviceGetByPCIBusId(pciBusId):
 Call `cudaError_t cudaDeviceGetByPCIBusId(int* device, const char* pciBusId)`.
 
 pciBusId: String.
-Returns (status: cudaError_t, device: int).
+Returns tuple[cudaError_t, int], with the outputs device.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef int c_device = 0
@@ -504,7 +506,7 @@ Call `cudaError_t cudaDeviceGetPCIBusId(char* pciBusId, int len, int device)`.
 
 length: Integer.
 device: Integer.
-Returns (status: cudaError_t, pciBusId: bytes).
+Returns tuple[cudaError_t, bytes], with the outputs pciBusId.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef char* c_pciBusId
@@ -534,7 +536,7 @@ def cudaIpcGetEventHandle(event):
 Call `cudaError_t cudaIpcGetEventHandle(cudaIpcEventHandle_t* handle, cudaEvent_t event)`.
 
 event: cudaEvent_t | driver.CUevent | PlainInteger | None.
-Returns (status: cudaError_t, handle: cudaIpcEventHandle_t).
+Returns tuple[cudaError_t, cudaIpcEventHandle_t], with the outputs handle.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef object made_c_handle = new_output(&T_cudaIpcEventHandle_t)
@@ -557,7 +559,7 @@ def cudaIpcOpenEventHandle(handle):
 Call `cudaError_t cudaIpcOpenEventHandle(cudaEvent_t* event, cudaIpcEventHandle_t handle)`.
 
 handle: cudaIpcEventHandle_t.
-Returns (status: cudaError_t, event: cudaEvent_t).
+Returns tuple[cudaError_t, cudaEvent_t], with the outputs event.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaEvent_t c_event = NULL
@@ -579,7 +581,7 @@ def cudaIpcGetMemHandle(devPtr):
 Call `cudaError_t cudaIpcGetMemHandle(cudaIpcMemHandle_t* handle, void* devPtr)`.
 
 devPtr: Memory.
-Returns (status: cudaError_t, handle: cudaIpcMemHandle_t).
+Returns tuple[cudaError_t, cudaIpcMemHandle_t], with the outputs handle.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef object made_c_handle = new_output(&T_cudaIpcMemHandle_t)
@@ -609,7 +611,7 @@ Call `cudaError_t cudaIpcOpenMemHandle(void** devPtr, cudaIpcMemHandle_t handle,
 
 handle: cudaIpcMemHandle_t.
 flags: Integer.
-Returns (status: cudaError_t, devPtr: int).
+Returns tuple[cudaError_t, int], with the outputs devPtr.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef void* c_devPtr = NULL
@@ -632,7 +634,7 @@ def cudaIpcCloseMemHandle(devPtr):
 Call `cudaError_t cudaIpcCloseMemHandle(void* devPtr)`.
 
 devPtr: Memory.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef void* c_devPtr
@@ -660,7 +662,7 @@ Call `cudaError_t cudaDeviceFlushGPUDirectRDMAWrites(cudaFlushGPUDirectRDMAWrite
 
 target: cudaFlushGPUDirectRDMAWritesTarget | int.
 scope: cudaFlushGPUDirectRDMAWritesScope | int.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaFlushGPUDirectRDMAWritesTarget c_target = <cy.cudaFlushGPUDirectRDMAWritesTarget>to_enum(target, &T_cudaFlushGPUDirectRDMAWritesTarget, "target")
@@ -684,7 +686,7 @@ Call `cudaError_t cudaDeviceRegisterAsyncNotification(int device, cudaAsyncCallb
 device: Integer.
 callbackFunc: cudaAsyncCallback | PlainInteger | None.
 userData: Memory.
-Returns (status: cudaError_t, callback: cudaAsyncCallbackHandle_t).
+Returns tuple[cudaError_t, cudaAsyncCallbackHandle_t], with the outputs callback.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef int c_device = to_int32(device, "device")
@@ -715,7 +717,7 @@ Call `cudaError_t cudaDeviceUnregisterAsyncNotification(int device, cudaAsyncCal
 
 device: Integer.
 callback: cudaAsyncCallbackHandle_t | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef int c_device = to_int32(device, "device")
@@ -736,7 +738,7 @@ def cudaDeviceGetSharedMemConfig():
 
 Call `cudaError_t cudaDeviceGetSharedMemConfig(cudaSharedMemConfig* pConfig)`.
 
-Returns (status: cudaError_t, pConfig: cudaSharedMemConfig).
+Returns tuple[cudaError_t, cudaSharedMemConfig], with the outputs pConfig.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaSharedMemConfig c_pConfig = <cy.cudaSharedMemConfig>0
@@ -757,7 +759,7 @@ def cudaDeviceSetSharedMemConfig(config):
 Call `cudaError_t cudaDeviceSetSharedMemConfig(cudaSharedMemConfig config)`.
 
 config: cudaSharedMemConfig | int.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaSharedMemConfig c_config = <cy.cudaSharedMemConfig>to_enum(config, &T_cudaSharedMemConfig, "config")
@@ -777,7 +779,7 @@ def cudaGetLastError():
 
 Call `cudaError_t cudaGetLastError(void)`.
 
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaError_t status
@@ -796,7 +798,7 @@ def cudaPeekAtLastError():
 
 Call `cudaError_t cudaPeekAtLastError(void)`.
 
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaError_t status
@@ -816,7 +818,7 @@ def cudaGetErrorName(error):
 Call `const char* cudaGetErrorName(cudaError_t error)`.
 
 error: cudaError_t | int.
-Returns (status: cudaError_t, bytes).
+Returns tuple[cudaError_t, bytes].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaError_t c_error = <cy.cudaError_t>to_enum(error, &T_cudaError_t, "error")
@@ -835,7 +837,7 @@ def cudaGetErrorString(error):
 Call `const char* cudaGetErrorString(cudaError_t error)`.
 
 error: cudaError_t | int.
-Returns (status: cudaError_t, bytes).
+Returns tuple[cudaError_t, bytes].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaError_t c_error = <cy.cudaError_t>to_enum(error, &T_cudaError_t, "error")
@@ -853,7 +855,7 @@ def cudaGetDeviceCount():
 
 Call `cudaError_t cudaGetDeviceCount(int* count)`.
 
-Returns (status: cudaError_t, count: int).
+Returns tuple[cudaError_t, int], with the outputs count.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef int c_count = 0
@@ -874,7 +876,7 @@ def cudaGetDeviceProperties(device):
 Call `cudaError_t cudaGetDeviceProperties(cudaDeviceProp* prop, int device)`.
 
 device: Integer.
-Returns (status: cudaError_t, prop: cudaDeviceProp).
+Returns tuple[cudaError_t, cudaDeviceProp], with the outputs prop.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef object made_c_prop = new_output(&T_cudaDeviceProp)
@@ -898,7 +900,7 @@ Call `cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attr, int de
 
 attr: cudaDeviceAttr | int.
 device: Integer.
-Returns (status: cudaError_t, value: int).
+Returns tuple[cudaError_t, int], with the outputs value.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef int c_value = 0
@@ -923,7 +925,7 @@ Call `cudaError_t cudaDeviceGetHostAtomicCapabilities(unsigned int* capabilities
 operations: Sequence[cudaAtomicOperation | int] | None. At least `count` items.
 count: Integer.
 device: Integer.
-Returns (status: cudaError_t, capabilities: list[int]).
+Returns tuple[cudaError_t, list[int]], with the outputs capabilities.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef unsigned int* c_capabilities = NULL
@@ -957,7 +959,7 @@ def cudaDeviceGetDefaultMemPool(device):
 Call `cudaError_t cudaDeviceGetDefaultMemPool(cudaMemPool_t* memPool, int device)`.
 
 device: Integer.
-Returns (status: cudaError_t, memPool: cudaMemPool_t).
+Returns tuple[cudaError_t, cudaMemPool_t], with the outputs memPool.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaMemPool_t c_memPool = NULL
@@ -980,7 +982,7 @@ Call `cudaError_t cudaDeviceSetMemPool(int device, cudaMemPool_t memPool)`.
 
 device: Integer.
 memPool: cudaMemPool_t | driver.CUmemoryPool | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef int c_device = to_int32(device, "device")
@@ -1002,7 +1004,7 @@ def cudaDeviceGetMemPool(device):
 Call `cudaError_t cudaDeviceGetMemPool(cudaMemPool_t* memPool, int device)`.
 
 device: Integer.
-Returns (status: cudaError_t, memPool: cudaMemPool_t).
+Returns tuple[cudaError_t, cudaMemPool_t], with the outputs memPool.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaMemPool_t c_memPool = NULL
@@ -1026,7 +1028,7 @@ Call `cudaError_t cudaDeviceGetNvSciSyncAttributes(void* nvSciSyncAttrList, int 
 nvSciSyncAttrList: Memory.
 device: Integer.
 flags: Integer.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef void* c_nvSciSyncAttrList
@@ -1057,7 +1059,7 @@ Call `cudaError_t cudaDeviceGetP2PAttribute(int* value, cudaDeviceP2PAttr attr, 
 attr: cudaDeviceP2PAttr | int.
 srcDevice: Integer.
 dstDevice: Integer.
-Returns (status: cudaError_t, value: int).
+Returns tuple[cudaError_t, int], with the outputs value.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef int c_value = 0
@@ -1084,7 +1086,7 @@ operations: Sequence[cudaAtomicOperation | int] | None. At least `count` items.
 count: Integer.
 srcDevice: Integer.
 dstDevice: Integer.
-Returns (status: cudaError_t, capabilities: list[int]).
+Returns tuple[cudaError_t, list[int]], with the outputs capabilities.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef unsigned int* c_capabilities = NULL
@@ -1119,7 +1121,7 @@ def cudaChooseDevice(prop):
 Call `cudaError_t cudaChooseDevice(int* device, const cudaDeviceProp* prop)`.
 
 prop: cudaDeviceProp | None.
-Returns (status: cudaError_t, device: int).
+Returns tuple[cudaError_t, int], with the outputs device.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef int c_device = 0
@@ -1143,7 +1145,7 @@ Call `cudaError_t cudaInitDevice(int device, unsigned int deviceFlags, unsigned 
 device: Integer.
 deviceFlags: Integer.
 flags: Integer.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef int c_device = to_int32(device, "device")
@@ -1166,7 +1168,7 @@ def cudaSetDevice(device):
 Call `cudaError_t cudaSetDevice(int device)`.
 
 device: Integer.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef int c_device = to_int32(device, "device")
@@ -1186,7 +1188,7 @@ def cudaGetDevice():
 
 Call `cudaError_t cudaGetDevice(int* device)`.
 
-Returns (status: cudaError_t, device: int).
+Returns tuple[cudaError_t, int], with the outputs device.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef int c_device = 0
@@ -1208,7 +1210,7 @@ Call `cudaError_t cudaSetValidDevices(int* device_arr, int len)`.
 
 device_arr: Sequence[Integer] | None. At least `len` items.
 length: Integer.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef int* c_device_arr
@@ -1236,7 +1238,7 @@ def cudaSetDeviceFlags(flags):
 Call `cudaError_t cudaSetDeviceFlags(unsigned int flags)`.
 
 flags: Integer.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef unsigned int c_flags = to_uint32(flags, "flags")
@@ -1256,7 +1258,7 @@ def cudaGetDeviceFlags():
 
 Call `cudaError_t cudaGetDeviceFlags(unsigned int* flags)`.
 
-Returns (status: cudaError_t, flags: int).
+Returns tuple[cudaError_t, int], with the outputs flags.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef unsigned int c_flags = 0
@@ -1276,7 +1278,7 @@ def cudaStreamCreate():
 
 Call `cudaError_t cudaStreamCreate(cudaStream_t* pStream)`.
 
-Returns (status: cudaError_t, pStream: cudaStream_t).
+Returns tuple[cudaError_t, cudaStream_t], with the outputs pStream.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaStream_t c_pStream = NULL
@@ -1297,7 +1299,7 @@ def cudaStreamCreateWithFlags(flags):
 Call `cudaError_t cudaStreamCreateWithFlags(cudaStream_t* pStream, unsigned int flags)`.
 
 flags: Integer.
-Returns (status: cudaError_t, pStream: cudaStream_t).
+Returns tuple[cudaError_t, cudaStream_t], with the outputs pStream.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaStream_t c_pStream = NULL
@@ -1320,7 +1322,7 @@ Call `cudaError_t cudaStreamCreateWithPriority(cudaStream_t* pStream, unsigned i
 
 flags: Integer.
 priority: Integer.
-Returns (status: cudaError_t, pStream: cudaStream_t).
+Returns tuple[cudaError_t, cudaStream_t], with the outputs pStream.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaStream_t c_pStream = NULL
@@ -1343,7 +1345,7 @@ def cudaStreamGetPriority(hStream):
 Call `cudaError_t cudaStreamGetPriority(cudaStream_t hStream, int* priority)`.
 
 hStream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns (status: cudaError_t, priority: int).
+Returns tuple[cudaError_t, int], with the outputs priority.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaStream_t c_hStream = <cy.cudaStream_t>to_handle(hStream, &T_cudaStream_t, "hStream")
@@ -1365,7 +1367,7 @@ def cudaStreamGetFlags(hStream):
 Call `cudaError_t cudaStreamGetFlags(cudaStream_t hStream, unsigned int* flags)`.
 
 hStream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns (status: cudaError_t, flags: int).
+Returns tuple[cudaError_t, int], with the outputs flags.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaStream_t c_hStream = <cy.cudaStream_t>to_handle(hStream, &T_cudaStream_t, "hStream")
@@ -1387,7 +1389,7 @@ def cudaStreamGetId(hStream):
 Call `cudaError_t cudaStreamGetId(cudaStream_t hStream, unsigned long long* streamId)`.
 
 hStream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns (status: cudaError_t, streamId: int).
+Returns tuple[cudaError_t, int], with the outputs streamId.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaStream_t c_hStream = <cy.cudaStream_t>to_handle(hStream, &T_cudaStream_t, "hStream")
@@ -1409,7 +1411,7 @@ def cudaStreamGetDevice(hStream):
 Call `cudaError_t cudaStreamGetDevice(cudaStream_t hStream, int* device)`.
 
 hStream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns (status: cudaError_t, device: int).
+Returns tuple[cudaError_t, int], with the outputs device.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaStream_t c_hStream = <cy.cudaStream_t>to_handle(hStream, &T_cudaStream_t, "hStream")
@@ -1430,7 +1432,7 @@ def cudaCtxResetPersistingL2Cache():
 
 Call `cudaError_t cudaCtxResetPersistingL2Cache(void)`.
 
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaError_t status
@@ -1451,7 +1453,7 @@ Call `cudaError_t cudaStreamCopyAttributes(cudaStream_t dst, cudaStream_t src)`.
 
 dst: cudaStream_t | driver.CUstream | PlainInteger | None.
 src: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaStream_t c_dst = <cy.cudaStream_t>to_handle(dst, &T_cudaStream_t, "dst")
@@ -1474,7 +1476,7 @@ Call `cudaError_t cudaStreamGetAttribute(cudaStream_t hStream, cudaStreamAttrID 
 
 hStream: cudaStream_t | driver.CUstream | PlainInteger | None.
 attr: cudaLaunchAttributeID | int.
-Returns (status: cudaError_t, value_out: cudaStreamAttrValue).
+Returns tuple[cudaError_t, cudaStreamAttrValue], with the outputs value_out.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaStream_t c_hStream = <cy.cudaStream_t>to_handle(hStream, &T_cudaStream_t, "hStream")
@@ -1500,7 +1502,7 @@ Call `cudaError_t cudaStreamSetAttribute(cudaStream_t hStream, cudaStreamAttrID 
 hStream: cudaStream_t | driver.CUstream | PlainInteger | None.
 attr: cudaLaunchAttributeID | int.
 value: cudaStreamAttrValue | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaStream_t c_hStream = <cy.cudaStream_t>to_handle(hStream, &T_cudaStream_t, "hStream")
@@ -1523,7 +1525,7 @@ def cudaStreamDestroy(stream):
 Call `cudaError_t cudaStreamDestroy(cudaStream_t stream)`.
 
 stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaStream_t c_stream = <cy.cudaStream_t>to_handle(stream, &T_cudaStream_t, "stream")
@@ -1546,7 +1548,7 @@ Call `cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, un
 stream: cudaStream_t | driver.CUstream | PlainInteger | None.
 event: cudaEvent_t | driver.CUevent | PlainInteger | None.
 flags: Integer.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaStream_t c_stream = <cy.cudaStream_t>to_handle(stream, &T_cudaStream_t, "stream")
@@ -1572,7 +1574,7 @@ stream: cudaStream_t | driver.CUstream | PlainInteger | None.
 callback: cudaStreamCallback_t | PlainInteger | None.
 userData: Memory.
 flags: Integer.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaStream_t c_stream = <cy.cudaStream_t>to_handle(stream, &T_cudaStream_t, "stream")
@@ -1602,7 +1604,7 @@ def cudaStreamSynchronize(stream):
 Call `cudaError_t cudaStreamSynchronize(cudaStream_t stream)`.
 
 stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaStream_t c_stream = <cy.cudaStream_t>to_handle(stream, &T_cudaStream_t, "stream")
@@ -1623,7 +1625,7 @@ def cudaStreamQuery(stream):
 Call `cudaError_t cudaStreamQuery(cudaStream_t stream)`.
 
 stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaStream_t c_stream = <cy.cudaStream_t>to_handle(stream, &T_cudaStream_t, "stream")
@@ -1647,7 +1649,7 @@ stream: cudaStream_t | driver.CUstream | PlainInteger | None.
 devPtr: Memory.
 length: Integer.
 flags: Integer.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaStream_t c_stream = <cy.cudaStream_t>to_handle(stream, &T_cudaStream_t, "stream")
@@ -1678,7 +1680,7 @@ Call `cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureM
 
 stream: cudaStream_t | driver.CUstream | PlainInteger | None.
 mode: cudaStreamCaptureMode | int.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaStream_t c_stream = <cy.cudaStream_t>to_handle(stream, &T_cudaStream_t, "stream")
@@ -1703,7 +1705,7 @@ stream: cudaStream_t | driver.CUstream | PlainInteger | None.
 mode: cudaStreamCaptureMode | int.
 graph: cudaGraph_t | driver.CUgraph | PlainInteger | None.
 callbackData: cudaGraphRecaptureCallbackData | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaStream_t c_stream = <cy.cudaStream_t>to_handle(stream, &T_cudaStream_t, "stream")
@@ -1732,7 +1734,7 @@ dependencies: Sequence[cudaGraphNode_t | PlainInteger | None] | cudaGraphNode_t 
 dependencyData: Sequence[cudaGraphEdgeData] | cudaGraphEdgeData | None. At least `numDependencies` items, or none.
 numDependencies: Integer.
 mode: cudaStreamCaptureMode | int.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaStream_t c_stream = <cy.cudaStream_t>to_handle(stream, &T_cudaStream_t, "stream")
@@ -1765,7 +1767,7 @@ def cudaThreadExchangeStreamCaptureMode(mode):
 Call `cudaError_t cudaThreadExchangeStreamCaptureMode(cudaStreamCaptureMode* mode)`.
 
 mode: cudaStreamCaptureMode | int.
-Returns (status: cudaError_t, mode: cudaStreamCaptureMode).
+Returns tuple[cudaError_t, cudaStreamCaptureMode], with the outputs mode.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaStreamCaptureMode c_mode = <cy.cudaStreamCaptureMode>to_enum(mode, &T_cudaStreamCaptureMode, "mode")
@@ -1786,7 +1788,7 @@ def cudaStreamEndCapture(stream):
 Call `cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t* pGraph)`.
 
 stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns (status: cudaError_t, pGraph: cudaGraph_t).
+Returns tuple[cudaError_t, cudaGraph_t], with the outputs pGraph.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaStream_t c_stream = <cy.cudaStream_t>to_handle(stream, &T_cudaStream_t, "stream")
@@ -1808,7 +1810,7 @@ def cudaStreamIsCapturing(stream):
 Call `cudaError_t cudaStreamIsCapturing(cudaStream_t stream, cudaStreamCaptureStatus* pCaptureStatus)`.
 
 stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns (status: cudaError_t, pCaptureStatus: cudaStreamCaptureStatus).
+Returns tuple[cudaError_t, cudaStreamCaptureStatus], with the outputs pCaptureStatus.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaStream_t c_stream = <cy.cudaStream_t>to_handle(stream, &T_cudaStream_t, "stream")
@@ -1830,7 +1832,7 @@ def cudaStreamGetCaptureInfo(stream):
 Call `cudaError_t cudaStreamGetCaptureInfo(cudaStream_t stream, cudaStreamCaptureStatus* captureStatus_out, unsigned long long* id_out, cudaGraph_t* graph_out, const cudaGraphNode_t** dependencies_out, const cudaGraphEdgeData** edgeData_out, size_t* numDependencies_out)`.
 
 stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns (status: cudaError_t, captureStatus_out: cudaStreamCaptureStatus, id_out: int, graph_out: cudaGraph_t, dependencies_out: list[cudaGraphNode_t], edgeData_out: list[cudaGraphEdgeData], numDependencies_out: int).
+Returns tuple[cudaError_t, cudaStreamCaptureStatus, int, cudaGraph_t, list[cudaGraphNode_t], list[cudaGraphEdgeData], int], with the outputs captureStatus_out, id_out, graph_out, dependencies_out, edgeData_out, numDependencies_out.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaStream_t c_stream = <cy.cudaStream_t>to_handle(stream, &T_cudaStream_t, "stream")
@@ -1861,7 +1863,7 @@ dependencies: Sequence[cudaGraphNode_t | PlainInteger | None] | cudaGraphNode_t 
 dependencyData: Sequence[cudaGraphEdgeData] | cudaGraphEdgeData | None. At least `numDependencies` items, or none.
 numDependencies: Integer.
 flags: Integer.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaStream_t c_stream = <cy.cudaStream_t>to_handle(stream, &T_cudaStream_t, "stream")
@@ -1892,7 +1894,7 @@ def cudaEventCreate():
 
 Call `cudaError_t cudaEventCreate(cudaEvent_t* event)`.
 
-Returns (status: cudaError_t, event: cudaEvent_t).
+Returns tuple[cudaError_t, cudaEvent_t], with the outputs event.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaEvent_t c_event = NULL
@@ -1913,7 +1915,7 @@ def cudaEventCreateWithFlags(flags):
 Call `cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned int flags)`.
 
 flags: Integer.
-Returns (status: cudaError_t, event: cudaEvent_t).
+Returns tuple[cudaError_t, cudaEvent_t], with the outputs event.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaEvent_t c_event = NULL
@@ -1936,7 +1938,7 @@ Call `cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream)`.
 
 event: cudaEvent_t | driver.CUevent | PlainInteger | None.
 stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaEvent_t c_event = <cy.cudaEvent_t>to_handle(event, &T_cudaEvent_t, "event")
@@ -1960,7 +1962,7 @@ Call `cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t strea
 event: cudaEvent_t | driver.CUevent | PlainInteger | None.
 stream: cudaStream_t | driver.CUstream | PlainInteger | None.
 flags: Integer.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaEvent_t c_event = <cy.cudaEvent_t>to_handle(event, &T_cudaEvent_t, "event")
@@ -1983,7 +1985,7 @@ def cudaEventQuery(event):
 Call `cudaError_t cudaEventQuery(cudaEvent_t event)`.
 
 event: cudaEvent_t | driver.CUevent | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaEvent_t c_event = <cy.cudaEvent_t>to_handle(event, &T_cudaEvent_t, "event")
@@ -2004,7 +2006,7 @@ def cudaEventSynchronize(event):
 Call `cudaError_t cudaEventSynchronize(cudaEvent_t event)`.
 
 event: cudaEvent_t | driver.CUevent | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaEvent_t c_event = <cy.cudaEvent_t>to_handle(event, &T_cudaEvent_t, "event")
@@ -2025,7 +2027,7 @@ def cudaEventDestroy(event):
 Call `cudaError_t cudaEventDestroy(cudaEvent_t event)`.
 
 event: cudaEvent_t | driver.CUevent | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaEvent_t c_event = <cy.cudaEvent_t>to_handle(event, &T_cudaEvent_t, "event")
@@ -2047,7 +2049,7 @@ Call `cudaError_t cudaEventElapsedTime(float* ms, cudaEvent_t start, cudaEvent_t
 
 start: cudaEvent_t | driver.CUevent | PlainInteger | None.
 end: cudaEvent_t | driver.CUevent | PlainInteger | None.
-Returns (status: cudaError_t, ms: float).
+Returns tuple[cudaError_t, float], with the outputs ms.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef float c_ms = 0
@@ -2070,7 +2072,7 @@ def cudaImportExternalMemory(memHandleDesc):
 Call `cudaError_t cudaImportExternalMemory(cudaExternalMemory_t* extMem_out, const cudaExternalMemoryHandleDesc* memHandleDesc)`.
 
 memHandleDesc: cudaExternalMemoryHandleDesc | None.
-Returns (status: cudaError_t, extMem_out: cudaExternalMemory_t).
+Returns tuple[cudaError_t, cudaExternalMemory_t], with the outputs extMem_out.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaExternalMemory_t c_extMem_out = NULL
@@ -2093,7 +2095,7 @@ Call `cudaError_t cudaExternalMemoryGetMappedBuffer(void** devPtr, cudaExternalM
 
 extMem: cudaExternalMemory_t | PlainInteger | None.
 bufferDesc: cudaExternalMemoryBufferDesc | None.
-Returns (status: cudaError_t, devPtr: int).
+Returns tuple[cudaError_t, int], with the outputs devPtr.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef void* c_devPtr = NULL
@@ -2117,7 +2119,7 @@ Call `cudaError_t cudaExternalMemoryGetMappedMipmappedArray(cudaMipmappedArray_t
 
 extMem: cudaExternalMemory_t | PlainInteger | None.
 mipmapDesc: cudaExternalMemoryMipmappedArrayDesc | None.
-Returns (status: cudaError_t, mipmap: cudaMipmappedArray_t).
+Returns tuple[cudaError_t, cudaMipmappedArray_t], with the outputs mipmap.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaMipmappedArray_t c_mipmap = NULL
@@ -2140,7 +2142,7 @@ def cudaDestroyExternalMemory(extMem):
 Call `cudaError_t cudaDestroyExternalMemory(cudaExternalMemory_t extMem)`.
 
 extMem: cudaExternalMemory_t | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaExternalMemory_t c_extMem = <cy.cudaExternalMemory_t>to_handle(extMem, &T_cudaExternalMemory_t, "extMem")
@@ -2161,7 +2163,7 @@ def cudaImportExternalSemaphore(semHandleDesc):
 Call `cudaError_t cudaImportExternalSemaphore(cudaExternalSemaphore_t* extSem_out, const cudaExternalSemaphoreHandleDesc* semHandleDesc)`.
 
 semHandleDesc: cudaExternalSemaphoreHandleDesc | None.
-Returns (status: cudaError_t, extSem_out: cudaExternalSemaphore_t).
+Returns tuple[cudaError_t, cudaExternalSemaphore_t], with the outputs extSem_out.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaExternalSemaphore_t c_extSem_out = NULL
@@ -2186,7 +2188,7 @@ extSemArray: Sequence[cudaExternalSemaphore_t | PlainInteger | None] | cudaExter
 paramsArray: Sequence[cudaExternalSemaphoreSignalParams] | cudaExternalSemaphoreSignalParams | None. At least `numExtSems` items.
 numExtSems: Integer.
 stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef const cy.cudaExternalSemaphore_t* c_extSemArray
@@ -2220,7 +2222,7 @@ extSemArray: Sequence[cudaExternalSemaphore_t | PlainInteger | None] | cudaExter
 paramsArray: Sequence[cudaExternalSemaphoreWaitParams] | cudaExternalSemaphoreWaitParams | None. At least `numExtSems` items.
 numExtSems: Integer.
 stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef const cy.cudaExternalSemaphore_t* c_extSemArray
@@ -2251,7 +2253,7 @@ def cudaDestroyExternalSemaphore(extSem):
 Call `cudaError_t cudaDestroyExternalSemaphore(cudaExternalSemaphore_t extSem)`.
 
 extSem: cudaExternalSemaphore_t | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaExternalSemaphore_t c_extSem = <cy.cudaExternalSemaphore_t>to_handle(extSem, &T_cudaExternalSemaphore_t, "extSem")
@@ -2277,7 +2279,7 @@ blockDim: dim3.
 args: KernelParameters.
 sharedMem: Integer.
 stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef const void* c_func = <const void*>to_address(func, "func")
@@ -2311,7 +2313,7 @@ Call `cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* config, const vo
 config: cudaLaunchConfig_t | None.
 func: Address.
 args: KernelParameters.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef const cy.cudaLaunchConfig_t* c_config = <const cy.cudaLaunchConfig_t*>to_struct(config, &T_cudaLaunchConfig_t, ALLOW_NULL, "config")
@@ -2345,7 +2347,7 @@ blockDim: dim3.
 args: KernelParameters.
 sharedMem: Integer.
 stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef const void* c_func = <const void*>to_address(func, "func")
@@ -2378,7 +2380,7 @@ Call `cudaError_t cudaFuncSetCacheConfig(const void* func, cudaFuncCache cacheCo
 
 func: Address.
 cacheConfig: cudaFuncCache | int.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef const void* c_func = <const void*>to_address(func, "func")
@@ -2400,7 +2402,7 @@ def cudaFuncGetAttributes(func):
 Call `cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attr, const void* func)`.
 
 func: Address.
-Returns (status: cudaError_t, attr: cudaFuncAttributes).
+Returns tuple[cudaError_t, cudaFuncAttributes], with the outputs attr.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef object made_c_attr = new_output(&T_cudaFuncAttributes)
@@ -2425,7 +2427,7 @@ Call `cudaError_t cudaFuncSetAttribute(const void* func, cudaFuncAttribute attr,
 func: Address.
 attr: cudaFuncAttribute | int.
 value: Integer.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef const void* c_func = <const void*>to_address(func, "func")
@@ -2448,7 +2450,7 @@ def cudaFuncGetName(func):
 Call `cudaError_t cudaFuncGetName(const char** name, const void* func)`.
 
 func: Address.
-Returns (status: cudaError_t, name: bytes).
+Returns tuple[cudaError_t, bytes], with the outputs name.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef const char* c_name = NULL
@@ -2471,7 +2473,7 @@ Call `cudaError_t cudaFuncGetParamInfo(const void* func, size_t paramIndex, size
 
 func: Address.
 paramIndex: Integer.
-Returns (status: cudaError_t, paramOffset: int, paramSize: int).
+Returns tuple[cudaError_t, int, int], with the outputs paramOffset, paramSize.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef const void* c_func = <const void*>to_address(func, "func")
@@ -2495,7 +2497,7 @@ def cudaFuncGetParamCount(func):
 Call `cudaError_t cudaFuncGetParamCount(const void* func, size_t* paramCount)`.
 
 func: Address.
-Returns (status: cudaError_t, paramCount: int).
+Returns tuple[cudaError_t, int], with the outputs paramCount.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef const void* c_func = <const void*>to_address(func, "func")
@@ -2519,7 +2521,7 @@ Call `cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t fn, void*
 stream: cudaStream_t | driver.CUstream | PlainInteger | None.
 fn: cudaHostFn_t | PlainInteger | None.
 userData: Memory.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaStream_t c_stream = <cy.cudaStream_t>to_handle(stream, &T_cudaStream_t, "stream")
@@ -2551,7 +2553,7 @@ stream: cudaStream_t | driver.CUstream | PlainInteger | None.
 fn: cudaHostFn_t | PlainInteger | None.
 userData: Memory.
 syncMode: Integer.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaStream_t c_stream = <cy.cudaStream_t>to_handle(stream, &T_cudaStream_t, "stream")
@@ -2582,7 +2584,7 @@ Call `cudaError_t cudaFuncSetSharedMemConfig(const void* func, cudaSharedMemConf
 
 func: Address.
 config: cudaSharedMemConfig | int.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef const void* c_func = <const void*>to_address(func, "func")
@@ -2606,7 +2608,7 @@ Call `cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int* numBlocks, 
 func: Address.
 blockSize: Integer.
 dynamicSMemSize: Integer.
-Returns (status: cudaError_t, numBlocks: int).
+Returns tuple[cudaError_t, int], with the outputs numBlocks.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef int c_numBlocks = 0
@@ -2632,7 +2634,7 @@ Call `cudaError_t cudaOccupancyAvailableDynamicSMemPerBlock(size_t* dynamicSmemS
 func: Address.
 numBlocks: Integer.
 blockSize: Integer.
-Returns (status: cudaError_t, dynamicSmemSize: int).
+Returns tuple[cudaError_t, int], with the outputs dynamicSmemSize.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef size_t c_dynamicSmemSize = 0
@@ -2659,7 +2661,7 @@ func: Address.
 blockSize: Integer.
 dynamicSMemSize: Integer.
 flags: Integer.
-Returns (status: cudaError_t, numBlocks: int).
+Returns tuple[cudaError_t, int], with the outputs numBlocks.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef int c_numBlocks = 0
@@ -2685,7 +2687,7 @@ Call `cudaError_t cudaOccupancyMaxPotentialClusterSize(int* clusterSize, const v
 
 func: Address.
 launchConfig: cudaLaunchConfig_t | None.
-Returns (status: cudaError_t, clusterSize: int).
+Returns tuple[cudaError_t, int], with the outputs clusterSize.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef int c_clusterSize = 0
@@ -2709,7 +2711,7 @@ Call `cudaError_t cudaOccupancyMaxActiveClusters(int* numClusters, const void* f
 
 func: Address.
 launchConfig: cudaLaunchConfig_t | None.
-Returns (status: cudaError_t, numClusters: int).
+Returns tuple[cudaError_t, int], with the outputs numClusters.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef int c_numClusters = 0
@@ -2733,7 +2735,7 @@ Call `cudaError_t cudaMallocManaged(void** devPtr, size_t size, unsigned int fla
 
 size: Integer.
 flags: Integer.
-Returns (status: cudaError_t, devPtr: int).
+Returns tuple[cudaError_t, int], with the outputs devPtr.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef void* c_devPtr = NULL
@@ -2756,7 +2758,7 @@ def cudaMalloc(size):
 Call `cudaError_t cudaMalloc(void** devPtr, size_t size)`.
 
 size: Integer.
-Returns (status: cudaError_t, devPtr: int).
+Returns tuple[cudaError_t, int], with the outputs devPtr.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef void* c_devPtr = NULL
@@ -2778,7 +2780,7 @@ def cudaMallocHost(size):
 Call `cudaError_t cudaMallocHost(void** ptr, size_t size)`.
 
 size: Integer.
-Returns (status: cudaError_t, ptr: int).
+Returns tuple[cudaError_t, int], with the outputs ptr.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef void* c_ptr = NULL
@@ -2801,7 +2803,7 @@ Call `cudaError_t cudaMallocPitch(void** devPtr, size_t* pitch, size_t width, si
 
 width: Integer.
 height: Integer.
-Returns (status: cudaError_t, devPtr: int, pitch: int).
+Returns tuple[cudaError_t, int, int], with the outputs devPtr, pitch.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef void* c_devPtr = NULL
@@ -2828,7 +2830,7 @@ desc: cudaChannelFormatDesc | None.
 width: Integer.
 height: Integer.
 flags: Integer.
-Returns (status: cudaError_t, array: cudaArray_t).
+Returns tuple[cudaError_t, cudaArray_t], with the outputs array.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaArray_t c_array = NULL
@@ -2853,7 +2855,7 @@ def cudaFree(devPtr):
 Call `cudaError_t cudaFree(void* devPtr)`.
 
 devPtr: Memory.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef void* c_devPtr
@@ -2880,7 +2882,7 @@ def cudaFreeHost(ptr):
 Call `cudaError_t cudaFreeHost(void* ptr)`.
 
 ptr: Memory.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef void* c_ptr
@@ -2907,7 +2909,7 @@ def cudaFreeArray(array):
 Call `cudaError_t cudaFreeArray(cudaArray_t array)`.
 
 array: cudaArray_t | cudaArray_const_t | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaArray_t c_array = <cy.cudaArray_t>to_handle(array, &T_cudaArray_t, "array")
@@ -2928,7 +2930,7 @@ def cudaFreeMipmappedArray(mipmappedArray):
 Call `cudaError_t cudaFreeMipmappedArray(cudaMipmappedArray_t mipmappedArray)`.
 
 mipmappedArray: cudaMipmappedArray_t | cudaMipmappedArray_const_t | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaMipmappedArray_t c_mipmappedArray = <cy.cudaMipmappedArray_t>to_handle(mipmappedArray, &T_cudaMipmappedArray_t, "mipmappedArray")
@@ -2950,7 +2952,7 @@ Call `cudaError_t cudaHostAlloc(void** pHost, size_t size, unsigned int flags)`.
 
 size: Integer.
 flags: Integer.
-Returns (status: cudaError_t, pHost: int).
+Returns tuple[cudaError_t, int], with the outputs pHost.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef void* c_pHost = NULL
@@ -2975,7 +2977,7 @@ Call `cudaError_t cudaHostRegister(void* ptr, size_t size, unsigned int flags)`.
 ptr: Memory. A buffer must hold `size` bytes.
 size: Integer.
 flags: Integer.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef void* c_ptr
@@ -3004,7 +3006,7 @@ def cudaHostUnregister(ptr):
 Call `cudaError_t cudaHostUnregister(void* ptr)`.
 
 ptr: Memory.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef void* c_ptr
@@ -3032,7 +3034,7 @@ Call `cudaError_t cudaHostGetDevicePointer(void** pDevice, void* pHost, unsigned
 
 pHost: Memory.
 flags: Integer.
-Returns (status: cudaError_t, pDevice: int).
+Returns tuple[cudaError_t, int], with the outputs pDevice.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef void* c_pDevice = NULL
@@ -3061,7 +3063,7 @@ def cudaHostGetFlags(pHost):
 Call `cudaError_t cudaHostGetFlags(unsigned int* pFlags, void* pHost)`.
 
 pHost: Memory.
-Returns (status: cudaError_t, pFlags: int).
+Returns tuple[cudaError_t, int], with the outputs pFlags.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef unsigned int c_pFlags = 0
@@ -3089,7 +3091,7 @@ def cudaMalloc3D(extent):
 Call `cudaError_t cudaMalloc3D(cudaPitchedPtr* pitchedDevPtr, cudaExtent extent)`.
 
 extent: cudaExtent.
-Returns (status: cudaError_t, pitchedDevPtr: cudaPitchedPtr).
+Returns tuple[cudaError_t, cudaPitchedPtr], with the outputs pitchedDevPtr.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef object made_c_pitchedDevPtr = new_output(&T_cudaPitchedPtr)
@@ -3114,7 +3116,7 @@ Call `cudaError_t cudaMalloc3DArray(cudaArray_t* array, const cudaChannelFormatD
 desc: cudaChannelFormatDesc | None.
 extent: cudaExtent.
 flags: Integer.
-Returns (status: cudaError_t, array: cudaArray_t).
+Returns tuple[cudaError_t, cudaArray_t], with the outputs array.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaArray_t c_array = NULL
@@ -3141,7 +3143,7 @@ desc: cudaChannelFormatDesc | None.
 extent: cudaExtent.
 numLevels: Integer.
 flags: Integer.
-Returns (status: cudaError_t, mipmappedArray: cudaMipmappedArray_t).
+Returns tuple[cudaError_t, cudaMipmappedArray_t], with the outputs mipmappedArray.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaMipmappedArray_t c_mipmappedArray = NULL
@@ -3167,7 +3169,7 @@ Call `cudaError_t cudaGetMipmappedArrayLevel(cudaArray_t* levelArray, cudaMipmap
 
 mipmappedArray: cudaMipmappedArray_t | cudaMipmappedArray_const_t | PlainInteger | None.
 level: Integer.
-Returns (status: cudaError_t, levelArray: cudaArray_t).
+Returns tuple[cudaError_t, cudaArray_t], with the outputs levelArray.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaArray_t c_levelArray = NULL
@@ -3190,7 +3192,7 @@ def cudaMemcpy3D(p):
 Call `cudaError_t cudaMemcpy3D(const cudaMemcpy3DParms* p)`.
 
 p: cudaMemcpy3DParms | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef const cy.cudaMemcpy3DParms* c_p = <const cy.cudaMemcpy3DParms*>to_struct(p, &T_cudaMemcpy3DParms, ALLOW_NULL, "p")
@@ -3211,7 +3213,7 @@ def cudaMemcpy3DPeer(p):
 Call `cudaError_t cudaMemcpy3DPeer(const cudaMemcpy3DPeerParms* p)`.
 
 p: cudaMemcpy3DPeerParms | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef const cy.cudaMemcpy3DPeerParms* c_p = <const cy.cudaMemcpy3DPeerParms*>to_struct(p, &T_cudaMemcpy3DPeerParms, ALLOW_NULL, "p")
@@ -3233,7 +3235,7 @@ Call `cudaError_t cudaMemcpy3DAsync(const cudaMemcpy3DParms* p, cudaStream_t str
 
 p: cudaMemcpy3DParms | None.
 stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef const cy.cudaMemcpy3DParms* c_p = <const cy.cudaMemcpy3DParms*>to_struct(p, &T_cudaMemcpy3DParms, ALLOW_NULL, "p")
@@ -3256,7 +3258,7 @@ Call `cudaError_t cudaMemcpy3DPeerAsync(const cudaMemcpy3DPeerParms* p, cudaStre
 
 p: cudaMemcpy3DPeerParms | None.
 stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef const cy.cudaMemcpy3DPeerParms* c_p = <const cy.cudaMemcpy3DPeerParms*>to_struct(p, &T_cudaMemcpy3DPeerParms, ALLOW_NULL, "p")
@@ -3277,7 +3279,7 @@ def cudaMemGetInfo():
 
 Call `cudaError_t cudaMemGetInfo(size_t* free, size_t* total)`.
 
-Returns (status: cudaError_t, free: int, total: int).
+Returns tuple[cudaError_t, int, int], with the outputs free, total.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef size_t c_free = 0
@@ -3299,7 +3301,7 @@ def cudaArrayGetInfo(array):
 Call `cudaError_t cudaArrayGetInfo(cudaChannelFormatDesc* desc, cudaExtent* extent, unsigned int* flags, cudaArray_t array)`.
 
 array: cudaArray_t | cudaArray_const_t | PlainInteger | None.
-Returns (status: cudaError_t, desc: cudaChannelFormatDesc, extent: cudaExtent, flags: int).
+Returns tuple[cudaError_t, cudaChannelFormatDesc, cudaExtent, int], with the outputs desc, extent, flags.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef object made_c_desc = new_output(&T_cudaChannelFormatDesc)
@@ -3326,7 +3328,7 @@ Call `cudaError_t cudaArrayGetPlane(cudaArray_t* pPlaneArray, cudaArray_t hArray
 
 hArray: cudaArray_t | cudaArray_const_t | PlainInteger | None.
 planeIdx: Integer.
-Returns (status: cudaError_t, pPlaneArray: cudaArray_t).
+Returns tuple[cudaError_t, cudaArray_t], with the outputs pPlaneArray.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaArray_t c_pPlaneArray = NULL
@@ -3350,7 +3352,7 @@ Call `cudaError_t cudaArrayGetMemoryRequirements(cudaArrayMemoryRequirements* me
 
 array: cudaArray_t | cudaArray_const_t | PlainInteger | None.
 device: Integer.
-Returns (status: cudaError_t, memoryRequirements: cudaArrayMemoryRequirements).
+Returns tuple[cudaError_t, cudaArrayMemoryRequirements], with the outputs memoryRequirements.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef object made_c_memoryRequirements = new_output(&T_cudaArrayMemoryRequirements)
@@ -3375,7 +3377,7 @@ Call `cudaError_t cudaMipmappedArrayGetMemoryRequirements(cudaArrayMemoryRequire
 
 mipmap: cudaMipmappedArray_t | cudaMipmappedArray_const_t | PlainInteger | None.
 device: Integer.
-Returns (status: cudaError_t, memoryRequirements: cudaArrayMemoryRequirements).
+Returns tuple[cudaError_t, cudaArrayMemoryRequirements], with the outputs memoryRequirements.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef object made_c_memoryRequirements = new_output(&T_cudaArrayMemoryRequirements)
@@ -3399,7 +3401,7 @@ def cudaArrayGetSparseProperties(array):
 Call `cudaError_t cudaArrayGetSparseProperties(cudaArraySparseProperties* sparseProperties, cudaArray_t array)`.
 
 array: cudaArray_t | cudaArray_const_t | PlainInteger | None.
-Returns (status: cudaError_t, sparseProperties: cudaArraySparseProperties).
+Returns tuple[cudaError_t, cudaArraySparseProperties], with the outputs sparseProperties.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef object made_c_sparseProperties = new_output(&T_cudaArraySparseProperties)
@@ -3422,7 +3424,7 @@ def cudaMipmappedArrayGetSparseProperties(mipmap):
 Call `cudaError_t cudaMipmappedArrayGetSparseProperties(cudaArraySparseProperties* sparseProperties, cudaMipmappedArray_t mipmap)`.
 
 mipmap: cudaMipmappedArray_t | cudaMipmappedArray_const_t | PlainInteger | None.
-Returns (status: cudaError_t, sparseProperties: cudaArraySparseProperties).
+Returns tuple[cudaError_t, cudaArraySparseProperties], with the outputs sparseProperties.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef object made_c_sparseProperties = new_output(&T_cudaArraySparseProperties)
@@ -3448,7 +3450,7 @@ dst: Memory. Written to. A buffer must hold `count` bytes.
 src: Memory. A buffer must hold `count` bytes.
 count: Integer.
 kind: cudaMemcpyKind | int.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef void* c_dst
@@ -3483,7 +3485,7 @@ dstDevice: Integer.
 src: Memory. A buffer must hold `count` bytes.
 srcDevice: Integer.
 count: Integer.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef void* c_dst
@@ -3521,7 +3523,7 @@ spitch: Integer.
 width: Integer.
 height: Integer.
 kind: cudaMemcpyKind | int.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef void* c_dst
@@ -3562,7 +3564,7 @@ spitch: Integer.
 width: Integer.
 height: Integer.
 kind: cudaMemcpyKind | int.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaArray_t c_dst = <cy.cudaArray_t>to_handle(dst, &T_cudaArray_t, "dst")
@@ -3603,7 +3605,7 @@ hOffset: Integer.
 width: Integer.
 height: Integer.
 kind: cudaMemcpyKind | int.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef void* c_dst
@@ -3645,7 +3647,7 @@ hOffsetSrc: Integer.
 width: Integer.
 height: Integer.
 kind: cudaMemcpyKind | int.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaArray_t c_dst = <cy.cudaArray_t>to_handle(dst, &T_cudaArray_t, "dst")
@@ -3678,7 +3680,7 @@ src: Memory. A buffer must hold `count` bytes.
 count: Integer.
 kind: cudaMemcpyKind | int.
 stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef void* c_dst
@@ -3715,7 +3717,7 @@ src: Memory. A buffer must hold `count` bytes.
 srcDevice: Integer.
 count: Integer.
 stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef void* c_dst
@@ -3755,7 +3757,7 @@ attrs: Sequence[cudaMemcpyAttributes] | cudaMemcpyAttributes | None. At least `n
 attrsIdxs: Sequence[Integer] | None. At least `numAttrs` items.
 numAttrs: Integer.
 stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef const void** c_dsts
@@ -3796,7 +3798,7 @@ numOps: Integer.
 opList: Sequence[cudaMemcpy3DBatchOp] | cudaMemcpy3DBatchOp | None. At least `numOps` items.
 flags: Integer.
 stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef size_t c_numOps = to_uint64(numOps, "numOps")
@@ -3830,7 +3832,7 @@ src: Memory. A buffer must hold `size` bytes.
 size: Integer.
 attr: cudaMemcpyAttributes | None.
 stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef void* c_dst
@@ -3864,7 +3866,7 @@ Call `cudaError_t cudaMemcpy3DWithAttributesAsync(cudaMemcpy3DBatchOp* op, unsig
 op: cudaMemcpy3DBatchOp | None.
 flags: Integer.
 stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaMemcpy3DBatchOp* c_op = <cy.cudaMemcpy3DBatchOp*>to_struct(op, &T_cudaMemcpy3DBatchOp, ALLOW_NULL | ALLOW_WRITE, "op")
@@ -3894,7 +3896,7 @@ width: Integer.
 height: Integer.
 kind: cudaMemcpyKind | int.
 stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef void* c_dst
@@ -3937,7 +3939,7 @@ width: Integer.
 height: Integer.
 kind: cudaMemcpyKind | int.
 stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaArray_t c_dst = <cy.cudaArray_t>to_handle(dst, &T_cudaArray_t, "dst")
@@ -3980,7 +3982,7 @@ width: Integer.
 height: Integer.
 kind: cudaMemcpyKind | int.
 stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef void* c_dst
@@ -4017,7 +4019,7 @@ Call `cudaError_t cudaMemset(void* devPtr, int value, size_t count)`.
 devPtr: Memory. Written to. A buffer must hold `count` bytes.
 value: Integer.
 count: Integer.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef void* c_devPtr
@@ -4050,7 +4052,7 @@ pitch: Integer.
 value: Integer.
 width: Integer.
 height: Integer.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef void* c_devPtr
@@ -4083,7 +4085,7 @@ Call `cudaError_t cudaMemset3D(cudaPitchedPtr pitchedDevPtr, int value, cudaExte
 pitchedDevPtr: cudaPitchedPtr.
 value: Integer.
 extent: cudaExtent.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaPitchedPtr c_pitchedDevPtr = (<cy.cudaPitchedPtr*>to_struct(pitchedDevPtr, &T_cudaPitchedPtr, 0, "pitchedDevPtr"))[0]
@@ -4109,7 +4111,7 @@ devPtr: Memory. Written to. A buffer must hold `count` bytes.
 value: Integer.
 count: Integer.
 stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef void* c_devPtr
@@ -4144,7 +4146,7 @@ value: Integer.
 width: Integer.
 height: Integer.
 stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef void* c_devPtr
@@ -4179,7 +4181,7 @@ pitchedDevPtr: cudaPitchedPtr.
 value: Integer.
 extent: cudaExtent.
 stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaPitchedPtr c_pitchedDevPtr = (<cy.cudaPitchedPtr*>to_struct(pitchedDevPtr, &T_cudaPitchedPtr, 0, "pitchedDevPtr"))[0]
@@ -4207,7 +4209,7 @@ count: Integer.
 location: cudaMemLocation.
 flags: Integer.
 stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef const void* c_devPtr
@@ -4245,7 +4247,7 @@ prefetchLocIdxs: Sequence[Integer] | None. At least `numPrefetchLocs` items.
 numPrefetchLocs: Integer.
 flags: Integer.
 stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef void** c_dptrs
@@ -4286,7 +4288,7 @@ sizes: Sequence[Integer] | None. At least `count` items.
 count: Integer.
 flags: Integer.
 stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef void** c_dptrs
@@ -4325,7 +4327,7 @@ prefetchLocIdxs: Sequence[Integer] | None. At least `numPrefetchLocs` items.
 numPrefetchLocs: Integer.
 flags: Integer.
 stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef void** c_dptrs
@@ -4366,7 +4368,7 @@ size: Integer.
 summaryGranularity: Integer.
 samplingGranularity: Integer.
 location_out: Sequence[cudaMemLocation] | cudaMemLocation | None. At least `ceil_div(size, summaryGranularity)` items. Written to.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef void* c_devPtr
@@ -4402,7 +4404,7 @@ devPtr: Memory. A buffer must hold `count` bytes.
 count: Integer.
 advice: cudaMemoryAdvise | int.
 location: cudaMemLocation.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef const void* c_devPtr
@@ -4435,7 +4437,7 @@ dataSize: Integer.
 attribute: cudaMemRangeAttribute | int.
 devPtr: Memory. A buffer must hold `count` bytes.
 count: Integer.
-Returns (status: cudaError_t, data: Any).
+Returns tuple[cudaError_t, Any], with the outputs data.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef void* c_data
@@ -4471,7 +4473,7 @@ attributes: Sequence[cudaMemRangeAttribute | int] | None. At least `numAttribute
 numAttributes: Integer.
 devPtr: Memory. A buffer must hold `count` bytes.
 count: Integer.
-Returns (status: cudaError_t, data: list[Any]).
+Returns tuple[cudaError_t, list[Any]], with the outputs data.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef void** c_data
@@ -4511,7 +4513,7 @@ hOffset: Integer.
 src: Memory. A buffer must hold `count` bytes.
 count: Integer.
 kind: cudaMemcpyKind | int.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaArray_t c_dst = <cy.cudaArray_t>to_handle(dst, &T_cudaArray_t, "dst")
@@ -4548,7 +4550,7 @@ wOffset: Integer.
 hOffset: Integer.
 count: Integer.
 kind: cudaMemcpyKind | int.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef void* c_dst
@@ -4587,7 +4589,7 @@ wOffsetSrc: Integer.
 hOffsetSrc: Integer.
 count: Integer.
 kind: cudaMemcpyKind | int.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaArray_t c_dst = <cy.cudaArray_t>to_handle(dst, &T_cudaArray_t, "dst")
@@ -4621,7 +4623,7 @@ src: Memory. A buffer must hold `count` bytes.
 count: Integer.
 kind: cudaMemcpyKind | int.
 stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaArray_t c_dst = <cy.cudaArray_t>to_handle(dst, &T_cudaArray_t, "dst")
@@ -4660,7 +4662,7 @@ hOffset: Integer.
 count: Integer.
 kind: cudaMemcpyKind | int.
 stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef void* c_dst
@@ -4694,7 +4696,7 @@ Call `cudaError_t cudaMallocAsync(void** devPtr, size_t size, cudaStream_t hStre
 
 size: Integer.
 hStream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns (status: cudaError_t, devPtr: int).
+Returns tuple[cudaError_t, int], with the outputs devPtr.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef void* c_devPtr = NULL
@@ -4718,7 +4720,7 @@ Call `cudaError_t cudaFreeAsync(void* devPtr, cudaStream_t hStream)`.
 
 devPtr: Memory.
 hStream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef void* c_devPtr
@@ -4747,7 +4749,7 @@ Call `cudaError_t cudaMemPoolTrimTo(cudaMemPool_t memPool, size_t minBytesToKeep
 
 memPool: cudaMemPool_t | driver.CUmemoryPool | PlainInteger | None.
 minBytesToKeep: Integer.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaMemPool_t c_memPool = <cy.cudaMemPool_t>to_handle(memPool, &T_cudaMemPool_t, "memPool")
@@ -4771,7 +4773,7 @@ Call `cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t memPool, cudaMemPoolAttr
 memPool: cudaMemPool_t | driver.CUmemoryPool | PlainInteger | None.
 attr: cudaMemPoolAttr | int.
 value: Integer | None | PlainInteger | cudaMemAllocationHandleType | driver.cuuint64_t | int. Its type depends on `attr`.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaMemPool_t c_memPool = <cy.cudaMemPool_t>to_handle(memPool, &T_cudaMemPool_t, "memPool")
@@ -4802,7 +4804,7 @@ Call `cudaError_t cudaMemPoolGetAttribute(cudaMemPool_t memPool, cudaMemPoolAttr
 
 memPool: cudaMemPool_t | driver.CUmemoryPool | PlainInteger | None.
 attr: cudaMemPoolAttr | int.
-Returns (status: cudaError_t, value: Any).
+Returns tuple[cudaError_t, Any], with the outputs value.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaMemPool_t c_memPool = <cy.cudaMemPool_t>to_handle(memPool, &T_cudaMemPool_t, "memPool")
@@ -4834,7 +4836,7 @@ Call `cudaError_t cudaMemPoolSetAccess(cudaMemPool_t memPool, const cudaMemAcces
 memPool: cudaMemPool_t | driver.CUmemoryPool | PlainInteger | None.
 descList: Sequence[cudaMemAccessDesc] | cudaMemAccessDesc | None. At least `count` items.
 count: Integer.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaMemPool_t c_memPool = <cy.cudaMemPool_t>to_handle(memPool, &T_cudaMemPool_t, "memPool")
@@ -4864,7 +4866,7 @@ Call `cudaError_t cudaMemPoolGetAccess(cudaMemAccessFlags* flags, cudaMemPool_t 
 
 memPool: cudaMemPool_t | driver.CUmemoryPool | PlainInteger | None.
 location: cudaMemLocation | None.
-Returns (status: cudaError_t, flags: cudaMemAccessFlags).
+Returns tuple[cudaError_t, cudaMemAccessFlags], with the outputs flags.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaMemAccessFlags c_flags = <cy.cudaMemAccessFlags>0
@@ -4887,7 +4889,7 @@ def cudaMemPoolCreate(poolProps):
 Call `cudaError_t cudaMemPoolCreate(cudaMemPool_t* memPool, const cudaMemPoolProps* poolProps)`.
 
 poolProps: cudaMemPoolProps | None.
-Returns (status: cudaError_t, memPool: cudaMemPool_t).
+Returns tuple[cudaError_t, cudaMemPool_t], with the outputs memPool.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaMemPool_t c_memPool = NULL
@@ -4909,7 +4911,7 @@ def cudaMemPoolDestroy(memPool):
 Call `cudaError_t cudaMemPoolDestroy(cudaMemPool_t memPool)`.
 
 memPool: cudaMemPool_t | driver.CUmemoryPool | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaMemPool_t c_memPool = <cy.cudaMemPool_t>to_handle(memPool, &T_cudaMemPool_t, "memPool")
@@ -4931,7 +4933,7 @@ Call `cudaError_t cudaMemGetDefaultMemPool(cudaMemPool_t* memPool, cudaMemLocati
 
 location: cudaMemLocation | None.
 typename: cudaMemAllocationType | int.
-Returns (status: cudaError_t, memPool: cudaMemPool_t).
+Returns tuple[cudaError_t, cudaMemPool_t], with the outputs memPool.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaMemPool_t c_memPool = NULL
@@ -4955,7 +4957,7 @@ Call `cudaError_t cudaMemGetMemPool(cudaMemPool_t* memPool, cudaMemLocation* loc
 
 location: cudaMemLocation | None.
 typename: cudaMemAllocationType | int.
-Returns (status: cudaError_t, memPool: cudaMemPool_t).
+Returns tuple[cudaError_t, cudaMemPool_t], with the outputs memPool.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaMemPool_t c_memPool = NULL
@@ -4980,7 +4982,7 @@ Call `cudaError_t cudaMemSetMemPool(cudaMemLocation* location, cudaMemAllocation
 location: cudaMemLocation | None.
 typename: cudaMemAllocationType | int.
 memPool: cudaMemPool_t | driver.CUmemoryPool | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaMemLocation* c_location = <cy.cudaMemLocation*>to_struct(location, &T_cudaMemLocation, ALLOW_NULL | ALLOW_WRITE, "location")
@@ -5005,7 +5007,7 @@ Call `cudaError_t cudaMallocFromPoolAsync(void** ptr, size_t size, cudaMemPool_t
 size: Integer.
 memPool: cudaMemPool_t | driver.CUmemoryPool | PlainInteger | None.
 stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns (status: cudaError_t, ptr: int).
+Returns tuple[cudaError_t, int], with the outputs ptr.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef void* c_ptr = NULL
@@ -5031,7 +5033,7 @@ Call `cudaError_t cudaMemPoolExportToShareableHandle(void* shareableHandle, cuda
 memPool: cudaMemPool_t | driver.CUmemoryPool | PlainInteger | None.
 handleType: cudaMemAllocationHandleType | int.
 flags: Integer.
-Returns (status: cudaError_t, shareableHandle: Any).
+Returns tuple[cudaError_t, Any], with the outputs shareableHandle.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef void* c_shareableHandle
@@ -5064,7 +5066,7 @@ Call `cudaError_t cudaMemPoolImportFromShareableHandle(cudaMemPool_t* memPool, v
 shareableHandle: Memory.
 handleType: cudaMemAllocationHandleType | int.
 flags: Integer.
-Returns (status: cudaError_t, memPool: cudaMemPool_t).
+Returns tuple[cudaError_t, cudaMemPool_t], with the outputs memPool.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaMemPool_t c_memPool = NULL
@@ -5094,7 +5096,7 @@ def cudaMemPoolExportPointer(ptr):
 Call `cudaError_t cudaMemPoolExportPointer(cudaMemPoolPtrExportData* exportData, void* ptr)`.
 
 ptr: Memory.
-Returns (status: cudaError_t, exportData: cudaMemPoolPtrExportData).
+Returns tuple[cudaError_t, cudaMemPoolPtrExportData], with the outputs exportData.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef object made_c_exportData = new_output(&T_cudaMemPoolPtrExportData)
@@ -5124,7 +5126,7 @@ Call `cudaError_t cudaMemPoolImportPointer(void** ptr, cudaMemPool_t memPool, cu
 
 memPool: cudaMemPool_t | driver.CUmemoryPool | PlainInteger | None.
 exportData: cudaMemPoolPtrExportData | None.
-Returns (status: cudaError_t, ptr: int).
+Returns tuple[cudaError_t, int], with the outputs ptr.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef void* c_ptr = NULL
@@ -5147,7 +5149,7 @@ def cudaPointerGetAttributes(ptr):
 Call `cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const void* ptr)`.
 
 ptr: Memory.
-Returns (status: cudaError_t, attributes: cudaPointerAttributes).
+Returns tuple[cudaError_t, cudaPointerAttributes], with the outputs attributes.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef object made_c_attributes = new_output(&T_cudaPointerAttributes)
@@ -5177,7 +5179,7 @@ Call `cudaError_t cudaDeviceCanAccessPeer(int* canAccessPeer, int device, int pe
 
 device: Integer.
 peerDevice: Integer.
-Returns (status: cudaError_t, canAccessPeer: int).
+Returns tuple[cudaError_t, int], with the outputs canAccessPeer.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef int c_canAccessPeer = 0
@@ -5201,7 +5203,7 @@ Call `cudaError_t cudaDeviceEnablePeerAccess(int peerDevice, unsigned int flags)
 
 peerDevice: Integer.
 flags: Integer.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef int c_peerDevice = to_int32(peerDevice, "peerDevice")
@@ -5223,7 +5225,7 @@ def cudaDeviceDisablePeerAccess(peerDevice):
 Call `cudaError_t cudaDeviceDisablePeerAccess(int peerDevice)`.
 
 peerDevice: Integer.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef int c_peerDevice = to_int32(peerDevice, "peerDevice")
@@ -5244,7 +5246,7 @@ def cudaGraphicsUnregisterResource(resource):
 Call `cudaError_t cudaGraphicsUnregisterResource(cudaGraphicsResource_t resource)`.
 
 resource: cudaGraphicsResource_t | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphicsResource_t c_resource = <cy.cudaGraphicsResource_t>to_handle(resource, &T_cudaGraphicsResource_t, "resource")
@@ -5266,7 +5268,7 @@ Call `cudaError_t cudaGraphicsResourceSetMapFlags(cudaGraphicsResource_t resourc
 
 resource: cudaGraphicsResource_t | PlainInteger | None.
 flags: Integer.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphicsResource_t c_resource = <cy.cudaGraphicsResource_t>to_handle(resource, &T_cudaGraphicsResource_t, "resource")
@@ -5290,7 +5292,7 @@ Call `cudaError_t cudaGraphicsMapResources(int count, cudaGraphicsResource_t* re
 count: Integer.
 resources: Sequence[cudaGraphicsResource_t | PlainInteger | None] | cudaGraphicsResource_t | int | None. At least `count` items.
 stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef int c_count = to_count32(count, "count")
@@ -5321,7 +5323,7 @@ Call `cudaError_t cudaGraphicsUnmapResources(int count, cudaGraphicsResource_t* 
 count: Integer.
 resources: Sequence[cudaGraphicsResource_t | PlainInteger | None] | cudaGraphicsResource_t | int | None. At least `count` items.
 stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef int c_count = to_count32(count, "count")
@@ -5350,7 +5352,7 @@ def cudaGraphicsResourceGetMappedPointer(resource):
 Call `cudaError_t cudaGraphicsResourceGetMappedPointer(void** devPtr, size_t* size, cudaGraphicsResource_t resource)`.
 
 resource: cudaGraphicsResource_t | PlainInteger | None.
-Returns (status: cudaError_t, devPtr: int, size: int).
+Returns tuple[cudaError_t, int, int], with the outputs devPtr, size.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef void* c_devPtr = NULL
@@ -5375,7 +5377,7 @@ Call `cudaError_t cudaGraphicsSubResourceGetMappedArray(cudaArray_t* array, cuda
 resource: cudaGraphicsResource_t | PlainInteger | None.
 arrayIndex: Integer.
 mipLevel: Integer.
-Returns (status: cudaError_t, array: cudaArray_t).
+Returns tuple[cudaError_t, cudaArray_t], with the outputs array.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaArray_t c_array = NULL
@@ -5399,7 +5401,7 @@ def cudaGraphicsResourceGetMappedMipmappedArray(resource):
 Call `cudaError_t cudaGraphicsResourceGetMappedMipmappedArray(cudaMipmappedArray_t* mipmappedArray, cudaGraphicsResource_t resource)`.
 
 resource: cudaGraphicsResource_t | PlainInteger | None.
-Returns (status: cudaError_t, mipmappedArray: cudaMipmappedArray_t).
+Returns tuple[cudaError_t, cudaMipmappedArray_t], with the outputs mipmappedArray.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaMipmappedArray_t c_mipmappedArray = NULL
@@ -5421,7 +5423,7 @@ def cudaGetChannelDesc(array):
 Call `cudaError_t cudaGetChannelDesc(cudaChannelFormatDesc* desc, cudaArray_const_t array)`.
 
 array: cudaArray_t | cudaArray_const_t | PlainInteger | None.
-Returns (status: cudaError_t, desc: cudaChannelFormatDesc).
+Returns tuple[cudaError_t, cudaChannelFormatDesc], with the outputs desc.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef object made_c_desc = new_output(&T_cudaChannelFormatDesc)
@@ -5448,7 +5450,7 @@ y: Integer.
 z: Integer.
 w: Integer.
 f: cudaChannelFormatKind | int.
-Returns (status: cudaError_t, cudaChannelFormatDesc).
+Returns tuple[cudaError_t, cudaChannelFormatDesc].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef int c_x = to_int32(x, "x")
@@ -5473,7 +5475,7 @@ Call `cudaError_t cudaCreateTextureObject(cudaTextureObject_t* pTexObject, const
 pResDesc: cudaResourceDesc | None.
 pTexDesc: cudaTextureDesc | None.
 pResViewDesc: cudaResourceViewDesc | None.
-Returns (status: cudaError_t, pTexObject: cudaTextureObject_t).
+Returns tuple[cudaError_t, cudaTextureObject_t], with the outputs pTexObject.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaTextureObject_t c_pTexObject = 0
@@ -5497,7 +5499,7 @@ def cudaDestroyTextureObject(texObject):
 Call `cudaError_t cudaDestroyTextureObject(cudaTextureObject_t texObject)`.
 
 texObject: cudaTextureObject_t | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaTextureObject_t c_texObject = <cy.cudaTextureObject_t>to_handle(texObject, &T_cudaTextureObject_t, "texObject")
@@ -5518,7 +5520,7 @@ def cudaGetTextureObjectResourceDesc(texObject):
 Call `cudaError_t cudaGetTextureObjectResourceDesc(cudaResourceDesc* pResDesc, cudaTextureObject_t texObject)`.
 
 texObject: cudaTextureObject_t | PlainInteger | None.
-Returns (status: cudaError_t, pResDesc: cudaResourceDesc).
+Returns tuple[cudaError_t, cudaResourceDesc], with the outputs pResDesc.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef object made_c_pResDesc = new_output(&T_cudaResourceDesc)
@@ -5541,7 +5543,7 @@ def cudaGetTextureObjectTextureDesc(texObject):
 Call `cudaError_t cudaGetTextureObjectTextureDesc(cudaTextureDesc* pTexDesc, cudaTextureObject_t texObject)`.
 
 texObject: cudaTextureObject_t | PlainInteger | None.
-Returns (status: cudaError_t, pTexDesc: cudaTextureDesc).
+Returns tuple[cudaError_t, cudaTextureDesc], with the outputs pTexDesc.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef object made_c_pTexDesc = new_output(&T_cudaTextureDesc)
@@ -5564,7 +5566,7 @@ def cudaGetTextureObjectResourceViewDesc(texObject):
 Call `cudaError_t cudaGetTextureObjectResourceViewDesc(cudaResourceViewDesc* pResViewDesc, cudaTextureObject_t texObject)`.
 
 texObject: cudaTextureObject_t | PlainInteger | None.
-Returns (status: cudaError_t, pResViewDesc: cudaResourceViewDesc).
+Returns tuple[cudaError_t, cudaResourceViewDesc], with the outputs pResViewDesc.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef object made_c_pResViewDesc = new_output(&T_cudaResourceViewDesc)
@@ -5587,7 +5589,7 @@ def cudaCreateSurfaceObject(pResDesc):
 Call `cudaError_t cudaCreateSurfaceObject(cudaSurfaceObject_t* pSurfObject, const cudaResourceDesc* pResDesc)`.
 
 pResDesc: cudaResourceDesc | None.
-Returns (status: cudaError_t, pSurfObject: cudaSurfaceObject_t).
+Returns tuple[cudaError_t, cudaSurfaceObject_t], with the outputs pSurfObject.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaSurfaceObject_t c_pSurfObject = 0
@@ -5609,7 +5611,7 @@ def cudaDestroySurfaceObject(surfObject):
 Call `cudaError_t cudaDestroySurfaceObject(cudaSurfaceObject_t surfObject)`.
 
 surfObject: cudaSurfaceObject_t | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaSurfaceObject_t c_surfObject = <cy.cudaSurfaceObject_t>to_handle(surfObject, &T_cudaSurfaceObject_t, "surfObject")
@@ -5630,7 +5632,7 @@ def cudaGetSurfaceObjectResourceDesc(surfObject):
 Call `cudaError_t cudaGetSurfaceObjectResourceDesc(cudaResourceDesc* pResDesc, cudaSurfaceObject_t surfObject)`.
 
 surfObject: cudaSurfaceObject_t | PlainInteger | None.
-Returns (status: cudaError_t, pResDesc: cudaResourceDesc).
+Returns tuple[cudaError_t, cudaResourceDesc], with the outputs pResDesc.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef object made_c_pResDesc = new_output(&T_cudaResourceDesc)
@@ -5652,7 +5654,7 @@ def cudaDriverGetVersion():
 
 Call `cudaError_t cudaDriverGetVersion(int* driverVersion)`.
 
-Returns (status: cudaError_t, driverVersion: int).
+Returns tuple[cudaError_t, int], with the outputs driverVersion.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef int c_driverVersion = 0
@@ -5672,7 +5674,7 @@ def cudaRuntimeGetVersion():
 
 Call `cudaError_t cudaRuntimeGetVersion(int* runtimeVersion)`.
 
-Returns (status: cudaError_t, runtimeVersion: int).
+Returns tuple[cudaError_t, int], with the outputs runtimeVersion.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef int c_runtimeVersion = 0
@@ -5693,7 +5695,7 @@ Call `cudaError_t cudaLogsRegisterCallback(cudaLogsCallback_t callbackFunc, void
 
 callbackFunc: cudaLogsCallback_t | PlainInteger | None.
 userData: Memory.
-Returns (status: cudaError_t, callback_out: cudaLogsCallbackHandle).
+Returns tuple[cudaError_t, cudaLogsCallbackHandle], with the outputs callback_out.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaLogsCallback_t c_callbackFunc = <cy.cudaLogsCallback_t>to_handle(callbackFunc, &T_cudaLogsCallback_t, "callbackFunc")
@@ -5722,7 +5724,7 @@ def cudaLogsUnregisterCallback(callback):
 Call `cudaError_t cudaLogsUnregisterCallback(cudaLogsCallbackHandle callback)`.
 
 callback: cudaLogsCallbackHandle | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaLogsCallbackHandle c_callback = <cy.cudaLogsCallbackHandle>to_handle(callback, &T_cudaLogsCallbackHandle, "callback")
@@ -5743,7 +5745,7 @@ def cudaLogsCurrent(flags):
 Call `cudaError_t cudaLogsCurrent(cudaLogIterator* iterator_out, unsigned int flags)`.
 
 flags: Integer.
-Returns (status: cudaError_t, iterator_out: cudaLogIterator).
+Returns tuple[cudaError_t, cudaLogIterator], with the outputs iterator_out.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaLogIterator c_iterator_out = 0
@@ -5767,7 +5769,7 @@ Call `cudaError_t cudaLogsDumpToFile(cudaLogIterator* iterator, const char* path
 iterator: cudaLogIterator | PlainInteger | None. An integer is the address of a handle, not its value.
 pathToFile: String.
 flags: Integer.
-Returns (status: cudaError_t, iterator: cudaLogIterator | None).
+Returns tuple[cudaError_t, cudaLogIterator | None], with the outputs iterator.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaLogIterator* c_iterator = <cy.cudaLogIterator*>to_handle_pointer(iterator, &T_cudaLogIterator, "iterator")
@@ -5799,7 +5801,7 @@ iterator: cudaLogIterator | PlainInteger | None. An integer is the address of a 
 buffer: Memory. Written to. A buffer must hold `size` bytes.
 size: Integer.
 flags: Integer.
-Returns (status: cudaError_t, iterator: cudaLogIterator | None, size: int).
+Returns tuple[cudaError_t, cudaLogIterator | None, int], with the outputs iterator, size.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaLogIterator* c_iterator = <cy.cudaLogIterator*>to_handle_pointer(iterator, &T_cudaLogIterator, "iterator")
@@ -5829,7 +5831,7 @@ def cudaGraphCreate(flags):
 Call `cudaError_t cudaGraphCreate(cudaGraph_t* pGraph, unsigned int flags)`.
 
 flags: Integer.
-Returns (status: cudaError_t, pGraph: cudaGraph_t).
+Returns tuple[cudaError_t, cudaGraph_t], with the outputs pGraph.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraph_t c_pGraph = NULL
@@ -5854,7 +5856,7 @@ graph: cudaGraph_t | driver.CUgraph | PlainInteger | None.
 pDependencies: Sequence[cudaGraphNode_t | PlainInteger | None] | cudaGraphNode_t | None. At least `numDependencies` items.
 numDependencies: Integer.
 pNodeParams: cudaKernelNodeParams | None.
-Returns (status: cudaError_t, pGraphNode: cudaGraphNode_t).
+Returns tuple[cudaError_t, cudaGraphNode_t], with the outputs pGraphNode.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphNode_t c_pGraphNode = NULL
@@ -5885,7 +5887,7 @@ def cudaGraphKernelNodeGetParams(node):
 Call `cudaError_t cudaGraphKernelNodeGetParams(cudaGraphNode_t node, cudaKernelNodeParams* pNodeParams)`.
 
 node: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
-Returns (status: cudaError_t, pNodeParams: cudaKernelNodeParams).
+Returns tuple[cudaError_t, cudaKernelNodeParams], with the outputs pNodeParams.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphNode_t c_node = <cy.cudaGraphNode_t>to_handle(node, &T_cudaGraphNode_t, "node")
@@ -5909,7 +5911,7 @@ Call `cudaError_t cudaGraphKernelNodeSetParams(cudaGraphNode_t node, const cudaK
 
 node: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
 pNodeParams: cudaKernelNodeParams | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphNode_t c_node = <cy.cudaGraphNode_t>to_handle(node, &T_cudaGraphNode_t, "node")
@@ -5932,7 +5934,7 @@ Call `cudaError_t cudaGraphKernelNodeCopyAttributes(cudaGraphNode_t hDst, cudaGr
 
 hDst: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
 hSrc: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphNode_t c_hDst = <cy.cudaGraphNode_t>to_handle(hDst, &T_cudaGraphNode_t, "hDst")
@@ -5955,7 +5957,7 @@ Call `cudaError_t cudaGraphKernelNodeGetAttribute(cudaGraphNode_t hNode, cudaKer
 
 hNode: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
 attr: cudaLaunchAttributeID | int.
-Returns (status: cudaError_t, value_out: cudaKernelNodeAttrValue).
+Returns tuple[cudaError_t, cudaKernelNodeAttrValue], with the outputs value_out.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphNode_t c_hNode = <cy.cudaGraphNode_t>to_handle(hNode, &T_cudaGraphNode_t, "hNode")
@@ -5981,7 +5983,7 @@ Call `cudaError_t cudaGraphKernelNodeSetAttribute(cudaGraphNode_t hNode, cudaKer
 hNode: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
 attr: cudaLaunchAttributeID | int.
 value: cudaKernelNodeAttrValue | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphNode_t c_hNode = <cy.cudaGraphNode_t>to_handle(hNode, &T_cudaGraphNode_t, "hNode")
@@ -6007,7 +6009,7 @@ graph: cudaGraph_t | driver.CUgraph | PlainInteger | None.
 pDependencies: Sequence[cudaGraphNode_t | PlainInteger | None] | cudaGraphNode_t | None. At least `numDependencies` items.
 numDependencies: Integer.
 pCopyParams: cudaMemcpy3DParms | None.
-Returns (status: cudaError_t, pGraphNode: cudaGraphNode_t).
+Returns tuple[cudaError_t, cudaGraphNode_t], with the outputs pGraphNode.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphNode_t c_pGraphNode = NULL
@@ -6044,7 +6046,7 @@ dst: Memory. Written to. A buffer must hold `count` bytes.
 src: Memory. A buffer must hold `count` bytes.
 count: Integer.
 kind: cudaMemcpyKind | int.
-Returns (status: cudaError_t, pGraphNode: cudaGraphNode_t).
+Returns tuple[cudaError_t, cudaGraphNode_t], with the outputs pGraphNode.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphNode_t c_pGraphNode = NULL
@@ -6080,7 +6082,7 @@ def cudaGraphMemcpyNodeGetParams(node):
 Call `cudaError_t cudaGraphMemcpyNodeGetParams(cudaGraphNode_t node, cudaMemcpy3DParms* pNodeParams)`.
 
 node: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
-Returns (status: cudaError_t, pNodeParams: cudaMemcpy3DParms).
+Returns tuple[cudaError_t, cudaMemcpy3DParms], with the outputs pNodeParams.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphNode_t c_node = <cy.cudaGraphNode_t>to_handle(node, &T_cudaGraphNode_t, "node")
@@ -6104,7 +6106,7 @@ Call `cudaError_t cudaGraphMemcpyNodeSetParams(cudaGraphNode_t node, const cudaM
 
 node: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
 pNodeParams: cudaMemcpy3DParms | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphNode_t c_node = <cy.cudaGraphNode_t>to_handle(node, &T_cudaGraphNode_t, "node")
@@ -6130,7 +6132,7 @@ dst: Memory. Written to. A buffer must hold `count` bytes.
 src: Memory. A buffer must hold `count` bytes.
 count: Integer.
 kind: cudaMemcpyKind | int.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphNode_t c_node = <cy.cudaGraphNode_t>to_handle(node, &T_cudaGraphNode_t, "node")
@@ -6165,7 +6167,7 @@ graph: cudaGraph_t | driver.CUgraph | PlainInteger | None.
 pDependencies: Sequence[cudaGraphNode_t | PlainInteger | None] | cudaGraphNode_t | None. At least `numDependencies` items.
 numDependencies: Integer.
 pMemsetParams: cudaMemsetParams | None.
-Returns (status: cudaError_t, pGraphNode: cudaGraphNode_t).
+Returns tuple[cudaError_t, cudaGraphNode_t], with the outputs pGraphNode.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphNode_t c_pGraphNode = NULL
@@ -6196,7 +6198,7 @@ def cudaGraphMemsetNodeGetParams(node):
 Call `cudaError_t cudaGraphMemsetNodeGetParams(cudaGraphNode_t node, cudaMemsetParams* pNodeParams)`.
 
 node: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
-Returns (status: cudaError_t, pNodeParams: cudaMemsetParams).
+Returns tuple[cudaError_t, cudaMemsetParams], with the outputs pNodeParams.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphNode_t c_node = <cy.cudaGraphNode_t>to_handle(node, &T_cudaGraphNode_t, "node")
@@ -6220,7 +6222,7 @@ Call `cudaError_t cudaGraphMemsetNodeSetParams(cudaGraphNode_t node, const cudaM
 
 node: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
 pNodeParams: cudaMemsetParams | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphNode_t c_node = <cy.cudaGraphNode_t>to_handle(node, &T_cudaGraphNode_t, "node")
@@ -6245,7 +6247,7 @@ graph: cudaGraph_t | driver.CUgraph | PlainInteger | None.
 pDependencies: Sequence[cudaGraphNode_t | PlainInteger | None] | cudaGraphNode_t | None. At least `numDependencies` items.
 numDependencies: Integer.
 pNodeParams: cudaHostNodeParams | None.
-Returns (status: cudaError_t, pGraphNode: cudaGraphNode_t).
+Returns tuple[cudaError_t, cudaGraphNode_t], with the outputs pGraphNode.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphNode_t c_pGraphNode = NULL
@@ -6276,7 +6278,7 @@ def cudaGraphHostNodeGetParams(node):
 Call `cudaError_t cudaGraphHostNodeGetParams(cudaGraphNode_t node, cudaHostNodeParams* pNodeParams)`.
 
 node: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
-Returns (status: cudaError_t, pNodeParams: cudaHostNodeParams).
+Returns tuple[cudaError_t, cudaHostNodeParams], with the outputs pNodeParams.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphNode_t c_node = <cy.cudaGraphNode_t>to_handle(node, &T_cudaGraphNode_t, "node")
@@ -6300,7 +6302,7 @@ Call `cudaError_t cudaGraphHostNodeSetParams(cudaGraphNode_t node, const cudaHos
 
 node: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
 pNodeParams: cudaHostNodeParams | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphNode_t c_node = <cy.cudaGraphNode_t>to_handle(node, &T_cudaGraphNode_t, "node")
@@ -6325,7 +6327,7 @@ graph: cudaGraph_t | driver.CUgraph | PlainInteger | None.
 pDependencies: Sequence[cudaGraphNode_t | PlainInteger | None] | cudaGraphNode_t | None. At least `numDependencies` items.
 numDependencies: Integer.
 childGraph: cudaGraph_t | driver.CUgraph | PlainInteger | None.
-Returns (status: cudaError_t, pGraphNode: cudaGraphNode_t).
+Returns tuple[cudaError_t, cudaGraphNode_t], with the outputs pGraphNode.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphNode_t c_pGraphNode = NULL
@@ -6356,7 +6358,7 @@ def cudaGraphChildGraphNodeGetGraph(node):
 Call `cudaError_t cudaGraphChildGraphNodeGetGraph(cudaGraphNode_t node, cudaGraph_t* pGraph)`.
 
 node: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
-Returns (status: cudaError_t, pGraph: cudaGraph_t).
+Returns tuple[cudaError_t, cudaGraph_t], with the outputs pGraph.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphNode_t c_node = <cy.cudaGraphNode_t>to_handle(node, &T_cudaGraphNode_t, "node")
@@ -6380,7 +6382,7 @@ Call `cudaError_t cudaGraphAddEmptyNode(cudaGraphNode_t* pGraphNode, cudaGraph_t
 graph: cudaGraph_t | driver.CUgraph | PlainInteger | None.
 pDependencies: Sequence[cudaGraphNode_t | PlainInteger | None] | cudaGraphNode_t | None. At least `numDependencies` items.
 numDependencies: Integer.
-Returns (status: cudaError_t, pGraphNode: cudaGraphNode_t).
+Returns tuple[cudaError_t, cudaGraphNode_t], with the outputs pGraphNode.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphNode_t c_pGraphNode = NULL
@@ -6413,7 +6415,7 @@ graph: cudaGraph_t | driver.CUgraph | PlainInteger | None.
 pDependencies: Sequence[cudaGraphNode_t | PlainInteger | None] | cudaGraphNode_t | None. At least `numDependencies` items.
 numDependencies: Integer.
 event: cudaEvent_t | driver.CUevent | PlainInteger | None.
-Returns (status: cudaError_t, pGraphNode: cudaGraphNode_t).
+Returns tuple[cudaError_t, cudaGraphNode_t], with the outputs pGraphNode.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphNode_t c_pGraphNode = NULL
@@ -6444,7 +6446,7 @@ def cudaGraphEventRecordNodeGetEvent(node):
 Call `cudaError_t cudaGraphEventRecordNodeGetEvent(cudaGraphNode_t node, cudaEvent_t* event_out)`.
 
 node: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
-Returns (status: cudaError_t, event_out: cudaEvent_t).
+Returns tuple[cudaError_t, cudaEvent_t], with the outputs event_out.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphNode_t c_node = <cy.cudaGraphNode_t>to_handle(node, &T_cudaGraphNode_t, "node")
@@ -6467,7 +6469,7 @@ Call `cudaError_t cudaGraphEventRecordNodeSetEvent(cudaGraphNode_t node, cudaEve
 
 node: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
 event: cudaEvent_t | driver.CUevent | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphNode_t c_node = <cy.cudaGraphNode_t>to_handle(node, &T_cudaGraphNode_t, "node")
@@ -6492,7 +6494,7 @@ graph: cudaGraph_t | driver.CUgraph | PlainInteger | None.
 pDependencies: Sequence[cudaGraphNode_t | PlainInteger | None] | cudaGraphNode_t | None. At least `numDependencies` items.
 numDependencies: Integer.
 event: cudaEvent_t | driver.CUevent | PlainInteger | None.
-Returns (status: cudaError_t, pGraphNode: cudaGraphNode_t).
+Returns tuple[cudaError_t, cudaGraphNode_t], with the outputs pGraphNode.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphNode_t c_pGraphNode = NULL
@@ -6523,7 +6525,7 @@ def cudaGraphEventWaitNodeGetEvent(node):
 Call `cudaError_t cudaGraphEventWaitNodeGetEvent(cudaGraphNode_t node, cudaEvent_t* event_out)`.
 
 node: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
-Returns (status: cudaError_t, event_out: cudaEvent_t).
+Returns tuple[cudaError_t, cudaEvent_t], with the outputs event_out.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphNode_t c_node = <cy.cudaGraphNode_t>to_handle(node, &T_cudaGraphNode_t, "node")
@@ -6546,7 +6548,7 @@ Call `cudaError_t cudaGraphEventWaitNodeSetEvent(cudaGraphNode_t node, cudaEvent
 
 node: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
 event: cudaEvent_t | driver.CUevent | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphNode_t c_node = <cy.cudaGraphNode_t>to_handle(node, &T_cudaGraphNode_t, "node")
@@ -6571,7 +6573,7 @@ graph: cudaGraph_t | driver.CUgraph | PlainInteger | None.
 pDependencies: Sequence[cudaGraphNode_t | PlainInteger | None] | cudaGraphNode_t | None. At least `numDependencies` items.
 numDependencies: Integer.
 nodeParams: cudaExternalSemaphoreSignalNodeParams | None.
-Returns (status: cudaError_t, pGraphNode: cudaGraphNode_t).
+Returns tuple[cudaError_t, cudaGraphNode_t], with the outputs pGraphNode.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphNode_t c_pGraphNode = NULL
@@ -6602,7 +6604,7 @@ def cudaGraphExternalSemaphoresSignalNodeGetParams(hNode):
 Call `cudaError_t cudaGraphExternalSemaphoresSignalNodeGetParams(cudaGraphNode_t hNode, cudaExternalSemaphoreSignalNodeParams* params_out)`.
 
 hNode: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
-Returns (status: cudaError_t, params_out: cudaExternalSemaphoreSignalNodeParams).
+Returns tuple[cudaError_t, cudaExternalSemaphoreSignalNodeParams], with the outputs params_out.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphNode_t c_hNode = <cy.cudaGraphNode_t>to_handle(hNode, &T_cudaGraphNode_t, "hNode")
@@ -6626,7 +6628,7 @@ Call `cudaError_t cudaGraphExternalSemaphoresSignalNodeSetParams(cudaGraphNode_t
 
 hNode: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
 nodeParams: cudaExternalSemaphoreSignalNodeParams | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphNode_t c_hNode = <cy.cudaGraphNode_t>to_handle(hNode, &T_cudaGraphNode_t, "hNode")
@@ -6651,7 +6653,7 @@ graph: cudaGraph_t | driver.CUgraph | PlainInteger | None.
 pDependencies: Sequence[cudaGraphNode_t | PlainInteger | None] | cudaGraphNode_t | None. At least `numDependencies` items.
 numDependencies: Integer.
 nodeParams: cudaExternalSemaphoreWaitNodeParams | None.
-Returns (status: cudaError_t, pGraphNode: cudaGraphNode_t).
+Returns tuple[cudaError_t, cudaGraphNode_t], with the outputs pGraphNode.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphNode_t c_pGraphNode = NULL
@@ -6682,7 +6684,7 @@ def cudaGraphExternalSemaphoresWaitNodeGetParams(hNode):
 Call `cudaError_t cudaGraphExternalSemaphoresWaitNodeGetParams(cudaGraphNode_t hNode, cudaExternalSemaphoreWaitNodeParams* params_out)`.
 
 hNode: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
-Returns (status: cudaError_t, params_out: cudaExternalSemaphoreWaitNodeParams).
+Returns tuple[cudaError_t, cudaExternalSemaphoreWaitNodeParams], with the outputs params_out.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphNode_t c_hNode = <cy.cudaGraphNode_t>to_handle(hNode, &T_cudaGraphNode_t, "hNode")
@@ -6706,7 +6708,7 @@ Call `cudaError_t cudaGraphExternalSemaphoresWaitNodeSetParams(cudaGraphNode_t h
 
 hNode: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
 nodeParams: cudaExternalSemaphoreWaitNodeParams | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphNode_t c_hNode = <cy.cudaGraphNode_t>to_handle(hNode, &T_cudaGraphNode_t, "hNode")
@@ -6731,7 +6733,7 @@ graph: cudaGraph_t | driver.CUgraph | PlainInteger | None.
 pDependencies: Sequence[cudaGraphNode_t | PlainInteger | None] | cudaGraphNode_t | None. At least `numDependencies` items.
 numDependencies: Integer.
 nodeParams: cudaMemAllocNodeParams | None.
-Returns (status: cudaError_t, pGraphNode: cudaGraphNode_t).
+Returns tuple[cudaError_t, cudaGraphNode_t], with the outputs pGraphNode.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphNode_t c_pGraphNode = NULL
@@ -6762,7 +6764,7 @@ def cudaGraphMemAllocNodeGetParams(node):
 Call `cudaError_t cudaGraphMemAllocNodeGetParams(cudaGraphNode_t node, cudaMemAllocNodeParams* params_out)`.
 
 node: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
-Returns (status: cudaError_t, params_out: cudaMemAllocNodeParams).
+Returns tuple[cudaError_t, cudaMemAllocNodeParams], with the outputs params_out.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphNode_t c_node = <cy.cudaGraphNode_t>to_handle(node, &T_cudaGraphNode_t, "node")
@@ -6788,7 +6790,7 @@ graph: cudaGraph_t | driver.CUgraph | PlainInteger | None.
 pDependencies: Sequence[cudaGraphNode_t | PlainInteger | None] | cudaGraphNode_t | None. At least `numDependencies` items.
 numDependencies: Integer.
 dptr: Memory.
-Returns (status: cudaError_t, pGraphNode: cudaGraphNode_t).
+Returns tuple[cudaError_t, cudaGraphNode_t], with the outputs pGraphNode.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphNode_t c_pGraphNode = NULL
@@ -6820,7 +6822,7 @@ def cudaGraphMemFreeNodeGetParams(node):
 Call `cudaError_t cudaGraphMemFreeNodeGetParams(cudaGraphNode_t node, void* dptr_out)`.
 
 node: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
-Returns (status: cudaError_t, dptr_out: int).
+Returns tuple[cudaError_t, int], with the outputs dptr_out.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphNode_t c_node = <cy.cudaGraphNode_t>to_handle(node, &T_cudaGraphNode_t, "node")
@@ -6842,7 +6844,7 @@ def cudaDeviceGraphMemTrim(device):
 Call `cudaError_t cudaDeviceGraphMemTrim(int device)`.
 
 device: Integer.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef int c_device = to_int32(device, "device")
@@ -6864,7 +6866,7 @@ Call `cudaError_t cudaDeviceGetGraphMemAttribute(int device, cudaGraphMemAttribu
 
 device: Integer.
 attr: cudaGraphMemAttributeType | int.
-Returns (status: cudaError_t, value: Any).
+Returns tuple[cudaError_t, Any], with the outputs value.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef int c_device = to_int32(device, "device")
@@ -6896,7 +6898,7 @@ Call `cudaError_t cudaDeviceSetGraphMemAttribute(int device, cudaGraphMemAttribu
 device: Integer.
 attr: cudaGraphMemAttributeType | int.
 value: None | PlainInteger | driver.cuuint64_t. Its type depends on `attr`.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef int c_device = to_int32(device, "device")
@@ -6926,7 +6928,7 @@ def cudaGraphClone(originalGraph):
 Call `cudaError_t cudaGraphClone(cudaGraph_t* pGraphClone, cudaGraph_t originalGraph)`.
 
 originalGraph: cudaGraph_t | driver.CUgraph | PlainInteger | None.
-Returns (status: cudaError_t, pGraphClone: cudaGraph_t).
+Returns tuple[cudaError_t, cudaGraph_t], with the outputs pGraphClone.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraph_t c_pGraphClone = NULL
@@ -6949,7 +6951,7 @@ Call `cudaError_t cudaGraphNodeFindInClone(cudaGraphNode_t* pNode, cudaGraphNode
 
 originalNode: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
 clonedGraph: cudaGraph_t | driver.CUgraph | PlainInteger | None.
-Returns (status: cudaError_t, pNode: cudaGraphNode_t).
+Returns tuple[cudaError_t, cudaGraphNode_t], with the outputs pNode.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphNode_t c_pNode = NULL
@@ -6972,7 +6974,7 @@ def cudaGraphNodeGetType(node):
 Call `cudaError_t cudaGraphNodeGetType(cudaGraphNode_t node, cudaGraphNodeType* pType)`.
 
 node: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
-Returns (status: cudaError_t, pType: cudaGraphNodeType).
+Returns tuple[cudaError_t, cudaGraphNodeType], with the outputs pType.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphNode_t c_node = <cy.cudaGraphNode_t>to_handle(node, &T_cudaGraphNode_t, "node")
@@ -6994,7 +6996,7 @@ def cudaGraphNodeGetContainingGraph(hNode):
 Call `cudaError_t cudaGraphNodeGetContainingGraph(cudaGraphNode_t hNode, cudaGraph_t* phGraph)`.
 
 hNode: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
-Returns (status: cudaError_t, phGraph: cudaGraph_t).
+Returns tuple[cudaError_t, cudaGraph_t], with the outputs phGraph.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphNode_t c_hNode = <cy.cudaGraphNode_t>to_handle(hNode, &T_cudaGraphNode_t, "hNode")
@@ -7016,7 +7018,7 @@ def cudaGraphNodeGetLocalId(hNode):
 Call `cudaError_t cudaGraphNodeGetLocalId(cudaGraphNode_t hNode, unsigned int* nodeId)`.
 
 hNode: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
-Returns (status: cudaError_t, nodeId: int).
+Returns tuple[cudaError_t, int], with the outputs nodeId.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphNode_t c_hNode = <cy.cudaGraphNode_t>to_handle(hNode, &T_cudaGraphNode_t, "hNode")
@@ -7038,7 +7040,7 @@ def cudaGraphNodeGetToolsId(hNode):
 Call `cudaError_t cudaGraphNodeGetToolsId(cudaGraphNode_t hNode, unsigned long long* toolsNodeId)`.
 
 hNode: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
-Returns (status: cudaError_t, toolsNodeId: int).
+Returns tuple[cudaError_t, int], with the outputs toolsNodeId.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphNode_t c_hNode = <cy.cudaGraphNode_t>to_handle(hNode, &T_cudaGraphNode_t, "hNode")
@@ -7060,7 +7062,7 @@ def cudaGraphGetId(hGraph):
 Call `cudaError_t cudaGraphGetId(cudaGraph_t hGraph, unsigned int* graphID)`.
 
 hGraph: cudaGraph_t | driver.CUgraph | PlainInteger | None.
-Returns (status: cudaError_t, graphID: int).
+Returns tuple[cudaError_t, int], with the outputs graphID.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraph_t c_hGraph = <cy.cudaGraph_t>to_handle(hGraph, &T_cudaGraph_t, "hGraph")
@@ -7082,7 +7084,7 @@ def cudaGraphExecGetId(hGraphExec):
 Call `cudaError_t cudaGraphExecGetId(cudaGraphExec_t hGraphExec, unsigned int* graphID)`.
 
 hGraphExec: cudaGraphExec_t | driver.CUgraphExec | PlainInteger | None.
-Returns (status: cudaError_t, graphID: int).
+Returns tuple[cudaError_t, int], with the outputs graphID.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphExec_t c_hGraphExec = <cy.cudaGraphExec_t>to_handle(hGraphExec, &T_cudaGraphExec_t, "hGraphExec")
@@ -7105,7 +7107,7 @@ Call `cudaError_t cudaGraphGetNodes(cudaGraph_t graph, cudaGraphNode_t* nodes, s
 
 graph: cudaGraph_t | driver.CUgraph | PlainInteger | None.
 numNodes: Integer.
-Returns (status: cudaError_t, nodes: list[cudaGraphNode_t], numNodes: int).
+Returns tuple[cudaError_t, list[cudaGraphNode_t], int], with the outputs nodes, numNodes.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraph_t c_graph = <cy.cudaGraph_t>to_handle(graph, &T_cudaGraph_t, "graph")
@@ -7138,7 +7140,7 @@ Call `cudaError_t cudaGraphGetRootNodes(cudaGraph_t graph, cudaGraphNode_t* pRoo
 
 graph: cudaGraph_t | driver.CUgraph | PlainInteger | None.
 pNumRootNodes: Integer.
-Returns (status: cudaError_t, pRootNodes: list[cudaGraphNode_t], pNumRootNodes: int).
+Returns tuple[cudaError_t, list[cudaGraphNode_t], int], with the outputs pRootNodes, pNumRootNodes.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraph_t c_graph = <cy.cudaGraph_t>to_handle(graph, &T_cudaGraph_t, "graph")
@@ -7171,7 +7173,7 @@ Call `cudaError_t cudaGraphGetEdges(cudaGraph_t graph, cudaGraphNode_t* from, cu
 
 graph: cudaGraph_t | driver.CUgraph | PlainInteger | None.
 numEdges: Integer.
-Returns (status: cudaError_t, from_: list[cudaGraphNode_t], to: list[cudaGraphNode_t], edgeData: list[cudaGraphEdgeData], numEdges: int).
+Returns tuple[cudaError_t, list[cudaGraphNode_t], list[cudaGraphNode_t], list[cudaGraphEdgeData], int], with the outputs from_, to, edgeData, numEdges.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraph_t c_graph = <cy.cudaGraph_t>to_handle(graph, &T_cudaGraph_t, "graph")
@@ -7214,7 +7216,7 @@ Call `cudaError_t cudaGraphNodeGetDependencies(cudaGraphNode_t node, cudaGraphNo
 
 node: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
 pNumDependencies: Integer.
-Returns (status: cudaError_t, pDependencies: list[cudaGraphNode_t], edgeData: list[cudaGraphEdgeData], pNumDependencies: int).
+Returns tuple[cudaError_t, list[cudaGraphNode_t], list[cudaGraphEdgeData], int], with the outputs pDependencies, edgeData, pNumDependencies.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphNode_t c_node = <cy.cudaGraphNode_t>to_handle(node, &T_cudaGraphNode_t, "node")
@@ -7252,7 +7254,7 @@ Call `cudaError_t cudaGraphNodeGetDependentNodes(cudaGraphNode_t node, cudaGraph
 
 node: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
 pNumDependentNodes: Integer.
-Returns (status: cudaError_t, pDependentNodes: list[cudaGraphNode_t], edgeData: list[cudaGraphEdgeData], pNumDependentNodes: int).
+Returns tuple[cudaError_t, list[cudaGraphNode_t], list[cudaGraphEdgeData], int], with the outputs pDependentNodes, edgeData, pNumDependentNodes.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphNode_t c_node = <cy.cudaGraphNode_t>to_handle(node, &T_cudaGraphNode_t, "node")
@@ -7293,7 +7295,7 @@ from_: Sequence[cudaGraphNode_t | PlainInteger | None] | cudaGraphNode_t | None.
 to: Sequence[cudaGraphNode_t | PlainInteger | None] | cudaGraphNode_t | None. At least `numDependencies` items.
 edgeData: Sequence[cudaGraphEdgeData] | cudaGraphEdgeData | None. At least `numDependencies` items, or none.
 numDependencies: Integer.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraph_t c_graph = <cy.cudaGraph_t>to_handle(graph, &T_cudaGraph_t, "graph")
@@ -7330,7 +7332,7 @@ from_: Sequence[cudaGraphNode_t | PlainInteger | None] | cudaGraphNode_t | None.
 to: Sequence[cudaGraphNode_t | PlainInteger | None] | cudaGraphNode_t | None. At least `numDependencies` items.
 edgeData: Sequence[cudaGraphEdgeData] | cudaGraphEdgeData | None. At least `numDependencies` items, or none.
 numDependencies: Integer.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraph_t c_graph = <cy.cudaGraph_t>to_handle(graph, &T_cudaGraph_t, "graph")
@@ -7363,7 +7365,7 @@ def cudaGraphDestroyNode(node):
 Call `cudaError_t cudaGraphDestroyNode(cudaGraphNode_t node)`.
 
 node: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphNode_t c_node = <cy.cudaGraphNode_t>to_handle(node, &T_cudaGraphNode_t, "node")
@@ -7385,7 +7387,7 @@ Call `cudaError_t cudaGraphInstantiate(cudaGraphExec_t* pGraphExec, cudaGraph_t 
 
 graph: cudaGraph_t | driver.CUgraph | PlainInteger | None.
 flags: Integer.
-Returns (status: cudaError_t, pGraphExec: cudaGraphExec_t).
+Returns tuple[cudaError_t, cudaGraphExec_t], with the outputs pGraphExec.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphExec_t c_pGraphExec = NULL
@@ -7409,7 +7411,7 @@ Call `cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t* pGraphExec, cud
 
 graph: cudaGraph_t | driver.CUgraph | PlainInteger | None.
 flags: Integer.
-Returns (status: cudaError_t, pGraphExec: cudaGraphExec_t).
+Returns tuple[cudaError_t, cudaGraphExec_t], with the outputs pGraphExec.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphExec_t c_pGraphExec = NULL
@@ -7433,7 +7435,7 @@ Call `cudaError_t cudaGraphInstantiateWithParams(cudaGraphExec_t* pGraphExec, cu
 
 graph: cudaGraph_t | driver.CUgraph | PlainInteger | None.
 instantiateParams: cudaGraphInstantiateParams | None.
-Returns (status: cudaError_t, pGraphExec: cudaGraphExec_t).
+Returns tuple[cudaError_t, cudaGraphExec_t], with the outputs pGraphExec.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphExec_t c_pGraphExec = NULL
@@ -7456,7 +7458,7 @@ def cudaGraphExecGetFlags(graphExec):
 Call `cudaError_t cudaGraphExecGetFlags(cudaGraphExec_t graphExec, unsigned long long* flags)`.
 
 graphExec: cudaGraphExec_t | driver.CUgraphExec | PlainInteger | None.
-Returns (status: cudaError_t, flags: int).
+Returns tuple[cudaError_t, int], with the outputs flags.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphExec_t c_graphExec = <cy.cudaGraphExec_t>to_handle(graphExec, &T_cudaGraphExec_t, "graphExec")
@@ -7480,7 +7482,7 @@ Call `cudaError_t cudaGraphExecKernelNodeSetParams(cudaGraphExec_t hGraphExec, c
 hGraphExec: cudaGraphExec_t | driver.CUgraphExec | PlainInteger | None.
 node: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
 pNodeParams: cudaKernelNodeParams | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphExec_t c_hGraphExec = <cy.cudaGraphExec_t>to_handle(hGraphExec, &T_cudaGraphExec_t, "hGraphExec")
@@ -7505,7 +7507,7 @@ Call `cudaError_t cudaGraphExecMemcpyNodeSetParams(cudaGraphExec_t hGraphExec, c
 hGraphExec: cudaGraphExec_t | driver.CUgraphExec | PlainInteger | None.
 node: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
 pNodeParams: cudaMemcpy3DParms | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphExec_t c_hGraphExec = <cy.cudaGraphExec_t>to_handle(hGraphExec, &T_cudaGraphExec_t, "hGraphExec")
@@ -7533,7 +7535,7 @@ dst: Memory. Written to. A buffer must hold `count` bytes.
 src: Memory. A buffer must hold `count` bytes.
 count: Integer.
 kind: cudaMemcpyKind | int.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphExec_t c_hGraphExec = <cy.cudaGraphExec_t>to_handle(hGraphExec, &T_cudaGraphExec_t, "hGraphExec")
@@ -7568,7 +7570,7 @@ Call `cudaError_t cudaGraphExecMemsetNodeSetParams(cudaGraphExec_t hGraphExec, c
 hGraphExec: cudaGraphExec_t | driver.CUgraphExec | PlainInteger | None.
 node: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
 pNodeParams: cudaMemsetParams | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphExec_t c_hGraphExec = <cy.cudaGraphExec_t>to_handle(hGraphExec, &T_cudaGraphExec_t, "hGraphExec")
@@ -7593,7 +7595,7 @@ Call `cudaError_t cudaGraphExecHostNodeSetParams(cudaGraphExec_t hGraphExec, cud
 hGraphExec: cudaGraphExec_t | driver.CUgraphExec | PlainInteger | None.
 node: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
 pNodeParams: cudaHostNodeParams | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphExec_t c_hGraphExec = <cy.cudaGraphExec_t>to_handle(hGraphExec, &T_cudaGraphExec_t, "hGraphExec")
@@ -7618,7 +7620,7 @@ Call `cudaError_t cudaGraphExecChildGraphNodeSetParams(cudaGraphExec_t hGraphExe
 hGraphExec: cudaGraphExec_t | driver.CUgraphExec | PlainInteger | None.
 node: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
 childGraph: cudaGraph_t | driver.CUgraph | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphExec_t c_hGraphExec = <cy.cudaGraphExec_t>to_handle(hGraphExec, &T_cudaGraphExec_t, "hGraphExec")
@@ -7643,7 +7645,7 @@ Call `cudaError_t cudaGraphExecEventRecordNodeSetEvent(cudaGraphExec_t hGraphExe
 hGraphExec: cudaGraphExec_t | driver.CUgraphExec | PlainInteger | None.
 hNode: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
 event: cudaEvent_t | driver.CUevent | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphExec_t c_hGraphExec = <cy.cudaGraphExec_t>to_handle(hGraphExec, &T_cudaGraphExec_t, "hGraphExec")
@@ -7668,7 +7670,7 @@ Call `cudaError_t cudaGraphExecEventWaitNodeSetEvent(cudaGraphExec_t hGraphExec,
 hGraphExec: cudaGraphExec_t | driver.CUgraphExec | PlainInteger | None.
 hNode: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
 event: cudaEvent_t | driver.CUevent | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphExec_t c_hGraphExec = <cy.cudaGraphExec_t>to_handle(hGraphExec, &T_cudaGraphExec_t, "hGraphExec")
@@ -7693,7 +7695,7 @@ Call `cudaError_t cudaGraphExecExternalSemaphoresSignalNodeSetParams(cudaGraphEx
 hGraphExec: cudaGraphExec_t | driver.CUgraphExec | PlainInteger | None.
 hNode: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
 nodeParams: cudaExternalSemaphoreSignalNodeParams | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphExec_t c_hGraphExec = <cy.cudaGraphExec_t>to_handle(hGraphExec, &T_cudaGraphExec_t, "hGraphExec")
@@ -7718,7 +7720,7 @@ Call `cudaError_t cudaGraphExecExternalSemaphoresWaitNodeSetParams(cudaGraphExec
 hGraphExec: cudaGraphExec_t | driver.CUgraphExec | PlainInteger | None.
 hNode: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
 nodeParams: cudaExternalSemaphoreWaitNodeParams | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphExec_t c_hGraphExec = <cy.cudaGraphExec_t>to_handle(hGraphExec, &T_cudaGraphExec_t, "hGraphExec")
@@ -7743,7 +7745,7 @@ Call `cudaError_t cudaGraphNodeSetEnabled(cudaGraphExec_t hGraphExec, cudaGraphN
 hGraphExec: cudaGraphExec_t | driver.CUgraphExec | PlainInteger | None.
 hNode: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
 isEnabled: Integer.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphExec_t c_hGraphExec = <cy.cudaGraphExec_t>to_handle(hGraphExec, &T_cudaGraphExec_t, "hGraphExec")
@@ -7767,7 +7769,7 @@ Call `cudaError_t cudaGraphNodeGetEnabled(cudaGraphExec_t hGraphExec, cudaGraphN
 
 hGraphExec: cudaGraphExec_t | driver.CUgraphExec | PlainInteger | None.
 hNode: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
-Returns (status: cudaError_t, isEnabled: int).
+Returns tuple[cudaError_t, int], with the outputs isEnabled.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphExec_t c_hGraphExec = <cy.cudaGraphExec_t>to_handle(hGraphExec, &T_cudaGraphExec_t, "hGraphExec")
@@ -7791,7 +7793,7 @@ Call `cudaError_t cudaGraphExecUpdate(cudaGraphExec_t hGraphExec, cudaGraph_t hG
 
 hGraphExec: cudaGraphExec_t | driver.CUgraphExec | PlainInteger | None.
 hGraph: cudaGraph_t | driver.CUgraph | PlainInteger | None.
-Returns (status: cudaError_t, resultInfo: cudaGraphExecUpdateResultInfo).
+Returns tuple[cudaError_t, cudaGraphExecUpdateResultInfo], with the outputs resultInfo.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphExec_t c_hGraphExec = <cy.cudaGraphExec_t>to_handle(hGraphExec, &T_cudaGraphExec_t, "hGraphExec")
@@ -7816,7 +7818,7 @@ Call `cudaError_t cudaGraphUpload(cudaGraphExec_t graphExec, cudaStream_t stream
 
 graphExec: cudaGraphExec_t | driver.CUgraphExec | PlainInteger | None.
 stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphExec_t c_graphExec = <cy.cudaGraphExec_t>to_handle(graphExec, &T_cudaGraphExec_t, "graphExec")
@@ -7839,7 +7841,7 @@ Call `cudaError_t cudaGraphLaunch(cudaGraphExec_t graphExec, cudaStream_t stream
 
 graphExec: cudaGraphExec_t | driver.CUgraphExec | PlainInteger | None.
 stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphExec_t c_graphExec = <cy.cudaGraphExec_t>to_handle(graphExec, &T_cudaGraphExec_t, "graphExec")
@@ -7861,7 +7863,7 @@ def cudaGraphExecDestroy(graphExec):
 Call `cudaError_t cudaGraphExecDestroy(cudaGraphExec_t graphExec)`.
 
 graphExec: cudaGraphExec_t | driver.CUgraphExec | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphExec_t c_graphExec = <cy.cudaGraphExec_t>to_handle(graphExec, &T_cudaGraphExec_t, "graphExec")
@@ -7882,7 +7884,7 @@ def cudaGraphDestroy(graph):
 Call `cudaError_t cudaGraphDestroy(cudaGraph_t graph)`.
 
 graph: cudaGraph_t | driver.CUgraph | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraph_t c_graph = <cy.cudaGraph_t>to_handle(graph, &T_cudaGraph_t, "graph")
@@ -7905,7 +7907,7 @@ Call `cudaError_t cudaGraphDebugDotPrint(cudaGraph_t graph, const char* path, un
 graph: cudaGraph_t | driver.CUgraph | PlainInteger | None.
 path: String.
 flags: Integer.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraph_t c_graph = <cy.cudaGraph_t>to_handle(graph, &T_cudaGraph_t, "graph")
@@ -7937,7 +7939,7 @@ ptr: Memory.
 destroy: cudaHostFn_t | PlainInteger | None.
 initialRefcount: Integer.
 flags: Integer.
-Returns (status: cudaError_t, object_out: cudaUserObject_t).
+Returns tuple[cudaError_t, cudaUserObject_t], with the outputs object_out.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaUserObject_t c_object_out = NULL
@@ -7969,7 +7971,7 @@ Call `cudaError_t cudaUserObjectRetain(cudaUserObject_t object, unsigned int cou
 
 object: cudaUserObject_t | driver.CUuserObject | PlainInteger | None.
 count: Integer.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaUserObject_t c_object = <cy.cudaUserObject_t>to_handle(object, &T_cudaUserObject_t, "object")
@@ -7992,7 +7994,7 @@ Call `cudaError_t cudaUserObjectRelease(cudaUserObject_t object, unsigned int co
 
 object: cudaUserObject_t | driver.CUuserObject | PlainInteger | None.
 count: Integer.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaUserObject_t c_object = <cy.cudaUserObject_t>to_handle(object, &T_cudaUserObject_t, "object")
@@ -8017,7 +8019,7 @@ graph: cudaGraph_t | driver.CUgraph | PlainInteger | None.
 object: cudaUserObject_t | driver.CUuserObject | PlainInteger | None.
 count: Integer.
 flags: Integer.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraph_t c_graph = <cy.cudaGraph_t>to_handle(graph, &T_cudaGraph_t, "graph")
@@ -8043,7 +8045,7 @@ Call `cudaError_t cudaGraphReleaseUserObject(cudaGraph_t graph, cudaUserObject_t
 graph: cudaGraph_t | driver.CUgraph | PlainInteger | None.
 object: cudaUserObject_t | driver.CUuserObject | PlainInteger | None.
 count: Integer.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraph_t c_graph = <cy.cudaGraph_t>to_handle(graph, &T_cudaGraph_t, "graph")
@@ -8070,7 +8072,7 @@ pDependencies: Sequence[cudaGraphNode_t | PlainInteger | None] | cudaGraphNode_t
 dependencyData: Sequence[cudaGraphEdgeData] | cudaGraphEdgeData | None. At least `numDependencies` items, or none.
 numDependencies: Integer.
 nodeParams: cudaGraphNodeParams | None.
-Returns (status: cudaError_t, pGraphNode: cudaGraphNode_t).
+Returns tuple[cudaError_t, cudaGraphNode_t], with the outputs pGraphNode.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphNode_t c_pGraphNode = NULL
@@ -8104,7 +8106,7 @@ Call `cudaError_t cudaGraphNodeSetParams(cudaGraphNode_t node, cudaGraphNodePara
 
 node: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
 nodeParams: cudaGraphNodeParams | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphNode_t c_node = <cy.cudaGraphNode_t>to_handle(node, &T_cudaGraphNode_t, "node")
@@ -8126,7 +8128,7 @@ def cudaGraphNodeGetParams(node):
 Call `cudaError_t cudaGraphNodeGetParams(cudaGraphNode_t node, cudaGraphNodeParams* nodeParams)`.
 
 node: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
-Returns (status: cudaError_t, nodeParams: cudaGraphNodeParams).
+Returns tuple[cudaError_t, cudaGraphNodeParams], with the outputs nodeParams.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphNode_t c_node = <cy.cudaGraphNode_t>to_handle(node, &T_cudaGraphNode_t, "node")
@@ -8151,7 +8153,7 @@ Call `cudaError_t cudaGraphExecNodeSetParams(cudaGraphExec_t graphExec, cudaGrap
 graphExec: cudaGraphExec_t | driver.CUgraphExec | PlainInteger | None.
 node: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
 nodeParams: cudaGraphNodeParams | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphExec_t c_graphExec = <cy.cudaGraphExec_t>to_handle(graphExec, &T_cudaGraphExec_t, "graphExec")
@@ -8176,7 +8178,7 @@ Call `cudaError_t cudaGraphConditionalHandleCreate(cudaGraphConditionalHandle* p
 graph: cudaGraph_t | driver.CUgraph | PlainInteger | None.
 defaultLaunchValue: Integer.
 flags: Integer.
-Returns (status: cudaError_t, pHandle_out: cudaGraphConditionalHandle).
+Returns tuple[cudaError_t, cudaGraphConditionalHandle], with the outputs pHandle_out.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphConditionalHandle c_pHandle_out = 0
@@ -8203,7 +8205,7 @@ graph: cudaGraph_t | driver.CUgraph | PlainInteger | None.
 ctx: cudaExecutionContext_t | PlainInteger | None.
 defaultLaunchValue: Integer.
 flags: Integer.
-Returns (status: cudaError_t, pHandle_out: cudaGraphConditionalHandle).
+Returns tuple[cudaError_t, cudaGraphConditionalHandle], with the outputs pHandle_out.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphConditionalHandle c_pHandle_out = 0
@@ -8229,7 +8231,7 @@ Call `cudaError_t cudaGetDriverEntryPoint(const char* symbol, void** funcPtr, un
 
 symbol: String.
 flags: Integer.
-Returns (status: cudaError_t, funcPtr: int, driverStatus: cudaDriverEntryPointQueryResult).
+Returns tuple[cudaError_t, int, cudaDriverEntryPointQueryResult], with the outputs funcPtr, driverStatus.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef const char* c_symbol
@@ -8261,7 +8263,7 @@ Call `cudaError_t cudaGetDriverEntryPointByVersion(const char* symbol, void** fu
 symbol: String.
 cudaVersion: Integer.
 flags: Integer.
-Returns (status: cudaError_t, funcPtr: int, driverStatus: cudaDriverEntryPointQueryResult).
+Returns tuple[cudaError_t, int, cudaDriverEntryPointQueryResult], with the outputs funcPtr, driverStatus.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef const char* c_symbol
@@ -8298,7 +8300,7 @@ numJitOptions: Integer.
 libraryOptions: Sequence[cudaLibraryOption | int] | None. At least `numLibraryOptions` items.
 libraryOptionValues: Sequence[Any] | None. Its type depends on `libraryOptions`.
 numLibraryOptions: Integer.
-Returns (status: cudaError_t, library: cudaLibrary_t).
+Returns tuple[cudaError_t, cudaLibrary_t], with the outputs library.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaLibrary_t c_library = NULL
@@ -8342,7 +8344,7 @@ numJitOptions: Integer.
 libraryOptions: Sequence[cudaLibraryOption | int] | None. At least `numLibraryOptions` items.
 libraryOptionValues: Sequence[Any] | None. Its type depends on `libraryOptions`.
 numLibraryOptions: Integer.
-Returns (status: cudaError_t, library: cudaLibrary_t).
+Returns tuple[cudaError_t, cudaLibrary_t], with the outputs library.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaLibrary_t c_library = NULL
@@ -8380,7 +8382,7 @@ def cudaLibraryUnload(library):
 Call `cudaError_t cudaLibraryUnload(cudaLibrary_t library)`.
 
 library: cudaLibrary_t | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaLibrary_t c_library = <cy.cudaLibrary_t>to_handle(library, &T_cudaLibrary_t, "library")
@@ -8402,7 +8404,7 @@ Call `cudaError_t cudaLibraryGetKernel(cudaKernel_t* pKernel, cudaLibrary_t libr
 
 library: cudaLibrary_t | PlainInteger | None.
 name: String.
-Returns (status: cudaError_t, pKernel: cudaKernel_t).
+Returns tuple[cudaError_t, cudaKernel_t], with the outputs pKernel.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaKernel_t c_pKernel = NULL
@@ -8432,7 +8434,7 @@ Call `cudaError_t cudaLibraryGetGlobal(void** dptr, size_t* bytes, cudaLibrary_t
 
 library: cudaLibrary_t | PlainInteger | None.
 name: String.
-Returns (status: cudaError_t, dptr: int, numbytes: int).
+Returns tuple[cudaError_t, int, int], with the outputs dptr, numbytes.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef void* c_dptr = NULL
@@ -8463,7 +8465,7 @@ Call `cudaError_t cudaLibraryGetManaged(void** dptr, size_t* bytes, cudaLibrary_
 
 library: cudaLibrary_t | PlainInteger | None.
 name: String.
-Returns (status: cudaError_t, dptr: int, numbytes: int).
+Returns tuple[cudaError_t, int, int], with the outputs dptr, numbytes.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef void* c_dptr = NULL
@@ -8494,7 +8496,7 @@ Call `cudaError_t cudaLibraryGetUnifiedFunction(void** fptr, cudaLibrary_t libra
 
 library: cudaLibrary_t | PlainInteger | None.
 symbol: String.
-Returns (status: cudaError_t, fptr: int).
+Returns tuple[cudaError_t, int], with the outputs fptr.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef void* c_fptr = NULL
@@ -8523,7 +8525,7 @@ def cudaLibraryGetKernelCount(lib):
 Call `cudaError_t cudaLibraryGetKernelCount(unsigned int* count, cudaLibrary_t lib)`.
 
 lib: cudaLibrary_t | PlainInteger | None.
-Returns (status: cudaError_t, count: int).
+Returns tuple[cudaError_t, int], with the outputs count.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef unsigned int c_count = 0
@@ -8546,7 +8548,7 @@ Call `cudaError_t cudaLibraryEnumerateKernels(cudaKernel_t* kernels, unsigned in
 
 numKernels: Integer.
 lib: cudaLibrary_t | PlainInteger | None.
-Returns (status: cudaError_t, kernels: list[cudaKernel_t]).
+Returns tuple[cudaError_t, list[cudaKernel_t]], with the outputs kernels.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaKernel_t* c_kernels = NULL
@@ -8581,7 +8583,7 @@ kernel: cudaFunction_t | cudaKernel_t | driver.CUfunction | PlainInteger | None.
 attr: cudaFuncAttribute | int.
 value: Integer.
 device: Integer.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaKernel_t c_kernel = <cy.cudaKernel_t>to_handle(kernel, &T_cudaKernel_t, "kernel")
@@ -8606,7 +8608,7 @@ Call `cudaError_t cudaDeviceGetDevResource(int device, cudaDevResource* resource
 
 device: Integer.
 typename: cudaDevResourceType | int.
-Returns (status: cudaError_t, resource: cudaDevResource).
+Returns tuple[cudaError_t, cudaDevResource], with the outputs resource.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef int c_device = to_int32(device, "device")
@@ -8633,7 +8635,7 @@ nbGroups: Integer.
 input_: cudaDevResource | None.
 flags: Integer.
 minCount: Integer.
-Returns (status: cudaError_t, result: list[cudaDevResource], nbGroups: int, remaining: cudaDevResource).
+Returns tuple[cudaError_t, list[cudaDevResource], int, cudaDevResource], with the outputs result, nbGroups, remaining.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaDevResource* c_result = NULL
@@ -8672,7 +8674,7 @@ nbGroups: Integer.
 input_: cudaDevResource | None.
 flags: Integer.
 groupParams: Sequence[cudaDevSmResourceGroupParams] | cudaDevSmResourceGroupParams | None. At least `nbGroups` items. Written to.
-Returns (status: cudaError_t, result: list[cudaDevResource], remainder: cudaDevResource).
+Returns tuple[cudaError_t, list[cudaDevResource], cudaDevResource], with the outputs result, remainder.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaDevResource* c_result = NULL
@@ -8711,7 +8713,7 @@ Call `cudaError_t cudaDevResourceGenerateDesc(cudaDevResourceDesc_t* phDesc, cud
 
 resources: Sequence[cudaDevResource] | cudaDevResource | None. At least `nbResources` items.
 nbResources: Integer.
-Returns (status: cudaError_t, phDesc: cudaDevResourceDesc_t).
+Returns tuple[cudaError_t, cudaDevResourceDesc_t], with the outputs phDesc.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaDevResourceDesc_t c_phDesc = NULL
@@ -8742,7 +8744,7 @@ Call `cudaError_t cudaGreenCtxCreate(cudaExecutionContext_t* phCtx, cudaDevResou
 desc: cudaDevResourceDesc_t | PlainInteger | None.
 device: Integer.
 flags: Integer.
-Returns (status: cudaError_t, phCtx: cudaExecutionContext_t).
+Returns tuple[cudaError_t, cudaExecutionContext_t], with the outputs phCtx.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaExecutionContext_t c_phCtx = NULL
@@ -8766,7 +8768,7 @@ def cudaExecutionCtxDestroy(ctx):
 Call `cudaError_t cudaExecutionCtxDestroy(cudaExecutionContext_t ctx)`.
 
 ctx: cudaExecutionContext_t | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaExecutionContext_t c_ctx = <cy.cudaExecutionContext_t>to_handle(ctx, &T_cudaExecutionContext_t, "ctx")
@@ -8788,7 +8790,7 @@ Call `cudaError_t cudaExecutionCtxGetDevResource(cudaExecutionContext_t ctx, cud
 
 ctx: cudaExecutionContext_t | PlainInteger | None.
 typename: cudaDevResourceType | int.
-Returns (status: cudaError_t, resource: cudaDevResource).
+Returns tuple[cudaError_t, cudaDevResource], with the outputs resource.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaExecutionContext_t c_ctx = <cy.cudaExecutionContext_t>to_handle(ctx, &T_cudaExecutionContext_t, "ctx")
@@ -8812,7 +8814,7 @@ def cudaExecutionCtxGetDevice(ctx):
 Call `cudaError_t cudaExecutionCtxGetDevice(int* device, cudaExecutionContext_t ctx)`.
 
 ctx: cudaExecutionContext_t | PlainInteger | None.
-Returns (status: cudaError_t, device: int).
+Returns tuple[cudaError_t, int], with the outputs device.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef int c_device = 0
@@ -8834,7 +8836,7 @@ def cudaExecutionCtxGetId(ctx):
 Call `cudaError_t cudaExecutionCtxGetId(cudaExecutionContext_t ctx, unsigned long long* ctxId)`.
 
 ctx: cudaExecutionContext_t | PlainInteger | None.
-Returns (status: cudaError_t, ctxId: int).
+Returns tuple[cudaError_t, int], with the outputs ctxId.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaExecutionContext_t c_ctx = <cy.cudaExecutionContext_t>to_handle(ctx, &T_cudaExecutionContext_t, "ctx")
@@ -8858,7 +8860,7 @@ Call `cudaError_t cudaExecutionCtxStreamCreate(cudaStream_t* phStream, cudaExecu
 ctx: cudaExecutionContext_t | PlainInteger | None.
 flags: Integer.
 priority: Integer.
-Returns (status: cudaError_t, phStream: cudaStream_t).
+Returns tuple[cudaError_t, cudaStream_t], with the outputs phStream.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaStream_t c_phStream = NULL
@@ -8882,7 +8884,7 @@ def cudaExecutionCtxSynchronize(ctx):
 Call `cudaError_t cudaExecutionCtxSynchronize(cudaExecutionContext_t ctx)`.
 
 ctx: cudaExecutionContext_t | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaExecutionContext_t c_ctx = <cy.cudaExecutionContext_t>to_handle(ctx, &T_cudaExecutionContext_t, "ctx")
@@ -8904,7 +8906,7 @@ Call `cudaError_t cudaStreamGetDevResource(cudaStream_t hStream, cudaDevResource
 
 hStream: cudaStream_t | driver.CUstream | PlainInteger | None.
 typename: cudaDevResourceType | int.
-Returns (status: cudaError_t, resource: cudaDevResource).
+Returns tuple[cudaError_t, cudaDevResource], with the outputs resource.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaStream_t c_hStream = <cy.cudaStream_t>to_handle(hStream, &T_cudaStream_t, "hStream")
@@ -8929,7 +8931,7 @@ Call `cudaError_t cudaExecutionCtxRecordEvent(cudaExecutionContext_t ctx, cudaEv
 
 ctx: cudaExecutionContext_t | PlainInteger | None.
 event: cudaEvent_t | driver.CUevent | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaExecutionContext_t c_ctx = <cy.cudaExecutionContext_t>to_handle(ctx, &T_cudaExecutionContext_t, "ctx")
@@ -8952,7 +8954,7 @@ Call `cudaError_t cudaExecutionCtxWaitEvent(cudaExecutionContext_t ctx, cudaEven
 
 ctx: cudaExecutionContext_t | PlainInteger | None.
 event: cudaEvent_t | driver.CUevent | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaExecutionContext_t c_ctx = <cy.cudaExecutionContext_t>to_handle(ctx, &T_cudaExecutionContext_t, "ctx")
@@ -8974,7 +8976,7 @@ def cudaDeviceGetExecutionCtx(device):
 Call `cudaError_t cudaDeviceGetExecutionCtx(cudaExecutionContext_t* ctx, int device)`.
 
 device: Integer.
-Returns (status: cudaError_t, ctx: cudaExecutionContext_t).
+Returns tuple[cudaError_t, cudaExecutionContext_t], with the outputs ctx.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaExecutionContext_t c_ctx = NULL
@@ -8996,7 +8998,7 @@ def cudaGetExportTable(pExportTableId):
 Call `cudaError_t cudaGetExportTable(const void** ppExportTable, const cudaUUID_t* pExportTableId)`.
 
 pExportTableId: cudaUUID_t | None.
-Returns (status: cudaError_t, ppExportTable: int).
+Returns tuple[cudaError_t, int], with the outputs ppExportTable.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef const void* c_ppExportTable = NULL
@@ -9018,7 +9020,7 @@ def cudaGetKernel(entryFuncAddr):
 Call `cudaError_t cudaGetKernel(cudaKernel_t* kernelPtr, const void* entryFuncAddr)`.
 
 entryFuncAddr: Memory.
-Returns (status: cudaError_t, kernelPtr: cudaKernel_t).
+Returns tuple[cudaError_t, cudaKernel_t], with the outputs kernelPtr.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaKernel_t c_kernelPtr = NULL
@@ -9117,7 +9119,7 @@ def cudaProfilerStart():
 
 Call `cudaError_t cudaProfilerStart(void)`.
 
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaError_t status
@@ -9136,7 +9138,7 @@ def cudaProfilerStop():
 
 Call `cudaError_t cudaProfilerStop(void)`.
 
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaError_t status
@@ -9157,7 +9159,7 @@ Call `cudaError_t cudaGLGetDevices(unsigned int* pCudaDeviceCount, int* pCudaDev
 
 cudaDeviceCount: Integer.
 deviceList: cudaGLDeviceList | int.
-Returns (status: cudaError_t, pCudaDeviceCount: int, pCudaDevices: list[int]).
+Returns tuple[cudaError_t, int, list[int]], with the outputs pCudaDeviceCount, pCudaDevices.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef unsigned int c_pCudaDeviceCount = 0
@@ -9192,7 +9194,7 @@ Call `cudaError_t cudaGraphicsGLRegisterImage(cudaGraphicsResource** resource, G
 image: GLuint | PlainInteger | None.
 target: GLenum | PlainInteger | None.
 flags: Integer.
-Returns (status: cudaError_t, resource: cudaGraphicsResource_t).
+Returns tuple[cudaError_t, cudaGraphicsResource_t], with the outputs resource.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphicsResource* c_resource = NULL
@@ -9217,7 +9219,7 @@ Call `cudaError_t cudaGraphicsGLRegisterBuffer(cudaGraphicsResource** resource, 
 
 buffer: GLuint | PlainInteger | None.
 flags: Integer.
-Returns (status: cudaError_t, resource: cudaGraphicsResource_t).
+Returns tuple[cudaError_t, cudaGraphicsResource_t], with the outputs resource.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphicsResource* c_resource = NULL
@@ -9240,7 +9242,7 @@ def cudaGLSetGLDevice(device):
 Call `cudaError_t cudaGLSetGLDevice(int device)`.
 
 device: Integer.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef int c_device = to_int32(device, "device")
@@ -9261,7 +9263,7 @@ def cudaGLRegisterBufferObject(bufObj):
 Call `cudaError_t cudaGLRegisterBufferObject(GLuint bufObj)`.
 
 bufObj: GLuint | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.GLuint c_bufObj = <cy.GLuint>to_handle(bufObj, &T_GLuint, "bufObj")
@@ -9282,7 +9284,7 @@ def cudaGLMapBufferObject(bufObj):
 Call `cudaError_t cudaGLMapBufferObject(void** devPtr, GLuint bufObj)`.
 
 bufObj: GLuint | PlainInteger | None.
-Returns (status: cudaError_t, devPtr: int).
+Returns tuple[cudaError_t, int], with the outputs devPtr.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef void* c_devPtr = NULL
@@ -9304,7 +9306,7 @@ def cudaGLUnmapBufferObject(bufObj):
 Call `cudaError_t cudaGLUnmapBufferObject(GLuint bufObj)`.
 
 bufObj: GLuint | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.GLuint c_bufObj = <cy.GLuint>to_handle(bufObj, &T_GLuint, "bufObj")
@@ -9325,7 +9327,7 @@ def cudaGLUnregisterBufferObject(bufObj):
 Call `cudaError_t cudaGLUnregisterBufferObject(GLuint bufObj)`.
 
 bufObj: GLuint | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.GLuint c_bufObj = <cy.GLuint>to_handle(bufObj, &T_GLuint, "bufObj")
@@ -9347,7 +9349,7 @@ Call `cudaError_t cudaGLSetBufferObjectMapFlags(GLuint bufObj, unsigned int flag
 
 bufObj: GLuint | PlainInteger | None.
 flags: Integer.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.GLuint c_bufObj = <cy.GLuint>to_handle(bufObj, &T_GLuint, "bufObj")
@@ -9370,7 +9372,7 @@ Call `cudaError_t cudaGLMapBufferObjectAsync(void** devPtr, GLuint bufObj, cudaS
 
 bufObj: GLuint | PlainInteger | None.
 stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns (status: cudaError_t, devPtr: int).
+Returns tuple[cudaError_t, int], with the outputs devPtr.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef void* c_devPtr = NULL
@@ -9394,7 +9396,7 @@ Call `cudaError_t cudaGLUnmapBufferObjectAsync(GLuint bufObj, cudaStream_t strea
 
 bufObj: GLuint | PlainInteger | None.
 stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.GLuint c_bufObj = <cy.GLuint>to_handle(bufObj, &T_GLuint, "bufObj")
@@ -9417,7 +9419,7 @@ Call `cudaError_t cudaGraphicsEGLRegisterImage(cudaGraphicsResource** pCudaResou
 
 image: EGLImageKHR | PlainInteger | None.
 flags: Integer.
-Returns (status: cudaError_t, pCudaResource: cudaGraphicsResource_t).
+Returns tuple[cudaError_t, cudaGraphicsResource_t], with the outputs pCudaResource.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphicsResource* c_pCudaResource = NULL
@@ -9440,7 +9442,7 @@ def cudaEGLStreamConsumerConnect(eglStream):
 Call `cudaError_t cudaEGLStreamConsumerConnect(cudaEglStreamConnection* conn, EGLStreamKHR eglStream)`.
 
 eglStream: EGLStreamKHR | PlainInteger | None.
-Returns (status: cudaError_t, conn: cudaEglStreamConnection).
+Returns tuple[cudaError_t, cudaEglStreamConnection], with the outputs conn.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaEglStreamConnection c_conn = NULL
@@ -9463,7 +9465,7 @@ Call `cudaError_t cudaEGLStreamConsumerConnectWithFlags(cudaEglStreamConnection*
 
 eglStream: EGLStreamKHR | PlainInteger | None.
 flags: Integer.
-Returns (status: cudaError_t, conn: cudaEglStreamConnection).
+Returns tuple[cudaError_t, cudaEglStreamConnection], with the outputs conn.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaEglStreamConnection c_conn = NULL
@@ -9486,7 +9488,7 @@ def cudaEGLStreamConsumerDisconnect(conn):
 Call `cudaError_t cudaEGLStreamConsumerDisconnect(cudaEglStreamConnection* conn)`.
 
 conn: cudaEglStreamConnection | PlainInteger | None. An integer is the address of a handle, not its value.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaEglStreamConnection* c_conn = <cy.cudaEglStreamConnection*>to_handle_pointer(conn, &T_cudaEglStreamConnection, "conn")
@@ -9510,7 +9512,7 @@ conn: cudaEglStreamConnection | PlainInteger | None. An integer is the address o
 pCudaResource: cudaGraphicsResource_t | PlainInteger | None. An integer is the address of a handle, not its value.
 pStream: cudaStream_t | PlainInteger | None. An integer is the address of a handle, not its value.
 timeout: Integer.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaEglStreamConnection* c_conn = <cy.cudaEglStreamConnection*>to_handle_pointer(conn, &T_cudaEglStreamConnection, "conn")
@@ -9536,7 +9538,7 @@ Call `cudaError_t cudaEGLStreamConsumerReleaseFrame(cudaEglStreamConnection* con
 conn: cudaEglStreamConnection | PlainInteger | None. An integer is the address of a handle, not its value.
 pCudaResource: cudaGraphicsResource_t | PlainInteger | None.
 pStream: cudaStream_t | PlainInteger | None. An integer is the address of a handle, not its value.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaEglStreamConnection* c_conn = <cy.cudaEglStreamConnection*>to_handle_pointer(conn, &T_cudaEglStreamConnection, "conn")
@@ -9561,7 +9563,7 @@ Call `cudaError_t cudaEGLStreamProducerConnect(cudaEglStreamConnection* conn, EG
 eglStream: EGLStreamKHR | PlainInteger | None.
 width: EGLint | PlainInteger | None.
 height: EGLint | PlainInteger | None.
-Returns (status: cudaError_t, conn: cudaEglStreamConnection).
+Returns tuple[cudaError_t, cudaEglStreamConnection], with the outputs conn.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaEglStreamConnection c_conn = NULL
@@ -9585,7 +9587,7 @@ def cudaEGLStreamProducerDisconnect(conn):
 Call `cudaError_t cudaEGLStreamProducerDisconnect(cudaEglStreamConnection* conn)`.
 
 conn: cudaEglStreamConnection | PlainInteger | None. An integer is the address of a handle, not its value.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaEglStreamConnection* c_conn = <cy.cudaEglStreamConnection*>to_handle_pointer(conn, &T_cudaEglStreamConnection, "conn")
@@ -9608,7 +9610,7 @@ Call `cudaError_t cudaEGLStreamProducerPresentFrame(cudaEglStreamConnection* con
 conn: cudaEglStreamConnection | PlainInteger | None. An integer is the address of a handle, not its value.
 eglframe: cudaEglFrame.
 pStream: cudaStream_t | PlainInteger | None. An integer is the address of a handle, not its value.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaEglStreamConnection* c_conn = <cy.cudaEglStreamConnection*>to_handle_pointer(conn, &T_cudaEglStreamConnection, "conn")
@@ -9633,7 +9635,7 @@ Call `cudaError_t cudaEGLStreamProducerReturnFrame(cudaEglStreamConnection* conn
 conn: cudaEglStreamConnection | PlainInteger | None. An integer is the address of a handle, not its value.
 eglframe: cudaEglFrame | None.
 pStream: cudaStream_t | PlainInteger | None. An integer is the address of a handle, not its value.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaEglStreamConnection* c_conn = <cy.cudaEglStreamConnection*>to_handle_pointer(conn, &T_cudaEglStreamConnection, "conn")
@@ -9658,7 +9660,7 @@ Call `cudaError_t cudaGraphicsResourceGetMappedEglFrame(cudaEglFrame* eglFrame, 
 resource: cudaGraphicsResource_t | PlainInteger | None.
 index: Integer.
 mipLevel: Integer.
-Returns (status: cudaError_t, eglFrame: cudaEglFrame).
+Returns tuple[cudaError_t, cudaEglFrame], with the outputs eglFrame.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef object made_c_eglFrame = new_output(&T_cudaEglFrame)
@@ -9684,7 +9686,7 @@ Call `cudaError_t cudaEventCreateFromEGLSync(cudaEvent_t* phEvent, EGLSyncKHR eg
 
 eglSync: EGLSyncKHR | PlainInteger | None.
 flags: Integer.
-Returns (status: cudaError_t, phEvent: cudaEvent_t).
+Returns tuple[cudaError_t, cudaEvent_t], with the outputs phEvent.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaEvent_t c_phEvent = NULL
@@ -9708,7 +9710,7 @@ Call `cudaError_t cudaVDPAUGetDevice(int* device, VdpDevice vdpDevice, VdpGetPro
 
 vdpDevice: VdpDevice | PlainInteger | None.
 vdpGetProcAddress: VdpGetProcAddress | PlainInteger | None. An integer is the address of a handle, not its value.
-Returns (status: cudaError_t, device: int).
+Returns tuple[cudaError_t, int], with the outputs device.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef int c_device = 0
@@ -9733,7 +9735,7 @@ Call `cudaError_t cudaVDPAUSetVDPAUDevice(int device, VdpDevice vdpDevice, VdpGe
 device: Integer.
 vdpDevice: VdpDevice | PlainInteger | None.
 vdpGetProcAddress: VdpGetProcAddress | PlainInteger | None. An integer is the address of a handle, not its value.
-Returns (status: cudaError_t).
+Returns tuple[cudaError_t].
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef int c_device = to_int32(device, "device")
@@ -9757,7 +9759,7 @@ Call `cudaError_t cudaGraphicsVDPAURegisterVideoSurface(cudaGraphicsResource** r
 
 vdpSurface: VdpVideoSurface | PlainInteger | None.
 flags: Integer.
-Returns (status: cudaError_t, resource: cudaGraphicsResource_t).
+Returns tuple[cudaError_t, cudaGraphicsResource_t], with the outputs resource.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphicsResource* c_resource = NULL
@@ -9781,7 +9783,7 @@ Call `cudaError_t cudaGraphicsVDPAURegisterOutputSurface(cudaGraphicsResource** 
 
 vdpSurface: VdpOutputSurface | PlainInteger | None.
 flags: Integer.
-Returns (status: cudaError_t, resource: cudaGraphicsResource_t).
+Returns tuple[cudaError_t, cudaGraphicsResource_t], with the outputs resource.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaGraphicsResource* c_resource = NULL
@@ -9795,9 +9797,6 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     if status:
         return failure(&T_cudaError_t, status, 1)
     return SUCCESS, from_c(&T_cudaGraphicsResource_t, &c_resource)
-
-
-include "_internal/sizeof.pxi"
 
 
 def getLocalRuntimeVersion():

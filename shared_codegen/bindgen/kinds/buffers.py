@@ -17,6 +17,10 @@ class Buffer(Kind):
     image: bool = False  # binary, or text that must end with a NUL
     stored_in: str = ""  # the member of the returned struct that points at it
 
+    @property
+    def _spares_a_byte(self) -> bool:
+        return bool(self.sized_by) and self.call.values.style.writes_bytes
+
     def sizes(self) -> list[str]:
         return [self.size] if self.size else []
 
@@ -33,12 +37,17 @@ class Buffer(Kind):
     def prepare(self) -> list[str]:
         query = self.call.size_query(self.sized_by, f"size_of_{self.local}") if self.sized_by else []
         needed = f"size_of_{self.local}" if self.sized_by else self.size_code(self.size)
-        allowed = flags(ALLOW_WRITE=self.writes, ALLOW_SHARED_BYTE=bool(self.sized_by), NEEDS_TERMINATOR=self.image)
+        allowed = flags(
+            ALLOW_WRITE=self.writes,
+            ALLOW_SHARED_BYTE=self._spares_a_byte,
+            REFUSE_BYTES=not self.call.values.style.writes_bytes,
+            NEEDS_TERMINATOR=self.image,
+        )
         convert = f"to_buffer(&scratch, {self.argument_name}, {needed}, {allowed}, {self.label})"
         return [*query, f"{self.local} = {self.cast}{convert}"]
 
     def finish(self) -> list[str]:
-        return [f"check_spare_byte(&scratch, {self.label})"] if self.sized_by else []
+        return [f"check_spare_byte(&scratch, {self.label})"] if self._spares_a_byte else []
 
     def adjust_returned(self, target: str) -> list[str]:
         return [f"{target}.{self.stored_in} = {self.argument_name}"] if self.stored_in else []

@@ -25,12 +25,6 @@ class _OneValue(Kind):
         return f"{converter}({source}, {self.label})"
 
 
-def to_python(value: Value, local: str, row: str) -> str:
-    if value.kind in ("integer", "real"):
-        return local
-    return f"<size_t>{local}" if value.kind == "address" else f"from_c({row}, &{local})"
-
-
 @dataclass
 class ByValue(_OneValue):
     """A number, an enum, a handle, a struct or a bare address."""
@@ -60,8 +54,8 @@ class Output(_OneValue):
     def value(self) -> Value:
         return self.call.values.named(self.type, self.where) if self.type else self.value_of(self.target)
 
-    def gives(self) -> str:
-        return self.value.gives
+    def gives(self) -> str | None:
+        return self.call.values.gives(self.value)
 
     def declare(self) -> list[str]:
         if self.value.kind == "struct":
@@ -77,8 +71,7 @@ class Output(_OneValue):
     def result(self) -> str:
         if self.value.kind == "struct":
             return f"made_{self.local}"
-        needs_row = self.value.kind not in ("integer", "real", "address")
-        return to_python(self.value, self.local, self.row(self.value) if needs_row else "")
+        return self.call.values.to_python(self.value, self.local)
 
 
 @dataclass
@@ -87,9 +80,13 @@ class InOut(Output):
 
     name = "inout"
     omittable: bool = False  # Python may leave it out, for zero
+    returned: bool = True
 
     def accepts(self) -> str:
-        return self.value.accepts
+        return "Address" if self.value.kind == "address" else self.value.accepts
+
+    def gives(self) -> str | None:
+        return super().gives() if self.returned else None
 
     def default(self) -> str | None:
         return "0" if self.omittable else None
@@ -142,16 +139,9 @@ class Supplied(Kind):
     """A size that the bindings fill in, where the caller could only get it wrong."""
 
     name = "supplied_size"
-    returned: bool = False
-
-    def gives(self) -> str | None:
-        return "int" if self.returned else None
 
     def declare(self) -> list[str]:
         return [f"cdef size_t {self.local} = SIZE_MAX"]
 
     def argument(self) -> str:
         return f"&{self.local}"
-
-    def result(self) -> str:
-        return self.local

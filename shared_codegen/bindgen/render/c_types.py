@@ -2,8 +2,12 @@
 
 from bindgen.binding import indent
 from bindgen.library import Library
-from bindgen.model import Array, CType, Enum, Named, Record, Typedef, TypeDeclaration
+from bindgen.model import Array, CType, Enum, Named, Record, TypeDeclaration, Typedef
 from bindgen.spelling import declare
+
+# What a function returns when it has raised, unless its library names a status for that. It is part of the
+# ABI: extensions built against NVIDIA's bindings test for this value.
+LOADING_ERROR = -42
 
 # Cython needs a name for each struct that has none in C.
 MEMBER_TYPE_MACRO = [
@@ -56,6 +60,9 @@ class CTypes:
         if isinstance(declared, Enum):
             keyword = "enum"
             body = [f"{self.identifier(declared, name)} = {value}," for name, value in declared.enumerators]
+            if declared == self._library.model.declaration(self._library.status.ctype):
+                # C++ may assume that an enum holds no value outside its enumerators' range.
+                body.append(f"CUDA_BINDINGS_{declared.name}_LOADING_ERROR = {LOADING_ERROR},")
         elif declared.inside:
             return []
         elif declared.members is None:

@@ -2,8 +2,8 @@
 
 from bindgen.binding import indent
 from bindgen.library import Library
-from bindgen.model import VOID, Enum, Function, Pointer, Typedef, TypeDeclaration
-from bindgen.render.c_types import MEMBER_TYPE_MACRO, CTypes
+from bindgen.model import VOID, Enum, Function, Pointer, TypeDeclaration, Typedef
+from bindgen.render.c_types import LOADING_ERROR, MEMBER_TYPE_MACRO, CTypes
 from bindgen.render.common import STDINT_CIMPORT, python_file
 from bindgen.spelling import in_pxd, safe_name
 
@@ -35,7 +35,7 @@ def _parameters(function: Function) -> str:
 
 def _heading(function: Function, library: Library) -> str:
     if library.values.find(function.result) == library.status:
-        on_error = f"except? {library.spec.loading_error}"
+        on_error = f"except? {library.spec.loading_error or f'<{library.spec.status}>{LOADING_ERROR}'}"
     else:
         on_error = "except? NULL" if isinstance(function.result, Pointer) else "except *"
     return f"cdef {in_pxd(function.result, f'{function.name}({_parameters(function)})')} {on_error} nogil"

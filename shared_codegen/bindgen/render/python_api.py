@@ -9,9 +9,10 @@ from bindgen.render.common import STDINT_CIMPORT, prototype, python_file
 def enum_aliases(library: Library) -> dict[str, str]:
     """A second typedef of an enum names the same class."""
     return {
-        name: value.name
+        alias: value.public
         for name, value in library.values.by_name.items()
-        if name != value.name and isinstance(library.model.types[name], Typedef)
+        if value.kind == "enum" and isinstance(library.model.types[name], Typedef)
+        if (alias := library.values.style.class_name(name)) != value.public
     }
 
 
@@ -22,12 +23,11 @@ def _parameter_list(binding: Binding) -> str:
 def _docstring(binding: Binding) -> list[str]:
     """It starts with the signature, in the form that `inspect` reads."""
     function = binding.function
-    lines = [f"{function.name}({_parameter_list(binding)})", "--", "", f"Call `{prototype(function)}`.", ""]
+    lines = [f"{binding.name}({_parameter_list(binding)})", "--", "", f"Call `{prototype(function)}`.", ""]
     lines += [f"{kind.argument_name}: {kind.accepts()}. {kind.note()}" for kind in binding.inputs]
-    results = [] if function.inline else [f"status: {binding.library.status.name}"]
-    results += [binding.returned.gives] if binding.returned else []
-    results += [f"{kind.argument_name}: {kind.gives()}" for kind in binding.outputs]
-    lines.append(f"Returns {', '.join(results)}." if function.inline else f"Returns ({', '.join(results)}).")
+    outputs = ", ".join(kind.argument_name for kind in binding.outputs)
+    result = binding.result_type([str(kind.gives()) for kind in binding.outputs])
+    lines.append(f"Returns {result}{outputs and f', with the outputs {outputs}'}.")
     return [f'    """{lines[0]}', *lines[1:], "", f'See {binding.library.spec.manual}"""']
 
 
@@ -43,15 +43,11 @@ def render(library: Library) -> str:
     lines.append(f"add_types(globals(), all_types, {len(library.values.used)})")
     lines.append(f"add_constants(globals(), all_constants, {len(library.model.constants)})")
     lines += [f'{alias} = globals()["{target}"]' for alias, target in enum_aliases(library).items()]
-    lines += [
-        "",
-        f"cdef tuple ONLY_SUCCESS = failure(&{library.status.row}, 0, 0)",
-        "cdef object SUCCESS = ONLY_SUCCESS[0]",
-    ]
+    lines += ["", *library.values.style.module_setup(library.status.row, library.status.public)]
     for binding in library.bindings:
-        heading = f"def {binding.function.name}({_parameter_list(binding)}):"
+        heading = f"def {binding.name}({_parameter_list(binding)}):"
         lines += ["", "", heading, *_docstring(binding), *indent(binding.body)]
-    text = python_file(library, [*lines, "", "", 'include "_internal/sizeof.pxi"'], f"{name}.pyx")
+    text = python_file(library, lines, f"{name}.pyx")
     for value in library.values.used.values():
         for override in library.values.overrides(value.name) if value.is_class else ():
             for method in override.methods:

@@ -36,7 +36,7 @@ def _class(value: Value, library: Library) -> list[str]:
     overrides = values.overrides(value.name)
     body = [stub for override in overrides for stub in override.methods.values()]
     if isinstance(declared := library.model.declaration(value.ctype), Enum):
-        base, body = "FastEnum", [f"{name} = {number}" for name, number in declared.enumerators]
+        base, body = "FastEnum", [f"{name} = {number}" for name, number in values.style.enumerators(declared)]
     elif value.kind == "handle":
         base = values.foreign_base(value) or "Handle"
         if any(override.stream for override in overrides):
@@ -47,7 +47,9 @@ def _class(value: Value, library: Library) -> list[str]:
         base = "Struct"
         body += [line for member in library.members[value.name] for line in _member(member)]
     marker = ["@disjoint_base"] if base == "Struct" else []
-    return [*marker, f"class {value.name}({base}):", *indent(body)] if body else [f"class {value.name}({base}): ..."]
+    return (
+        [*marker, f"class {value.public}({base}):", *indent(body)] if body else [f"class {value.public}({base}): ..."]
+    )
 
 
 def _definition(binding: Binding, replaced: dict[int, str]) -> str:
@@ -55,14 +57,8 @@ def _definition(binding: Binding, replaced: dict[int, str]) -> str:
         default = f" = {kind.default()}" if kind.default() else ""
         return f"{kind.argument_name}: {replaced.get(id(kind), kind.accepts())}{default}"
 
-    results = [binding.returned.gives] if binding.returned else []
-    results += [replaced.get(id(kind), str(kind.gives())) for kind in binding.outputs]
-    whole = (
-        ", ".join(results)
-        if binding.function.inline
-        else f"tuple[{', '.join([binding.library.status.name, *results])}]"
-    )
-    return f"def {binding.function.name}({', '.join(map(parameter, binding.inputs))}) -> {whole}: ..."
+    whole = binding.result_type([replaced.get(id(kind), str(kind.gives())) for kind in binding.outputs])
+    return f"def {binding.name}({', '.join(map(parameter, binding.inputs))}) -> {whole}: ..."
 
 
 def _function(binding: Binding) -> list[str]:
@@ -90,10 +86,11 @@ def render(library: Library) -> str:
     lines += [f"from cuda.bindings import {other}" for other in others]
     lines += ["from cuda.bindings._internal._fast_enum import FastEnum"]
     lines += [f"from cuda.bindings._internal._hints import {_HINTS}"]
-    lines += ["from cuda.bindings._internal._marshal import Handle, Struct", ""]
+    lines += ["from cuda.bindings._internal._marshal import Handle, Struct"]
+    lines += ["from cuda.bindings._internal.errors import StatusError", ""]
     lines += [f"{constant.name}: Final = {constant.value}" for constant in library.model.constants]
     lines += [line for value in classes if not value.is_foreign for line in ("", *_class(value, library))]
     lines += ["", *(f"{alias} = {target}" for alias, target in enum_aliases(library).items()), ""]
     lines += [line for binding in library.bindings for line in _function(binding)]
-    lines.append("def sizeof(objType: type[Handle | Struct]) -> int: ...")
+    lines += library.values.style.module_stub()
     return python_file(library, lines, f"{library.name}.pyi")

@@ -77,7 +77,7 @@ class _Tables:
         family = self.values.family(value) if value.kind == "handle" else ""
         base, foreign_base = self.values.base(value), self.values.foreign_base(value)
         fields: dict[str, object] = {
-            "name": f'"cuda.bindings.{self.library.name}.{value.name}"' if value.is_class else f'"{value.name}"',
+            "name": f'"cuda.bindings.{self.library.name}.{value.public}"' if value.is_class else f'"{value.name}"',
             "kind": f"KIND_{value.kind.upper()}",
             "size": f"sizeof({c_type})",
             "alignment": value.kind == "struct" and f"ALIGNMENT_OF({c_type})",
@@ -96,7 +96,7 @@ class _Tables:
         }
         lines = []
         if isinstance(declared := self.library.model.declaration(value.ctype), Enum):
-            rows = [f'{{"{name}", {_literal(number)}}},' for name, number in declared.enumerators]
+            rows = [f'{{"{name}", {_literal(number)}}},' for name, number in self.values.style.enumerators(declared)]
             lines += [f"static const Constant E_{value.name}[] = {{", *indent(rows), "};"]
             fields |= {"constants": f"E_{value.name}", "count": len(rows)}
         elif value.kind == "struct" and not base:

@@ -148,7 +148,7 @@ ctypedef struct Table:
     cudaError_t (*_cudaMemcpy2DArrayToArray)(cudaArray_t, size_t, size_t, cudaArray_const_t, size_t, size_t, size_t, size_t, cudaMemcpyKind) noexcept nogil
     cudaError_t (*_cudaMemcpyAsync)(void*, const void*, size_t, cudaMemcpyKind, cudaStream_t) noexcept nogil
     cudaError_t (*_cudaMemcpyPeerAsync)(void*, int, const void*, int, size_t, cudaStream_t) noexcept nogil
-    cudaError_t (*_cudaMemcpyBatchAsync)(const void**, const void**, size_t*, size_t, cudaMemcpyAttributes*, size_t*, size_t, size_t*, cudaStream_t) noexcept nogil
+    cudaError_t (*_cudaMemcpyBatchAsync)(const void**, void**, size_t*, size_t, cudaMemcpyAttributes*, size_t*, size_t, size_t*, cudaStream_t) noexcept nogil
     cudaError_t (*_cudaMemcpy3DBatchAsync)(size_t, cudaMemcpy3DBatchOp*, size_t*, unsigned long long, cudaStream_t) noexcept nogil
     cudaError_t (*_cudaMemcpy2DAsync)(void*, size_t, const void*, size_t, size_t, size_t, cudaMemcpyKind, cudaStream_t) noexcept nogil
     cudaError_t (*_cudaMemcpy2DToArrayAsync)(cudaArray_t, size_t, size_t, const void*, size_t, size_t, size_t, cudaMemcpyKind, cudaStream_t) noexcept nogil

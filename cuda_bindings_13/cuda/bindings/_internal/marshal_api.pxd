@@ -20,6 +20,7 @@ cdef extern from "_internal/marshal/marshal.h":
         ALLOW_SHARED_BYTE
         NEEDS_TERMINATOR
         SKIP_BOM
+        REFUSE_BYTES
 
     int import_marshal() except -1
     int add_types(dict namespace, Type** types, size_t count) except -1
@@ -49,6 +50,7 @@ cdef extern from "_internal/marshal/marshal.h":
 
     object from_c(Type* type, const void* source)
     object from_c_array(Type* type, const void* source, size_t count)
+    str from_text(const char* text)
     object new_output(Type* type)
     void* box_data(box)
     object failure(Type* status_type, long long status, int output_count)

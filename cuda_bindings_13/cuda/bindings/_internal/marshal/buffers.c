@@ -57,8 +57,8 @@ int read_buffer(Scratch *scratch, PyObject *value, int flags, const char *name, 
     *pointer = view->buf;
     *length = (size_t)view->len;
     if (!(flags & ALLOW_WRITE) || !view->readonly) return 0;
-    if (PyBytes_Check(value)) return prepare_bytes_for_writing(scratch, value, flags, name, pointer);
-    PyErr_Format(PyExc_TypeError, "%s: the call writes to it, but this %s is read-only", name, Py_TYPE(value)->tp_name);
+    if (PyBytes_Check(value) && !(flags & REFUSE_BYTES)) return prepare_bytes_for_writing(scratch, value, flags, name, pointer);
+    PyErr_Format(PyExc_ValueError, "%s: the call writes to it, but this %s is read-only", name, Py_TYPE(value)->tp_name);
     return -1;
 }
 

@@ -109,3 +109,7 @@ static inline void *to_kernel_parameters(Scratch *scratch, PyObject *value, cons
     if (read_small_integer(value, &number)) return (void *)(uintptr_t)number;
     return convert_kernel_parameters(scratch, value, name);
 }
+
+static inline PyObject *from_text(const char *text) {
+    return PyUnicode_DecodeUTF8(text ? text : "", text ? (Py_ssize_t)strlen(text) : 0, "replace");
+}

@@ -1,0 +1,3 @@
+# Deprecated: cimport cuda.bindings.cydriver instead.
+
+from cuda.bindings.cydriver cimport *

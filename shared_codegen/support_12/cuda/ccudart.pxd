@@ -1,0 +1,3 @@
+# Deprecated: cimport cuda.bindings.cyruntime instead.
+
+from cuda.bindings.cyruntime cimport *

@@ -1,0 +1,3 @@
+# Deprecated: cimport cuda.bindings.cynvrtc instead.
+
+from cuda.bindings.cynvrtc cimport *

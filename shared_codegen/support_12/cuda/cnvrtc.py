@@ -1,0 +1,6 @@
+"""The deprecated name of `cuda.bindings.cynvrtc`. Extensions built against it import their functions from here."""
+
+from cuda.bindings._deprecation import warn_of_move
+from cuda.bindings.cynvrtc import __pyx_capi__ as __pyx_capi__
+
+warn_of_move(__name__, "cynvrtc")

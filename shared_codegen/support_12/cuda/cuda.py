@@ -1,0 +1,6 @@
+"""The deprecated name of `cuda.bindings.driver`."""
+
+from cuda.bindings._deprecation import warn_of_move as _warn_of_move
+from cuda.bindings.driver import *  # noqa: F403
+
+_warn_of_move(__name__, "driver")
