@@ -1,0 +1,177 @@
+"""Which files a C++ source may read.
+
+NVRTC does not say, so the directives are followed here, whatever `#if` they are under. Finding too many costs at worst
+a needless compile. Where one cannot be followed, as in `#include MACRO`, the result says so.
+"""
+
+from __future__ import annotations
+
+import os
+
+from . import toolchain
+from .sources import has_byte_order_mark, plain_text, read_file
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from .job import Job
+
+_KEYWORDS = (b"include", b"embed")
+_CLOCK_MACROS = (b"__DATE__", b"__TIME__", b"__TIMESTAMP__")
+# What the toolkit's headers may ask a user's folder for, besides each other and C++'s headers, which have no suffix.
+_C_HEADERS = (
+    "assert complex ctype errno fenv float inttypes limits math memory stdarg stdbool stddef stdint stdio stdlib "
+    "string time wchar"
+)
+
+
+def may_include(job: Job) -> bool:
+    return bool(job.options.pre_include) or b"include" in job.code.replace(b"\\\n", b"")
+
+
+def directives(source: bytes) -> Iterator[tuple[str | None, bool]]:
+    """(name, whether the search starts beside the source) for each header named. A macro's name is None."""
+    source = source.replace(b"\\\n", b"")
+    for keyword in _KEYWORDS:
+        end = 0
+        while (start := source.find(keyword, end)) >= 0:
+            end = start + len(keyword)
+            before = source[source.rfind(b"\n", 0, start) + 1 : start]
+            after = source[end : end + 4200].removeprefix(b"_next")
+            if after[:1].isalnum() or after[:1] == b"_":
+                continue
+            after = after.lstrip(b" \t")
+            if before.endswith(b"__has_"):
+                if not after.startswith(b"("):
+                    continue  # As in `#ifdef __has_include`.
+                after = after[1:].lstrip(b" \t")
+            elif not _opens_directive(before):
+                continue
+            closer = {b'"': b'"', b"<": b">"}.get(after[:1])
+            yield (os.fsdecode(after[1:].partition(closer)[0].partition(b"\n")[0]) if closer else None), closer == b'"'
+
+
+def _opens_directive(line: bytes) -> bool:
+    """A comment may come before the `#`, or after it."""
+    line = line.strip()
+    if line.endswith((b"#", b"%:")):
+        line = line.rstrip(b"#%:").rstrip()
+        return not line or line.endswith(b"*/")
+    return line.endswith(b"*/")
+
+
+class Includes:
+    """The headers of one job.
+
+    files: the contents of the user's headers, by path.
+    toolkit: the size and date of the toolkit's folders, and of those of its headers that the user's code names.
+    obstacle: why the above may not tell all, or nothing.
+    """
+
+    def __init__(self, job: Job) -> None:
+        self.files: dict[str, bytes] = {}
+        self.toolkit: dict[str, str] = {}
+        self.obstacle = ""
+        self._meanings: dict[str, set[str]] = {}  # For each name as written, the file that each use of it finds.
+        self._followed: set[tuple[str, str]] = set()
+        self._folders = [folder for folder in job.options._words("include_path") if not _is_toolkit(folder)]
+        self._pending = [(job.file_name, job.code)]
+        for name in job.options._words("pre_include"):
+            self._follow(name, ["", os.path.dirname(job.file_name)])
+        while self._pending:
+            self._scan(*self._pending.pop())
+
+    def _scan(self, path: str, source: bytes) -> None:
+        if any(macro in source for macro in _CLOCK_MACROS):
+            self.obstacle = f"{path} uses the date or time of compilation"
+        for name, quoted in directives(source):
+            if name is None:
+                self.obstacle = f"{path} names a header with a macro"
+            else:
+                self._follow(name, [os.path.dirname(path)] if quoted else [])
+
+    def _follow(self, name: str, beside: list[str]) -> None:
+        """Every match counts, not only the first, which takes care of `#include_next` and `no_source_include`."""
+        folders = [""] if os.path.isabs(name) else [*beside, *self._folders]
+        matches = [path for folder in folders if os.path.isfile(path := os.path.join(folder, name))]
+        for path in matches:
+            self._read(path)
+        self._meanings.setdefault(name, set()).add(os.path.realpath(matches[0]) if matches else "")
+        if not matches or any(b"include_next" in self.files.get(path, b"") for path in matches):
+            self._note_toolkit_header(name)
+
+    def _read(self, path: str) -> None:
+        # A cycle through `../` spells the same file in ever longer ways.
+        place = os.path.realpath(os.path.dirname(path)), os.path.basename(path)
+        if place in self._followed:
+            return
+        self._followed.add(place)
+        try:
+            self.files[path] = read_file(path)
+        except OSError as error:
+            self.obstacle = f"{path} cannot be read: {error.strerror}"
+        else:
+            self._pending.append((path, plain_text(self.files[path])))
+
+    def _note_toolkit_header(self, name: str) -> None:
+        """The toolkit's headers change by being installed again, so there is no need to read thousands of them."""
+        folders = toolchain.header_folders()
+        is_first = not self.toolkit
+        self.toolkit[name] = ""
+        entries = ("", name, *toolchain.CORE_HEADERS)
+        for path in (os.path.join(folder, entry) for folder in folders for entry in entries):
+            if path not in self.toolkit and os.path.exists(path):
+                status = os.stat(path)
+                self.toolkit[path] = f"{status.st_size} {status.st_mtime_ns}"
+        if is_first:
+            self._read_stand_ins(folders)
+
+    def _read_stand_ins(self, toolkit_folders: list[str]) -> None:
+        """The user's folders are searched first, so a toolkit header can end up including a file of the user's."""
+        if not self._folders:
+            return
+        names = {f"{name}.h" for name in _C_HEADERS.split()}.union(*map(_entries, toolkit_folders))
+        for folder in self._folders:
+            for name in _entries(folder):
+                path = os.path.join(folder, name)
+                if name in names and os.path.isdir(path):
+                    for parent, _, files in sorted(os.walk(path)):
+                        mirrored = (os.path.join(root, os.path.relpath(parent, folder)) for root in toolkit_folders)
+                        for file in sorted(set(files) & set().union(*map(_entries, mirrored))):
+                            self._read(os.path.join(parent, file))
+                elif name in names or (name.islower() and "." not in name and _is_small_file(path)):
+                    self._read(path)
+
+    def without_byte_order_marks(self) -> dict[str, bytes]:
+        """Headers to give NVRTC in memory, by name, in place of those that it cannot read from disk.
+
+        A name leads to the file's real path, so that `#pragma once` holds and the header finds its own neighbours.
+        """
+        marked = {
+            os.path.realpath(path): plain_text(data) for path, data in self.files.items() if has_byte_order_mark(data)
+        }
+        aliases = {
+            name: b'#include "%s"\n' % os.fsencode(path)
+            for name, paths in self._meanings.items()
+            for path in paths
+            if path in marked and len(paths) == 1
+        }
+        return aliases | marked
+
+
+def _entries(folder: str) -> list[str]:
+    try:
+        return sorted(os.listdir(folder or "."))
+    except OSError:
+        return []
+
+
+def _is_small_file(path: str) -> bool:
+    return os.path.isfile(path) and os.path.getsize(path) < 1 << 20
+
+
+def _is_toolkit(folder: str) -> bool:
+    """Programs often pass the toolkit's own folder, as NVIDIA's cuda.core needs them to."""
+    is_candidate = any(os.path.isfile(os.path.join(folder, marker)) for marker in toolchain.CORE_HEADERS)
+    return is_candidate and os.path.realpath(folder) in toolchain.header_folders()

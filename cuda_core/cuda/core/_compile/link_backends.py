@@ -1,0 +1,145 @@
+"""The two linkers, nvJitLink and the driver's, behind one interface."""
+
+from __future__ import annotations
+
+import os
+
+from cuda.core._utils.versions import BUILD_MAJOR, UnsupportedVersionError
+
+from .native import OwnedHandle, attach_log, log_text, read_output
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from .linker_options import LinkerOptions
+
+_DRIVER_LOG_SIZE = 1 << 16
+_INSTALL_NVJITLINK = f'Install nvJitLink: pip install "cuda-toolkit[nvjitlink]=={BUILD_MAJOR}.*"'
+_known_version: list[tuple[int, ...] | None] = []
+
+
+def nvjitlink_version() -> tuple[int, ...] | None:
+    """None if the library is absent, or is older than 12.3 and so cannot tell its version."""
+    if not _known_version:
+        from cuda.bindings import nvjitlink
+        from cuda.bindings._internal.utils import FunctionNotFoundError
+        from cuda.pathfinder import DynamicLibNotFoundError
+
+        try:
+            _known_version.append(tuple(nvjitlink.version()))
+        except (DynamicLibNotFoundError, FunctionNotFoundError):
+            _known_version.append(None)
+    return _known_version[0]
+
+
+def _require_nvjitlink(minimum: tuple[int, int], feature: str) -> None:
+    if (version := nvjitlink_version() or (0, 0)) < minimum:
+        needed, loaded = (".".join(map(str, parts)) for parts in (minimum, version))
+        raise UnsupportedVersionError(f"{feature} needs nvJitLink {needed} or newer, but {loaded} is loaded")
+
+
+class NvJitLinkBackend:
+    def __init__(self, options: LinkerOptions) -> None:
+        from cuda.bindings import nvjitlink
+
+        self._api = nvjitlink
+        flags = [os.fsdecode(flag) for flag in options.as_bytes()]
+        if options.incremental:
+            _require_nvjitlink((13, 2), "incremental=True")
+            # Before 13.6, nvJitLink's cache is not reliable for incremental links of LTO-IR.
+            if options.link_time_optimization and not options.no_cache and (nvjitlink_version() or ()) < (13, 6):
+                flags.append("-no-cache")
+        try:
+            self.state = OwnedHandle(nvjitlink.create(len(flags), flags), nvjitlink.destroy)
+        except nvjitlink.nvJitLinkError as error:
+            error.add_note(f"nvJitLink refused these options: {' '.join(flags)}")
+            raise
+
+    def add(self, code_type: str, image: bytes, name: str) -> None:
+        self._call(self._api.add_data, getattr(self._api.InputType, code_type.upper()), image, len(image), name)
+
+    def check_target(self, target: str) -> None:
+        if target == "ltoir":
+            _require_nvjitlink((13, 3), 'target_type="ltoir"')
+
+    def complete(self) -> None:
+        self._call(self._api.complete)
+
+    def output(self, target: str) -> bytes:
+        return bytes(self._call(self._read, f"linked_{target}"))
+
+    def log(self, kind: str) -> str:
+        return log_text(self._read(self.state.value, f"{kind}_log"))
+
+    def _read(self, handle: int, what: str) -> bytes:
+        return read_output(handle, getattr(self._api, f"get_{what}_size"), getattr(self._api, f"get_{what}"))
+
+    def _call(self, function: Any, *args: object) -> Any:
+        try:
+            return function(self.state.value, *args)
+        except self._api.nvJitLinkError as error:
+            attach_log(error, "nvJitLink error", self.log("error"))
+            raise
+
+
+class DriverBackend:
+    """It needs a current context, and links no LTO-IR."""
+
+    def __init__(self, options: LinkerOptions) -> None:
+        from cuda.bindings import driver
+
+        if unsupported := options._unsupported("driver"):
+            raise ValueError(f"The driver's linker does not support {', '.join(unsupported)}. {_INSTALL_NVJITLINK}")
+        self._api = driver
+        self._logs = {"info": bytearray(_DRIVER_LOG_SIZE), "error": bytearray(_DRIVER_LOG_SIZE)}
+        self._cubin = b""
+        settings: dict[str, object] = {}
+        for kind, buffer in self._logs.items():
+            settings[f"CU_JIT_{kind.upper()}_LOG_BUFFER"] = buffer
+            settings[f"CU_JIT_{kind.upper()}_LOG_BUFFER_SIZE_BYTES"] = len(buffer)
+        for flag in options._flags("driver"):
+            name, _, value = flag.partition("=")
+            settings[name] = driver.CUjit_cacheMode(int(value)) if name == "CU_JIT_CACHE_MODE" else int(value)
+        if options.arch:
+            number = options.arch.partition("_")[2].replace("a", "_A").replace("f", "_F")
+            if not hasattr(driver.CUjit_target, f"CU_TARGET_COMPUTE_{number}"):
+                raise ValueError(f"The driver's linker does not know arch={options.arch!r}")
+            settings["CU_JIT_TARGET"] = getattr(driver.CUjit_target, f"CU_TARGET_COMPUTE_{number}")
+        keys = [getattr(driver.CUjit_option, name) for name in settings]
+        state = self._check(driver.cuLinkCreate(len(keys), keys, list(settings.values())))
+        self.state = OwnedHandle(state, driver.cuLinkDestroy)
+
+    def add(self, code_type: str, image: bytes, name: str) -> None:
+        if code_type == "ltoir":
+            raise ValueError(f"The driver's linker cannot link the LTO-IR {name!r}. {_INSTALL_NVJITLINK}")
+        if code_type == "ptx":
+            image = image.rstrip(b"\0") + b"\0"
+        kind = getattr(self._api.CUjitInputType, f"CU_JIT_INPUT_{code_type.upper().replace('FATBIN', 'FATBINARY')}")
+        self._check(
+            self._api.cuLinkAddData(self.state.value, kind, image, len(image), os.fsencode(name), 0, None, None)
+        )
+
+    def check_target(self, target: str) -> None:
+        """Other targets need options that were refused at construction."""
+
+    def complete(self) -> None:
+        import ctypes
+
+        address, size = self._check(self._api.cuLinkComplete(self.state.value))
+        self._cubin = ctypes.string_at(address, size)  # The driver's copy goes with the link state.
+
+    def output(self, target: str) -> bytes:
+        return self._cubin
+
+    def log(self, kind: str) -> str:
+        return log_text(self._logs[kind])
+
+    def _check(self, result: Any) -> Any:
+        from cuda.core._utils.cuda_utils import CUDAError, handle_return
+
+        try:
+            return handle_return(result)
+        except CUDAError as error:
+            attach_log(error, "Linker error", self.log("error"))
+            raise

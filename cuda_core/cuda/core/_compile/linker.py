@@ -1,0 +1,113 @@
+"""Joining pieces of device code into one."""
+
+from __future__ import annotations
+
+from _thread import RLock
+
+from . import link_backends
+from .linker_options import LinkerOptions
+from .object_code import ObjectCode
+from .option_table import choice, copy_options
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, Self
+
+    from cuda.core.typing import CompilerBackendType
+
+
+class Linker:
+    """Links `ObjectCode`s with nvJitLink or, where that is not installed, with the driver."""
+
+    def __init__(self, *object_codes: ObjectCode, options: LinkerOptions | dict[str, Any] | None = None) -> None:
+        if not object_codes:
+            raise ValueError("At least one ObjectCode must be given to link")
+        for index, code in enumerate(object_codes):
+            if not isinstance(code, ObjectCode):
+                raise TypeError(f"object_codes[{index}] must be an ObjectCode, but got {type(code).__name__}")
+        self._options = copy_options(LinkerOptions, options)
+        if self._options.ptx and not self._options.link_time_optimization:
+            raise ValueError("options.ptx requires link_time_optimization=True")
+        self._input_types = {code.code_type for code in object_codes}
+        self._lock = RLock()
+        self._is_complete = False
+        self._failure: Exception | None = None
+        self._final_logs: dict[str, str] = {}
+        self._uses_driver = link_backends.nvjitlink_version() is None
+        self._backend: link_backends.NvJitLinkBackend | link_backends.DriverBackend | None
+        self._backend = (link_backends.DriverBackend if self._uses_driver else link_backends.NvJitLinkBackend)(
+            self._options
+        )
+        for code in object_codes:
+            name = code.name or (code.code if isinstance(code.code, str) else f"<{code.code_type}>")
+            self._backend.add(code.code_type, code._image(), name)
+
+    @classmethod
+    def which_backend(cls) -> CompilerBackendType:
+        """The linker that will be used."""
+        from cuda.core.typing import CompilerBackendType
+
+        return CompilerBackendType.NVJITLINK if link_backends.nvjitlink_version() else CompilerBackendType.DRIVER
+
+    def link(self, target_type: str) -> ObjectCode:
+        """Link to "cubin" or, with `link_time_optimization`, to "ptx" or "ltoir". The result outlives the linker."""
+        with self._lock:
+            if self._backend is None:
+                raise RuntimeError("Linker has been closed")
+            target = choice("target_type", target_type, ("cubin", "ptx", "ltoir"))
+            if target != "cubin" and not self._options.link_time_optimization:
+                raise ValueError(f"{target.upper()} output requires link_time_optimization=True")
+            if target == "cubin" and self._options.ptx:
+                raise ValueError('options.ptx stops the link before there is a cubin: use target_type="ptx"')
+            if target == "ltoir" and (lost := self._input_types & {"ptx", "cubin"}):
+                raise ValueError(f"LTOIR output would leave out the {' and '.join(sorted(lost))} inputs")
+            self._backend.check_target(target)
+            if self._failure:
+                raise self._failure
+            if not self._is_complete:  # Neither linker can complete twice.
+                try:
+                    self._backend.complete()
+                except Exception as error:
+                    self._failure = error
+                    raise
+                self._is_complete = True
+            return ObjectCode._init(self._backend.output(target), target, name=self._options.name)
+
+    def get_error_log(self) -> str:
+        """The linker's errors so far. They can still be read after `close`."""
+        return self._log("error")
+
+    def get_info_log(self) -> str:
+        """The linker's other messages so far. They can still be read after `close`."""
+        return self._log("info")
+
+    def _log(self, kind: str) -> str:
+        with self._lock:
+            return self._backend.log(kind) if self._backend else self._final_logs[kind]
+
+    @property
+    def handle(self) -> Any:
+        """nvJitLink's handle, an integer, or the driver's `CUlinkState`. It is null after `close`."""
+        if backend := self._backend:
+            return backend.state.value
+        if not self._uses_driver:
+            return 0
+        from cuda.bindings import driver
+
+        return driver.CUlinkState()
+
+    @property
+    def is_closed(self) -> bool:
+        return self._backend is None
+
+    def close(self) -> None:
+        """Free the linker's memory. Closing again does nothing."""
+        with self._lock:
+            self._final_logs = {kind: self._log(kind) for kind in ("error", "info")}
+            self._backend = self._failure = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()

@@ -1,0 +1,191 @@
+"""Compiled device code, which is loaded when a kernel is first asked for."""
+
+from __future__ import annotations
+
+import os
+
+from .sources import has_byte_order_mark, plain_text, read_file
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from typing import Any
+
+    from cuda.bindings import driver
+    from cuda.core._launch.kernel import Kernel, Library
+
+    Module = bytes | bytearray | memoryview | str | os.PathLike[str]
+    Symbols = Mapping[Any, Any]  # Names and their mangled forms, each str or bytes.
+
+PICKLE_FORMAT_VERSION = 1
+
+_LOADABLE = ("cubin", "ptx", "fatbin")
+_ELF64_MAGIC = b"\x7fELF\x02"
+_FATBIN_MAGIC = b"\x50\xed\x55\xba"
+
+
+class ObjectCode:
+    """Device code, from `Program.compile`, `Linker.link` or one of the `from_` methods.
+
+    Those take the code as bytes, or the path of a file. `symbol_mapping` gives the mangled form of names that
+    `get_kernel` should know.
+    """
+
+    __slots__ = ("__weakref__", "_code", "_code_type", "_libraries", "_name", "_symbols")
+    _code: bytes | str
+    _code_type: str
+    _libraries: list[Library]  # Threads that race to load each add one, and all use the first.
+    _name: str
+    _symbols: dict[Any, Any]
+
+    def __init__(self, *args: object, **kwargs: object) -> None:
+        raise RuntimeError("ObjectCode cannot be instantiated directly: use Program.compile, or a from_ method")
+
+    @classmethod
+    def _init(
+        cls, module: Module, code_type: str, *, name: str | None = "", symbol_mapping: Symbols | None = None
+    ) -> ObjectCode:
+        self = object.__new__(cls)
+        if isinstance(module, bytes | bytearray | memoryview):
+            self._code = bytes(module)
+        elif isinstance(module, str | os.PathLike):
+            self._code = os.fsdecode(module)
+        else:
+            raise TypeError(f"module must be bytes or the path of a file, but got {type(module).__name__}")
+        if symbol_mapping is not None and not hasattr(symbol_mapping, "keys"):
+            raise TypeError(f"symbol_mapping must be a dict or None, but got {type(symbol_mapping).__name__}")
+        self._code_type = str(code_type)
+        self._libraries = []
+        self._name = name or ""
+        self._symbols = dict(symbol_mapping or {})
+        return self
+
+    @staticmethod
+    def from_cubin(module: Module, *, name: str = "", symbol_mapping: Symbols | None = None) -> ObjectCode:
+        """Machine code for one architecture."""
+        return ObjectCode._init(module, "cubin", name=name, symbol_mapping=symbol_mapping)
+
+    @staticmethod
+    def from_ptx(module: Module, *, name: str = "", symbol_mapping: Symbols | None = None) -> ObjectCode:
+        """PTX, which the driver compiles as it loads it. A `str` is a path: encode the text itself."""
+        return ObjectCode._init(module, "ptx", name=name, symbol_mapping=symbol_mapping)
+
+    @staticmethod
+    def from_ltoir(module: Module, *, name: str = "", symbol_mapping: Symbols | None = None) -> ObjectCode:
+        """LTO-IR, for a `Linker`."""
+        return ObjectCode._init(module, "ltoir", name=name, symbol_mapping=symbol_mapping)
+
+    @staticmethod
+    def from_fatbin(module: Module, *, name: str = "", symbol_mapping: Symbols | None = None) -> ObjectCode:
+        """A bundle of code for several architectures."""
+        return ObjectCode._init(module, "fatbin", name=name, symbol_mapping=symbol_mapping)
+
+    @staticmethod
+    def from_object(module: Module, *, name: str = "", symbol_mapping: Symbols | None = None) -> ObjectCode:
+        """A host object file with device code in it, for a `Linker`."""
+        return ObjectCode._init(module, "object", name=name, symbol_mapping=symbol_mapping)
+
+    @staticmethod
+    def from_library(module: Module, *, name: str = "", symbol_mapping: Symbols | None = None) -> ObjectCode:
+        """An archive of such object files, for a `Linker`."""
+        return ObjectCode._init(module, "library", name=name, symbol_mapping=symbol_mapping)
+
+    @property
+    def code(self) -> bytes | str:
+        """The code, or the path of its file."""
+        return self._code
+
+    @property
+    def name(self) -> str:
+        return self._name
+
+    @property
+    def code_type(self) -> str:
+        return self._code_type
+
+    @property
+    def symbol_mapping(self) -> dict[Any, Any]:
+        """A copy of the mapping from names to mangled names."""
+        return dict(self._symbols)
+
+    @property
+    def handle(self) -> driver.CUlibrary:
+        """The loaded library, which serves every context."""
+        return self._library().handle
+
+    def get_kernel(self, name: str | bytes) -> Kernel:
+        """The kernel with an `extern "C"` name, a mangled name, or a name that was among the `name_expressions`."""
+        if not isinstance(name, str | bytes):
+            raise TypeError(f"name must be a str or bytes, but got {type(name).__name__}")
+        other_spelling = name.encode() if isinstance(name, str) else name.decode(errors="replace")
+        symbol = self._symbols.get(name) or self._symbols.get(other_spelling) or name
+        library = self._library()
+        try:
+            return library.get_kernel(symbol.encode() if isinstance(symbol, str) else symbol)
+        except Exception as error:
+            if "CUDA_ERROR_NOT_FOUND" in str(error):
+                error.add_note('C++ mangles names: declare the kernel extern "C", or list it in name_expressions.')
+            raise
+
+    def get_module(self) -> driver.CUmodule:
+        """The library's module in the current context, for APIs that take a `CUmodule`."""
+        from cuda.bindings import driver
+        from cuda.core._utils.cuda_utils import handle_return
+
+        module: driver.CUmodule = handle_return(driver.cuLibraryGetModule(self.handle))
+        return module
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return _unpickle, (PICKLE_FORMAT_VERSION, self._code, self._code_type, self._name, self._symbols)
+
+    def __repr__(self) -> str:
+        return f"<ObjectCode name={self._name!r} code_type={self._code_type!r}>"
+
+    def _read(self) -> bytes:
+        if isinstance(self._code, bytes):
+            return self._code
+        if "\n" in self._code and not os.path.exists(self._code):
+            raise FileNotFoundError("module is a str, which is taken as a path, but looks like code: pass it as bytes")
+        return read_file(self._code)
+
+    def _image(self) -> bytes:
+        """The code as the driver and the linkers take it. They trust the sizes in its header, so those are checked."""
+        image = self._read()
+        if self._code_type == "ptx" and has_byte_order_mark(image):
+            return plain_text(image)
+        if len(image) < (expected := _declared_size(image)):
+            raise ValueError(f"{self!r} is cut short: it has {len(image)} bytes, and needs at least {expected}")
+        return image
+
+    def _library(self) -> Library:
+        if not self._libraries:
+            if self._code_type not in _LOADABLE:
+                raise RuntimeError(f'Unsupported code type "{self._code_type}" for loading: give it to a Linker first')
+            image = self._image()
+            from cuda.core._launch.kernel import Library
+
+            self._libraries.append(Library(image))
+        return self._libraries[0]
+
+
+def _declared_size(image: bytes) -> int:
+    def field(offset: int, size: int) -> int:
+        return int.from_bytes(image[offset : offset + size], "little")
+
+    if image.startswith(_ELF64_MAGIC):
+        segments_end = field(0x20, 8) + field(0x36, 2) * field(0x38, 2)
+        sections_end = field(0x28, 8) + field(0x3A, 2) * field(0x3C, 2)
+        return max(64, segments_end, sections_end)
+    if image.startswith(_FATBIN_MAGIC):
+        return max(16, field(6, 2) + field(8, 8))
+    return 1
+
+
+def _unpickle(version: int, *fields: Any) -> ObjectCode:
+    """Pickles name this function, so it keeps its name and its module."""
+    if version != PICKLE_FORMAT_VERSION:
+        raise ValueError(
+            f"This ObjectCode was pickled in format {version}, and this cuda.core reads format {PICKLE_FORMAT_VERSION}"
+        )
+    code, code_type, name, symbols = fields
+    return ObjectCode._init(code, code_type, name=name, symbol_mapping=symbols)

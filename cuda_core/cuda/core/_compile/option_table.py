@@ -1,0 +1,220 @@
+"""How a table of options becomes a dataclass, and its values become flags.
+
+Importing `dataclasses` takes longer than fetching a cached kernel. So the methods are written here, and what
+`dataclasses.fields`, `replace` and `asdict` look at is built when they first ask.
+"""
+
+from __future__ import annotations
+
+import os
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterator
+    from typing import Any, ClassVar, Self, TypeVar
+
+    Kind = Callable[[Any], list[str]]
+    Options = TypeVar("Options", bound="OptionTable")
+
+
+# A kind checks a value and turns it into words, one for each flag. A TypeError says what was expected.
+
+
+def boolean(value: Any) -> list[str]:
+    """Both values are passed on, as the compiler's default may be either."""
+    if not hasattr(value, "__bool__") or value not in (0, 1):
+        raise TypeError("True or False")
+    return ["true" if value else "false"]
+
+
+def switch(value: Any) -> list[str]:
+    """The flag is there or not."""
+    return ["true"] if boolean(value) == ["true"] else []
+
+
+def integer(value: Any) -> list[str]:
+    if isinstance(value, str) and value.isdecimal():
+        return [value]
+    if not hasattr(value, "__index__"):
+        raise TypeError("an integer")
+    return [str(int(value))]
+
+
+def text(value: Any) -> list[str]:
+    if isinstance(value, os.PathLike):
+        value = os.fsdecode(value)
+    if isinstance(value, bool) or not isinstance(value, str | int) or "\0" in str(value):
+        raise TypeError("a string with no NUL character")
+    return [str(value)]
+
+
+def texts(value: Any) -> list[str]:
+    return [word for item in (value if isinstance(value, list | tuple) else [value]) for word in text(item)]
+
+
+def integers(value: Any) -> list[str]:
+    if isinstance(value, str):
+        value = value.split(",")
+    return [word for item in (value if isinstance(value, list | tuple) else [value]) for word in integer(item)]
+
+
+def macros(value: Any) -> list[str]:
+    if isinstance(value, dict):
+        value = list(value.items())
+    is_one_pair = isinstance(value, tuple) and len(value) == 2 and not any(isinstance(part, tuple) for part in value)
+    items = value if isinstance(value, list | tuple) and not is_one_pair else [value]
+    parts = [item if isinstance(item, tuple) and len(item) == 2 else (item,) for item in items]
+    if not all(isinstance(name, str) and name for name, *_ in parts):
+        raise TypeError('"NAME", ("NAME", "value"), a list of those, or a dict')
+    return ["=".join(str(word) if isinstance(word, float) else text(word)[0] for word in part) for part in parts]
+
+
+def architecture(value: Any) -> list[str]:
+    family, _, number = value.partition("_") if isinstance(value, str) else ("", "", "")
+    if family not in ("sm", "compute", "lto") or not number.rstrip("af").isdecimal():
+        raise ValueError('an architecture such as "sm_90" or "compute_90"')
+    return [value]
+
+
+class Option:
+    """One row of a table.
+
+    flags: for each backend that takes the option, its flag. `{}` stands for the value and `{bit}` for a boolean as 0
+        or 1. A pair gives the flags for false and for true. An empty flag means that the backend's code handles it.
+    cache: "writes" if the compiler then writes a file, which a cache hit would skip. "reads" if it reads a file that
+        the key cannot vouch for.
+    """
+
+    __slots__ = ("cache", "default", "flags", "kind", "summary")
+
+    def __init__(
+        self, kind: Kind, summary: str, default: str | None, cache: str, flags: dict[str, str | tuple[str, str]]
+    ) -> None:
+        self.kind = kind
+        self.summary = summary
+        self.default = default
+        self.cache = cache
+        self.flags = flags
+
+    def render(self, backend: str, words: list[str]) -> list[str]:
+        flag = self.flags[backend]
+        if isinstance(flag, tuple):
+            return [chosen for word in words if (chosen := flag[word == "true"])]
+        return [flag.format(word, bit=int(word == "true")) for word in words if flag]
+
+
+def option(
+    kind: Kind, summary: str, *, default: str | None = None, cache: str = "", **flags: str | tuple[str, str]
+) -> Any:
+    return Option(kind, summary, default, cache, flags)
+
+
+class _FromRealDataclass:
+    """An attribute that is taken, on first use, from a real dataclass with the same fields."""
+
+    def __init__(self, table: type[OptionTable], name: str) -> None:
+        self.table = table
+        self.name = name
+
+    def __get__(self, instance: object, owner: type) -> object:
+        import dataclasses
+        import inspect
+
+        table = self.table
+        fields = [(name, table.__annotations__[name], row.default) for name, row in table._rows.items()]
+        real = dataclasses.make_dataclass(table.__name__, fields)
+        value = inspect.signature(real) if self.name == "__signature__" else getattr(real, self.name)
+        setattr(table, self.name, value)
+        return value
+
+
+if TYPE_CHECKING:
+    from dataclasses import dataclass as lazy_dataclass
+else:
+
+    def lazy_dataclass(table):
+        table._rows = {name: row for name, row in vars(table).items() if isinstance(row, Option)}
+        table.__match_args__ = tuple(table._rows)
+        for name, row in table._rows.items():
+            setattr(table, name, row.default)
+        for name in ("__dataclass_fields__", "__dataclass_params__", "__signature__"):
+            setattr(table, name, _FromRealDataclass(table, name))
+        if table.__doc__:
+            table.__doc__ += "\n\n" + "\n".join(f"{name}: {row.summary}" for name, row in table._rows.items())
+        return table
+
+
+class OptionTable:
+    _rows: ClassVar[dict[str, Option]]
+
+    def __init__(self, *args: object, **kwargs: object) -> None:
+        title, rows = type(self).__name__, self._rows
+        if len(args) > len(rows):
+            raise TypeError(f"{title}() takes at most {len(rows)} positional arguments, but got {len(args)}")
+        positional = dict(zip(rows, args, strict=False))
+        for name in kwargs:
+            if name in positional:
+                raise TypeError(f"{title}() got multiple values for argument {name!r}")
+            if name not in rows:
+                from difflib import get_close_matches
+
+                hint = "".join(f". Did you mean {match!r}?" for match in get_close_matches(name, rows, n=1))
+                raise TypeError(f"{title}() got an unexpected keyword argument {name!r}{hint}")
+        vars(self).update({name: row.default for name, row in rows.items()}, **positional, **kwargs)
+        self.__post_init__()
+
+    def __post_init__(self) -> None:
+        list(self._given())
+
+    def __eq__(self, other: object) -> bool:
+        if type(other) is not type(self):
+            return NotImplemented
+        return all(getattr(self, name) == getattr(other, name) for name in self._rows)
+
+    def __repr__(self) -> str:
+        given = (f"{name}={value!r}" for name in self._rows if (value := getattr(self, name)) is not None)
+        return f"{type(self).__name__}({', '.join(given)})"
+
+    def __replace__(self, **changes: Any) -> Self:
+        """A copy that later changes to this object, or to its lists, do not reach."""
+        values = {name: getattr(self, name) for name in self._rows}
+        copies = {name: value.copy() for name, value in values.items() if isinstance(value, list | dict)}
+        copy = object.__new__(type(self))
+        OptionTable.__init__(copy, **values | copies | changes)
+        return copy
+
+    def _words(self, name: str) -> list[str]:
+        """Options can be changed after construction, so a value is checked whenever it is used."""
+        value = getattr(self, name)
+        try:
+            return [] if value is None else self._rows[name].kind(value)
+        except (TypeError, ValueError) as error:
+            message = f"{type(self).__name__}.{name} must be {error}, but got {value!r:.200}"
+            raise (TypeError if isinstance(error, TypeError) else ValueError)(message) from None
+
+    def _given(self) -> Iterator[tuple[str, Option, list[str]]]:
+        """The options that ask for something."""
+        for name, row in self._rows.items():
+            if getattr(self, name) is not None and (words := self._words(name)):
+                yield name, row, words
+
+    def _flags(self, backend: str) -> list[str]:
+        return [flag for _, row, words in self._given() if backend in row.flags for flag in row.render(backend, words)]
+
+    def _unsupported(self, backend: str) -> list[str]:
+        return [name for name, row, _ in self._given() if backend not in row.flags]
+
+
+def copy_options(table: type[Options], options: Options | dict[str, Any] | None) -> Options:
+    if options is None or isinstance(options, dict):
+        return table(**options or {}).__replace__()
+    if not isinstance(options, table):
+        raise TypeError(f"options must be a {table.__name__} or a dict, but got {type(options).__name__}")
+    return options.__replace__()
+
+
+def choice(argument: str, value: object, allowed: tuple[str, ...], error: type[Exception] = ValueError) -> str:
+    """`value`, a string in any case or a member of one of `cuda.core.typing`'s enums, as a plain string."""
+    if not isinstance(value, str) or value.lower() not in allowed:
+        raise error(f"Unsupported {argument}={value!r}: it must be one of {', '.join(map(repr, allowed))}")
+    return value.lower()
