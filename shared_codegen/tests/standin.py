@@ -1,0 +1,112 @@
+"""Builds a library's recording stand-in, and points the bindings at it. It proves marshalling only."""
+
+import ctypes
+import functools
+import importlib
+import os
+import subprocess
+
+from machine import MAJOR
+
+from bindgen.clang_session import SHIMS
+from bindgen.package import load_libraries, load_specs
+from bindgen.render import standin
+from bindgen.toolkits import load_toolkits
+
+LIBRARY_NAMES = [spec.name for spec in load_specs()]
+
+
+@functools.cache
+def model_of(name):
+    (toolkit,) = [toolkit for toolkit in load_toolkits() if toolkit.major == MAJOR]
+    return load_libraries(toolkit, [spec for spec in load_specs() if spec.name == name])[0]
+
+
+def compiler_flags(library, folder):
+    """For the real headers and the real C library, with shims only for the graphics headers."""
+    graphics = folder / "graphics"
+    graphics.mkdir()
+    for part in ("GL", "EGL", "vdpau"):
+        (graphics / part).symlink_to(SHIMS / part)
+    return ["-w", f"-I{graphics}", f"-I{library.include}"]
+
+
+class _Argument(ctypes.Structure):
+    _fields_ = (("address", ctypes.c_void_p), ("size", ctypes.c_size_t))
+
+
+_Recorder = ctypes.CFUNCTYPE(
+    None, ctypes.c_char_p, ctypes.POINTER(_Argument), ctypes.c_size_t, ctypes.c_void_p, ctypes.c_size_t
+)
+
+
+class Call:
+    """One call as the library saw it. What its pointers point at is valid only inside the handler."""
+
+    def __init__(self, symbol, raw, result_address, result_size):
+        self.symbol = symbol
+        self.raw = raw
+        self.result_size = result_size
+        self._result_address = result_address
+
+    def __getitem__(self, position):
+        return int.from_bytes(self.raw[position], "little")
+
+    def read(self, position, size):
+        return ctypes.string_at(self[position], size)
+
+    def items(self, position, ctype, count):
+        return list((ctype * count).from_address(self[position]))
+
+    def write(self, position, data):
+        ctypes.memmove(self[position], bytes(data), len(bytes(data)))
+
+    def returns(self, value):
+        data = value if isinstance(value, bytes) else value.to_bytes(self.result_size, "little", signed=value < 0)
+        ctypes.memmove(self._result_address, data, self.result_size)
+
+
+class StandIn:
+    def __init__(self, name, folder):
+        self.library = model_of(name)
+        self.module = importlib.import_module(f"cuda.bindings.{name}")
+        self.internal = importlib.import_module(f"cuda.bindings._internal.{name}")
+        source, self.path = folder / "standin.c", folder / "libstandin.so"
+        source.write_text(standin.render(self.library))
+        command = [os.environ.get("CC", "cc"), "-shared", "-fPIC", *compiler_flags(self.library, folder)]
+        subprocess.run([*command, source, "-o", self.path], check=True)
+        self._loaded = ctypes.CDLL(str(self.path))
+        self._recorder = _Recorder(self._record)
+        self._loaded.standin_set_recorder(self._recorder)
+        self.calls, self._handler, self._faults = [], None, []
+
+    def attach(self):
+        self.calls, self._handler, self._faults = [], None, []
+        self.internal._rebind(self._loaded._handle)
+
+    def detach(self):
+        self.internal._rebind(None)
+        self.raise_faults()
+
+    def on_call(self, handler):
+        """Run `handler(call)` inside each call from now on. Works as a decorator."""
+        self._handler = handler
+
+    def raise_faults(self):
+        """An exception cannot pass through C, so one from a handler is raised here."""
+        faults, self._faults = self._faults, []
+        if faults:
+            raise faults[0]
+
+    @property
+    def last(self):
+        return self.calls[-1]
+
+    def _record(self, symbol, arguments, count, result_address, result_size):
+        raw = [ctypes.string_at(arguments[index].address, arguments[index].size) for index in range(count)]
+        self.calls.append(Call(symbol.decode(), raw, result_address, result_size))
+        try:
+            if self._handler:
+                self._handler(self.last)
+        except BaseException as fault:
+            self._faults.append(fault)
