@@ -71,7 +71,12 @@ class Linker:
                     self._failure = error
                     raise
                 self._is_complete = True
-            return ObjectCode._init(self._backend.output(target), target, name=self._options.name)
+            try:
+                return ObjectCode._init(self._backend.output(target), target, name=self._options.name)
+            except Exception as error:
+                if target == "ptx" and not self._options.ptx:
+                    error.add_note("To link to PTX, set ptx=True in the options.")
+                raise
 
     def get_error_log(self) -> str:
         """The linker's errors so far. They can still be read after `close`."""

@@ -11,10 +11,14 @@ import os
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
-    from typing import Any, ClassVar, Self, TypeVar
+    from typing import Any, ClassVar, Self, TypeVar, dataclass_transform
 
     Kind = Callable[[Any], list[str]]
     Options = TypeVar("Options", bound="OptionTable")
+else:
+
+    def dataclass_transform():
+        return lambda decorator: decorator
 
 
 # A kind checks a value and turns it into words, one for each flag. A TypeError says what was expected.
@@ -128,20 +132,17 @@ class _FromRealDataclass:
         return value
 
 
-if TYPE_CHECKING:
-    from dataclasses import dataclass as lazy_dataclass
-else:
-
-    def lazy_dataclass(table):
-        table._rows = {name: row for name, row in vars(table).items() if isinstance(row, Option)}
-        table.__match_args__ = tuple(table._rows)
-        for name, row in table._rows.items():
-            setattr(table, name, row.default)
-        for name in ("__dataclass_fields__", "__dataclass_params__", "__signature__"):
-            setattr(table, name, _FromRealDataclass(table, name))
-        if table.__doc__:
-            table.__doc__ += "\n\n" + "\n".join(f"{name}: {row.summary}" for name, row in table._rows.items())
-        return table
+@dataclass_transform()
+def lazy_dataclass(table: type[Options]) -> type[Options]:
+    table._rows = {name: row for name, row in vars(table).items() if isinstance(row, Option)}
+    table.__match_args__ = tuple(table._rows)  # type: ignore[attr-defined, misc]
+    for name, row in table._rows.items():
+        setattr(table, name, row.default)
+    for name in ("__dataclass_fields__", "__dataclass_params__", "__signature__"):
+        setattr(table, name, _FromRealDataclass(table, name))
+    if table.__doc__:
+        table.__doc__ += "\n\n" + "\n".join(f"{name}: {row.summary}" for name, row in table._rows.items())
+    return table
 
 
 class OptionTable:

@@ -73,13 +73,31 @@ class Program:
             *symbols, code = bytes(entry).split(b"\0", len(names))
             return self._result(code, target, names, symbols)
 
+        is_exposed = cache is not None and self._is_exposed_to_restrict_leak(cache)
         compiled = self._run(target, names)
         if logs is not None and compiled.log:
             logs.write(compiled.log)
+        if self._job.code_type == "c++":
+            from . import restrict_leak
+
+            if self._job.options.restrict:
+                restrict_leak.probe()  # So that later compiles can warn.
+            else:
+                key = None if key and is_exposed and restrict_leak.probe() else key
+                restrict_leak.warn_if_known(stacklevel=2)
         # The key differs now if a header was saved meanwhile, and then nobody knows which version was compiled.
         if cache is not None and key and key == self._key(target, names, compiled=True):
             cache[key] = b"\0".join([*compiled.symbols, compiled.code])
         return self._result(compiled.code, target, names, compiled.symbols)
+
+    def _is_exposed_to_restrict_leak(self, cache: ProgramCacheResource) -> bool:
+        """The probe for it costs a small compile, so it is skipped where the answer is known or does not matter."""
+        from .caches import InMemoryProgramCache
+        from .toolchain import may_be_loaded
+
+        if self._job.code_type != "c++" or self._job.options.restrict or isinstance(cache, InMemoryProgramCache):
+            return False
+        return may_be_loaded("nvrtc")
 
     def _key(self, target: str, names: list[str | bytes], *, compiled: bool) -> bytes | None:
         from .cache_key import UnknownInputsError, key_of

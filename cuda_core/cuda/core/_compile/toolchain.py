@@ -29,7 +29,7 @@ def digest(*parts: bytes) -> bytes:
 
 
 def current_arch() -> str:
-    from cuda.core import Device
+    from cuda.core._device import Device
 
     try:
         return f"sm_{Device().arch}"
@@ -75,7 +75,7 @@ def library_fingerprint(name: str, *, load: bool) -> bytes:
     stored only under the fingerprint of the library that really made it.
     """
     if name not in _loaded_fingerprints:
-        if not load and (path := _library_that_would_load(name)):
+        if not load and not may_be_loaded(name) and (path := _library_that_would_load(name)):
             return _sample(path)
         from cuda.pathfinder import load_nvidia_dynamic_lib
 
@@ -92,18 +92,22 @@ def _sample(path: str) -> bytes:
         return digest(b"%d" % size, head, file.read(_SAMPLE_SIZE))
 
 
-def _library_that_would_load(name: str) -> str | None:
-    """Follows `load_nvidia_dynamic_lib` up to the load. None if the library is loaded already, or cannot be told."""
+def may_be_loaded(name: str) -> bool:
     if sys.platform == "win32":
-        return None
+        return True
+    from cuda.pathfinder._libraries import filenames
+    from cuda.pathfinder._loader_linux import already_loaded
+
+    return any(already_loaded(filename) for filename, major in filenames(name).items() if major in (BUILD_MAJOR, None))
+
+
+def _library_that_would_load(name: str) -> str | None:
+    """Follows `load_nvidia_dynamic_lib` up to the load."""
     from cuda.pathfinder._installs import loader_candidates
     from cuda.pathfinder._libraries import library_target
-    from cuda.pathfinder._loader_linux import already_loaded
     from cuda.pathfinder._search import Search
 
     search = Search(library_target(name), (BUILD_MAJOR,))
-    if any(map(already_loaded, search.filenames(BUILD_MAJOR))):
-        return None
     for found in search.matches(BUILD_MAJOR):
         for path in [found.path] if found.folder else loader_candidates(found.filename):
             if search.accepts(found.filename, path, BUILD_MAJOR):
