@@ -1,0 +1,117 @@
+"""Events."""
+
+from libc.stdint cimport uintptr_t
+
+from cuda.bindings cimport cydriver
+from cuda.core._context cimport Context, device_of
+from cuda.core._resource cimport enter_context, handle_or_null, hold, leave_context, live, new_resource
+from cuda.core._utils.status cimport check
+
+
+cdef int destroy_event(Resource event) except -1:
+    with nogil:
+        return cydriver.cuEventDestroy(<cydriver.CUevent>event.handle)
+
+
+cdef unsigned int event_flags(options) except? 0:
+    if options is None:
+        return cydriver.CU_EVENT_DISABLE_TIMING
+    from cuda.core._options import EventOptions, read_options
+
+    options = read_options(EventOptions, options)
+    if options.ipc_enabled and options.timing_enabled:
+        raise TypeError("options: an event with ipc_enabled cannot have timing_enabled")
+    return (
+        (0 if options.timing_enabled else <int>cydriver.CU_EVENT_DISABLE_TIMING)
+        | (<int>cydriver.CU_EVENT_BLOCKING_SYNC if options.blocking_sync else 0)
+        | (<int>cydriver.CU_EVENT_INTERPROCESS if options.ipc_enabled else 0)
+    )
+
+
+cdef Event create_event(Resource context, options):
+    cdef unsigned int flags = event_flags(options)
+    cdef cydriver.CUevent handle
+    cdef int status
+    cdef bint was_entered = enter_context(context)
+    with nogil:
+        status = cydriver.cuEventCreate(&handle, flags)
+    leave_context(was_entered)
+    check(status)
+    cdef Event event = <Event>hold(Event, new_resource(<uintptr_t>handle, destroy_event, context, None))
+    event.flags = flags
+    return event
+
+
+cdef class Event(Holder):
+    """A point in a stream's work. `later - earlier` is the time between two events, in milliseconds."""
+
+    def __init__(self, *args, **kwargs):
+        raise RuntimeError("an Event cannot be made directly: use Stream.record() or Device.create_event()")
+
+    def __sub__(self, other):
+        if not isinstance(other, Event):
+            return NotImplemented
+        cdef Resource start = live(other), end = live(self)
+        cdef float milliseconds
+        cdef int status
+        if not (self.is_timing_enabled and other.is_timing_enabled):
+            raise RuntimeError("to be subtracted, both events must be created with timing_enabled")
+        with nogil:
+            status = cydriver.cuEventElapsedTime(
+                &milliseconds, <cydriver.CUevent>start.handle, <cydriver.CUevent>end.handle
+            )
+        if status == cydriver.CUDA_ERROR_INVALID_HANDLE:
+            raise RuntimeError("to be subtracted, both events must have been recorded, in one context")
+        if status == cydriver.CUDA_ERROR_NOT_READY:
+            raise RuntimeError("to be subtracted, both events must have completed: call sync() on them first")
+        check(status)
+        return milliseconds
+
+    def sync(self):
+        """Wait until the recorded work is done."""
+        cdef Resource event = live(self)
+        cdef int status
+        with nogil:
+            status = cydriver.cuEventSynchronize(<cydriver.CUevent>event.handle)
+        check(status)
+
+    @property
+    def is_done(self):
+        """Whether the recorded work is done."""
+        cdef Resource event = live(self)
+        cdef int status
+        with nogil:
+            status = cydriver.cuEventQuery(<cydriver.CUevent>event.handle)
+        return status != cydriver.CUDA_ERROR_NOT_READY and check(status) == 0
+
+    @property
+    def is_timing_enabled(self):
+        """Whether the event records the time."""
+        return not self.flags & cydriver.CU_EVENT_DISABLE_TIMING
+
+    @property
+    def is_blocking_sync(self):
+        """Whether `sync()` sleeps instead of spinning."""
+        return self.flags & cydriver.CU_EVENT_BLOCKING_SYNC != 0
+
+    @property
+    def is_ipc_enabled(self):
+        """Whether the driver lets other processes open the event."""
+        return self.flags & cydriver.CU_EVENT_INTERPROCESS != 0
+
+    @property
+    def handle(self):
+        """The `CUevent`, which is null once closed."""
+        from cuda.bindings.driver import CUevent
+
+        return CUevent(handle_or_null(self))
+
+    @property
+    def context(self):
+        """The context that the event was made in."""
+        return hold(Context, live(self).context)
+
+    @property
+    def device(self):
+        """The device that the event was made on."""
+        return device_of(live(self).context)

@@ -1,0 +1,316 @@
+"""Turns Python objects into a kernel's arguments, checked against the sizes of its parameters."""
+
+cimport cython
+from cpython.buffer cimport PyBUF_SIMPLE, PyBUF_STRIDES, PyBuffer_Release, PyObject_GetBuffer
+from cpython.long cimport PyLong_AsLongLongAndOverflow
+from cpython.mem cimport PyMem_Free, PyMem_Malloc
+from libc.string cimport memcpy
+
+from cuda.bindings cimport cydriver
+from cuda.core._context cimport required_context
+from cuda.core._exchange.dlpack cimport DEVICE_CPU
+from cuda.core._memory.buffer cimport Buffer, PointerFacts, describe_pointer
+from cuda.core._memoryview cimport StridedMemoryView, view_of
+from cuda.core._resource cimport Resource, peek
+from cuda.core._stream cimport is_capturing
+from cuda.core._utils.status cimport check
+
+import sys
+
+
+cdef extern from "Python.h":
+    int PyFloat_Pack2(double value, char* target, int is_little_endian) except -1
+    int PyFloat_Pack4(double value, char* target, int is_little_endian) except -1
+
+cdef enum Kind:
+    # Python's numbers, which take the parameter's width.
+    INTEGER
+    REAL
+    COMPLEX
+    # Passed as their own bytes. Only an integer may be narrowed.
+    SIZED_INTEGER
+    SIZED_VALUE
+    # Passed as an address.
+    NULL_POINTER
+    BUFFER
+    VIEW
+    NUMPY_ARRAY
+    OTHER_ARRAY
+
+# Where one argument goes.
+cdef struct Slot:
+    char* target
+    size_t size
+
+cdef dict kind_by_type = {}
+# Programs can make ctypes types without end, and the table must not keep them all alive.
+cdef Py_ssize_t MAX_REMEMBERED_TYPES = 512
+
+
+cdef class Parameters:
+    """The sizes of a kernel's parameters."""
+
+    def __cinit__(self, str kernel_name, sizes):
+        self.kernel_name = kernel_name
+        self.count = len(sizes)
+        self.sizes = <size_t*>PyMem_Malloc(self.count * sizeof(size_t))
+        if self.sizes == NULL:
+            raise MemoryError()
+        for index, size in enumerate(sizes):
+            self.sizes[index] = size
+            self.storage_size += padded(size)
+
+    def __dealloc__(self):
+        PyMem_Free(self.sizes)
+
+
+cdef inline size_t padded(size_t size) noexcept:
+    return (size + 7) & ~<size_t>7
+
+
+cdef Kind classify(cls) except *:
+    # An object can only be NumPy's or ctypes' if the program has imported that module.
+    numpy, ctypes = sys.modules.get("numpy"), sys.modules.get("ctypes")
+    if numpy is not None:
+        if issubclass(cls, numpy.ndarray):
+            return NUMPY_ARRAY
+        # Before Python's numbers, which float64 and complex128 derive from.
+        if issubclass(cls, numpy.generic) and not issubclass(cls, numpy.character):
+            return SIZED_INTEGER if issubclass(cls, numpy.integer) else SIZED_VALUE
+    if ctypes is not None and issubclass(cls, ctypes.Structure.__base__):
+        return SIZED_INTEGER if getattr(cls, "_type_", None) in tuple("bBhHiIlLqQ") else SIZED_VALUE
+    # The bindings' handles have getPtr.
+    if issubclass(cls, int) or (hasattr(cls, "getPtr") and hasattr(cls, "__int__")):
+        return INTEGER
+    for base, kind in ((float, REAL), (complex, COMPLEX), (Buffer, BUFFER), (StridedMemoryView, VIEW)):
+        if issubclass(cls, base):
+            return kind
+    return NULL_POINTER if cls is type(None) else OTHER_ARRAY
+
+
+cdef inline Kind kind_of(value) except *:
+    cls = type(value)
+    if cls is int:
+        return INTEGER
+    if cls is Buffer:
+        return BUFFER
+    if cls is float:
+        return REAL
+    kind = kind_by_type.get(cls)
+    if kind is None:
+        if len(kind_by_type) >= MAX_REMEMBERED_TYPES:
+            kind_by_type.clear()
+        kind = kind_by_type[cls] = classify(cls)
+    return kind
+
+
+cdef int wrong_size(value, own_size, Slot slot) except -1:
+    raise TypeError(f"this {type(value).__name__} is {own_size} bytes, but the parameter is {slot.size} bytes")
+
+
+cdef int write_integer(number, Slot slot) except -1:
+    """Sizes do not say whether a parameter is signed, so either range is accepted."""
+    cdef int overflow = 0
+    cdef long long small = PyLong_AsLongLongAndOverflow(number, &overflow)
+    # CUDA's hosts are all little-endian, and the slot is padded to 8 bytes.
+    if not overflow and (slot.size == 8 or slot.size in (1, 2, 4) and fits(small, 8 * slot.size)):
+        memcpy(slot.target, &small, 8)
+        return 0
+    if slot.size not in (1, 2, 4, 8, 16):
+        wrong_size(number, "1, 2, 4, 8 or 16", slot)
+    try:
+        encoded = number.to_bytes(slot.size, "little", signed=number < 0)
+    except OverflowError:
+        raise OverflowError(f"{number} does not fit in the parameter's {slot.size} bytes") from None
+    memcpy(slot.target, <const char*>encoded, slot.size)
+    return 0
+
+
+cdef inline bint fits(long long number, size_t bits) noexcept:
+    return -(1LL << (bits - 1)) <= number < (1LL << bits)
+
+
+cdef int write_real(double number, Slot slot) except -1:
+    if slot.size == 8:
+        memcpy(slot.target, &number, 8)
+        return 0
+    if slot.size != 4 and slot.size != 2:
+        wrong_size(number, "2, 4 or 8", slot)
+    try:
+        return PyFloat_Pack4(number, slot.target, True) if slot.size == 4 else PyFloat_Pack2(number, slot.target, True)
+    except OverflowError:
+        raise OverflowError(f"{number} does not fit in a float of the parameter's {slot.size} bytes") from None
+
+
+cdef int write_complex(number, Slot slot) except -1:
+    cdef size_t half = slot.size // 2
+    if slot.size != 8 and slot.size != 16:
+        wrong_size(number, "8 or 16", slot)
+    write_real(number.real, Slot(slot.target, half))
+    return write_real(number.imag, Slot(slot.target + half, half))
+
+
+cdef size_t copy_if_same_size(value, Slot slot) except? 0:
+    """Return the value's size."""
+    cdef Py_buffer view
+    PyObject_GetBuffer(value, &view, PyBUF_SIMPLE)
+    cdef size_t size = view.len
+    if size == slot.size:
+        memcpy(slot.target, view.buf, size)
+    PyBuffer_Release(&view)
+    return size
+
+
+cdef int write_sized(value, Slot slot, bint is_integer) except -1:
+    cdef size_t size = copy_if_same_size(value, slot)
+    if size == slot.size:
+        return 0
+    if is_integer and size > slot.size:
+        return write_integer(int(getattr(value, "value", value)), slot)
+    return wrong_size(value, size, slot)
+
+
+cdef uintptr_t reachable(uintptr_t address) except? 0:
+    """The address by which a kernel reaches memory that may be the host's."""
+    cdef PointerFacts facts = describe_pointer(address)
+    cdef int can_page = 0
+    if not facts.is_device_accessible:
+        check(
+            cydriver.cuDeviceGetAttribute(
+                &can_page, cydriver.CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS, required_context().device_id
+            )
+        )
+        if not can_page:
+            raise ValueError(
+                "it is in pageable host memory, which this device cannot reach: use device, pinned or managed memory"
+            )
+    return facts.device_address
+
+
+cdef uintptr_t buffer_address(Buffer buffer, list owners) except? 0:
+    cdef Resource memory = peek(buffer)
+    cdef uintptr_t address
+    if memory is None:
+        raise RuntimeError("this Buffer has been closed")
+    if owners is not None:
+        owners.append(memory)
+    if memory.is_reachable or memory.size == 0:
+        return memory.handle
+    address = reachable(memory.handle)
+    memory.is_reachable = address == memory.handle
+    return address
+
+
+cdef uintptr_t numpy_address(array) except? 0:
+    cdef Py_buffer view
+    PyObject_GetBuffer(array, &view, PyBUF_STRIDES)
+    cdef uintptr_t address = <uintptr_t>view.buf if view.len else 0
+    PyBuffer_Release(&view)
+    return reachable(address) if address else 0
+
+
+cdef StridedMemoryView view_for_launch(array, uintptr_t stream):
+    if not hasattr(array, "__dlpack__") and not hasattr(array, "__cuda_array_interface__"):
+        raise TypeError(
+            f"a {type(array).__name__} cannot be passed to a kernel, which takes numbers, NumPy and ctypes values, "
+            "Buffers and arrays"
+        )
+    # A capture cannot wait for work outside it.
+    return view_of(array, -1 if stream == 0 or is_capturing(stream) else <object>stream)
+
+
+cdef uintptr_t array_address(value, Kind kind, uintptr_t stream, list owners) except? 0:
+    cdef StridedMemoryView view
+    cdef uintptr_t address
+    if kind == NUMPY_ARRAY:
+        address = numpy_address(value)
+    else:
+        value = view = value if kind == VIEW else view_for_launch(value, stream)
+        address = reachable(view.ptr) if view.place.type == DEVICE_CPU and view.size else view.ptr
+    if owners is not None:
+        owners.append(value)
+    return address
+
+
+cdef inline bint is_lone_record(array) except -1:
+    return array.ndim == 0 and array.dtype.names is not None
+
+
+cdef int write_argument(value, Slot slot, uintptr_t stream, list owners) except -1:
+    cdef Kind kind = kind_of(value)
+    cdef uintptr_t address = 0
+    if kind == INTEGER:
+        return write_integer(value if type(value) is int else int(value), slot)
+    if kind == REAL:
+        return write_real(value, slot)
+    if kind == COMPLEX:
+        return write_complex(value, slot)
+    if kind == SIZED_INTEGER or kind == SIZED_VALUE or kind == NUMPY_ARRAY and is_lone_record(value):
+        return write_sized(value, slot, kind == SIZED_INTEGER)
+    if kind == BUFFER:
+        address = buffer_address(<Buffer>value, owners)
+    elif kind != NULL_POINTER:
+        address = array_address(value, kind, stream, owners)
+    if slot.size != sizeof(address):
+        wrong_size(value, f"passed as a pointer of {sizeof(address)}", slot)
+    memcpy(slot.target, &address, sizeof(address))
+    return 0
+
+
+@cython.boundscheck(False)
+@cython.wraparound(False)
+cdef int pack(
+    Parameters parameters, tuple arguments, void** slots, char* storage, uintptr_t stream, list owners
+) except -1:
+    """Write the arguments into `storage`, and point `slots` at them.
+
+    Unless `stream` is 0, it is made to wait for the producers of other libraries' arrays. If `owners` is a list, it
+    receives whatever keeps the addresses valid.
+    """
+    cdef Py_ssize_t index = 0
+    if len(arguments) != parameters.count:
+        raise TypeError(
+            f"kernel {parameters.kernel_name} takes {parameters.count} arguments, but {len(arguments)} were given"
+        )
+    try:
+        for index in range(parameters.count):
+            slots[index] = storage
+            write_argument(arguments[index], Slot(storage, parameters.sizes[index]), stream, owners)
+            storage += padded(parameters.sizes[index])
+    except (TypeError, ValueError, OverflowError, RuntimeError, BufferError) as error:
+        error.args = (f"argument {index} of kernel {parameters.kernel_name}: {error}",)
+        raise
+    return 0
+
+
+cdef size_t natural_size(value) except? 0:
+    cdef Kind kind = kind_of(value)
+    cdef char unused
+    if kind == SIZED_INTEGER or kind == SIZED_VALUE or kind == NUMPY_ARRAY and is_lone_record(value):
+        return copy_if_same_size(value, Slot(&unused, 0))
+    return 16 if kind == COMPLEX else 8
+
+
+cdef Parameters guess_parameters(str kernel_name, tuple arguments):
+    """For a driver that cannot describe a kernel: every argument is taken to be right."""
+    return Parameters(kernel_name, [natural_size(value) for value in arguments])
+
+
+cdef class PackedArguments:
+    """Arguments that outlive one call. `packed[i]` is an argument's bytes, and `owners` keeps its addresses valid."""
+
+    def __cinit__(self, Parameters parameters not None, tuple arguments not None, uintptr_t stream=0):
+        self.parameters = parameters
+        self.owners = []
+        self.slots = <void**>PyMem_Malloc(parameters.count * sizeof(void*) + parameters.storage_size)
+        if self.slots == NULL:
+            raise MemoryError()
+        pack(parameters, arguments, self.slots, <char*>(self.slots + parameters.count), stream, self.owners)
+
+    def __dealloc__(self):
+        PyMem_Free(self.slots)
+
+    def __getitem__(self, Py_ssize_t index):
+        if not 0 <= index < self.parameters.count:
+            raise IndexError(f"there is no argument {index}")
+        return (<char*>self.slots[index])[:self.parameters.sizes[index]]

@@ -1,0 +1,56 @@
+"""Launching kernels."""
+
+from libc.stdint cimport uint64_t
+
+from cuda.bindings cimport cydriver
+from cuda.core._launch.arguments cimport PackedArguments, Parameters, pack
+from cuda.core._launch.config cimport NativeConfig, as_config
+from cuda.core._launch.kernel cimport Kernel, as_kernel
+from cuda.core._resource cimport Resource, enter_context, leave_context
+from cuda.core._stream cimport as_stream
+
+# Nearly every kernel's arguments fit on the stack. Each takes at least a word.
+cdef enum:
+    STACK_WORDS = 128
+
+
+cdef int explain_failure(int status, config, Kernel kernel) except -1:
+    if status == cydriver.CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE:
+        raise ValueError(
+            f"config.grid {config.grid} exceeds what the device can run at once, as a cooperative launch must: "
+            "see kernel.occupancy"
+        )
+    from cuda.core._utils.cuda_utils import driver_error
+
+    error = driver_error(status)
+    error.add_note(f"Launching the kernel {kernel.name} with {config}")
+    raise error
+
+
+def launch(stream, config, kernel, *kernel_args):
+    """Queue a kernel on a stream. Nothing is launched unless the arguments match its parameters in count and size."""
+    cdef Resource queue = as_stream(stream)
+    cdef Kernel function = as_kernel(kernel)
+    cdef NativeConfig native
+    cdef void* stack_slots[STACK_WORDS]
+    cdef uint64_t[STACK_WORDS] stack_storage
+    cdef void** slots = stack_slots
+    cdef Parameters parameters
+    cdef PackedArguments packed
+    cdef int status
+    as_config(config).fill(&native, <cydriver.CUstream>queue.handle)
+    cdef bint was_entered = enter_context(queue.context)
+    try:
+        parameters = function.parameters(kernel_args)
+        # To the packer, 0 means no stream. The null stream is the legacy one, or waits for it.
+        if parameters.storage_size <= sizeof(stack_storage) and parameters.count <= STACK_WORDS:
+            pack(parameters, kernel_args, slots, <char*>stack_storage, queue.handle or 1, None)
+        else:
+            packed = PackedArguments(parameters, kernel_args, queue.handle or 1)
+            slots = packed.slots
+        with nogil:
+            status = cydriver.cuLaunchKernelEx(&native.config, <cydriver.CUfunction>function.resource.handle, slots, NULL)
+    finally:
+        leave_context(was_entered)
+    if status:
+        explain_failure(status, config, function)

@@ -1,0 +1,342 @@
+"""Buffers, and the interface of whatever allocates them."""
+
+from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_FillInfo, PyBuffer_Release, PyObject_CheckBuffer, PyObject_GetBuffer
+from libc.stdint cimport uint8_t, uint16_t, uint32_t
+from libc.string cimport memcpy
+
+from cuda.bindings cimport cydriver
+from cuda.core._context cimport initialize
+from cuda.core._exchange.dlpack cimport (
+    CODE_INT,
+    DEVICE_CPU,
+    DEVICE_CUDA,
+    DEVICE_CUDA_HOST,
+    DEVICE_CUDA_MANAGED,
+    DataType,
+    check_export_request,
+    export_capsule,
+)
+from cuda.core._resource cimport (
+    FinalizedResource,
+    enter_context,
+    handle_or_null,
+    hold,
+    leave_context,
+    live,
+    new_resource,
+    peek,
+)
+from cuda.core._stream cimport Stream, as_stream, default_stream, is_capturing, order_streams, stream_context
+from cuda.core._utils.numbers cimport as_address, as_size
+from cuda.core._utils.status cimport check
+
+
+cdef class MemoryResource:
+    """Allocates buffers. A subclass defines everything but `is_managed`, and need not call `super().__init__()`."""
+
+    def allocate(self, size, *, stream):
+        """Return a `Buffer` of `size` bytes that can be used in the order of `stream`."""
+        raise undefined(self, "allocate")
+
+    def deallocate(self, ptr, size, *, stream):
+        """Take memory back, in the order of `stream`. A buffer calls this when it is released."""
+        raise undefined(self, "deallocate")
+
+    @property
+    def is_device_accessible(self):
+        """Whether a GPU can use the memory."""
+        raise undefined(self, "is_device_accessible")
+
+    @property
+    def is_host_accessible(self):
+        """Whether the CPU can use the memory."""
+        raise undefined(self, "is_host_accessible")
+
+    @property
+    def is_managed(self):
+        """Whether the memory migrates between the two."""
+        return False
+
+    @property
+    def device_id(self):
+        """The ordinal of the memory's device, or -1."""
+        raise undefined(self, "device_id")
+
+
+cdef object undefined(resource, str name):
+    return TypeError(f"{type(resource).__name__} must define {name}, as every MemoryResource does")
+
+
+cdef PointerFacts describe_pointer(uintptr_t address) except *:
+    cdef unsigned int memory_type = 0, is_managed = 0
+    cdef int device_id = -1
+    cdef cydriver.CUdeviceptr device_address = 0
+    cdef cydriver.CUpointer_attribute[4] attributes = [
+        cydriver.CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
+        cydriver.CU_POINTER_ATTRIBUTE_IS_MANAGED,
+        cydriver.CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
+        cydriver.CU_POINTER_ATTRIBUTE_DEVICE_POINTER,
+    ]
+    cdef void** results = [<void*>&memory_type, <void*>&is_managed, <void*>&device_id, <void*>&device_address]
+    cdef int status
+    initialize()
+    with nogil:
+        status = cydriver.cuPointerGetAttributes(4, attributes, results, address)
+    check(status)
+    if memory_type == 0:
+        return PointerFacts(-1, True, False, False, address)
+    cdef bint is_host_accessible = is_managed or memory_type == cydriver.CU_MEMORYTYPE_HOST
+    return PointerFacts(device_id, is_host_accessible, True, is_managed != 0, device_address or address)
+
+
+cdef Place buffer_place(Buffer buffer) except *:
+    if not buffer.is_device_accessible:
+        if not buffer.is_host_accessible:
+            raise BufferError("the buffer's memory resource says that neither the host nor a device can use it")
+        return Place(DEVICE_CPU, 0)
+    if not buffer.is_host_accessible:
+        return Place(DEVICE_CUDA, buffer.device_id)
+    return Place(DEVICE_CUDA_MANAGED if buffer.is_managed else DEVICE_CUDA_HOST, 0)
+
+
+cdef int release_on(Resource memory, Resource stream) except -1:
+    """A default stream is tied to the context that is current now, not to whichever is current at the release."""
+    if not memory.is_host_only:
+        memory.context = stream_context(stream)
+    memory.stream = stream
+    return 0
+
+
+cdef int return_to_memory_resource(Resource memory) except -1:
+    memory.memory_resource.deallocate(memory.handle, memory.size, stream=hold(Stream, memory.stream))
+    return 0
+
+
+cdef Resource memory_of(buffer, str name):
+    if not isinstance(buffer, Buffer):
+        raise TypeError(f"{name} must be a Buffer, not {type(buffer).__name__}")
+    return live(buffer)
+
+
+cdef int copy_buffer(dst, src, stream, options) except -1:
+    cdef Resource target = memory_of(dst, "dst"), source = memory_of(src, "src"), queue = as_stream(stream)
+    cdef int status
+    if target.size != source.size:
+        raise ValueError(f"buffer sizes mismatch: src has {source.size} bytes, and dst has {target.size}")
+    if options is not None:
+        from cuda.core._memory.copying import copy_batch
+
+        copy_batch(stream, [src], [dst], options=[options])
+    elif source.size:
+        was_entered = enter_context(queue.context)
+        with nogil:
+            status = cydriver.cuMemcpyAsync(target.handle, source.handle, source.size, <cydriver.CUstream>queue.handle)
+        leave_context(was_entered)
+        check(status)
+    return 0
+
+
+cdef size_t read_pattern(value, void* pattern) except 0:
+    """Return the pattern's width."""
+    cdef Py_buffer view
+    cdef size_t width
+    if isinstance(value, int):
+        if not 0 <= value < 256:
+            raise OverflowError(f"value must be in range [0, 256), not {value}: pass 2 or 4 bytes for a wider pattern")
+        (<uint8_t*>pattern)[0] = value
+        return 1
+    if not PyObject_CheckBuffer(value):
+        raise TypeError(f"value must be an int or support the buffer protocol, not {type(value).__name__}")
+    PyObject_GetBuffer(value, &view, PyBUF_SIMPLE)
+    width = view.len
+    memcpy(pattern, view.buf, min(width, sizeof(uint32_t)))
+    PyBuffer_Release(&view)
+    if width not in (1, 2, 4):
+        raise ValueError(f"value must be 1, 2, or 4 bytes, not {width}")
+    return width
+
+
+cdef int order_consumer(Resource memory, consumer) except -1:
+    """DLPack's consumer must not touch stream-ordered memory before its allocation is reached."""
+    if memory.stream is None or memory.context is None or consumer == -1:
+        return 0
+    cdef uintptr_t waiting = as_address(consumer or 1, "stream")
+    cdef bint was_entered = enter_context(memory.context)
+    try:
+        if not is_capturing(waiting) and not is_capturing(memory.stream.handle):
+            order_streams(waiting, memory.stream.handle, memory.context)
+    finally:
+        leave_context(was_entered)
+    return 0
+
+
+cdef class Buffer(Holder):
+    """A run of bytes that a device, the host or both can use. Closing it, or dropping it, gives the memory back."""
+
+    def __init__(self, *args, **kwargs):
+        raise RuntimeError("a Buffer cannot be made directly: use MemoryResource.allocate() or Buffer.from_handle()")
+
+    @classmethod
+    def from_handle(cls, ptr, size, mr=None, owner=None, *, stream=None):
+        """Wrap existing memory.
+
+        With `mr`, the buffer owns it, and calls `mr.deallocate` with `stream`, or else the default stream. With
+        `owner`, that object is kept alive. With neither, the caller keeps the memory alive.
+        """
+        cdef Resource memory
+        if mr is None:
+            if stream is not None:
+                raise ValueError("stream orders the deallocation, so it needs a memory resource (mr)")
+            memory = new_resource(0, NULL, None, owner)
+        elif owner is not None:
+            raise ValueError("owner and a memory resource (mr) cannot both be given")
+        elif not hasattr(mr, "deallocate"):
+            raise TypeError(f"mr must be a MemoryResource, not {type(mr).__name__}")
+        else:
+            memory = FinalizedResource.__new__(FinalizedResource)
+            memory.memory_resource = mr
+            memory.is_reachable = mr.is_device_accessible
+            memory.is_host_only = not memory.is_reachable
+            release_on(memory, as_stream(default_stream() if stream is None else stream))
+        memory.handle = 0 if ptr is None else as_address(ptr, "ptr")
+        memory.size = as_size(size, "size")
+        # Last, so that a call that fails leaves the memory with the caller.
+        if mr is not None:
+            memory.release = return_to_memory_resource
+        return hold(cls, memory)
+
+    def close(self, stream=None):
+        """Give up the memory, in the order of `stream` or else of the deallocation stream.
+
+        It is freed once every array and view that was made from the buffer has gone too.
+        """
+        if stream is not None and peek(self) is not None:
+            self.set_deallocation_stream(stream)
+        Holder.close(self)
+
+    def set_deallocation_stream(self, stream):
+        """Choose the stream that orders the release. All use of the memory must come before it on that stream."""
+        cdef Resource memory = live(self), queue = as_stream(stream)
+        if memory.release != NULL:
+            release_on(memory, queue)
+
+    def copy_to(self, dst=None, *, stream, options=None):
+        """Queue a copy into `dst`, or into a new buffer from the same resource, and return the destination."""
+        cdef Resource memory = live(self)
+        if dst is None:
+            if memory.memory_resource is None:
+                raise ValueError("dst must be given, because this buffer has no memory resource to allocate from")
+            dst = memory.memory_resource.allocate(memory.size, stream=stream)
+        copy_buffer(dst, self, stream, options)
+        return dst
+
+    def copy_from(self, src, *, stream, options=None):
+        """Queue a copy from `src`, a buffer of the same size."""
+        copy_buffer(self, src, stream, options)
+
+    def fill(self, value, *, stream):
+        """Queue a fill with one byte, given as an int, or with a bytes-like pattern of 1, 2 or 4 bytes."""
+        cdef Resource memory = live(self), queue = as_stream(stream)
+        cdef uint32_t pattern = 0
+        cdef size_t width = read_pattern(value, &pattern)
+        cdef cydriver.CUstream handle = <cydriver.CUstream>queue.handle
+        cdef int status
+        if memory.size % width:
+            raise ValueError(f"the buffer's size ({memory.size}) must be divisible by the size of value ({width})")
+        if memory.size == 0:
+            return
+        was_entered = enter_context(queue.context)
+        # CUDA's hosts are all little-endian.
+        with nogil:
+            if width == 1:
+                status = cydriver.cuMemsetD8Async(memory.handle, <uint8_t>pattern, memory.size, handle)
+            elif width == 2:
+                status = cydriver.cuMemsetD16Async(memory.handle, <uint16_t>pattern, memory.size // 2, handle)
+            else:
+                status = cydriver.cuMemsetD32Async(memory.handle, pattern, memory.size // 4, handle)
+        leave_context(was_entered)
+        check(status)
+
+    def __dlpack__(self, *, stream=None, max_version=None, dl_device=None, copy=None):
+        cdef Resource memory = live(self)
+        cdef Place place = buffer_place(self)
+        check_export_request(place, dl_device, copy)
+        if place.type == DEVICE_CUDA or stream is not None:
+            order_consumer(memory, stream)
+        return export_capsule(
+            memory, memory.handle, place, DataType(CODE_INT, 8, 1), (memory.size,), (1,), False, max_version
+        )
+
+    def __dlpack_device__(self):
+        cdef Place place = buffer_place(self)
+        return place.type, place.id
+
+    def __getbuffer__(self, Py_buffer* view, int flags):
+        cdef Resource memory = live(self)
+        if not self.is_host_accessible:
+            raise BufferError("the host cannot use this buffer's memory: copy it to a pinned buffer first")
+        # The view holds the memory, not this object, so it survives `close()`.
+        PyBuffer_FillInfo(view, memory, <void*>memory.handle, memory.size, False, flags)
+
+    @property
+    def handle(self):
+        """The address, which is 0 once closed."""
+        return handle_or_null(self)
+
+    @property
+    def size(self):
+        """The number of bytes, which is 0 once closed."""
+        cdef Resource memory = peek(self)
+        return 0 if memory is None else memory.size
+
+    @property
+    def memory_resource(self):
+        """The resource that the memory goes back to, or None."""
+        cdef Resource memory = peek(self)
+        return None if memory is None else memory.memory_resource
+
+    @property
+    def owner(self):
+        """The `owner` given to `from_handle`, or None."""
+        cdef Resource memory = peek(self)
+        return None if memory is None or memory.memory_resource is not None else memory.owner
+
+    @property
+    def device_id(self):
+        """The ordinal of the memory's device, or -1."""
+        resource = live(self).memory_resource
+        return describe_pointer(self.identity).device_id if resource is None else resource.device_id
+
+    @property
+    def is_device_accessible(self):
+        """Whether a GPU can use the memory."""
+        resource = live(self).memory_resource
+        if resource is None:
+            return describe_pointer(self.identity).is_device_accessible
+        return resource.is_device_accessible
+
+    @property
+    def is_host_accessible(self):
+        """Whether the CPU can use the memory."""
+        resource = live(self).memory_resource
+        return describe_pointer(self.identity).is_host_accessible if resource is None else resource.is_host_accessible
+
+    @property
+    def is_managed(self):
+        """Whether the memory migrates between the two."""
+        cdef Resource memory = live(self)
+        # A user's resource may hand out managed memory without saying so.
+        if getattr(memory.memory_resource, "is_managed", False):
+            return True
+        return not memory.is_host_only and describe_pointer(memory.handle).is_managed
+
+    def __eq__(self, other):
+        if not isinstance(other, Buffer):
+            return NotImplemented
+        return self.identity == (<Buffer>other).identity and self.size == other.size
+
+    def __hash__(self):
+        return self.identity >> 3
+
+    def __repr__(self):
+        return f"<{type(self).__name__} ptr={self.handle:#x} size={self.size}>"

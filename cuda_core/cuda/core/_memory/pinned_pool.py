@@ -1,0 +1,65 @@
+"""Pools of page-locked host memory."""
+
+import functools
+from typing import Any
+
+from cuda.bindings import driver
+from cuda.core._device import Device
+from cuda.core._host import Host
+from cuda.core._memory.locations import nearest_numa_node, to_driver
+from cuda.core._memory.pool import MemoryPool, RelaxedCapture
+from cuda.core._memory.pool_setup import PINNED, create_pool, current_pool
+from cuda.core._options import PinnedMemoryResourceOptions, read_options
+from cuda.core._utils.cuda_utils import handle_return
+from cuda.core._utils.versions import has_cuda, require_driver
+
+
+@functools.cache
+def _stand_in_pool() -> driver.CUmemoryPool:
+    """CUDA 12 cannot ask for the host's current pool, so the process shares this one."""
+    return create_pool(to_driver(Host()), PINNED)
+
+
+def _check_support(device: Device, numa_id: int | None) -> None:
+    if numa_id is None:
+        require_driver(13000, "A PinnedMemoryResource with no numa_id")
+        is_supported = device.properties.host_memory_pools_supported
+    else:
+        is_supported = device.properties.host_numa_memory_pools_supported
+    if not is_supported:
+        raise RuntimeError(f"{device} does not support this kind of host memory pool: use LegacyPinnedMemoryResource")
+
+
+class PinnedMemoryResource(MemoryPool):
+    """Page-locked memory from the host's current pool or, given `options`, from a new pool.
+
+    The host, and the device that is current when the resource is made, can use its buffers.
+    """
+
+    def __init__(self, options: PinnedMemoryResourceOptions | dict[str, Any] | None = None) -> None:
+        chosen = read_options(PinnedMemoryResourceOptions, {} if options is None else options)
+        self._host = Host(nearest_numa_node() if chosen.numa_id is None and chosen.ipc_enabled else chosen.numa_id)
+        device, location = Device(), to_driver(self._host)
+        _check_support(device, self._host.numa_id)
+        if options is None:
+            self._adopt(current_pool(location, PINNED) if has_cuda(13000) else _stand_in_pool(), False)
+        else:
+            self._adopt(create_pool(location, PINNED, chosen.max_size, chosen.ipc_enabled), True, chosen.ipc_enabled)
+        access = driver.CUmemAccessDesc()
+        access.location = to_driver(device)
+        access.flags = driver.CUmemAccess_flags.CU_MEM_ACCESS_FLAGS_PROT_READWRITE
+        with RelaxedCapture():
+            handle_return(driver.cuMemPoolSetAccess(self.handle, [access], 1))
+
+    @property
+    def numa_id(self) -> int:
+        """The memory's NUMA node, or -1 if the system places it."""
+        return -1 if self._host.numa_id is None else self._host.numa_id
+
+    @property
+    def device_id(self) -> int:
+        return -1
+
+    @property
+    def is_host_accessible(self) -> bool:
+        return True

@@ -1,0 +1,18 @@
+from libc.stdint cimport uintptr_t
+
+from cuda.core._exchange.dlpack cimport ImportedTensor, Place
+
+
+cdef class StridedMemoryView:
+    cdef readonly uintptr_t ptr
+    cdef readonly bint readonly
+    cdef readonly object exporting_obj
+    cdef Place place
+    cdef object owner             # Keeps the memory alive.
+    cdef ImportedTensor imported  # If set, it supplies the layout and the dtype when they are first asked for.
+    cdef object known_layout
+    cdef object known_dtype
+    cdef object __weakref__
+
+
+cdef StridedMemoryView view_of(source, stream_ptr)

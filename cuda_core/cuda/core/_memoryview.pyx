@@ -1,0 +1,343 @@
+"""Views of other libraries' arrays. numba-cuda imports this module by name."""
+
+cimport cython
+
+from cuda.core._context cimport current_context, primary_context
+from cuda.core._exchange.dlpack cimport (
+    CODE_COMPLEX,
+    DEVICE_CPU,
+    DEVICE_CUDA,
+    DEVICE_CUDA_HOST,
+    DEVICE_CUDA_MANAGED,
+    DataType,
+    ExchangeTable,
+    Tensor,
+    check_export_request,
+    exchange_table,
+    export_capsule,
+    import_from_method,
+    import_from_table,
+)
+from cuda.core._memory.buffer cimport Buffer, buffer_place, describe_pointer
+from cuda.core._resource cimport Resource, live
+from cuda.core._stream cimport as_stream, order_streams
+from cuda.core._utils.numbers cimport as_address
+
+from cuda.core._exchange.layout import StridedLayout
+
+
+cdef object dtypes():
+    """It imports NumPy, which a view needs only when asked for its dtype."""
+    import cuda.core._exchange.dtypes as module
+
+    return module
+
+
+cdef object consumer_stream(stream_ptr):
+    """The stream as both protocols number it: -1 for no ordering, and 1, never 0, for the legacy stream."""
+    if stream_ptr is None:
+        raise BufferError("stream_ptr=None is ambiguous for device memory: pass a stream, or -1 for no ordering")
+    if type(stream_ptr) is not int and hasattr(stream_ptr, "__cuda_stream__"):
+        return as_stream(stream_ptr).handle or 1
+    return -1 if stream_ptr == -1 else as_address(stream_ptr, "stream_ptr") or 1
+
+
+cdef int order_after(uintptr_t producer, consumer, int device_id) except -1:
+    if consumer == -1 or consumer == producer:
+        return 0
+    cdef Resource context = current_context()
+    if context is None or context.device_id != device_id:
+        context = primary_context(device_id)
+    return order_streams(consumer, producer, context)
+
+
+cdef ImportedTensor import_quickly(source, stream_ptr):
+    """None where `__dlpack__` has to decide."""
+    cdef ExchangeTable* table = exchange_table(source)
+    cdef void* producer = NULL
+    if table == NULL:
+        return None
+    cdef ImportedTensor imported = import_from_table(table, source)
+    cdef Place place = imported.tensor.device
+    # PyTorch conjugates lazily, and only its `__dlpack__` refuses a tensor whose memory is not yet conjugated.
+    if imported.tensor.dtype.code == CODE_COMPLEX and hasattr(source, "is_conj") and source.is_conj():
+        return None
+    if place.type == DEVICE_CUDA or place.type == DEVICE_CUDA_MANAGED:
+        consumer = consumer_stream(stream_ptr)
+        if consumer != -1:
+            table.current_stream(place.type, place.id, &producer)
+            order_after(<uintptr_t>producer or 1, consumer, place.id)
+    return imported
+
+
+cdef int fill_from_dlpack(StridedMemoryView view, source, stream_ptr) except -1:
+    cdef ImportedTensor imported = import_quickly(source, stream_ptr)
+    cdef int device_type
+    if imported is None:
+        device_type = source.__dlpack_device__()[0]
+        # NumPy can hold managed memory, but takes no stream.
+        has_streams = device_type == DEVICE_CUDA or (
+            device_type == DEVICE_CUDA_MANAGED and not hasattr(source, "__array_interface__")
+        )
+        imported = import_from_method(source, consumer_stream(stream_ptr) if has_streams else None)
+    view.place = imported.tensor.device
+    if view.place.type not in (DEVICE_CPU, DEVICE_CUDA, DEVICE_CUDA_HOST, DEVICE_CUDA_MANAGED):
+        raise BufferError(f"obj is on a device of DLPack type {view.place.type}, which is neither a CPU nor CUDA")
+    view.ptr = <uintptr_t>imported.tensor.data + imported.tensor.byte_offset
+    view.readonly = imported.is_readonly
+    view.owner = view.imported = imported
+    view.exporting_obj = source
+    return 0
+
+
+cdef int fill_from_interface(StridedMemoryView view, source, interface) except -1:
+    """The part that NumPy's array interface and CUDA's have in common."""
+    if interface.get("mask") is not None:
+        raise BufferError("obj has a mask, which a view cannot describe")
+    if not isinstance(interface.get("data"), (tuple, list)):
+        raise BufferError("the array interface of obj must give 'data' as (address, is_readonly)")
+    address, view.readonly = interface["data"]
+    view.ptr = as_address(address or 0, "the address in obj's array interface")
+    view.known_dtype = dtypes().from_interface(interface)
+    view.known_layout = StridedLayout(interface["shape"], interface.get("strides"), view.known_dtype.itemsize, True)
+    view.owner = view.exporting_obj = source
+    return 0
+
+
+cdef int fill_from_cuda_interface(StridedMemoryView view, source, interface, stream_ptr) except -1:
+    cdef Resource context
+    consumer = consumer_stream(stream_ptr)
+    fill_from_interface(view, source, interface)
+    view.place = Place(DEVICE_CUDA, describe_pointer(view.ptr).device_id)
+    if view.place.id < 0:  # An empty array has no address.
+        context = current_context()
+        view.place.id = 0 if context is None else context.device_id
+    producer = interface.get("stream")
+    if producer is not None:
+        order_after(as_address(producer, "the stream in obj's array interface") or 1, consumer, view.place.id)
+    return 0
+
+
+cdef int fill_from_any(StridedMemoryView view, source, stream_ptr) except -1:
+    if not hasattr(source, "__dlpack__"):
+        interface = getattr(source, "__cuda_array_interface__", None)
+        if interface is None:
+            raise BufferError(f"obj ({type(source).__name__}) has no __dlpack__ or __cuda_array_interface__")
+        return fill_from_cuda_interface(view, source, interface, stream_ptr)
+    try:
+        return fill_from_dlpack(view, source, stream_ptr)
+    except BufferError:
+        # DLPack cannot describe records, for one.
+        interface = getattr(source, "__cuda_array_interface__", None)
+        if interface is None or hasattr(source, "is_conj"):
+            raise
+    return fill_from_cuda_interface(view, source, interface, stream_ptr)
+
+
+cdef StridedMemoryView view_of(source, stream_ptr):
+    cdef StridedMemoryView view = StridedMemoryView.__new__(StridedMemoryView)
+    fill_from_any(view, source, stream_ptr)
+    return view
+
+
+cdef int set_layout(StridedMemoryView view, layout, dtype, lowest_byte, end_byte) except -1:
+    """The layout must stay between two offsets from `view.ptr`."""
+    if dtype is not None and dtype.itemsize != layout.itemsize:
+        raise ValueError(f"the itemsize of dtype ({dtype.itemsize}) does not match the layout's ({layout.itemsize})")
+    low, end = byte_bounds(layout)
+    if low < lowest_byte:
+        raise ValueError(f"the layout has a negative offset: it starts {lowest_byte - low} bytes before the memory")
+    if end > end_byte:
+        raise ValueError(f"the memory is too small: the layout needs {end} bytes, and there are {end_byte}")
+    view.known_layout = layout
+    view.known_dtype = dtype
+    return 0
+
+
+cdef tuple byte_bounds(layout):
+    low, high = layout.offset_bounds
+    return low * layout.itemsize, (high + 1) * layout.itemsize
+
+
+cdef object as_dtype(dtype):
+    return None if dtype is None else dtypes().numpy.dtype(dtype)
+
+
+cdef object layout_of(Tensor* tensor):
+    cdef int axis
+    shape = [tensor.shape[axis] for axis in range(tensor.ndim)]
+    has_strides = tensor.strides != NULL and tensor.ndim > 0
+    strides = [tensor.strides[axis] for axis in range(tensor.ndim)] if has_strides else None
+    return StridedLayout(shape, strides, (tensor.dtype.bits * tensor.dtype.lanes + 7) // 8)
+
+
+cdef class StridedMemoryView:
+    """The address, shape, strides and dtype of an array, whose memory it keeps alive.
+
+    `stream_ptr` is the stream on which the caller will use device memory: it is made to wait for the producer's work.
+    With -1, nothing waits.
+    """
+
+    def __init__(self, obj=None, stream_ptr=None):
+        import warnings
+
+        warnings.warn("StridedMemoryView(...) is deprecated: use from_any_interface()", DeprecationWarning)
+        if self.owner is not None:
+            raise RuntimeError("a StridedMemoryView cannot be initialized again")
+        if obj is not None:
+            fill_from_any(self, obj, stream_ptr)
+
+    @classmethod
+    def from_dlpack(cls, obj, stream_ptr=None):
+        """View an object that has `__dlpack__`."""
+        cdef StridedMemoryView view = StridedMemoryView.__new__(cls)
+        fill_from_dlpack(view, obj, stream_ptr)
+        return view
+
+    @classmethod
+    def from_cuda_array_interface(cls, obj, stream_ptr=None):
+        """View an object that has `__cuda_array_interface__`."""
+        cdef StridedMemoryView view = StridedMemoryView.__new__(cls)
+        fill_from_cuda_interface(view, obj, obj.__cuda_array_interface__, stream_ptr)
+        return view
+
+    @classmethod
+    def from_array_interface(cls, obj):
+        """View host memory that has NumPy's `__array_interface__`."""
+        cdef StridedMemoryView view = StridedMemoryView.__new__(cls)
+        fill_from_interface(view, obj, obj.__array_interface__)
+        view.place = Place(DEVICE_CPU, 0)
+        return view
+
+    @classmethod
+    def from_any_interface(cls, obj, stream_ptr=None):
+        """View an object through DLPack, or else through the CUDA Array Interface."""
+        cdef StridedMemoryView view = StridedMemoryView.__new__(cls)
+        fill_from_any(view, obj, stream_ptr)
+        return view
+
+    @classmethod
+    def from_buffer(cls, buffer, shape, strides=None, *, itemsize=None, dtype=None, is_readonly=False):
+        """View a `Buffer` as an array. `strides` count elements. Nothing is made to wait."""
+        if not isinstance(buffer, Buffer):
+            raise TypeError(f"buffer must be a Buffer, not {type(buffer).__name__}")
+        if itemsize is None and dtype is None:
+            raise ValueError("either itemsize or dtype must be given")
+        cdef Resource memory = live(buffer)
+        cdef StridedMemoryView view = StridedMemoryView.__new__(cls)
+        dtype = as_dtype(dtype)
+        layout = StridedLayout(shape, strides, dtype.itemsize if itemsize is None else itemsize)
+        set_layout(view, layout, dtype, 0, memory.size)
+        view.ptr = memory.handle
+        view.place = buffer_place(buffer)
+        view.readonly = is_readonly
+        view.owner = memory
+        view.exporting_obj = buffer
+        return view
+
+    def view(self, layout=None, dtype=None):
+        """View the same memory with another layout, or with another dtype of the layout's itemsize."""
+        if layout is None and dtype is None:
+            return self
+        if layout is not None and not isinstance(layout, StridedLayout):
+            raise TypeError(f"layout must be the _layout of a view, not {type(layout).__name__}")
+        cdef StridedMemoryView view = StridedMemoryView.__new__(type(self))
+        low, end = (0, (<Resource>self.owner).size) if isinstance(self.owner, Resource) else byte_bounds(self._layout)
+        set_layout(view, layout or self._layout, self.dtype if dtype is None else as_dtype(dtype), low, end)
+        view.ptr = self.ptr
+        view.place = self.place
+        view.readonly = self.readonly
+        view.owner = self.owner
+        view.exporting_obj = self.exporting_obj
+        return view
+
+    def copy_from(self, other, stream, allocator=None, blocking=None):
+        """Copy the elements of `other`, a view of the same shape and dtype, into this one.
+
+        `allocator` supplies scratch memory if two device views overlap. Unless `blocking` says otherwise, the call
+        waits for `stream` when either view is of host memory.
+        """
+        from cuda.core._exchange.strided_copy import copy_view
+
+        copy_view(self, other, stream, allocator, blocking)
+
+    def copy_to(self, other, stream=None, allocator=None, blocking=None):
+        """Copy this view's elements into `other`. See `copy_from`."""
+        from cuda.core._exchange.strided_copy import copy_view
+
+        copy_view(other, self, stream, allocator, blocking)
+
+    def __dlpack__(self, *, stream=None, max_version=None, dl_device=None, copy=None):
+        cdef DataType dtype = DataType(0, 0, 1)
+        check_export_request(self.place, dl_device, copy)
+        if self.imported is not None:
+            dtype = self.imported.tensor.dtype
+        elif self.known_dtype is None:
+            raise BufferError("a view with no dtype cannot be exported: give from_buffer() a dtype")
+        else:
+            dtype.code, dtype.bits = dtypes().to_dlpack(self.known_dtype)
+        layout = self._layout
+        return export_capsule(
+            self, self.ptr, self.place, dtype, layout.shape, layout.explicit_strides, self.readonly, max_version
+        )
+
+    def __dlpack_device__(self):
+        return self.place.type, self.place.id
+
+    @property
+    def device_id(self):
+        """The device's ordinal, or -1 for ordinary host memory."""
+        return self.place.id if self.place.type > DEVICE_CPU else -1
+
+    @property
+    def is_device_accessible(self):
+        """Whether the producer says that a GPU can use the memory."""
+        return self.place.type > DEVICE_CPU
+
+    @property
+    def _is_on_device(self):
+        return self.place.type == DEVICE_CUDA
+
+    @property
+    def _layout(self):
+        with cython.critical_section(self):
+            if self.known_layout is None:
+                if self.imported is None:
+                    raise ValueError("this StridedMemoryView is empty")
+                self.known_layout = layout_of(self.imported.tensor)
+            return self.known_layout
+
+    @property
+    def shape(self):
+        """The extent of each axis."""
+        return self._layout.shape
+
+    @property
+    def strides(self):
+        """The step along each axis, in elements. None means dense, in C order."""
+        return self._layout.strides
+
+    @property
+    def size(self):
+        """The number of elements."""
+        return self._layout.volume
+
+    @property
+    def dtype(self):
+        """The NumPy dtype, or None if only an itemsize was given. bfloat16 and the float8 types need ml_dtypes."""
+        if self.imported is None:
+            return self.known_dtype
+        cdef DataType dtype = self.imported.tensor.dtype
+        return dtypes().from_dlpack(dtype.code, dtype.bits, dtype.lanes)
+
+    def __repr__(self):
+        if self.owner is None:
+            return "StridedMemoryView()"
+        try:
+            dtype = self.dtype
+        except NotImplementedError:
+            dtype = "unknown"
+        return (
+            f"StridedMemoryView(ptr={self.ptr:#x}, shape={self.shape}, strides={self.strides}, dtype={dtype}, "
+            f"device_id={self.device_id}, readonly={self.readonly}, exporting_obj={type(self.exporting_obj).__name__})"
+        )

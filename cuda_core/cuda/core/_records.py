@@ -1,0 +1,20 @@
+"""The named tuples that queries return."""
+
+from typing import NamedTuple
+
+
+class ComputeCapability(NamedTuple):
+    major: int
+    minor: int
+
+
+class ParamInfo(NamedTuple):
+    """Where a kernel's parameter lies, in bytes."""
+
+    offset: int
+    size: int
+
+
+class MaxPotentialBlockSizeOccupancyResult(NamedTuple):
+    min_grid_size: int
+    max_block_size: int

@@ -1,0 +1,156 @@
+"""The ownership mechanism.
+
+A `Resource` owns one CUDA handle and holds the resources that the handle depends on. It is released when its last
+reference goes. Users see a `Holder`, whose `close()` only drops one reference. So whatever needs a handle later keeps
+the `Resource`, never the `Holder`, and no order of closing can leave it with a dead handle.
+"""
+
+cimport cython
+from cpython.ref cimport Py_INCREF
+
+from cuda.bindings cimport cydriver
+from cuda.core._driver_threads cimport drop_later, is_finalizing, is_in_callback
+from cuda.core._utils.status cimport check
+
+import os
+
+cdef unsigned int fork_count = 0
+
+
+def _count_fork():
+    global fork_count
+    fork_count += 1
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_count_fork)
+
+
+cdef bint enter_context(Resource context) except -1:
+    """Make a context current, if there is one. Pass the result to `leave_context`."""
+    cdef cydriver.CUcontext current = NULL
+    if context is None:
+        return False
+    check(cydriver.cuCtxGetCurrent(&current))
+    if <uintptr_t>current == context.handle:
+        return False
+    check(cydriver.cuCtxPushCurrent(<cydriver.CUcontext>context.handle))
+    return True
+
+
+cdef int leave_context(bint was_entered) except -1:
+    cdef cydriver.CUcontext popped
+    return check(cydriver.cuCtxPopCurrent(&popped)) if was_entered else 0
+
+
+cdef int release_in_context(Resource resource, Release release) except -1:
+    # The collector may run in the middle of a stream capture, which a release in the default mode would invalidate.
+    cdef cydriver.CUstreamCaptureMode mode = cydriver.CU_STREAM_CAPTURE_MODE_RELAXED
+    cdef bint was_entered = enter_context(resource.context)
+    cdef bint is_relaxed = cydriver.cuThreadExchangeStreamCaptureMode(&mode) == cydriver.CUDA_SUCCESS
+    cdef int status
+    try:
+        status = release(resource)
+    finally:
+        if is_relaxed:
+            cydriver.cuThreadExchangeStreamCaptureMode(&mode)
+        leave_context(was_entered)
+    # With the driver or the context gone, so is the resource.
+    if status in (cydriver.CUDA_ERROR_DEINITIALIZED, cydriver.CUDA_ERROR_CONTEXT_IS_DESTROYED):
+        return 0
+    return check(status)
+
+
+# The collector never clears a resource, so even in a cycle it goes before what it depends on.
+@cython.no_gc_clear
+cdef class Resource:
+    def __cinit__(self):
+        self.fork_count = fork_count
+
+    def __dealloc__(self):
+        self.finish()
+
+    cdef void finish(self) noexcept:
+        cdef Release release = self.release
+        self.release = NULL
+        # A forked child owns nothing of its parent's. At exit, the system takes everything back.
+        if release == NULL or self.fork_count != fork_count or is_finalizing():
+            return
+        if is_in_callback():
+            self.finish_later(release)
+            return
+        try:
+            if self.is_host_only:
+                release(self)
+            else:
+                release_in_context(self, release)
+        except Exception as error:
+            import warnings
+
+            from cuda.core._utils.cuda_utils import CUDAWarning
+
+            warnings.warn(f"the CUDA resource at {self.handle:#x} could not be released: {error}", CUDAWarning)
+
+    cdef void finish_later(self, Release release) noexcept:
+        cdef Resource heir = new_resource(self.handle, release, self.context, self.owner)
+        heir.size = self.size
+        heir.stream = self.stream
+        heir.memory_resource = self.memory_resource
+        heir.is_host_only = self.is_host_only
+        Py_INCREF(heir)
+        drop_later(<void*>heir)
+
+
+@cython.no_gc_clear
+cdef class FinalizedResource(Resource):
+    """For a release that runs a user's code: in a cycle, it comes before the collector clears the user's objects."""
+
+    def __del__(self):
+        self.finish()
+
+
+cdef Resource new_resource(uintptr_t handle, Release release, Resource context, object owner):
+    cdef Resource resource = Resource.__new__(Resource)
+    resource.handle = handle
+    resource.release = release
+    resource.context = context
+    resource.owner = owner
+    return resource
+
+
+cdef class Holder:
+    """A handle that can be closed. Two are equal if they are of one kind and were made for the same handle."""
+
+    def close(self):
+        """Give up the handle. It is released once nothing else needs it. Closing again does nothing."""
+        cdef Resource resource
+        with cython.critical_section(self):
+            resource = self.resource
+            self.resource = None
+        del resource
+
+    @property
+    def is_closed(self):
+        """Whether `close()` has been called."""
+        return peek(self) is None
+
+    def __enter__(self):
+        live(self)
+        return self
+
+    def __exit__(self, exc_type, exc_value, traceback):
+        self.close()
+
+    def __eq__(self, other):
+        if type(other) is not type(self):
+            return NotImplemented
+        return self.identity == (<Holder>other).identity
+
+    def __hash__(self):
+        return self.identity >> 3
+
+    def __repr__(self):
+        return f"<{type(self).__name__} handle={handle_or_null(self):#x}>"
+
+    def __reduce__(self):
+        raise TypeError(f"a {type(self).__name__} belongs to this process, and cannot be pickled or copied")
