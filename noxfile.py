@@ -3,7 +3,6 @@
 import shutil
 import sys
 import tomllib
-from functools import partial
 from pathlib import Path
 
 import nox
@@ -66,17 +65,20 @@ def test(session: nox.Session, major: str) -> None:
     session.run("pytest", *session.posargs)
 
 
+def add_sessions(major: str) -> None:
+    @nox.session(name=f"build-{major}")
+    def build_major(session: nox.Session) -> None:
+        """Build this major's wheels into dist/."""
+        build(session, major)
+
+    @nox.session(name=f"test-{major}", requires=[f"build-{major}"])
+    def test_major(session: nox.Session) -> None:
+        """Run the tests on this major's wheels. Arguments go to pytest."""
+        test(session, major)
+
+
 for each in MAJORS:
-    for task, summary, needs in (
-        (build, f"Build the CUDA {each} wheels into dist/cu{each}.", []),
-        (test, f"Run the tests on the CUDA {each} wheels. Arguments go to pytest.", [f"build-{each}"]),
-    ):
-
-        def run(session: nox.Session, task: partial[None] = partial(task, major=each)) -> None:  # noqa: B008
-            task(session)
-
-        run.__doc__ = summary
-        nox.session(run, name=f"{task.__name__}-{each}", requires=needs)
+    add_sessions(each)
 
 
 @nox.session

@@ -11,7 +11,8 @@ function = driver.CUfunction(0x5555AAAA4000)
 threads = driver.CUdevice_attribute.CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK
 memory_type = driver.CUpointer_attribute.CU_POINTER_ATTRIBUTE_MEMORY_TYPE
 host = bytearray(1024)
-values, types = (int(pointer), int(pointer), 2.0, 1000), (ctypes.c_void_p, ctypes.c_void_p, ctypes.c_float, ctypes.c_int)
+values = (int(pointer), int(pointer), 2.0, 1000)
+types = (ctypes.c_void_p, ctypes.c_void_p, ctypes.c_float, ctypes.c_int)
 four, sixteen = (values, types), (values * 4, types * 4)
 config, attribute = driver.CUlaunchConfig(), driver.CUlaunchAttribute()
 """

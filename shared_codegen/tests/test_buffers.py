@@ -38,7 +38,7 @@ def test_numbers_are_addresses_and_ctypes_objects_are_buffers(library):
 def test_bad_buffers(library):
     with pytest.raises(ValueError, match="srcHost: holds 3 bytes, but the call needs 4"):
         driver.cuMemcpyHtoD(0, b"abc", 4)
-    with pytest.raises(ValueError, match="srcHost: this numpy.ndarray is not one contiguous"):
+    with pytest.raises(ValueError, match=r"srcHost: this numpy\.ndarray is not one contiguous"):
         driver.cuMemcpyHtoD(0, np.zeros(8)[::2], 4)
     with pytest.raises(ValueError, match="dstHost: the call writes to it, but this memoryview is read-only"):
         driver.cuMemcpyDtoH(memoryview(b"abcd"), 0, 4)
@@ -112,5 +112,7 @@ def test_text_outputs_have_the_length_that_was_asked_for(library):
 def test_a_count_may_be_the_result_of_a_division(library):
     driver.cuLaunchKernel(0, 1023 / 256, np.ceil(1.5), np.int8(1), 1, 1, 1, 0, 0, None, 0)
     assert [library.last[position] for position in (1, 2, 3)] == [3, 2, 1]
+    driver.cuMemcpyHtoD(2**40 + 16 / 2, 16 / 2, 0)
+    assert [library.last[position] for position in (0, 1)] == [2**40 + 8, 8]
     with pytest.raises(ValueError, match="bytesize: nan is not a finite number"):
         driver.cuMemAlloc(float("nan"))

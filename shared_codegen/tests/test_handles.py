@@ -68,7 +68,7 @@ def test_a_handle_of_another_family_is_refused(standin):
     with pytest.raises(TypeError, match="dptr: expected CUdeviceptr, got CUstream"):
         driver.cuMemFreeAsync(driver.CUstream(1), driver.CUdeviceptr(2))
     with pytest.raises(TypeError, match="dptr: expected CUdeviceptr, got float"):
-        driver.cuMemFree(4096.0)
+        driver.cuMemFree(4096.5)
     assert library.calls == []
 
 

@@ -3,7 +3,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-
 CASES = Path(__file__).parent / "typing_cases"
 
 

@@ -193,7 +193,8 @@ def test_a_pickled_ipc_handle_opens_in_another_process(memory, read):
         import pickle
         from cuda.bindings import driver
         driver.cuInit(0), driver.cuCtxSetCurrent(driver.cuDevicePrimaryCtxRetain(0)[1])
-        status, pointer = driver.cuIpcOpenMemHandle(pickle.loads({pickle.dumps(ok(driver.cuIpcGetMemHandle(memory)))}), 1)
+        handle = pickle.loads({pickle.dumps(ok(driver.cuIpcGetMemHandle(memory)))})
+        status, pointer = driver.cuIpcOpenMemHandle(handle, 1)
         print(int(status), driver.cuMemsetD32(pointer, 9, 1)[0].name, driver.cuCtxSynchronize()[0].name)
     """
     assert run_python(code) == "0 CUDA_SUCCESS CUDA_SUCCESS"
@@ -277,8 +278,8 @@ def test_calls_that_keep_the_gil_never_wait_for_a_callback():
         time.sleep(0.3)
         for attribute in driver.CUdevice_attribute:
             driver.cuDeviceGetAttribute(attribute, 0)
-        results = [driver.cuGetErrorName(1), driver.cuGetErrorString(1), driver.cuDriverGetVersion(), driver.cuDeviceGet(0),
-                   driver.cuDeviceGetCount(), driver.cuCtxGetCurrent(), driver.cuCtxGetDevice()]
+        results = [driver.cuGetErrorName(1), driver.cuGetErrorString(1), driver.cuDriverGetVersion(),
+                   driver.cuDeviceGet(0), driver.cuDeviceGetCount(), driver.cuCtxGetCurrent(), driver.cuCtxGetDevice()]
         finished.set()
         print(sum(status for status, _ in results))
     """

@@ -86,6 +86,8 @@ struct Type {
     Type *canonical;
     PyTypeObject *cls;
     PyObject *by_value;
+    struct Shortcut *shortcuts;
+    size_t shortcut_mask;
 };
 
 /* The type of value that goes with one attribute or option. */

@@ -6,10 +6,15 @@ PyObject *bits_to_int(const Type *type, uint64_t bits) {
     return type->flags & TYPE_SIGNED ? PyLong_FromLongLong((long long)bits) : PyLong_FromUnsignedLongLong(bits);
 }
 
-/* Any object with `__index__` or `__int__`. Reals count only where programs pass the result of `/`. */
-static uint64_t read_integer(PyObject *value, int64_t minimum, uint64_t maximum, int allow_real, const char *expected,
+/* Programs pass the result of `/` for counts, where it is truncated, and for addresses, where it must be whole. */
+enum { NO_REALS, WHOLE_REALS, ANY_REALS };
+
+/* Any object with `__index__` or `__int__`. */
+static uint64_t read_integer(PyObject *value, int64_t minimum, uint64_t maximum, int reals, const char *expected,
                              const char *name) {
     PyNumberMethods *slots = Py_TYPE(value)->tp_as_number;
+    int is_whole = PyFloat_Check(value) && floor(PyFloat_AS_DOUBLE(value)) == PyFloat_AS_DOUBLE(value);
+    int allow_real = reals == ANY_REALS || (reals == WHOLE_REALS && is_whole);
     if (!slots || !(slots->nb_index || (slots->nb_int && (allow_real || !slots->nb_float))))
         return (uint64_t)wrong_type(value, expected, name);
     PyObject *number = slots->nb_index && !(allow_real && slots->nb_int) ? PyNumber_Index(value) : PyNumber_Long(value);
@@ -37,7 +42,7 @@ static uint64_t read_integer(PyObject *value, int64_t minimum, uint64_t maximum,
 }
 
 uint64_t convert_integer(PyObject *value, int64_t minimum, uint64_t maximum, const char *name) {
-    return read_integer(value, minimum, maximum, 1, "an integer", name);
+    return read_integer(value, minimum, maximum, ANY_REALS, "an integer", name);
 }
 
 double to_double(PyObject *value, const char *name) {
@@ -72,13 +77,14 @@ uint64_t convert_named(PyObject *value, Type *type, const char *name) {
         if (type->kind != KIND_HANDLE || !can_stand_for(box->type, type)) return (uint64_t)wrong_type(value, type->name, name);
         if (box->type->maximum == type->maximum) return read_bits(type, box->data);
     }
-    return read_integer(value, minimum_of(type), type->maximum, 0, type->name, name);
+    int reals = type->kind == KIND_HANDLE && !(type->flags & TYPE_POINTER) ? WHOLE_REALS : NO_REALS;
+    return read_integer(value, minimum_of(type), type->maximum, reals, type->name, name);
 }
 
 void *to_address(PyObject *value, const char *name) {
     if (value == Py_None) return NULL;
     if (is_handle(value) && ((Box *)value)->type->size == sizeof(void *)) return read_pointer(((Box *)value)->data);
-    uint64_t bits = read_integer(value, 0, UINTPTR_MAX, 0, "an address", name);
+    uint64_t bits = read_integer(value, 0, UINTPTR_MAX, WHOLE_REALS, "an address", name);
     return bits == UINT64_MAX && PyErr_Occurred() ? NULL : (void *)(uintptr_t)bits;
 }
 

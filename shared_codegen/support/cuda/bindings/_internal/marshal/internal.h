@@ -48,9 +48,12 @@ Box *new_struct(PyTypeObject *cls, Type *type);
 PyObject *enum_member(Type *type, uint64_t bits);
 int prepare_enums(void);
 
-/* members.c */
+/* members.c, shortcuts.c */
 PyObject *get_member(PyObject *self, void *member);
 int set_member(PyObject *self, PyObject *value, void *member);
+int add_shortcuts(Type *type);
+PyObject *get_attribute(PyObject *self, PyObject *name);
+int set_attribute(PyObject *self, PyObject *name, PyObject *value);
 int store_text(char *target, size_t capacity, int terminated, PyObject *value, const char *name);
 
 /* ownership.c */
@@ -95,6 +98,19 @@ static inline void write_bits(const Type *type, void *target, uint64_t bits) {
     else if (USUALLY(type->size == 8)) WRITE_AS(uint64_t)
     else if (type->size == 2) WRITE_AS(uint16_t)
     else WRITE_AS(uint8_t)
+}
+
+/* Sets a member from the usual values, a small int or a handle of its own class. Returns whether it did. */
+static inline int set_quickly(Box *box, const Member *member, PyObject *value) {
+    Type *type = member->type;
+    uint64_t bits;
+    if (member->shape != SHAPE_VALUE || type->kind > KIND_HANDLE) return 0;
+    if (!USUALLY(read_small_integer(value, &bits) && bits <= type->maximum)) {
+        if (type->kind != KIND_HANDLE || !Py_IS_TYPE(value, type->cls)) return 0;
+        bits = read_bits(type, box_data(value));
+    }
+    write_bits(type, box->data + member->offset, bits);
+    return 1;
 }
 
 static inline void *read_pointer(const void *source) {

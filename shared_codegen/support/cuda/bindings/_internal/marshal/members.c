@@ -135,19 +135,13 @@ static int store_elements(Box *box, char *slot, PyObject *value, const Member *m
 int set_member(PyObject *self, PyObject *value, void *closure) {
     const Member *member = closure;
     Box *box = (Box *)self;
-    Type *type = member->type;
     char *slot = box->data + member->offset;
-    uint64_t number;
     if (!value) {
         PyErr_Format(PyExc_AttributeError, "%s: a struct member cannot be deleted", member->name);
         return -1;
     }
     switch (member->shape) {
     case SHAPE_VALUE:
-        if (USUALLY(type->kind <= KIND_HANDLE && read_small_integer(value, &number) && number <= type->maximum)) {
-            write_bits(type, slot, number);
-            return 0;
-        }
         return store_element(root_of(box), slot, value, member);
     case SHAPE_TEXT:
     case SHAPE_BYTES:

@@ -129,6 +129,8 @@ PyTypeObject StructBase = {
     .tp_init = accept_any_arguments,
     .tp_dealloc = free_box,
     .tp_repr = struct_repr,
+    .tp_getattro = get_attribute,
+    .tp_setattro = set_attribute,
     .tp_methods = methods,
 };
 
@@ -140,6 +142,8 @@ int make_struct_class(Type *type) {
     made->cls.tp_basicsize = (Py_ssize_t)((sizeof(Box) + space_for(type) + 7) & ~(size_t)7);
     if (type->base) {
         type->flags |= type->base->flags;
+        type->shortcuts = type->base->shortcuts;
+        type->shortcut_mask = type->base->shortcut_mask;
         return PyType_Ready(&made->cls);
     }
     if (type->flags & TYPE_PORTABLE) made->cls.tp_methods = portable_methods;
@@ -150,5 +154,5 @@ int make_struct_class(Type *type) {
         accessors[i] = (PyGetSetDef){member->name, get_member, set_member, member->doc, (void *)member};
         if (member->shape == SHAPE_LIST && !(member->flags & ALLOW_NULL)) type->flags |= TYPE_HAS_LISTS;
     }
-    return PyType_Ready(&made->cls);
+    return PyType_Ready(&made->cls) < 0 ? -1 : add_shortcuts(type);
 }
