@@ -56,7 +56,7 @@ class BuildPython(build_py):
 class BuildExtensions(build_ext):
     def run(self) -> None:
         major = core_target.build_major()
-        base = Path(self.get_finalized_command("build").build_base)
+        base = Path(self.build_temp).parent
         # Cython sees only relative paths, so the C that it writes is the same in every checkout.
         copy_declarations(core_target.declarations(major), base / "pxd" / "cuda" / "bindings")
         translated = cythonize(  # type: ignore[no-untyped-call]
@@ -90,7 +90,7 @@ class BuildExtensions(build_ext):
 
 
 class SourceArchive(sdist):
-    def make_release_tree(self, base_dir: str, files: list[str]) -> None:  # type: ignore[override]
+    def make_release_tree(self, base_dir: str, files: list[str]) -> None:
         super().make_release_tree(base_dir, files)
         for major in core_target.BINDINGS_REQUIREMENTS:
             target = Path(base_dir, core_target.CARRIED_DECLARATIONS, f"cu{major}")

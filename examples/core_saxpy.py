@@ -29,7 +29,7 @@ if __name__ == "__main__":
         Device()
     except (DynamicLibNotFoundError, CUDAError) as reason:
         cubin = Program(SOURCE, "c++", {"arch": "sm_80"}).compile("cubin")
-        print(f"Compiled saxpy to {len(cubin.code)} bytes for sm_80, but found no GPU to launch it on.")
-        print(f"({str(reason).splitlines()[0]})")
+        print(f"Compiled saxpy to {len(cubin.code)} bytes for sm_80.")
+        print(f"Found no GPU to launch it on: {str(reason).splitlines()[0]}")
     else:
         saxpy()

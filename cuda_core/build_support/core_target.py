@@ -33,7 +33,7 @@ def _stop(reason: str) -> NoReturn:
 
 
 def read_version(path: Path) -> str:
-    return re.findall(r"""__version__ = (?:version = )?["']([^"']+)""", path.read_text("utf-8"))[0]
+    return str(re.findall(r"""__version__ = (?:version = )?["']([^"']+)""", path.read_text("utf-8"))[0])
 
 
 def _installed_bindings() -> Path | None:

@@ -14,7 +14,7 @@ from cuda.core import Buffer, LaunchConfig, MemoryResource
 
 pytestmark = pytest.mark.ours_only
 
-RECORD = numpy.array([(1, 2.5)], numpy.dtype([("a", "i4"), ("b", "f8")], align=True))
+RECORD = numpy.frombuffer(struct.pack("id", 1, 2.5), numpy.dtype([("a", "i4"), ("b", "f8")], align=True))
 
 
 class Pair(ctypes.Structure):

@@ -110,18 +110,26 @@ def test_stream_options(device):
         device.create_stream(options=3)
 
 
-def test_foreign_streams(device, stream):
-    class Foreign:
-        def __cuda_stream__(self):
-            return stream.__cuda_stream__()
+class Foreign:
+    def __init__(self, stream):
+        self.__cuda_stream__ = stream.__cuda_stream__
 
-    foreign = Foreign()
+
+@pytest.mark.ours_only
+def test_a_foreign_stream_is_kept_alive(device, stream):
+    foreign = Foreign(stream)
     alive, wrapped = weakref.ref(foreign), device.create_stream(foreign)
     del foreign
-    assert wrapped == Stream.from_handle(int(stream.handle)) == stream
-    assert wrapped.context == stream.context and alive() is not None
+    assert alive() is not None
     wrapped.close()
     assert alive() is None
+
+
+def test_foreign_streams(device, stream):
+    wrapped = device.create_stream(Foreign(stream))
+    assert wrapped == Stream.from_handle(int(stream.handle)) == stream
+    assert wrapped.context == stream.context
+    wrapped.close()
     stream.sync()
     with pytest.raises(RuntimeError):
         device.create_stream(types.SimpleNamespace(__cuda_stream__=lambda: (1, 2)))

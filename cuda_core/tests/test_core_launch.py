@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy
 import pytest
 
+from cuda.bindings import driver
 from cuda.core import CUDAError, Kernel, LaunchConfig, launch
 
 gpu = pytest.mark.gpu
@@ -177,6 +178,15 @@ def test_a_kernel_describes_itself(device, build):
     assert occupancy.max_potential_block_size(0, 128).max_block_size == 128
     assert occupancy.available_dynamic_shared_memory_per_block(1, 32) > 0
     assert Kernel.from_handle(int(kernel.handle)) == kernel
+
+
+@gpu
+def test_a_borrowed_function_launches(build, stream, pinned):
+    kernel, out = build("(int* out, int value) { *out = value; }"), pinned(1, "i4")
+    function = Kernel.from_handle(int(driver.cuKernelGetFunction(kernel.handle)[1]))
+    launch(stream, ONE_THREAD, function, out.ctypes.data, 5)
+    stream.sync()
+    assert out[0] == 5
 
 
 @gpu

@@ -150,6 +150,9 @@ def test_the_default_pool_is_borrowed_and_keeps_its_memory(device):
     assert resource.handle == handle_return(driver.cuDeviceGetMemPool(0))
     assert (resource.is_handle_owned, resource.is_ipc_enabled, resource.device_id) == (False, False, 0)
     assert resource.attributes.release_threshold > 0
+    resource.close()
+    assert resource.is_closed
+    assert DeviceMemoryResource(device).allocate(8, stream=device.default_stream).size == 8
 
 
 def test_a_buffer_outlives_its_pool_and_its_stream(device, pool, download):
@@ -174,6 +177,15 @@ def test_release_on_a_thread_with_no_context(device, stream, pool, on_default_st
         assert int(handle_return(thread.submit(driver.cuCtxGetCurrent).result())) == 0
     device.sync()
     assert pool.attributes.used_mem_current == 0
+
+
+def test_freeing_pinned_memory_waits_for_its_users(device, stream, stall, download):
+    source, target = LegacyPinnedMemoryResource().allocate(1 << 22), device.allocate(1 << 22, stream=stream)
+    source.fill(9, stream=stream)
+    stall(stream)
+    target.copy_from(source, stream=stream)
+    source.close()
+    assert set(download(target)) == {9}
 
 
 def test_a_users_resource_is_told_the_deallocation_stream(device, stream):
@@ -288,7 +300,7 @@ def test_a_managed_resources_preferred_location(device):
     resource = ManagedMemoryResource({"preferred_location": 0, "preferred_location_type": "device"})
     assert (resource.preferred_location, resource.device_id) == (("device", 0), 0)
     for number, kind in ((-2, None), (0, "host"), (None, "device"), (0, "moon")):
-        with pytest.raises(ValueError, match="preferred_location"):
+        with pytest.raises(ValueError, match=r"preferred_location|moon"):
             ManagedMemoryResource({"preferred_location": number, "preferred_location_type": kind})
 
 

@@ -1,8 +1,11 @@
-"""Importing and errors. No GPU is needed."""
+"""Importing, errors and the stubs. No GPU is needed."""
 
+import ast
+import inspect
 import pickle
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -133,3 +136,23 @@ def test_a_bad_host_is_refused(arguments):
 def test_no_module_turns_the_gil_on():
     program = "import sys; from cuda.core import *; from cuda.core.utils import *; sys.exit(sys._is_gil_enabled())"
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0
+
+
+@pytest.mark.ours_only
+@pytest.mark.parametrize("module", [cuda.core, utils])
+def test_the_stubs_name_what_exists(module):
+    def public(names):
+        return {name for name in names if not name.startswith("_")}
+
+    def stub_of(module):
+        return ast.parse(Path(module.__file__).with_name(Path(module.__file__).name.split(".")[0] + ".pyi").read_text())
+
+    imported = {alias.asname for statement in stub_of(module).body for alias in statement.names}
+    assert public(imported) - {"typing", "utils"} == set(module.__all__)
+    for cls in filter(inspect.isclass, (getattr(module, name) for name in module.__all__)):
+        home = sys.modules[cls.__module__]
+        if not home.__file__.endswith(".py"):
+            (node,) = (node for node in stub_of(home).body if getattr(node, "name", "") == cls.__name__)
+            declared = {getattr(member, "name", None) or member.target.id for member in node.body}
+            inherited = set(dir(cls.__base__)) if node.bases else set()
+            assert public(declared | inherited) == public(dir(cls)), cls

@@ -51,6 +51,11 @@ cdef int order_after(uintptr_t producer, consumer, int device_id) except -1:
     return order_streams(consumer, producer, context)
 
 
+cdef bint is_torch_tensor(source) except -1:
+    """Its CUDA Array Interface names no stream, and ignores a pending conjugation, so only DLPack will do."""
+    return hasattr(source, "is_conj") and hasattr(source, "__dlpack__")
+
+
 cdef ImportedTensor import_quickly(source, stream_ptr):
     """None where `__dlpack__` has to decide."""
     cdef ExchangeTable* table = exchange_table(source)
@@ -60,7 +65,7 @@ cdef ImportedTensor import_quickly(source, stream_ptr):
     cdef ImportedTensor imported = import_from_table(table, source)
     cdef Place place = imported.tensor.device
     # PyTorch conjugates lazily, and only its `__dlpack__` refuses a tensor whose memory is not yet conjugated.
-    if imported.tensor.dtype.code == CODE_COMPLEX and hasattr(source, "is_conj") and source.is_conj():
+    if imported.tensor.dtype.code == CODE_COMPLEX and is_torch_tensor(source) and source.is_conj():
         return None
     if place.type == DEVICE_CUDA or place.type == DEVICE_CUDA_MANAGED:
         consumer = consumer_stream(stream_ptr)
@@ -129,7 +134,7 @@ cdef int fill_from_any(StridedMemoryView view, source, stream_ptr) except -1:
     except BufferError:
         # DLPack cannot describe records, for one.
         interface = getattr(source, "__cuda_array_interface__", None)
-        if interface is None or hasattr(source, "is_conj"):
+        if interface is None or is_torch_tensor(source):
             raise
     return fill_from_cuda_interface(view, source, interface, stream_ptr)
 
@@ -198,7 +203,10 @@ cdef class StridedMemoryView:
     def from_cuda_array_interface(cls, obj, stream_ptr=None):
         """View an object that has `__cuda_array_interface__`."""
         cdef StridedMemoryView view = StridedMemoryView.__new__(cls)
-        fill_from_cuda_interface(view, obj, obj.__cuda_array_interface__, stream_ptr)
+        if is_torch_tensor(obj):
+            fill_from_dlpack(view, obj, stream_ptr)
+        else:
+            fill_from_cuda_interface(view, obj, obj.__cuda_array_interface__, stream_ptr)
         return view
 
     @classmethod

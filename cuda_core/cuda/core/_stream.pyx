@@ -1,5 +1,7 @@
 """Streams: ours, the two default ones, and other libraries'."""
 
+from libc.stdlib cimport getenv
+
 from cuda.bindings cimport cydriver
 from cuda.core._context cimport Context, context_for, current_context, device_of, initialize, required_context
 from cuda.core._driver_threads cimport drop_pending
@@ -7,8 +9,6 @@ from cuda.core._event cimport Event, create_event
 from cuda.core._resource cimport enter_context, handle_or_null, hold, leave_context, new_resource
 from cuda.core._utils.numbers cimport as_address
 from cuda.core._utils.status cimport check
-
-import os
 
 # This handle, and those below it, mean a default stream of whichever context is current.
 cdef uintptr_t PER_THREAD_HANDLE = 2
@@ -234,6 +234,6 @@ PER_THREAD_DEFAULT_STREAM = Stream.from_handle(PER_THREAD_HANDLE)
 
 cpdef Stream default_stream():
     """The default stream that the environment selects."""
-    switch = os.environ.get("CUDA_PYTHON_CUDA_PER_THREAD_DEFAULT_STREAM", "").strip().lower()
-    is_off = switch.strip("0") in ("", "false", "no", "off")
+    cdef const char* switch = getenv("CUDA_PYTHON_CUDA_PER_THREAD_DEFAULT_STREAM")
+    is_off = switch == NULL or (<bytes>switch).strip().lower().strip(b"0") in (b"", b"false", b"no", b"off")
     return LEGACY_DEFAULT_STREAM if is_off else PER_THREAD_DEFAULT_STREAM

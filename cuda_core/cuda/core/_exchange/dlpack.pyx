@@ -109,7 +109,7 @@ cdef int check_export_request(Place device, dl_device, copy) except -1:
     if copy:
         raise BufferError("copy=True is not supported: the memory is only ever exported in place")
     if dl_device is not None and tuple(dl_device) != (device.type, device.id):
-        raise BufferError(f"dl_device is {dl_device}, but the memory is on {(device.type, device.id)} and is not copied")
+        raise BufferError(f"dl_device is {dl_device}, but the memory stays on {(device.type, device.id)}")
     return 0
 
 

@@ -49,7 +49,9 @@ cdef class Library:
     def __init__(self, code):
         cdef bint is_path = isinstance(code, (str, os.PathLike))
         # The driver may read the code again, whenever a context first needs it. Bytes also end in the NUL PTX needs.
-        cdef bytes kept = os.fsencode(code) if is_path else bytes(memoryview(code)) if type(code) is not bytes else code
+        if not is_path and type(code) is not bytes:
+            code = bytes(memoryview(code))
+        cdef bytes kept = os.fsencode(code) if is_path else code
         cdef const char* text = kept
         cdef cydriver.CUlibrary handle
         cdef int status
@@ -96,23 +98,26 @@ cdef class Kernel:
 
     @staticmethod
     def from_handle(handle, mod=None):
-        """Borrow a `CUkernel`. `mod`, the `ObjectCode` that it is in, is kept alive."""
+        """Borrow a `CUkernel`, or a `CUfunction` to launch. `mod`, the `ObjectCode` that it is in, is kept alive."""
         cdef uintptr_t address = as_address(handle, "handle")
         cdef const char* name = NULL
         initialize()
-        # This also finds out whether it is a kernel.
         if versions.driver_version() >= PARAMETER_INFO_VERSION:
-            check_about(cydriver.cuKernelGetName(&name, <cydriver.CUkernel>address), "handle is not a CUkernel.")
+            if cydriver.cuKernelGetName(&name, <cydriver.CUkernel>address) == cydriver.CUDA_ERROR_INVALID_HANDLE:
+                check_about(cydriver.cuFuncGetName(&name, <cydriver.CUfunction>address), "handle is not a kernel.")
         return new_kernel(address, hex(address) if name == NULL else name.decode("utf-8", "replace"), mod)
 
     cdef list parameter_layout(self):
         cdef list layout = []
+        cdef uintptr_t handle = self.resource.handle
         cdef size_t index = 0, offset, size
         cdef int status
         while True:
             # The first call may load the code.
             with nogil:
-                status = cydriver.cuKernelGetParamInfo(<cydriver.CUkernel>self.resource.handle, index, &offset, &size)
+                status = cydriver.cuKernelGetParamInfo(<cydriver.CUkernel>handle, index, &offset, &size)
+                if status == cydriver.CUDA_ERROR_INVALID_HANDLE:
+                    status = cydriver.cuFuncGetParamInfo(<cydriver.CUfunction>handle, index, &offset, &size)
             if status == cydriver.CUDA_ERROR_INVALID_VALUE:  # The only way to learn where the list ends.
                 return layout
             check_about(status, f"Could not read the parameters of the kernel {self.name!r}.")

@@ -31,6 +31,7 @@ def launch(stream, config, kernel, *kernel_args):
     """Queue a kernel on a stream. Nothing is launched unless the arguments match its parameters in count and size."""
     cdef Resource queue = as_stream(stream)
     cdef Kernel function = as_kernel(kernel)
+    cdef cydriver.CUfunction handle = <cydriver.CUfunction>function.resource.handle
     cdef NativeConfig native
     cdef void* stack_slots[STACK_WORDS]
     cdef uint64_t[STACK_WORDS] stack_storage
@@ -49,7 +50,7 @@ def launch(stream, config, kernel, *kernel_args):
             packed = PackedArguments(parameters, kernel_args, queue.handle or 1)
             slots = packed.slots
         with nogil:
-            status = cydriver.cuLaunchKernelEx(&native.config, <cydriver.CUfunction>function.resource.handle, slots, NULL)
+            status = cydriver.cuLaunchKernelEx(&native.config, handle, slots, NULL)
     finally:
         leave_context(was_entered)
     if status:

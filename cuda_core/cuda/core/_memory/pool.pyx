@@ -4,7 +4,16 @@ from libc.stdint cimport UINT64_MAX, uint64_t, uintptr_t
 
 from cuda.bindings cimport cydriver
 from cuda.core._memory.buffer cimport Buffer, MemoryResource, release_on
-from cuda.core._resource cimport Holder, Resource, enter_context, handle_or_null, hold, leave_context, live, new_resource
+from cuda.core._resource cimport (
+    Holder,
+    Resource,
+    enter_context,
+    handle_or_null,
+    hold,
+    leave_context,
+    live,
+    new_resource,
+)
 from cuda.core._stream cimport as_stream, is_capturing
 from cuda.core._utils.numbers cimport as_address, as_size
 from cuda.core._utils.status cimport check
@@ -109,9 +118,8 @@ cdef class MemoryPool(MemoryResource):
         check(status)
 
     def close(self):
-        """Give up a pool that this resource made. The driver's own pools stay open."""
-        if self.is_handle_owned:
-            self.pool.close()
+        """Stop allocating. A pool that this resource made is destroyed once its last buffer is released."""
+        self.pool.close()
 
     def __enter__(self):
         self.live_pool()

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from cuda.bindings import driver
-from cuda.core._device import Device
 from cuda.core._memory.buffer import Buffer, MemoryResource
-from cuda.core._stream import StreamScope
+from cuda.core._stream import StreamScope, default_stream
 from cuda.core._utils.cuda_utils import handle_return
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from cuda.core._device import Device
     from cuda.core.typing import DevicePointerType, IsStreamType
 
 
@@ -30,11 +30,10 @@ class LegacyPinnedMemoryResource(MemoryResource):
     """Page-locked host memory that every device can use, from `cuMemAllocHost`."""
 
     def allocate(self, size: int, *, stream: IsStreamType | None = None) -> Buffer:
-        """The buffer can be used at once. Its release waits for `stream`, or else for the default stream."""
+        """The buffer can be used at once. `stream` is only checked, and only lends its context."""
         _check_request(size, stream)
-        with StreamScope(stream or Device().default_stream):
-            address = handle_return(driver.cuMemAllocHost(size)) if size else 0
-            return Buffer.from_handle(address, size, self, stream=stream)
+        with StreamScope(default_stream() if stream is None else stream):
+            return Buffer.from_handle(handle_return(driver.cuMemAllocHost(size)) if size else 0, size, self)
 
     def deallocate(self, ptr: DevicePointerType, size: int, *, stream: IsStreamType | None = None) -> None:
         """Wait for `stream`, and free the memory."""
@@ -64,7 +63,7 @@ class SynchronousDeviceMemoryResource(MemoryResource):
     def allocate(self, size: int, *, stream: IsStreamType | None = None) -> Buffer:
         _check_request(size, stream)
         with self._device:
-            return Buffer.from_handle(handle_return(driver.cuMemAlloc(size)) if size else 0, size, self, stream=stream)
+            return Buffer.from_handle(handle_return(driver.cuMemAlloc(size)) if size else 0, size, self)
 
     def deallocate(self, ptr: DevicePointerType, size: int, *, stream: IsStreamType | None = None) -> None:
         if size:

@@ -41,7 +41,7 @@ def driver_error(status: int) -> CUDAError:
     try:
         name, description = driver.cuGetErrorName(member)[1], driver.cuGetErrorString(member)[1]
     except RuntimeError:  # There is no driver to ask.
-        name = description = None
+        name = description = b""
     error = _error(status, name.decode() if name else getattr(member, "name", f"CUresult {status}"), description)
     if name == b"CUDA_ERROR_UNSUPPORTED_PTX_VERSION":
         error.add_note(

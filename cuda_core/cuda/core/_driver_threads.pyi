@@ -1,0 +1,1 @@
+# Only for Cython callers: see _driver_threads.pxd.

@@ -1,0 +1,3 @@
+# The rest is for Cython callers: see dlpack.pxd.
+
+class ImportedTensor: ...

@@ -1,0 +1,13 @@
+from cuda.core._compile import FileStreamProgramCache as FileStreamProgramCache
+from cuda.core._compile import InMemoryProgramCache as InMemoryProgramCache
+from cuda.core._compile import ProgramCacheResource as ProgramCacheResource
+from cuda.core._compile import make_program_cache_key as make_program_cache_key
+from cuda.core._exchange.decorator import args_viewable_as_strided_memory as args_viewable_as_strided_memory
+from cuda.core._memory.copying import CopyOptions as CopyOptions
+from cuda.core._memory.copying import MemcpyOverlapMode as MemcpyOverlapMode
+from cuda.core._memory.copying import MemcpySrcAccessOrder as MemcpySrcAccessOrder
+from cuda.core._memory.copying import copy_batch as copy_batch
+from cuda.core._memory.migration import discard_batch as discard_batch
+from cuda.core._memory.migration import discard_prefetch_batch as discard_prefetch_batch
+from cuda.core._memory.migration import prefetch_batch as prefetch_batch
+from cuda.core._memoryview import StridedMemoryView as StridedMemoryView
