@@ -9,7 +9,7 @@
 #define POOL_CAPACITY 32
 #endif
 static Box *pool[POOL_CAPACITY + 1];
-static int pool_size;
+static unsigned pool_size;
 
 /* A box followed by `extra` bytes, which the caller fills. */
 Box *new_box(PyTypeObject *cls, Type *type, size_t extra) {
@@ -42,7 +42,7 @@ void free_box(PyObject *self) {
     Box *box = (Box *)self;
     Py_XDECREF((PyObject *)box->root);
     Py_XDECREF(box->kept);
-    if (box->pooled && pool_size < POOL_CAPACITY)
+    if (POOL_CAPACITY && box->pooled && pool_size != POOL_CAPACITY)
         pool[pool_size++] = box;
     else
         Py_TYPE(self)->tp_free(self);

@@ -5,8 +5,8 @@
 #include "marshal.h"
 
 #ifdef Py_GIL_DISABLED
-#define LOCK(object) Py_BEGIN_CRITICAL_SECTION(object)
-#define UNLOCK() Py_END_CRITICAL_SECTION()
+#define LOCK(object) Py_BEGIN_CRITICAL_SECTION(object);
+#define UNLOCK() Py_END_CRITICAL_SECTION();
 #else
 #define LOCK(object) {
 #define UNLOCK() }
