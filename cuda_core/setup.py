@@ -27,6 +27,10 @@ def job_count() -> int:
     return int(level) or 1
 
 
+def build_folder(major: int) -> Path:
+    return Path("build", f"cu{major}-{sysconfig.get_config_var('SOABI') or sys.implementation.cache_tag}")
+
+
 def write_if_changed(path: Path, content: bytes) -> None:
     """An untouched file keeps its date, so that nothing is compiled again."""
     if not path.exists() or path.read_bytes() != content:
@@ -56,7 +60,7 @@ class BuildPython(build_py):
 class BuildExtensions(build_ext):
     def run(self) -> None:
         major = core_target.build_major()
-        base = Path(self.build_temp).parent
+        base = build_folder(major)
         # Cython sees only relative paths, so the C that it writes is the same in every checkout.
         copy_declarations(core_target.declarations(major), base / "pxd" / "cuda" / "bindings")
         translated = cythonize(  # type: ignore[no-untyped-call]
@@ -86,6 +90,9 @@ class BuildExtensions(build_ext):
         command: list[str] = getattr(self.compiler, "compiler_so", [])
         if command and "cache" not in Path(command[0]).name:
             command[:0] = [path for path in map(shutil.which, ("sccache", "ccache")) if path][:1]
+        # Some Pythons pass on the folder that they were installed in, which no wheel should name.
+        linker: list[str] = getattr(self.compiler, "linker_so", [])
+        linker[:] = [word for word in linker if not word.startswith("-Wl,-rpath")]
         super().build_extensions()
 
 
@@ -103,7 +110,7 @@ def extensions() -> list[Extension]:
         Extension(
             ".".join(path.with_suffix("").parts),
             [path.as_posix()],
-            depends=[header.as_posix() for header in CORE.rglob("*.h")],
+            depends=["setup.py", *(header.as_posix() for header in CORE.rglob("*.h"))],
             # Compressed strings would cost an import of their own.
             define_macros=[("CYTHON_COMPRESS_STRINGS", "0")],
             extra_compile_args=compile_flags + os.environ.get("CUDA_PYTHON_EXTRA_CFLAGS", "").split(),
@@ -120,13 +127,12 @@ def main() -> None:
         setup(version=VERSION, install_requires=requirements, cmdclass={"sdist": SourceArchive})
         return
     major = core_target.build_major()
-    interpreter = sysconfig.get_config_var("SOABI") or sys.implementation.cache_tag
     setup(
         version=f"{VERSION}+cu{major}",
         install_requires=[core_target.BINDINGS_REQUIREMENTS[major], *requirements],
         ext_modules=extensions(),
         cmdclass={"build_py": BuildPython, "build_ext": BuildExtensions},
-        options={"build": {"build_base": f"build/cu{major}-{interpreter}"}},
+        options={"build": {"build_base": str(build_folder(major))}},
     )
 
 

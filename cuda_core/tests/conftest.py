@@ -13,6 +13,9 @@ import pytest
 import cuda.core
 
 ON_PEER = os.environ.get("CUDA_CORE_TEST_PEER", "") not in ("", "0")
+if ON_PEER:
+    # Where there is a GPU, NVRTC 13.0 keeps a cache whose key leaves out options such as ftz, and the peer trusts it.
+    os.environ["CUDA_CACHE_DISABLE"] = "1"
 
 
 def pytest_configure(config):

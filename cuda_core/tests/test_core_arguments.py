@@ -56,6 +56,7 @@ def test_an_int_takes_the_parameters_width_if_it_fits(size, power, sign, nudge):
         (numpy.float64(0.1), struct.pack("d", 0.1)),
         (numpy.complex64(1j), struct.pack("ff", 0, 1)),
         (numpy.bool_(True), b"\1"),
+        (numpy.timedelta64(3, "s"), struct.pack("q", 3)),
         (numpy.int64(-2), struct.pack("i", -2)),
         (numpy.uint32(200), b"\xc8"),
         (ctypes.c_size_t(7), struct.pack("i", 7)),
@@ -113,6 +114,11 @@ def test_other_objects_are_refused(value):
 def test_the_count_must_match(values):
     with pytest.raises(TypeError, match=f"kernel k takes 2 arguments, but {len(values)} were given"):
         pack([4, 4], *values)
+
+
+def test_bfloat16_is_passed_as_its_bits():
+    ml_dtypes = pytest.importorskip("ml_dtypes")
+    assert pack([2], ml_dtypes.bfloat16(1.5))[0] == struct.pack("f", 1.5)[2:]
 
 
 def test_a_closed_buffer_is_refused():

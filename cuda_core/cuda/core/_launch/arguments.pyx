@@ -76,7 +76,9 @@ cdef Kind classify(cls) except *:
             return NUMPY_ARRAY
         # Before Python's numbers, which float64 and complex128 derive from.
         if issubclass(cls, numpy.generic) and not issubclass(cls, numpy.character):
-            return SIZED_INTEGER if issubclass(cls, numpy.integer) else SIZED_VALUE
+            is_integer = issubclass(cls, numpy.integer) and cls is not numpy.timedelta64
+            return SIZED_INTEGER if is_integer else SIZED_VALUE
+    # Every ctypes type derives from this nameless base.
     if ctypes is not None and issubclass(cls, ctypes.Structure.__base__):
         return SIZED_INTEGER if getattr(cls, "_type_", None) in tuple("bBhHiIlLqQ") else SIZED_VALUE
     # The bindings' handles have getPtr.
