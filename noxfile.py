@@ -38,7 +38,7 @@ def build_wheel(session: nox.Session, package: str, major: str) -> None:
     requirements = nox.project.load_toml(ROOT / package / "pyproject.toml")["build-system"]["requires"]
     session.install("--quiet", "build", *requirements)
     # With these, ccache also hits from another checkout.
-    environment = {"CCACHE_BASEDIR": str(ROOT), "CCACHE_NOHASHDIR": "1"}
+    environment = {"CCACHE_BASEDIR": str(ROOT), "CCACHE_NOHASHDIR": "1", "CUDA_CORE_BUILD_MAJOR": major}
     command = ["python", "-m", "build", "--wheel", "--no-isolation", "--outdir", str(wheel_folder(major)), package]
     session.run(*command, env=environment, silent=True)
 
@@ -46,12 +46,12 @@ def build_wheel(session: nox.Session, package: str, major: str) -> None:
 def install_wheels(session: nox.Session, major: str) -> None:
     """Only ever ours: NVIDIA's packages on the index have the same names."""
     source = ["--no-index", "--find-links", str(wheel_folder(major))]
-    packages = ["cuda-pathfinder>=1.10.100", f"cuda-bindings>={major}.0,=={major}.*"]
+    packages = ["cuda-pathfinder", f"cuda-bindings=={major}.*", "cuda-core"]
     session.install("--quiet", "--force-reinstall", "--no-deps", *source, *packages)
 
 
 def build(session: nox.Session, major: str) -> None:
-    for package in ("cuda_pathfinder", f"cuda_bindings_{major}"):
+    for package in ("cuda_pathfinder", f"cuda_bindings_{major}", "cuda_core"):
         build_wheel(session, package, major)
     session.log(f"The wheels are in {wheel_folder(major).relative_to(ROOT)}")
 
@@ -111,9 +111,9 @@ def lint(session: nox.Session) -> None:
 @nox.session(requires=[f"build-{NEWEST}"])
 def demo(session: nox.Session) -> None:
     """Compile a kernel, and launch it if there is a GPU."""
-    session.install("--quiet", toolkit(NEWEST, ["nvrtc"]))
+    session.install("--quiet", "numpy", toolkit(NEWEST, ["nvrtc"]))
     install_wheels(session, NEWEST)
-    session.run("python", "examples/driver_saxpy.py")
+    session.run("python", "examples/core_saxpy.py")
 
 
 @nox.session(requires=[f"build-{NEWEST}"])
