@@ -68,7 +68,7 @@ def extensions() -> list[Extension]:
     # The largest go first, so that the cores finish together.
     sources = sorted(Path("cuda").rglob("*.pyx"), key=lambda path: (-path.stat().st_size, path))
     if WINDOWS:
-        sources = [path for path in sources if path.stem.removeprefix("cy") not in SETTINGS.get("linux-only", ())]
+        sources = [path for path in sources if path.stem.removeprefix("cy") not in SETTINGS["linux-only"]]
     modules: list[Extension] = cythonize(  # type: ignore[no-untyped-call]
         [extension(path) for path in sources],
         build_dir=f"build/cython-{sysconfig.get_config_var('SOABI') or sys.implementation.cache_tag}",

@@ -9,6 +9,7 @@ from bindgen.kinds import KINDS, kind_by_rule
 from bindgen.kinds.base import Kind
 from bindgen.model import VOID, Function, Pointer, Variable, without_const
 from bindgen.overrides import PartsOverride, construct, merged_options
+from bindgen.records import Field
 from bindgen.spelling import in_api, plain
 from bindgen.values import Value
 
@@ -29,8 +30,12 @@ class Binding:
         self.name = self.style.function_name(function.name)
         overrides = [override for override in library.spec.function if override.matches(function.name)]
         self.keeps_gil = function.inline or any(override.keeps_gil for override in overrides)
+        self.sets_errno = any(override.sets_errno for override in overrides)
+        self.returns_status = library.is_status(function.result) and not any(
+            override.returns_status for override in overrides
+        )
         self.kinds = [self._classify(parameter, list(overrides)) for parameter in function.parameters]
-        self.inputs = [kind for kind in self.kinds if kind.accepts()]
+        self.inputs = [argument for kind in self.kinds for argument in kind.inputs()]
         self.outputs = [kind for kind in self.kinds if kind.gives()]
         self.returned = self._returned_value()
         self.body = self._body()
@@ -52,11 +57,7 @@ class Binding:
         value = self.values.find(self.function.result)
         if value is None and self.function.result != VOID:
             raise GeneratorError(f"{self.function.name}: no rule covers the result `{plain(self.function.result)}`")
-        return None if value == self.library.status else value
-
-    @property
-    def returns_status(self) -> bool:
-        return self.values.find(self.function.result) == self.library.status
+        return None if self.returns_status else value
 
     def result_type(self, outputs: list[str]) -> str:
         results = [self.values.gives(self.returned), *outputs] if self.returned else outputs
@@ -80,6 +81,12 @@ class Binding:
 
     def choices(self, key_type: Value) -> Choices:
         return self.library.choices(key_type)
+
+    def fields(self, record: Value) -> list[Field]:
+        return self.library.fields(record)
+
+    def room_wanted(self) -> str:
+        return "".join(kind.room_wanted() for kind in self.kinds)
 
     def size_query(self, function_name: str, target: str) -> list[str]:
         """The other function takes this one's first arguments, then stores the size."""
@@ -105,7 +112,27 @@ class Binding:
         ]
 
     def _leave_on_failure(self) -> list[str]:
-        return self.style.leave_on_failure(self.library.status.row, len(self.outputs))
+        status = [f"status.{member}" for member in self.library.status_members] or ["status"]
+        return self.style.leave_on_failure(self.library.status.row, len(self.outputs), status)
+
+    def _attempts(self, target: str) -> list[str]:
+        """The call, repeated with more room for as long as the library asks for it."""
+        attempt = [line for kind in self.kinds for line in kind.make_room()]
+        attempt += self._call(self.function, [kind.argument() for kind in self.kinds], target)
+        if not (wanted := self.room_wanted()):
+            return attempt
+        too_small = f"cy.{self.library.spec.too_small}"
+        return [
+            "for attempt in range(FETCH_ATTEMPTS):",
+            "    if attempt:",
+            f"        room = {wanted}",
+            *indent(attempt),
+            f"    if (status and status != {too_small}) or {wanted} <= room:",
+            "        break",
+            # Some functions answer so when they are asked about an empty list.
+            f"if status == {too_small} and not room:",
+            f"    status = <{in_api(self.function.result)}>0",
+        ]
 
     def _return(self) -> list[str]:
         lines, results = [], [kind.result() for kind in self.outputs]
@@ -123,7 +150,11 @@ class Binding:
         if self.function.result != VOID:
             declarations.append(f"cdef {in_api(without_const(self.function.result), target)}")
         steps = [line for kind in sorted(self.kinds, key=lambda kind: kind.stage) for line in kind.prepare()]
-        steps += self._call(self.function, [kind.argument() for kind in self.kinds], target)
+        rooms = [room for kind in self.kinds if (room := kind.initial_room()) is not None]
+        declarations += [f"cdef size_t room = {room}" for room in rooms]
+        steps += self._attempts(target)
+        if self.sets_errno:
+            steps += ["if returned == -1:", f"    raise {self.library.spec.error_factory}(errno)"]
         steps += self._leave_on_failure() if self.returns_status else []
         steps += [*(line for kind in self.kinds for line in kind.finish()), *self._return()]
         if not any(kind.stage for kind in self.kinds):

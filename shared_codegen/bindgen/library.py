@@ -8,9 +8,10 @@ from bindgen import GeneratorError
 from bindgen.binding import Binding
 from bindgen.choices import Choices, build_choices
 from bindgen.members import Member, classify_members
-from bindgen.model import Constant, Function, Model, Record
+from bindgen.model import Constant, CType, Function, Model, Named, Record, TypeDeclaration, Typedef
 from bindgen.overrides import LibrarySpec
 from bindgen.parse import files_behind, parse
+from bindgen.records import Field, classify_fields
 from bindgen.spelling import parse_type
 from bindgen.toolkits import Toolkit
 from bindgen.values import Value, Values
@@ -29,15 +30,22 @@ def _retyped(function: Function, spec: LibrarySpec, model: Model) -> Function:
 
 
 def _revalued(constant: Constant, spec: LibrarySpec) -> Constant:
-    values = [override.value for override in spec.constant if override.matches(constant.name)]
-    return replace(constant, value=values[0]) if values else constant
+    return replace(constant, value=spec.value_of(constant.name, constant.value))
+
+
+def _retargeted(declared: TypeDeclaration, spec: LibrarySpec, model: Model) -> TypeDeclaration:
+    texts = [override.c_type for override in spec.type if override.c_type and override.matches(declared.name)]
+    if texts and isinstance(declared, Typedef):
+        return replace(declared, target=parse_type(texts[0], model.types.__contains__))
+    return declared
 
 
 def _apply(model: Model, spec: LibrarySpec) -> Model:
-    names = [*model.types, *(part.name for part in (*model.functions, *model.constants)), *model.left_out]
+    names = [*model.types, *model.left_out]
+    names += [function.name for function in model.functions] + [constant.name for constant in model.constants]
     omitted = {name: override.why for name in names for override in spec.omit if override.matches(name)}
     return Model(
-        {name: declared for name, declared in model.types.items() if name not in omitted},
+        {name: _retargeted(declared, spec, model) for name, declared in model.types.items() if name not in omitted},
         tuple(_retyped(function, spec, model) for function in model.functions if function.name not in omitted),
         tuple(_revalued(constant, spec) for constant in model.constants if constant.name not in omitted),
         model.left_out | omitted,
@@ -57,15 +65,20 @@ class Library:
         self.values = Values(self.model, spec)
         self.choice_tables: dict[str, Choices] = {}
         self.members: dict[str, list[Member]] = {}
+        self._fields: dict[str, list[Field]] = {}
         self.bindings: list[Binding] = []
         # Report every fault at once: a new CUDA release brings several.
         faults = []
         for declared in (*self.model.types.values(), *self.model.functions):
             try:
                 if isinstance(declared, Function):
-                    self.bindings.append(Binding(declared, self))
-                elif isinstance(declared, Record) and declared.name in self.values.by_name:
-                    self.members[declared.name] = classify_members(declared, self.values)
+                    if not any(found.handwritten and found.matches(declared.name) for found in spec.function):
+                        self.bindings.append(Binding(declared, self))
+                elif isinstance(declared, Record) and (value := self.values.by_name.get(declared.name)):
+                    if value.kind == "record":
+                        self._fields[value.name] = classify_fields(declared, self.values)
+                    else:
+                        self.members[declared.name] = classify_members(declared, self.values)
             except GeneratorError as error:
                 faults.append(f"{spec.name}.toml, CUDA {self.toolkit.release}: {error}")
         if faults:
@@ -74,6 +87,28 @@ class Library:
     @property
     def status(self) -> Value:
         return self.values.named(self.spec.status, "status")
+
+    @property
+    def status_members(self) -> list[str]:
+        """The members of the struct that functions return in place of a bare status, if there is one."""
+        declared = self.model.declaration(Named(self.spec.status_struct)) if self.spec.status_struct else None
+        return [member.name for member in declared.members or ()] if isinstance(declared, Record) else []
+
+    def is_status(self, ctype: CType) -> bool:
+        return ctype == Named(self.spec.status_struct) or self.values.find(ctype) == self.status
+
+    def fields(self, record: Value) -> list[Field]:
+        return self._fields.get(record.name, [])
+
+    @cached_property
+    def constants(self) -> list[tuple[str, int]]:
+        """Those of the Python module. A macro in a group that takes a whole prefix is found only in its class."""
+        grouped = tuple(prefix for group in self.spec.groups.values() if "*" in group.only for prefix in group.prefixes)
+        return [
+            (self.values.style.constant_name(constant.name), constant.value)
+            for constant in self.model.constants
+            if not constant.name.startswith(grouped)
+        ]
 
     @cached_property
     def included_files(self) -> frozenset[str]:

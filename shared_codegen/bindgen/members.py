@@ -63,7 +63,8 @@ def _classify(variable: Variable, options: MemberOptions, values: Values) -> tup
     if isinstance(ctype, Array):
         element, length = ctype.element, ctype.length
         while isinstance(element, Array):
-            element, length = element.element, length * element.length
+            length *= element.length
+            element = element.element
         return (
             options.shape or ("bytes" if without_const(element) in _BYTE_TYPES else "array"),
             values.find(element),

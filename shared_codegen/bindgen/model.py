@@ -138,6 +138,11 @@ class Model:
         enums = [declared for declared in self.types.values() if isinstance(declared, Enum)]
         return {name: value for enum in enums for name, value in enum.enumerators}
 
+    @cached_property
+    def numbers(self) -> dict[str, int]:
+        """Every enumerator and integer macro."""
+        return self.enumerators | {constant.name: constant.value for constant in self.constants}
+
 
 def names_in(ctype: CType) -> list[str]:
     match ctype:

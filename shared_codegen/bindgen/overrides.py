@@ -52,6 +52,9 @@ class PartsOverride(Override):
 class FunctionOverride(PartsOverride):
     parameters: dict[str, Options] = field(default_factory=dict)
     keeps_gil: bool = False
+    handwritten: bool = False  # the Python function is in `libraries/handwritten`
+    returns_status: bool = False  # as its result, in place of raising
+    sets_errno: bool = False  # when it returns -1
 
     def parts(self) -> dict[str, Options]:
         return self.parameters
@@ -67,6 +70,11 @@ class TypeOverride(PartsOverride):
     portable: bool = False
     initial: dict[str, int | str] = field(default_factory=dict)
     methods: dict[str, str] = field(default_factory=dict)  # hand-written name: its stub
+    c_type: str = ""  # what a typedef stands for in the Cython API
+    array: bool = False  # a record class that holds any number of structs
+    version: str = ""  # the macro for a record's `version` member, where it is not named after the struct
+    prefixes: list[str] = field(default_factory=list)  # an enumerator has a name for each that it starts with
+    aliases: dict[str, str] = field(default_factory=dict)  # one more Python name: its enumerator
 
     def parts(self) -> dict[str, Options]:
         return self.members
@@ -85,6 +93,15 @@ class ValueOverride(Override):
 @dataclass
 class ConstantOverride(Override):
     value: int = 0
+
+
+@dataclass
+class Group:
+    """An enum class for macros, or for another enum's members, that start with one of `prefixes`."""
+
+    prefixes: list[str]
+    only: list[str] = field(default_factory=lambda: ["*"])  # patterns of members
+    aliases: dict[str, str] = field(default_factory=dict)  # one more member: its macro
 
 
 _SECTIONS = {
@@ -118,6 +135,13 @@ class LibrarySpec:
     style: str = "status"
     prefix: str = ""
     error: str = ""
+    error_factory: str = ""  # a hand-written function that makes the exception for a status
+    status_struct: str = ""  # returned in place of the status, which is its first member
+    too_small: str = ""  # the status that asks for more room
+    enumerator_prefix: str = ""  # without it, each enumerator has a second name, and each constant its only one
+    linux_only: bool = False
+    member_names: dict[str, str] = field(default_factory=dict)
+    groups: dict[str, Group] = field(default_factory=dict)
     loading_error: str = ""
     includes: list[str] = field(default_factory=list)
     linux_only_headers: list[str] = field(default_factory=list)
@@ -136,6 +160,9 @@ class LibrarySpec:
             for section in _SECTIONS
         }
         return replace(self, **sections)
+
+    def value_of(self, name: str, in_header: int) -> int:
+        return next((override.value for override in self.constant if override.matches(name)), in_header)
 
     def unused(self) -> Iterator[str]:
         for section in _SECTIONS:
@@ -170,5 +197,9 @@ def load_spec(path: Path) -> LibrarySpec:
             construct(cls, entry, f"{path.name}: [[{section}]] {entry.get('names')}")
             for entry in table.get(section, [])
         ]
+    table["groups"] = {
+        name: construct(Group, {"prefixes": [entry]} if isinstance(entry, str) else entry, f"{path.name}: {name}")
+        for name, entry in table.get("groups", {}).items()
+    }
     table["load"] = construct(Loading, table.get("load", {}), f"{path.name}: [load]")
     return construct(LibrarySpec, {"name": path.stem, **table}, path.name)

@@ -65,6 +65,8 @@ def _templates(toolkit: Toolkit, libraries: list[Library]) -> dict[Path, str]:
         "major": toolkit.major,
         "release": toolkit.release,
         "build_requirement": toolkit.requirement(toolkit.build_parts),
+        "linux_build_requirement": toolkit.requirement(toolkit.linux_build_parts),
+        "linux_only": ", ".join(f'"{library.name}"' for library in libraries if library.spec.linux_only),
         "libraries_requirement": toolkit.requirement(toolkit.library_parts, any_minor),
         "linux_libraries_requirement": toolkit.requirement(toolkit.linux_library_parts, any_minor),
         "static_archives": ", ".join(archives),

@@ -144,9 +144,9 @@ def _source(headers: Sequence[str], prelude: str = "") -> str:
 
 
 def files_behind(include: Path, headers: Sequence[str]) -> frozenset[str]:
-    """The real headers that a C file gets by including `headers`."""
+    """The headers that a C file gets by including `headers`: the real ones, and the system's that they include."""
     paths = [Path(found.include.name) for found in Session(include, _source(headers)).parse().get_includes()]
-    return frozenset(path.name for path in paths if SHIMS not in path.parents)
+    return frozenset(path.name for path in paths if SHIMS not in path.parents or path.parent.name == "sys")
 
 
 def parse(include: Path, headers: Sequence[str], prelude: str = "", per_thread_define: str = "") -> Model:

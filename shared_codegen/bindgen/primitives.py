@@ -34,6 +34,7 @@ PRIMITIVES = {
     "unsigned long": _unsigned("to_ulong"),
     "unsigned long long": _unsigned("to_uint64"),
     "size_t": _unsigned("to_uint64"),
+    "ssize_t": _signed("to_int64"),
     "intptr_t": _signed("to_int64"),
     "uintptr_t": _unsigned("to_uint64"),
     **{f"int{bits}_t": _signed(f"to_int{bits}") for bits in (8, 16, 32, 64)},

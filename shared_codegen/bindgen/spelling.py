@@ -6,6 +6,8 @@ from collections.abc import Callable
 from bindgen.model import Array, CType, Named, Pointer, Primitive, Signature
 
 _CYTHON_WORDS = {"include", "cdef", "cpdef", "ctypedef", "cimport", "sizeof", "NULL", "print", "exec", "DEF", "IF"}
+# Cython's own `bool` is Python's.
+C_BOOL = "c_bool"
 
 
 def safe_name(name: str) -> str:
@@ -16,9 +18,8 @@ def declare(ctype: CType, name: str, spell: Callable[[str], str], *, cython: boo
     """Declare `name`, which may be empty. `spell` gives the text for each named type."""
     match ctype:
         case Primitive() | Named():
-            base = ("const " if ctype.const else "") + (
-                ctype.name if isinstance(ctype, Primitive) else spell(ctype.name)
-            )
+            word = ctype.name if isinstance(ctype, Primitive) else spell(ctype.name)
+            base = ("const " if ctype.const else "") + (spell(C_BOOL) if cython and word == "bool" else word)
             stars = len(name) - len(name.lstrip("*"))
             return f"{base}{name[:stars]} {name[stars:].strip()}".rstrip()
         case Pointer():

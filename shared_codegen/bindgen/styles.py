@@ -1,8 +1,9 @@
 """The two ways a library looks from Python. A library's TOML file picks one with `style`."""
 
-import os.path
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import ClassVar
 
 from bindgen import GeneratorError
@@ -32,6 +33,10 @@ class Style:
     def class_name(self, name: str) -> str:
         return name
 
+    def constant_name(self, name: str) -> str:
+        short = name.removeprefix(self.spec.enumerator_prefix)
+        return short if short.isidentifier() else name
+
     def enumerators(self, enum: Enum) -> list[tuple[str, int]]:
         return list(enum.enumerators)
 
@@ -46,7 +51,8 @@ class Style:
     def module_stub(self) -> list[str]:
         return ["def sizeof(objType: type[Handle | Struct]) -> int: ..."]
 
-    def leave_on_failure(self, status_row: str, output_count: int) -> list[str]:
+    def leave_on_failure(self, status_row: str, output_count: int, status: list[str]) -> list[str]:
+        """`status` is the code for the status, and for whatever else the library says about a failure."""
         return ["if status:", f"    return failure(&{status_row}, status, {output_count})"]
 
     def result_code(self, results: list[str]) -> str:
@@ -58,6 +64,16 @@ class Style:
 
 def snake_case(name: str) -> str:
     return re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", name).lower()
+
+
+def short_names(named: Iterable[tuple[str, int]], prefixes: list[str]) -> list[tuple[str, int]]:
+    """Each name without each prefix that it has. A CamelCase one follows its spelling in capitals."""
+    members: dict[str, int] = {}
+    for name, value in named:
+        for short in (name.removeprefix(prefix) for prefix in prefixes if name.startswith(prefix)):
+            is_camel_case = "_" not in short and not short.isupper()
+            members |= dict.fromkeys([snake_case(short).upper()] * is_camel_case + [short], value)
+    return list(members.items())
 
 
 class RaisingStyle(Style):
@@ -74,13 +90,18 @@ class RaisingStyle(Style):
         return self.spec.rename.get(name, safe_name(snake_case(name)))
 
     def class_name(self, name: str) -> str:
-        return self.spec.rename.get(name, name.removeprefix(self.spec.prefix).removesuffix("_t"))
+        return self.spec.rename.get(name, re.sub(f"(?i)^{self.spec.prefix}", "", name).removesuffix("_t"))
 
     def enumerators(self, enum: Enum) -> list[tuple[str, int]]:
-        shared = os.path.commonprefix([name for name, _ in enum.enumerators]).rpartition("_")[0]
-        return [(name.removeprefix(f"{shared}_"), value) for name, value in enum.enumerators]
+        words = zip(*(name.split("_")[:-1] for name, _ in enum.enumerators), strict=False)
+        shared = "_".join(column[0] for column in takewhile(lambda column: len(set(column)) == 1, words))
+        is_usable = all(name.removeprefix(f"{shared}_").isidentifier() for name, _ in enum.enumerators)
+        prefixes = [f"{shared}_"] * is_usable + [self.spec.enumerator_prefix] * bool(self.spec.enumerator_prefix)
+        return short_names(enum.enumerators, prefixes)
 
     def module_setup(self, status_row: str, status_class: str) -> list[str]:
+        if self.spec.error_factory:
+            return []
         return [
             "from cuda.bindings._internal.errors import StatusError as _StatusError",
             "",
@@ -92,10 +113,11 @@ class RaisingStyle(Style):
         ]
 
     def module_stub(self) -> list[str]:
-        return [f"class {self.spec.error}(StatusError): ..."]
+        return [] if self.spec.error_factory else [f"class {self.spec.error}(StatusError): ..."]
 
-    def leave_on_failure(self, status_row: str, output_count: int) -> list[str]:
-        return ["if status:", f"    raise {self.spec.error}(<long long>status)"]
+    def leave_on_failure(self, status_row: str, output_count: int, status: list[str]) -> list[str]:
+        details = ", ".join(f"<long long>{part}" for part in status)
+        return [f"if {status[0]}:", f"    raise {self.spec.error_factory or self.spec.error}({details})"]
 
     def result_code(self, results: list[str]) -> str:
         return ", ".join(results) or "None"

@@ -22,6 +22,8 @@ class Toolkit:
     version: str
     header_parts: list[str]
     build_parts: list[str]
+    linux_build_parts: list[str]
+    aarch64_header_wheels: list[str]
     library_parts: list[str]
     linux_library_parts: list[str]
     test_parts: list[str]
@@ -44,13 +46,17 @@ def fetch_headers(toolkit: Toolkit) -> Path:
     """Return one folder that holds the toolkit's headers, downloading them the first time."""
     requirement = toolkit.requirement(toolkit.header_parts)
     cache = Path(os.environ.get("BINDGEN_HEADER_CACHE") or REPOSITORY / "build" / "headers")
-    folder = cache / f"cu{toolkit.major}-{hashlib.sha256(requirement.encode()).hexdigest()[:12]}"
+    digest = hashlib.sha256(" ".join([requirement, *toolkit.aarch64_header_wheels]).encode()).hexdigest()
+    folder = cache / f"cu{toolkit.major}-{digest[:12]}"
     if not folder.is_dir():
         cache.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=cache) as scratch:
             wheels, merged = Path(scratch, "wheels"), Path(scratch, "include")
             _install([requirement], wheels)
-            for include in sorted(wheels.glob("nvidia/**/include")):
+            foreign = ["--no-deps", "--only-binary=:all:", "--platform", "manylinux2014_aarch64"]
+            for position, wheel in enumerate(toolkit.aarch64_header_wheels):
+                _install([*foreign, wheel], wheels / f"aarch64-{position}")
+            for include in sorted(wheels.glob("**/nvidia/**/include")):
                 shutil.copytree(include, merged, dirs_exist_ok=True)
             merged.rename(folder)
     return folder

@@ -1,13 +1,14 @@
 """The Python view of a library's C types: which are numbers, enums, handles or structs."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
 
 from bindgen import GeneratorError
 from bindgen.model import CType, Enum, Model, Named, Pointer, Primitive, Record, Signature, Typedef, without_const
-from bindgen.overrides import LibrarySpec, TypeOverride
+from bindgen.overrides import Group, LibrarySpec, TypeOverride
 from bindgen.primitives import PRIMITIVES
 from bindgen.spelling import parse_type
-from bindgen.styles import style_of
+from bindgen.styles import short_names, snake_case, style_of
 
 _ANNOTATIONS = {
     "integer": ("Integer", "int"),
@@ -22,7 +23,7 @@ _ANNOTATIONS = {
 class Value:
     """A type that passes between Python and C whole. Each is one row of the library's tables."""
 
-    kind: str  # integer, boolean, real, enum, handle, struct, address or string
+    kind: str  # integer, boolean, real, enum, handle, struct, record, address or string
     name: str
     ctype: CType = field(compare=False)
     signed: bool = False
@@ -35,7 +36,7 @@ class Value:
 
     @property
     def row(self) -> str:
-        return "T_" + self.name.replace(" ", "_").replace(".", "_")
+        return ("R_" if self.kind == "record" else "T_") + self.name.replace(" ", "_").replace(".", "_")
 
     @property
     def is_foreign(self) -> bool:
@@ -50,7 +51,9 @@ class Value:
     def accepts(self) -> str:
         if not self.is_class:
             return _ANNOTATIONS[self.kind][0]
-        return self.public + {"enum": " | int", "handle": " | PlainInteger | None", "struct": ""}[self.kind]
+        return (
+            self.public + {"enum": " | int", "handle": " | PlainInteger | None", "struct": "", "record": ""}[self.kind]
+        )
 
     @property
     def gives(self) -> str:
@@ -66,20 +69,74 @@ INT_FLAG = Value("boolean", "int_flag", Primitive("int"))
 class Values:
     def __init__(self, model: Model, spec: LibrarySpec) -> None:
         self.model = model
-        self._spec = spec
+        self.spec = spec
         self.style = style_of(spec)
         self.by_name: dict[str, Value] = {}  # by C name; several names may share an enum
         self.used: dict[str, Value] = {}  # by row: every class, and whatever else needs a row
+        self.records: dict[str, Value] = {}  # by row: the structs of the raising style
+        self._groups: dict[str, list[tuple[str, int]]] = {}
         self._handle_by_target: dict[str, Value] = {}
         for name in model.types:
             if value := self._classify(name):
                 self.by_name[name] = self.use(value)
+        for name, group in spec.groups.items():
+            self._add_group(name, group)
 
     def use(self, value: Value) -> Value:
-        return self.used.setdefault(value.row, value)
+        return (self.records if value.kind == "record" else self.used).setdefault(value.row, value)
+
+    def _add_group(self, name: str, group: Group) -> None:
+        numbers = self.model.numbers
+        found = [pair for pair in short_names(numbers.items(), group.prefixes) if pair[0].isupper()]
+        members = [pair for pair in found if any(fnmatchcase(pair[0], pattern) for pattern in group.only)]
+        if not members:
+            raise GeneratorError(f"{self.spec.name}.toml: the group {name} matches nothing")
+        self._groups[name] = members + self._aliases(group.aliases, name)
+        self.use(Value("enum", name, Primitive("long long"), signed=any(number < 0 for _, number in members)))
+
+    def _aliases(self, aliases: dict[str, str], where: str) -> list[tuple[str, int]]:
+        if unknown := set(aliases.values()) - set(self.model.numbers):
+            raise GeneratorError(f"{self.spec.name}.toml: {where} has an alias for the unknown `{min(unknown)}`")
+        return [(alias, self.model.numbers[target]) for alias, target in aliases.items()]
+
+    def enumerators(self, value: Value) -> list[tuple[str, int]]:
+        """The members of an enum class. The first name for a number is the one that it prints as."""
+        declared = self.model.declaration(value.ctype)
+        if not isinstance(declared, Enum):
+            return self._groups[value.name]
+        overrides = self.overrides(value.name)
+        prefixes = [prefix for found in overrides for prefix in found.prefixes]
+        numbered = tuple((name, self.spec.value_of(name, number)) for name, number in declared.enumerators)
+        declared = replace(declared, enumerators=numbered)
+        members = short_names(declared.enumerators, prefixes) if prefixes else self.style.enumerators(declared)
+        return members + [pair for found in overrides for pair in self._aliases(found.aliases, value.name)]
+
+    def _record(self, declared: Record) -> Value:
+        """All of a struct's typedefs are one class, named after the first."""
+        typedefs = [other.name for other in self.model.types.values() if self._is_typedef_of(other, declared.name)]
+        name = typedefs[0] if declared.tagged and typedefs else declared.name
+        public = self.style.class_name(name)
+        if declared.inside and isinstance(outer := self.model.types[declared.inside[0]], Record):
+            public = self._record(outer).public + name.removeprefix(outer.name)
+        return Value("record", name, Named(declared.name), renamed=public)
+
+    def is_array(self, record: Value) -> bool:
+        return any(found.array for found in self.overrides(record.name))
+
+    def dtype_name(self, record: Value) -> str:
+        name = f"{snake_case(record.public)}_dtype"
+        return self.spec.rename.get(name, name)
+
+    def version(self, record: Value) -> int:
+        """What belongs in a record's first member, if that is `version`: the macro named after the struct."""
+        declared = self.model.declaration(record.ctype)
+        if not isinstance(declared, Record) or self.model.flat_members(declared)[0].name != "version":
+            return 0
+        macros = [found.version for found in self.overrides(record.name) if found.version]
+        return self.model.numbers[macros[0]] if macros else self.model.numbers.get(record.name.removesuffix("_t"), 0)
 
     def overrides(self, name: str) -> list[TypeOverride]:
-        return [override for override in self._spec.type if override.matches(name)]
+        return [override for override in self.spec.type if override.matches(name)]
 
     def _classify(self, name: str) -> Value | None:
         ctype = Named(name)
@@ -91,7 +148,9 @@ class Values:
             public = typedefs[0] if is_only_a_tag else declared.name
             return Value("enum", public, Named(declared.name), declared.signed, self.style.class_name(public))
         if isinstance(declared, Record):
-            return Value("struct", name, ctype) if declared.members is not None and not self._is_opened(name) else None
+            if declared.members is None or self._is_opened(name):
+                return None
+            return Value("struct", name, ctype) if self.style.has_handle_classes else self._record(declared)
         if not self.style.has_handle_classes:
             return ADDRESS if isinstance(resolved, Pointer) else self.find(resolved)
         if isinstance(resolved, Primitive):

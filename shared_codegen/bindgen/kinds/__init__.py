@@ -4,7 +4,9 @@ from bindgen.kinds.arrays import BorrowedArray, Buffers, InputArray, OutputArray
 from bindgen.kinds.attributes import AttributeInput, AttributeOutput, AttributeOutputs, OptionValues
 from bindgen.kinds.base import Kind
 from bindgen.kinds.buffers import Buffer, BytesOutput, KernelParameters, String
-from bindgen.kinds.values import ByValue, HandlePointer, InOut, Output, StructPointer, Supplied
+from bindgen.kinds.fetched import ListOutput, Room, TextOutput
+from bindgen.kinds.records import Measured, RecordInput, Request
+from bindgen.kinds.values import BareAddress, ByValue, HandlePointer, InOut, Output, StructPointer, Supplied
 from bindgen.model import CType, Pointer, Primitive, Signature
 from bindgen.values import Values
 
@@ -15,6 +17,7 @@ KINDS: dict[str, type[Kind]] = {
         *(Buffer, String, BytesOutput, KernelParameters),
         *(InputArray, Buffers, OutputArray, BorrowedArray),
         *(AttributeOutput, AttributeInput, AttributeOutputs, OptionValues),
+        *(BareAddress, RecordInput, Measured, Request, Room, TextOutput, ListOutput),
     )
 }
 
@@ -31,6 +34,8 @@ def kind_by_rule(ctype: CType, values: Values) -> type[Kind] | None:
     target = values.find(ctype.target)
     if target is None or ctype.target == Primitive("char"):
         return None
+    if target.kind == "record":
+        return RecordInput if ctype.target.const else Request
     if ctype.target.const:
         return StructPointer if target.kind == "struct" else None
     return Output

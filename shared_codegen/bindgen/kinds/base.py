@@ -7,6 +7,7 @@ from bindgen import GeneratorError
 from bindgen.choices import Choices
 from bindgen.expressions import Size
 from bindgen.model import CType, Function, Pointer, Variable, without_const
+from bindgen.records import Field
 from bindgen.spelling import in_api, plain
 from bindgen.values import Value, Values
 
@@ -21,6 +22,8 @@ class Call(Protocol):
     def sibling(self, name: str) -> "Kind": ...
     def is_count(self, name: str) -> bool: ...
     def choices(self, key_type: Value) -> Choices: ...
+    def fields(self, record: Value) -> list[Field]: ...
+    def room_wanted(self) -> str: ...
     def size_query(self, function_name: str, target: str) -> list[str]:
         """Code that stores what another function reports in `target`, and leaves if that fails."""
 
@@ -92,6 +95,10 @@ class Kind:
         """The stub type of the Python argument, or None where there is none."""
         return None
 
+    def inputs(self) -> list["Kind"]:
+        """The Python arguments that feed this parameter."""
+        return [self] if self.accepts() else []
+
     def default(self) -> str | None:
         return None
 
@@ -108,6 +115,18 @@ class Kind:
 
     def prepare(self) -> list[str]:
         return []
+
+    def initial_room(self) -> int | None:
+        """What the variable `room` starts as, for the kind that decides it."""
+        return None
+
+    def make_room(self) -> list[str]:
+        """Code that runs before each attempt at the call."""
+        return []
+
+    def room_wanted(self) -> str:
+        """Code for the room that the library asked for, if this parameter is how it asks."""
+        return ""
 
     def argument(self) -> str:
         return self.local

@@ -59,13 +59,16 @@ class String(Kind):
     stage = 1
     optional: bool = False
     source: bool = False  # program text, which an editor may have saved with a byte order mark
+    address: bool = False  # an integer is the address of the text
 
     def accepts(self) -> str:
-        return ("Text" if self.source else "String") + (" | None" if self.optional else "")
+        return ("Text" if self.source else "String") + " | Integer" * self.address + " | None" * self.optional
 
     def prepare(self) -> list[str]:
         allowed = flags(ALLOW_NULL=self.optional, SKIP_BOM=self.source)
-        return [f"{self.local} = to_string(&scratch, {self.argument_name}, {allowed}, {self.label})"]
+        given = self.argument_name
+        address = f'<char*>to_address({given}, {self.label}) if hasattr({given}, "__index__") else ' * self.address
+        return [f"{self.local} = {address}to_string(&scratch, {given}, {allowed}, {self.label})"]
 
 
 @dataclass

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from bindgen.kinds.base import Kind, flags
-from bindgen.model import CType, without_const
+from bindgen.model import CType, Pointer, without_const
 from bindgen.primitives import PRIMITIVES
 from bindgen.spelling import in_api
 from bindgen.values import Value
@@ -31,6 +31,10 @@ class ByValue(_OneValue):
 
     name = "value"
     destroys: bool = False  # let go of what a `kept_by` option holds for this handle
+    omittable: bool = False  # Python may leave it out, for zero
+
+    def default(self) -> str | None:
+        return "0" if self.omittable else None
 
     def accepts(self) -> str:
         value = self.value_of(self.variable.type)
@@ -41,6 +45,19 @@ class ByValue(_OneValue):
 
     def prepare(self) -> list[str]:
         return [f"_held = take_from_handle(<uint64_t>{self.local})"] if self.destroys else []
+
+
+@dataclass
+class BareAddress(Kind):
+    """A pointer that the library may use after the call returns, so no buffer can stand for it."""
+
+    name = "address"
+
+    def accepts(self) -> str:
+        return "Address"
+
+    def declare(self) -> list[str]:
+        return [f"{super().declare()[0]} = {self.cast}to_address({self.argument_name}, {self.label})"]
 
 
 @dataclass
@@ -66,7 +83,9 @@ class Output(_OneValue):
         return [f"cdef {in_api(ctype, self.local)} = {f'<{in_api(ctype)}>0' if self.value.kind == 'enum' else zero}"]
 
     def argument(self) -> str:
-        return self.local if self.value.kind == "struct" else f"&{self.local}"
+        if self.value.kind == "struct":
+            return self.local
+        return f"{self.cast if self.type and isinstance(self.target, Pointer) else ''}&{self.local}"
 
     def result(self) -> str:
         if self.value.kind == "struct":

@@ -30,6 +30,10 @@ def c_file(library: Library, lines: Iterable[str]) -> str:
     return join([f"/* {notice(library.toolkit)} */", *lines])
 
 
+def initializer(fields: dict[str, object]) -> str:
+    return "{" + ", ".join(f".{key} = {value}" for key, value in fields.items() if value and value != "0") + "}"
+
+
 def signature_of(function: Function) -> Signature:
     return Signature(function.result, tuple(without_const(parameter.type) for parameter in function.parameters))
 

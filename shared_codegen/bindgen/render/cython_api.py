@@ -2,10 +2,10 @@
 
 from bindgen.binding import indent
 from bindgen.library import Library
-from bindgen.model import VOID, Enum, Function, Pointer, TypeDeclaration, Typedef
+from bindgen.model import VOID, Enum, Function, Named, Pointer, Primitive, TypeDeclaration, Typedef, Variable
 from bindgen.render.c_types import LOADING_ERROR, MEMBER_TYPE_MACRO, CTypes
 from bindgen.render.common import STDINT_CIMPORT, python_file
-from bindgen.spelling import in_pxd, safe_name
+from bindgen.spelling import C_BOOL, in_pxd, safe_name
 
 
 def _named(name: str, c_name: str) -> str:
@@ -33,6 +33,30 @@ def _parameters(function: Function) -> str:
     return ", ".join(in_pxd(parameter.type, safe_name(parameter.name)) for parameter in function.parameters)
 
 
+def _all_parameters(library: Library) -> list[Variable]:
+    return [parameter for function in library.model.functions for parameter in function.parameters]
+
+
+def _require(function: Function, library: Library) -> list[str]:
+    """Cython cannot compare a struct with an error value, but callers built for NVIDIA's bindings do so in C++."""
+    slot = f"table._{function.symbol}"
+    if function.result != Named(library.spec.status_struct):
+        return [f"if {slot} == NULL:", f"    require(&{slot})"]
+    return [f"if {slot} == NULL and try_require(&{slot}) < 0:", "    return loading_error"]
+
+
+def _loading_error(library: Library) -> list[str]:
+    """A struct of -1s, and a way to return it while the exception stays set."""
+    return [
+        "from libc.string cimport memset",
+        "",
+        "ctypedef int (*Unchecked)(void* slot) noexcept nogil",
+        "cdef Unchecked try_require = <Unchecked><void*>require",
+        f"cdef {library.spec.status_struct} loading_error",
+        "memset(&loading_error, 0xFF, sizeof(loading_error))",
+    ]
+
+
 def _heading(function: Function, library: Library) -> str:
     if library.values.find(function.result) == library.status:
         on_error = f"except? {library.spec.loading_error or f'<{library.spec.status}>{LOADING_ERROR}'}"
@@ -56,6 +80,8 @@ def render_pxd(library: Library) -> str:
     ]
     verbatim += [*MEMBER_TYPE_MACRO, *c_types.own_declarations(), "#endif"]
     lines += ["cdef extern from * nogil:", *indent(['"""', *verbatim, '"""'])]
+    if any(Primitive("bool") in (part.type, getattr(part.type, "target", None)) for part in _all_parameters(library)):
+        lines += ["", f'    ctypedef bint {C_BOOL} "bool"']
     for declared in library.model.types.values():
         if declaration := _declaration(declared, library, c_types):
             lines += ["", *indent(declaration)]
@@ -71,10 +97,11 @@ def render_pxd(library: Library) -> str:
 def render_pyx(library: Library) -> str:
     lines = [f'"""{library.spec.title}, for Cython callers."""', ""]
     lines.append(f"from cuda.bindings._internal.{library.name} cimport require, table")
+    lines += _loading_error(library) if library.spec.status_struct else []
     for function in library.model.functions:
         arguments = ", ".join(safe_name(parameter.name) for parameter in function.parameters)
         callee = f"inline_{function.name}" if function.inline else f"table._{function.symbol}"
-        body = [] if function.inline else [f"if {callee} == NULL:", f"    require(&{callee})"]
+        body = [] if function.inline else _require(function, library)
         body.append(f"{'' if function.result == VOID else 'return '}{callee}({arguments})")
         lines += ["", "", f"{_heading(function, library)}:", *indent(body)]
     return python_file(library, lines, f"cy{library.name}.pyx")

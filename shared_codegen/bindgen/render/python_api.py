@@ -36,12 +36,20 @@ def render(library: Library) -> str:
     lines = [f'"""{library.spec.title}. See {library.spec.manual}"""', ""]
     lines += [STDINT_CIMPORT, "from libc.string cimport memset", ""]
     lines += [f"cimport cuda.bindings.cy{name} as cy", f"from cuda.bindings._internal.{name} cimport require, table"]
-    lines += ["from cuda.bindings._internal.marshal_api cimport *", "", f'cdef extern from "{name}_tables.h":']
+    lines += ["from cuda.bindings._internal.marshal_api cimport *"]
+    records = library.values.records
+    lines += ["from cuda.bindings._internal.records cimport *"] * bool(records)
+    lines += ["from libc.errno cimport errno"] * any(binding.sets_errno for binding in library.bindings)
+    lines += ["", f'cdef extern from "{name}_tables.h":']
+    lines += [*(f"    RecordRow {row}" for row in records), "    RecordRow* all_records[]"] * bool(records)
     lines += [f"    Type {row}" for row in library.values.used]
     lines += [f"    const Choices {choices.symbol}" for choices in library.choice_tables.values()]
     lines += ["    Type* all_types[]", "    const Constant all_constants[]", "", "import_marshal()"]
     lines.append(f"add_types(globals(), all_types, {len(library.values.used)})")
-    lines.append(f"add_constants(globals(), all_constants, {len(library.model.constants)})")
+    lines.append(f"add_constants(globals(), all_constants, {len(library.constants)})")
+    # The table holds signed numbers.
+    lines += [f"{constant} = {number}" for constant, number in library.constants if number >= 2**63]
+    lines += [f"cdef dict lazy_names = add_records(globals(), all_records, {len(records)})"] * bool(records)
     lines += [f'{alias} = globals()["{target}"]' for alias, target in enum_aliases(library).items()]
     lines += ["", *library.values.style.module_setup(library.status.row, library.status.public)]
     for binding in library.bindings:

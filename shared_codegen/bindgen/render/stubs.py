@@ -1,22 +1,34 @@
 """`<library>.pyi`."""
 
+import ast
+
 from bindgen.binding import Binding, indent
 from bindgen.kinds.attributes import AttributeOutput
 from bindgen.kinds.base import Kind
 from bindgen.library import Library
 from bindgen.members import Member
-from bindgen.model import Enum
+from bindgen.records import Field
 from bindgen.render.common import python_file
 from bindgen.render.python_api import enum_aliases
 from bindgen.values import Value
 
 _HINTS = "Address, Buffer, Integer, KernelParameters, Memory, PlainInteger, Real, String, Text"
+_RECORD_IMPORTS = [
+    "from collections.abc import Iterable",
+    "from typing import Never",
+    "",
+    "import numpy",
+    "from numpy.typing import NDArray",
+    "",
+    "from cuda.bindings._internal.records import Record, RecordArray, RecordBase",
+    "",
+]
 
 
-def _member(member: Member) -> list[str]:
-    name = member.python_name
+def _member(member: Member | Field, hidden: set[str]) -> list[str]:
+    name = member.python_name if isinstance(member, Member) else member.name
     # A member called `bytes` or `list` would hide the builtin from the rest of its class.
-    gives, accepts = (_qualify_builtins(text) for text in (member.gives, member.accepts))
+    gives, accepts = (_qualify_builtins(text, hidden) for text in (member.gives, member.accepts))
     if gives == accepts:
         return [f"{name}: {gives}"]
     return [
@@ -27,16 +39,16 @@ def _member(member: Member) -> list[str]:
     ]
 
 
-def _qualify_builtins(annotation: str) -> str:
-    return " | ".join("builtins.bytes" if part == "bytes" else part for part in annotation.split(" | "))
+def _qualify_builtins(annotation: str, hidden: set[str]) -> str:
+    return " | ".join(f"builtins.{part}" if part in hidden else part for part in annotation.split(" | "))
 
 
 def _class(value: Value, library: Library) -> list[str]:
     values = library.values
     overrides = values.overrides(value.name)
     body = [stub for override in overrides for stub in override.methods.values()]
-    if isinstance(declared := library.model.declaration(value.ctype), Enum):
-        base, body = "FastEnum", [f"{name} = {number}" for name, number in values.style.enumerators(declared)]
+    if value.kind == "enum":
+        base, body = "FastEnum", [f"{name} = {number}" for name, number in values.enumerators(value)]
     elif value.kind == "handle":
         base = values.foreign_base(value) or "Handle"
         if any(override.stream for override in overrides):
@@ -45,11 +57,34 @@ def _class(value: Value, library: Library) -> list[str]:
         base = parent.name
     else:
         base = "Struct"
-        body += [line for member in library.members[value.name] for line in _member(member)]
+        body += [line for member in library.members[value.name] for line in _member(member, {"bytes"})]
     marker = ["@disjoint_base"] if base == "Struct" else []
     return (
         [*marker, f"class {value.public}({base}):", *indent(body)] if body else [f"class {value.public}({base}): ..."]
     )
+
+
+def _record(value: Value, library: Library) -> list[str]:
+    fields = library.fields(value)
+    if library.values.is_array(value):
+        # What a member reads as depends on the array's length.
+        base, body = "RecordArray", [f"{field.name}: Any" for field in fields]
+    else:
+        base, body = "Record", [line for field in fields for line in _member(field, {found.name for found in fields})]
+    dtype = f"{library.values.dtype_name(value)}: numpy.dtype[numpy.void]"
+    return ["", f"class {value.public}({base}):", *indent(body), "", dtype]
+
+
+def _with_exports(stub: str) -> str:
+    """A module with lazy names has an `__all__`, so that `import *` finds them."""
+    names = set()
+    for node in ast.parse(stub).body:
+        match node:
+            case ast.ClassDef(name=name) | ast.FunctionDef(name=name) | ast.AnnAssign(target=ast.Name(id=name)):
+                names.add(name)
+            case ast.Assign(targets=[ast.Name(id=name)]):
+                names.add(name)
+    return stub + "\n".join(["", "__all__ = [", *(f'    "{name}",' for name in sorted(names)), "]", ""])
 
 
 def _definition(binding: Binding, replaced: dict[int, str]) -> str:
@@ -85,12 +120,17 @@ def render(library: Library) -> str:
     lines += ["from typing_extensions import disjoint_base", ""]
     lines += [f"from cuda.bindings import {other}" for other in others]
     lines += ["from cuda.bindings._internal._fast_enum import FastEnum"]
-    lines += [f"from cuda.bindings._internal._hints import {_HINTS}"]
+    records = list(library.values.records.values())
+    hints = [hint for hint in _HINTS.split(", ") if hint not in {value.public for value in records}]
+    lines += [f"from cuda.bindings._internal._hints import {', '.join(hints)}"]
     lines += ["from cuda.bindings._internal._marshal import Handle, Struct"]
     lines += ["from cuda.bindings._internal.errors import StatusError", ""]
-    lines += [f"{constant.name}: Final = {constant.value}" for constant in library.model.constants]
+    lines += _RECORD_IMPORTS * bool(records)
+    lines += [f"{name}: Final = {number}" for name, number in library.constants]
+    lines += [line for value in records for line in _record(value, library)]
     lines += [line for value in classes if not value.is_foreign for line in ("", *_class(value, library))]
     lines += ["", *(f"{alias} = {target}" for alias, target in enum_aliases(library).items()), ""]
     lines += [line for binding in library.bindings for line in _function(binding)]
     lines += library.values.style.module_stub()
-    return python_file(library, lines, f"{library.name}.pyi")
+    stub = python_file(library, lines, f"{library.name}.pyi")
+    return _with_exports(stub) if records else stub

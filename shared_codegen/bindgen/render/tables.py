@@ -6,15 +6,11 @@ from bindgen.choices import Choices
 from bindgen.kinds.base import flags
 from bindgen.library import Library
 from bindgen.members import Member
-from bindgen.model import Enum
+from bindgen.render import record_tables
 from bindgen.render.c_types import CTypes
-from bindgen.render.common import c_file
+from bindgen.render.common import c_file, initializer
 from bindgen.spelling import plain
 from bindgen.values import Value
-
-
-def _initializer(fields: dict[str, object]) -> str:
-    return "{" + ", ".join(f".{key} = {value}" for key, value in fields.items() if value and value != "0") + "}"
 
 
 def _literal(value: int) -> str:
@@ -55,7 +51,7 @@ class _Tables:
                 ALLOW_WRITE=options.writes, ALLOW_NULL=options.optional, ALLOW_ADDRESS=options.reads_address
             ),
         }
-        return _initializer(fields) + ","
+        return initializer(fields) + ","
 
     def _struct_parts(self, value: Value, fields: dict[str, object]) -> list[str]:
         members = self.library.members[value.name]
@@ -66,7 +62,7 @@ class _Tables:
         initial = {key: start for found in self.values.overrides(value.name) for key, start in found.initial.items()}
         if initial:
             lines.append(
-                f"static const {self.c_types.declare(value.ctype)} I_{value.name} = {_initializer({**initial})};"
+                f"static const {self.c_types.declare(value.ctype)} I_{value.name} = {initializer({**initial})};"
             )
             fields["initial"] = f"&I_{value.name}"
         return lines
@@ -95,13 +91,13 @@ class _Tables:
             "foreign_base": foreign_base and f'"cuda.bindings.{foreign_base}"',
         }
         lines = []
-        if isinstance(declared := self.library.model.declaration(value.ctype), Enum):
-            rows = [f'{{"{name}", {_literal(number)}}},' for name, number in self.values.style.enumerators(declared)]
+        if value.kind == "enum":
+            rows = [f'{{"{name}", {_literal(number)}}},' for name, number in self.values.enumerators(value)]
             lines += [f"static const Constant E_{value.name}[] = {{", *indent(rows), "};"]
             fields |= {"constants": f"E_{value.name}", "count": len(rows)}
         elif value.kind == "struct" and not base:
             lines += self._struct_parts(value, fields)
-        return [*lines, f"static Type {value.row} = {_initializer(fields)};", ""]
+        return [*lines, f"static Type {value.row} = {initializer(fields)};", ""]
 
     def choice_rows(self, choices: Choices) -> list[str]:
         numbers = self.library.model.enumerators
@@ -122,5 +118,6 @@ def render(library: Library) -> str:
     lines += [line for value in values for line in tables.type_row(value)]
     lines += [line for choices in library.choice_tables.values() for line in tables.choice_rows(choices)]
     lines += ["static Type *const all_types[] = {", *(f"    &{value.row}," for value in values), "};", ""]
-    constants = [f'    {{"{constant.name}", {_literal(constant.value)}}},' for constant in library.model.constants]
+    lines += record_tables.render(library)
+    constants = [f'    {{"{name}", {_literal(number)}}},' for name, number in library.constants]
     return c_file(library, [*lines, "static const Constant all_constants[] = {", *constants, "    {NULL, 0},", "};"])

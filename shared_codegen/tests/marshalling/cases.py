@@ -27,6 +27,10 @@ class Case:
     def start(self):
         """Runs in order of the kinds' stages."""
 
+    def inputs(self):
+        """What has a `kind`, an `argument` and `too_small`, for each Python argument."""
+        return [self] if self.kind.accepts() else []
+
     def inside(self, call):
         pass
 

@@ -9,6 +9,7 @@ import re
 from contextlib import contextmanager
 
 import pytest
+import record_cases  # noqa: F401 (adds to CASES)
 from cases import CASES, REPORTED_SIZE
 from samples import assert_same, sample_of
 from standin import LIBRARY_NAMES
@@ -27,7 +28,7 @@ class Trial:
             self.cases[kind.variable.name] = CASES[kind.name](kind, position, self.cases)
         for case in sorted(self.cases.values(), key=lambda case: case.kind.stage):
             case.start()
-        self.inputs = [self.cases[kind.variable.name] for kind in binding.inputs]
+        self.inputs = [argument for case in self.cases.values() for argument in case.inputs()]
         self.arguments = {case.kind.argument_name: case.argument for case in self.inputs}
         self.returned = binding.returned and sample_of(binding.returned, library.library, 3)
         self.symbol = binding.function.symbol
@@ -37,7 +38,9 @@ class Trial:
 
     def answer(self, call):
         if call.symbol != self.symbol:
-            call.write(-1, REPORTED_SIZE.to_bytes(4, "little"))
+            # The other call that a function may make is for the text of its error.
+            if any(getattr(kind, "sized_by", "") for kind in self.binding.kinds):
+                call.write(-1, REPORTED_SIZE.to_bytes(4, "little"))
         elif self.status:
             call.returns(self.status)
         else:

@@ -6,6 +6,10 @@ if TYPE_CHECKING:
     from cuda.bindings._internal._fast_enum import FastEnum
 
 
+def name_status(statuses: "type[FastEnum]", status: int) -> str:
+    return f"{statuses(status).name if status in statuses else 'UNKNOWN'} ({status:d})"
+
+
 class StatusError(Exception):
     """A library returned `status`, which may be newer than these bindings."""
 
@@ -13,8 +17,10 @@ class StatusError(Exception):
 
     def __init__(self, status: int) -> None:
         self.status = status
-        name = self._statuses(status).name if status in self._statuses else "UNKNOWN"
-        super().__init__(f"{name} ({status:d})")
+        super().__init__(self._describe())
+
+    def _describe(self) -> str:
+        return name_status(self._statuses, self.status)
 
     def __reduce__(self) -> tuple[object, ...]:
         # The default would pass the message as the status.
