@@ -1,0 +1,137 @@
+"""Moves a process's GPU state into its host memory, and back. Linux only.
+
+The order is `lock()`, `checkpoint()`, `restore()`, `unlock()`.
+"""
+
+from cuda.core._utils.cuda_utils import driver_error
+from cuda.core._utils.versions import require_cuda
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from types import ModuleType
+    from typing import Any, Literal
+
+    from cuda.bindings.driver import CUuuid
+    from cuda.core.typing import ProcessStateType
+
+__all__ = ["Process"]
+
+# In the order of `CUprocessState`'s numbers.
+_STATES: "tuple[ProcessStateType | Literal['checkpointing', 'restoring'], ...]" = (
+    "running",
+    "locked",
+    "checkpointed",
+    "failed",
+    "checkpointing",
+    "restoring",
+)
+_NOT_FOUND, _NOT_SUPPORTED = 500, 801
+
+
+def _driver() -> "ModuleType":
+    require_cuda(12080, "Checkpointing")
+    from cuda.bindings import driver
+
+    return driver
+
+
+def _checked(value: int, name: str, lowest: int, highest: int) -> int:
+    if isinstance(value, bool) or not isinstance(value, int):
+        raise TypeError(f"{name} must be an int, not {type(value).__name__}")
+    if not lowest <= value <= highest:
+        raise ValueError(f"{name} must be from {lowest} to {highest}, not {value}")
+    return value
+
+
+def _uuid(value: "str | CUuuid") -> "Any":
+    uuid = _driver().CUuuid()
+    if isinstance(value, type(uuid)):
+        return value
+    if not isinstance(value, str):
+        raise TypeError(f"a UUID in gpu_mapping must be a str or a CUuuid, not {type(value).__name__}")
+    digits = value.removeprefix("GPU-").replace("-", "")
+    if len(digits) != 32 or digits.strip("0123456789abcdefABCDEF"):
+        raise ValueError(f"a UUID in gpu_mapping must have 32 hexadecimal digits, not {value!r}")
+    uuid.bytes = bytes.fromhex(digits)
+    return uuid
+
+
+def _restore_arguments(gpu_mapping: "Mapping[Any, Any] | None") -> object:
+    from collections.abc import Mapping
+
+    if gpu_mapping is not None and not isinstance(gpu_mapping, Mapping):
+        raise TypeError(f"gpu_mapping must be a mapping from old to new UUID, not {type(gpu_mapping).__name__}")
+    if not gpu_mapping:
+        return None
+    require_cuda(13000, "gpu_mapping")
+    pairs = []
+    for old, new in gpu_mapping.items():
+        pair = _driver().CUcheckpointGpuPair()
+        pair.oldUuid, pair.newUuid = _uuid(old), _uuid(new)
+        pairs.append(pair)
+    arguments = _driver().CUcheckpointRestoreArgs()
+    arguments.gpuPairs, arguments.gpuPairsCount = pairs, len(pairs)
+    return arguments
+
+
+class Process:
+    """A process that uses CUDA. It may be this one."""
+
+    __slots__ = ("_pid",)
+
+    def __init__(self, pid: int) -> None:
+        self._pid = _checked(pid, "pid", 1, 2**31 - 1)
+
+    def __repr__(self) -> str:
+        return f"Process(pid={self._pid})"
+
+    @property
+    def pid(self) -> int:
+        return self._pid
+
+    @property
+    def state(self) -> "ProcessStateType | Literal['checkpointing', 'restoring']":
+        (code,) = self._call("GetState")
+        if not 0 <= code < len(_STATES):
+            raise RuntimeError(f"process {self._pid} is in the state {code}, which is newer than cuda.core")
+        return _STATES[code]
+
+    @property
+    def restore_thread_id(self) -> int:
+        """The driver's thread in that process, which must be able to run during `restore()`."""
+        return self._call("GetRestoreThreadId")[0]
+
+    def lock(self, timeout_ms: int = 0) -> None:
+        """Block the process's CUDA calls, and wait for its work to finish. A timeout of 0 means no limit."""
+        timeout_ms = _checked(timeout_ms, "timeout_ms", 0, 2**32 - 1)
+        arguments = _driver().CUcheckpointLockArgs()
+        arguments.timeoutMs = timeout_ms
+        self._call("Lock", arguments)
+
+    def checkpoint(self) -> None:
+        """Copy a locked process's GPU memory to the host, and release its GPUs."""
+        self._call("Checkpoint", None)
+
+    def restore(self, gpu_mapping: "Mapping[Any, Any] | None" = None) -> None:
+        """Put a checkpointed process back on its GPUs, still locked.
+
+        To move it, map the UUID of every GPU in the machine to the UUID that takes its place.
+        """
+        self._call("Restore", _restore_arguments(gpu_mapping))
+
+    def unlock(self) -> None:
+        self._call("Unlock", None)
+
+    def _call(self, step: str, *arguments: object) -> list[int]:
+        function = f"cuCheckpointProcess{step}"
+        status, *outputs = getattr(_driver(), function)(self._pid, *arguments)
+        if not status:
+            return [int(output) for output in outputs]
+        error = driver_error(int(status))
+        error.add_note(f"{function} failed for process {self._pid}.")
+        if status in (_NOT_FOUND, _NOT_SUPPORTED):
+            raise RuntimeError(
+                f"CUDA checkpointing is not supported for process {self._pid} by this driver and system: {error}"
+            ) from error
+        raise error
