@@ -11,7 +11,7 @@ from cuda.core._utils.versions import UnsupportedVersionError
 from . import toolchain
 from .includes import Includes, may_include
 from .job import Job, encoded
-from .native import Compiled, OwnedHandle, attach_log, log_text, read_output
+from .native import Compiled, OwnedHandle, attach_log, log_text, read_output, without_nvrtc_cache
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -95,6 +95,7 @@ class NvrtcBackend:
         self._is_spent = True
         for name in dict.fromkeys(map(encoded, names)):
             handle_return(nvrtc.nvrtcAddNameExpression(self.handle, name))
+        flags = without_nvrtc_cache(flags)
         (status,) = nvrtc.nvrtcCompileProgram(self.handle, len(flags), flags)
         return status, log_text(_output(self.handle, "ProgramLog"))
 

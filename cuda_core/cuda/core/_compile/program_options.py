@@ -141,7 +141,7 @@ class ProgramOptions(OptionTable):
     fdevice_syntax_only: bool | None = option(switch, "Only check the syntax.", nvrtc="--fdevice-syntax-only")
     minimal: bool | None = option(switch, "Leave out textures and the like, to compile faster.", nvrtc="--minimal")
     no_cache: bool | None = option(
-        switch, "Bypass the compiler's own cache, not the program cache.", nvrtc="--no-cache", ptx=""
+        switch, "Has no effect: NVRTC's own cache is always bypassed.", nvrtc="--no-cache", ptx=""
     )
     fdevice_time_trace: Path | None = option(
         text, "A file for a JSON trace of the compilation.", nvrtc="--fdevice-time-trace={}", cache="writes"

@@ -7,7 +7,7 @@ have switched it on. What can be done is to warn, and to keep such code out of c
 from cuda.bindings import nvrtc
 from cuda.core._utils.cuda_utils import handle_return
 
-from .native import OwnedHandle
+from .native import OwnedHandle, without_nvrtc_cache
 
 _PROBE = b"__global__ void copy(int *to, int *from) { *to = *from; }"
 _QUICKLY = [b"--minimal"]
@@ -34,7 +34,8 @@ def probe() -> bool:
         return True
     created = nvrtc.nvrtcCreateProgram(_PROBE, b"probe", 0, [], [])
     program = OwnedHandle(handle_return(created), nvrtc.nvrtcDestroyProgram)
-    if nvrtc.nvrtcCompileProgram(program.value, len(_QUICKLY), _QUICKLY)[0]:  # Older than that flag.
+    flags = without_nvrtc_cache(_QUICKLY)
+    if nvrtc.nvrtcCompileProgram(program.value, len(flags), flags)[0]:  # Older than that flag.
         handle_return(nvrtc.nvrtcCompileProgram(program.value, 0, []))
     ptx = bytearray(handle_return(nvrtc.nvrtcGetPTXSize(program.value)))
     handle_return(nvrtc.nvrtcGetPTX(program.value, ptx))
