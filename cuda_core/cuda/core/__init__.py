@@ -30,6 +30,7 @@ _export_lazily(
         "_context": "Context",
         "_device": "Device",
         "_event": "Event",
+        "_graphics": "GraphicsResource",
         "_host": "Host",
         "_launch.config": "LaunchConfig",
         "_launch.host_copy": "HOST_COPY_FN pack_host_copy_args",
@@ -42,10 +43,15 @@ _export_lazily(
         "_memory.pinned_pool": "PinnedMemoryResource",
         "_memory.pool": "DeviceMemoryResource",
         "_memory.synchronous": "LegacyPinnedMemoryResource",
+        "_memory.virtual": "VirtualMemoryBuffer VirtualMemoryResource VirtualMemoryResourceOptions",
         "_options": "DeviceMemoryResourceOptions EventOptions ManagedMemoryResourceOptions "
         "PinnedMemoryResourceOptions StreamOptions",
+        "_partition": "ContextOptions DeviceResources SMResource SMResourceOptions WorkqueueResource "
+        "WorkqueueResourceOptions",
         "_stream": "LEGACY_DEFAULT_STREAM PER_THREAD_DEFAULT_STREAM Stream",
+        "_tensor_map": "TensorMapDescriptor TensorMapDescriptorOptions",
         "_utils.cuda_utils": "CUDAError CUDAOutOfMemoryError CUDAWarning NVRTCError",
+        "graph._memory": "GraphMemoryResource",
     },
-    submodules=("typing", "utils"),
+    submodules=("checkpoint", "graph", "system", "texture", "typing", "utils"),
 )

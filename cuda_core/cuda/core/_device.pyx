@@ -123,6 +123,48 @@ cdef class DeviceState:
         """Make an event without recording it."""
         return create_event(self.required_context(), options)
 
+    def create_context(self, options=None):
+        """Make a green context from the resources in `options`. It is not made current."""
+        from cuda.core._partition import create_context
+
+        return create_context(self, options)
+
+    def create_graph_builder(self):
+        """Make a builder that captures work into a graph, on a stream of its own."""
+        from cuda.core.graph._builder import builder_for_device
+
+        return builder_for_device(self)
+
+    def create_opaque_array(self, options):
+        """Allocate an array in the layout that textures and surfaces use."""
+        from cuda.core.texture._create import create_opaque_array
+
+        return create_opaque_array(self, options)
+
+    def create_mipmapped_array(self, options):
+        """Allocate such an array with several levels of detail."""
+        from cuda.core.texture._create import create_mipmapped_array
+
+        return create_mipmapped_array(self, options)
+
+    def create_texture_object(self, *, resource, options=None):
+        """Make a texture that samples `resource`."""
+        from cuda.core.texture._create import create_texture_object
+
+        return create_texture_object(self, resource=resource, options=options)
+
+    def create_surface_object(self, *, resource):
+        """Make a surface that reads and writes `resource`."""
+        from cuda.core.texture._create import create_surface_object
+
+        return create_surface_object(self, resource=resource)
+
+    def to_system_device(self):
+        """Return the same GPU as a `cuda.core.system.Device`."""
+        from cuda.core import system
+
+        return system.Device(uuid=self.uuid)
+
     def allocate(self, size, *, stream):
         """Allocate `size` bytes from `memory_resource`, in the order of `stream`."""
         self.required_context()
@@ -161,6 +203,13 @@ cdef class DeviceState:
     def context(self):
         """The context that `set_current()` last chose for this device."""
         return hold(Context, self.required_context())
+
+    @property
+    def resources(self):
+        """The multiprocessors and work queues, which can be split among green contexts."""
+        from cuda.core._partition import device_resources
+
+        return device_resources(self)
 
     @property
     def default_stream(self):
