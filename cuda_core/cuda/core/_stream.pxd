@@ -11,6 +11,8 @@ cdef Stream create_stream(Resource context, options)
 cdef Resource borrow_stream(source, str name)
 cdef Resource stream_context(Resource stream)
 cdef bint is_capturing(uintptr_t stream) except -1
+cdef bint is_building(uintptr_t stream) except -1
+cdef int keep_if_building(Resource stream, first, second) except -1
 cdef int order_streams(uintptr_t consumer, uintptr_t producer, Resource producer_context) except -1
 cpdef Stream default_stream()
 

@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from typing import Any, Self, SupportsInt
 
 from cuda.bindings import driver
@@ -30,6 +31,7 @@ class StreamScope:
     def __init__(self, stream: IsStreamType) -> None: ...
     def __enter__(self) -> Self: ...
     def __exit__(self, exc_type: object, exc_value: object, traceback: object) -> None: ...
+    def keep(self, owners: list[object]) -> None: ...
     @property
     def handle(self) -> int: ...
     @property
@@ -37,6 +39,7 @@ class StreamScope:
     @property
     def is_legacy(self) -> bool: ...
 
+OPEN_CAPTURES: dict[int, Callable[[list[object]], None]]
 LEGACY_DEFAULT_STREAM: Stream
 PER_THREAD_DEFAULT_STREAM: Stream
 

@@ -14,6 +14,10 @@ from cuda.core._utils.status cimport check
 cdef uintptr_t PER_THREAD_HANDLE = 2
 cdef uintptr_t LEGACY_HANDLE = 1
 
+# For each CUgraph that a GraphBuilder is capturing into, the function that makes it keep a list of owners alive.
+cdef dict keeper_by_graph = {}
+OPEN_CAPTURES = keeper_by_graph
+
 
 cdef int destroy_stream(Resource stream) except -1:
     with nogil:
@@ -85,6 +89,28 @@ cdef bint is_capturing(uintptr_t stream) except -1:
     if stream != LEGACY_HANDLE:
         check(cydriver.cuStreamIsCapturing(<cydriver.CUstream>stream, &state))
     return state != cydriver.CU_STREAM_CAPTURE_STATUS_NONE
+
+
+cdef bint is_building(uintptr_t stream) except -1:
+    """Whether the stream may be in a GraphBuilder's capture. While there is none, the driver is not asked."""
+    return len(keeper_by_graph) != 0 and is_capturing(stream)
+
+
+cdef int keep_if_building(Resource stream, first, second) except -1:
+    """Call this for queued work: if it goes into a GraphBuilder's graph, that graph keeps both objects alive."""
+    if len(keeper_by_graph) == 0:
+        return 0
+    cdef bint was_entered = enter_context(stream.context)
+    try:
+        if is_capturing(stream.handle):
+            from cuda.core._utils.portable import capture_info
+
+            keep = keeper_by_graph.get(capture_info(stream.handle).graph)
+            if keep is not None:
+                keep([first, second])
+    finally:
+        leave_context(was_entered)
+    return 0
 
 
 cdef int record_event(uintptr_t stream, Resource event) except -1:
@@ -165,6 +191,17 @@ cdef class Stream(Holder):
         else:
             raise ValueError(f"event_or_stream must be an Event or a stream, not {type(event_or_stream).__name__}")
 
+    def create_graph_builder(self):
+        """Return a `GraphBuilder` that captures this stream."""
+        from cuda.core.graph._builder import builder_for_stream
+
+        return builder_for_stream(self)
+
+    @property
+    def resources(self):
+        """The resources of `context`."""
+        return self.context.resources
+
     @property
     def handle(self):
         """The `CUstream`, which is null once closed."""
@@ -214,6 +251,10 @@ cdef class StreamScope:
 
     def __exit__(self, exc_type, exc_value, traceback):
         leave_context(self.was_entered)
+
+    def keep(self, owners):
+        """If the work goes into a GraphBuilder's graph, that graph keeps `owners`, a list, alive."""
+        keep_if_building(self.stream, owners, None)
 
     @property
     def handle(self):

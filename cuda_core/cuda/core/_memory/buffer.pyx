@@ -26,7 +26,15 @@ from cuda.core._resource cimport (
     new_resource,
     peek,
 )
-from cuda.core._stream cimport Stream, as_stream, default_stream, is_capturing, order_streams, stream_context
+from cuda.core._stream cimport (
+    Stream,
+    as_stream,
+    default_stream,
+    is_capturing,
+    keep_if_building,
+    order_streams,
+    stream_context,
+)
 from cuda.core._utils.numbers cimport as_address, as_size
 from cuda.core._utils.status cimport check
 
@@ -128,6 +136,7 @@ cdef int copy_buffer(dst, src, stream, options) except -1:
 
         copy_batch(stream, [src], [dst], options=[options])
     elif source.size:
+        keep_if_building(queue, target, source)
         was_entered = enter_context(queue.context)
         with nogil:
             status = cydriver.cuMemcpyAsync(target.handle, source.handle, source.size, <cydriver.CUstream>queue.handle)
@@ -245,6 +254,7 @@ cdef class Buffer(Holder):
             raise ValueError(f"the buffer's size ({memory.size}) must be divisible by the size of value ({width})")
         if memory.size == 0:
             return
+        keep_if_building(queue, memory, None)
         was_entered = enter_context(queue.context)
         # CUDA's hosts are all little-endian.
         with nogil:

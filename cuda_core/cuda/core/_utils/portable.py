@@ -1,10 +1,10 @@
 """Driver calls whose name or signature differs between majors. The Cython modules use only what the majors share."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from cuda.bindings import driver
 from cuda.core._utils.cuda_utils import handle_return
-from cuda.core._utils.versions import BUILD_MAJOR
+from cuda.core._utils.versions import BUILD_MAJOR, require_driver
 
 
 def _call_second_version(name: str, *arguments: object) -> Any:
@@ -22,3 +22,26 @@ def advise(address: int, size: int, advice: driver.CUmem_advise, location: drive
 
 def prefetch(address: int, size: int, location: driver.CUmemLocation, stream: int) -> None:
     _call_second_version("cuMemPrefetchAsync", address, size, location, 0, stream)
+
+
+def call_with_edge_data(name: str, *arguments: object) -> Any:
+    """Call the form of a graph function that takes or returns the data of edges."""
+    require_driver(12030, "Using graphs")
+    return _call_second_version(name, *arguments)
+
+
+class CaptureInfo(NamedTuple):
+    """`graph` is 0 unless the capture is active. The next captured node will depend on `frontier`."""
+
+    status: driver.CUstreamCaptureStatus
+    graph: int
+    frontier: list[int]
+
+
+def capture_info(stream: int) -> CaptureInfo:
+    require_driver(12030, "Using graphs")
+    query = getattr(driver, "cuStreamGetCaptureInfo_v3" if BUILD_MAJOR == 12 else "cuStreamGetCaptureInfo")
+    status, _, graph, frontier, *_ = handle_return(query(stream))
+    if status != driver.CUstreamCaptureStatus.CU_STREAM_CAPTURE_STATUS_ACTIVE:
+        return CaptureInfo(status, 0, [])
+    return CaptureInfo(status, int(graph), [int(node) for node in frontier or ()])
