@@ -22,7 +22,8 @@ def fakes(tmp_path_factory):
     for source, name in (("fake_nvml.c", "libnvidia-ml.so.1"), ("fake_driver.c", "libcuda.so.1")):
         flags = ["-shared", "-fPIC", "-Wall", "-Werror", f"-Wl,-soname,{name}"]
         subprocess.run(["cc", *flags, "-o", folder / name, FAKES / source], check=True)
-    return {"LD_LIBRARY_PATH": str(folder), "FAKE_DRIVER_VERSION": "13000"}
+    search_path = ":".join(filter(None, [str(folder), os.environ.get("LD_LIBRARY_PATH")]))
+    return {"LD_LIBRARY_PATH": search_path, "FAKE_DRIVER_VERSION": "13000"}
 
 
 @pytest.mark.parametrize("cases", ["system_cases.py", "checkpoint_cases.py"])
