@@ -49,6 +49,7 @@ def _apply(model: Model, spec: LibrarySpec) -> Model:
         tuple(_retyped(function, spec, model) for function in model.functions if function.name not in omitted),
         tuple(_revalued(constant, spec) for constant in model.constants if constant.name not in omitted),
         model.left_out | omitted,
+        model.texts,
     )
 
 
@@ -119,6 +120,10 @@ class Library:
     def loaded_functions(self) -> list[Function]:
         """One per slot of the function table."""
         return list({function.symbol: function for function in self.model.functions if not function.inline}.values())
+
+    @property
+    def texts(self) -> list[tuple[str, str]]:
+        return [(self.values.style.constant_name(name), text) for name, text in self.model.texts.items()]
 
     def choices(self, key_type: Value) -> Choices:
         if key_type.name not in self.choice_tables:

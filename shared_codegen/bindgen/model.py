@@ -114,6 +114,7 @@ class Model:
     functions: tuple[Function, ...]
     constants: tuple[Constant, ...]
     left_out: dict[str, str] = field(default_factory=dict)  # name: reason
+    texts: dict[str, str] = field(default_factory=dict)  # the macros that are strings
 
     def resolve(self, ctype: CType) -> CType:
         """Follow typedefs at the top of a type."""

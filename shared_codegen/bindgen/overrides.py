@@ -69,6 +69,7 @@ class TypeOverride(PartsOverride):
     stream: bool = False
     portable: bool = False
     initial: dict[str, int | str] = field(default_factory=dict)
+    reaches: dict[str, str] = field(default_factory=dict)  # a pointer in a nested struct: the bytes used there
     methods: dict[str, str] = field(default_factory=dict)  # hand-written name: its stub
     c_type: str = ""  # what a typedef stands for in the Cython API
     array: bool = False  # a record class that holds any number of structs

@@ -33,6 +33,7 @@ def library_files(library: Library) -> dict[Path, str]:
         internal / f"{name}.pyi": loader.render_stub(library),
         SOURCE / f"cy{name}.pxd": cython_api.render_pxd(library),
         SOURCE / f"cy{name}.pyx": cython_api.render_pyx(library),
+        SOURCE / f"cy{name}.pyi": cython_api.render_stub(library),
         SOURCE / f"{name}.pyx": python_api.render(library),
         SOURCE / f"{name}.pyi": stubs.render(library),
         SOURCE / f"{name}_tables.h": tables.render(library),

@@ -27,6 +27,7 @@ from bindgen.model import (
 from bindgen.primitives import PRIMITIVES
 
 _ARRAYS = (TypeKind.CONSTANTARRAY, TypeKind.INCOMPLETEARRAY)
+_NO_VALUE = "A macro with no value: it takes arguments, is a fragment of C, or is undefined again by the header."
 
 
 def _header(cursor: Cursor) -> str:
@@ -139,6 +140,12 @@ def _public_names(symbols: Sequence[str], macros: dict[str, str]) -> dict[str, s
     return names
 
 
+def _text(macro: Cursor) -> str:
+    """The value of a macro that is one string literal with no escapes."""
+    tokens = [str(token.spelling) for token in macro.get_tokens()]
+    return tokens[1][1:-1] if len(tokens) == 2 and tokens[1].startswith('"') and "\\" not in tokens[1] else ""
+
+
 def _source(headers: Sequence[str], prelude: str = "") -> str:
     return prelude + "".join(f"#include <{header}>\n" for header in headers)
 
@@ -185,10 +192,9 @@ def parse(include: Path, headers: Sequence[str], prelude: str = "", per_thread_d
 
     values = session.integer_values(name for name in macros if name not in aliases)
     constants += [Constant(name, macros[name], value) for name, value in values.items()]
-    used = {*aliases, *values, *reader.types}
-    left_out = {
-        name: "A macro that is not an integer, or that the header undefines." for name in macros if name not in used
-    }
+    texts = {cursor.spelling: text for cursor in cursors if cursor.spelling in macros and (text := _text(cursor))}
+    used = {*aliases, *values, *texts, *reader.types}
+    left_out = {name: _NO_VALUE for name in macros if name not in used}
     variables = [cursor.spelling for cursor in cursors if cursor.kind == CursorKind.VAR_DECL]
     left_out |= dict.fromkeys(variables, "A variable.")
-    return Model(reader.types, tuple(functions), tuple(constants), left_out)
+    return Model(reader.types, tuple(functions), tuple(constants), left_out, texts)

@@ -84,9 +84,13 @@ def extensions() -> list[Extension]:
 class BuildExtensions(build_ext):
     def build_extensions(self) -> None:
         self.parallel = parallel_level()
-        cache = None if WINDOWS else shutil.which("sccache") or shutil.which("ccache")
-        if cache and "cache" not in Path(self.compiler.compiler_so[0]).name:  # type: ignore[attr-defined]
-            self.compiler.compiler_so.insert(0, cache)  # type: ignore[attr-defined]
+        compiler: list[str] = getattr(self.compiler, "compiler_so", [])
+        cache = shutil.which("sccache") or shutil.which("ccache")
+        if compiler and cache and "cache" not in Path(compiler[0]).name:
+            compiler.insert(0, cache)
+        # Some Pythons pass on the folder that they were installed in, which no wheel should name.
+        linker: list[str] = getattr(self.compiler, "linker_so", [])
+        linker[:] = [word for word in linker if not word.startswith("-Wl,-rpath")]
         super().build_extensions()
 
 

@@ -157,3 +157,16 @@ def test_references_are_released_on_success_and_on_error(library):
         with pytest.raises((TypeError, ValueError)):
             attempt()
     assert [sys.getrefcount(item) for item in watched] == before
+
+
+def test_a_view_of_an_address_stands_for_as_many_items_as_are_counted(library):
+    resources = (ctypes.c_void_p * 2)(1, 2)
+    driver.cuGraphicsMapResources(2, driver.CUgraphicsResource(_ptr=ctypes.addressof(resources)), 0)
+    assert library.last[1] == ctypes.addressof(resources)
+    with pytest.raises(ValueError, match="resources: holds 1 items, but the call needs 2"):
+        driver.cuGraphicsMapResources(2, driver.CUgraphicsResource(1), 0)
+
+
+def test_a_log_iterator_is_never_an_address(library):
+    with pytest.raises(TypeError, match="iterator: expected CUlogIterator, got int"):
+        driver.cuLogsDumpToFile(5, "log", 0)

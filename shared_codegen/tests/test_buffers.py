@@ -116,3 +116,45 @@ def test_a_count_may_be_the_result_of_a_division(library):
     assert [library.last[position] for position in (0, 1)] == [2**40 + 8, 8]
     with pytest.raises(ValueError, match="bytesize: nan is not a finite number"):
         driver.cuMemAlloc(float("nan"))
+
+
+def test_a_log_that_overruns_its_size_is_cut_to_fit(library):
+    @library.on_call
+    def _(call):
+        call.write(1, b"x" * 196 + b"\0")
+        call.write(2, ctypes.c_size_t(196))
+
+    log = bytearray(b"#" * 200)
+    assert driver.cuLogsDumpToMemory(None, log, 100, 0) == (0, None, 99)
+    assert log == b"x" * 99 + b"\0" + b"#" * 100
+
+
+def test_an_array_with_no_dimensions_is_a_buffer(library):
+    host = np.zeros((), "i4")
+    library.on_call(lambda call: call.write(0, ctypes.c_int(7)))
+    driver.cuMemcpyDtoH(host, 0, 4)
+    assert host == 7
+
+
+def test_nothing_is_written_through_an_empty_buffer(library):
+    host = bytearray(b"#")
+    library.on_call(lambda call: call.write(0, b"\0"))
+    driver.cuMemcpyDtoH(memoryview(host)[:0], 0, 0)
+    assert host == b"#"
+
+
+def test_a_library_keeps_the_terminated_copy_of_its_ptx(library):
+    library.on_call(lambda call: call.write(0, ctypes.c_void_p(0x99)))
+    driver.cuLibraryLoadData(memoryview(b".version 8.0 and more")[:12], None, None, 0, [1], [1], 1)
+    address, reuse = library.last[1], [bytes([index]) * 12 for index in range(200)]
+    library.on_call(None)
+    driver.cuModuleLoadData(memoryview(b"something else")[:12])
+    assert (ctypes.string_at(address), len(reuse)) == (b".version 8.0", 200)
+    driver.cuLibraryUnload(0x99)
+
+
+def test_a_fabric_handle_is_64_bytes(library):
+    kind = driver.CUmemAllocationHandleType.CU_MEM_HANDLE_TYPE_FABRIC
+    assert driver.cuMemImportFromShareableHandle(driver.CUmemFabricHandle(), kind)[0] == 0
+    with pytest.raises(ValueError, match="osHandle: holds 63 bytes, but the call needs 64"):
+        driver.cuMemImportFromShareableHandle(bytes(63), kind)

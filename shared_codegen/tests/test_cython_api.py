@@ -55,3 +55,8 @@ def test_the_deprecated_modules(tmp_path, standin):
         12,
         12,
     )
+
+
+def test_a_callback_need_not_be_nogil(caller, standin):
+    library = standin("driver")
+    assert caller.queue_callbacks() == [call[1] for call in library.calls]

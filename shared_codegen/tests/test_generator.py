@@ -80,6 +80,7 @@ def test_the_compiler_evaluates_constants_and_the_rest_are_reported(bind):
         #define TOY_ALL (~0ULL)
         #define TOY_NONE ((int)-1)
         #define TOY_DEFAULT ((toyWidget)0x2)
+        #define TOY_FORMAT "%04X"
         #define TOY_SQUARE(x) ((x) * (x))
         toyStatus toyHidden(void);
         """,
@@ -91,6 +92,7 @@ def test_the_compiler_evaluates_constants_and_the_rest_are_reported(bind):
     )
     values = {constant.name: constant.value for constant in library.model.constants}
     assert values == {"TOY_MASK": 2**31 + 2, "TOY_ALL": 2**64 - 1, "TOY_NONE": -1, "TOY_DEFAULT": 2}
+    assert library.texts == [("TOY_FORMAT", "%04X")]
     text = report.render([library])
     assert "`TOY_SQUARE`" in text and "- Python cannot use it.\n  - `toyHidden`" in text
 

@@ -1,5 +1,6 @@
 """Against the real libraries, with inputs that the real compilers make."""
 
+import ctypes
 import pickle
 import subprocess
 
@@ -82,6 +83,11 @@ def test_nvjitlink_gives_ptx_from_lto(link):
     assert b".entry add_one" in fetch(nvjitlink.get_linked_ptx_size, nvjitlink.get_linked_ptx, handle)
 
 
+def test_options_may_be_addresses(link):
+    option = ctypes.create_string_buffer(b"-arch=sm_80")
+    assert link(ctypes.addressof(option))
+
+
 def test_nvjitlink_raises_and_keeps_a_log(link):
     assert nvjitlink.version()[0] == MAJOR
     with pytest.raises(nvjitlink.nvJitLinkError, match="ERROR_UNRECOGNIZED_OPTION"):
@@ -126,6 +132,14 @@ def test_nvfatbin_raises(fatbin):
         nvfatbin.add_cubin(fatbin, cubin, len(cubin) + 1, "80", "short")
     with pytest.raises(ValueError, match="options: holds 0 items, but the call needs 1"):
         nvfatbin.create([], 1)
+
+
+def test_nvfatbin_judges_an_index(fatbin):
+    """NVIDIA offers no way to make a valid one."""
+    with pytest.raises(nvfatbin.nvFatbinError, match="ERROR_INVALID_INDEX"):
+        nvfatbin.add_index(fatbin, b"not an index", 12, "index")
+    with pytest.raises(nvfatbin.nvFatbinError, match="ERROR_EMPTY_INPUT"):
+        nvfatbin.add_index(fatbin, b"not an index", 0, "index")
 
 
 @pytest.mark.skipif(MAJOR < 13, reason="CUDA 12's wheels have no nvcc")

@@ -255,3 +255,29 @@ def test_setting_two_lists_with_their_count():
     with pytest.raises(ValueError, match="dsts has 1 items, but srcs has 0"):
         batch.set_dsts_srcs([9], [])
     assert (batch.count, [int(pointer) for pointer in batch.dsts + batch.srcs]) == (2, [1, 2, 3, 4])
+
+
+def test_a_pitch_of_zero_still_counts_every_row(standin):
+    standin("driver")
+    plan = driver.CUDA_MEMCPY2D()
+    plan.dstMemoryType, plan.dstHost, plan.WidthInBytes, plan.Height = 1, bytearray(64), 64, 2
+    with pytest.raises(ValueError, match="dstHost: holds 64 bytes, but the call needs 128"):
+        driver.cuMemcpy2D(plan)
+
+
+def test_an_address_replaces_a_buffers_size_with_a_promise(standin):
+    standin("driver")
+    plan, host = driver.CUDA_MEMCPY2D(), np.zeros(8)
+    plan.srcMemoryType, plan.srcHost, plan.WidthInBytes, plan.Height = 1, host[:1], 64, 1
+    plan.srcHost = host.ctypes.data
+    assert driver.cuMemcpy2D(plan) == (0,)
+
+
+def test_a_copy_is_checked_against_the_buffer_in_its_pitched_pointer(standin):
+    standin("runtime")
+    plan = runtime.cudaMemcpy3DParms()
+    plan.extent, plan.dstPtr = runtime.make_cudaExtent(6, 2, 2), runtime.make_cudaPitchedPtr(bytearray(46), 10, 6, 3)
+    assert runtime.cudaMemcpy3D(plan) == (0,)
+    plan.dstPos.x = 1
+    with pytest.raises(ValueError, match=r"p\.dstPtr\.ptr: holds 46 bytes, but the call needs 47"):
+        runtime.cudaMemcpy3D(plan)

@@ -2,7 +2,7 @@
 """cuFile. See https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"""
 
 from libc.stdint cimport *
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 cimport cuda.bindings.cycufile as cy
 from cuda.bindings._internal.cufile cimport require, table

@@ -5,7 +5,7 @@ from libc.stdint cimport *
 cdef extern from "cufile.h":
     pass
 
-cdef extern from * nogil:
+cdef extern from *:
     """
     #ifndef CUDA_BINDINGS_CYCUFILE_TYPES
     #define CUDA_BINDINGS_CYCUFILE_TYPES
@@ -239,11 +239,11 @@ cdef extern from * nogil:
     ctypedef long loff_t
 
     cdef struct CUfileFSOps:
-        const char* (*fs_type)(void*) noexcept nogil
-        int (*getRDMADeviceList)(void*, sockaddr_t**) noexcept nogil
-        int (*getRDMADevicePriority)(void*, char*, size_t, loff_t, sockaddr_t*) noexcept nogil
-        ssize_t (*read)(void*, char*, size_t, loff_t, cufileRDMAInfo_t*) noexcept nogil
-        ssize_t (*write)(void*, const char*, size_t, loff_t, cufileRDMAInfo_t*) noexcept nogil
+        const char* (*fs_type)(void*) noexcept
+        int (*getRDMADeviceList)(void*, sockaddr_t**) noexcept
+        int (*getRDMADevicePriority)(void*, char*, size_t, loff_t, sockaddr_t*) noexcept
+        ssize_t (*read)(void*, char*, size_t, loff_t, cufileRDMAInfo_t*) noexcept
+        ssize_t (*write)(void*, const char*, size_t, loff_t, cufileRDMAInfo_t*) noexcept
 
     ctypedef CUfileFSOps CUfileFSOps_t
 
@@ -356,7 +356,7 @@ cdef extern from * nogil:
 
     ctypedef void* CUstream
 
-    const char* inline_cufileop_status_error "cufileop_status_error"(CUfileOpError status)
+    const char* inline_cufileop_status_error "cufileop_status_error"(CUfileOpError status) nogil
 
 cdef enum: CUFILEOP_BASE_ERR = 5000
 cdef enum: CU_FILE_RDMA_REGISTER = 1

@@ -5,7 +5,7 @@ from libc.stdint cimport *
 cdef extern from "cuda.h":
     pass
 
-cdef extern from * nogil:
+cdef extern from *:
     """
     #ifndef CUDA_BINDINGS_CYDRIVER_TYPES
     #define CUDA_BINDINGS_CYDRIVER_TYPES
@@ -550,7 +550,7 @@ cdef extern from * nogil:
 
     ctypedef CUasyncNotificationInfo_st CUasyncNotificationInfo
 
-    ctypedef void (*CUasyncCallback)(CUasyncNotificationInfo*, void*, CUasyncCallbackHandle) noexcept nogil
+    ctypedef void (*CUasyncCallback)(CUasyncNotificationInfo*, void*, CUasyncCallbackHandle) noexcept
 
     cdef enum CUarray_format_enum:
         CU_AD_FORMAT_UNSIGNED_INT8
@@ -1052,7 +1052,7 @@ cdef extern from * nogil:
 
     ctypedef CUresourcetype_enum CUresourcetype
 
-    ctypedef void (*CUhostFn)(void*) noexcept nogil
+    ctypedef void (*CUhostFn)(void*) noexcept
 
     cdef enum CUaccessProperty_enum:
         CU_ACCESS_PROPERTY_NORMAL
@@ -1541,9 +1541,9 @@ cdef extern from * nogil:
 
     ctypedef CUdevice_P2PAttribute_enum CUdevice_P2PAttribute
 
-    ctypedef void (*CUstreamCallback)(CUstream, CUresult, void*) noexcept nogil
+    ctypedef void (*CUstreamCallback)(CUstream, CUresult, void*) noexcept
 
-    ctypedef size_t (*CUoccupancyB2DSize)(int) noexcept nogil
+    ctypedef size_t (*CUoccupancyB2DSize)(int) noexcept
 
     cdef struct CUDA_MEMCPY2D_st:
         size_t srcXInBytes
@@ -2633,7 +2633,7 @@ cdef extern from * nogil:
 
     ctypedef CUlogsCallbackEntry_st* CUlogsCallbackHandle
 
-    ctypedef void (*CUlogsCallback)(void*, CUlogLevel, char*, size_t) noexcept nogil
+    ctypedef void (*CUlogsCallback)(void*, CUlogLevel, char*, size_t) noexcept
 
     ctypedef unsigned int CUlogIterator
 

@@ -5,7 +5,7 @@ from libc.stdint cimport *
 cdef extern from "nvrtc.h":
     pass
 
-cdef extern from * nogil:
+cdef extern from *:
     """
     #ifndef CUDA_BINDINGS_CYNVRTC_TYPES
     #define CUDA_BINDINGS_CYNVRTC_TYPES

@@ -5,7 +5,7 @@ from libc.stdint cimport *
 cdef extern from "cuda_runtime.h":
     pass
 
-cdef extern from * nogil:
+cdef extern from *:
     """
     #ifndef CUDA_BINDINGS_CYRUNTIME_TYPES
     #define CUDA_BINDINGS_CYRUNTIME_TYPES
@@ -487,7 +487,7 @@ cdef extern from * nogil:
         cudaAccessProperty hitProp
         cudaAccessProperty missProp
 
-    ctypedef void (*cudaHostFn_t)(void*) noexcept nogil
+    ctypedef void (*cudaHostFn_t)(void*) noexcept
 
     cdef struct cudaHostNodeParams:
         cudaHostFn_t fn
@@ -1702,7 +1702,7 @@ cdef extern from * nogil:
 
     ctypedef cudaAsyncNotificationInfo cudaAsyncNotificationInfo_t
 
-    ctypedef void (*cudaAsyncCallback)(cudaAsyncNotificationInfo_t*, void*, cudaAsyncCallbackHandle_t) noexcept nogil
+    ctypedef void (*cudaAsyncCallback)(cudaAsyncNotificationInfo_t*, void*, cudaAsyncCallbackHandle_t) noexcept
 
     ctypedef cudaLaunchAttributeID cudaStreamAttrID "__pyx_t_4cuda_8bindings_9cyruntime_cudaStreamAttrID"
 
@@ -1760,7 +1760,7 @@ cdef extern from * nogil:
 
     ctypedef unsigned long long cudaTextureObject_t
 
-    ctypedef void (*cudaStreamCallback_t)(cudaStream_t, cudaError_t, void*) noexcept nogil
+    ctypedef void (*cudaStreamCallback_t)(cudaStream_t, cudaError_t, void*) noexcept
 
     ctypedef enum cudaDataType_t:
         CUDA_R_16F
@@ -1996,11 +1996,11 @@ cdef extern from * nogil:
 
     ctypedef uint32_t VdpOutputSurface "__pyx_t_4cuda_8bindings_9cyruntime_VdpOutputSurface"
 
-    cudaPitchedPtr inline_make_cudaPitchedPtr "make_cudaPitchedPtr"(void* d, size_t p, size_t xsz, size_t ysz)
+    cudaPitchedPtr inline_make_cudaPitchedPtr "make_cudaPitchedPtr"(void* d, size_t p, size_t xsz, size_t ysz) nogil
 
-    cudaPos inline_make_cudaPos "make_cudaPos"(size_t x, size_t y, size_t z)
+    cudaPos inline_make_cudaPos "make_cudaPos"(size_t x, size_t y, size_t z) nogil
 
-    cudaExtent inline_make_cudaExtent "make_cudaExtent"(size_t w, size_t h, size_t d)
+    cudaExtent inline_make_cudaExtent "make_cudaExtent"(size_t w, size_t h, size_t d) nogil
 
 cdef enum: cudaHostAllocDefault = 0
 cdef enum: cudaHostAllocPortable = 1

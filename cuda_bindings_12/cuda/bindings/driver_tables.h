@@ -1823,12 +1823,12 @@ static Type T_CUoccupancyB2DSize = {.name = "cuda.bindings.driver.CUoccupancyB2D
 static size_t N_CUDA_MEMCPY2D_st_srcHost(const void *owner) {
     const struct CUDA_MEMCPY2D_st *s = owner;
     (void)s;
-    return (size_t)(size_when(s->srcMemoryType == 1, size_rows(s->srcPitch, size_add(s->srcXInBytes, s->WidthInBytes), size_add(s->srcY, s->Height))));
+    return (size_t)(size_when(s->srcMemoryType == 1, size_rows(size_max(s->srcPitch, s->WidthInBytes), size_add(s->srcXInBytes, s->WidthInBytes), size_add(s->srcY, s->Height))));
 }
 static size_t N_CUDA_MEMCPY2D_st_dstHost(const void *owner) {
     const struct CUDA_MEMCPY2D_st *s = owner;
     (void)s;
-    return (size_t)(size_when(s->dstMemoryType == 1, size_rows(s->dstPitch, size_add(s->dstXInBytes, s->WidthInBytes), size_add(s->dstY, s->Height))));
+    return (size_t)(size_when(s->dstMemoryType == 1, size_rows(size_max(s->dstPitch, s->WidthInBytes), size_add(s->dstXInBytes, s->WidthInBytes), size_add(s->dstY, s->Height))));
 }
 static const Member M_CUDA_MEMCPY2D_st[] = {
     {.name = "srcXInBytes", .doc = "size_t srcXInBytes", .type = &T_size_t, .offset = offsetof(struct CUDA_MEMCPY2D_st, srcXInBytes)},
@@ -1857,12 +1857,12 @@ static Type T_CUDA_MEMCPY2D = {.name = "cuda.bindings.driver.CUDA_MEMCPY2D", .ki
 static size_t N_CUDA_MEMCPY3D_st_srcHost(const void *owner) {
     const struct CUDA_MEMCPY3D_st *s = owner;
     (void)s;
-    return (size_t)(size_when(s->srcMemoryType == 1, size_rows(s->srcPitch, size_add(s->srcXInBytes, s->WidthInBytes), size_rows(s->srcHeight, size_add(s->srcY, s->Height), size_add(s->srcZ, s->Depth)))));
+    return (size_t)(size_when(s->srcMemoryType == 1, size_rows(size_max(s->srcPitch, s->WidthInBytes), size_add(s->srcXInBytes, s->WidthInBytes), size_rows(size_max(s->srcHeight, s->Height), size_add(s->srcY, s->Height), size_add(s->srcZ, s->Depth)))));
 }
 static size_t N_CUDA_MEMCPY3D_st_dstHost(const void *owner) {
     const struct CUDA_MEMCPY3D_st *s = owner;
     (void)s;
-    return (size_t)(size_when(s->dstMemoryType == 1, size_rows(s->dstPitch, size_add(s->dstXInBytes, s->WidthInBytes), size_rows(s->dstHeight, size_add(s->dstY, s->Height), size_add(s->dstZ, s->Depth)))));
+    return (size_t)(size_when(s->dstMemoryType == 1, size_rows(size_max(s->dstPitch, s->WidthInBytes), size_add(s->dstXInBytes, s->WidthInBytes), size_rows(size_max(s->dstHeight, s->Height), size_add(s->dstY, s->Height), size_add(s->dstZ, s->Depth)))));
 }
 static const Member M_CUDA_MEMCPY3D_st[] = {
     {.name = "srcXInBytes", .doc = "size_t srcXInBytes", .type = &T_size_t, .offset = offsetof(struct CUDA_MEMCPY3D_st, srcXInBytes)},
@@ -1900,12 +1900,12 @@ static Type T_CUDA_MEMCPY3D = {.name = "cuda.bindings.driver.CUDA_MEMCPY3D", .ki
 static size_t N_CUDA_MEMCPY3D_PEER_st_srcHost(const void *owner) {
     const struct CUDA_MEMCPY3D_PEER_st *s = owner;
     (void)s;
-    return (size_t)(size_when(s->srcMemoryType == 1, size_rows(s->srcPitch, size_add(s->srcXInBytes, s->WidthInBytes), size_rows(s->srcHeight, size_add(s->srcY, s->Height), size_add(s->srcZ, s->Depth)))));
+    return (size_t)(size_when(s->srcMemoryType == 1, size_rows(size_max(s->srcPitch, s->WidthInBytes), size_add(s->srcXInBytes, s->WidthInBytes), size_rows(size_max(s->srcHeight, s->Height), size_add(s->srcY, s->Height), size_add(s->srcZ, s->Depth)))));
 }
 static size_t N_CUDA_MEMCPY3D_PEER_st_dstHost(const void *owner) {
     const struct CUDA_MEMCPY3D_PEER_st *s = owner;
     (void)s;
-    return (size_t)(size_when(s->dstMemoryType == 1, size_rows(s->dstPitch, size_add(s->dstXInBytes, s->WidthInBytes), size_rows(s->dstHeight, size_add(s->dstY, s->Height), size_add(s->dstZ, s->Depth)))));
+    return (size_t)(size_when(s->dstMemoryType == 1, size_rows(size_max(s->dstPitch, s->WidthInBytes), size_add(s->dstXInBytes, s->WidthInBytes), size_rows(size_max(s->dstHeight, s->Height), size_add(s->dstY, s->Height), size_add(s->dstZ, s->Depth)))));
 }
 static const Member M_CUDA_MEMCPY3D_PEER_st[] = {
     {.name = "srcXInBytes", .doc = "size_t srcXInBytes", .type = &T_size_t, .offset = offsetof(struct CUDA_MEMCPY3D_PEER_st, srcXInBytes)},

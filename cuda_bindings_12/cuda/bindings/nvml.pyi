@@ -304,6 +304,9 @@ POWER_SMOOTHING_NUM_PROFILE_PARAMS: Final = 8
 POWER_SMOOTHING_ADMIN_OVERRIDE_NOT_SET: Final = 4294967295
 nvmlPowerSmoothingProfile_v1: Final = 16777240
 nvmlPowerSmoothingState_v1: Final = 16777224
+API_VERSION_STR: Final = '13'
+DEVICE_PCI_BUS_ID_LEGACY_FMT: Final = '%04X:%02X:%02X.0'
+DEVICE_PCI_BUS_ID_FMT: Final = '%08X:%02X:%02X.0'
 
 class PciInfoExt_v1(Record):
     @property
@@ -6818,6 +6821,7 @@ def system_event_set_wait(event_set: Address, timeout_ms: Integer, buffer_size: 
 
 __all__ = [
     "API_VERSION",
+    "API_VERSION_STR",
     "AccountingStats",
     "AccountingStats_v2",
     "ActiveVgpuInstanceInfo_v1",
@@ -6902,6 +6906,8 @@ __all__ = [
     "DEVICE_PART_NUMBER_BUFFER_SIZE",
     "DEVICE_PCI_BUS_ID_BUFFER_SIZE",
     "DEVICE_PCI_BUS_ID_BUFFER_V2_SIZE",
+    "DEVICE_PCI_BUS_ID_FMT",
+    "DEVICE_PCI_BUS_ID_LEGACY_FMT",
     "DEVICE_SERIAL_BUFFER_SIZE",
     "DEVICE_UUID_ASCII_LEN",
     "DEVICE_UUID_BINARY_LEN",

@@ -2,7 +2,7 @@
 """NVRTC. See https://docs.nvidia.com/cuda/nvrtc/"""
 
 from libc.stdint cimport *
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 cimport cuda.bindings.cynvrtc as cy
 from cuda.bindings._internal.nvrtc cimport require, table

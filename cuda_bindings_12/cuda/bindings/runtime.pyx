@@ -2,7 +2,7 @@
 """the CUDA runtime API. See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
 
 from libc.stdint cimport *
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 cimport cuda.bindings.cyruntime as cy
 from cuda.bindings._internal.runtime cimport require, table
@@ -4936,7 +4936,7 @@ def cudaMemPoolImportFromShareableHandle(shareableHandle, handleType, flags):
 
 Call `cudaError_t cudaMemPoolImportFromShareableHandle(cudaMemPool_t* memPool, void* shareableHandle, cudaMemAllocationHandleType handleType, unsigned int flags)`.
 
-shareableHandle: Memory.
+shareableHandle: Memory. A buffer must hold `when(handleType == cudaMemHandleTypeFabric, 64)` bytes.
 handleType: cudaMemAllocationHandleType | int.
 flags: Integer.
 Returns tuple[cudaError_t, cudaMemPool_t], with the outputs memPool.
@@ -4950,7 +4950,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef Scratch scratch
     open_scratch(&scratch, False)
     try:
-        c_shareableHandle = <void*>to_buffer(&scratch, shareableHandle, 0, 0, "shareableHandle")
+        c_shareableHandle = <void*>to_buffer(&scratch, shareableHandle, size_when(c_handleType == cy.cudaMemHandleTypeFabric, 64), 0, "shareableHandle")
         if table._cudaMemPoolImportFromShareableHandle == NULL:
             require(&table._cudaMemPoolImportFromShareableHandle)
         with nogil:
@@ -8107,6 +8107,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
             status = table._cudaLibraryLoadData(&c_library, c_code, c_jitOptions, c_jitOptionsValues, c_numJitOptions, c_libraryOptions, c_libraryOptionValues, c_numLibraryOptions)
         if status:
             return failure(&T_cudaError_t, status, 1)
+        keep_for_handle(&scratch, <uint64_t>c_library)
         return SUCCESS, from_c(&T_cudaLibrary_t, &c_library)
     finally:
         close_scratch(&scratch)
@@ -8168,6 +8169,7 @@ Returns tuple[cudaError_t].
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaLibrary_t c_library = <cy.cudaLibrary_t>to_handle(library, &T_cudaLibrary_t, "library")
     cdef cy.cudaError_t status
+    _held = take_from_handle(<uint64_t>c_library)
     if table._cudaLibraryUnload == NULL:
         require(&table._cudaLibraryUnload)
     with nogil:

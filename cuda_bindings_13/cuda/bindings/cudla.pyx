@@ -2,7 +2,7 @@
 """cuDLA. See https://docs.nvidia.com/cuda/cudla-api/"""
 
 from libc.stdint cimport *
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 cimport cuda.bindings.cycudla as cy
 from cuda.bindings._internal.cudla cimport require, table

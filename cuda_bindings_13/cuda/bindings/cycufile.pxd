@@ -5,7 +5,7 @@ from libc.stdint cimport *
 cdef extern from "cufile.h":
     pass
 
-cdef extern from * nogil:
+cdef extern from *:
     """
     #ifndef CUDA_BINDINGS_CYCUFILE_TYPES
     #define CUDA_BINDINGS_CYCUFILE_TYPES
@@ -278,11 +278,11 @@ cdef extern from * nogil:
     ctypedef long loff_t
 
     cdef struct CUfileFSOps:
-        const char* (*fs_type)(const void*) noexcept nogil
-        int (*getRDMADeviceList)(const void*, sockaddr_t**) noexcept nogil
-        int (*getRDMADevicePriority)(const void*, char*, size_t, loff_t, const sockaddr_t*) noexcept nogil
-        ssize_t (*read)(const void*, char*, size_t, loff_t, const cufileRDMAInfo_t*) noexcept nogil
-        ssize_t (*write)(const void*, const char*, size_t, loff_t, const cufileRDMAInfo_t*) noexcept nogil
+        const char* (*fs_type)(const void*) noexcept
+        int (*getRDMADeviceList)(const void*, sockaddr_t**) noexcept
+        int (*getRDMADevicePriority)(const void*, char*, size_t, loff_t, const sockaddr_t*) noexcept
+        ssize_t (*read)(const void*, char*, size_t, loff_t, const cufileRDMAInfo_t*) noexcept
+        ssize_t (*write)(const void*, const char*, size_t, loff_t, const cufileRDMAInfo_t*) noexcept
 
     ctypedef CUfileFSOps CUfileFSOps_t
 
@@ -517,7 +517,7 @@ cdef extern from * nogil:
 
     ctypedef void* CUstream
 
-    const char* inline_cufileop_status_error "cufileop_status_error"(CUfileOpError status)
+    const char* inline_cufileop_status_error "cufileop_status_error"(CUfileOpError status) nogil
 
 cdef enum: CUFILEOP_BASE_ERR = 5000
 cdef enum: CU_FILE_P2P_FLAG_PCI_P2PDMA = 1

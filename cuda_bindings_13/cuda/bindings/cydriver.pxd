@@ -5,7 +5,7 @@ from libc.stdint cimport *
 cdef extern from "cuda.h":
     pass
 
-cdef extern from * nogil:
+cdef extern from *:
     """
     #ifndef CUDA_BINDINGS_CYDRIVER_TYPES
     #define CUDA_BINDINGS_CYDRIVER_TYPES
@@ -609,7 +609,7 @@ cdef extern from * nogil:
 
     ctypedef CUasyncNotificationInfo_st CUasyncNotificationInfo
 
-    ctypedef void (*CUasyncCallback)(CUasyncNotificationInfo*, void*, CUasyncCallbackHandle) noexcept nogil
+    ctypedef void (*CUasyncCallback)(CUasyncNotificationInfo*, void*, CUasyncCallbackHandle) noexcept
 
     cdef enum CUarray_format_enum:
         CU_AD_FORMAT_UNSIGNED_INT8
@@ -1152,7 +1152,7 @@ cdef extern from * nogil:
 
     ctypedef CUresourcetype_enum CUresourcetype
 
-    ctypedef void (*CUhostFn)(void*) noexcept nogil
+    ctypedef void (*CUhostFn)(void*) noexcept
 
     cdef enum CUaccessProperty_enum:
         CU_ACCESS_PROPERTY_NORMAL
@@ -1695,9 +1695,9 @@ cdef extern from * nogil:
 
     ctypedef CUdevice_P2PAttribute_enum CUdevice_P2PAttribute
 
-    ctypedef void (*CUstreamCallback)(CUstream, CUresult, void*) noexcept nogil
+    ctypedef void (*CUstreamCallback)(CUstream, CUresult, void*) noexcept
 
-    ctypedef size_t (*CUoccupancyB2DSize)(int) noexcept nogil
+    ctypedef size_t (*CUoccupancyB2DSize)(int) noexcept
 
     cdef struct CUDA_MEMCPY2D_st:
         size_t srcXInBytes
@@ -2909,7 +2909,7 @@ cdef extern from * nogil:
 
     ctypedef CUgraphRecaptureStatus_enum CUgraphRecaptureStatus
 
-    ctypedef CUresult (*CUgraphRecaptureCallback)(void*, CUgraphNode, const CUgraphNodeParams*, const CUgraphNodeParams*, CUgraphRecaptureStatus) noexcept nogil
+    ctypedef CUresult (*CUgraphRecaptureCallback)(void*, CUgraphNode, const CUgraphNodeParams*, const CUgraphNodeParams*, CUgraphRecaptureStatus) noexcept
 
     cdef enum CUfunctionLoadingState_enum:
         CU_FUNCTION_LOADING_STATE_UNLOADED
@@ -2950,7 +2950,7 @@ cdef extern from * nogil:
 
     ctypedef CUcoredumpCallbackEntry_st* CUcoredumpCallbackHandle
 
-    ctypedef void (*CUcoredumpStatusCallback)(void*, int, CUdevice) noexcept nogil
+    ctypedef void (*CUcoredumpStatusCallback)(void*, int, CUdevice) noexcept
 
     cdef struct CUdevResourceDesc_st:
         pass
@@ -3036,7 +3036,7 @@ cdef extern from * nogil:
 
     ctypedef CUlogsCallbackEntry_st* CUlogsCallbackHandle
 
-    ctypedef void (*CUlogsCallback)(void*, CUlogLevel, char*, size_t) noexcept nogil
+    ctypedef void (*CUlogsCallback)(void*, CUlogLevel, char*, size_t) noexcept
 
     ctypedef unsigned int CUlogIterator
 

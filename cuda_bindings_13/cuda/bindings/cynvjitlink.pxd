@@ -2,7 +2,7 @@
 
 from libc.stdint cimport *
 
-cdef extern from * nogil:
+cdef extern from *:
     """
     #ifndef CUDA_BINDINGS_CYNVJITLINK_TYPES
     #define CUDA_BINDINGS_CYNVJITLINK_TYPES

@@ -5,7 +5,7 @@ from libc.stdint cimport *
 cdef extern from "cuda_runtime.h":
     pass
 
-cdef extern from * nogil:
+cdef extern from *:
     """
     #ifndef CUDA_BINDINGS_CYRUNTIME_TYPES
     #define CUDA_BINDINGS_CYRUNTIME_TYPES
@@ -518,7 +518,7 @@ cdef extern from * nogil:
         cudaAccessProperty hitProp
         cudaAccessProperty missProp
 
-    ctypedef void (*cudaHostFn_t)(void*) noexcept nogil
+    ctypedef void (*cudaHostFn_t)(void*) noexcept
 
     cdef struct cudaHostNodeParams:
         cudaHostFn_t fn
@@ -1868,7 +1868,7 @@ cdef extern from * nogil:
 
     ctypedef cudaAsyncNotificationInfo cudaAsyncNotificationInfo_t
 
-    ctypedef void (*cudaAsyncCallback)(cudaAsyncNotificationInfo_t*, void*, cudaAsyncCallbackHandle_t) noexcept nogil
+    ctypedef void (*cudaAsyncCallback)(cudaAsyncNotificationInfo_t*, void*, cudaAsyncCallbackHandle_t) noexcept
 
     cdef enum CUDAlogLevel_enum:
         cudaLogLevelError
@@ -1948,15 +1948,15 @@ cdef extern from * nogil:
 
     ctypedef unsigned long long cudaTextureObject_t
 
-    ctypedef void (*cudaStreamCallback_t)(cudaStream_t, cudaError_t, void*) noexcept nogil
+    ctypedef void (*cudaStreamCallback_t)(cudaStream_t, cudaError_t, void*) noexcept
 
-    ctypedef cudaError_t (*cudaGraphRecaptureCallback_t)(void*, cudaGraphNode_t, const cudaGraphNodeParams*, const cudaGraphNodeParams*, cudaGraphRecaptureStatus) noexcept nogil
+    ctypedef cudaError_t (*cudaGraphRecaptureCallback_t)(void*, cudaGraphNode_t, const cudaGraphNodeParams*, const cudaGraphNodeParams*, cudaGraphRecaptureStatus) noexcept
 
     cdef struct cudaGraphRecaptureCallbackData:
         cudaGraphRecaptureCallback_t callbackFunc
         void* userData
 
-    ctypedef void (*cudaLogsCallback_t)(void*, cudaLogLevel, char*, size_t) noexcept nogil
+    ctypedef void (*cudaLogsCallback_t)(void*, cudaLogLevel, char*, size_t) noexcept
 
     ctypedef enum cudaDataType_t:
         CUDA_R_16F
@@ -2214,11 +2214,11 @@ cdef extern from * nogil:
 
     ctypedef uint32_t VdpOutputSurface "__pyx_t_4cuda_8bindings_9cyruntime_VdpOutputSurface"
 
-    cudaPitchedPtr inline_make_cudaPitchedPtr "make_cudaPitchedPtr"(void* d, size_t p, size_t xsz, size_t ysz)
+    cudaPitchedPtr inline_make_cudaPitchedPtr "make_cudaPitchedPtr"(void* d, size_t p, size_t xsz, size_t ysz) nogil
 
-    cudaPos inline_make_cudaPos "make_cudaPos"(size_t x, size_t y, size_t z)
+    cudaPos inline_make_cudaPos "make_cudaPos"(size_t x, size_t y, size_t z) nogil
 
-    cudaExtent inline_make_cudaExtent "make_cudaExtent"(size_t w, size_t h, size_t d)
+    cudaExtent inline_make_cudaExtent "make_cudaExtent"(size_t w, size_t h, size_t d) nogil
 
 cdef enum: cudaHostAllocDefault = 0
 cdef enum: cudaHostAllocPortable = 1

@@ -2,7 +2,7 @@
 """the CUDA driver API. See https://docs.nvidia.com/cuda/cuda-driver-api/"""
 
 from libc.stdint cimport *
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 cimport cuda.bindings.cydriver as cy
 from cuda.bindings._internal.driver cimport require, table
@@ -2255,6 +2255,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
             status = table._cuLibraryLoadData(&c_library, c_code, c_jitOptions, c_jitOptionsValues, c_numJitOptions, c_libraryOptions, c_libraryOptionValues, c_numLibraryOptions)
         if status:
             return failure(&T_CUresult, status, 1)
+        keep_for_handle(&scratch, <uint64_t>c_library)
         return SUCCESS, from_c(&T_CUlibrary, &c_library)
     finally:
         close_scratch(&scratch)
@@ -2316,6 +2317,7 @@ Returns tuple[CUresult].
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef cy.CUlibrary c_library = <cy.CUlibrary>to_handle(library, &T_CUlibrary, "library")
     cdef cy.CUresult status
+    _held = take_from_handle(<uint64_t>c_library)
     if table._cuLibraryUnload == NULL:
         require(&table._cuLibraryUnload)
     with nogil:
@@ -5047,7 +5049,7 @@ def cuMemImportFromShareableHandle(osHandle, shHandleType):
 
 Call `CUresult cuMemImportFromShareableHandle(CUmemGenericAllocationHandle* handle, void* osHandle, CUmemAllocationHandleType shHandleType)`.
 
-osHandle: Memory.
+osHandle: Memory. A buffer must hold `when(shHandleType == CU_MEM_HANDLE_TYPE_FABRIC, 64)` bytes.
 shHandleType: CUmemAllocationHandleType | int.
 Returns tuple[CUresult, CUmemGenericAllocationHandle], with the outputs handle.
 
@@ -5059,7 +5061,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef Scratch scratch
     open_scratch(&scratch, False)
     try:
-        c_osHandle = <void*>to_buffer(&scratch, osHandle, 0, 0, "osHandle")
+        c_osHandle = <void*>to_buffer(&scratch, osHandle, size_when(c_shHandleType == cy.CU_MEM_HANDLE_TYPE_FABRIC, 64), 0, "osHandle")
         if table._cuMemImportFromShareableHandle == NULL:
             require(&table._cuMemImportFromShareableHandle)
         with nogil:
@@ -5515,7 +5517,7 @@ def cuMemPoolImportFromShareableHandle(handle, handleType, flags):
 
 Call `CUresult cuMemPoolImportFromShareableHandle(CUmemoryPool* pool_out, void* handle, CUmemAllocationHandleType handleType, unsigned long long flags)`.
 
-handle: Memory.
+handle: Memory. A buffer must hold `when(handleType == CU_MEM_HANDLE_TYPE_FABRIC, 64)` bytes.
 handleType: CUmemAllocationHandleType | int.
 flags: Integer.
 Returns tuple[CUresult, CUmemoryPool], with the outputs pool_out.
@@ -5529,7 +5531,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef Scratch scratch
     open_scratch(&scratch, False)
     try:
-        c_handle = <void*>to_buffer(&scratch, handle, 0, 0, "handle")
+        c_handle = <void*>to_buffer(&scratch, handle, size_when(c_handleType == cy.CU_MEM_HANDLE_TYPE_FABRIC, 64), 0, "handle")
         if table._cuMemPoolImportFromShareableHandle == NULL:
             require(&table._cuMemPoolImportFromShareableHandle)
         with nogil:
@@ -6133,7 +6135,7 @@ def cuLogicalEndpointImport(leId, handle, handleType):
 Call `CUresult cuLogicalEndpointImport(CUlogicalEndpointId leId, const void* handle, CUlogicalEndpointIpcHandleType handleType)`.
 
 leId: CUlogicalEndpointId | PlainInteger | None.
-handle: Memory.
+handle: Memory. A buffer must hold `64` bytes.
 handleType: CUlogicalEndpointIpcHandleType | int.
 Returns tuple[CUresult].
 
@@ -6145,7 +6147,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     cdef Scratch scratch
     open_scratch(&scratch, False)
     try:
-        c_handle = <const void*>to_buffer(&scratch, handle, 0, 0, "handle")
+        c_handle = <const void*>to_buffer(&scratch, handle, 64, 0, "handle")
         if table._cuLogicalEndpointImport == NULL:
             require(&table._cuLogicalEndpointImport)
         with nogil:
@@ -13264,13 +13266,13 @@ def cuLogsDumpToFile(iterator, pathToFile, flags):
 
 Call `CUresult cuLogsDumpToFile(CUlogIterator* iterator, const char* pathToFile, unsigned int flags)`.
 
-iterator: CUlogIterator | PlainInteger | None. An integer is the address of a handle, not its value.
+iterator: CUlogIterator | None.
 pathToFile: String.
 flags: Integer.
 Returns tuple[CUresult, CUlogIterator | None], with the outputs iterator.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
-    cdef cy.CUlogIterator* c_iterator = <cy.CUlogIterator*>to_handle_pointer(iterator, &T_CUlogIterator, "iterator")
+    cdef cy.CUlogIterator* c_iterator = <cy.CUlogIterator*>to_struct(iterator, &T_CUlogIterator, ALLOW_NULL, "iterator")
     cdef const char* c_pathToFile
     cdef unsigned int c_flags = to_uint32(flags, "flags")
     cdef cy.CUresult status
@@ -13295,15 +13297,17 @@ def cuLogsDumpToMemory(iterator, buffer, size, flags):
 
 Call `CUresult cuLogsDumpToMemory(CUlogIterator* iterator, char* buffer, size_t* size, unsigned int flags)`.
 
-iterator: CUlogIterator | PlainInteger | None. An integer is the address of a handle, not its value.
+iterator: CUlogIterator | None.
 buffer: Memory. Written to. A buffer must hold `size` bytes.
 size: Integer.
 flags: Integer.
 Returns tuple[CUresult, CUlogIterator | None, int], with the outputs iterator, size.
 
 See https://docs.nvidia.com/cuda/cuda-driver-api/"""
-    cdef cy.CUlogIterator* c_iterator = <cy.CUlogIterator*>to_handle_pointer(iterator, &T_CUlogIterator, "iterator")
-    cdef char* c_buffer
+    cdef cy.CUlogIterator* c_iterator = <cy.CUlogIterator*>to_struct(iterator, &T_CUlogIterator, ALLOW_NULL, "iterator")
+    cdef char* c_buffer = NULL
+    cdef char* destination
+    cdef size_t room
     cdef size_t c_size = to_uint64(size, "size")
     cdef unsigned int c_flags = to_uint32(flags, "flags")
     cdef cy.CUresult status
@@ -13311,12 +13315,19 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     open_scratch(&scratch, False)
     try:
         c_buffer = <char*>to_buffer(&scratch, buffer, c_size, ALLOW_WRITE, "buffer")
+        destination, room = c_buffer, c_size
+        if destination != NULL:
+            c_buffer = <char*>allocate(&scratch, size_add(room, 1024), 1)
         if table._cuLogsDumpToMemory == NULL:
             require(&table._cuLogsDumpToMemory)
         with nogil:
             status = table._cuLogsDumpToMemory(c_iterator, c_buffer, &c_size, c_flags)
         if status:
             return failure(&T_CUresult, status, 2)
+        if destination != NULL and room:
+            c_size = min(c_size, room - 1)
+            memcpy(destination, c_buffer, c_size)
+            destination[c_size] = 0
         return SUCCESS, from_c(&T_CUlogIterator, c_iterator) if c_iterator != NULL else None, c_size
     finally:
         close_scratch(&scratch)

@@ -2,7 +2,7 @@
 """nvFatbin. See https://docs.nvidia.com/cuda/nvfatbin/"""
 
 from libc.stdint cimport *
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 cimport cuda.bindings.cynvfatbin as cy
 from cuda.bindings._internal.nvfatbin cimport require, table

@@ -2,7 +2,7 @@
 """nvJitLink. See https://docs.nvidia.com/cuda/nvjitlink/"""
 
 from libc.stdint cimport *
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 cimport cuda.bindings.cynvjitlink as cy
 from cuda.bindings._internal.nvjitlink cimport require, table

@@ -2,7 +2,7 @@
 """NVML. See https://docs.nvidia.com/deploy/nvml-api/"""
 
 from libc.stdint cimport *
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 cimport cuda.bindings.cynvml as cy
 from cuda.bindings._internal.nvml cimport require, table
@@ -349,6 +349,9 @@ import_marshal()
 add_types(globals(), all_types, 124)
 add_constants(globals(), all_constants, 286)
 DEVICE_MEMORY_LIMIT_MAX = 18446744073709551615
+API_VERSION_STR = '13'
+DEVICE_PCI_BUS_ID_LEGACY_FMT = '%04X:%02X:%02X.0'
+DEVICE_PCI_BUS_ID_FMT = '%08X:%02X:%02X.0'
 cdef dict lazy_names = add_records(globals(), all_records, 207)
 
 

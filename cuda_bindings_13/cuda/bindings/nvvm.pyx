@@ -2,7 +2,7 @@
 """libNVVM. See https://docs.nvidia.com/cuda/libnvvm-api/"""
 
 from libc.stdint cimport *
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 cimport cuda.bindings.cynvvm as cy
 from cuda.bindings._internal.nvvm cimport require, table

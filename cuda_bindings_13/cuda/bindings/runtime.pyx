@@ -2,7 +2,7 @@
 """the CUDA runtime API. See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
 
 from libc.stdint cimport *
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 cimport cuda.bindings.cyruntime as cy
 from cuda.bindings._internal.runtime cimport require, table
@@ -5063,7 +5063,7 @@ def cudaMemPoolImportFromShareableHandle(shareableHandle, handleType, flags):
 
 Call `cudaError_t cudaMemPoolImportFromShareableHandle(cudaMemPool_t* memPool, void* shareableHandle, cudaMemAllocationHandleType handleType, unsigned int flags)`.
 
-shareableHandle: Memory.
+shareableHandle: Memory. A buffer must hold `when(handleType == cudaMemHandleTypeFabric, 64)` bytes.
 handleType: cudaMemAllocationHandleType | int.
 flags: Integer.
 Returns tuple[cudaError_t, cudaMemPool_t], with the outputs memPool.
@@ -5077,7 +5077,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef Scratch scratch
     open_scratch(&scratch, False)
     try:
-        c_shareableHandle = <void*>to_buffer(&scratch, shareableHandle, 0, 0, "shareableHandle")
+        c_shareableHandle = <void*>to_buffer(&scratch, shareableHandle, size_when(c_handleType == cy.cudaMemHandleTypeFabric, 64), 0, "shareableHandle")
         if table._cudaMemPoolImportFromShareableHandle == NULL:
             require(&table._cudaMemPoolImportFromShareableHandle)
         with nogil:
@@ -5766,13 +5766,13 @@ def cudaLogsDumpToFile(iterator, pathToFile, flags):
 
 Call `cudaError_t cudaLogsDumpToFile(cudaLogIterator* iterator, const char* pathToFile, unsigned int flags)`.
 
-iterator: cudaLogIterator | PlainInteger | None. An integer is the address of a handle, not its value.
+iterator: cudaLogIterator | None.
 pathToFile: String.
 flags: Integer.
 Returns tuple[cudaError_t, cudaLogIterator | None], with the outputs iterator.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
-    cdef cy.cudaLogIterator* c_iterator = <cy.cudaLogIterator*>to_handle_pointer(iterator, &T_cudaLogIterator, "iterator")
+    cdef cy.cudaLogIterator* c_iterator = <cy.cudaLogIterator*>to_struct(iterator, &T_cudaLogIterator, ALLOW_NULL, "iterator")
     cdef const char* c_pathToFile
     cdef unsigned int c_flags = to_uint32(flags, "flags")
     cdef cy.cudaError_t status
@@ -5797,15 +5797,17 @@ def cudaLogsDumpToMemory(iterator, buffer, size, flags):
 
 Call `cudaError_t cudaLogsDumpToMemory(cudaLogIterator* iterator, char* buffer, size_t* size, unsigned int flags)`.
 
-iterator: cudaLogIterator | PlainInteger | None. An integer is the address of a handle, not its value.
+iterator: cudaLogIterator | None.
 buffer: Memory. Written to. A buffer must hold `size` bytes.
 size: Integer.
 flags: Integer.
 Returns tuple[cudaError_t, cudaLogIterator | None, int], with the outputs iterator, size.
 
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
-    cdef cy.cudaLogIterator* c_iterator = <cy.cudaLogIterator*>to_handle_pointer(iterator, &T_cudaLogIterator, "iterator")
-    cdef char* c_buffer
+    cdef cy.cudaLogIterator* c_iterator = <cy.cudaLogIterator*>to_struct(iterator, &T_cudaLogIterator, ALLOW_NULL, "iterator")
+    cdef char* c_buffer = NULL
+    cdef char* destination
+    cdef size_t room
     cdef size_t c_size = to_uint64(size, "size")
     cdef unsigned int c_flags = to_uint32(flags, "flags")
     cdef cy.cudaError_t status
@@ -5813,12 +5815,19 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     open_scratch(&scratch, False)
     try:
         c_buffer = <char*>to_buffer(&scratch, buffer, c_size, ALLOW_WRITE, "buffer")
+        destination, room = c_buffer, c_size
+        if destination != NULL:
+            c_buffer = <char*>allocate(&scratch, size_add(room, 1024), 1)
         if table._cudaLogsDumpToMemory == NULL:
             require(&table._cudaLogsDumpToMemory)
         with nogil:
             status = table._cudaLogsDumpToMemory(c_iterator, c_buffer, &c_size, c_flags)
         if status:
             return failure(&T_cudaError_t, status, 2)
+        if destination != NULL and room:
+            c_size = min(c_size, room - 1)
+            memcpy(destination, c_buffer, c_size)
+            destination[c_size] = 0
         return SUCCESS, from_c(&T_cudaLogIterator, c_iterator) if c_iterator != NULL else None, c_size
     finally:
         close_scratch(&scratch)
@@ -8326,6 +8335,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
             status = table._cudaLibraryLoadData(&c_library, c_code, c_jitOptions, c_jitOptionsValues, c_numJitOptions, c_libraryOptions, c_libraryOptionValues, c_numLibraryOptions)
         if status:
             return failure(&T_cudaError_t, status, 1)
+        keep_for_handle(&scratch, <uint64_t>c_library)
         return SUCCESS, from_c(&T_cudaLibrary_t, &c_library)
     finally:
         close_scratch(&scratch)
@@ -8387,6 +8397,7 @@ Returns tuple[cudaError_t].
 See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     cdef cy.cudaLibrary_t c_library = <cy.cudaLibrary_t>to_handle(library, &T_cudaLibrary_t, "library")
     cdef cy.cudaError_t status
+    _held = take_from_handle(<uint64_t>c_library)
     if table._cudaLibraryUnload == NULL:
         require(&table._cudaLibraryUnload)
     with nogil:

@@ -549,6 +549,16 @@ static const Member M_cudaPos[] = {
 };
 static Type T_cudaPos = {.name = "cuda.bindings.runtime.cudaPos", .kind = KIND_STRUCT, .size = sizeof(struct cudaPos), .alignment = ALIGNMENT_OF(struct cudaPos), .doc = "The C struct cudaPos.", .members = M_cudaPos, .count = 3};
 
+static size_t N_cudaMemcpy3DParms_srcPtr_ptr(const void *owner) {
+    const struct cudaMemcpy3DParms *s = owner;
+    (void)s;
+    return (size_t)(size_rows(size_max(s->srcPtr.pitch, s->extent.width), size_add(s->srcPos.x, s->extent.width), size_rows(size_max(s->srcPtr.ysize, s->extent.height), size_add(s->srcPos.y, s->extent.height), size_add(s->srcPos.z, s->extent.depth))));
+}
+static size_t N_cudaMemcpy3DParms_dstPtr_ptr(const void *owner) {
+    const struct cudaMemcpy3DParms *s = owner;
+    (void)s;
+    return (size_t)(size_rows(size_max(s->dstPtr.pitch, s->extent.width), size_add(s->dstPos.x, s->extent.width), size_rows(size_max(s->dstPtr.ysize, s->extent.height), size_add(s->dstPos.y, s->extent.height), size_add(s->dstPos.z, s->extent.depth))));
+}
 static const Member M_cudaMemcpy3DParms[] = {
     {.name = "srcArray", .doc = "cudaArray_t srcArray", .type = &T_cudaArray_t, .offset = offsetof(struct cudaMemcpy3DParms, srcArray)},
     {.name = "srcPos", .doc = "cudaPos srcPos", .type = &T_cudaPos, .offset = offsetof(struct cudaMemcpy3DParms, srcPos)},
@@ -559,7 +569,12 @@ static const Member M_cudaMemcpy3DParms[] = {
     {.name = "extent", .doc = "cudaExtent extent", .type = &T_cudaExtent, .offset = offsetof(struct cudaMemcpy3DParms, extent)},
     {.name = "kind", .doc = "cudaMemcpyKind kind", .type = &T_cudaMemcpyKind, .offset = offsetof(struct cudaMemcpy3DParms, kind)},
 };
-static Type T_cudaMemcpy3DParms = {.name = "cuda.bindings.runtime.cudaMemcpy3DParms", .kind = KIND_STRUCT, .size = sizeof(struct cudaMemcpy3DParms), .alignment = ALIGNMENT_OF(struct cudaMemcpy3DParms), .doc = "The C struct cudaMemcpy3DParms.", .members = M_cudaMemcpy3DParms, .count = 8};
+static const Member P_cudaMemcpy3DParms[] = {
+    {.name = "srcPtr.ptr", .offset = offsetof(struct cudaMemcpy3DParms, srcPtr.ptr), .shape = SHAPE_BUFFER, .needed = N_cudaMemcpy3DParms_srcPtr_ptr},
+    {.name = "dstPtr.ptr", .offset = offsetof(struct cudaMemcpy3DParms, dstPtr.ptr), .shape = SHAPE_BUFFER, .needed = N_cudaMemcpy3DParms_dstPtr_ptr},
+    {NULL},
+};
+static Type T_cudaMemcpy3DParms = {.name = "cuda.bindings.runtime.cudaMemcpy3DParms", .kind = KIND_STRUCT, .size = sizeof(struct cudaMemcpy3DParms), .alignment = ALIGNMENT_OF(struct cudaMemcpy3DParms), .doc = "The C struct cudaMemcpy3DParms.", .members = M_cudaMemcpy3DParms, .count = 8, .reaches = P_cudaMemcpy3DParms};
 
 static const Member M_cudaMemcpyNodeParams[] = {
     {.name = "flags", .doc = "int flags", .type = &T_int, .offset = offsetof(struct cudaMemcpyNodeParams, flags)},
@@ -569,6 +584,16 @@ static const Member M_cudaMemcpyNodeParams[] = {
 };
 static Type T_cudaMemcpyNodeParams = {.name = "cuda.bindings.runtime.cudaMemcpyNodeParams", .kind = KIND_STRUCT, .size = sizeof(struct cudaMemcpyNodeParams), .alignment = ALIGNMENT_OF(struct cudaMemcpyNodeParams), .doc = "The C struct cudaMemcpyNodeParams.", .members = M_cudaMemcpyNodeParams, .count = 4};
 
+static size_t N_cudaMemcpy3DPeerParms_srcPtr_ptr(const void *owner) {
+    const struct cudaMemcpy3DPeerParms *s = owner;
+    (void)s;
+    return (size_t)(size_rows(size_max(s->srcPtr.pitch, s->extent.width), size_add(s->srcPos.x, s->extent.width), size_rows(size_max(s->srcPtr.ysize, s->extent.height), size_add(s->srcPos.y, s->extent.height), size_add(s->srcPos.z, s->extent.depth))));
+}
+static size_t N_cudaMemcpy3DPeerParms_dstPtr_ptr(const void *owner) {
+    const struct cudaMemcpy3DPeerParms *s = owner;
+    (void)s;
+    return (size_t)(size_rows(size_max(s->dstPtr.pitch, s->extent.width), size_add(s->dstPos.x, s->extent.width), size_rows(size_max(s->dstPtr.ysize, s->extent.height), size_add(s->dstPos.y, s->extent.height), size_add(s->dstPos.z, s->extent.depth))));
+}
 static const Member M_cudaMemcpy3DPeerParms[] = {
     {.name = "srcArray", .doc = "cudaArray_t srcArray", .type = &T_cudaArray_t, .offset = offsetof(struct cudaMemcpy3DPeerParms, srcArray)},
     {.name = "srcPos", .doc = "cudaPos srcPos", .type = &T_cudaPos, .offset = offsetof(struct cudaMemcpy3DPeerParms, srcPos)},
@@ -580,10 +605,20 @@ static const Member M_cudaMemcpy3DPeerParms[] = {
     {.name = "dstDevice", .doc = "int dstDevice", .type = &T_int, .offset = offsetof(struct cudaMemcpy3DPeerParms, dstDevice)},
     {.name = "extent", .doc = "cudaExtent extent", .type = &T_cudaExtent, .offset = offsetof(struct cudaMemcpy3DPeerParms, extent)},
 };
-static Type T_cudaMemcpy3DPeerParms = {.name = "cuda.bindings.runtime.cudaMemcpy3DPeerParms", .kind = KIND_STRUCT, .size = sizeof(struct cudaMemcpy3DPeerParms), .alignment = ALIGNMENT_OF(struct cudaMemcpy3DPeerParms), .doc = "The C struct cudaMemcpy3DPeerParms.", .members = M_cudaMemcpy3DPeerParms, .count = 9};
+static const Member P_cudaMemcpy3DPeerParms[] = {
+    {.name = "srcPtr.ptr", .offset = offsetof(struct cudaMemcpy3DPeerParms, srcPtr.ptr), .shape = SHAPE_BUFFER, .needed = N_cudaMemcpy3DPeerParms_srcPtr_ptr},
+    {.name = "dstPtr.ptr", .offset = offsetof(struct cudaMemcpy3DPeerParms, dstPtr.ptr), .shape = SHAPE_BUFFER, .needed = N_cudaMemcpy3DPeerParms_dstPtr_ptr},
+    {NULL},
+};
+static Type T_cudaMemcpy3DPeerParms = {.name = "cuda.bindings.runtime.cudaMemcpy3DPeerParms", .kind = KIND_STRUCT, .size = sizeof(struct cudaMemcpy3DPeerParms), .alignment = ALIGNMENT_OF(struct cudaMemcpy3DPeerParms), .doc = "The C struct cudaMemcpy3DPeerParms.", .members = M_cudaMemcpy3DPeerParms, .count = 9, .reaches = P_cudaMemcpy3DPeerParms};
 
+static size_t N_cudaMemsetParams_dst(const void *owner) {
+    const struct cudaMemsetParams *s = owner;
+    (void)s;
+    return (size_t)(size_rows(s->pitch, size_multiply(s->width, s->elementSize), s->height));
+}
 static const Member M_cudaMemsetParams[] = {
-    {.name = "dst", .doc = "void* dst", .type = &T_address, .offset = offsetof(struct cudaMemsetParams, dst), .shape = SHAPE_BUFFER},
+    {.name = "dst", .doc = "void* dst", .type = &T_address, .offset = offsetof(struct cudaMemsetParams, dst), .shape = SHAPE_BUFFER, .needed = N_cudaMemsetParams_dst, .flags = ALLOW_WRITE},
     {.name = "pitch", .doc = "size_t pitch", .type = &T_size_t, .offset = offsetof(struct cudaMemsetParams, pitch)},
     {.name = "value", .doc = "unsigned int value", .type = &T_unsigned_int, .offset = offsetof(struct cudaMemsetParams, value)},
     {.name = "elementSize", .doc = "unsigned int elementSize", .type = &T_unsigned_int, .offset = offsetof(struct cudaMemsetParams, elementSize)},
@@ -592,8 +627,13 @@ static const Member M_cudaMemsetParams[] = {
 };
 static Type T_cudaMemsetParams = {.name = "cuda.bindings.runtime.cudaMemsetParams", .kind = KIND_STRUCT, .size = sizeof(struct cudaMemsetParams), .alignment = ALIGNMENT_OF(struct cudaMemsetParams), .doc = "The C struct cudaMemsetParams.", .members = M_cudaMemsetParams, .count = 6};
 
+static size_t N_cudaMemsetParamsV2_dst(const void *owner) {
+    const struct cudaMemsetParamsV2 *s = owner;
+    (void)s;
+    return (size_t)(size_rows(s->pitch, size_multiply(s->width, s->elementSize), s->height));
+}
 static const Member M_cudaMemsetParamsV2[] = {
-    {.name = "dst", .doc = "void* dst", .type = &T_address, .offset = offsetof(struct cudaMemsetParamsV2, dst), .shape = SHAPE_BUFFER},
+    {.name = "dst", .doc = "void* dst", .type = &T_address, .offset = offsetof(struct cudaMemsetParamsV2, dst), .shape = SHAPE_BUFFER, .needed = N_cudaMemsetParamsV2_dst, .flags = ALLOW_WRITE},
     {.name = "pitch", .doc = "size_t pitch", .type = &T_size_t, .offset = offsetof(struct cudaMemsetParamsV2, pitch)},
     {.name = "value", .doc = "unsigned int value", .type = &T_unsigned_int, .offset = offsetof(struct cudaMemsetParamsV2, value)},
     {.name = "elementSize", .doc = "unsigned int elementSize", .type = &T_unsigned_int, .offset = offsetof(struct cudaMemsetParamsV2, elementSize)},

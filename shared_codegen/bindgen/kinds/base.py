@@ -85,7 +85,10 @@ class Kind:
         return f"&{self.call.values.use(value).row}"
 
     def size_code(self, text: str) -> str:
-        return Size(text).code(lambda name: self.call.sibling(name).local) if text else "0"
+        def spell(name: str) -> str:
+            return f"cy.{name}" if name in self.call.values.model.enumerators else self.call.sibling(name).local
+
+        return Size(text).code(spell) if text else "0"
 
     def sizes(self) -> list[str]:
         """The size expressions among this kind's options."""

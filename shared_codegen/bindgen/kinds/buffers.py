@@ -16,6 +16,7 @@ class Buffer(Kind):
     writes: bool = False
     image: bool = False  # binary, or text that must end with a NUL
     stored_in: str = ""  # the member of the returned struct that points at it
+    copy_kept_by: str = ""  # the handle that may read an `image` after the call
 
     @property
     def _spares_a_byte(self) -> bool:
@@ -47,10 +48,43 @@ class Buffer(Kind):
         return [*query, f"{self.local} = {self.cast}{convert}"]
 
     def finish(self) -> list[str]:
+        if self.copy_kept_by:
+            return [f"keep_for_handle(&scratch, <uint64_t>{self.call.sibling(self.copy_kept_by).local})"]
         return [f"check_spare_byte(&scratch, {self.label})"] if self._spares_a_byte else []
 
     def adjust_returned(self, target: str) -> list[str]:
         return [f"{target}.{self.stored_in} = {self.argument_name}"] if self.stored_in else []
+
+
+@dataclass
+class OverrunText(Buffer):
+    """Text for the caller's buffer, from a library that may write past the size it is given.
+
+    The library writes to scratch memory with `slack` bytes to spare, and the caller gets what fits.
+    """
+
+    name = "overrun_text"
+    slack: int = 0
+
+    def declare(self) -> list[str]:
+        return [f"{super().declare()[0]} = NULL", "cdef char* destination", "cdef size_t room"]
+
+    def prepare(self) -> list[str]:
+        return [
+            *super().prepare(),
+            f"destination, room = {self.local}, {self.size_code(self.size)}",
+            "if destination != NULL:",
+            f"    {self.local} = {self.cast}allocate(&scratch, size_add(room, {self.slack}), 1)",
+        ]
+
+    def finish(self) -> list[str]:
+        written = self.size_code(self.size)
+        return [
+            "if destination != NULL and room:",
+            f"    {written} = min({written}, room - 1)",
+            f"    memcpy(destination, {self.local}, {written})",
+            f"    destination[{written}] = 0",
+        ]
 
 
 @dataclass

@@ -137,17 +137,19 @@ class HandlePointer(Kind):
     returned: bool = False
 
     def accepts(self) -> str:
-        return self.value_of(self.target).accepts
+        return self.gives() or self.value_of(self.target).accepts
 
     def gives(self) -> str | None:
         return f"{self.value_of(self.target).name} | None" if self.returned else None
 
     def note(self) -> str:
-        return "An integer is the address of a handle, not its value."
+        return "" if self.returned else "An integer is the address of a handle, not its value."
 
     def declare(self) -> list[str]:
-        row = self.row(self.value_of(self.target))
-        return [f"{super().declare()[0]} = {self.cast}to_handle_pointer({self.argument_name}, {row}, {self.label})"]
+        # What is returned is a counter, and an integer given for it would be followed as an address.
+        converter, allowed = ("to_struct", "ALLOW_NULL, ") if self.returned else ("to_handle_pointer", "")
+        arguments = f"{self.argument_name}, {self.row(self.value_of(self.target))}, {allowed}{self.label}"
+        return [f"{super().declare()[0]} = {self.cast}{converter}({arguments})"]
 
     def result(self) -> str:
         return f"from_c({self.row(self.value_of(self.target))}, {self.local}) if {self.local} != NULL else None"

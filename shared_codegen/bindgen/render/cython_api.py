@@ -12,10 +12,15 @@ def _named(name: str, c_name: str) -> str:
     return name if name == c_name else f'{name} "{c_name}"'
 
 
+def _for_any_callback(declaration: str) -> str:
+    """A function pointer that is not `nogil` takes callbacks of both sorts."""
+    return declaration.replace(" noexcept nogil", " noexcept")
+
+
 def _declaration(declared: TypeDeclaration, library: Library, c_types: CTypes) -> list[str]:
     name = _named(declared.name, c_types.identifier(declared))
     if isinstance(declared, Typedef):
-        return [f"ctypedef {in_pxd(declared.target, name)}"]
+        return [f"ctypedef {_for_any_callback(in_pxd(declared.target, name))}"]
     lead = "cdef" if declared.tagged else "ctypedef"
     if isinstance(declared, Enum):
         body = [_named(member, c_types.identifier(declared, member)) for member, _ in declared.enumerators]
@@ -26,7 +31,7 @@ def _declaration(declared: TypeDeclaration, library: Library, c_types: CTypes) -
         name = _named(declared.name, c_types.spell(declared.name))
     members = library.model.flat_members(declared)
     body = [in_pxd(member.type, _named(safe_name(member.name), member.name)) for member in members]
-    return [f"{lead} {declared.keyword} {name}:", *indent(body or ["pass"])]
+    return [f"{lead} {declared.keyword} {name}:", *indent([*map(_for_any_callback, body)] or ["pass"])]
 
 
 def _parameters(function: Function) -> str:
@@ -79,7 +84,7 @@ def render_pxd(library: Library) -> str:
         "#include <stdint.h>",
     ]
     verbatim += [*MEMBER_TYPE_MACRO, *c_types.own_declarations(), "#endif"]
-    lines += ["cdef extern from * nogil:", *indent(['"""', *verbatim, '"""'])]
+    lines += ["cdef extern from *:", *indent(['"""', *verbatim, '"""'])]
     if any(Primitive("bool") in (part.type, getattr(part.type, "target", None)) for part in _all_parameters(library)):
         lines += ["", f'    ctypedef bint {C_BOOL} "bool"']
     for declared in library.model.types.values():
@@ -88,7 +93,7 @@ def render_pxd(library: Library) -> str:
     for function in library.model.functions:
         if function.inline:
             name = f'inline_{function.name} "{function.name}"({_parameters(function)})'
-            lines += ["", f"    {in_pxd(function.result, name)}"]
+            lines += ["", f"    {in_pxd(function.result, name)} nogil"]
     lines += ["", *(f"cdef enum: {constant.name} = {constant.value}" for constant in library.model.constants), ""]
     lines += [_heading(function, library) for function in library.model.functions]
     return python_file(library, lines, f"cy{library.name}.pxd")
@@ -105,3 +110,8 @@ def render_pyx(library: Library) -> str:
         body.append(f"{'' if function.result == VOID else 'return '}{callee}({arguments})")
         lines += ["", "", f"{_heading(function, library)}:", *indent(body)]
     return python_file(library, lines, f"cy{library.name}.pyx")
+
+
+def render_stub(library: Library) -> str:
+    """From Python there is only the table of capsules."""
+    return python_file(library, ["__pyx_capi__: dict[str, object]"])

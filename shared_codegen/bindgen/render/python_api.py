@@ -34,7 +34,7 @@ def _docstring(binding: Binding) -> list[str]:
 def render(library: Library) -> str:
     name = library.name
     lines = [f'"""{library.spec.title}. See {library.spec.manual}"""', ""]
-    lines += [STDINT_CIMPORT, "from libc.string cimport memset", ""]
+    lines += [STDINT_CIMPORT, "from libc.string cimport memcpy, memset", ""]
     lines += [f"cimport cuda.bindings.cy{name} as cy", f"from cuda.bindings._internal.{name} cimport require, table"]
     lines += ["from cuda.bindings._internal.marshal_api cimport *"]
     records = library.values.records
@@ -49,6 +49,7 @@ def render(library: Library) -> str:
     lines.append(f"add_constants(globals(), all_constants, {len(library.constants)})")
     # The table holds signed numbers.
     lines += [f"{constant} = {number}" for constant, number in library.constants if number >= 2**63]
+    lines += [f"{constant} = {text!r}" for constant, text in library.texts]
     lines += [f"cdef dict lazy_names = add_records(globals(), all_records, {len(records)})"] * bool(records)
     lines += [f'{alias} = globals()["{target}"]' for alias, target in enum_aliases(library).items()]
     lines += ["", *library.values.style.module_setup(library.status.row, library.status.public)]

@@ -126,7 +126,7 @@ def render(library: Library) -> str:
     lines += ["from cuda.bindings._internal._marshal import Handle, Struct"]
     lines += ["from cuda.bindings._internal.errors import StatusError", ""]
     lines += _RECORD_IMPORTS * bool(records)
-    lines += [f"{name}: Final = {number}" for name, number in library.constants]
+    lines += [f"{name}: Final = {value!r}" for name, value in (*library.constants, *library.texts)]
     lines += [line for value in records for line in _record(value, library)]
     lines += [line for value in classes if not value.is_foreign for line in ("", *_class(value, library))]
     lines += ["", *(f"{alias} = {target}" for alias, target in enum_aliases(library).items()), ""]

@@ -3,6 +3,7 @@
 from bindgen import GeneratorError
 from bindgen.binding import indent
 from bindgen.choices import Choices
+from bindgen.expressions import Size
 from bindgen.kinds.base import flags
 from bindgen.library import Library
 from bindgen.members import Member
@@ -23,19 +24,17 @@ class _Tables:
         self.values = library.values
         self.c_types = CTypes(library)
 
-    def _size_function(self, owner: Value, member: Member) -> list[str]:
+    def _size_function(self, owner: Value, path: str, size: Size) -> list[str]:
         siblings = [other.variable.name for other in self.library.members[owner.name]]
 
         def spell(name: str) -> str:
             if name not in siblings and name not in self.library.model.enumerators:
-                raise GeneratorError(f"{owner.name}.{member.variable.name}: `{name}` is not a member or an enumerator")
+                raise GeneratorError(f"{owner.name}.{path}: `{name}` is not a member or an enumerator")
             return f"s->{name}" if name in siblings else str(self.library.model.enumerators[name])
 
-        if member.size is None:
-            return []
-        start = f"static size_t N_{owner.name}_{member.variable.name}(const void *owner) {{"
+        start = f"static size_t N_{owner.name}_{path.replace('.', '_')}(const void *owner) {{"
         view = f"const {self.c_types.declare(owner.ctype)} *s = owner;"
-        return [start, *indent([view, "(void)s;", f"return (size_t)({member.size.code(spell)});"]), "}"]
+        return [start, *indent([view, "(void)s;", f"return (size_t)({size.code(spell)});"]), "}"]
 
     def _member(self, owner: Value, member: Member) -> str:
         options = member.options
@@ -53,12 +52,25 @@ class _Tables:
         }
         return initializer(fields) + ","
 
+    def _reach_rows(self, owner: Value, reaches: dict[str, str]) -> list[str]:
+        return [
+            f'{{.name = "{path}", .offset = offsetof({self.c_types.declare(owner.ctype)}, {path}), '
+            f".shape = SHAPE_BUFFER, .needed = N_{owner.name}_{path.replace('.', '_')}}},"
+            for path in reaches
+        ] + ["{NULL},"]
+
     def _struct_parts(self, value: Value, fields: dict[str, object]) -> list[str]:
         members = self.library.members[value.name]
-        lines = [line for member in members for line in self._size_function(value, member)]
+        reaches = {path: text for found in self.values.overrides(value.name) for path, text in found.reaches.items()}
+        sizes = {member.variable.name: member.size for member in members if member.size}
+        sizes |= {path: Size(text) for path, text in reaches.items()}
+        lines = [line for path, size in sizes.items() for line in self._size_function(value, path, size)]
         rows = [self._member(value, member) for member in members]
         lines += [f"static const Member M_{value.name}[] = {{", *indent(rows), "};"]
         fields |= {"members": f"M_{value.name}", "count": len(members)}
+        if reaches:
+            lines += [f"static const Member P_{value.name}[] = {{", *indent(self._reach_rows(value, reaches)), "};"]
+            fields["reaches"] = f"P_{value.name}"
         initial = {key: start for found in self.values.overrides(value.name) for key, start in found.initial.items()}
         if initial:
             lines.append(

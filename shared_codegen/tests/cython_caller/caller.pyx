@@ -45,3 +45,17 @@ def check_link_option(const char* option):
         status = cynvjitlink.nvJitLinkCreate(&handle, 1, &option)
         cynvjitlink.nvJitLinkDestroy(&handle)
     return status == cynvjitlink.NVJITLINK_SUCCESS
+
+
+cdef void plain_callback(void* data) noexcept:
+    pass
+
+
+cdef void nogil_callback(void* data) noexcept nogil:
+    pass
+
+
+def queue_callbacks():
+    cydriver.cuLaunchHostFunc(NULL, plain_callback, NULL)
+    cydriver.cuLaunchHostFunc(NULL, nogil_callback, NULL)
+    return [<size_t><void*>plain_callback, <size_t><void*>nogil_callback]

@@ -284,3 +284,11 @@ def test_calls_that_keep_the_gil_never_wait_for_a_callback():
         print(sum(status for status, _ in results))
     """
     assert run_python(code) == "0"
+
+
+def test_the_drivers_log_stays_inside_the_size_given(device):
+    for _ in range(30):
+        driver.cuMemFree(5)
+    log = bytearray(b"#" * 1000)
+    _, written = ok(driver.cuLogsDumpToMemory(None, log, 300, 0))
+    assert b"[CUDA]" in log[:written] and log[written] == 0 and log[300:] == b"#" * 700

@@ -48,11 +48,15 @@ class Case:
         return self.position + 4
 
     def size(self, text):
-        return eval(text or "0", _SIZE_FUNCTIONS | {name: case.count() for name, case in self.siblings.items()})
+        counts = {name: case.count() for name, case in self.siblings.items()}
+        # Only the numbers that the case picked are known here, and no enum among them matches its condition.
+        return eval(text or "0", _SIZE_FUNCTIONS | dict.fromkeys(self.library.model.enumerators) | counts)
 
     def scalar(self, value):
         name = self.kind.variable.name
         is_size = any(getattr(case.kind, "size", None) == name for case in self.siblings.values())
+        if value.kind == "enum" and self.kind.call.is_count(name):
+            return number_sample(0, value, self.library)
         if is_size or self.kind.call.is_count(name):
             return number_sample(self.count(), value, self.library)
         keyed = self.keyed_sibling()
@@ -129,6 +133,19 @@ class Buffer(Case, kind="buffer"):
 
     def too_small(self):
         return bytearray(self.needed - 1) if self.needed else None
+
+
+class OverrunText(Buffer, kind="overrun_text"):
+    def start(self):
+        super().start()
+        size = self.siblings[self.kind.size]
+        size.stored = number_sample(2, size.kind.value, self.library)
+
+    def inside(self, call):
+        call.write(self.position, b"ok")
+
+    def afterwards(self):
+        assert self.argument == b"ok\0" + self.before[3:]
 
 
 class Buffers(Case, kind="buffers"):

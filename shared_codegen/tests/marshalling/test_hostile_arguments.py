@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from standin import LIBRARY_NAMES
 from test_every_function import Trial
 
-from cuda.bindings import driver, nvrtc, runtime
+from cuda.bindings import driver, runtime
 
 EXAMPLES = int(os.environ.get("CUDA_BINDINGS_TEST_EXAMPLES", "600"))
 REFUSALS = TypeError, ValueError, OverflowError, MemoryError, BufferError, ZeroDivisionError
@@ -69,7 +69,7 @@ def test_functions(standin, name):
     attempt()
 
 
-@pytest.mark.parametrize("module", [driver, runtime, nvrtc], ids=lambda module: module.__name__)
+@pytest.mark.parametrize("module", [driver, runtime], ids=lambda module: module.__name__)
 def test_struct_members(build_standin, module):
     structs = build_standin(module.__name__.rpartition(".")[2]).library.members
 

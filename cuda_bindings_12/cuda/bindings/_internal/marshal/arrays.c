@@ -12,9 +12,9 @@ PyObject *snapshot(PyObject *value, const char *name) {
 
 static int store_item(Scratch *scratch, Type *type, char *target, PyObject *item, int flags, const char *name) {
     if (type->kind != KIND_STRING) return store_value(scratch, type, target, item, name);
-    char *text = to_string(scratch, item, flags & SKIP_BOM, name);
+    char *text = (flags & ALLOW_ADDRESS) && PyLong_Check(item) ? to_address(item, name) : to_string(scratch, item, flags & SKIP_BOM, name);
     write_pointer(target, text);
-    return text ? 0 : -1;
+    return !text && PyErr_Occurred() ? -1 : 0;
 }
 
 static void *convert_items(Scratch *scratch, PyObject *items, Type *type, int flags, const char *name) {
@@ -28,7 +28,7 @@ static void *convert_items(Scratch *scratch, PyObject *items, Type *type, int fl
 
 void *to_array(Scratch *scratch, PyObject *value, Type *type, size_t needed, int flags, const char *name) {
     if (type->cls && type->kind != KIND_ENUM && is_instance(value, type)) {
-        if (needed > 1) return too_short(1, needed, "items", name), NULL;
+        if (needed > 1 && !((Box *)value)->foreign) return too_short(1, needed, "items", name), NULL;
         return type->kind == KIND_STRUCT ? to_struct(value, type, flags, name) : box_data(value);
     }
     if ((flags & ALLOW_ADDRESS) && PyLong_Check(value)) return to_address(value, name);

@@ -29,6 +29,7 @@ static PyObject *handle_new(PyTypeObject *cls, PyObject *args, PyObject *kwargs)
     Box *box = new_box(cls, type, 0);
     if (!box) return NULL;
     box->storage = 0;
+    box->foreign = viewed != NULL;
     if (viewed) box->data = viewed;
     else write_bits(type, box->data, bits);
     return (PyObject *)box;

@@ -78,6 +78,7 @@ struct Type {
     Type *base;
     const char *foreign_base; /* a base class in another module */
     const Member *members;
+    const Member *reaches; /* pointers in nested structs that this one sizes; ends with a nameless row */
     const Constant *constants;
     size_t count;
     const void *initial; /* the bytes of a new struct, where they are not all zero */
@@ -116,6 +117,7 @@ typedef struct Box {
     PyObject *kept;   /* what the pointers in `data` point at, by the pointer's own address */
     uint64_t storage; /* a handle's value; a struct's bytes follow the box */
     uint8_t pooled;
+    uint8_t foreign; /* `data` is an address that the caller gave */
     uint8_t exposed; /* C code may have stored pointers in `data` */
 } Box;
 

@@ -22,7 +22,7 @@ Box *new_box(PyTypeObject *cls, Type *type, size_t extra) {
         PyObject_Init((PyObject *)box, cls);
         box->root = NULL;
         box->kept = NULL;
-        box->exposed = 0;
+        box->exposed = box->foreign = 0;
         box->pooled = !extra;
     }
     box->type = type;

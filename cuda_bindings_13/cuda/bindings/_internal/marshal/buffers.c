@@ -48,12 +48,8 @@ int read_buffer(Scratch *scratch, PyObject *value, int flags, const char *name, 
             PyErr_Format(PyExc_ValueError, "%s: this %s is not one contiguous piece of memory", name, Py_TYPE(value)->tp_name);
         return -1;
     }
-    /* A NumPy integer is both a buffer and a number, and stands for an address. */
-    if (!view->ndim && PyIndex_Check(value)) {
-        if (read_address(value, name, pointer) == 0) return 0;
-        if (!PyErr_ExceptionMatches(PyExc_TypeError)) return -1;
-        PyErr_Clear();
-    }
+    /* A NumPy integer is both a buffer and a number, and stands for an address. An array never does. */
+    if (PyIndex_Check(value) && !PySequence_Check(value)) return read_address(value, name, pointer);
     *pointer = view->buf;
     *length = (size_t)view->len;
     if (!(flags & ALLOW_WRITE) || !view->readonly) return 0;
@@ -72,9 +68,15 @@ void *convert_buffer(Scratch *scratch, PyObject *value, size_t needed, int flags
     size_t length;
     if (read_buffer(scratch, value, flags, name, &pointer, &length) < 0) return NULL;
     if (length < needed) return too_short(length, needed, "bytes", name), NULL;
+    /* A library that reports an empty log may still write its NUL. */
+    if (!length && (flags & ALLOW_WRITE)) return allocate(scratch, 1, 1);
     /* Binary images have a zero within their first bytes, so only text is ever copied. */
-    if ((flags & NEEDS_TERMINATOR) && length != UNKNOWN_LENGTH && !PyBytes_Check(value) && !memchr(pointer, 0, length))
-        return terminated_copy(scratch, pointer, length);
+    int is_terminated = length == UNKNOWN_LENGTH || PyBytes_Check(value) || PyByteArray_Check(value);
+    if (!(flags & NEEDS_TERMINATOR) || is_terminated || memchr(pointer, 0, length)) return pointer;
+    /* Never on the stack, as keep_for_handle() may have to keep it. */
+    PyObject *copy = PyBytes_FromStringAndSize(pointer, (Py_ssize_t)length);
+    pointer = copy && hold(scratch, copy) == 0 ? PyBytes_AS_STRING(copy) : NULL;
+    Py_XDECREF(copy);
     return pointer;
 }
 

@@ -73,10 +73,13 @@ static int replace(Box *root, char *slot, void *pointer, Kept *kept) {
 
 int keep_pointer(Box *root, char *slot, Kept description) {
     if (!description.owner || !description.pointer) {
-        /* `s.member = s.member` gives back the address of what is already kept. */
+        /* `s.member = s.member` gives the address of what is already kept, which stays alive but is not checked. */
         Kept *same = description.pointer == read_pointer(slot) ? find_kept(root, slot) : NULL;
-        Py_XDECREF((PyObject *)same);
-        return same ? 0 : replace(root, slot, description.pointer, NULL);
+        if (!same) return replace(root, slot, description.pointer, NULL);
+        if (!Py_IS_TYPE(same->owner, &BlockType)) description.owner = same->owner;
+        int outcome = description.owner ? keep_pointer(root, slot, description) : 0;
+        Py_DECREF(same);
+        return outcome;
     }
     Kept *kept = PyObject_New(Kept, &KeptType);
     if (!kept) return -1;
@@ -153,6 +156,12 @@ int check_struct(Box *box, const char *name) {
         const Member *member = &type->members[i];
         if (member->shape != SHAPE_LIST || (member->flags & ALLOW_NULL) || read_pointer(box->data + member->offset)) continue;
         if (member->needed(box->data)) return member_too_short(member, 0, member->needed(box->data), name);
+    }
+    for (const Member *reach = type->reaches; reach && reach->name; reach++) {
+        Kept *kept = find_kept(root_of(box), box->data + reach->offset);
+        size_t length = kept ? kept->length : UNKNOWN_LENGTH;
+        Py_XDECREF((PyObject *)kept);
+        if (reach->needed(box->data) > length) return member_too_short(reach, length, reach->needed(box->data), name);
     }
     return check_range(root_of(box), box->data, type->size, name);
 }

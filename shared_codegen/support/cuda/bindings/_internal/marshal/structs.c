@@ -41,7 +41,7 @@ static PyObject *struct_new(PyTypeObject *cls, PyObject *args, PyObject *kwargs)
     Box *box = new_box(cls, type, 0);
     if (!box) return NULL;
     box->data = viewed;
-    box->exposed = 1;
+    box->exposed = box->foreign = 1;
     return (PyObject *)box;
 }
 
