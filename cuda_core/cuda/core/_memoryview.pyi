@@ -4,6 +4,7 @@ import numpy
 from numpy.typing import DTypeLike
 
 from cuda.bindings import driver
+from cuda.core import _tensor_map as tma
 from cuda.core._exchange.layout import StridedLayout
 from cuda.core._memory.buffer import Buffer, MemoryResource
 from cuda.core.typing import IsStreamType
@@ -32,6 +33,18 @@ class StridedMemoryView:
         is_readonly: bool = False,
     ) -> Self: ...
     def view(self, layout: StridedLayout | None = None, dtype: DTypeLike | None = None) -> Self: ...
+    def as_tensor_map(
+        self,
+        box_dim: tuple[int, ...] | None = None,
+        *,
+        options: tma.TensorMapDescriptorOptions | dict[str, Any] | None = None,
+        element_strides: tuple[int, ...] | None = None,
+        data_type: tma.TensorMapDataType | DTypeLike | None = None,
+        interleave: tma.TensorMapInterleave | None = None,
+        swizzle: tma.TensorMapSwizzle | None = None,
+        l2_promotion: tma.TensorMapL2Promotion | None = None,
+        oob_fill: tma.TensorMapOOBFill | None = None,
+    ) -> tma.TensorMapDescriptor: ...
     def copy_from(
         self,
         other: StridedMemoryView,

@@ -259,6 +259,36 @@ cdef class StridedMemoryView:
         view.exporting_obj = self.exporting_obj
         return view
 
+    def as_tensor_map(
+        self,
+        box_dim=None,
+        *,
+        options=None,
+        element_strides=None,
+        data_type=None,
+        interleave=None,
+        swizzle=None,
+        l2_promotion=None,
+        oob_fill=None,
+    ):
+        """Describe the array to the tensor memory accelerator, which copies it in tiles of shape `box_dim`.
+
+        Give either `options`, a `TensorMapDescriptorOptions`, or its fields.
+        """
+        from cuda.core._tensor_map import TensorMapDescriptor
+
+        return TensorMapDescriptor._from_tiled(
+            self,
+            box_dim,
+            options=options,
+            element_strides=element_strides,
+            data_type=data_type,
+            interleave=interleave,
+            swizzle=swizzle,
+            l2_promotion=l2_promotion,
+            oob_fill=oob_fill,
+        )
+
     def copy_from(self, other, stream, allocator=None, blocking=None):
         """Copy the elements of `other`, a view of the same shape and dtype, into this one.
 

@@ -1,0 +1,143 @@
+"""Arrays whose layout only the GPU knows."""
+
+import math
+from typing import Any, Self, TypeVar
+
+import numpy
+
+from cuda.bindings import driver
+from cuda.core._handles import ContextScope, address_of, borrow, resource_of
+from cuda.core._memory.buffer import Buffer
+from cuda.core._resource import Resource
+from cuda.core._stream import StreamScope
+from cuda.core._utils import checks
+from cuda.core._utils.cuda_utils import handle_return
+from cuda.core.texture._formats import format_from_driver, texel_bytes
+from cuda.core.texture._holder import DeviceObject
+from cuda.core.typing import ArrayFormatType, IsStreamType
+
+_Target = TypeVar("_Target")
+
+
+class _Array(DeviceObject):
+    def _describe(self, context: Resource, description: driver.CUDA_ARRAY3D_DESCRIPTOR) -> Self:
+        self._context = context
+        self._shape = tuple(extent for extent in (description.Width, description.Height, description.Depth) if extent)
+        self._format = format_from_driver(description.Format)
+        self._num_channels = description.NumChannels
+        self._flags = description.Flags
+        return self
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """`(width[, height[, depth]])`, in texels."""
+        return self._shape
+
+    @property
+    def format(self) -> ArrayFormatType:
+        """The type of each channel."""
+        return self._format
+
+    @property
+    def num_channels(self) -> int:
+        """The channels in a texel: 1, 2 or 4."""
+        return self._num_channels
+
+    @property
+    def is_surface_load_store(self) -> bool:
+        """Whether surfaces can be made of it."""
+        return bool(self._flags & driver.CUDA_ARRAY3D_SURFACE_LDST)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}(shape={self.shape}, format={self.format.name}, num_channels={self.num_channels})"
+
+
+def _linear_memory(memory: Any, name: str) -> tuple[object, int, int, driver.CUmemorytype]:
+    """Return what keeps the memory alive, then its address, size and kind. `name` is "src" or "dst"."""
+    host, unified = driver.CUmemorytype.CU_MEMORYTYPE_HOST, driver.CUmemorytype.CU_MEMORYTYPE_UNIFIED
+    if isinstance(memory, Buffer):
+        owner = resource_of(memory)
+        return owner, address_of(owner), memory.size, unified if memory.is_device_accessible else host
+    try:
+        view = memoryview(memory)
+    except TypeError:
+        raise TypeError(f"{name} must be a Buffer or have the buffer protocol, not {type(memory).__name__}") from None
+    if not view.c_contiguous:
+        raise TypeError(f"{name} must be contiguous, in C order")
+    if view.readonly and name == "dst":
+        raise TypeError(f"dst must be writable, and this {type(memory).__name__} is read-only")
+    return view, numpy.frombuffer(view, numpy.uint8).ctypes.data, view.nbytes, host
+
+
+class OpaqueArray(_Array):
+    """Texels in one to three dimensions. They have no address: kernels use a texture or a surface."""
+
+    _factory = "create_opaque_array"
+
+    def _ask_driver(self, context: Resource) -> Self:
+        with ContextScope(context):
+            return self._describe(context, handle_return(driver.cuArray3DGetDescriptor(self.handle)))
+
+    @property
+    def element_bytes(self) -> int:
+        """The size of a texel, with all its channels."""
+        return texel_bytes(self.format, self.num_channels)
+
+    @property
+    def size_bytes(self) -> int:
+        """The size of all texels, packed densely."""
+        return math.prod(self.shape) * self.element_bytes
+
+    def copy_from(self, src: object, *, stream: IsStreamType) -> None:
+        """Queue a copy of the first `size_bytes` of `src`, a `Buffer` or contiguous host memory, into the array."""
+        self._copy(src, "src", "dst", stream)
+
+    def copy_to(self, dst: _Target, *, stream: IsStreamType) -> _Target:
+        """Queue a copy of the whole array to the start of `dst`, and return `dst`."""
+        self._copy(dst, "dst", "src", stream)
+        return dst
+
+    def _copy(self, memory: object, memory_side: str, array_side: str, stream: IsStreamType) -> None:
+        array = resource_of(self)
+        owner, address, size, kind = _linear_memory(memory, memory_side)
+        if size < self.size_bytes:
+            raise ValueError(f"{memory_side} has {size} bytes, which is smaller than the array's {self.size_bytes}")
+        copy = driver.CUDA_MEMCPY3D()
+        width, copy.Height, copy.Depth = (*self.shape, 1, 1)[:3]
+        copy.WidthInBytes = width * self.element_bytes
+        fields = {
+            f"{array_side}MemoryType": driver.CUmemorytype.CU_MEMORYTYPE_ARRAY,
+            f"{array_side}Array": address_of(array),
+            f"{memory_side}MemoryType": kind,
+            f"{memory_side}{'Host' if kind == driver.CUmemorytype.CU_MEMORYTYPE_HOST else 'Device'}": address,
+            f"{memory_side}Pitch": copy.WidthInBytes,
+            f"{memory_side}Height": copy.Height,
+        }
+        for field, value in fields.items():
+            setattr(copy, field, value)
+        with ContextScope(self._context), StreamScope(stream) as queue:
+            queue.keep([array, owner])
+            handle_return(driver.cuMemcpy3DAsync(copy, queue.handle))
+
+
+class MipmappedArray(_Array):
+    """An array at several levels of detail, each half the size of the one before."""
+
+    _factory = "create_mipmapped_array"
+    _num_levels: int
+
+    @property
+    def num_levels(self) -> int:
+        """The number of levels."""
+        return self._num_levels
+
+    def get_level(self, level: int) -> OpaqueArray:
+        """Return one level, which keeps the memory of all of them alive."""
+        levels = resource_of(self)
+        level = checks.integer(level, "level", 0, self.num_levels - 1)
+        with ContextScope(self._context):
+            handle = handle_return(driver.cuMipmappedArrayGetLevel(address_of(levels), level))
+        return borrow(OpaqueArray, handle, levels)._ask_driver(self._context)
+
+    def __repr__(self) -> str:
+        return f"{super().__repr__()[:-1]}, num_levels={self.num_levels})"

@@ -1,0 +1,27 @@
+"""What arrays, textures and surfaces have in common."""
+
+from typing import TYPE_CHECKING
+
+from cuda.core._handles import device_of_context, handle_of
+from cuda.core._resource import Holder, Resource
+
+if TYPE_CHECKING:
+    from cuda.core._device import Device
+
+
+class DeviceObject(Holder):
+    _factory: str
+    _context: Resource
+
+    def __init__(self, *args: object, **kwargs: object) -> None:
+        raise RuntimeError(f"{type(self).__name__} cannot be instantiated directly: use Device.{self._factory}()")
+
+    @property
+    def handle(self) -> int:
+        """The driver's handle, which is 0 once closed."""
+        return handle_of(self)
+
+    @property
+    def device(self) -> "Device":
+        """The device that it was made on."""
+        return device_of_context(self._context)

@@ -1,0 +1,129 @@
+"""The options of arrays and textures. Wherever one is taken, so is a dict of its fields."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any, TypeVar
+
+from numpy.typing import DTypeLike
+
+from cuda.bindings import driver
+from cuda.core._utils import checks
+from cuda.core.texture._formats import DRIVER_FORMATS, read_channels, read_format
+from cuda.core.typing import AddressModeType, ArrayFormatType, FilterModeType, ReadModeType
+
+_Mode = TypeVar("_Mode", bound=StrEnum)
+
+
+def _read_mode(value: Any, kind: type[_Mode], name: str) -> _Mode:
+    try:
+        return kind(value)
+    except ValueError:
+        raise ValueError(f"{name} must be a {kind.__name__} or one of {', '.join(kind)}, not {value!r}") from None
+
+
+def _read_shape(shape: object) -> tuple[int, ...]:
+    extents = checks.sequence(shape, "shape")
+    if not 1 <= len(extents) <= 3:
+        raise ValueError(f"shape rank must be 1, 2, or 3, not {len(extents)}")
+    return checks.integers(extents, "shape", len(extents), 1)
+
+
+@dataclass
+class _Texels:
+    shape: tuple[int, ...]
+    format: ArrayFormatType | DTypeLike
+    num_channels: int
+
+    def __post_init__(self) -> None:
+        self.shape = _read_shape(self.shape)
+        self.format = read_format(self.format)
+        self.num_channels = read_channels(self.num_channels)
+
+
+@dataclass
+class OpaqueArrayOptions(_Texels):
+    """`shape` is `(width[, height[, depth]])`, the reverse of NumPy's order. A surface needs the last field."""
+
+    is_surface_load_store: bool = False
+
+
+@dataclass
+class MipmappedArrayOptions(_Texels):
+    """As `OpaqueArrayOptions`. `shape` is that of level 0, and each further level halves it."""
+
+    num_levels: int
+    is_surface_load_store: bool = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.num_levels = checks.integer(self.num_levels, "num_levels", 1)
+
+
+@dataclass
+class TextureObjectOptions:
+    """How a texture samples. `address_mode` may be given per axis, and its last entry then serves the other axes."""
+
+    address_mode: AddressModeType | str | tuple[AddressModeType | str, ...] = AddressModeType.CLAMP
+    filter_mode: FilterModeType | str = FilterModeType.POINT
+    read_mode: ReadModeType | str = ReadModeType.ELEMENT_TYPE
+    normalized_coords: bool = False
+    srgb: bool = False
+    disable_trilinear_optimization: bool = False
+    seamless_cubemap: bool = False
+    max_anisotropy: int = 0
+    mipmap_filter_mode: FilterModeType | str = FilterModeType.POINT
+    mipmap_level_bias: float = 0.0
+    min_mipmap_level_clamp: float = 0.0
+    max_mipmap_level_clamp: float = 0.0
+    border_color: tuple[float, ...] | None = None
+
+    def __post_init__(self) -> None:
+        self.filter_mode = _read_mode(self.filter_mode, FilterModeType, "filter_mode")
+        self.read_mode = _read_mode(self.read_mode, ReadModeType, "read_mode")
+        self.mipmap_filter_mode = _read_mode(self.mipmap_filter_mode, FilterModeType, "mipmap_filter_mode")
+
+
+def describe_array(options: OpaqueArrayOptions | MipmappedArrayOptions) -> driver.CUDA_ARRAY3D_DESCRIPTOR:
+    description = driver.CUDA_ARRAY3D_DESCRIPTOR()
+    description.Width, description.Height, description.Depth = (*_read_shape(options.shape), 0, 0)[:3]
+    description.Format = DRIVER_FORMATS[read_format(options.format)]
+    description.NumChannels = read_channels(options.num_channels)
+    description.Flags = driver.CUDA_ARRAY3D_SURFACE_LDST if options.is_surface_load_store else 0
+    return description
+
+
+def _address_modes(address_mode: object) -> list[driver.CUaddress_mode]:
+    given = (address_mode,) if isinstance(address_mode, str) else checks.sequence(address_mode, "address_mode")
+    if not 1 <= len(given) <= 3:
+        raise ValueError(f"address_mode must have 1-3 entries, not {len(given)}")
+    modes = [_read_mode(mode, AddressModeType, "address_mode") for mode in (*given, given[-1], given[-1])[:3]]
+    return [driver.CUaddress_mode[f"CU_TR_ADDRESS_MODE_{mode.name}"] for mode in modes]
+
+
+def _filter_mode(mode: object, name: str) -> driver.CUfilter_mode:
+    return driver.CUfilter_mode[f"CU_TR_FILTER_MODE_{_read_mode(mode, FilterModeType, name).name}"]
+
+
+def describe_sampling(options: TextureObjectOptions) -> driver.CUDA_TEXTURE_DESC:
+    switches = {
+        driver.CU_TRSF_READ_AS_INTEGER: _read_mode(options.read_mode, ReadModeType, "read_mode") == "element_type",
+        driver.CU_TRSF_NORMALIZED_COORDINATES: options.normalized_coords,
+        driver.CU_TRSF_SRGB: options.srgb,
+        driver.CU_TRSF_DISABLE_TRILINEAR_OPTIMIZATION: options.disable_trilinear_optimization,
+        driver.CU_TRSF_SEAMLESS_CUBEMAP: options.seamless_cubemap,
+    }
+    sampling = driver.CUDA_TEXTURE_DESC()
+    sampling.flags = sum(flag for flag, is_on in switches.items() if is_on)
+    sampling.addressMode = _address_modes(options.address_mode)
+    sampling.filterMode = _filter_mode(options.filter_mode, "filter_mode")
+    sampling.mipmapFilterMode = _filter_mode(options.mipmap_filter_mode, "mipmap_filter_mode")
+    sampling.maxAnisotropy = checks.integer(options.max_anisotropy, "max_anisotropy", 0)
+    sampling.mipmapLevelBias = options.mipmap_level_bias
+    sampling.minMipmapLevelClamp = options.min_mipmap_level_clamp
+    sampling.maxMipmapLevelClamp = options.max_mipmap_level_clamp
+    if options.border_color is not None:
+        color = checks.sequence(options.border_color, "border_color")
+        if len(color) != 4:
+            raise ValueError(f"border_color must have 4 elements, not {len(color)}")
+        sampling.borderColor = [float(channel) for channel in color]
+    return sampling
