@@ -73,7 +73,9 @@ class TensorMapDescriptor:
         return self
 
     @classmethod
-    def _from_tiled(cls, view: StridedMemoryView, box_dim: Any = None, *, options: object = None, **fields: Any) -> Self:
+    def _from_tiled(
+        cls, view: StridedMemoryView, box_dim: Any = None, *, options: object = None, **fields: Any
+    ) -> Self:
         given = {name: value for name, value in {"box_dim": box_dim, **fields}.items() if value is not None}
         if options is None and box_dim is None:
             raise TypeError("box_dim is required unless options is given")

@@ -56,7 +56,8 @@ def _outer_strides(view: StridedMemoryView, alignment: int) -> tuple[int, ...]:
             # No step is ever taken along this axis, and producers give it any stride.
             stride = -(-bytes_reached(view) // alignment) * alignment
         strides.append(stride)
-    return tuple(strides)
+    # The driver refuses a null list, even where it has no stride to read.
+    return tuple(strides) or (0,)
 
 
 def geometry_of(view: StridedMemoryView, options: TensorMapDescriptorOptions, lowest_rank: int) -> Geometry:

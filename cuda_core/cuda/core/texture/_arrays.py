@@ -63,9 +63,9 @@ def _linear_memory(memory: Any, name: str) -> tuple[object, int, int, driver.CUm
     except TypeError:
         raise TypeError(f"{name} must be a Buffer or have the buffer protocol, not {type(memory).__name__}") from None
     if not view.c_contiguous:
-        raise TypeError(f"{name} must be contiguous, in C order")
+        raise ValueError(f"{name} must be contiguous, in C order")
     if view.readonly and name == "dst":
-        raise TypeError(f"dst must be writable, and this {type(memory).__name__} is read-only")
+        raise BufferError(f"dst must be writable, and this {type(memory).__name__} is read-only")
     return view, numpy.frombuffer(view, numpy.uint8).ctypes.data, view.nbytes, host
 
 

@@ -70,7 +70,11 @@ def create_texture_object(
     device: "Device", *, resource: ResourceDescriptor, options: TextureObjectOptions | dict[str, Any] | None = None
 ) -> TextureObject:
     options = read_options(TextureObjectOptions, {} if options is None else options)
-    sampling, memory, context = describe_sampling(options), _memory_behind(resource, device), resource_of(device.context)
+    sampling, memory, context = (
+        describe_sampling(options),
+        _memory_behind(resource, device),
+        resource_of(device.context),
+    )
     with ContextScope(context):
         handle = handle_return(driver.cuTexObjectCreate(resource._description, sampling, None))
     texture = own(TextureObject, handle, driver.cuTexObjectDestroy, context, memory)

@@ -138,5 +138,7 @@ class ResourceDescriptor:
 
     def __repr__(self) -> str:
         fields = {"kind": repr(self.kind), "format": self.format and self.format.name}
-        fields |= {name: getattr(self, name) for name in ("num_channels", "size_bytes", "width", "height", "pitch_bytes")}
+        fields |= {
+            name: getattr(self, name) for name in ("num_channels", "size_bytes", "width", "height", "pitch_bytes")
+        }
         return f"ResourceDescriptor({', '.join(f'{name}={value}' for name, value in fields.items() if value)})"
