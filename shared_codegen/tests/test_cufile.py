@@ -1,10 +1,13 @@
 """cuFile through its stand-in. Layouts here are written out from the header."""
 
+import array
 import ctypes
 import errno
 import pickle
 import struct
+import weakref
 
+import numpy as np
 import pytest
 from extensions import build_extension
 from machine import MAJOR
@@ -99,3 +102,21 @@ def test_cython_callers_of_all_three_libraries(standin, language, tmp_path):
     standin("nvml").on_call(lambda call: call.write(1, struct.pack("QQQ", 8, 5, 3)))
     standin("cudla").on_call(lambda call: call.write(0, ctypes.c_uint64(2)))
     assert caller.call_each() == (5011, 2, 5, 2)
+
+
+def test_an_offset_into_a_buffer_may_pass_4_gib(library):
+    cufile.read(0, 0x7F0000000000, 4096, 2**33, 2**32)
+    assert [library.last[position] for position in (3, 4)] == [2**33, 2**32]
+
+
+@pytest.mark.skipif(MAJOR < 13, reason="CUDA 12 has no vectored calls")
+@pytest.mark.parametrize("key", [0, np.int64(0), slice(0, 1), [True, False]])
+def test_a_piece_keeps_its_buffer_and_is_checked_against_it(library, key):
+    piece, pieces, memory = cufile.IOVec(1), cufile.IOVec(2), array.array("b", bytes(16))
+    alive = weakref.ref(memory)
+    piece.base_, piece.len = memory, 17
+    pieces[key] = piece
+    del piece, memory
+    assert pieces[0].base_ == alive().buffer_info()[0]
+    with pytest.raises(ValueError, match="holds 16 items, but the call needs 17"):
+        cufile.readv(0, pieces, 0)

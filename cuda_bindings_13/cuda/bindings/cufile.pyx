@@ -180,7 +180,7 @@ See https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"""
     cdef void* c_bufPtr_base
     cdef size_t c_size = to_uint64(size, "size")
     cdef cy.off_t c_file_offset = to_long(file_offset, "file_offset")
-    cdef cy.off_t c_bufPtr_offset = to_count32(buf_ptr_offset, "buf_ptr_offset")
+    cdef cy.off_t c_bufPtr_offset = to_count64(buf_ptr_offset, "buf_ptr_offset")
     cdef ssize_t returned
     cdef Scratch scratch
     open_scratch(&scratch, False)
@@ -216,7 +216,7 @@ See https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"""
     cdef const void* c_bufPtr_base
     cdef size_t c_size = to_uint64(size, "size")
     cdef cy.off_t c_file_offset = to_long(file_offset, "file_offset")
-    cdef cy.off_t c_bufPtr_offset = to_count32(buf_ptr_offset, "buf_ptr_offset")
+    cdef cy.off_t c_bufPtr_offset = to_count64(buf_ptr_offset, "buf_ptr_offset")
     cdef ssize_t returned
     cdef Scratch scratch
     open_scratch(&scratch, False)

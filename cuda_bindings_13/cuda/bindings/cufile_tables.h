@@ -440,7 +440,7 @@ static const FieldRow F_CUfileIOEvents_t[] = {
 static RecordRow R_CUfileIOEvents_t = {.name = "IOEvents", .doc = "The C struct CUfileIOEvents_t.", .dtype_name = "io_events_dtype", .fields = F_CUfileIOEvents_t, .field_count = 3, .size = sizeof(struct CUfileIOEvents), .is_array = 1};
 
 static const FieldRow F_CUfileIOVec_t[] = {
-    {.name = "base_", .offset = offsetof(struct CUfileIOVec, base), .item_size = sizeof(unsigned char), .shape = FIELD_ADDRESS, .category = 'u'},
+    {.name = "base_", .offset = offsetof(struct CUfileIOVec, base), .item_size = sizeof(unsigned char), .count_offset = offsetof(struct CUfileIOVec, len), .count_size = SIZE_OF_MEMBER(struct CUfileIOVec, len), .shape = FIELD_ADDRESS, .category = 'u'},
     {.name = "len", .offset = offsetof(struct CUfileIOVec, len), .item_size = SIZE_OF_MEMBER(struct CUfileIOVec, len), .shape = FIELD_VALUE, .category = 'u'},
 };
 static RecordRow R_CUfileIOVec_t = {.name = "IOVec", .doc = "The C struct CUfileIOVec_t.", .dtype_name = "io_vec_dtype", .fields = F_CUfileIOVec_t, .field_count = 2, .size = sizeof(struct CUfileIOVec), .is_array = 1};

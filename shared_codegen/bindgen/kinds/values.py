@@ -21,7 +21,7 @@ class _OneValue(Kind):
             return f"<{in_api(without_const(ctype))}>to_address({source}, {self.label})"
         converter = PRIMITIVES[value.name].converter
         if value.signed and self.call.is_count(self.variable.name):
-            converter = "to_count64" if converter == "to_int64" else "to_count32"
+            converter = "to_count64" if converter in ("to_int64", "to_long") else "to_count32"
         return f"{converter}({source}, {self.label})"
 
 

@@ -249,7 +249,18 @@ cdef class RecordArray(RecordBase):
         return found if isinstance(key, str) or found.dtype != self.layout.dtype() else self.from_data(found)
 
     def __setitem__(self, key, value):
-        if isinstance(key, int):
+        if PyIndex_Check(key) and getattr(key, "ndim", 0) == 0:
             self.store(self.position(key), value)
+        elif isinstance(value, RecordArray) and not isinstance(key, str):
+            # NumPy would copy the pointers without what keeps their targets alive. The two may overlap.
+            positions = range(self.count)
+            positions = positions[key] if isinstance(key, slice) else __import__("numpy").array(positions)[key]
+            if len(value) not in (1, len(positions)):
+                raise ValueError(f"value: holds {len(value)} items, but {len(positions)} are chosen")
+            copies = type(value)(len(positions))
+            for index in range(len(positions)):
+                copies[index] = value[index % len(value)]
+            for index, position in enumerate(positions):
+                self.store(position, copies[index])
         else:
             self.as_numpy()[key] = (<RecordBase>value).as_numpy() if isinstance(value, RecordBase) else value
