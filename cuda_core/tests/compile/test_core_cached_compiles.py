@@ -187,6 +187,24 @@ class TestHeaders:
         self.write("flag.h", "")
         assert self.stores(22, prelude)
 
+    @pytest.mark.parametrize(
+        ("test", "settings"),
+        [
+            ('#define HAS __has_include\n#if HAS("flag.h")', {}),
+            ("#if HAS", {"define_macro": ("HAS", '__has_include("flag.h")')}),
+        ],
+    )
+    def test_a_header_that_a_macro_asks_about(self, test, settings):
+        prelude = f"{test}\n#define VALUE 22\n#else\n#define VALUE 11\n#endif"
+        assert self.stores(11, prelude, **settings)
+        self.write("flag.h", "")
+        assert self.stores(22, prelude, **settings)
+
+    def test_a_header_behind_a_trigraph(self):
+        for value in (11, 22):
+            self.write("value.h", f"#define VALUE {value}\n")
+            assert self.stores(value, '??=include "value.h"', std="c++14")
+
     def test_a_header_named_by_a_macro_is_never_cached(self):
         prelude = '#define HEADER "value.h"\n#include HEADER'
         for value in (11, 22):

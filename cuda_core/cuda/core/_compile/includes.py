@@ -27,7 +27,12 @@ _C_HEADERS = (
 
 
 def may_include(job: Job) -> bool:
-    return bool(job.options.pre_include) or b"include" in job.code.replace(b"\\\n", b"")
+    return bool(job.options.pre_include) or b"include" in _macros(job) + job.code.replace(b"\\\n", b"")
+
+
+def _macros(job: Job) -> bytes:
+    """The macros among the options, as source."""
+    return b"".join(b"#define %s\n" % os.fsencode(word) for word in job.options._words("define_macro"))
 
 
 def directives(source: bytes) -> Iterator[tuple[str | None, bool]]:
@@ -43,9 +48,10 @@ def directives(source: bytes) -> Iterator[tuple[str | None, bool]]:
                 continue
             after = after.lstrip(b" \t")
             if before.endswith(b"__has_"):
-                if not after.startswith(b"("):
-                    continue  # As in `#ifdef __has_include`.
-                after = after[1:].lstrip(b" \t")
+                if after.startswith(b"("):
+                    after = after[1:].lstrip(b" \t")
+                elif b"define" not in before.replace(b"defined", b""):
+                    continue  # As in `#ifdef __has_include`. A macro for it could ask about any name.
             elif not _opens_directive(before):
                 continue
             closer = {b'"': b'"', b"<": b">"}.get(after[:1])
@@ -76,7 +82,7 @@ class Includes:
         self._meanings: dict[str, set[str]] = {}  # For each name as written, the file that each use of it finds.
         self._followed: set[tuple[str, str]] = set()
         self._folders = [folder for folder in job.options._words("include_path") if not _is_toolkit(folder)]
-        self._pending = [(job.file_name, job.code)]
+        self._pending = [(job.file_name, job.code), (job.file_name, _macros(job))]
         for name in job.options._words("pre_include"):
             self._follow(name, ["", os.path.dirname(job.file_name)])
         while self._pending:
@@ -85,6 +91,8 @@ class Includes:
     def _scan(self, path: str, source: bytes) -> None:
         if any(macro in source for macro in _CLOCK_MACROS):
             self.obstacle = f"{path} uses the date or time of compilation"
+        if b"??=" in source or b"??/" in source:
+            self.obstacle = f"{path} has a trigraph, which may hide a directive"
         for name, quoted in directives(source):
             if name is None:
                 self.obstacle = f"{path} names a header with a macro"
