@@ -23,7 +23,7 @@ cdef class Resource:
     cdef bint is_reachable  # Kernels are known to be able to use it.
 
     cdef void finish(self) noexcept
-    cdef void finish_later(self, Release release) noexcept
+    cdef Resource heir(self, Release release)
 
 
 cdef class FinalizedResource(Resource):
@@ -37,6 +37,8 @@ cdef class Holder:
 
 
 cdef Resource new_resource(uintptr_t handle, Release release, Resource context, object owner)
+cdef bint is_released_in_capture(Resource memory) noexcept
+cdef bint is_graph_memory(Resource memory) noexcept
 cdef bint enter_context(Resource context) except -1
 cdef int leave_context(bint was_entered) except -1
 

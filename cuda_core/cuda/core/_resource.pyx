@@ -15,6 +15,11 @@ from cuda.core._utils.status cimport check
 import os
 
 cdef unsigned int fork_count = 0
+# For each CUgraph that a GraphBuilder is capturing into, the function that makes it keep a list of owners alive.
+cdef dict keeper_by_graph = {}
+OPEN_CAPTURES = keeper_by_graph
+# Memory whose release has to wait until its stream is no longer captured.
+cdef list postponed = []
 
 
 def _count_fork():
@@ -61,6 +66,25 @@ cdef int release_in_context(Resource resource, Release release) except -1:
     return check(status)
 
 
+cdef bint is_released_in_capture(Resource memory) noexcept:
+    cdef cydriver.CUstreamCaptureStatus state = cydriver.CU_STREAM_CAPTURE_STATUS_NONE
+    # Handles 0 and 1 are the legacy stream, which cannot be captured.
+    if memory.stream is not None and memory.stream.handle > 1:
+        cydriver.cuStreamIsCapturing(<cydriver.CUstream>memory.stream.handle, &state)
+    return state != cydriver.CU_STREAM_CAPTURE_STATUS_NONE
+
+
+cdef bint is_graph_memory(Resource memory) noexcept:
+    """Only this can be freed by a node of a graph."""
+    return hasattr(memory.memory_resource, "_is_graph_memory")
+
+
+def release_postponed():
+    """Call this when a capture ends. Whatever is still in another capture is postponed again."""
+    global postponed
+    postponed = []
+
+
 # The collector never clears a resource, so even in a cycle it goes before what it depends on.
 @cython.no_gc_clear
 cdef class Resource:
@@ -77,7 +101,12 @@ cdef class Resource:
         if release == NULL or self.fork_count != fork_count or is_finalizing():
             return
         if is_in_callback():
-            self.finish_later(release)
+            heir = self.heir(release)
+            Py_INCREF(heir)
+            drop_later(<void*>heir)
+            return
+        if len(keeper_by_graph) and is_released_in_capture(self) and not is_graph_memory(self):
+            postponed.append(self.heir(release))
             return
         try:
             if self.is_host_only:
@@ -91,14 +120,14 @@ cdef class Resource:
 
             warnings.warn(f"the CUDA resource at {self.handle:#x} could not be released: {error}", CUDAWarning)
 
-    cdef void finish_later(self, Release release) noexcept:
+    cdef Resource heir(self, Release release):
+        """A resource that takes over the release from this one, which is going."""
         cdef Resource heir = new_resource(self.handle, release, self.context, self.owner)
         heir.size = self.size
         heir.stream = self.stream
         heir.memory_resource = self.memory_resource
         heir.is_host_only = self.is_host_only
-        Py_INCREF(heir)
-        drop_later(<void*>heir)
+        return heir
 
 
 @cython.no_gc_clear

@@ -7,6 +7,10 @@ cdef class Stream(Holder):
     pass
 
 
+cdef class Capturer(Holder):
+    pass
+
+
 cdef Stream create_stream(Resource context, options)
 cdef Resource borrow_stream(source, str name)
 cdef Resource stream_context(Resource stream)

@@ -1,4 +1,3 @@
-from collections.abc import Callable
 from typing import Any, Self, SupportsInt
 
 from cuda.bindings import driver
@@ -6,7 +5,9 @@ from cuda.core._context import Context
 from cuda.core._device import Device
 from cuda.core._event import Event
 from cuda.core._options import EventOptions
+from cuda.core._partition import DeviceResources
 from cuda.core._resource import Holder
+from cuda.core.graph import GraphBuilder
 from cuda.core.typing import IsStreamType
 
 class Stream(Holder):
@@ -16,6 +17,9 @@ class Stream(Holder):
     def sync(self) -> None: ...
     def record(self, event: Event | None = None, options: EventOptions | dict[str, Any] | None = None) -> Event: ...
     def wait(self, event_or_stream: Event | IsStreamType) -> None: ...
+    def create_graph_builder(self) -> GraphBuilder: ...
+    @property
+    def resources(self) -> DeviceResources: ...
     @property
     def handle(self) -> driver.CUstream: ...
     @property
@@ -26,6 +30,13 @@ class Stream(Holder):
     def context(self) -> Context: ...
     @property
     def device(self) -> Device: ...
+
+class Capturer(Holder):
+    def _hold(self, stream: Stream) -> None: ...
+    def __cuda_stream__(self) -> tuple[int, int]: ...
+    @property
+    def _queue(self) -> Stream: ...
+    def _new_stream(self) -> Stream: ...
 
 class StreamScope:
     def __init__(self, stream: IsStreamType) -> None: ...
@@ -39,7 +50,6 @@ class StreamScope:
     @property
     def is_legacy(self) -> bool: ...
 
-OPEN_CAPTURES: dict[int, Callable[[list[object]], None]]
 LEGACY_DEFAULT_STREAM: Stream
 PER_THREAD_DEFAULT_STREAM: Stream
 

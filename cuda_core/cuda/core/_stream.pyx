@@ -10,13 +10,13 @@ from cuda.core._resource cimport enter_context, handle_or_null, hold, leave_cont
 from cuda.core._utils.numbers cimport as_address
 from cuda.core._utils.status cimport check
 
+from cuda.core._resource import OPEN_CAPTURES
+
 # This handle, and those below it, mean a default stream of whichever context is current.
 cdef uintptr_t PER_THREAD_HANDLE = 2
 cdef uintptr_t LEGACY_HANDLE = 1
 
-# For each CUgraph that a GraphBuilder is capturing into, the function that makes it keep a list of owners alive.
-cdef dict keeper_by_graph = {}
-OPEN_CAPTURES = keeper_by_graph
+cdef dict keeper_by_graph = OPEN_CAPTURES
 
 
 cdef int destroy_stream(Resource stream) except -1:
@@ -57,7 +57,7 @@ cdef Stream create_stream(Resource context, options):
 
 cdef Resource borrow_stream(source, str name):
     """The stream behind `source.__cuda_stream__()`, which keeps `source` alive."""
-    if isinstance(source, Stream):
+    if isinstance(source, (Stream, Capturer)):
         return live(source)
     protocol = getattr(source, "__cuda_stream__", None)
     if protocol is None:
@@ -97,7 +97,10 @@ cdef bint is_building(uintptr_t stream) except -1:
 
 
 cdef int keep_if_building(Resource stream, first, second) except -1:
-    """Call this for queued work: if it goes into a GraphBuilder's graph, that graph keeps both objects alive."""
+    """Call this for queued work: if it goes into a GraphBuilder's graph, that graph keeps both objects alive.
+
+    Either may be a list of them. The result is whether there is such a graph.
+    """
     if len(keeper_by_graph) == 0:
         return 0
     cdef bint was_entered = enter_context(stream.context)
@@ -107,7 +110,8 @@ cdef int keep_if_building(Resource stream, first, second) except -1:
 
             keep = keeper_by_graph.get(capture_info(stream.handle).graph)
             if keep is not None:
-                keep([first, second])
+                keep([*first, second] if type(first) is list else [first, second])
+                return 1
     finally:
         leave_context(was_entered)
     return 0
@@ -234,6 +238,25 @@ cdef class Stream(Holder):
     def device(self):
         """The device of `context`."""
         return device_of(stream_context(live(self)))
+
+
+cdef class Capturer(Holder):
+    """The base of `GraphBuilder`. It holds a stream, and stands for it wherever one is taken."""
+
+    def _hold(self, Stream stream not None):
+        self.resource = live(stream)
+        self.identity = stream.identity
+
+    def __cuda_stream__(self):
+        return 0, live(self).handle
+
+    @property
+    def _queue(self):
+        """The stream, whether or not the `Stream` that it came from has been closed."""
+        return hold(Stream, live(self))
+
+    def _new_stream(self):
+        return create_stream(stream_context(live(self)), None)
 
 
 cdef class StreamScope:

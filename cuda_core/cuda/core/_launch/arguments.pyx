@@ -30,6 +30,8 @@ cdef enum Kind:
     # Passed as their own bytes. Only an integer may be narrowed.
     SIZED_INTEGER
     SIZED_VALUE
+    # Has `_kernel_argument()`, which returns a ctypes object or a struct of the bindings.
+    SUPPLIER
     # Passed as an address.
     NULL_POINTER
     BUFFER
@@ -69,6 +71,8 @@ cdef inline size_t padded(size_t size) noexcept:
 
 
 cdef Kind classify(cls) except *:
+    if hasattr(cls, "_kernel_argument"):
+        return SUPPLIER
     # An object can only be NumPy's or ctypes' if the program has imported that module.
     numpy, ctypes = sys.modules.get("numpy"), sys.modules.get("ctypes")
     if numpy is not None:
@@ -172,6 +176,23 @@ cdef int write_sized(value, Slot slot, bint is_integer) except -1:
     return wrong_size(value, size, slot)
 
 
+cdef object supplied_bytes(supplier):
+    value = supplier._kernel_argument()
+    if not hasattr(value, "getPtr"):
+        return value
+    cdef size_t size = getattr(sys.modules[type(value).__module__], "sizeof")(type(value))
+    return (<char*><uintptr_t>value.getPtr())[:size]
+
+
+cdef int write_supplied(supplier, Slot slot, list owners) except -1:
+    cdef size_t size = copy_if_same_size(supplied_bytes(supplier), slot)
+    if size != slot.size:
+        wrong_size(supplier, size, slot)
+    if owners is not None:
+        owners.append(supplier)
+    return 0
+
+
 cdef uintptr_t reachable(uintptr_t address) except? 0:
     """The address by which a kernel reaches memory that may be the host's."""
     cdef PointerFacts facts = describe_pointer(address)
@@ -251,6 +272,8 @@ cdef int write_argument(value, Slot slot, uintptr_t stream, list owners) except 
         return write_sized(value, slot, kind == SIZED_INTEGER)
     if kind == BUFFER:
         address = buffer_address(<Buffer>value, owners)
+    elif kind == SUPPLIER:
+        return write_supplied(value, slot, owners)
     elif kind != NULL_POINTER:
         address = array_address(value, kind, stream, owners)
     if slot.size != sizeof(address):
@@ -290,6 +313,8 @@ cdef size_t natural_size(value) except? 0:
     cdef char unused
     if kind == SIZED_INTEGER or kind == SIZED_VALUE or kind == NUMPY_ARRAY and is_lone_record(value):
         return copy_if_same_size(value, Slot(&unused, 0))
+    if kind == SUPPLIER:
+        return copy_if_same_size(supplied_bytes(value), Slot(&unused, 0))
     return 16 if kind == COMPLEX else 8
 
 

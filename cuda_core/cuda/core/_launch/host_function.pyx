@@ -7,7 +7,7 @@ from libc.string cimport memcpy
 
 from cuda.core._driver_threads cimport drop_later, drop_pending, enter_callback, leave_callback
 from cuda.core._resource cimport Resource, enter_context, leave_context
-from cuda.core._stream cimport as_stream, is_capturing
+from cuda.core._stream cimport Capturer, as_stream, is_capturing, keep_if_building
 from cuda.core._utils.numbers cimport as_size
 from cuda.core._utils.status cimport check
 
@@ -99,20 +99,26 @@ def host_launch(stream, fn, *, user_data=None):
     """Queue a call of `fn` on one of the driver's threads. Later work on the stream waits until it returns.
 
     `fn` must not call CUDA. It is a Python callable with no arguments, or a ctypes `CUhostFn`, which receives
-    `user_data`: an address, or bytes, which are copied.
+    `user_data`: an address, or bytes, which are copied. In a `GraphBuilder`'s capture, it is called at every replay.
     """
     cdef Resource queue = as_stream(stream)
     cdef HostFunction function = HostFunction(fn, user_data)
+    cdef cydriver.CUhostFn run = run_once
     cdef int status
     drop_pending()
     cdef bint was_entered = enter_context(queue.context)
     try:
-        if is_capturing(queue.handle):
-            raise RuntimeError("stream is being captured into a graph, which would call fn after it is released")
-        Py_INCREF(function)
+        if keep_if_building(queue, function, None):
+            run = run_host_function
+        elif is_capturing(queue.handle):
+            raise RuntimeError("stream is being captured, but not by a GraphBuilder, so nothing could keep fn alive")
+        elif isinstance(stream, Capturer):
+            raise RuntimeError("this GraphBuilder is not building: call begin_building() first")
+        else:
+            Py_INCREF(function)
         with nogil:
-            status = cydriver.cuLaunchHostFunc(<cydriver.CUstream>queue.handle, run_once, <void*>function)
-        if status:
+            status = cydriver.cuLaunchHostFunc(<cydriver.CUstream>queue.handle, run, <void*>function)
+        if status and run == run_once:
             Py_DECREF(function)
     finally:
         leave_context(was_entered)

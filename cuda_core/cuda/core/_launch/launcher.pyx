@@ -7,7 +7,7 @@ from cuda.core._launch.arguments cimport PackedArguments, Parameters, pack
 from cuda.core._launch.config cimport NativeConfig, as_config
 from cuda.core._launch.kernel cimport Kernel, as_kernel
 from cuda.core._resource cimport Resource, enter_context, leave_context
-from cuda.core._stream cimport as_stream
+from cuda.core._stream cimport as_stream, is_building, keep_if_building
 
 # Nearly every kernel's arguments fit on the stack. Each takes at least a word.
 cdef enum:
@@ -38,17 +38,20 @@ def launch(stream, config, kernel, *kernel_args):
     cdef void** slots = stack_slots
     cdef Parameters parameters
     cdef PackedArguments packed
+    cdef bint fits
     cdef int status
     as_config(config).fill(&native, <cydriver.CUstream>queue.handle)
     cdef bint was_entered = enter_context(queue.context)
     try:
         parameters = function.parameters(kernel_args)
+        fits = parameters.storage_size <= sizeof(stack_storage) and parameters.count <= STACK_WORDS
         # To the packer, 0 means no stream. The null stream is the legacy one, or waits for it.
-        if parameters.storage_size <= sizeof(stack_storage) and parameters.count <= STACK_WORDS:
+        if fits and not is_building(queue.handle):
             pack(parameters, kernel_args, slots, <char*>stack_storage, queue.handle or 1, None)
         else:
             packed = PackedArguments(parameters, kernel_args, queue.handle or 1)
             slots = packed.slots
+            keep_if_building(queue, packed.owners, function)
         with nogil:
             status = cydriver.cuLaunchKernelEx(&native.config, handle, slots, NULL)
     finally:

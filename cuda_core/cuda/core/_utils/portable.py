@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from cuda.bindings import driver
 from cuda.core._utils.cuda_utils import handle_return
-from cuda.core._utils.versions import BUILD_MAJOR, require_driver
+from cuda.core._utils.versions import BUILD_MAJOR, has_cuda, require_driver
 
 
 def _call_second_version(name: str, *arguments: object) -> Any:
@@ -26,7 +26,7 @@ def prefetch(address: int, size: int, location: driver.CUmemLocation, stream: in
 
 def call_with_edge_data(name: str, *arguments: object) -> Any:
     """Call the form of a graph function that takes or returns the data of edges."""
-    require_driver(12030, "Using graphs")
+    require_driver(12030, "Adding or listing the nodes and edges of a graph")
     return _call_second_version(name, *arguments)
 
 
@@ -39,8 +39,9 @@ class CaptureInfo(NamedTuple):
 
 
 def capture_info(stream: int) -> CaptureInfo:
-    require_driver(12030, "Using graphs")
-    query = getattr(driver, "cuStreamGetCaptureInfo_v3" if BUILD_MAJOR == 12 else "cuStreamGetCaptureInfo")
+    # The older form fails if an edge has data, which only a driver that has the newer form can give it.
+    suffix = "_v3" if BUILD_MAJOR == 12 and has_cuda(12030) else ""
+    query = getattr(driver, f"cuStreamGetCaptureInfo{suffix}")
     status, _, graph, frontier, *_ = handle_return(query(stream))
     if status != driver.CUstreamCaptureStatus.CU_STREAM_CAPTURE_STATUS_ACTIVE:
         return CaptureInfo(status, 0, [])

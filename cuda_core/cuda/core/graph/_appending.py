@@ -1,0 +1,145 @@
+"""The methods that add a node. A definition adds it with no predecessor, and a node adds it after itself."""
+
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from cuda.core import graph as public
+from cuda.core._device import Device
+from cuda.core._event import Event
+from cuda.core._launch.config import LaunchConfig
+from cuda.core._launch.kernel import Kernel
+from cuda.core._memory.buffer import Buffer
+from cuda.core.graph import _work
+from cuda.core.graph._native import set_launch_attributes, the_current_context
+from cuda.core.graph._state import GraphCondition, GraphState
+from cuda.core.graph._work import Work, operand
+from cuda.core.typing import GraphConditionalType, GraphMemoryType
+
+if TYPE_CHECKING:
+    from _typeshed import ReadableBuffer
+
+_Node = TypeVar("_Node", bound="public.GraphNode")
+
+
+def child_state(child: object) -> GraphState:
+    if not isinstance(child, public.GraphDefinition):
+        raise TypeError(f"child must be a GraphDefinition, not {type(child).__name__}")
+    return child._graph
+
+
+class Appender:
+    __slots__ = ("__weakref__", "_graph")
+    _graph: GraphState
+
+    def _predecessors(self) -> list[int]:
+        return []
+
+    def _handles_of(self, nodes: Iterable[object]) -> list[int]:
+        """Without repeats, which the driver refuses."""
+        handles: dict[int, None] = {}
+        for node in nodes:
+            if not isinstance(node, public.GraphNode):
+                raise TypeError(f"an edge must lead to a GraphNode, not to a {type(node).__name__}")
+            if node._graph is not self._graph:
+                raise ValueError(f"an edge cannot lead to {node!r}, which is in another graph")
+            handles[node._live_handle()] = None
+        return list(handles)
+
+    def _append(self, kind: type[_Node], work: Work) -> _Node:
+        return kind._view(self._graph, self._graph.add(work, self._predecessors()))
+
+    def _append_conditional(
+        self, kind: type[_Node], condition: GraphCondition, how: GraphConditionalType, count: int
+    ) -> _Node:
+        node = self._graph.add_conditional(condition, how, count, the_current_context(), self._predecessors())
+        return kind._view(self._graph, node)
+
+    def launch(self, config: LaunchConfig, kernel: Kernel, *args: object) -> "public.KernelNode":
+        """Add a kernel. The arguments are checked as `launch` checks them."""
+        node = self._append(public.KernelNode, _work.kernel_work(config, kernel, args))
+        try:
+            set_launch_attributes(node._live_handle(), config)
+        except BaseException:
+            node.destroy()
+            raise
+        return node
+
+    def join(self, *nodes: "public.GraphNode") -> "public.EmptyNode":
+        """Add an empty node that also comes after all of `nodes`."""
+        after = list(dict.fromkeys(self._predecessors() + self._handles_of(nodes)))
+        return public.EmptyNode._view(
+            self._graph, self._graph.add(Work(_work.NodeType.CU_GRAPH_NODE_TYPE_EMPTY), after)
+        )
+
+    def allocate(
+        self,
+        size: int,
+        *,
+        device: Device | int | None = None,
+        memory_type: GraphMemoryType | str = GraphMemoryType.DEVICE,
+        peer_access: Iterable[Device | int] | None = None,
+    ) -> "public.AllocNode":
+        """Add an allocation. Its address, `dptr`, is the same at every launch."""
+        return self._append(public.AllocNode, _work.alloc_work(size, device, memory_type, peer_access))
+
+    def deallocate(self, dptr: int) -> "public.FreeNode":
+        """Add a release of the memory that an `AllocNode` allocates."""
+        return self._append(public.FreeNode, _work.free_work(dptr))
+
+    def memset(
+        self,
+        dst: Buffer | int,
+        value: "int | ReadableBuffer",
+        width: int,
+        height: int = 1,
+        pitch: int = 0,
+        *,
+        dst_owner: object = None,
+    ) -> "public.MemsetNode":
+        """Add a fill of `height` rows, `pitch` bytes apart, each of `width` copies of a byte or of 2 or 4 bytes."""
+        work = _work.memset_work(operand(dst, dst_owner, "dst"), value, width, height, pitch)
+        return self._append(public.MemsetNode, work)
+
+    def memcpy(
+        self, dst: Buffer | int, src: Buffer | int, size: int, *, dst_owner: object = None, src_owner: object = None
+    ) -> "public.MemcpyNode":
+        """Add a copy of `size` bytes. The graph keeps a `Buffer` alive, and the owner given for an address."""
+        work = _work.memcpy_work(operand(dst, dst_owner, "dst"), operand(src, src_owner, "src"), size)
+        return self._append(public.MemcpyNode, work)
+
+    def embed(self, child: "public.GraphDefinition") -> "public.ChildGraphNode":
+        """Add a copy of `child`, which may not allocate, free or hold conditionals."""
+        return self._append(public.ChildGraphNode, _work.child_work(child_state(child).handle_to_copy()))
+
+    def record(self, event: Event) -> "public.EventRecordNode":
+        """Add a recording of `event`."""
+        return self._append(public.EventRecordNode, _work.record_work(event))
+
+    def wait(self, event: Event) -> "public.EventWaitNode":
+        """Add a wait for `event`."""
+        return self._append(public.EventWaitNode, _work.wait_work(event))
+
+    def callback(
+        self, fn: Callable[..., object], *, user_data: "int | ReadableBuffer | None" = None
+    ) -> "public.HostCallbackNode":
+        """Add a call of `fn` at every replay. The rules are those of `host_launch`."""
+        return self._append(public.HostCallbackNode, _work.host_work(fn, user_data))
+
+    def if_then(self, condition: GraphCondition) -> "public.IfNode":
+        """Add a node that runs `then` unless the condition is 0."""
+        return self._append_conditional(public.IfNode, condition, GraphConditionalType.IF, 1)
+
+    def if_else(self, condition: GraphCondition) -> "public.IfElseNode":
+        """Add a node that runs `else_` if the condition is 0, and otherwise `then`."""
+        return self._append_conditional(public.IfElseNode, condition, GraphConditionalType.IF, 2)
+
+    def while_loop(self, condition: GraphCondition) -> "public.WhileNode":
+        """Add a node that runs `body` until the condition is 0."""
+        return self._append_conditional(public.WhileNode, condition, GraphConditionalType.WHILE, 1)
+
+    def switch(self, condition: GraphCondition, count: int) -> "public.SwitchNode":
+        """Add a node that runs the one of `count` branches that the condition numbers, if there is one."""
+        return self._append_conditional(public.SwitchNode, condition, GraphConditionalType.SWITCH, count)
+
+    def __reduce__(self) -> Any:
+        raise TypeError(f"a {type(self).__name__} belongs to this process, and cannot be pickled or copied")

@@ -1,0 +1,277 @@
+"""Graphs that are captured from streams."""
+
+import os
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, Self
+from weakref import WeakSet
+
+from cuda.bindings import driver
+from cuda.core._device import Device
+from cuda.core._launch.host_function import host_launch
+from cuda.core._resource import OPEN_CAPTURES, release_postponed
+from cuda.core._stream import Capturer, Stream, StreamScope
+from cuda.core._utils.cuda_utils import CUDAError, handle_return
+from cuda.core._utils.portable import call_with_edge_data, capture_info
+from cuda.core.graph._definition import GraphDefinition
+from cuda.core.graph._executable import Graph
+from cuda.core.graph._native import RootGraph, checked_size, resource_of
+from cuda.core.graph._options import GraphCompleteOptions, GraphDebugPrintOptions
+from cuda.core.graph._state import GraphCondition, GraphState, NodeState
+from cuda.core.graph._work import child_work
+from cuda.core.typing import GraphConditionalType
+
+if TYPE_CHECKING:
+    from _typeshed import ReadableBuffer
+
+_MODES = ("global", "thread_local", "relaxed")
+_Status = driver.CUstreamCaptureStatus
+
+
+class GraphBuilder(Capturer):
+    """Turns the work queued on it into a graph. It is accepted wherever a stream is.
+
+    A builder is the primary one of a graph, a fork from `split`, or the body of a conditional.
+    """
+
+    _stream: Stream
+    _graph: GraphState | None  # None until a primary builder begins.
+    _parent: "GraphBuilder | None"  # A capture must not end because its builder was dropped before a fork or body.
+    _bodies: "WeakSet[GraphBuilder]"  # Of the whole graph.
+    _is_fork = False
+    _is_open = False  # This builder began a capture, and has to end it.
+    _has_ended = False
+
+    def __init__(self) -> None:
+        raise NotImplementedError(
+            "a GraphBuilder cannot be made directly: use Device.create_graph_builder() or Stream.create_graph_builder()"
+        )
+
+    @classmethod
+    def _create(cls, stream: Stream, graph: GraphState | None = None, parent: "GraphBuilder | None" = None) -> Self:
+        builder = cls.__new__(cls)
+        builder._hold(stream)
+        builder._stream, builder._graph, builder._parent = stream, graph, parent
+        builder._bodies = WeakSet() if parent is None else parent._bodies
+        return builder
+
+    def begin_building(self, mode: str | None = "relaxed") -> Self:
+        """Start capturing. With `"global"` or `"thread_local"`, CUDA refuses calls that are unsafe meanwhile."""
+        if self._has_ended:
+            raise RuntimeError("Cannot resume building after building has ended: create another GraphBuilder")
+        if self._is_open or self._is_fork:
+            raise RuntimeError("this GraphBuilder is already building")
+        if (mode or "relaxed") not in _MODES:
+            raise ValueError(f"Unsupported build mode: mode must be one of {_MODES}, not {mode!r}")
+        native = getattr(driver.CUstreamCaptureMode, f"CU_STREAM_CAPTURE_MODE_{(mode or 'relaxed').upper()}")
+        with StreamScope(self) as scope:
+            if self._graph is None:
+                handle_return(driver.cuStreamBeginCapture(scope.handle, native))
+                self._graph = GraphState(capture_info(scope.handle).graph, RootGraph())
+            else:
+                graph = self._graph.live_handle()
+                handle_return(driver.cuStreamBeginCaptureToGraph(scope.handle, graph, None, None, 0, native))
+        self._is_open = True
+        OPEN_CAPTURES[self._graph.handle] = self._graph.ledger.keep_captured
+        self._graph.ledger.keep_captured([self._queue.context])
+        return self
+
+    def end_building(self) -> Self:
+        """Stop capturing. If the capture failed, this raises, and the builder is left with no graph."""
+        resource_of(self)
+        if self._is_fork:
+            raise RuntimeError("a builder from split() is ended by GraphBuilder.join(), not by end_building()")
+        if not self._is_open or self._graph is None:
+            raise RuntimeError("Graph builder is not building: call begin_building() first")
+        graph = self._graph
+        with StreamScope(self) as scope:
+            # Once the capture ends, the driver may give the graph's handle to another.
+            keeper = OPEN_CAPTURES.pop(graph.handle)
+            result = driver.cuStreamEndCapture(scope.handle)
+        if result[0] == driver.CUresult.CUDA_ERROR_STREAM_CAPTURE_WRONG_THREAD and self._is_captured():
+            OPEN_CAPTURES[graph.handle] = keeper
+            handle_return(result)
+        self._is_open, self._has_ended = False, True
+        if result[0]:
+            graph.root.lose()
+        elif self._parent is None:
+            graph.root.adopt(graph.handle)
+        release_postponed()
+        handle_return(result)
+        return self
+
+    def close(self) -> None:
+        """Give up the builder, ending its capture if need be. Executables and definitions from it stay valid."""
+        if self.is_closed:
+            return
+        try:
+            for body in list(self._bodies) if self._parent is None else ():
+                if body._is_open:
+                    body.close()
+            if self._is_open:
+                self.end_building()
+        finally:
+            super().close()
+            self._graph = self._parent = None
+
+    def __del__(self, is_finalizing: Callable[[], bool] = sys.is_finalizing) -> None:
+        # Nobody wants the graph, so it does not matter whether the capture was sound.
+        if self._is_open and not is_finalizing():
+            with suppress(CUDAError):
+                self.close()
+
+    def _is_captured(self) -> bool:
+        with StreamScope(self) as scope:
+            return scope.is_capturing
+
+    @property
+    def is_building(self) -> bool:
+        """Whether work is being captured. It raises if a forbidden call has spoiled the capture."""
+        with StreamScope(self) as scope:
+            info = capture_info(scope.handle)
+        if not self._is_open and not self._is_fork:
+            return False
+        if info.status == _Status.CU_STREAM_CAPTURE_STATUS_INVALIDATED:
+            raise RuntimeError("the capture has been invalidated by an earlier error: call end_building() or close()")
+        return info.status == _Status.CU_STREAM_CAPTURE_STATUS_ACTIVE
+
+    @property
+    def is_join_required(self) -> bool:
+        """Whether this is a fork, which must be joined before building ends."""
+        return self._is_fork
+
+    @property
+    def stream(self) -> Stream:
+        """The stream that is captured."""
+        return self._stream
+
+    def _building(self, error: type[Exception] = RuntimeError) -> GraphState:
+        if not self.is_building or self._graph is None:
+            raise error("this graph is not being built: call begin_building() first")
+        return self._graph
+
+    def _finished(self, error: type[Exception] = RuntimeError) -> GraphState:
+        resource_of(self)
+        if not self._has_ended or self._graph is None:
+            raise error("Graph has not finished building: call end_building() first")
+        self._graph.live_handle()
+        return self._graph
+
+    @property
+    def graph_definition(self) -> GraphDefinition:
+        """The graph, to inspect or edit once building has ended. A body's is also there before building begins."""
+        resource_of(self)
+        if self._is_fork:
+            raise RuntimeError("a forked builder has no graph of its own: ask the primary builder")
+        if self._graph is not None and not self._is_open and not self._has_ended:
+            return GraphDefinition._view(self._graph)
+        return GraphDefinition._view(self._finished())
+
+    def complete(self, options: GraphCompleteOptions | dict[str, Any] | None = None) -> Graph:
+        """Return an executable of the graph."""
+        with StreamScope(self):
+            return Graph._instantiate(self._finished(), options)
+
+    def debug_dot_print(
+        self, path: str | bytes | os.PathLike[str], options: GraphDebugPrintOptions | dict[str, bool] | None = None
+    ) -> None:
+        """Write the graph to a file in Graphviz's DOT language."""
+        self._finished().write_dot(path, options)
+
+    def split(self, count: int) -> "tuple[GraphBuilder, ...]":
+        """Return this builder and `count - 1` forks, whose work comes after all so far and runs side by side."""
+        if checked_size(max(count, 0), "count") < 2:
+            raise ValueError(f"Invalid split count: count must be at least 2, not {count}")
+        graph, event = self._building(), self._queue.record()
+        forks = [self._create(self._new_stream(), graph, self) for _ in range(count - 1)]
+        for fork in forks:
+            fork._is_fork = True
+            fork._queue.wait(event)
+        return self, *forks
+
+    @staticmethod
+    def join(*graph_builders: "GraphBuilder") -> "GraphBuilder":
+        """Return one of the builders, whose work now comes after that of them all, and close the others."""
+        if not all(isinstance(builder, GraphBuilder) for builder in graph_builders):
+            raise TypeError("All arguments must be GraphBuilder instances")
+        if len(graph_builders) < 2:
+            raise ValueError(f"Must join with at least two graph builders, not {len(graph_builders)}")
+        graphs = [builder._building() for builder in graph_builders]
+        if any(graph is not graphs[0] for graph in graphs):
+            raise ValueError("graph_builders must all be building the same graph")
+        survivor = min(graph_builders, key=lambda builder: builder._is_fork)
+        others = [builder for builder in dict.fromkeys(graph_builders) if builder is not survivor]
+        try:
+            for builder in others:
+                survivor._queue.wait(builder._queue)
+        finally:
+            for builder in others:
+                builder.close()
+        return survivor
+
+    def _splice(self, add: Callable[[list[int]], NodeState]) -> NodeState:
+        """Add a node that no stream call can, after the work so far and before all that follows."""
+        with StreamScope(self) as scope:
+            node = add(capture_info(scope.handle).frontier)
+            replace = int(driver.CUstreamUpdateCaptureDependencies_flags.CU_STREAM_SET_CAPTURE_DEPENDENCIES)
+            call_with_edge_data("cuStreamUpdateCaptureDependencies", scope.handle, [node.handle], None, 1, replace)
+        return node
+
+    def embed(self, child: "GraphBuilder | GraphDefinition") -> None:
+        """Add a copy of a finished graph."""
+        if not isinstance(child, GraphBuilder | GraphDefinition):
+            raise TypeError(f"child must be a GraphBuilder or GraphDefinition, not {type(child).__name__}")
+        source = child._finished(ValueError) if isinstance(child, GraphBuilder) else child._graph
+        graph, work = self._building(ValueError), child_work(source.handle_to_copy())
+        self._splice(lambda after: graph.add(work, after))
+
+    def callback(self, fn: Callable[..., object], *, user_data: "int | ReadableBuffer | None" = None) -> None:
+        """Add a call of `fn` at every replay. The rules are those of `host_launch`."""
+        host_launch(self, fn, user_data=user_data)
+
+    def create_condition(self, default_value: int | None = None) -> GraphCondition:
+        """Return a condition for one conditional node. Given `default_value`, every launch starts with that."""
+        return self._building().create_condition(self._queue.context, default_value)
+
+    def _branch(self, condition: GraphCondition, kind: GraphConditionalType, count: int) -> "tuple[GraphBuilder, ...]":
+        graph = self._building()
+        node = self._splice(lambda after: graph.add_conditional(condition, kind, count, self._queue.context, after))
+        bodies = tuple(self._create(self._new_stream(), body, self) for body in node.graphs)
+        self._bodies.update(bodies)
+        return bodies
+
+    def if_then(self, condition: GraphCondition) -> "GraphBuilder":
+        """Return a builder for work that runs unless the condition is 0."""
+        return self._branch(condition, GraphConditionalType.IF, 1)[0]
+
+    def if_else(self, condition: GraphCondition) -> "tuple[GraphBuilder, GraphBuilder]":
+        """Return builders for the work that runs unless the condition is 0, and for the work that runs if it is."""
+        then, otherwise = self._branch(condition, GraphConditionalType.IF, 2)
+        return then, otherwise
+
+    def switch(self, condition: GraphCondition, count: int) -> "tuple[GraphBuilder, ...]":
+        """Return builders for `count` branches. The one that the condition numbers runs, if there is one."""
+        return self._branch(condition, GraphConditionalType.SWITCH, count)
+
+    def while_loop(self, condition: GraphCondition) -> "GraphBuilder":
+        """Return a builder for work that runs until the condition is 0."""
+        return self._branch(condition, GraphConditionalType.WHILE, 1)[0]
+
+    # Builders that share a stream are still different builders.
+    def __eq__(self, other: object) -> bool:
+        return self is other
+
+    def __ne__(self, other: object) -> bool:
+        return self is not other
+
+    def __hash__(self) -> int:
+        return id(self) >> 4
+
+
+def builder_for_stream(stream: Stream) -> GraphBuilder:
+    return GraphBuilder._create(stream)
+
+
+def builder_for_device(device: Device) -> GraphBuilder:
+    return GraphBuilder._create(device.create_stream())

@@ -1,0 +1,89 @@
+"""Nodes whose branches run, or not, as a value on the device says."""
+
+from cuda.core import graph as public
+from cuda.core._utils.versions import has_cuda
+from cuda.core.graph._node import GraphNode
+from cuda.core.graph._state import GraphCondition, GraphState, NodeState
+from cuda.core.graph._work import NodeType
+from cuda.core.typing import GraphConditionalType
+
+
+class ConditionalNode(GraphNode, node_type=NodeType.CU_GRAPH_NODE_TYPE_CONDITIONAL):
+    """A node is of this very class only if another library added it, and the driver is too old to describe it."""
+
+    __slots__ = ()
+    _shown = ("cond_type",)
+
+    @classmethod
+    def _found(cls, graph: GraphState, state: NodeState) -> GraphNode:
+        if state.condition is None:
+            node = cls._view(graph, state)
+            if not has_cuda(13020):
+                return node
+            params = node._ask("cuGraphNodeGetParams").conditional
+            kind = GraphConditionalType[params.type.name.removeprefix("CU_GRAPH_COND_TYPE_")]
+            state.condition = GraphCondition._of(params.handle), kind
+            state.graphs = tuple(GraphState(int(body), graph.root) for body in params.phGraph_out)
+        if state.condition[1] == GraphConditionalType.IF:
+            return (IfNode if len(state.graphs) == 1 else IfElseNode)._view(graph, state)
+        return (WhileNode if state.condition[1] == GraphConditionalType.WHILE else SwitchNode)._view(graph, state)
+
+    @property
+    def condition(self) -> GraphCondition | None:
+        """The condition, if it is known."""
+        return self._state.condition and self._state.condition[0]
+
+    @property
+    def cond_type(self) -> GraphConditionalType | None:
+        """The kind of conditional, if it is known."""
+        return self._state.condition and self._state.condition[1]
+
+    @property
+    def branches(self) -> "tuple[public.GraphDefinition, ...]":
+        """The graphs to fill with each branch's work."""
+        self._live_handle()
+        return tuple(map(public.GraphDefinition._view, self._state.graphs))
+
+
+class IfNode(ConditionalNode):
+    """Runs one branch or nothing."""
+
+    __slots__ = ()
+
+    @property
+    def then(self) -> "public.GraphDefinition":
+        """What runs unless the condition is 0."""
+        return self.branches[0]
+
+
+class IfElseNode(ConditionalNode):
+    """Runs one of two branches."""
+
+    __slots__ = ()
+
+    @property
+    def then(self) -> "public.GraphDefinition":
+        """What runs unless the condition is 0."""
+        return self.branches[0]
+
+    @property
+    def else_(self) -> "public.GraphDefinition":
+        """What runs if the condition is 0."""
+        return self.branches[1]
+
+
+class WhileNode(ConditionalNode):
+    """Runs its body again and again."""
+
+    __slots__ = ()
+
+    @property
+    def body(self) -> "public.GraphDefinition":
+        """What runs until the condition is 0."""
+        return self.branches[0]
+
+
+class SwitchNode(ConditionalNode):
+    """Runs the branch that the condition numbers."""
+
+    __slots__ = ()

@@ -1,0 +1,184 @@
+"""Graphs that are ready to launch."""
+
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, Self, overload
+
+from cuda.bindings import driver
+from cuda.core import graph as public
+from cuda.core._event import Event
+from cuda.core._options import read_options
+from cuda.core._resource import OPEN_CAPTURES
+from cuda.core._stream import Stream, StreamScope
+from cuda.core._utils.cuda_utils import CUDAError, driver_error, handle_return
+from cuda.core._utils.versions import require_cuda
+from cuda.core.graph import _executable_nodes as views
+from cuda.core.graph import _typed_nodes as nodes
+from cuda.core.graph._native import Executable, attach, resource_of
+from cuda.core.graph._node import GraphNode
+from cuda.core.graph._options import GraphCompleteOptions
+from cuda.core.graph._state import GraphState
+from cuda.core.graph._work import Work
+
+_REASONS = {
+    "CUDA_GRAPH_INSTANTIATE_INVALID_STRUCTURE": "its structure is invalid, as with a cycle",
+    "CUDA_GRAPH_INSTANTIATE_NODE_OPERATION_NOT_SUPPORTED": "it has a node that is not supported there",
+    "CUDA_GRAPH_INSTANTIATE_MULTIPLE_CTXS_NOT_SUPPORTED": "its nodes belong to more than one context",
+    "CUDA_GRAPH_INSTANTIATE_CONDITIONAL_HANDLE_UNUSED": "it has a condition that no conditional node uses",
+    "CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED": "the topology changed",
+    "CU_GRAPH_EXEC_UPDATE_ERROR_NODE_TYPE_CHANGED": "the type of a node changed",
+    "CU_GRAPH_EXEC_UPDATE_ERROR_FUNCTION_CHANGED": "the function of a kernel node changed",
+    "CU_GRAPH_EXEC_UPDATE_ERROR_UNSUPPORTED_FUNCTION_CHANGE": "a kernel node's function changed in an unsupported way",
+    "CU_GRAPH_EXEC_UPDATE_ERROR_PARAMETERS_CHANGED": "a node's parameters changed in an unsupported way",
+    "CU_GRAPH_EXEC_UPDATE_ERROR_ATTRIBUTES_CHANGED": "a node's attributes changed in an unsupported way",
+    "CU_GRAPH_EXEC_UPDATE_ERROR_NOT_SUPPORTED": "it has a node that cannot be updated",
+}
+
+
+class GraphError(CUDAError, RuntimeError):
+    """The driver refused a graph. Callers catch it as either base."""
+
+
+def _refusal(status: int, action: str, result: Any) -> CUDAError:
+    error, name = driver_error(int(status)), getattr(result, "name", "")
+    if isinstance(error, MemoryError):
+        return error
+    reason = f", because {_REASONS[name]} ({name})" if name in _REASONS else ""
+    return GraphError(f"{error} Graph {action} failed{reason}.")
+
+
+def _instantiate_params(options: GraphCompleteOptions) -> driver.CUDA_GRAPH_INSTANTIATE_PARAMS:
+    params: Any = driver.CUDA_GRAPH_INSTANTIATE_PARAMS()
+    switches = {
+        "AUTO_FREE_ON_LAUNCH": options.auto_free_on_launch,
+        "UPLOAD": options.upload_stream is not None,
+        "DEVICE_LAUNCH": options.device_launch,
+        "USE_NODE_PRIORITY": options.use_node_priority,
+    }
+    flags = driver.CUgraphInstantiate_flags
+    params.flags = sum(
+        int(getattr(flags, f"CUDA_GRAPH_INSTANTIATE_FLAG_{name}")) for name, on in switches.items() if on
+    )
+    if options.upload_stream is not None:
+        params.hUploadStream = StreamScope(options.upload_stream).handle
+    return params  # type: ignore[no-any-return]
+
+
+class _UpdatedOwners:
+    """What the updates of single nodes brought into an executable."""
+
+    def __init__(self) -> None:
+        self.by_node: dict[int, object] = {}
+        self.replaced: list[object] = []  # Launches that are already queued may still use these.
+        self.retiring: deque[tuple[Event, list[object]]] = deque()
+
+    @contextmanager
+    def attached_to(self, source: GraphState) -> Iterator[int]:
+        """An executable takes user objects only from a graph, so the graph holds this one for a moment."""
+        graph = source.handle_to_copy()
+        user_object = attach(graph, self)
+        try:
+            yield graph
+        finally:
+            handle_return(driver.cuGraphReleaseUserObject(graph, user_object, 1))
+
+
+class Graph(Executable):
+    """An executable graph. It keeps alive all that it uses, until it is closed and its last launch is done."""
+
+    _owners: _UpdatedOwners
+    _is_device_launched: bool
+
+    def __init__(self) -> None:
+        raise RuntimeError(
+            "a Graph cannot be made directly: use GraphBuilder.complete() or GraphDefinition.instantiate()"
+        )
+
+    @classmethod
+    def _instantiate(cls, source: GraphState, options: object) -> Self:
+        chosen = read_options(GraphCompleteOptions, {} if options is None else options)
+        params, graph = _instantiate_params(chosen), cls.__new__(cls)
+        graph._owners, graph._is_device_launched = _UpdatedOwners(), chosen.device_launch
+        with graph._owners.attached_to(source) as handle:
+            status, executable = driver.cuGraphInstantiateWithParams(handle, params)
+            if status:
+                raise _refusal(status, "instantiation", params.result_out)
+            graph._adopt(int(executable))
+        return graph
+
+    @contextmanager
+    def _held(self) -> Iterator[driver.CUgraphExec]:
+        """The handle stays valid inside `with`, even if another thread closes the graph."""
+        handle, _resource = self.handle, resource_of(self)
+        yield handle
+
+    def close(self) -> None:
+        """Give up the executable. Launches that are queued still run."""
+        super().close()
+        self._owners = _UpdatedOwners()
+
+    def update(self, source: "public.GraphBuilder | public.GraphDefinition") -> None:
+        """Take the parameters of every node from a graph of the same topology."""
+        if isinstance(source, public.GraphBuilder):
+            state = source._finished(ValueError)
+        elif isinstance(source, public.GraphDefinition):
+            state = source._graph
+        else:
+            raise TypeError(f"source must be a GraphBuilder or GraphDefinition, not {type(source).__name__}")
+        owners = self._owners
+        with self._held() as executable, owners.attached_to(state) as graph:
+            status, outcome = driver.cuGraphExecUpdate(executable, graph)
+        if status:
+            raise _refusal(status, "update", getattr(outcome, "result", None))
+        self._replace_owners(list(owners.by_node.values()))
+        owners.by_node.clear()
+
+    def _update_node(self, node: int, work: Work) -> None:
+        require_cuda(12020, "Updating a node")
+        owners = self._owners
+        with self._held() as executable:
+            handle_return(driver.cuGraphExecNodeSetParams(executable, node, work.params))
+            if node in owners.by_node:
+                self._replace_owners([owners.by_node[node]])
+            owners.by_node[node] = work.owners
+
+    def _replace_owners(self, owners: list[object]) -> None:
+        self._owners.replaced += owners
+        # Nothing on the host can tell when a launch from the device is done.
+        self._has_replaced_owners = bool(self._owners.replaced) and not self._is_device_launched
+
+    def _retire_owners(self, stream: Stream) -> None:
+        """Called after a launch. Launches of one graph run in order, so when this one is done, so are all before."""
+        owners, self._has_replaced_owners = self._owners, False
+        # Another stream's capture may forbid the query.
+        while owners.retiring and not OPEN_CAPTURES and owners.retiring[0][0].is_done:
+            owners.retiring.popleft()
+        owners.retiring.append((stream.record(), owners.replaced))
+        owners.replaced = []
+
+    @property
+    def id(self) -> int:
+        """The executable's number, as in DOT output."""
+        with self._held() as executable:
+            require_cuda(13010, "Graph.id")
+            return int(handle_return(driver.cuGraphExecGetId(executable)))
+
+    @overload
+    def __getitem__(self, node: nodes.KernelNode) -> views.ExecutableKernelNode: ...
+    @overload
+    def __getitem__(self, node: nodes.MemsetNode) -> views.ExecutableMemsetNode: ...
+    @overload
+    def __getitem__(self, node: nodes.MemcpyNode) -> views.ExecutableMemcpyNode: ...
+    @overload
+    def __getitem__(self, node: nodes.ChildGraphNode) -> views.ExecutableChildGraphNode: ...
+    @overload
+    def __getitem__(self, node: nodes.EventRecordNode) -> views.ExecutableEventRecordNode: ...
+    @overload
+    def __getitem__(self, node: nodes.EventWaitNode) -> views.ExecutableEventWaitNode: ...
+    @overload
+    def __getitem__(self, node: nodes.HostCallbackNode) -> views.ExecutableHostCallbackNode: ...
+    def __getitem__(self, node: GraphNode) -> views.ExecutableGraphNode:
+        """This executable's copy of a node of the graph that it was instantiated from."""
+        resource_of(self)
+        return views.executable_node(self, node)

@@ -1,0 +1,159 @@
+"""The nodes of an executable. A change affects its later launches, and never the definition."""
+
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any
+
+from cuda.bindings import driver
+from cuda.core import graph as public
+from cuda.core._event import Event
+from cuda.core._launch.config import LaunchConfig
+from cuda.core._launch.kernel import Kernel
+from cuda.core._memory.buffer import Buffer
+from cuda.core._utils.cuda_utils import handle_return
+from cuda.core.graph import _typed_nodes as nodes
+from cuda.core.graph import _work
+from cuda.core.graph._appending import child_state
+from cuda.core.graph._native import RootGraph
+from cuda.core.graph._work import Work, operand
+
+if TYPE_CHECKING:
+    from _typeshed import ReadableBuffer
+
+
+class ExecutableGraphNode:
+    """It comes from `graph[node]`."""
+
+    __slots__ = ("_executable", "_node")
+    _executable: "public.Graph"
+    _node: Any
+
+    def __init__(self) -> None:
+        raise RuntimeError(f"an {type(self).__name__} cannot be made directly: use graph[node]")
+
+    def _update(self, work: Work) -> None:
+        self._executable._update_node(self._node._live_handle(), work)
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} graph={int(self._executable.handle):#x} node={self._node._state.handle:#x}>"
+
+
+class _Switchable(ExecutableGraphNode):
+    __slots__ = ()
+
+    def _call(self, function: Callable[..., Any], *arguments: int) -> Any:
+        with self._executable._held() as executable:
+            return handle_return(function(executable, self._node._live_handle(), *arguments))
+
+    @property
+    def is_enabled(self) -> bool:
+        """Whether the node does its work."""
+        return bool(self._call(driver.cuGraphNodeGetEnabled))
+
+    def enable(self) -> None:
+        """Make the node do its work again."""
+        self._call(driver.cuGraphNodeSetEnabled, 1)
+
+    def disable(self) -> None:
+        """Make the node act as an empty one."""
+        self._call(driver.cuGraphNodeSetEnabled, 0)
+
+
+class ExecutableKernelNode(_Switchable):
+    """A `KernelNode` in an executable."""
+
+    __slots__ = ()
+
+    def update(self, *, config: LaunchConfig, kernel: Kernel, args: Iterable[object]) -> None:
+        """Replace the launch. The node keeps its priority and its scheduling policy."""
+        work = _work.kernel_work(config, kernel, args)
+        self._node._check_grouping(config)
+        self._update(work)
+
+
+class ExecutableMemsetNode(_Switchable):
+    """A `MemsetNode` in an executable."""
+
+    __slots__ = ()
+
+    def update(
+        self, *, dst: Buffer | int, value: "int | ReadableBuffer", width: int, height: int = 1, pitch: int = 0
+    ) -> None:
+        """Replace the fill."""
+        self._update(_work.memset_work(operand(dst, None, "dst"), value, width, height, pitch))
+
+
+class ExecutableMemcpyNode(_Switchable):
+    """A `MemcpyNode` in an executable."""
+
+    __slots__ = ()
+
+    def update(self, *, dst: Buffer | int, src: Buffer | int, size: int) -> None:
+        """Replace the copy."""
+        self._update(_work.memcpy_work(operand(dst, None, "dst"), operand(src, None, "src"), size))
+
+
+class ExecutableChildGraphNode(ExecutableGraphNode):
+    """A `ChildGraphNode` in an executable."""
+
+    __slots__ = ()
+
+    def update(self, child: "public.GraphDefinition") -> None:
+        """Take the parameters of `child`, which has the topology of the graph that the node holds."""
+        handle = child_state(child).handle_to_copy()
+        work = _work.child_work(handle)
+        # A clone holds the owners that the child has now, whatever becomes of the child.
+        clone = work.owners["clone"] = RootGraph()
+        clone.adopt(int(handle_return(driver.cuGraphClone(handle))))
+        self._update(work)
+
+
+class ExecutableEventRecordNode(ExecutableGraphNode):
+    """An `EventRecordNode` in an executable."""
+
+    __slots__ = ()
+
+    def update(self, event: Event) -> None:
+        """Record another event."""
+        self._update(_work.record_work(event))
+
+
+class ExecutableEventWaitNode(ExecutableGraphNode):
+    """An `EventWaitNode` in an executable."""
+
+    __slots__ = ()
+
+    def update(self, event: Event) -> None:
+        """Wait for another event."""
+        self._update(_work.wait_work(event))
+
+
+class ExecutableHostCallbackNode(ExecutableGraphNode):
+    """A `HostCallbackNode` in an executable."""
+
+    __slots__ = ()
+
+    def update(self, fn: Callable[..., object], *, user_data: "int | ReadableBuffer | None" = None) -> None:
+        """Call another function."""
+        self._update(_work.host_work(fn, user_data))
+
+
+_CLASSES: dict[type, type[ExecutableGraphNode]] = {
+    nodes.KernelNode: ExecutableKernelNode,
+    nodes.MemsetNode: ExecutableMemsetNode,
+    nodes.MemcpyNode: ExecutableMemcpyNode,
+    nodes.ChildGraphNode: ExecutableChildGraphNode,
+    nodes.EventRecordNode: ExecutableEventRecordNode,
+    nodes.EventWaitNode: ExecutableEventWaitNode,
+    nodes.HostCallbackNode: ExecutableHostCallbackNode,
+}
+
+
+def executable_node(executable: "public.Graph", node: "public.GraphNode") -> ExecutableGraphNode:
+    kind = _CLASSES.get(type(node))
+    if kind is None:
+        choices = ", ".join(each.__name__ for each in _CLASSES)
+        raise TypeError(f"node must be one that an executable can update ({choices}), not {type(node).__name__}")
+    node._live_handle()
+    view = kind.__new__(kind)
+    view._executable, view._node = executable, node
+    return view

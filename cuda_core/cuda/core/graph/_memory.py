@@ -1,0 +1,121 @@
+"""Memory that a captured graph allocates and frees as it runs."""
+
+from typing import Any, ClassVar, Self
+
+from cuda.bindings import driver
+from cuda.core._device import Device
+from cuda.core._memory.buffer import Buffer, MemoryResource
+from cuda.core._stream import StreamScope
+from cuda.core._utils.cuda_utils import handle_return
+from cuda.core.graph._native import checked_address, checked_size, is_freed_by_capture, release_now, resource_of
+from cuda.core.typing import DevicePointerType, IsStreamType
+
+
+class _Counter:
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name = name
+        self.attribute = getattr(driver.CUgraphMem_attribute, f"CU_GRAPH_MEM_ATTR_{name.upper()}")
+
+    def __get__(self, attributes: "GraphMemoryResourceAttributes | None", owner: type) -> int:
+        if attributes is None:
+            return self  # type: ignore[return-value]
+        return int(handle_return(driver.cuDeviceGetGraphMemAttribute(attributes._device_id, self.attribute)))
+
+    def __set__(self, attributes: "GraphMemoryResourceAttributes", value: int) -> None:
+        if not self.name.endswith("_high"):
+            raise AttributeError(f"{self.name} cannot be set")
+        if value != 0:
+            raise AttributeError(f"{self.name} may only be set to zero, which resets it, not to {value!r}")
+        handle_return(driver.cuDeviceSetGraphMemAttribute(attributes._device_id, self.attribute, driver.cuuint64_t(0)))
+
+
+class GraphMemoryResourceAttributes:
+    """Bytes that all graphs on a device hold. Setting a high-water mark to 0 resets it."""
+
+    __slots__ = ("_device_id",)
+
+    def __init__(self, device_id: int) -> None:
+        self._device_id = device_id
+
+    reserved_mem_current = _Counter()
+    reserved_mem_high = _Counter()
+    used_mem_current = _Counter()
+    used_mem_high = _Counter()
+
+    def __repr__(self) -> str:
+        names = [name for name, member in vars(type(self)).items() if isinstance(member, _Counter)]
+        return f"GraphMemoryResourceAttributes({', '.join(f'{name}={getattr(self, name)}' for name in names)})"
+
+
+class GraphBuffer(Buffer):
+    """A buffer whose `close()`, during a capture, marks the place in the graph where it is freed."""
+
+    __slots__ = ()
+
+    def close(self, stream: IsStreamType | None = None) -> None:
+        if self.is_closed:
+            return
+        memory = resource_of(self)
+        super().close(stream)
+        # Waiting for the last view to go could put the free node in the wrong place, or in no graph.
+        if is_freed_by_capture(memory):
+            release_now(memory)
+
+
+class GraphMemoryResource(MemoryResource):
+    """Device memory for a `GraphBuilder`. There is one of these for each device."""
+
+    _is_graph_memory = True
+    _by_device: ClassVar[dict[tuple[type, int], Any]] = {}
+    _device_id: int
+
+    def __new__(cls, device_id: Device | int) -> Self:
+        resource = super().__new__(cls)
+        resource._device_id = Device(device_id).device_id
+        shared: Self = cls._by_device.setdefault((cls, resource._device_id), resource)
+        return shared
+
+    def allocate(self, size: int, *, stream: IsStreamType) -> Buffer:
+        """Add an allocation to the graph that `stream` is building. The buffer is usable only once that has run."""
+        size = checked_size(size, "size")
+        with StreamScope(stream) as scope:
+            if not scope.is_capturing:
+                raise RuntimeError("a GraphMemoryResource cannot allocate on a non-capturing stream")
+            if Device().device_id != self._device_id:
+                raise ValueError(f"stream is on device {Device().device_id}, and this resource on {self._device_id}")
+            address = handle_return(driver.cuMemAllocAsync(size, scope.handle)) if size else 0
+            return GraphBuffer.from_handle(address, size, self, stream=stream)
+
+    def deallocate(self, ptr: DevicePointerType, size: int, *, stream: IsStreamType) -> None:
+        """Add a free node if `stream` is being captured, and otherwise free the memory in stream order."""
+        address = checked_address(ptr or 0, "ptr")
+        with StreamScope(stream) as scope:
+            if address:
+                result = driver.cuMemFreeAsync(address, scope.handle)
+                # If the graph that allocates has not run, there is nothing to free.
+                if result[0] != driver.CUresult.CUDA_ERROR_INVALID_VALUE or scope.is_capturing:
+                    handle_return(result)
+
+    def trim(self) -> None:
+        """Give back to the system the memory that no running graph and no live allocation uses."""
+        handle_return(driver.cuDeviceGraphMemTrim(self._device_id))
+
+    def close(self) -> None:
+        """Do nothing: the memory belongs to the device."""
+
+    @property
+    def attributes(self) -> GraphMemoryResourceAttributes:
+        """The counters of graph memory."""
+        return GraphMemoryResourceAttributes(self._device_id)
+
+    @property
+    def device_id(self) -> int:
+        return self._device_id
+
+    @property
+    def is_device_accessible(self) -> bool:
+        return True
+
+    @property
+    def is_host_accessible(self) -> bool:
+        return False

@@ -1,0 +1,132 @@
+"""What all nodes have in common."""
+
+import weakref
+from collections.abc import Iterable
+from typing import Any, ClassVar, Self
+
+from cuda.bindings import driver
+from cuda.core import graph as public
+from cuda.core._utils.cuda_utils import handle_return
+from cuda.core._utils.versions import require_cuda
+from cuda.core.graph._appending import Appender
+from cuda.core.graph._edges import Neighbours
+from cuda.core.graph._state import GraphState, NodeState
+from cuda.core.graph._work import Work
+
+_class_by_type: "dict[int, type[GraphNode]]" = {}
+
+
+class GraphNode(Appender):
+    """A node of a `GraphDefinition`. Its methods add a node that comes after it."""
+
+    __slots__ = ("_state",)
+    _state: NodeState
+    _shown: ClassVar[tuple[str, ...]] = ()
+
+    def __init__(self) -> None:
+        raise RuntimeError(f"a {self.__class__.__name__} cannot be made directly: use a GraphDefinition's methods")
+
+    def __init_subclass__(cls, node_type: int | None = None) -> None:
+        if node_type is not None:
+            _class_by_type[int(node_type)] = cls
+
+    @classmethod
+    def _view(cls, graph: GraphState, state: NodeState) -> Self:
+        node = cls.__new__(cls)
+        node._graph, node._state = graph, state
+        state.view = weakref.ref(node)
+        return node
+
+    @classmethod
+    def _found(cls, graph: GraphState, state: NodeState) -> "GraphNode":
+        """For a class whose subclasses share a node type."""
+        return cls._view(graph, state)
+
+    @staticmethod
+    def _at(graph: GraphState, handle: int) -> "GraphNode":
+        state = graph.node(handle)
+        node: GraphNode | None = state.view() if state.view else None
+        if node is not None:
+            return node
+        return _class_by_type.get(int(handle_return(driver.cuGraphNodeGetType(handle))), GraphNode)._found(graph, state)
+
+    def _live_handle(self) -> int:
+        if self._state.is_destroyed:
+            raise RuntimeError(f"this {self.__class__.__name__} has been destroyed")
+        self._graph.live_handle()
+        return self._state.handle
+
+    def _predecessors(self) -> list[int]:
+        return [self._live_handle()]
+
+    def _ask(self, function: str) -> Any:
+        return handle_return(getattr(driver, function)(self._live_handle()))
+
+    def _update(self, work: Work) -> None:
+        self._live_handle()
+        self._graph.update(self._state, work)
+
+    def destroy(self) -> None:
+        """Remove the node and its edges. Executables that have it are not affected. Doing it again does nothing."""
+        if self.is_valid:
+            self._graph.destroy(self._state)
+
+    @property
+    def is_valid(self) -> bool:
+        """False once the node, or a node that holds its graph, is destroyed."""
+        return not self._state.is_destroyed and self._graph.is_valid
+
+    @property
+    def handle(self) -> driver.CUgraphNode | None:
+        """The `CUgraphNode`, or None once it is not valid."""
+        return driver.CUgraphNode(self._state.handle) if self.is_valid else None
+
+    @property
+    def type(self) -> driver.CUgraphNodeType | None:
+        """The `CUgraphNodeType`, or None once the node is not valid."""
+        return self._ask("cuGraphNodeGetType") if self.is_valid else None
+
+    @property
+    def graph(self) -> "public.GraphDefinition":
+        """The graph that the node is in."""
+        return public.GraphDefinition._view(self._graph)
+
+    @property
+    def local_id(self) -> int:
+        """The node's number within its graph, as in DOT output."""
+        require_cuda(13010, "GraphNode.local_id")
+        return int(self._ask("cuGraphNodeGetLocalId"))
+
+    @property
+    def tools_id(self) -> int:
+        """The number by which profilers know the node."""
+        require_cuda(13010, "GraphNode.tools_id")
+        return int(self._ask("cuGraphNodeGetToolsId"))
+
+    @property
+    def pred(self) -> Neighbours:
+        """The nodes that come right before this one. Changing the set changes the graph."""
+        return Neighbours(self, False)
+
+    @pred.setter
+    def pred(self, nodes: "Iterable[GraphNode]") -> None:
+        self.pred._replace(nodes)
+
+    @property
+    def succ(self) -> Neighbours:
+        """The nodes that come right after this one. Changing the set changes the graph."""
+        return Neighbours(self, True)
+
+    @succ.setter
+    def succ(self, nodes: "Iterable[GraphNode]") -> None:
+        self.succ._replace(nodes)
+
+    def __eq__(self, other: object) -> bool:
+        return self._state is other._state if isinstance(other, GraphNode) else NotImplemented
+
+    def __hash__(self) -> int:
+        return hash(self._state)
+
+    def __repr__(self) -> str:
+        details = [f"{name}={getattr(self, name)}" for name in self._shown] if self.is_valid else ["destroyed"]
+        return f"<{' '.join([self.__class__.__name__, f'handle={self._state.handle:#x}', *details])}>"

@@ -1,0 +1,176 @@
+"""What is known about one `CUgraph`. Builders, definitions and nodes are all views of this.
+
+Nothing here points at a view, or from a node to its neighbours, so a graph of any depth is freed without recursion.
+"""
+
+import ctypes
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from cuda.bindings import driver
+from cuda.core._context import Context
+from cuda.core._options import read_options
+from cuda.core._utils.cuda_utils import CUDAError, handle_return
+from cuda.core._utils.portable import call_with_edge_data
+from cuda.core._utils.versions import require_cuda
+from cuda.core.graph._native import RootGraph, checked_size, resource_of
+from cuda.core.graph._options import GraphDebugPrintOptions
+from cuda.core.graph._owners import Ledger
+from cuda.core.graph._work import NodeType, Work
+from cuda.core.typing import GraphConditionalType
+
+
+class GraphCondition:
+    """The value that steers a conditional node. Pass it to a kernel, which sets it with `cudaGraphSetConditional`."""
+
+    __slots__ = ("__weakref__", "_value")
+    _value: int
+
+    def __init__(self) -> None:
+        raise RuntimeError("a GraphCondition cannot be made directly: use create_condition()")
+
+    @classmethod
+    def _of(cls, handle: Any) -> "GraphCondition":
+        condition = cls.__new__(cls)
+        condition._value = int(handle)
+        return condition
+
+    @property
+    def handle(self) -> driver.CUgraphConditionalHandle:
+        """The `CUgraphConditionalHandle`."""
+        return driver.CUgraphConditionalHandle(self._value)
+
+    def _kernel_argument(self) -> ctypes.c_uint64:
+        return ctypes.c_uint64(self._value)
+
+    def __eq__(self, other: object) -> bool:
+        return self._value == other._value if isinstance(other, GraphCondition) else NotImplemented
+
+    def __hash__(self) -> int:
+        return hash(self._value)
+
+    def __repr__(self) -> str:
+        return f"<GraphCondition handle={self._value:#x}>"
+
+    def __reduce__(self) -> Any:
+        raise TypeError("a GraphCondition belongs to this process, and cannot be pickled or copied")
+
+
+class NodeState:
+    """The driver reuses a destroyed node's handle, so this object, not the handle, is a node's identity."""
+
+    __slots__ = ("condition", "graphs", "handle", "is_destroyed", "owners", "view")
+
+    def __init__(self, handle: int) -> None:
+        self.handle = handle
+        self.is_destroyed = False
+        self.owners: dict[str, Any] = {}
+        self.graphs: tuple[GraphState, ...] = ()  # A child graph, or the branches of a conditional.
+        self.condition: tuple[GraphCondition, GraphConditionalType] | None = None
+        self.view: Callable[[], Any] | None = None  # A weak reference.
+
+    def invalidate_graphs(self) -> None:
+        pending, self.graphs = list(self.graphs), ()
+        while pending:
+            graph = pending.pop()
+            graph.is_destroyed = True
+            pending += [inner for node in graph.nodes.values() for inner in node.graphs]
+            for node in graph.nodes.values():
+                node.owners = {}
+
+
+class GraphState:
+    __slots__ = ("handle", "is_destroyed", "ledger", "nodes", "root")
+
+    def __init__(self, handle: int, root: RootGraph) -> None:
+        self.handle = handle
+        self.root = root
+        self.is_destroyed = False
+        self.ledger = Ledger(handle)
+        self.nodes: dict[int, NodeState] = {}
+
+    @property
+    def is_valid(self) -> bool:
+        return not self.is_destroyed and not self.root.is_lost
+
+    def live_handle(self) -> int:
+        if not self.is_valid:
+            raise RuntimeError(
+                "this graph is no longer valid: the node that held it was destroyed or updated, or its capture failed"
+            )
+        return self.handle
+
+    def handle_to_copy(self) -> int:
+        self.ledger.turn_page()
+        return self.live_handle()
+
+    def node(self, handle: int) -> NodeState:
+        return self.nodes.get(handle) or self.nodes.setdefault(handle, NodeState(handle))
+
+    def add(self, work: Work, after: Sequence[int]) -> NodeState:
+        arguments = self.live_handle(), after or None, None, len(after), work.params
+        handle = int(call_with_edge_data("cuGraphAddNode", *arguments))
+        node = self.nodes[handle] = NodeState(handle)
+        self._keep(node, work)
+        return node
+
+    def update(self, node: NodeState, work: Work) -> None:
+        require_cuda(12020, "Updating a node")
+        handle_return(driver.cuGraphNodeSetParams(node.handle, work.params))
+        node.invalidate_graphs()
+        self._keep(node, work)
+
+    def _keep(self, node: NodeState, work: Work) -> None:
+        if work.owners:
+            node.owners = node.owners | work.owners
+            self.ledger.keep(node.handle, node.owners)
+
+    def destroy(self, node: NodeState) -> None:
+        handle_return(driver.cuGraphDestroyNode(node.handle))
+        node.is_destroyed, node.owners = True, {}
+        node.invalidate_graphs()
+        del self.nodes[node.handle]
+        self.ledger.forget(node.handle)
+
+    def create_condition(self, context: Context, default_value: int | None) -> GraphCondition:
+        require_cuda(12030, "A conditional node")
+        value = 0 if default_value is None else checked_size(default_value, "default_value")
+        if value >> 32:
+            raise OverflowError(f"default_value must be below 2**32, not {value}")
+        flags = 0 if default_value is None else driver.CU_GRAPH_COND_ASSIGN_DEFAULT
+        result = driver.cuGraphConditionalHandleCreate(self.live_handle(), context.handle, value, flags)
+        return GraphCondition._of(handle_return(result))
+
+    def add_conditional(
+        self, condition: GraphCondition, kind: GraphConditionalType, count: int, context: Context, after: Sequence[int]
+    ) -> NodeState:
+        if not isinstance(condition, GraphCondition):
+            raise TypeError(f"condition must be a GraphCondition, not {type(condition).__name__}")
+        if checked_size(count, "count") < 1:
+            raise ValueError("count must be at least 1")
+        if count > 1 or kind == GraphConditionalType.SWITCH:
+            require_cuda(12080, "An if-else or switch node")
+        work = Work(NodeType.CU_GRAPH_NODE_TYPE_CONDITIONAL, context=resource_of(context))
+        params: Any = work.params.conditional
+        params.handle, params.size, params.ctx = condition.handle, count, context.handle
+        params.type = getattr(driver.CUgraphConditionalNodeType, f"CU_GRAPH_COND_TYPE_{kind.name}")
+        try:
+            node = self.add(work, after)
+        except CUDAError as error:
+            error.add_note("A condition steers one node, in the graph that it was created for.")
+            raise
+        node.condition = condition, kind
+        node.graphs = tuple(GraphState(int(body), self.root) for body in params.phGraph_out)
+        return node
+
+    def write_dot(self, path: Any, options: object) -> None:
+        chosen = {} if options is None else asdict(read_options(GraphDebugPrintOptions, options))
+        names = [f"CU_GRAPH_DEBUG_DOT_FLAGS_{name.upper()}" for name, is_on in chosen.items() if is_on]
+        flags = sum(int(getattr(driver.CUgraphDebugDot_flags, name)) for name in names)
+        try:
+            handle_return(driver.cuGraphDebugDotPrint(self.live_handle(), os.fsencode(path), flags))
+        except CUDAError as error:
+            error.add_note(f"Writing the graph to {path!r}")
+            raise

@@ -1,0 +1,176 @@
+"""Checks a node's arguments, and describes it to the driver. Adding a node and both kinds of update start here."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+
+from cuda.bindings import driver
+from cuda.core._device import Device
+from cuda.core._event import Event
+from cuda.core._launch.config import LaunchConfig
+from cuda.core._launch.host_function import HostFunction
+from cuda.core._launch.kernel import Kernel
+from cuda.core._memory.buffer import Buffer
+from cuda.core._memory.locations import Kind, raw_location, to_driver
+from cuda.core._utils.versions import has_cuda, require_cuda
+from cuda.core.graph import _native
+from cuda.core.graph._native import checked_address, checked_size, resource_of, the_current_context
+from cuda.core.graph._owners import event_owners, kernel_owners, lasting
+from cuda.core.typing import GraphMemoryType
+
+NodeType = driver.CUgraphNodeType
+
+
+class Work:
+    """`owners` maps each part of a node that can be replaced alone to what that part needs."""
+
+    __slots__ = ("arguments", "owners", "params")
+
+    def __init__(self, kind: NodeType, **owners: Any) -> None:
+        self.params = driver.CUgraphNodeParams()
+        self.params.type = kind
+        self.owners = owners
+        self.arguments: object = None  # The driver copies a kernel's arguments, so the node need not keep them.
+
+
+class Operand(NamedTuple):
+    """Memory that a node reads or writes. The size is known only for a `Buffer`."""
+
+    address: int
+    size: int | None = None
+    owner: object = None
+
+    def check_fits(self, extent: int, name: str) -> None:
+        if self.size is not None and extent > self.size:
+            raise ValueError(f"the node would reach {extent} bytes into {name}, which has only {self.size}")
+
+
+def operand(memory: object, owner: object, name: str) -> Operand:
+    if isinstance(memory, Buffer):
+        if owner is not None:
+            raise ValueError(f"{name}_owner is only for an address, and {name} is a Buffer, which is kept anyway")
+        return Operand(memory.handle, memory.size, resource_of(memory))
+    try:
+        address = checked_address(memory, name)
+    except TypeError:
+        raise TypeError(f"{name} must be a Buffer or an address, not {type(memory).__name__}") from None
+    return Operand(address, None, resource_of(owner))
+
+
+def set_shape(params: Any, config: LaunchConfig) -> None:
+    params.gridDimX, params.gridDimY, params.gridDimZ = _native.grid_in_blocks(config)
+    params.blockDimX, params.blockDimY, params.blockDimZ = config.block
+    params.sharedMemBytes = config.shmem_size
+
+
+def kernel_work(config: LaunchConfig, kernel: Kernel, args: Iterable[object]) -> Work:
+    context = the_current_context()
+    packed, slots = _native.pack_arguments(kernel, tuple(args))
+    work = Work(NodeType.CU_GRAPH_NODE_TYPE_KERNEL, call=(kernel_owners(kernel), lasting([*packed.owners, context])))
+    work.arguments = packed
+    params, handle = work.params.kernel, kernel.handle
+    set_shape(params, config)
+    params.kernelParams = slots
+    # Kernel.from_handle also takes a CUfunction.
+    if has_cuda(12030) and driver.cuKernelGetName(handle)[0] == driver.CUresult.CUDA_ERROR_INVALID_HANDLE:
+        params.func = driver.CUfunction(int(handle))
+    else:
+        params.kern = handle
+    return work
+
+
+def memcpy_work(dst: Operand, src: Operand, size: int) -> Work:
+    size, context = checked_size(size, "size"), the_current_context()
+    dst.check_fits(size, "dst")
+    src.check_fits(size, "src")
+    work = Work(NodeType.CU_GRAPH_NODE_TYPE_MEMCPY, dst=dst, src=src, context=resource_of(context))
+    params: Any = work.params.memcpy
+    params.copyCtx = context.handle
+    copy = params.copyParams
+    copy.dstMemoryType = copy.srcMemoryType = driver.CUmemorytype.CU_MEMORYTYPE_UNIFIED
+    copy.dstDevice, copy.srcDevice = dst.address, src.address
+    copy.WidthInBytes, copy.Height, copy.Depth = size, 1, 1
+    return work
+
+
+def fill_pattern(value: Any) -> bytes:
+    if isinstance(value, int):
+        if not 0 <= value < 256:
+            raise OverflowError(f"value must be in range [0, 256), not {value}: pass 2 or 4 bytes for a wider pattern")
+        return bytes([value])
+    try:
+        pattern = bytes(memoryview(value))
+    except TypeError:
+        raise TypeError(f"value must be an int or support the buffer protocol, not {type(value).__name__}") from None
+    if len(pattern) not in (1, 2, 4):
+        raise ValueError(f"value must be 1, 2, or 4 bytes, not {len(pattern)}")
+    return pattern
+
+
+def memset_work(dst: Operand, value: object, width: int, height: int, pitch: int) -> Work:
+    pattern, context = fill_pattern(value), the_current_context()
+    width, height, pitch = checked_size(width, "width"), checked_size(height, "height"), checked_size(pitch, "pitch")
+    dst.check_fits((height - 1) * pitch + width * len(pattern), "dst")
+    work = Work(NodeType.CU_GRAPH_NODE_TYPE_MEMSET, dst=dst, context=resource_of(context))
+    params: Any = work.params.memset
+    params.dst, params.value, params.elementSize = dst.address, int.from_bytes(pattern, "little"), len(pattern)
+    params.width, params.height, params.pitch, params.ctx = width, height, pitch, context.handle
+    return work
+
+
+def host_work(fn: Callable[..., object], user_data: Any) -> Work:
+    function = HostFunction(fn, user_data)
+    work = Work(NodeType.CU_GRAPH_NODE_TYPE_HOST, function=function)
+    work.params.host.fn = driver.CUhostFn(_native.HOST_NODE_FUNCTION)
+    work.params.host.userData = id(function)
+    return work
+
+
+def record_work(event: Event) -> Work:
+    work = Work(NodeType.CU_GRAPH_NODE_TYPE_EVENT_RECORD, event=event_owners(event))
+    work.params.eventRecord.event = event.handle
+    return work
+
+
+def wait_work(event: Event) -> Work:
+    work = Work(NodeType.CU_GRAPH_NODE_TYPE_WAIT_EVENT, event=event_owners(event))
+    work.params.eventWait.event = event.handle
+    return work
+
+
+def child_work(graph: int) -> Work:
+    """The driver clones the graph, with its owners."""
+    work = Work(NodeType.CU_GRAPH_NODE_TYPE_GRAPH)
+    work.params.graph.graph = driver.CUgraph(graph)
+    return work
+
+
+def _read_and_write(device: Device | int) -> driver.CUmemAccessDesc:
+    access = driver.CUmemAccessDesc()
+    access.location = to_driver(Device(device))
+    access.flags = driver.CUmemAccess_flags.CU_MEM_ACCESS_FLAGS_PROT_READWRITE
+    return access
+
+
+def alloc_work(size: int, device: Device | int | None, memory_type: str, peers: Iterable[Device | int] | None) -> Work:
+    choices = [str(member) for member in GraphMemoryType]
+    if memory_type not in choices:
+        raise ValueError(f"Invalid memory_type: {memory_type!r} is not one of {choices}")
+    work = Work(NodeType.CU_GRAPH_NODE_TYPE_MEM_ALLOC)
+    params = work.params.alloc
+    params.bytesize = checked_size(size, "size")
+    is_managed = memory_type == GraphMemoryType.MANAGED
+    if is_managed:
+        require_cuda(13000, "Allocating managed memory in a graph")
+    kind = "CU_MEM_ALLOCATION_TYPE_MANAGED" if is_managed else "CU_MEM_ALLOCATION_TYPE_PINNED"
+    params.poolProps.allocType = getattr(driver.CUmemAllocationType, kind)
+    is_host = memory_type == GraphMemoryType.HOST
+    params.poolProps.location = raw_location(Kind.CU_MEM_LOCATION_TYPE_HOST) if is_host else to_driver(Device(device))
+    if access := [_read_and_write(peer) for peer in peers or ()]:
+        params.accessDescs, params.accessDescCount = access, len(access)
+    return work
+
+
+def free_work(dptr: int) -> Work:
+    work = Work(NodeType.CU_GRAPH_NODE_TYPE_MEM_FREE)
+    work.params.free.dptr = driver.CUdeviceptr(checked_address(dptr, "dptr"))
+    return work
