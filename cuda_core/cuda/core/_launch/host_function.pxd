@@ -1,10 +1,11 @@
-from cuda.bindings cimport cydriver
+# The bindings' CUhostFn is not declared nogil, so it could not be called without the GIL.
+ctypedef void (*NativeFunction)(void*) noexcept nogil
 
 
 cdef class HostFunction:
     cdef object function
     cdef bytearray payload
-    cdef cydriver.CUhostFn native  # NULL for a Python callable.
+    cdef NativeFunction native  # NULL for a Python callable.
     cdef void* user_data
 
 

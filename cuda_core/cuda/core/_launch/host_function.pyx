@@ -5,6 +5,7 @@ from cpython.ref cimport Py_DECREF, Py_INCREF
 from libc.stdint cimport uintptr_t
 from libc.string cimport memcpy
 
+from cuda.bindings cimport cydriver
 from cuda.core._driver_threads cimport drop_later, drop_pending, enter_callback, leave_callback
 from cuda.core._resource cimport Resource, enter_context, leave_context
 from cuda.core._stream cimport Capturer, as_stream, is_capturing, keep_if_building
@@ -56,7 +57,7 @@ cdef class HostFunction:
 
     def __cinit__(self, fn, user_data):
         self.function = fn
-        self.native = <cydriver.CUhostFn>native_address(fn)
+        self.native = <NativeFunction>native_address(fn)
         if self.native == NULL:
             if not callable(fn):
                 raise TypeError(f"fn must be callable, not {type(fn).__name__}")
@@ -103,7 +104,7 @@ def host_launch(stream, fn, *, user_data=None):
     """
     cdef Resource queue = as_stream(stream)
     cdef HostFunction function = HostFunction(fn, user_data)
-    cdef cydriver.CUhostFn run = run_once
+    cdef NativeFunction run = run_once
     cdef int status
     drop_pending()
     cdef bint was_entered = enter_context(queue.context)
