@@ -1,9 +1,16 @@
+from typing import Self
+
 from cuda.bindings import driver
 from cuda.core._context import Context
 from cuda.core._device import Device
+from cuda.core._ipc.events import IPCEventDescriptor
 from cuda.core._resource import Holder
 
 class Event(Holder):
+    @classmethod
+    def from_ipc_descriptor(cls, ipc_descriptor: IPCEventDescriptor) -> Self: ...
+    @property
+    def ipc_descriptor(self) -> IPCEventDescriptor: ...
     def __sub__(self, other: Event, /) -> float: ...
     def sync(self) -> None: ...
     @property

@@ -3,7 +3,7 @@
 from libc.stdint cimport uintptr_t
 
 from cuda.bindings cimport cydriver
-from cuda.core._context cimport Context, device_of
+from cuda.core._context cimport Context, device_of, required_context
 from cuda.core._resource cimport enter_context, handle_or_null, hold, leave_context, live, new_resource
 from cuda.core._utils.status cimport check
 
@@ -47,6 +47,23 @@ cdef class Event(Holder):
 
     def __init__(self, *args, **kwargs):
         raise RuntimeError("an Event cannot be made directly: use Stream.record() or Device.create_event()")
+
+    @classmethod
+    def from_ipc_descriptor(cls, ipc_descriptor):
+        """Open another process's event, in the current context or else in that of the event's device."""
+        from cuda.core._ipc.events import open_event
+
+        cdef uintptr_t handle = open_event(ipc_descriptor)
+        cdef Event event = <Event>hold(cls, new_resource(handle, destroy_event, required_context(), ipc_descriptor))
+        event.flags = event_flags({"ipc_enabled": True, "blocking_sync": ipc_descriptor.is_blocking_sync})
+        return event
+
+    def __reduce__(self):
+        if not self.is_ipc_enabled:
+            raise TypeError("an Event belongs to this process, and cannot be pickled, unless it has ipc_enabled")
+        from cuda.core._pickling import pickled
+
+        return pickled("event", self.ipc_descriptor)
 
     def __sub__(self, other):
         if not isinstance(other, Event):
@@ -98,6 +115,23 @@ cdef class Event(Holder):
     def is_ipc_enabled(self):
         """Whether the driver lets other processes open the event."""
         return self.flags & cydriver.CU_EVENT_INTERPROCESS != 0
+
+    @property
+    def ipc_descriptor(self):
+        """What another process needs to open the event."""
+        from cuda.core._ipc.events import describe_event
+
+        cdef Resource event = live(self)
+        if not self.is_ipc_enabled:
+            raise RuntimeError("this Event is not IPC-enabled: make it with the option ipc_enabled")
+        # Only the process that made an event can describe it, so an opened one keeps the descriptor that it came from.
+        if event.owner is None:
+            was_entered = enter_context(event.context)
+            try:
+                event.owner = describe_event(event.handle, self.is_blocking_sync, device_of(event.context))
+            finally:
+                leave_context(was_entered)
+        return event.owner
 
     @property
     def handle(self):

@@ -1,11 +1,13 @@
 """The options of streams, events and pools. Wherever one is taken, so is a dict of its fields."""
 
 from dataclasses import dataclass
+from enum import StrEnum
 from typing import TypeVar
 
 from cuda.core.typing import ManagedMemoryLocationType
 
 _Options = TypeVar("_Options")
+_Choice = TypeVar("_Choice", bound=StrEnum)
 
 
 def read_options(kind: type[_Options], options: object) -> _Options:
@@ -14,6 +16,22 @@ def read_options(kind: type[_Options], options: object) -> _Options:
     if isinstance(options, dict):
         return kind(**options)
     raise TypeError(f"options must be a {kind.__name__} or a dict of its fields, not {type(options).__name__}")
+
+
+def read_choice(kind: type[_Choice], value: object, name: str) -> _Choice:
+    for member in kind:
+        if value == member:
+            return member
+    raise ValueError(f"{name} must be one of {', '.join(repr(member.value) for member in kind)}, not {value!r}")
+
+
+def read_count(value: object, name: str, minimum: int = 0) -> int:
+    if not hasattr(value, "__index__"):
+        raise TypeError(f"{name} must be an integer, not {type(value).__name__}")
+    count: int = value.__index__()
+    if count < minimum:
+        raise ValueError(f"{name} must be >= {minimum}, not {count}")
+    return count
 
 
 @dataclass

@@ -1,11 +1,16 @@
 """The enums, protocols and aliases in cuda.core's signatures. An enum member's string is accepted in its place."""
 
+from collections.abc import Sequence
 from enum import StrEnum
-from typing import Literal, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Literal, Protocol, TypeAlias
 
 from cuda.bindings import driver
 
+if TYPE_CHECKING:
+    from cuda.core._partition import SMResource, WorkqueueResource
+
 DevicePointerType: TypeAlias = driver.CUdeviceptr | int | None
+DeviceResourcesType: TypeAlias = Sequence["SMResource | WorkqueueResource"]
 ProcessStateType: TypeAlias = Literal["running", "locked", "checkpointed", "failed"]
 
 

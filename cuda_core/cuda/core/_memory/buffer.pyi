@@ -2,6 +2,7 @@ from typing import Any, Self
 
 from _typeshed import ReadableBuffer
 
+from cuda.core._ipc.buffers import IPCBufferDescriptor
 from cuda.core._memory.copying import CopyOptions
 from cuda.core._resource import Holder
 from cuda.core.typing import DevicePointerType, IsStreamType
@@ -29,6 +30,14 @@ class Buffer(Holder):
         *,
         stream: IsStreamType | None = None,
     ) -> Self: ...
+    @classmethod
+    def from_ipc_descriptor(
+        cls, mr: MemoryResource, ipc_descriptor: IPCBufferDescriptor, *, stream: IsStreamType
+    ) -> Buffer: ...
+    @property
+    def ipc_descriptor(self) -> IPCBufferDescriptor: ...
+    @property
+    def is_mapped(self) -> bool: ...
     def close(self, stream: IsStreamType | None = None) -> None: ...
     def set_deallocation_stream(self, stream: IsStreamType) -> None: ...
     def copy_to(

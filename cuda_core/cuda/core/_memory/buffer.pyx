@@ -214,6 +214,22 @@ cdef class Buffer(Holder):
             memory.release = return_to_memory_resource
         return hold(cls, memory)
 
+    @classmethod
+    def from_ipc_descriptor(cls, mr, ipc_descriptor, *, stream):
+        """Open another process's buffer. `mr` is its mapped pool, or a `VirtualMemoryResource` for its device.
+
+        Releasing the result waits for `stream`.
+        """
+        from cuda.core._ipc.buffers import open_buffer
+
+        as_stream(stream)
+        return open_buffer(mr, ipc_descriptor, stream)
+
+    def __reduce__(self):
+        from cuda.core._pickling import pickled
+
+        return pickled("buffer", live(self).memory_resource, self.ipc_descriptor)
+
     def close(self, stream=None):
         """Give up the memory, in the order of `stream` or else of the deallocation stream.
 
@@ -310,6 +326,20 @@ cdef class Buffer(Holder):
         """The `owner` given to `from_handle`, or None."""
         cdef Resource memory = peek(self)
         return None if memory is None or memory.memory_resource is not None else memory.owner
+
+    @property
+    def ipc_descriptor(self):
+        """What another process needs to open the buffer."""
+        from cuda.core._ipc.buffers import describe_buffer
+
+        return describe_buffer(self, live(self).memory_resource)
+
+    @property
+    def is_mapped(self):
+        """Whether the memory is another process's. False once closed."""
+        from cuda.core._memory.backing import backing_of
+
+        return peek(self) is not None and getattr(backing_of(self), "is_mapped", False)
 
     @property
     def device_id(self):

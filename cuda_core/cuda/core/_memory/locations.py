@@ -6,6 +6,9 @@ from cuda.core._host import Host
 
 Location = Device | Host
 Kind = driver.CUmemLocationType
+NO_ACCESS = driver.CUmemAccess_flags.CU_MEM_ACCESS_FLAGS_PROT_NONE
+READ = driver.CUmemAccess_flags.CU_MEM_ACCESS_FLAGS_PROT_READ
+READ_WRITE = driver.CUmemAccess_flags.CU_MEM_ACCESS_FLAGS_PROT_READWRITE
 
 
 def raw_location(kind: Kind, number: int = 0) -> driver.CUmemLocation:
@@ -27,6 +30,13 @@ def to_driver(location: object, name: str = "location") -> driver.CUmemLocation:
     if location.numa_id is None:
         return raw_location(Kind.CU_MEM_LOCATION_TYPE_HOST)
     return raw_location(Kind.CU_MEM_LOCATION_TYPE_HOST_NUMA, location.numa_id)
+
+
+def access_for(location: driver.CUmemLocation, flags: driver.CUmemAccess_flags) -> driver.CUmemAccessDesc:
+    access = driver.CUmemAccessDesc()
+    access.location = location
+    access.flags = flags
+    return access
 
 
 def from_driver(kind: int, number: int) -> Location | None:

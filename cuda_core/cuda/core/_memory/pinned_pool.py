@@ -1,17 +1,20 @@
 """Pools of page-locked host memory."""
 
 import functools
-from typing import Any
+from typing import TYPE_CHECKING, Any, Self
 
 from cuda.bindings import driver
 from cuda.core._device import Device
 from cuda.core._host import Host
-from cuda.core._memory.locations import nearest_numa_node, to_driver
-from cuda.core._memory.pool import MemoryPool, RelaxedCapture
+from cuda.core._memory.locations import READ_WRITE, access_for, nearest_numa_node, to_driver
+from cuda.core._memory.pool import RelaxedCapture, ShareablePool
 from cuda.core._memory.pool_setup import PINNED, create_pool, current_pool
 from cuda.core._options import PinnedMemoryResourceOptions, read_options
 from cuda.core._utils.cuda_utils import handle_return
 from cuda.core._utils.versions import has_cuda, require_driver
+
+if TYPE_CHECKING:
+    from cuda.core._ipc.handles import IPCAllocationHandle
 
 
 @functools.cache
@@ -30,7 +33,7 @@ def _check_support(device: Device, numa_id: int | None) -> None:
         raise RuntimeError(f"{device} does not support this kind of host memory pool: use LegacyPinnedMemoryResource")
 
 
-class PinnedMemoryResource(MemoryPool):
+class PinnedMemoryResource(ShareablePool):
     """Page-locked memory from the host's current pool or, given `options`, from a new pool.
 
     The host, and the device that is current when the resource is made, can use its buffers.
@@ -45,15 +48,26 @@ class PinnedMemoryResource(MemoryPool):
             self._adopt(current_pool(location, PINNED) if has_cuda(13000) else _stand_in_pool(), False)
         else:
             self._adopt(create_pool(location, PINNED, chosen.max_size, chosen.ipc_enabled), True, chosen.ipc_enabled)
-        access = driver.CUmemAccessDesc()
-        access.location = to_driver(device)
-        access.flags = driver.CUmemAccess_flags.CU_MEM_ACCESS_FLAGS_PROT_READWRITE
+        self._open_to(device)
+
+    @classmethod
+    def from_allocation_handle(cls, alloc_handle: "int | IPCAllocationHandle") -> Self:
+        """Map another process's pool for the current device. A plain file descriptor stays the caller's to close."""
+        from cuda.core._ipc.pools import map_pool
+
+        blank = cls.__new__(cls)
+        blank._host = Host()
+        pool = map_pool(blank, Device(), alloc_handle)
+        pool._open_to(Device())
+        return pool
+
+    def _open_to(self, device: Device) -> None:
         with RelaxedCapture():
-            handle_return(driver.cuMemPoolSetAccess(self.handle, [access], 1))
+            handle_return(driver.cuMemPoolSetAccess(self.handle, [access_for(to_driver(device), READ_WRITE)], 1))
 
     @property
     def numa_id(self) -> int:
-        """The memory's NUMA node, or -1 if the system places it."""
+        """The memory's NUMA node, or -1 if the system or another process places it."""
         return -1 if self._host.numa_id is None else self._host.numa_id
 
     @property

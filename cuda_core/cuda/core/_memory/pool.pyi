@@ -1,8 +1,12 @@
+from collections.abc import Iterable
 from typing import Any, Self
+from uuid import UUID
 
 from cuda.bindings import driver
 from cuda.core._device import Device
+from cuda.core._ipc.handles import IPCAllocationHandle
 from cuda.core._memory.buffer import Buffer, MemoryResource
+from cuda.core._memory.peer_access import PeerAccess
 from cuda.core._memory.pool_setup import PoolAttributes
 from cuda.core._options import DeviceMemoryResourceOptions
 
@@ -11,6 +15,7 @@ class RelaxedCapture:
     def __exit__(self, exc_type: object, exc_value: object, traceback: object) -> None: ...
 
 class MemoryPool(MemoryResource):
+    _uuid: UUID | None
     def _adopt(
         self,
         handle: driver.CUmemoryPool | int,
@@ -33,8 +38,26 @@ class MemoryPool(MemoryResource):
     def handle(self) -> driver.CUmemoryPool: ...
     @property
     def attributes(self) -> PoolAttributes: ...
+    @property
+    def is_mapped(self) -> bool: ...
+    @property
+    def uuid(self) -> UUID | None: ...
 
-class DeviceMemoryResource(MemoryPool):
+class ShareablePool(MemoryPool):
+    def _adopt_mapped(self, handle: driver.CUmemoryPool, allocation_handle: IPCAllocationHandle) -> None: ...
+    @staticmethod
+    def from_registry(uuid: UUID) -> ShareablePool: ...
+    def register(self, uuid: UUID) -> Self: ...
+    @property
+    def allocation_handle(self) -> IPCAllocationHandle: ...
+
+class DeviceMemoryResource(ShareablePool):
     def __init__(
         self, device_id: Device | int, options: DeviceMemoryResourceOptions | dict[str, Any] | None = None
     ) -> None: ...
+    @classmethod
+    def from_allocation_handle(cls, device_id: Device | int, alloc_handle: int | IPCAllocationHandle) -> Self: ...
+    @property
+    def peer_accessible_by(self) -> PeerAccess: ...
+    @peer_accessible_by.setter
+    def peer_accessible_by(self, devices: Iterable[Device | int]) -> None: ...

@@ -52,6 +52,8 @@ cdef class MemoryPool(MemoryResource):
     cdef type buffer_type
     cdef readonly bint is_handle_owned
     cdef readonly bint is_ipc_enabled
+    cdef readonly bint is_mapped
+    cdef public object _uuid
 
     def __cinit__(self):
         self.pool = Holder.__new__(Holder)
@@ -78,6 +80,8 @@ cdef class MemoryPool(MemoryResource):
         cdef Resource memory = new_resource(0, NULL, None, pool)
         cdef cydriver.CUdeviceptr address = 0
         cdef int status
+        if self.is_mapped:
+            raise TypeError("a mapped pool belongs to another process, and cannot allocate: it only opens buffers")
         memory.size = as_size(size, "size")
         memory.memory_resource = self
         memory.is_reachable = True
@@ -144,6 +148,11 @@ cdef class MemoryPool(MemoryResource):
         return CUmemoryPool(handle_or_null(self.pool))
 
     @property
+    def uuid(self):
+        """What names a shared pool in every process, or None."""
+        return self._uuid
+
+    @property
     def attributes(self):
         """The pool's settings and counters."""
         from cuda.core._memory.pool_setup import PoolAttributes
@@ -155,6 +164,64 @@ cdef class MemoryPool(MemoryResource):
     def is_device_accessible(self):
         """True."""
         return True
+
+
+cdef class ShareablePool(MemoryPool):
+    """A pool whose buffers other processes can open, if it has `ipc_enabled`."""
+
+    cdef object shared_handle
+
+    def _adopt(self, handle, bint is_owned, bint is_ipc_enabled=False, type buffer_type=None):
+        MemoryPool._adopt(self, handle, is_owned, is_ipc_enabled, buffer_type)
+        if is_ipc_enabled:
+            self.share_through(sharing().export_pool(handle))
+
+    def _adopt_mapped(self, handle, allocation_handle):
+        MemoryPool._adopt(self, handle, True, True)
+        self.is_mapped = True
+        self.share_through(allocation_handle)
+
+    cdef share_through(self, allocation_handle):
+        self.shared_handle = allocation_handle
+        self._uuid = allocation_handle.uuid
+        sharing().send_with_handle(type(self))
+
+    def _export_buffer(self, buffer):
+        return sharing().export_buffer(buffer)
+
+    def _import_buffer(self, descriptor, stream):
+        return sharing().import_buffer(self, self.live_pool(), descriptor, stream)
+
+    @staticmethod
+    def from_registry(uuid):
+        """Return the mapped pool that is registered under `uuid` in this process."""
+        return sharing().registered_pool(uuid)
+
+    def register(self, uuid):
+        """Let buffers of the pool called `uuid` be unpickled here. Return the first pool that was registered so."""
+        return sharing().register_pool(self, uuid)
+
+    def close(self):
+        """Stop allocating and sharing. A pool that was made or mapped here goes once its last buffer is released."""
+        MemoryPool.close(self)
+        self.shared_handle = None
+
+    def __reduce__(self):
+        return sharing().pickle_by_uuid(self) if self.is_ipc_enabled else MemoryPool.__reduce__(self)
+
+    @property
+    def allocation_handle(self):
+        """The file descriptor with which another process maps the pool."""
+        handle = self.shared_handle
+        self.live_pool()
+        sharing().require_ipc(self)
+        return handle
+
+
+cdef object sharing():
+    from cuda.core._ipc import pools
+
+    return pools
 
 
 cdef uintptr_t current_pool(int device_id) except 0:
@@ -170,7 +237,7 @@ cdef uintptr_t current_pool(int device_id) except 0:
     return <uintptr_t>pool
 
 
-cdef class DeviceMemoryResource(MemoryPool):
+cdef class DeviceMemoryResource(ShareablePool):
     """Device memory from the device's current pool or, given `options`, from a new pool."""
 
     cdef readonly int device_id
@@ -183,6 +250,25 @@ cdef class DeviceMemoryResource(MemoryPool):
             from cuda.core._memory.pool_setup import create_device_pool
 
             create_device_pool(self, options)
+
+    @classmethod
+    def from_allocation_handle(cls, device_id, alloc_handle):
+        """Map another process's pool, which is on `device_id`. A plain file descriptor stays the caller's to close."""
+        cdef DeviceMemoryResource pool = cls.__new__(cls)
+        pool.device_id = Device(device_id).device_id
+        return sharing().map_pool(pool, Device(device_id), alloc_handle)
+
+    @property
+    def peer_accessible_by(self):
+        """A live set of the other devices that can use the pool's buffers. Assign to it to replace them all."""
+        from cuda.core._memory.peer_access import PeerAccess
+
+        self.live_pool()
+        return PeerAccess(self)
+
+    @peer_accessible_by.setter
+    def peer_accessible_by(self, devices):
+        self.peer_accessible_by.replace(devices)
 
     @property
     def is_host_accessible(self):

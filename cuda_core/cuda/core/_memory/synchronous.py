@@ -13,17 +13,17 @@ if TYPE_CHECKING:
     from cuda.core.typing import DevicePointerType, IsStreamType
 
 
-def _finish_work(stream: IsStreamType | None) -> None:
+def finish_work(stream: IsStreamType | None) -> None:
     if stream is not None:
         with StreamScope(stream) as scope:
             handle_return(driver.cuStreamSynchronize(scope.handle))
 
 
-def _check_request(size: int, stream: IsStreamType | None) -> None:
+def check_request(size: int, stream: IsStreamType | None, name: str = "size") -> None:
     if stream is not None:
         StreamScope(stream)
     if size < 0:
-        raise OverflowError(f"size must not be negative, and is {size}")
+        raise OverflowError(f"{name} must not be negative, and is {size}")
 
 
 class LegacyPinnedMemoryResource(MemoryResource):
@@ -31,14 +31,14 @@ class LegacyPinnedMemoryResource(MemoryResource):
 
     def allocate(self, size: int, *, stream: IsStreamType | None = None) -> Buffer:
         """The buffer can be used at once. `stream` is only checked, and only lends its context."""
-        _check_request(size, stream)
+        check_request(size, stream)
         with StreamScope(default_stream() if stream is None else stream):
             return Buffer.from_handle(handle_return(driver.cuMemAllocHost(size)) if size else 0, size, self)
 
     def deallocate(self, ptr: DevicePointerType, size: int, *, stream: IsStreamType | None = None) -> None:
         """Wait for `stream`, and free the memory."""
         if size:
-            _finish_work(stream)
+            finish_work(stream)
             handle_return(driver.cuMemFreeHost(int(ptr or 0)))
 
     @property
@@ -61,13 +61,13 @@ class SynchronousDeviceMemoryResource(MemoryResource):
         self._device = device
 
     def allocate(self, size: int, *, stream: IsStreamType | None = None) -> Buffer:
-        _check_request(size, stream)
+        check_request(size, stream)
         with self._device:
             return Buffer.from_handle(handle_return(driver.cuMemAlloc(size)) if size else 0, size, self)
 
     def deallocate(self, ptr: DevicePointerType, size: int, *, stream: IsStreamType | None = None) -> None:
         if size:
-            _finish_work(stream)
+            finish_work(stream)
             handle_return(driver.cuMemFree(ptr))
 
     @property

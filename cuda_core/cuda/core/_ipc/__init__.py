@@ -1,0 +1,1 @@
+"""Sharing pools, buffers and events between processes."""

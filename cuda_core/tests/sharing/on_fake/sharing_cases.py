@@ -1,0 +1,238 @@
+"""Runs on fake_driver.c, which has several devices, fabric handles and CUDA 13.1's partitioning."""
+
+import ctypes
+import gc
+import os
+import pickle
+import uuid
+from multiprocessing.reduction import ForkingPickler
+from pathlib import Path
+
+import pytest
+
+from cuda.bindings import driver
+from cuda.core import (
+    Buffer,
+    ContextOptions,
+    CUDAError,
+    Device,
+    DeviceMemoryResource,
+    SMResourceOptions,
+    VirtualMemoryResource,
+    WorkqueueResourceOptions,
+)
+from cuda.core._ipc.handles import IPCAllocationHandle
+from cuda.core._memory.virtual.descriptors import VirtualMemoryFabricBufferDescriptor, VirtualMemoryFdBufferDescriptor
+from cuda.core._pickling import _READERS, restore
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+FAKE = ctypes.CDLL("libcuda.so.1")
+MIB = 1 << 20
+POOL_UUID = uuid.UUID(int=7)
+needs_cuda_13 = pytest.mark.skipif(driver.CUDA_VERSION < 13010, reason="the bindings are for CUDA 12")
+
+
+def counter(name):
+    return ctypes.c_int.in_dll(FAKE, name)
+
+
+def integers(name, count):
+    return list((ctypes.c_int * count).in_dll(FAKE, name))
+
+
+def live():
+    names = ("chunks", "reservations", "mappings", "green_contexts", "imports")
+    return [counter(f"live_{name}").value for name in names]
+
+
+@pytest.fixture(autouse=True)
+def nothing_leaks():
+    Device(0).set_current()
+    yield
+    gc.collect()
+    assert live() == [0] * 5
+
+
+def test_each_change_of_peers_is_one_call():
+    pool = DeviceMemoryResource(0, {})
+    peers = pool.peer_accessible_by
+    for change, expected in (
+        (lambda: peers.update([1], [Device(2), 0]), {1, 2}),
+        (lambda: peers.discard(1), {2}),
+        (lambda: peers.__ixor__({1, 2}), {1}),
+        (lambda: peers.add(Device(2)), {1, 2}),
+        (lambda: peers.__iand__({2, 3, "other"}), {2}),
+        (lambda: setattr(pool, "peer_accessible_by", [1]), {1}),
+        (lambda: peers.__ior__({2}), {1, 2}),
+        (lambda: peers.__isub__({Device(2), 9}), {1}),
+        (peers.clear, set()),
+    ):
+        calls = counter("pool_access_calls").value
+        change()
+        assert peers == {Device(each) for each in expected} and len(peers) == len(expected)
+        assert (1 in peers, counter("pool_access_calls").value) == (1 in expected, calls + 1)
+
+
+@pytest.mark.parametrize(
+    ("peers", "error", "message"),
+    [([2, 3], ValueError, "device 3 cannot access"), ([None], TypeError, "not None"), (2, TypeError, "iterable")],
+)
+def test_a_bad_peer_changes_nothing(peers, error, message):
+    pool = DeviceMemoryResource(0, {})
+    pool.peer_accessible_by |= {1}
+    with pytest.raises(error, match=message):
+        pool.peer_accessible_by = peers
+    assert list(pool.peer_accessible_by) == [Device(1)]
+
+
+def test_peers_of_virtual_memory():
+    resource = VirtualMemoryResource(1, {"peers": iter([2, 1]), "peer_access": "r"})
+    assert pickle.loads(pickle.dumps(resource)).allocate(1).device_id == 1
+    assert integers("mapping_access", 4) == [0, 3, 1, 0]
+
+
+@pytest.mark.parametrize("failing_call", [1, 3, 4, 5, 6, 7])
+def test_a_failed_growth_leaves_nothing_behind(failing_call):
+    resource = VirtualMemoryResource(0)
+    buffer = resource.allocate(1)
+    counter("calls_until_failure").value = failing_call
+    with pytest.raises(CUDAError):
+        resource.modify_allocation(buffer, 4 * MIB)
+    assert live()[:3] == [1, 1, 1] and buffer.size == 2 * MIB
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"allocation_type": "managed"},
+        {"location_type": "moon"},
+        {"location_type": "host"},
+        {"location_type": "host_numa"},
+        {"location_type": "host_numa_current"},
+        {"handle_type": "win32"},
+        {"granularity": None},
+        {"addr_align": 3},
+        {"addr_hint": -1},
+        {"peers": [3]},
+        {"self_access": "w"},
+        {"numa_id": 0},
+    ],
+    ids=str,
+)
+def test_a_bad_option_is_named(options):
+    with pytest.raises(ValueError, match=next(iter(options))):
+        VirtualMemoryResource(0, options)
+
+
+def test_fabric_handles_take_plain_pickle():
+    resource = VirtualMemoryResource(1, {"handle_type": "fabric"})
+    buffer = resource.modify_allocation(resource.allocate(1), 6 * MIB)
+    descriptor, copy = buffer.ipc_descriptor, pickle.loads(pickle.dumps(buffer))
+    assert (copy.size, copy.is_mapped, copy.device_id, live()[0]) == (6 * MIB, True, 1, 4)
+    assert (descriptor.handles, descriptor.owner_uuid) == ((b"\2" * 64,) * 2, Device(1).uuid)
+    odd = type(descriptor).from_handles(descriptor.handles, [1, 1])
+    for mr, given, message in (
+        (VirtualMemoryResource(0, {"handle_type": "fabric"}), descriptor, "memory is on <Device 1"),
+        (VirtualMemoryResource(1), descriptor, "handle_type"),
+        (resource, odd, "granularity"),
+    ):
+        with pytest.raises(ValueError, match=message):
+            Buffer.from_ipc_descriptor(mr, given, stream=Device().default_stream)
+
+
+@pytest.mark.parametrize(
+    ("handles", "sizes", "size"),
+    [([b"x"], [1], 1), ([bytes(64)], [], 0), ([bytes(64)], [0], 0), ([bytes(64)], [1], 2), ([], [], -1)],
+)
+def test_a_bad_descriptor_is_refused(handles, sizes, size):
+    with pytest.raises(ValueError, match=r"size|handles"):
+        VirtualMemoryFabricBufferDescriptor.from_handles(handles, sizes, size=size)
+
+
+@needs_cuda_13
+def test_a_structured_split():
+    options = SMResourceOptions([8, None], coscheduled_sm_count=[4, 2], preferred_coscheduled_sm_count=8)
+    options.backfill = [False, True]
+    groups, rest = Device(0).resources.sm.split(options)
+    assert [(each.sm_count, each.coscheduled_alignment, each.flags) for each in groups] == [(8, 4, 0), (32, 2, 1)]
+    assert (integers("last_groups", 20)[:4], integers("last_groups", 20)[16:]) == ([8, 4, 8, 0], [0, 2, 8, 1])
+    with pytest.raises(ValueError, match="no multiprocessors"):
+        Device(0).create_context(ContextOptions([rest]))
+
+
+@needs_cuda_13
+def test_work_queues():
+    device = Device(1)
+    queues = device.resources.workqueue
+    assert (queues.sharing_scope, queues.concurrency_limit, queues.device) == ("device_ctx", 8, device)
+    queues.configure(WorkqueueResourceOptions(sharing_scope="green_ctx_balanced"))
+    queues.configure({"concurrency_limit": 3})
+    granted = device.create_context(ContextOptions([device.resources.sm, queues])).resources.workqueue
+    assert (granted.sharing_scope, granted.concurrency_limit) == ("green_ctx_balanced", 3)
+    for name, value in (("sharing_scope", "all"), ("concurrency_limit", 0)):
+        with pytest.raises(ValueError, match=name):
+            WorkqueueResourceOptions(**{name: value})
+
+
+def test_a_green_context_goes_after_its_streams_even_in_a_cycle():
+    whole = Device(1).resources.sm
+    assert (whole.min_partition_size, whole.coscheduled_alignment) == (4, 2)
+    with pytest.raises(ValueError, match="of device 1, not of device 0"):
+        Device(0).create_context(ContextOptions([whole]))
+    with Device(1).create_context(ContextOptions([whole])) as context:
+        cycle = [context.create_stream()]
+    cycle.append(cycle)
+    assert cycle[0].device == Device(1) and counter("live_green_contexts").value == 1
+    del cycle
+    gc.collect()
+    assert counter("live_green_contexts").value == 0
+
+
+class AnyFile:
+    """Stands for the duplicate that `multiprocessing` makes, which cannot be stored."""
+
+    def detach(self):
+        return os.open(os.devnull, os.O_RDONLY)
+
+
+def stored_pickles():
+    lines = Path(__file__).with_name("version_1_pickles.txt").read_text().splitlines()
+    return {name: text.encode().decode("unicode_escape").encode("latin-1") for name, text in map(str.split, lines)}
+
+
+def test_stored_version_1_pickles_open():
+    stored = stored_pickles()
+    assert stored.keys() == _READERS.keys()
+    pool = pickle.loads(stored["pool"])
+    assert (pool.device_id, pool.uuid, pool.is_mapped) == (1, POOL_UUID, True)
+    opened = {name: pickle.loads(data) for name, data in stored.items()}
+    assert opened["registered_pool"] is opened["pool"] is opened["buffer"].memory_resource is pool
+    assert opened["allocation_handle"].uuid == POOL_UUID
+    assert opened["buffer"].ipc_descriptor == opened["pool_buffer_descriptor"]
+    assert (opened["buffer"].size, opened["pool_buffer_descriptor"].payload) == (100, b"b" * 64)
+    assert opened["event"].is_blocking_sync and opened["event"].ipc_descriptor == opened["event_descriptor"]
+    assert bytes((ctypes.c_char * 64).in_dll(FAKE, "last_opened")) == b"e" * 64
+    assert (opened["fd_descriptor"].sizes, opened["fd_descriptor"].size) == ((2 * MIB,), 5)
+    assert (opened["fabric_descriptor"].handles, opened["fabric_descriptor"].size) == ((b"f" * 64,), 5)
+    resource = opened["virtual_resource"]
+    assert (resource.device_id, resource.config.peers, resource.config.peer_access) == (1, (2,), "r")
+
+
+@pytest.mark.parametrize(("form", "version"), [("buffer", 2), ("buffer", 0), ("hologram", 1)])
+def test_a_pickle_from_a_later_release_says_so(form, version):
+    with pytest.raises(pickle.UnpicklingError, match=f"version {version} of '{form}'"):
+        restore(form, version)
+
+
+def test_a_handle_owns_its_file():
+    with open(os.devnull) as file:
+        descriptor = VirtualMemoryFdBufferDescriptor.from_fds([file.fileno()], [2 * MIB])
+    (handle,) = pickle.loads(ForkingPickler.dumps(descriptor)).handles
+    fd = int(handle)
+    assert isinstance(handle, IPCAllocationHandle) and not os.get_inheritable(fd) and fd not in descriptor.fds
+    handle.close()
+    with pytest.raises(OSError, match="Bad file"):
+        os.fstat(fd)
+    with pytest.raises(RuntimeError, match="closed"):
+        int(handle)
