@@ -12,7 +12,6 @@ extern "C" {
 __global__ void add(int* total, int amount) { atomicAdd(total, amount); }
 __global__ void append(int* digits, int digit) { *digits = *digits * 10 + digit; }
 __global__ void add_from(int* total, const int* amount) { *total += *amount; }
-__global__ void wait_for(volatile int* flag) { while (!*flag) {} }
 }
 """
 CONDITION_SOURCE = """
@@ -45,7 +44,7 @@ def run(graph, stream, times=1):
     stream.sync()
 
 
-def is_released(reference, patience=10.0):
+def is_released(reference, patience=5.0):
     """The driver releases a graph's owners on a thread of its own, some time after the last use."""
     deadline = time.monotonic() + patience
     while reference() is not None and time.monotonic() < deadline:

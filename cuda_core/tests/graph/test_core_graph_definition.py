@@ -52,22 +52,38 @@ def test_edges_are_sets_that_edit_the_graph(definition, stream, cells):
     one, two, three = (append(definition, cells, digit) for digit in (1, 2, 3))
     one.succ.add(two)
     one.succ.add(two)
-    three.pred |= {two}
+    three.pred = {two}
     assert result(definition, stream, cells) == 123 and two in one.succ and one not in three.pred
     two.succ.discard(three)
     two.pred = [three]
     one.pred.update([two, three])
     assert result(definition, stream, cells) == 321 and len(one.pred) == 2
-    one.pred -= {three}
+    one.pred.remove(three)
     assert one.pred == {two}
     three.succ.clear()
     assert definition.edges() == {(two, one)}
+
+
+@pytest.mark.ours_only
+def test_edges_are_edited_in_place(definition):
+    one, two, three = (definition.empty() for _ in range(3))
+    one.succ |= {two, three}
+    one.succ -= {two}
+    assert definition.edges() == {(one, three)}
 
 
 def test_a_cycle_is_refused(definition):
     first = definition.empty()
     first.join().succ.add(first)
     with pytest.raises((CUDAError, RuntimeError)):
+        definition.instantiate()
+
+
+@pytest.mark.ours_only
+def test_a_refused_graph_says_why(definition):
+    definition.create_condition()
+    definition.empty()
+    with pytest.raises(RuntimeError, match="condition that no conditional node uses"):
         definition.instantiate()
 
 
@@ -98,7 +114,7 @@ def test_allocation_fill_copy_and_free(definition, stream, cells):
 
 def test_an_allocation_names_its_peers(definition, device):
     assert definition.allocate(8, device=device, peer_access=[device]).peer_access == (0,)
-    with pytest.raises(ValueError, match="memory_type"):
+    with pytest.raises(ValueError, match="disk"):
         definition.allocate(8, memory_type="disk")
 
 

@@ -134,43 +134,42 @@ def test_a_changed_node_lets_go_once_no_executable_has_it(device, change):
 
 
 @pytest.mark.parametrize("change", ["close", "update", "update_node"])
-def test_a_launch_in_flight_keeps_its_owners(device, stream, pinned, change):
-    gate = pinned(1, numpy.int32)
-
-    def gated():
-        definition = GraphDefinition()
-        return definition, *adding(definition.launch(ONE, kernel("wait_for"), gate))
-
-    definition, node, reference = gated()
-    graph, (replacement, _, replacing) = definition.instantiate(), gated()
+def test_a_launch_in_flight_keeps_its_owners(stream, pinned, stall, change):
+    cells, totals_at_release = pinned(2, numpy.int32), []
+    # Freeing real memory would wait for the device, and so hide an early release.
+    used, spare = cells[:1], cells[1:]
+    reference = weakref.ref(used, lambda _: totals_at_release.append(cells[0]))
+    node = GraphDefinition().launch(ONE, kernel("add"), spare if change == "update_node" else used, 1)
+    graph = node.graph.instantiate()
     if change == "update_node":
-        buffer, reference = watched()
-        graph[node].update(config=ONE, kernel=kernel("add"), args=(buffer, 1))
-        del buffer
-    spare = pinned(1, numpy.int32)
+        graph[node].update(config=ONE, kernel=kernel("add"), args=(used, 1))
+    node.update(args=(spare, 1))
+    del used
+    stall(stream)
     graph.launch(stream)
-    try:
-        if change == "close":
-            graph.close()
-        elif change == "update":
-            graph.update(replacement)
-        else:
+    if change == "close":
+        graph.close()
+    elif change == "update":
+        graph.update(node.graph)
+    else:
+        for _ in range(3):
             graph[node].update(config=ONE, kernel=kernel("add"), args=(spare, 1))
             graph.launch(stream)
-        del definition
-        if change != "update_node":
-            del node
-        assert is_kept(reference)
-    finally:
-        gate[0] = 1
-    stream.sync()
-    if change == "update":
-        del replacement, _
-        run(graph, stream)
-        assert is_kept(replacing)
-    elif change == "update_node":
+        stream.sync()
         graph[node].update(config=ONE, kernel=kernel("add"), args=(spare, 1))
-        run(graph, stream)
+        graph.launch(stream)
+    assert is_released(reference) and totals_at_release == [1]
+
+
+def test_an_executable_keeps_what_it_was_updated_with(device, stream):
+    graph = adding(GraphDefinition())[0].graph.instantiate()
+    node, reference = adding(GraphDefinition())
+    graph.update(node.graph)
+    del node
+    assert is_kept(reference)
+    run(graph, stream)
+    assert memoryview(reference())[0] == 1
+    graph.close()
     assert is_released(reference)
 
 

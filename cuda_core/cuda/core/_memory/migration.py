@@ -35,6 +35,7 @@ def prefetch_batch(stream: IsStreamType, buffers: Sequence[Buffer], locations: L
     ranges = _ranges(buffers)
     targets = _targets(locations, len(buffers))
     with StreamScope(stream) as scope:
+        scope.keep(list(buffers))
         if len(buffers) > 1 and has_cuda(13000) and not scope.is_legacy:
             handle_return(driver.cuMemPrefetchBatchAsync(*ranges, *targets, 0, scope.handle))
         else:

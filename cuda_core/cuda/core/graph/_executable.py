@@ -127,10 +127,10 @@ class Graph(Executable):
         else:
             raise TypeError(f"source must be a GraphBuilder or GraphDefinition, not {type(source).__name__}")
         owners = self._owners
-        with self._held() as executable, owners.attached_to(state) as graph:
-            status, outcome = driver.cuGraphExecUpdate(executable, graph)
+        with owners.attached_to(state) as graph:
+            status, outcome = self._update_from(graph)
         if status:
-            raise _refusal(status, "update", getattr(outcome, "result", None))
+            raise _refusal(status, "update", driver.CUgraphExecUpdateResult(outcome))
         self._replace_owners(list(owners.by_node.values()))
         owners.by_node.clear()
 

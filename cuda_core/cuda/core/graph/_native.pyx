@@ -164,6 +164,18 @@ cdef class Executable(Holder):
         self.resource = new_resource(handle, destroy_executable, current_context(), None)
         self.identity = handle
 
+    def _update_from(self, uintptr_t graph):
+        """Return the status and the `CUgraphExecUpdateResult`, which the Python bindings withhold on failure."""
+        cdef Resource executable = live(self)
+        cdef cydriver.CUgraphExecUpdateResultInfo outcome
+        cdef int status
+        outcome.result = cydriver.CU_GRAPH_EXEC_UPDATE_ERROR
+        with nogil:
+            status = cydriver.cuGraphExecUpdate(
+                <cydriver.CUgraphExec>executable.handle, <cydriver.CUgraph>graph, &outcome
+            )
+        return status, <int>outcome.result
+
     def launch(self, stream):
         """Queue one run of the graph."""
         cdef Resource executable = live(self), queue = as_stream(stream)

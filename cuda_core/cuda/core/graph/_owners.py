@@ -23,10 +23,6 @@ _kernels: WeakValueDictionary[int, Kernel] = WeakValueDictionary()
 _events: WeakValueDictionary[int, Event] = WeakValueDictionary()
 
 
-def kernel_owners(kernel: Kernel) -> tuple[Kernel, Kernel]:
-    return kernel, _kernels.setdefault(int(kernel.handle), kernel)
-
-
 def kernel_at(handle: int) -> Kernel:
     return _kernels.get(handle) or Kernel.from_handle(handle)
 
@@ -43,7 +39,9 @@ def event_at(handle: int) -> Event:
 
 def lasting(owners: Iterable[object]) -> tuple[object, ...]:
     """What to keep so that closing any of `owners` does no harm."""
-    return tuple([kernel_owners(owner) if isinstance(owner, Kernel) else resource_of(owner) for owner in owners])
+    kept = [resource_of(owner) for owner in owners]
+    kept += [_kernels.setdefault(int(owner.handle), owner) for owner in kept if isinstance(owner, Kernel)]
+    return tuple(kept)
 
 
 class _Page:

@@ -14,7 +14,7 @@ from cuda.core._memory.locations import Kind, raw_location, to_driver
 from cuda.core._utils.versions import has_cuda, require_cuda
 from cuda.core.graph import _native
 from cuda.core.graph._native import checked_address, checked_size, resource_of, the_current_context
-from cuda.core.graph._owners import event_owners, kernel_owners, lasting
+from cuda.core.graph._owners import event_owners, lasting
 from cuda.core.typing import GraphMemoryType
 
 NodeType = driver.CUgraphNodeType
@@ -65,7 +65,7 @@ def set_shape(params: Any, config: LaunchConfig) -> None:
 def kernel_work(config: LaunchConfig, kernel: Kernel, args: Iterable[object]) -> Work:
     context = the_current_context()
     packed, slots = _native.pack_arguments(kernel, tuple(args))
-    work = Work(NodeType.CU_GRAPH_NODE_TYPE_KERNEL, call=(kernel_owners(kernel), lasting([*packed.owners, context])))
+    work = Work(NodeType.CU_GRAPH_NODE_TYPE_KERNEL, call=lasting([kernel, *packed.owners, context]))
     work.arguments = packed
     params, handle = work.params.kernel, kernel.handle
     set_shape(params, config)
