@@ -112,6 +112,17 @@ def test_allocation_fill_copy_and_free(definition, stream, cells):
     assert list(cells) == [5, 5, 0, 0] * 2
 
 
+@pytest.mark.ours_only
+def test_a_managed_allocation_works_or_names_the_version_that_it_needs(definition, stream, cells):
+    if not hasattr(driver.CUmemAllocationType, "CU_MEM_ALLOCATION_TYPE_MANAGED"):
+        with pytest.raises(RuntimeError, match=r"13\.0"):
+            definition.allocate(4, memory_type="managed")
+        return
+    alloc = definition.allocate(4, memory_type="managed")
+    alloc.memset(alloc.dptr, 1, 4).memcpy(cells.ctypes.data, alloc.dptr, 4).deallocate(alloc.dptr)
+    assert alloc.memory_type == "managed" and result(definition, stream, cells) == 0x01010101
+
+
 def test_an_allocation_names_its_peers(definition, device):
     assert definition.allocate(8, device=device, peer_access=[device]).peer_access == (0,)
     with pytest.raises(ValueError, match="disk"):

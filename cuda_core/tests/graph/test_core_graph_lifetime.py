@@ -1,5 +1,6 @@
 """A graph keeps what its nodes use for as long as anything can run them, and no longer."""
 
+import ctypes
 import gc
 import itertools
 import warnings
@@ -108,6 +109,21 @@ def test_an_executable_keeps_what_a_branch_uses(device, stream, is_captured):
     assert is_kept(reference)
     run(graph, stream, 2)
     assert memoryview(reference())[0] == 2
+    del graph
+    assert is_released(reference)
+
+
+def test_a_graph_keeps_an_object_that_supplies_its_argument(device):
+    class Supplier:
+        def _kernel_argument(self):
+            return ctypes.c_void_p()
+
+    supplier = Supplier()
+    reference, builder = weakref.ref(supplier), device.create_graph_builder().begin_building()
+    launch(builder, ONE, kernel("add"), supplier, 1)
+    graph = builder.end_building().complete()
+    del supplier, builder
+    assert is_kept(reference)
     del graph
     assert is_released(reference)
 

@@ -176,8 +176,7 @@ cdef int write_sized(value, Slot slot, bint is_integer) except -1:
     return wrong_size(value, size, slot)
 
 
-cdef object supplied_bytes(supplier):
-    value = supplier._kernel_argument()
+cdef object supplied_bytes(value):
     if not hasattr(value, "getPtr"):
         return value
     cdef size_t size = getattr(sys.modules[type(value).__module__], "sizeof")(type(value))
@@ -185,11 +184,12 @@ cdef object supplied_bytes(supplier):
 
 
 cdef int write_supplied(supplier, Slot slot, list owners) except -1:
-    cdef size_t size = copy_if_same_size(supplied_bytes(supplier), slot)
+    value = supplier._kernel_argument()
+    cdef size_t size = copy_if_same_size(supplied_bytes(value), slot)
     if size != slot.size:
         wrong_size(supplier, size, slot)
     if owners is not None:
-        owners.append(supplier)
+        owners += supplier, value
     return 0
 
 
@@ -314,7 +314,7 @@ cdef size_t natural_size(value) except? 0:
     if kind == SIZED_INTEGER or kind == SIZED_VALUE or kind == NUMPY_ARRAY and is_lone_record(value):
         return copy_if_same_size(value, Slot(&unused, 0))
     if kind == SUPPLIER:
-        return copy_if_same_size(supplied_bytes(value), Slot(&unused, 0))
+        return copy_if_same_size(supplied_bytes(value._kernel_argument()), Slot(&unused, 0))
     return 16 if kind == COMPLEX else 8
 
 
