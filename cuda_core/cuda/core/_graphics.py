@@ -49,25 +49,15 @@ def _read_flags(flags: str | Sequence[str] | None) -> int:
     return bits
 
 
-def _refuse_capture(stream: IsStreamType) -> None:
-    """The driver would refuse too, and ruin the capture."""
-    with StreamScope(stream) as queue:
-        if queue.is_capturing:
-            raise RuntimeError("stream is being captured, and a graph cannot map or unmap an OpenGL object")
-
-
 class _Mapping(Holder):
-    def _unmap(self, stream: IsStreamType | None) -> None:
-        # OpenGL needs the object back now, so this does not wait for views and textures to go.
-        if not self.is_closed:
-            if stream is not None:
-                _refuse_capture(stream)
-            release_now(resource_of(self), stream)
-            Holder.close(self)
+    # OpenGL needs the object back at once, so closing does not wait for views and textures to go.
+    _is_lent = True
 
     def close(self, stream: IsStreamType | None = None) -> None:
         """Unmap, in the order of `stream` or else of the mapping's stream. Views of the memory are then invalid."""
-        self._unmap(stream)
+        if not self.is_closed:
+            release_now(resource_of(self), stream)
+            Holder.close(self)
 
 
 class MappedBuffer(_Mapping, Buffer):
@@ -139,7 +129,8 @@ class GraphicsResource(Holder):
             if (level or layer) and not self._is_image:
                 raise ValueError("level and layer are for images, and this is a buffer")
             with ContextScope(context_of(registration)), StreamScope(stream) as queue:
-                _refuse_capture(stream)
+                if queue.is_capturing:
+                    raise RuntimeError("stream is being captured, and a graph cannot map an OpenGL object")
                 handle_return(driver.cuGraphicsMapResources(1, [self.handle], queue.handle))
                 self._mapping = self._lease(registration, stream, queue.handle, level, layer)
             return self._mapping

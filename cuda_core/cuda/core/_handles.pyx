@@ -14,7 +14,7 @@ from cuda.core._resource cimport (
     live,
     new_resource,
 )
-from cuda.core._stream cimport as_stream
+from cuda.core._stream cimport as_stream, is_capturing
 from cuda.core._utils.status cimport check
 
 
@@ -47,9 +47,11 @@ def lease(kind, handle, size_t size, give_back, Resource lender not None, stream
 def release_now(Resource resource not None, stream=None):
     """Release a handle that another API is waiting for, whoever still holds it. A failure raises and leaves it held."""
     cdef Release release
-    if stream is not None:
-        resource.stream = as_stream(stream)
+    cdef Resource queue = resource.stream if stream is None else as_stream(stream)
     with ContextScope(resource.context):
+        if queue is not None and is_capturing(queue.handle):
+            raise RuntimeError("stream is being captured, and a graph cannot give memory back to another API")
+        resource.stream = queue
         with cython.critical_section(resource):
             release, resource.release = resource.release, NULL
         try:

@@ -141,11 +141,17 @@ def test_misuse(stream, vertices):
 
 @gpu
 @ours_only
-def test_a_capture_is_not_ruined(device, vertices):
-    builder = device.create_graph_builder().begin_building("relaxed")
-    with GraphicsResource.from_gl_buffer(vertices) as resource, pytest.raises(RuntimeError, match="captured"):
-        resource.map(stream=builder)
-    builder.end_building().complete()
+def test_a_capture_is_not_ruined(device, stream, vertices):
+    builder = device.create_graph_builder()
+    with GraphicsResource.from_gl_buffer(vertices) as resource:
+        builder.begin_building("relaxed")
+        with pytest.raises(RuntimeError, match="captured"):
+            resource.map(stream=builder)
+        resource.map(stream=stream)
+        with pytest.raises(RuntimeError, match="captured"):
+            resource.unmap(stream=builder)
+        assert resource.is_mapped
+        builder.end_building().complete()
 
 
 @gpu

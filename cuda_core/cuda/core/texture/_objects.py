@@ -25,7 +25,7 @@ class _KernelHandle(DeviceObject):
 
     def _kernel_argument(self) -> _Argument:
         resource, source = resource_of(self), self._descriptor.source
-        if source.is_closed and hasattr(source, "_unmap"):
+        if source.is_closed and hasattr(source, "_is_lent"):
             raise RuntimeError(f"the OpenGL object behind this {type(self).__name__} has been unmapped")
         argument = _Argument(address_of(resource))
         argument.resource = resource
