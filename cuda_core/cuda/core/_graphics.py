@@ -94,7 +94,10 @@ class GraphicsResource(Holder):
             else:
                 handle = handle_return(driver.cuGraphicsGLRegisterImage(name, target, flags))
         except CUDAError as error:
-            error.add_note(f"OpenGL object {name} must have storage, in a context current here on an NVIDIA GPU.")
+            error.add_note(
+                f"OpenGL object {name} must have storage in a format that CUDA can share, "
+                "and its context must be current on this thread, on an NVIDIA GPU."
+            )
             raise
         self = own(cls, handle, driver.cuGraphicsUnregisterResource, context)
         self._is_image, self._entry_stream = target is not None, stream

@@ -4,18 +4,9 @@ cimport cython
 
 from cuda.core._context cimport device_of, required_context
 from cuda.core._resource cimport (
-    Holder,
-    Release,
-    Resource,
-    enter_context,
-    handle_or_null,
-    hold,
-    leave_context,
-    live,
-    new_resource,
+    Holder, Resource, enter_context, handle_or_null, hold, leave_context, live, new_resource
 )
 from cuda.core._stream cimport as_stream, is_capturing
-from cuda.core._utils.status cimport check
 
 
 cdef int call_destroy(Resource resource) except -1:
@@ -45,21 +36,14 @@ def lease(kind, handle, size_t size, give_back, Resource lender not None, stream
 
 
 def release_now(Resource resource not None, stream=None):
-    """Release a handle that another API is waiting for, whoever still holds it. A failure raises and leaves it held."""
-    cdef Release release
+    """Release a handle that another API is waiting for, whoever still holds it."""
     cdef Resource queue = resource.stream if stream is None else as_stream(stream)
     with ContextScope(resource.context):
         if queue is not None and is_capturing(queue.handle):
             raise RuntimeError("stream is being captured, and a graph cannot give memory back to another API")
+    with cython.critical_section(resource):
         resource.stream = queue
-        with cython.critical_section(resource):
-            release, resource.release = resource.release, NULL
-        try:
-            if release != NULL:
-                check(release(resource))
-        except BaseException:
-            resource.release = release
-            raise
+        resource.finish()
 
 
 def resource_of(Holder holder not None):

@@ -2,6 +2,7 @@
 
 import gc
 import runpy
+from concurrent.futures import ThreadPoolExecutor
 from ctypes import c_ssize_t, c_void_p
 from pathlib import Path
 
@@ -9,7 +10,7 @@ import numpy as np
 import pytest
 
 from cuda.core import Buffer, GraphicsResource, LaunchConfig, launch
-from cuda.core._utils.cuda_utils import CUDAError
+from cuda.core._utils.cuda_utils import CUDAError, CUDAWarning
 from cuda.core.texture import OpaqueArray, ResourceDescriptor
 from cuda.core.utils import StridedMemoryView
 
@@ -137,6 +138,15 @@ def test_misuse(stream, vertices):
         resource.map(stream=stream)
     with pytest.raises(CUDAError):
         GraphicsResource.from_gl_buffer(vertices + 100)
+
+
+@gpu
+def test_closing_with_no_opengl_context_warns(stream, vertices):
+    resource = GraphicsResource.from_gl_buffer(vertices)
+    resource.map(stream=stream)
+    with pytest.warns(CUDAWarning, match="INVALID_GRAPHICS_CONTEXT"), ThreadPoolExecutor() as other_thread:
+        other_thread.submit(resource.close).result()
+    assert resource.is_closed and not resource.is_mapped
 
 
 @gpu

@@ -178,12 +178,14 @@ def test_replacing_the_address(upload, fetch):
 
 @gpu
 @ours_only
-def test_a_graph_keeps_the_array_it_captured(device, stream, upload, queue_fetch):
+@pytest.mark.parametrize("is_replaced", [False, True], ids=["dropped", "replaced"])
+def test_a_graph_keeps_the_array_it_captured(device, stream, upload, queue_fetch, is_replaced):
     tensor_map, builder = upload(MATRIX).as_tensor_map((2, 4)), device.create_graph_builder()
     out, _ = queue_fetch(builder.begin_building("relaxed"), tensor_map, (0, 0), (2, 4))
     graph = builder.end_building().complete()
-    tensor_map.replace_address(upload(-MATRIX))
-    del builder
+    if is_replaced:
+        tensor_map.replace_address(upload(-MATRIX))
+    del builder, tensor_map
     gc.collect()
     other = upload(MATRIX + 1)
     graph.launch(stream)

@@ -290,7 +290,8 @@ def test_dropped_arrays_are_freed(device):
 
 @gpu
 @ours_only
-def test_a_graph_keeps_what_it_captured(device, stream, build, filled, pinned):
+@pytest.mark.parametrize("is_closed", [False, True], ids=["dropped", "closed"])
+def test_a_graph_keeps_what_it_captured(device, stream, build, filled, pinned, is_closed):
     source, out, builder = pinned(4, np.float32), pinned(1, np.float32), device.create_graph_builder()
     kernel = build("(cudaTextureObject_t t, float* out) { *out = tex1D<float>(t, 3); }")
     array = filled(-RAMP)
@@ -300,13 +301,16 @@ def test_a_graph_keeps_what_it_captured(device, stream, build, filled, pinned):
     builder.begin_building()
     array.copy_from(source, stream=builder)
     launch(builder, ONE_THREAD, kernel, texture, out)
-    graph = builder.end_building().complete()
-    texture.close()
-    with pytest.raises(RuntimeError, match="closed"):
-        launch(stream, ONE_THREAD, kernel, texture, out)
+    graph, handles = builder.end_building().complete(), (texture.handle, array.handle)
+    if is_closed:
+        texture.close()
+        with pytest.raises(RuntimeError, match="closed"):
+            launch(stream, ONE_THREAD, kernel, texture, out)
     del array, texture, source, builder
     gc.collect()
     others = [(texture_of(device, filled(-RAMP)), pinned(4, np.float32)) for _ in range(8)]
+    status, description = driver.cuTexObjectGetResourceDesc(handles[0])
+    assert not status and int(description.res.array.hArray) == handles[1]
     graph.launch(stream)
     stream.sync()
     assert out[0] == 40 and not any(memory.any() for _, memory in others)
