@@ -92,7 +92,7 @@ def regen(session: nox.Session) -> None:
 @nox.session
 def lint(session: nox.Session) -> None:
     """Run ruff and cython-lint on everything hand-written, and mypy on the source."""
-    session.install("--quiet", *LINTERS, "nox", "types-setuptools", "numpy", CYTHON)
+    session.install("--quiet", *LINTERS, "nox", "types-setuptools", "numpy==2.3.*", CYTHON)
     session.run("ruff", "check")
     session.run("ruff", "format", "--check")
     folders = [
