@@ -145,6 +145,19 @@ def test_a_release_that_would_break_a_capture_is_put_off(device, resource, is_ow
     assert not is_known(address)
 
 
+@pytest.mark.ours_only
+def test_a_graph_keeps_the_memory_that_it_captured_mapped(device, resource, stream, download):
+    source, result = resource.modify_allocation(resource.allocate(1), 4 * MIB), resource.allocate(4 * MIB)
+    builder = device.create_graph_builder().begin_building()
+    source.fill(9, stream=builder)
+    result.copy_from(source, stream=builder)
+    source.close()
+    graph = builder.end_building().complete()
+    builder.close()
+    graph.launch(stream)
+    assert set(download(result)) == {9}
+
+
 def test_threads_with_no_context_grow_one_buffer(resource):
     small = resource.allocate(1)
     write(small, 6)

@@ -37,6 +37,8 @@ def _is_default(stream: IsStreamType | None) -> bool:
 class VirtualMemoryResource(MemoryResource):
     """Memory of a device or of the host, whose buffers can grow without a copy."""
 
+    __slots__ = ("__dict__", "config", "device")
+
     def __init__(self, device_id: Device | int, config: _Config = None) -> None:
         self._device = Device(device_id)
         self.config = read_options(VirtualMemoryResourceOptions, {} if config is None else config)
