@@ -20,8 +20,8 @@ def grow() -> None:
         stream.sync()
         data = np.from_dlpack(host)
         assert (data[: small.size] == 2).all() and (data[small.size :] == 1).all()
-        place = "in place" if large.handle == small.handle else "at a new address"
-        print(f"The buffer grew to {large.size // MIB} MiB {place}, and kept its contents")
+        assert large.handle == small.handle
+        print(f"The buffer grew to {large.size // MIB} MiB in place, and kept its contents")
 
 
 if __name__ == "__main__":

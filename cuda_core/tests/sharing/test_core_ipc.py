@@ -171,6 +171,7 @@ def wait_then_read(pipe, buffer):
     receive(pipe)
 
 
+@pytest.mark.ours_only
 def test_events_order_work_in_both_directions(pool, stream, stall, download):
     buffer, options = filled(pool, stream), EventOptions(ipc_enabled=True, blocking_sync=True)
     reply = stream.record(options=options)

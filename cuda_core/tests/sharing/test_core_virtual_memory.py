@@ -29,14 +29,6 @@ def resource(device):
     return VirtualMemoryResource(device)
 
 
-@pytest.fixture
-def roomy(device):
-    """Its first buffer has free addresses after it."""
-    address = handle_return(driver.cuMemAddressReserve(1024 * MIB, 0, 0, 0))
-    handle_return(driver.cuMemAddressFree(address, 1024 * MIB))
-    return VirtualMemoryResource(device, VirtualMemoryResourceOptions(addr_hint=int(address)))
-
-
 def access_of(address):
     location = driver.CUmemLocation()
     location.type = driver.CUmemLocationType.CU_MEM_LOCATION_TYPE_DEVICE
@@ -54,10 +46,11 @@ def test_a_buffer_is_rounded_up_and_unmapped_when_closed(resource, device):
     assert not is_known(address)
 
 
-def test_growing_in_place(roomy, stream, build):
-    small = roomy.allocate(2 * MIB)
+@pytest.mark.ours_only
+def test_growing_in_place(resource, stream, build):
+    small = resource.allocate(2 * MIB)
     write(small, 1)
-    large = roomy.modify_allocation(small, 5 * MIB)
+    large = resource.modify_allocation(small, 5 * MIB)
     assert (int(large.handle), large.size, small.size) == (int(small.handle), 6 * MIB, 2 * MIB)
     small.close()
     kernel = build("(char* bytes) { int i = blockIdx.x * 1024 + threadIdx.x; bytes[i] = i >> 21 ? 3 : bytes[i] + 1; }")
@@ -66,9 +59,10 @@ def test_growing_in_place(roomy, stream, build):
     assert read(large) == b"\2" * (2 * MIB) + b"\3" * (4 * MIB)
 
 
-def test_growing_with_no_room_maps_the_same_memory_elsewhere(roomy):
-    small = roomy.allocate(2 * MIB)
-    in_place, moved = roomy.modify_allocation(small, 4 * MIB), roomy.modify_allocation(small, 4 * MIB)
+@pytest.mark.ours_only
+def test_growing_with_no_room_maps_the_same_memory_elsewhere(resource):
+    small = resource.allocate(2 * MIB)
+    in_place, moved = resource.modify_allocation(small, 4 * MIB), resource.modify_allocation(small, 4 * MIB)
     assert int(in_place.handle) == int(small.handle) != int(moved.handle)
     write(in_place, 1)
     write(moved, 2)
@@ -76,6 +70,15 @@ def test_growing_with_no_room_maps_the_same_memory_elsewhere(roomy):
     small.close()
     moved.close()
     assert read(in_place) == b"\2" * (2 * MIB) + b"\1" * (2 * MIB)
+
+
+def test_growing_far_or_from_a_hinted_address(device, resource):
+    hinted = VirtualMemoryResource(device, VirtualMemoryResourceOptions(addr_hint=1 << 44))
+    for each, size in ((resource, 1026 * MIB), (hinted, 4 * MIB)):
+        small = each.allocate(1)
+        large = each.modify_allocation(small, size)
+        write(large, 7)
+        assert large.size == size and set(read(small)) == {7}
 
 
 def test_a_size_that_is_covered_gives_an_alias_and_an_empty_buffer_grows(resource):
@@ -88,12 +91,12 @@ def test_a_size_that_is_covered_gives_an_alias_and_an_empty_buffer_grows(resourc
     assert set(read(buffer)) == {4}
 
 
-def test_access_belongs_to_each_chunk_even_after_a_move(roomy):
-    small = roomy.allocate(1)
+def test_access_belongs_to_each_chunk_even_after_a_move(resource):
+    small = resource.allocate(1)
     options = VirtualMemoryResourceOptions(self_access="r")
-    for grown in [roomy.modify_allocation(small, 4 * MIB, options) for _ in range(2)]:
+    for grown in [resource.modify_allocation(small, 4 * MIB, options) for _ in range(2)]:
         assert [access_of(int(grown.handle) + offset) for offset in (0, 2 * MIB)] == [3, 1]
-    assert roomy.config.self_access == "rw"
+    assert resource.config.self_access == "rw"
 
 
 def test_alignment_and_pickled_options(device):

@@ -92,14 +92,32 @@ def test_peers_of_virtual_memory():
     assert integers("mapping_access", 4) == [0, 3, 1, 0]
 
 
-@pytest.mark.parametrize("failing_call", [1, 3, 4, 5, 6, 7])
-def test_a_failed_growth_leaves_nothing_behind(failing_call):
-    resource = VirtualMemoryResource(0)
+@pytest.mark.parametrize(("hint", "failing_call"), [(0, 1), (0, 2), (0, 3), *((MIB, n) for n in range(3, 8))])
+def test_a_failed_growth_leaves_nothing_behind(hint, failing_call):
+    resource = VirtualMemoryResource(0, {"addr_hint": hint})
     buffer = resource.allocate(1)
     counter("calls_until_failure").value = failing_call
     with pytest.raises(CUDAError):
         resource.modify_allocation(buffer, 4 * MIB)
     assert live()[:3] == [1, 1, 1] and buffer.size == 2 * MIB
+    assert (resource.modify_allocation(buffer, 4 * MIB).handle == buffer.handle) == (not hint)
+
+
+def test_a_buffers_room_is_for_one_growth_at_a_time():
+    resource = VirtualMemoryResource(0)
+    small = resource.allocate(1)
+    first, second = (resource.modify_allocation(small, 4 * MIB) for _ in range(2))
+    assert first.handle == resource.modify_allocation(first, 1024 * MIB).handle == small.handle != second.handle
+    first.close()
+    assert resource.modify_allocation(small, 8 * MIB).handle == small.handle
+    assert resource.modify_allocation(small, 1026 * MIB).handle != small.handle
+
+
+def test_with_no_addresses_to_spare_a_buffer_gets_just_its_own():
+    counter("calls_until_failure").value = 2
+    resource = VirtualMemoryResource(0)
+    small = resource.allocate(1)
+    assert resource.modify_allocation(small, 4 * MIB).handle != small.handle
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,10 @@ from cuda.core._memory.virtual.options import Recipe
 from cuda.core._resource import Resource
 from cuda.core._utils.cuda_utils import handle_return
 
+# Addresses cost nothing, and the driver seldom has those after a buffer free. So each gets room to grow from the start.
+_LEAST_ROOM = 1 << 30
+_ROOM_FACTOR = 4
+
 
 def _release_memory(handle: int) -> None:
     handle_return(driver.cuMemRelease(handle))
@@ -39,6 +43,22 @@ def create_chunk(size: int, recipe: Recipe) -> Chunk:
         raise
 
 
+class Reservation:
+    """Owns a run of addresses."""
+
+    def __init__(self, address: int, size: int) -> None:
+        self.owner = release_with(_free_addresses, address, size)
+        self.address, self.end = address, address + size
+        self._claims: dict[int, object] = {}
+
+    def claim(self, address: int, size: int) -> Resource | None:
+        """Only one buffer at a time can grow from a given address. It may for as long as it keeps the result."""
+        token = object()
+        if address + size > self.end or self._claims.setdefault(address, token) is not token:
+            return None
+        return release_with(self._claims.pop, address, None, needs=self.owner)
+
+
 @dataclass(frozen=True)
 class Range:
     """Chunks that are mapped end to end. Ranges share chunks and mappings with those that they grew from."""
@@ -46,6 +66,7 @@ class Range:
     address: int = 0
     chunks: tuple[Chunk, ...] = ()
     mappings: tuple[Resource, ...] = ()
+    last_reservation: Reservation | None = None
 
     @property
     def size(self) -> int:
@@ -68,26 +89,39 @@ def _map_chunks(chunks: Sequence[Chunk], address: int, reservation: Resource) ->
     return tuple(mappings)
 
 
+def _reserve(size: int, recipe: Recipe) -> Reservation:
+    alignment = max(recipe.alignment, recipe.granularity())
+    # Whoever gives a hint lays the addresses out, and may want the next ones for something else.
+    if not recipe.hint:
+        room = max(_LEAST_ROOM, _ROOM_FACTOR * size)
+        status, address = driver.cuMemAddressReserve(room, alignment, 0, 0)
+        if not status:
+            return Reservation(int(address), room)
+    return Reservation(int(handle_return(driver.cuMemAddressReserve(size, alignment, recipe.hint, 0))), size)
+
+
 def map_range(chunks: Sequence[Chunk], recipe: Recipe) -> Range:
     if not chunks:
         return Range()
-    size, alignment = sum(chunk.size for chunk in chunks), max(recipe.alignment, recipe.granularity())
-    address = int(handle_return(driver.cuMemAddressReserve(size, alignment, recipe.hint, 0)))
-    return Range(address, tuple(chunks), _map_chunks(chunks, address, release_with(_free_addresses, address, size)))
+    reservation = _reserve(sum(chunk.size for chunk in chunks), recipe)
+    mappings = _map_chunks(chunks, reservation.address, reservation.owner)
+    return Range(reservation.address, tuple(chunks), mappings, reservation)
 
 
-def _reserve_at(address: int, size: int) -> Resource | None:
+def _reserve_at(address: int, size: int) -> Reservation | None:
     status, granted = driver.cuMemAddressReserve(size, 0, address, 0)
     if status:
         return None
     # The address is only a hint: if it is taken, the driver reserves another.
-    reservation = release_with(_free_addresses, int(granted), size)
-    return reservation if int(granted) == address else None
+    reservation = Reservation(int(granted), size)
+    return reservation if reservation.address == address else None
 
 
 def extend_range(old: Range, chunk: Chunk, recipe: Recipe) -> Range:
     """In place if the addresses that follow are free. Otherwise all of the memory is mapped again, elsewhere."""
-    chunks, end = (*old.chunks, chunk), old.address + old.size
-    if old.chunks and (reservation := _reserve_at(end, chunk.size)):
-        return Range(old.address, chunks, old.mappings + _map_chunks([chunk], end, reservation))
+    chunks, end, reservation = (*old.chunks, chunk), old.address + old.size, old.last_reservation
+    if reservation and reservation.end == end:
+        reservation = _reserve_at(end, chunk.size)
+    if reservation and (claim := reservation.claim(end, chunk.size)):
+        return Range(old.address, chunks, old.mappings + _map_chunks([chunk], end, claim), reservation)
     return map_range(chunks, recipe)
