@@ -2,7 +2,6 @@
 
 import gc
 import runpy
-from concurrent.futures import ThreadPoolExecutor
 from ctypes import c_ssize_t, c_void_p
 from pathlib import Path
 
@@ -10,7 +9,7 @@ import numpy as np
 import pytest
 
 from cuda.core import Buffer, GraphicsResource, LaunchConfig, launch
-from cuda.core._utils.cuda_utils import CUDAError, CUDAWarning
+from cuda.core._utils.cuda_utils import CUDAError
 from cuda.core.texture import OpaqueArray, ResourceDescriptor
 from cuda.core.utils import StridedMemoryView
 
@@ -141,12 +140,24 @@ def test_misuse(stream, vertices):
 
 
 @gpu
-def test_closing_with_no_opengl_context_warns(stream, vertices):
-    resource = GraphicsResource.from_gl_buffer(vertices)
-    resource.map(stream=stream)
-    with pytest.warns(CUDAWarning, match="INVALID_GRAPHICS_CONTEXT"), ThreadPoolExecutor() as other_thread:
-        other_thread.submit(resource.close).result()
-    assert resource.is_closed and not resource.is_mapped
+@pytest.mark.usefixtures("gl")
+def test_closing_with_no_opengl_context_warns(run_python):
+    # The registration leaks, so it gets a process of its own.
+    output = run_python(f"""
+        import ctypes, runpy, warnings
+        from cuda.core import Device, GraphicsResource
+
+        Device().set_current()
+        with runpy.run_path({str(EXAMPLES / "headless_opengl.py")!r})["headless_opengl"]() as gl:
+            name = gl.new("Buffers")
+            gl.glNamedBufferData(name, ctypes.c_ssize_t(64), None, {DYNAMIC_DRAW})
+            resource = GraphicsResource.from_gl_buffer(name)
+            resource.map(stream=Device().create_stream())
+        with warnings.catch_warnings(record=True) as caught:
+            resource.close()
+        print(resource.is_closed, resource.is_mapped, caught[0].category.__name__, caught[0].message)
+    """)
+    assert output.startswith("True False CUDAWarning") and "INVALID_GRAPHICS_CONTEXT" in output
 
 
 @gpu
