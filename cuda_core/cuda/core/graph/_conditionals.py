@@ -23,7 +23,7 @@ class ConditionalNode(GraphNode, node_type=NodeType.CU_GRAPH_NODE_TYPE_CONDITION
             params = node._ask("cuGraphNodeGetParams").conditional
             kind = GraphConditionalType[params.type.name.removeprefix("CU_GRAPH_COND_TYPE_")]
             state.condition = GraphCondition._of(params.handle), kind
-            state.graphs = tuple(GraphState(int(body), graph.root) for body in params.phGraph_out)
+            graph.set_inner_graphs(state, params.phGraph_out)
         if state.condition[1] == GraphConditionalType.IF:
             return (IfNode if len(state.graphs) == 1 else IfElseNode)._view(graph, state)
         return (WhileNode if state.condition[1] == GraphConditionalType.WHILE else SwitchNode)._view(graph, state)

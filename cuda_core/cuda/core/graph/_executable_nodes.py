@@ -102,7 +102,8 @@ class ExecutableChildGraphNode(ExecutableGraphNode):
         handle = child_state(child).handle_to_copy()
         work = _work.child_work(handle)
         # A clone holds the owners that the child has now, whatever becomes of the child.
-        clone = work.owners["clone"] = RootGraph()
+        clone = RootGraph()
+        work.owners = (clone,)
         clone.adopt(int(handle_return(driver.cuGraphClone(handle))))
         self._update(work)
 

@@ -8,6 +8,7 @@ The collector cannot see a user object's reference, so an owner must never refer
 """
 
 from collections.abc import Iterable
+from typing import Any
 from weakref import WeakValueDictionary
 
 from cuda.bindings import driver
@@ -72,6 +73,10 @@ class Ledger:
     def keep_captured(self, owners: list[object]) -> None:
         """These stay for the life of the graph. Memory that the capture itself will free is left to do so."""
         self._write(object(), [owner for owner in lasting(owners) if not is_freed_by_capture(owner)])
+
+    def owners_of(self, node: int) -> Any:
+        page = self._page_by_node.get(node)
+        return () if page is None else page.entries[node]
 
     def keep(self, node: int, owners: object) -> None:
         self.forget(node)

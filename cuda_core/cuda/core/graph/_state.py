@@ -5,9 +5,10 @@ Nothing here points at a view, or from a node to its neighbours, so a graph of a
 
 import ctypes
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict
-from typing import Any
+from typing import Any, SupportsInt
+from weakref import WeakValueDictionary
 
 from cuda.bindings import driver
 from cuda.core._context import Context
@@ -61,35 +62,27 @@ class GraphCondition:
 class NodeState:
     """The driver reuses a destroyed node's handle, so this object, not the handle, is a node's identity."""
 
-    __slots__ = ("condition", "graphs", "handle", "is_destroyed", "owners", "view")
+    __slots__ = ("__weakref__", "condition", "graphs", "handle", "is_destroyed", "view")
 
     def __init__(self, handle: int) -> None:
         self.handle = handle
         self.is_destroyed = False
-        self.owners: dict[str, Any] = {}
         self.graphs: tuple[GraphState, ...] = ()  # A child graph, or the branches of a conditional.
         self.condition: tuple[GraphCondition, GraphConditionalType] | None = None
         self.view: Callable[[], Any] | None = None  # A weak reference.
 
-    def invalidate_graphs(self) -> None:
-        pending, self.graphs = list(self.graphs), ()
-        while pending:
-            graph = pending.pop()
-            graph.is_destroyed = True
-            pending += [inner for node in graph.nodes.values() for inner in node.graphs]
-            for node in graph.nodes.values():
-                node.owners = {}
-
 
 class GraphState:
-    __slots__ = ("handle", "is_destroyed", "ledger", "nodes", "root")
+    __slots__ = ("handle", "is_destroyed", "ledger", "nodes", "parents", "root")
 
     def __init__(self, handle: int, root: RootGraph) -> None:
         self.handle = handle
         self.root = root
         self.is_destroyed = False
         self.ledger = Ledger(handle)
-        self.nodes: dict[int, NodeState] = {}
+        # A state for every node would make the collector's work, and so the cost of a node, grow with the graph.
+        self.nodes: WeakValueDictionary[int, NodeState] = WeakValueDictionary()
+        self.parents: set[NodeState] = set()  # The nodes that hold graphs.
 
     @property
     def is_valid(self) -> bool:
@@ -109,6 +102,18 @@ class GraphState:
     def node(self, handle: int) -> NodeState:
         return self.nodes.get(handle) or self.nodes.setdefault(handle, NodeState(handle))
 
+    def set_inner_graphs(self, node: NodeState, handles: Iterable[SupportsInt]) -> None:
+        node.graphs = tuple(GraphState(int(handle), self.root) for handle in handles)
+        self.parents.add(node)
+
+    def _invalidate_inner_graphs(self, node: NodeState) -> None:
+        pending, node.graphs = list(node.graphs), ()
+        self.parents.discard(node)
+        while pending:
+            graph = pending.pop()
+            graph.is_destroyed, graph.ledger = True, Ledger(graph.handle)
+            pending += [inner for parent in graph.parents for inner in parent.graphs]
+
     def add(self, work: Work, after: Sequence[int]) -> NodeState:
         arguments = self.live_handle(), after or None, None, len(after), work.params
         handle = int(call_with_edge_data("cuGraphAddNode", *arguments))
@@ -119,18 +124,17 @@ class GraphState:
     def update(self, node: NodeState, work: Work) -> None:
         require_cuda(12020, "Updating a node")
         handle_return(driver.cuGraphNodeSetParams(node.handle, work.params))
-        node.invalidate_graphs()
+        self._invalidate_inner_graphs(node)
         self._keep(node, work)
 
     def _keep(self, node: NodeState, work: Work) -> None:
         if work.owners:
-            node.owners = node.owners | work.owners
-            self.ledger.keep(node.handle, node.owners)
+            self.ledger.keep(node.handle, work.owners)
 
     def destroy(self, node: NodeState) -> None:
         handle_return(driver.cuGraphDestroyNode(node.handle))
-        node.is_destroyed, node.owners = True, {}
-        node.invalidate_graphs()
+        node.is_destroyed = True
+        self._invalidate_inner_graphs(node)
         del self.nodes[node.handle]
         self.ledger.forget(node.handle)
 
@@ -152,7 +156,7 @@ class GraphState:
             raise ValueError("count must be at least 1")
         if count > 1 or kind == GraphConditionalType.SWITCH:
             require_cuda(12080, "An if-else or switch node")
-        work = Work(NodeType.CU_GRAPH_NODE_TYPE_CONDITIONAL, context=resource_of(context))
+        work = Work(NodeType.CU_GRAPH_NODE_TYPE_CONDITIONAL, resource_of(context))
         params: Any = work.params.conditional
         params.handle, params.size, params.ctx = condition.handle, count, context.handle
         params.type = getattr(driver.CUgraphConditionalNodeType, f"CU_GRAPH_COND_TYPE_{kind.name}")
@@ -162,7 +166,7 @@ class GraphState:
             error.add_note("A condition steers one node, in the graph that it was created for.")
             raise
         node.condition = condition, kind
-        node.graphs = tuple(GraphState(int(body), self.root) for body in params.phGraph_out)
+        self.set_inner_graphs(node, params.phGraph_out)
         return node
 
     def write_dot(self, path: Any, options: object) -> None:

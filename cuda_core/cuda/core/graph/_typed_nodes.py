@@ -14,7 +14,6 @@ from cuda.core.graph import _native, _work
 from cuda.core.graph._appending import child_state
 from cuda.core.graph._node import GraphNode
 from cuda.core.graph._owners import event_at, kernel_at
-from cuda.core.graph._state import GraphState
 from cuda.core.graph._work import NodeType, Operand, Work
 from cuda.core.typing import GraphMemoryType
 
@@ -34,7 +33,9 @@ def _next_operand(node: GraphNode, name: str, memory: object, owner: object, cur
         return _work.operand(memory, owner, name)
     if owner is not None:
         raise ValueError(f"{name}_owner needs {name} to be given too")
-    known: Operand | None = node._state.owners.get(name)
+    # A node's owners start with its operands.
+    owners = node._graph.ledger.owners_of(node._live_handle())
+    known: Operand | None = owners[("dst", "src").index(name)] if owners else None
     return known if known is not None and known.address == current else Operand(current, None, known)
 
 
@@ -242,7 +243,7 @@ class ChildGraphNode(GraphNode, node_type=NodeType.CU_GRAPH_NODE_TYPE_GRAPH):
         """The copy, which can be edited. It is valid until the node is updated or destroyed."""
         handle = int(self._ask("cuGraphChildGraphNodeGetGraph"))
         if not self._state.graphs:
-            self._state.graphs = (GraphState(handle, self._graph.root),)
+            self._graph.set_inner_graphs(self._state, [handle])
         return public.GraphDefinition._view(self._state.graphs[0])
 
     def update(self, child: "public.GraphDefinition") -> None:

@@ -21,11 +21,11 @@ NodeType = driver.CUgraphNodeType
 
 
 class Work:
-    """`owners` maps each part of a node that can be replaced alone to what that part needs."""
+    """A node's parameters, and what they need to stay valid. With no `owners`, a node keeps those that it has."""
 
     __slots__ = ("arguments", "owners", "params")
 
-    def __init__(self, kind: NodeType, **owners: Any) -> None:
+    def __init__(self, kind: NodeType, *owners: object) -> None:
         self.params = driver.CUgraphNodeParams()
         self.params.type = kind
         self.owners = owners
@@ -65,7 +65,7 @@ def set_shape(params: Any, config: LaunchConfig) -> None:
 def kernel_work(config: LaunchConfig, kernel: Kernel, args: Iterable[object]) -> Work:
     context = the_current_context()
     packed, slots = _native.pack_arguments(kernel, tuple(args))
-    work = Work(NodeType.CU_GRAPH_NODE_TYPE_KERNEL, call=lasting([kernel, *packed.owners, context]))
+    work = Work(NodeType.CU_GRAPH_NODE_TYPE_KERNEL, *lasting([kernel, *packed.owners, context]))
     work.arguments = packed
     params, handle = work.params.kernel, kernel.handle
     set_shape(params, config)
@@ -82,7 +82,7 @@ def memcpy_work(dst: Operand, src: Operand, size: int) -> Work:
     size, context = checked_size(size, "size"), the_current_context()
     dst.check_fits(size, "dst")
     src.check_fits(size, "src")
-    work = Work(NodeType.CU_GRAPH_NODE_TYPE_MEMCPY, dst=dst, src=src, context=resource_of(context))
+    work = Work(NodeType.CU_GRAPH_NODE_TYPE_MEMCPY, dst, src, resource_of(context))
     params: Any = work.params.memcpy
     params.copyCtx = context.handle
     copy = params.copyParams
@@ -110,7 +110,7 @@ def memset_work(dst: Operand, value: object, width: int, height: int, pitch: int
     pattern, context = fill_pattern(value), the_current_context()
     width, height, pitch = checked_size(width, "width"), checked_size(height, "height"), checked_size(pitch, "pitch")
     dst.check_fits((height - 1) * pitch + width * len(pattern), "dst")
-    work = Work(NodeType.CU_GRAPH_NODE_TYPE_MEMSET, dst=dst, context=resource_of(context))
+    work = Work(NodeType.CU_GRAPH_NODE_TYPE_MEMSET, dst, resource_of(context))
     params: Any = work.params.memset
     params.dst, params.value, params.elementSize = dst.address, int.from_bytes(pattern, "little"), len(pattern)
     params.width, params.height, params.pitch, params.ctx = width, height, pitch, context.handle
@@ -119,20 +119,20 @@ def memset_work(dst: Operand, value: object, width: int, height: int, pitch: int
 
 def host_work(fn: Callable[..., object], user_data: Any) -> Work:
     function = HostFunction(fn, user_data)
-    work = Work(NodeType.CU_GRAPH_NODE_TYPE_HOST, function=function)
+    work = Work(NodeType.CU_GRAPH_NODE_TYPE_HOST, function)
     work.params.host.fn = driver.CUhostFn(_native.HOST_NODE_FUNCTION)
     work.params.host.userData = id(function)
     return work
 
 
 def record_work(event: Event) -> Work:
-    work = Work(NodeType.CU_GRAPH_NODE_TYPE_EVENT_RECORD, event=event_owners(event))
+    work = Work(NodeType.CU_GRAPH_NODE_TYPE_EVENT_RECORD, *event_owners(event))
     work.params.eventRecord.event = event.handle
     return work
 
 
 def wait_work(event: Event) -> Work:
-    work = Work(NodeType.CU_GRAPH_NODE_TYPE_WAIT_EVENT, event=event_owners(event))
+    work = Work(NodeType.CU_GRAPH_NODE_TYPE_WAIT_EVENT, *event_owners(event))
     work.params.eventWait.event = event.handle
     return work
 
