@@ -227,13 +227,48 @@ def test_memory_outlives_close_while_it_is_exported(export):
 
 
 @pytest.mark.ours_only
-def test_a_resource_in_a_cycle_with_its_buffer_is_whole_when_it_frees():
-    resource = HostResource()
-    blocks = resource.blocks
-    resource.spare = resource.allocate(8)
-    del resource
+def test_a_buffer_in_a_cycle_outlives_the_finalizers_and_then_finds_its_resource_whole():
+    class Log:
+        def __del__(self):
+            seen.append(len(blocks))
+
+    resource, seen = HostResource(), []
+    blocks, buffer = resource.blocks, resource.allocate(8)
+    log = Log()
+    log.buffer, log.itself = buffer, log
+    del resource, buffer, log
     gc.collect()
-    assert not blocks
+    assert (seen, len(blocks)) == ([1], 0)
+
+
+def test_a_view_keeps_the_interface_that_owns_its_memory():
+    class Producer:
+        @property
+        def __array_interface__(self):
+            array = numpy.arange(4.0)
+            self.alive = weakref.ref(array)
+            return array.__array_interface__ | {"__ref": array}
+
+    producer = Producer()
+    view = StridedMemoryView.from_array_interface(producer)
+    assert producer.alive().ctypes.data == view.ptr
+
+
+@pytest.mark.ours_only
+def test_python_objects_are_never_treated_as_bytes():
+    source, target = (StridedMemoryView.from_array_interface(numpy.full(2, None, object)) for _ in range(2))
+    numbers = StridedMemoryView.from_array_interface(numpy.zeros(2, "i8"))
+    for attempt in (
+        lambda: source.copy_to(target),
+        lambda: source.view(dtype="i8"),
+        lambda: numbers.view(dtype=object),
+    ):
+        with pytest.raises(TypeError, match="Python objects"):
+            attempt()
+
+
+def test_a_size_may_be_the_result_of_a_division():
+    assert Buffer.from_handle(4096, 128 / 2).size == 64
 
 
 def test_a_failed_release_warns():

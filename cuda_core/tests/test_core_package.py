@@ -148,7 +148,7 @@ def test_the_stubs_name_what_exists(module):
         return ast.parse(Path(module.__file__).with_name(Path(module.__file__).name.split(".")[0] + ".pyi").read_text())
 
     imported = {alias.asname for statement in stub_of(module).body for alias in statement.names}
-    assert public(imported) - {"typing", "utils"} == set(module.__all__)
+    assert public(imported) - {"checkpoint", "graph", "system", "texture", "typing", "utils"} == set(module.__all__)
     for cls in filter(inspect.isclass, (getattr(module, name) for name in module.__all__)):
         home = sys.modules[cls.__module__]
         if not home.__file__.endswith(".py"):

@@ -22,6 +22,8 @@ from cuda.core.texture import (
 )
 from cuda.core.typing import IsStreamType
 
+def device_with_uuid(uuid: str) -> Device: ...
+
 class Device:
     memory_resource: MemoryResource
     def __new__(cls, device_id: Device | SupportsIndex | None = None) -> Self: ...

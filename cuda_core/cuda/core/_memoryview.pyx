@@ -67,7 +67,7 @@ cdef ImportedTensor import_quickly(source, stream_ptr):
     # PyTorch conjugates lazily, and only its `__dlpack__` refuses a tensor whose memory is not yet conjugated.
     if imported.tensor.dtype.code == CODE_COMPLEX and is_torch_tensor(source) and source.is_conj():
         return None
-    if place.type == DEVICE_CUDA or place.type == DEVICE_CUDA_MANAGED:
+    if place.type == DEVICE_CUDA or (place.type == DEVICE_CUDA_MANAGED and stream_ptr is not None):
         consumer = consumer_stream(stream_ptr)
         if consumer != -1:
             table.current_stream(place.type, place.id, &producer)
@@ -82,7 +82,7 @@ cdef int fill_from_dlpack(StridedMemoryView view, source, stream_ptr) except -1:
         device_type = source.__dlpack_device__()[0]
         # NumPy can hold managed memory, but takes no stream.
         has_streams = device_type == DEVICE_CUDA or (
-            device_type == DEVICE_CUDA_MANAGED and not hasattr(source, "__array_interface__")
+            device_type == DEVICE_CUDA_MANAGED and stream_ptr is not None and not hasattr(source, "__array_interface__")
         )
         imported = import_from_method(source, consumer_stream(stream_ptr) if has_streams else None)
     view.place = imported.tensor.device
@@ -105,7 +105,9 @@ cdef int fill_from_interface(StridedMemoryView view, source, interface) except -
     view.ptr = as_address(address or 0, "the address in obj's array interface")
     view.known_dtype = dtypes().from_interface(interface)
     view.known_layout = StridedLayout(interface["shape"], interface.get("strides"), view.known_dtype.itemsize, True)
-    view.owner = view.exporting_obj = source
+    # The interface itself may be what owns the memory, as for a NumPy scalar.
+    view.owner = source, interface
+    view.exporting_obj = source
     return 0
 
 
@@ -165,7 +167,10 @@ cdef tuple byte_bounds(layout):
 
 
 cdef object as_dtype(dtype):
-    return None if dtype is None else dtypes().numpy.dtype(dtype)
+    dtype = None if dtype is None else dtypes().numpy.dtype(dtype)
+    if dtype is not None and dtype.hasobject:
+        raise TypeError(f"dtype must describe plain bytes, but {dtype} holds Python objects")
+    return dtype
 
 
 cdef object layout_of(Tensor* tensor):
@@ -250,8 +255,9 @@ cdef class StridedMemoryView:
         if layout is not None and not isinstance(layout, StridedLayout):
             raise TypeError(f"layout must be the _layout of a view, not {type(layout).__name__}")
         cdef StridedMemoryView view = StridedMemoryView.__new__(type(self))
+        own_dtype = as_dtype(self.dtype)
         low, end = (0, (<Resource>self.owner).size) if isinstance(self.owner, Resource) else byte_bounds(self._layout)
-        set_layout(view, layout or self._layout, self.dtype if dtype is None else as_dtype(dtype), low, end)
+        set_layout(view, layout or self._layout, own_dtype if dtype is None else as_dtype(dtype), low, end)
         view.ptr = self.ptr
         view.place = self.place
         view.readonly = self.readonly
@@ -325,6 +331,8 @@ cdef class StridedMemoryView:
     @property
     def device_id(self):
         """The device's ordinal, or -1 for ordinary host memory."""
+        if isinstance(self.owner, Resource) and (<Resource>self.owner).memory_resource is not None:
+            return (<Resource>self.owner).memory_resource.device_id
         return self.place.id if self.place.type > DEVICE_CPU else -1
 
     @property

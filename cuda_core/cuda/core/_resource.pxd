@@ -1,4 +1,5 @@
 cimport cython
+from cpython.object cimport PyObject
 from libc.stdint cimport uintptr_t
 
 cdef class Resource
@@ -26,8 +27,8 @@ cdef class Resource:
     cdef Resource heir(self, Release release)
 
 
-cdef class FinalizedResource(Resource):
-    pass
+cdef class PinningResource(Resource):
+    cdef PyObject* pinned
 
 
 cdef class Holder:
@@ -39,6 +40,7 @@ cdef class Holder:
 cdef Resource new_resource(uintptr_t handle, Release release, Resource context, object owner)
 cdef bint is_released_in_capture(Resource memory) noexcept
 cdef bint is_graph_memory(Resource memory) noexcept
+cdef Resource new_pinning_resource(object pinned)
 cdef bint enter_context(Resource context) except -1
 cdef int leave_context(bint was_entered) except -1
 

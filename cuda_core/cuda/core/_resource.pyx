@@ -6,7 +6,7 @@ the `Resource`, never the `Holder`, and no order of closing can leave it with a 
 """
 
 cimport cython
-from cpython.ref cimport Py_INCREF
+from cpython.ref cimport Py_INCREF, Py_XDECREF
 
 from cuda.bindings cimport cydriver
 from cuda.core._driver_threads cimport drop_later, is_finalizing, is_in_callback
@@ -131,11 +131,23 @@ cdef class Resource:
 
 
 @cython.no_gc_clear
-cdef class FinalizedResource(Resource):
-    """For a release that runs a user's code: in a cycle, it comes before the collector clears the user's objects."""
+cdef class PinningResource(Resource):
+    """For a release that needs a Python object whole, such as a user's memory resource.
 
-    def __del__(self):
+    The collector cannot see the reference, so it neither clears that object first, nor releases the handle while
+    another finalizer in a cycle can still use it. The price is that a cycle through that object is never collected.
+    """
+
+    def __dealloc__(self):
         self.finish()
+        Py_XDECREF(self.pinned)
+
+
+cdef Resource new_pinning_resource(object pinned):
+    cdef PinningResource resource = PinningResource.__new__(PinningResource)
+    Py_INCREF(pinned)
+    resource.pinned = <PyObject*>pinned
+    return resource
 
 
 cdef Resource new_resource(uintptr_t handle, Release release, Resource context, object owner):

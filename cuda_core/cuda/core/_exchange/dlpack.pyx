@@ -49,7 +49,7 @@ cdef ImportedTensor adopt_versioned(VersionedTensor* versioned):
 
 cdef ExchangeTable* exchange_table(source) except? NULL:
     """The C functions that PyTorch, for one, offers beside `__dlpack__`, or NULL."""
-    capsule = getattr(source, "__dlpack_c_exchange_api__", None)
+    capsule = getattr(type(source), "__dlpack_c_exchange_api__", None)
     if not PyCapsule_IsValid(capsule, "dlpack_exchange_api"):
         return NULL
     cdef ExchangeTable* table = <ExchangeTable*>PyCapsule_GetPointer(capsule, "dlpack_exchange_api")

@@ -44,5 +44,5 @@ def from_interface(interface: dict[str, Any]) -> numpy.dtype[Any]:
     """The dtype of an `__array_interface__` or a `__cuda_array_interface__`."""
     dtype: numpy.dtype[Any] = numpy.dtype(interface["typestr"])
     if dtype.kind == "V" and any(field[0] for field in interface.get("descr") or ()):
-        dtype = numpy.lib.format.descr_to_dtype(interface["descr"])
+        dtype = numpy.lib.format.descr_to_dtype(interface["descr"])  # type: ignore[no-untyped-call, unused-ignore]
     return dtype

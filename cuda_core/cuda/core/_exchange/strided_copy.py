@@ -83,6 +83,8 @@ def _check_views(target: object, source: object) -> None:
     if not isinstance(target, StridedMemoryView) or not isinstance(source, StridedMemoryView):
         other = source if isinstance(target, StridedMemoryView) else target
         raise TypeError(f"other must be a StridedMemoryView, not {type(other).__name__}")
+    if any(view.dtype is not None and view.dtype.hasobject for view in (target, source)):
+        raise TypeError("a view of Python objects cannot be copied as bytes")
     if target.readonly:
         raise ValueError("the destination is read-only")
     if target.shape != source.shape:

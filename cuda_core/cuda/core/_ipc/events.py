@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from cuda.bindings import driver
-from cuda.core._device import Device, device_with_uuid  # type: ignore[attr-defined, unused-ignore]
+from cuda.core._device import Device, device_with_uuid
 from cuda.core._ipc.receiving import check_payload, has_context
 from cuda.core._pickling import pickled
 from cuda.core._utils.cuda_utils import handle_return

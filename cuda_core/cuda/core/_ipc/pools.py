@@ -8,7 +8,7 @@ from typing import Any, TypeVar, cast
 from uuid import UUID, uuid4
 
 from cuda.bindings import driver
-from cuda.core._device import Device, device_with_uuid  # type: ignore[attr-defined, unused-ignore]
+from cuda.core._device import Device, device_with_uuid
 from cuda.core._ipc.buffers import IPCBufferDescriptor
 from cuda.core._ipc.buffers import require_ipc as require_ipc
 from cuda.core._ipc.handles import IPCAllocationHandle

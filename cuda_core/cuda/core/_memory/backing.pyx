@@ -9,7 +9,7 @@ from libc.stdint cimport uintptr_t
 from cuda.bindings cimport cydriver
 from cuda.core._context cimport current_context
 from cuda.core._memory.buffer cimport Buffer, release_on
-from cuda.core._resource cimport FinalizedResource, Resource, hold, live, new_resource
+from cuda.core._resource cimport Resource, hold, live, new_pinning_resource, new_resource
 from cuda.core._stream cimport Stream, as_stream
 
 # Waiting for a stream would invalidate its capture. Dropping one of these tries again.
@@ -50,7 +50,7 @@ def buffer_over(type kind, uintptr_t address, size_t size, resource, backing, st
     """With no `stream`, the release waits for nothing."""
     del postponed[:]
     # In a cycle, the wait must come before the collector clears the backing.
-    cdef Resource memory = FinalizedResource.__new__(FinalizedResource)
+    cdef Resource memory = new_pinning_resource(backing)
     memory.handle = address
     memory.owner = backing
     memory.size = size

@@ -17,12 +17,12 @@ from cuda.core._exchange.dlpack cimport (
     export_capsule,
 )
 from cuda.core._resource cimport (
-    FinalizedResource,
     enter_context,
     handle_or_null,
     hold,
     leave_context,
     live,
+    new_pinning_resource,
     new_resource,
     peek,
 )
@@ -169,7 +169,9 @@ cdef int order_consumer(Resource memory, consumer) except -1:
     """DLPack's consumer must not touch stream-ordered memory before its allocation is reached."""
     if memory.stream is None or memory.context is None or consumer == -1:
         return 0
-    cdef uintptr_t waiting = as_address(consumer or 1, "stream")
+    cdef uintptr_t waiting = (
+        as_stream(consumer).handle if hasattr(consumer, "__cuda_stream__") else as_address(consumer or 0, "stream")
+    ) or 1
     cdef bint was_entered = enter_context(memory.context)
     try:
         if not is_capturing(waiting) and not is_capturing(memory.stream.handle):
@@ -202,7 +204,7 @@ cdef class Buffer(Holder):
         elif not hasattr(mr, "deallocate"):
             raise TypeError(f"mr must be a MemoryResource, not {type(mr).__name__}")
         else:
-            memory = FinalizedResource.__new__(FinalizedResource)
+            memory = new_pinning_resource(mr)
             memory.memory_resource = mr
             memory.is_reachable = mr.is_device_accessible
             memory.is_host_only = not memory.is_reachable

@@ -4,6 +4,9 @@ from cpython.number cimport PyIndex_Check, PyNumber_Index
 
 
 cdef inline size_t as_size(value, str name) except? 1:
+    # Programs compute sizes with `/`.
+    if type(value) is float and value.is_integer():
+        value = int(value)
     if not PyIndex_Check(value):
         raise TypeError(f"{name} must be an integer, not {type(value).__name__}")
     try:

@@ -4,7 +4,7 @@ from contextlib import nullcontext
 from typing import Any
 
 from cuda.bindings import driver
-from cuda.core._device import Device, device_with_uuid  # type: ignore[attr-defined, unused-ignore]
+from cuda.core._device import Device, device_with_uuid
 from cuda.core._ipc.buffers import IPCBufferDescriptor
 from cuda.core._memory.backing import backing_of, buffer_over, deallocation_stream
 from cuda.core._memory.buffer import Buffer, MemoryResource
