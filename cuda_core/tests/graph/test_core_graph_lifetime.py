@@ -13,6 +13,7 @@ from graph_support import ONE, SOURCE, compile_source, is_kept, is_released, ker
 
 from cuda.core import Buffer, LegacyPinnedMemoryResource, launch
 from cuda.core.graph import GraphDefinition
+from cuda.core.utils import StridedMemoryView
 
 pytestmark = [pytest.mark.gpu, pytest.mark.ours_only]
 
@@ -109,6 +110,21 @@ def test_an_executable_keeps_what_a_branch_uses(device, stream, is_captured):
     assert is_kept(reference)
     run(graph, stream, 2)
     assert memoryview(reference())[0] == 2
+    del graph
+    assert is_released(reference)
+
+
+def test_a_graph_keeps_the_views_that_it_copies(device, stream):
+    (source, reference), (target, _) = watched(), watched()
+    memoryview(reference())[:] = b"view"
+    views = [StridedMemoryView.from_buffer(buffer, (4,), dtype="u1") for buffer in (source, target)]
+    builder = device.create_graph_builder().begin_building()
+    views[0].copy_to(views[1], builder, blocking=False)
+    graph = builder.end_building().complete()
+    del source, views, builder
+    assert is_kept(reference)
+    run(graph, stream)
+    assert bytes(memoryview(target)) == b"view"
     del graph
     assert is_released(reference)
 
@@ -223,6 +239,7 @@ def test_a_long_chain_is_destroyed_on_a_small_stack(run_python):
         import threading
         from cuda.core import Device
         from cuda.core.graph import GraphDefinition
+from cuda.core.utils import StridedMemoryView
 
         def main():
             with Device() as device:

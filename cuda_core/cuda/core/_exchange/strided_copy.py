@@ -109,10 +109,12 @@ def copy_view(
         _as_array(target)[...] = _as_array(source)
         return
     with StreamScope(stream) as scope:
+        scope.keep([target, source])
         if _overlap(target, source):
             itemsize = source._layout.itemsize
             with (allocator or Device().memory_resource).allocate(source.size * itemsize, stream=stream) as buffer:
                 scratch = StridedMemoryView.from_buffer(buffer, source.shape, itemsize=itemsize)
+                scope.keep([scratch])
                 _queue_copies(scratch, source, scope.handle)
                 _queue_copies(target, scratch, scope.handle)
         else:
