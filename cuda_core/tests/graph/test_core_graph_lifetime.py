@@ -239,7 +239,6 @@ def test_a_long_chain_is_destroyed_on_a_small_stack(run_python):
         import threading
         from cuda.core import Device
         from cuda.core.graph import GraphDefinition
-from cuda.core.utils import StridedMemoryView
 
         def main():
             with Device() as device:
