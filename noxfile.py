@@ -17,7 +17,7 @@ CYTHON = "Cython>=3.3,<3.4"
 MYPY = "mypy==2.5.0"
 LINTERS = ["ruff==0.17.8", "cython-lint==0.22.1", MYPY]
 TEST_TOOLS = ["pytest>=8", "hypothesis", "numpy", "setuptools", CYTHON, LIBCLANG, MYPY]
-PEER = ["cuda-bindings==13.5.1", "cuda-pathfinder==1.10.2"]
+PEER = ["cuda-bindings==13.5.1", "cuda-core==1.3.1", "cuda-pathfinder==1.10.2"]
 
 nox.needs_version = ">=2025.5"
 nox.options.reuse_venv = "yes"
@@ -43,11 +43,14 @@ def build_wheel(session: nox.Session, package: str, major: str) -> None:
     session.run(*command, env=environment, silent=True)
 
 
+def our_packages(major: str) -> list[str]:
+    return ["cuda-pathfinder", f"cuda-bindings=={major}.*", "cuda-core"]
+
+
 def install_wheels(session: nox.Session, major: str) -> None:
     """Only ever ours: NVIDIA's packages on the index have the same names."""
     source = ["--no-index", "--find-links", str(wheel_folder(major))]
-    packages = ["cuda-pathfinder", f"cuda-bindings=={major}.*", "cuda-core"]
-    session.install("--quiet", "--force-reinstall", "--no-deps", *source, *packages)
+    session.install("--quiet", "--force-reinstall", "--no-deps", *source, *our_packages(major))
 
 
 def build(session: nox.Session, major: str) -> None:
@@ -123,7 +126,8 @@ def bench(session: nox.Session) -> None:
     ours, peer = folder / "ours", folder / "peer"
     shutil.rmtree(ours, ignore_errors=True)
     source = ["--no-index", "--find-links", str(wheel_folder(NEWEST))]
-    session.install("--quiet", "--target", str(ours), *source, f"cuda-bindings=={NEWEST}.*")
+    session.install("--quiet", "--target", str(ours), "--no-deps", *source, *our_packages(NEWEST))
+    session.install("--quiet", "--target", str(ours), "numpy")
     if not peer.exists():
         session.install("--quiet", "--target", str(peer), *PEER)
     session.run("python", "benchmarks/run.py", "--ours", str(ours), "--peer", str(peer), *session.posargs)

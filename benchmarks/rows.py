@@ -46,4 +46,6 @@ STARTS = {
     "import, first call and first struct": (
         "from cuda.bindings import driver; driver.cuInit(0); driver.CUlaunchConfig().gridDimX = 1"
     ),
+    "import core": "import cuda.core",
+    "import core's names for a launch": "from cuda.core import Device, LaunchConfig, launch",
 }
