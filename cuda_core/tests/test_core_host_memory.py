@@ -241,6 +241,26 @@ def test_a_buffer_in_a_cycle_outlives_the_finalizers_and_then_finds_its_resource
     assert (seen, len(blocks)) == ([1], 0)
 
 
+@pytest.mark.ours_only
+def test_in_a_cycle_a_borrowed_stream_outlives_the_buffer_that_is_freed_on_it():
+    class Foreign:
+        def __cuda_stream__(self):
+            return 0, 0x5000
+
+        def __del__(self):
+            order.append("stream")
+
+    class Recording(HostResource):
+        def deallocate(self, ptr, size, *, stream):
+            order.append("buffer")
+
+    order, cycle = [], [Foreign()]
+    cycle += [Buffer.from_handle(4096, 8, Recording(), stream=cycle[0]), cycle]
+    del cycle
+    gc.collect()
+    assert order == ["buffer", "stream"]
+
+
 def test_a_view_keeps_the_interface_that_owns_its_memory():
     class Producer:
         @property

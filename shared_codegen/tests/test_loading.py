@@ -112,7 +112,7 @@ def test_an_older_driver_is_warned_of_once(old_driver, switch, warnings):
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
             utils.warn_if_cuda_major_version_mismatch(), utils.warn_if_cuda_major_version_mismatch()
-        print(sum("only supports up to CUDA 11" in str(warning.message) for warning in caught))
+        print(sum("stops at CUDA 11" in str(warning.message) for warning in caught))
     """
     environment = {"LD_LIBRARY_PATH": str(old_driver), "CUDA_PYTHON_DISABLE_MAJOR_VERSION_WARNING": switch}
     assert run_python(code, **environment) == warnings

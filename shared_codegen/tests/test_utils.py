@@ -42,13 +42,13 @@ def test_the_release_that_reads_ptx():
     ]
     with pytest.raises(ValueError, match=r"99\.0"):
         utils.get_minimal_required_cuda_ver_from_ptx_ver("99.0")
-    with pytest.raises(ValueError, match=r"No \.version directive"):
+    with pytest.raises(ValueError, match=r"no \.version directive"):
         utils.get_ptx_ver("// .version 8.8")
 
 
 @pytest.mark.parametrize("value", [5, driver.CUdeviceptr(5), None])
 def test_only_handles_have_a_native_handle(value):
-    with pytest.raises(TypeError, match="Unknown type"):
+    with pytest.raises(TypeError, match="obj: expected a handle"):
         utils.get_cuda_native_handle(value)
 
 

@@ -130,7 +130,7 @@ cdef class Context(Holder):
 
         cdef Resource context = live(self)
         if context.owner is None:
-            raise RuntimeError("create_stream() is only supported on green contexts: use Device.create_stream()")
+            raise RuntimeError("create_stream() works only for green contexts: use Device.create_stream()")
         chosen = read_options(StreamOptions, {} if options is None else options)
         if not chosen.nonblocking:
             raise ValueError("options: a green context's streams must be non-blocking")

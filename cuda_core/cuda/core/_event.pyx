@@ -72,7 +72,7 @@ cdef class Event(Holder):
         cdef float milliseconds
         cdef int status
         if not (self.is_timing_enabled and other.is_timing_enabled):
-            raise RuntimeError("to be subtracted, both events must be created with timing_enabled")
+            raise RuntimeError("only events that were made with timing_enabled can be subtracted")
         with nogil:
             status = cydriver.cuEventElapsedTime(
                 &milliseconds, <cydriver.CUevent>start.handle, <cydriver.CUevent>end.handle

@@ -81,7 +81,7 @@ class GraphicsResource(Holder):
     _lock: threading.RLock
 
     def __init__(self) -> None:
-        raise RuntimeError("GraphicsResource cannot be instantiated directly: use from_gl_buffer() or from_gl_image()")
+        raise RuntimeError("GraphicsResource cannot be made directly: use from_gl_buffer() or from_gl_image()")
 
     @classmethod
     def _register(cls, name: int, target: int | None, flags: int, stream: IsStreamType | None) -> Self:

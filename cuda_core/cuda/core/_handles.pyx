@@ -4,7 +4,7 @@ cimport cython
 
 from cuda.core._context cimport device_of, required_context
 from cuda.core._resource cimport (
-    Holder, Resource, enter_context, handle_or_null, hold, leave_context, live, new_resource
+    Holder, Resource, enter_context, handle_or_null, hold, leave_context, live, new_pinning_resource, new_resource
 )
 from cuda.core._stream cimport as_stream, is_capturing
 
@@ -29,9 +29,11 @@ def borrow(kind, handle, Resource parent not None):
 
 def lease(kind, handle, size_t size, give_back, Resource lender not None, stream):
     """Return a `kind` of `Holder` for memory that goes back to `lender` in stream order, by `give_back(stream)`."""
-    cdef Resource memory = new_resource(int(handle), call_give_back, lender.context, (give_back, lender))
+    cdef Resource memory = new_pinning_resource(give_back)
+    memory.handle, memory.context, memory.owner = int(handle), lender.context, (give_back, lender)
     memory.size = size
     memory.stream = as_stream(stream)
+    memory.release = call_give_back
     return hold(kind, memory)
 
 

@@ -6,7 +6,7 @@ from cuda.bindings cimport cydriver
 from cuda.core._context cimport Context, context_for, current_context, device_of, initialize, required_context
 from cuda.core._driver_threads cimport drop_pending
 from cuda.core._event cimport Event, create_event
-from cuda.core._resource cimport enter_context, handle_or_null, hold, leave_context, new_resource
+from cuda.core._resource cimport enter_context, handle_or_null, hold, leave_context, new_pinning_resource, new_resource
 from cuda.core._utils.numbers cimport as_address
 from cuda.core._utils.status cimport check
 
@@ -69,7 +69,10 @@ cdef Resource borrow_stream(source, str name):
     answer = protocol() if callable(protocol) else protocol
     if not isinstance(answer, (tuple, list)) or len(answer) != 2 or answer[0] != 0:
         raise RuntimeError(f"{name}.__cuda_stream__() must return (0, address), not {answer!r}")
-    return new_resource(as_address(answer[1], "the address from __cuda_stream__()"), NULL, None, source)
+    # In a cycle, the finalizer of `source` must not destroy the stream before a buffer is freed on it.
+    cdef Resource stream = new_pinning_resource(source)
+    stream.handle, stream.owner = as_address(answer[1], "the address from __cuda_stream__()"), source
+    return stream
 
 
 cdef Resource stream_context(Resource stream):

@@ -139,7 +139,7 @@ def test_bad_requests(device, groups):
     for options, error in ((None, ValueError), (ContextOptions([]), ValueError), (ContextOptions([1]), TypeError)):
         with pytest.raises(error):
             device.create_context(options)
-    with pytest.raises(RuntimeError, match="only supported on green contexts"):
+    with pytest.raises(RuntimeError, match="green contexts"):
         device.context.create_stream()
     with pytest.raises(ValueError, match="non-blocking"):
         device.create_context(ContextOptions(groups)).create_stream(StreamOptions(nonblocking=False))

@@ -58,7 +58,7 @@ def texture_of(device, array, **options):
 
 @pytest.mark.parametrize("kind", [OpaqueArray, MipmappedArray, TextureObject, SurfaceObject, ResourceDescriptor])
 def test_only_factories_make_objects(kind):
-    with pytest.raises(RuntimeError, match="cannot be instantiated directly"):
+    with pytest.raises(RuntimeError, match="directly"):
         kind()
 
 

@@ -21,7 +21,7 @@ def warn_if_cuda_major_version_mismatch() -> None:
     ours, theirs = driver.CUDA_VERSION // 1000, version // 1000
     if theirs < ours:
         warnings.warn(
-            f"cuda-bindings was built for CUDA major version {ours}, but the driver only supports up to CUDA {theirs}. "
+            f"These cuda-bindings are for CUDA {ours}, and this driver stops at CUDA {theirs}. "
             f"Update the driver, or install cuda-bindings {theirs}.*. Set {_SWITCH}=1 to hide this warning.",
             stacklevel=2,
         )

@@ -21,7 +21,7 @@ def get_minimal_required_cuda_ver_from_ptx_ver(ptx_version: str) -> int:
         for minor, release in enumerate(releases):
             if ptx_version == f"{major}.{minor}":
                 return release
-    raise ValueError(f"Unknown or unsupported PTX ISA version: {ptx_version}")
+    raise ValueError(f"ptx_version: no CUDA release is known for PTX ISA {ptx_version}")
 
 
 def get_ptx_ver(ptx: str | bytes) -> str:
@@ -34,4 +34,4 @@ def get_ptx_ver(ptx: str | bytes) -> str:
     for match in re.finditer(r"//[^\r\n]*|/\*.*?\*/|\.version\s+(\d+\.\d+)", text, re.DOTALL):
         if match[1]:
             return match[1]
-    raise ValueError("ptx: No .version directive found in PTX source")
+    raise ValueError("ptx: has no .version directive")

@@ -39,7 +39,7 @@ class ObjectCode:
     _symbols: dict[Any, Any]
 
     def __init__(self, *args: object, **kwargs: object) -> None:
-        raise RuntimeError("ObjectCode cannot be instantiated directly: use Program.compile, or a from_ method")
+        raise RuntimeError("ObjectCode cannot be made directly: use Program.compile, or a from_ method")
 
     @classmethod
     def _init(

@@ -192,7 +192,7 @@ class ProgramOptions(OptionTable):
         elif unsupported := self._unsupported(backend):
             from cuda.core._utils.cuda_utils import CUDAError
 
-            raise CUDAError(f"These options are not supported by the NVVM backend: {', '.join(unsupported)}")
+            raise CUDAError(f"NVVM has no equivalent of these options: {', '.join(unsupported)}")
         else:
             flags.insert(0, f"-arch=compute_{(self.arch or toolchain.current_arch()).partition('_')[2]}")
             if target_type and target_type.lower() == "ltoir":

@@ -44,7 +44,7 @@ cdef Extents as_extents(value, str name) except *:
             )
     elif PyIndex_Check(value):
         return Extents(as_count(value, name, 1), 1, 1)
-    raise ValueError(f"LaunchConfig.{name} must be an int, or a tuple with up to 3 ints, not {value!r}")
+    raise ValueError(f"LaunchConfig.{name} takes one to three integers, not {value!r}")
 
 
 cdef tuple as_tuple(Extents extents):

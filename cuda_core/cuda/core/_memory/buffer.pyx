@@ -155,7 +155,7 @@ cdef size_t read_pattern(value, void* pattern) except 0:
         (<uint8_t*>pattern)[0] = value
         return 1
     if not PyObject_CheckBuffer(value):
-        raise TypeError(f"value must be an int or support the buffer protocol, not {type(value).__name__}")
+        raise TypeError(f"value must be an int or a bytes-like pattern, not {type(value).__name__}")
     PyObject_GetBuffer(value, &view, PyBUF_SIMPLE)
     width = view.len
     memcpy(pattern, view.buf, min(width, sizeof(uint32_t)))

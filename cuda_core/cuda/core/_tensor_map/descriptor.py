@@ -46,7 +46,7 @@ class TensorMapDescriptor:
     _summary: str
 
     def __init__(self) -> None:
-        raise RuntimeError("TensorMapDescriptor cannot be instantiated directly: use StridedMemoryView.as_tensor_map()")
+        raise RuntimeError("TensorMapDescriptor cannot be made directly: use StridedMemoryView.as_tensor_map()")
 
     @classmethod
     def _encode(

@@ -59,11 +59,11 @@ class GraphBuilder(Capturer):
     def begin_building(self, mode: str | None = "relaxed") -> Self:
         """Start capturing. With `"global"` or `"thread_local"`, CUDA refuses calls that are unsafe meanwhile."""
         if self._has_ended:
-            raise RuntimeError("Cannot resume building after building has ended: create another GraphBuilder")
+            raise RuntimeError("this GraphBuilder has ended, and cannot resume: create another")
         if self._is_open or self._is_fork:
             raise RuntimeError("this GraphBuilder is already building")
         if (mode or "relaxed") not in _MODES:
-            raise ValueError(f"Unsupported build mode: mode must be one of {_MODES}, not {mode!r}")
+            raise ValueError(f"mode must be one of {_MODES}, not {mode!r}")
         native = getattr(driver.CUstreamCaptureMode, f"CU_STREAM_CAPTURE_MODE_{(mode or 'relaxed').upper()}")
         with StreamScope(self) as scope:
             if self._graph is None:
@@ -83,7 +83,7 @@ class GraphBuilder(Capturer):
         if self._is_fork:
             raise RuntimeError("a builder from split() is ended by GraphBuilder.join(), not by end_building()")
         if not self._is_open or self._graph is None:
-            raise RuntimeError("Graph builder is not building: call begin_building() first")
+            raise RuntimeError("this graph is not being built: call begin_building() first")
         graph = self._graph
         with StreamScope(self) as scope:
             # Once the capture ends, the driver may give the graph's handle to another.
@@ -154,7 +154,7 @@ class GraphBuilder(Capturer):
     def _finished(self, error: type[Exception] = RuntimeError) -> GraphState:
         resource_of(self)
         if not self._has_ended or self._graph is None:
-            raise error("Graph has not finished building: call end_building() first")
+            raise error("this graph is not finished: call end_building() first")
         self._graph.live_handle()
         return self._graph
 
@@ -182,7 +182,7 @@ class GraphBuilder(Capturer):
     def split(self, count: int) -> "tuple[GraphBuilder, ...]":
         """Return this builder and `count - 1` forks, whose work comes after all so far and runs side by side."""
         if checked_size(max(count, 0), "count") < 2:
-            raise ValueError(f"Invalid split count: count must be at least 2, not {count}")
+            raise ValueError(f"count must be at least 2, not {count}")
         graph, event = self._building(), self._queue.record()
         forks = [self._create(self._new_stream(), graph, self) for _ in range(count - 1)]
         for fork in forks:
@@ -194,9 +194,9 @@ class GraphBuilder(Capturer):
     def join(*graph_builders: "GraphBuilder") -> "GraphBuilder":
         """Return one of the builders, whose work now comes after that of them all, and close the others."""
         if not all(isinstance(builder, GraphBuilder) for builder in graph_builders):
-            raise TypeError("All arguments must be GraphBuilder instances")
+            raise TypeError("graph_builders must each be a GraphBuilder")
         if len(graph_builders) < 2:
-            raise ValueError(f"Must join with at least two graph builders, not {len(graph_builders)}")
+            raise ValueError(f"graph_builders must be two or more, not {len(graph_builders)}")
         graphs = [builder._building() for builder in graph_builders]
         if any(graph is not graphs[0] for graph in graphs):
             raise ValueError("graph_builders must all be building the same graph")

@@ -28,7 +28,7 @@ _REASONS = {
     "CUDA_GRAPH_INSTANTIATE_CONDITIONAL_HANDLE_UNUSED": "it has a condition that no conditional node uses",
     "CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED": "the topology changed",
     "CU_GRAPH_EXEC_UPDATE_ERROR_NODE_TYPE_CHANGED": "the type of a node changed",
-    "CU_GRAPH_EXEC_UPDATE_ERROR_FUNCTION_CHANGED": "the function of a kernel node changed",
+    "CU_GRAPH_EXEC_UPDATE_ERROR_FUNCTION_CHANGED": "a kernel node now runs another kernel",
     "CU_GRAPH_EXEC_UPDATE_ERROR_UNSUPPORTED_FUNCTION_CHANGE": "a kernel node's function changed in an unsupported way",
     "CU_GRAPH_EXEC_UPDATE_ERROR_PARAMETERS_CHANGED": "a node's parameters changed in an unsupported way",
     "CU_GRAPH_EXEC_UPDATE_ERROR_ATTRIBUTES_CHANGED": "a node's attributes changed in an unsupported way",

@@ -25,7 +25,7 @@ class _Counter:
         if not self.name.endswith("_high"):
             raise AttributeError(f"{self.name} cannot be set")
         if value != 0:
-            raise AttributeError(f"{self.name} may only be set to zero, which resets it, not to {value!r}")
+            raise AttributeError(f"{self.name} can only be reset, with zero, and not set to {value!r}")
         handle_return(driver.cuDeviceSetGraphMemAttribute(attributes._device_id, self.attribute, driver.cuuint64_t(0)))
 
 

@@ -100,7 +100,7 @@ def fill_pattern(value: Any) -> bytes:
     try:
         pattern = bytes(memoryview(value))
     except TypeError:
-        raise TypeError(f"value must be an int or support the buffer protocol, not {type(value).__name__}") from None
+        raise TypeError(f"value must be an int or a bytes-like pattern, not {type(value).__name__}") from None
     if len(pattern) not in (1, 2, 4):
         raise ValueError(f"value must be 1, 2, or 4 bytes, not {len(pattern)}")
     return pattern

@@ -70,7 +70,9 @@ def read_pci_info(handle: int) -> PciInfo:
     try:
         found = call_since(12040, nvml.device_get_pci_info_ext, handle)
     except nvml.InvalidArgumentError as error:
-        raise RuntimeError("This device does not have PCI attributes. For a MIG device, ask `mig.parent`.") from error
+        raise RuntimeError(
+            "NVML reports no PCI details for this device. For a MIG device, ask `mig.parent`."
+        ) from error
     return PciInfo(
         handle,
         found.bus_id,

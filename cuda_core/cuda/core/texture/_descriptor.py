@@ -27,7 +27,7 @@ class ResourceDescriptor:
     _pitch_bytes: int | None = None
 
     def __init__(self) -> None:
-        raise RuntimeError("ResourceDescriptor cannot be instantiated directly: use one of its from_* methods")
+        raise RuntimeError("ResourceDescriptor cannot be made directly: use one of its from_* methods")
 
     @classmethod
     def _of(cls, kind: str, source: OpaqueArray | MipmappedArray | Buffer) -> Self:

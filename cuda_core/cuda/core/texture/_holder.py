@@ -14,7 +14,7 @@ class DeviceObject(Holder):
     _context: Resource
 
     def __init__(self, *args: object, **kwargs: object) -> None:
-        raise RuntimeError(f"{type(self).__name__} cannot be instantiated directly: use Device.{self._factory}()")
+        raise RuntimeError(f"{type(self).__name__} cannot be made directly: use Device.{self._factory}()")
 
     @property
     def handle(self) -> int:

@@ -152,11 +152,11 @@ cdef RecordBase view_of_numpy(cls, data):
 
     cdef Layout layout = cls._layout
     if not isinstance(data, numpy.ndarray):
-        raise TypeError("data argument must be a NumPy ndarray")
+        raise TypeError("data: expected a NumPy ndarray")
     if data.ndim != 1 if layout.row.is_array else data.size != 1:
         raise ValueError("data array must be 1D" if layout.row.is_array else "data array must have a size of 1")
     if data.dtype != layout.dtype():
-        raise ValueError(f"data array must be of dtype {layout.row.dtype_name.decode()}")
+        raise ValueError(f"data: expected the dtype {layout.row.dtype_name.decode()}")
     address, readonly = data.__array_interface__["data"]
     view = view_of(layout, borrow_storage(data, readonly), <char*><size_t>address, data.size, cls)
     if data.size > 1:

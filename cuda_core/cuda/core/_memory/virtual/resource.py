@@ -52,10 +52,10 @@ class VirtualMemoryResource(MemoryResource):
     def _buffer(self, memory: Range, size: int, stream: IsStreamType | None) -> VirtualMemoryBuffer:
         if not _is_default(stream):
             return buffer_over(VirtualMemoryBuffer, memory.address, size, self, memory, stream)
-        if self.device is None:
+        if self.device is None and stream is None:
             return buffer_over(VirtualMemoryBuffer, memory.address, size, self, memory, None)
         # Each thread has its own object for a device.
-        with Device(self.device_id):
+        with Device(self._device.device_id):
             return buffer_over(VirtualMemoryBuffer, memory.address, size, self, memory, LEGACY_DEFAULT_STREAM)
 
     def allocate(self, size: int, *, stream: IsStreamType | None = None) -> VirtualMemoryBuffer:
@@ -103,7 +103,9 @@ class VirtualMemoryResource(MemoryResource):
         if not isinstance(memory := backing_of(buffer), Range):
             raise RuntimeError("this buffer only wraps an address, so it has no physical memory to export")
         if memory.is_mapped:
-            raise RuntimeError("imported memory cannot be exported again: forward the descriptor that it came from")
+            raise RuntimeError(
+                "this memory was imported, so only its exporter can share it: pass on the descriptor that you got"
+            )
         with RelaxedCapture():
             return export_chunks(memory.chunks, buffer.size, self._recipe(), self._device.uuid)
 
