@@ -1,5 +1,6 @@
 """The front door. `nox -l` lists the sessions, and `python bootstrap.py` runs nox where it is not installed."""
 
+import os
 import shutil
 import sys
 import tomllib
@@ -109,6 +110,11 @@ def lint(session: nox.Session) -> None:
     ]
     session.run("cython-lint", *cython_files)
     session.run("mypy")
+    # These have the same module names as files of the run above.
+    others = ["cuda_bindings_12/cuda", "cuda_bindings_12/_cuda_bindings_legacy.py", "cuda_core/setup.py"]
+    search_path = os.pathsep.join(["cuda_pathfinder", "cuda_bindings_12", "cuda_core/build_support"])
+    options = ["--config-file=", "--strict", "--explicit-package-bases", "--python-version=3.12"]
+    session.run("mypy", *options, *others, env={"MYPYPATH": search_path})
 
 
 @nox.session(requires=[f"build-{NEWEST}"])

@@ -1,4 +1,6 @@
 import pickle
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -50,3 +52,34 @@ def test_mistakes_are_caught_before_the_driver(tmp_path):
 def test_a_truncated_cubin_never_reaches_the_driver(end):
     with pytest.raises(ValueError, match="cut short"):
         ObjectCode.from_cubin(build(STORE).code[:end]).get_kernel("store")
+
+
+@pytest.mark.ours_only
+@pytest.mark.skipif(sys.platform != "linux", reason="the fake is a Linux library")
+def test_code_is_unloaded_unless_its_handle_was_taken(tmp_path, run_python):
+    fake = """
+        int unloads;
+        int cuInit(void) { return 0; }
+        int cuDriverGetVersion(int *version) { *version = 13000; return 0; }
+        int cuThreadExchangeStreamCaptureMode(void) { return 0; }
+        int cuLibraryLoadData(long *library) { *library = 16; return 0; }
+        int cuLibraryGetModule(long *module) { *module = 32; return 0; }
+        int cuLibraryGetKernel(long *kernel) { *kernel = 48; return 0; }
+        int cuOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, long kernel) { *blocks = kernel - 41; return 0; }
+        int cuLibraryUnload(void) { unloads++; return 0; }
+    """
+    command = ["cc", "-shared", "-fPIC", "-xc", "-", "-Wl,-soname,libcuda.so.1", "-o", tmp_path / "libcuda.so.1"]
+    subprocess.run(command, input=fake, text=True, check=True)
+    program = """
+        import ctypes
+        from cuda.core import ObjectCode
+
+        unloads = ctypes.c_int.in_dll(ctypes.CDLL("libcuda.so.1"), "unloads")
+        ObjectCode.from_ptx(b".version 7.0").handle
+        ObjectCode.from_ptx(b".version 7.0").get_module()
+        ObjectCode.from_ptx(b".version 7.0").get_kernel("k").handle
+        print(unloads.value)
+        print(ObjectCode.from_ptx(b".version 7.0").get_kernel("k").occupancy.max_active_blocks_per_multiprocessor(1, 0))
+        print(unloads.value)
+    """
+    assert run_python(program, LD_LIBRARY_PATH=str(tmp_path)).split() == ["0", "7", "1"]

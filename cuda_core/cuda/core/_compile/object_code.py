@@ -110,8 +110,11 @@ class ObjectCode:
 
     @property
     def handle(self) -> driver.CUlibrary:
-        """The loaded library, which serves every context."""
-        return self._library().handle
+        """The loaded library, which serves every context. Once it is asked for, only the caller unloads it."""
+        library = self._library()
+        # numba-cuda unloads it itself, as NVIDIA's cuda.core never does, and a second unload crashes the driver.
+        library.disown()
+        return library.handle
 
     def get_kernel(self, name: str | bytes) -> Kernel:
         """The kernel with an `extern "C"` name, a mangled name, or a name that was among the `name_expressions`."""

@@ -78,6 +78,10 @@ cdef class Library:
 
         return CUlibrary(self.resource.handle)
 
+    def disown(self):
+        """Leave unloading to whoever has the handle."""
+        self.resource.release = NULL
+
     def get_kernel(self, bytes name not None):
         """Return the kernel with this mangled name. It keeps the library loaded."""
         cdef const char* text = name
@@ -156,7 +160,14 @@ cdef class Kernel:
 
     @property
     def handle(self):
-        """The `CUkernel`."""
+        """The `CUkernel`. Once it is asked for, its code stays loaded, as the handle may outlive this object."""
+        library = self.resource.owner
+        if isinstance(library, Resource):
+            (<Resource>library).release = NULL
+        return self._borrowed_handle
+
+    @property
+    def _borrowed_handle(self):
         from cuda.bindings.driver import CUkernel
 
         return CUkernel(self.resource.handle)

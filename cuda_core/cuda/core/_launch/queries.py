@@ -28,7 +28,9 @@ class _Attribute(Generic[_Value]):
         require_cuda(self.since, f"The kernel attribute {self.name}")
         attribute = getattr(driver.CUfunction_attribute, f"CU_FUNC_ATTRIBUTE_{self.name.upper()}")
         device_id = Device(attributes._device).device_id
-        return self.kind(handle_return(driver.cuKernelGetAttribute(attribute, attributes._kernel.handle, device_id)))
+        return self.kind(
+            handle_return(driver.cuKernelGetAttribute(attribute, attributes._kernel._borrowed_handle, device_id))
+        )
 
 
 class KernelAttributes:
@@ -73,7 +75,7 @@ class KernelOccupancy:
     def max_active_blocks_per_multiprocessor(self, block_size: int, dynamic_shared_memory_size: int) -> int:
         """How many such blocks a multiprocessor runs at once."""
         query = driver.cuOccupancyMaxActiveBlocksPerMultiprocessor
-        return int(handle_return(query(self._kernel.handle, block_size, dynamic_shared_memory_size)))
+        return int(handle_return(query(self._kernel._borrowed_handle, block_size, dynamic_shared_memory_size)))
 
     def max_potential_block_size(
         self, dynamic_shared_memory_needed: int | driver.CUoccupancyB2DSize, block_size_limit: int
@@ -88,13 +90,15 @@ class KernelOccupancy:
                 f"dynamic_shared_memory_needed must be an int or a CUoccupancyB2DSize, not {type(needed).__name__}"
             )
         function, size = (None, needed) if isinstance(needed, int) else (needed, 0)
-        result = driver.cuOccupancyMaxPotentialBlockSize(self._kernel.handle, function, size, block_size_limit)
+        result = driver.cuOccupancyMaxPotentialBlockSize(
+            self._kernel._borrowed_handle, function, size, block_size_limit
+        )
         return MaxPotentialBlockSizeOccupancyResult(*handle_return(result))
 
     def available_dynamic_shared_memory_per_block(self, num_blocks_per_multiprocessor: int, block_size: int) -> int:
         """How much shared memory each block can have, if a multiprocessor is to run that many."""
         query = driver.cuOccupancyAvailableDynamicSMemPerBlock
-        return int(handle_return(query(self._kernel.handle, num_blocks_per_multiprocessor, block_size)))
+        return int(handle_return(query(self._kernel._borrowed_handle, num_blocks_per_multiprocessor, block_size)))
 
     def max_potential_cluster_size(self, config: LaunchConfig, *, stream: IsStreamType) -> int:
         """The most blocks that a cluster of this launch could have."""

@@ -67,7 +67,7 @@ def kernel_work(config: LaunchConfig, kernel: Kernel, args: Iterable[object]) ->
     packed, slots = _native.pack_arguments(kernel, tuple(args))
     work = Work(NodeType.CU_GRAPH_NODE_TYPE_KERNEL, *lasting([kernel, *packed.owners, context]))
     work.arguments = packed
-    params, handle = work.params.kernel, kernel.handle
+    params, handle = work.params.kernel, kernel._borrowed_handle
     set_shape(params, config)
     params.kernelParams = slots
     # Kernel.from_handle also takes a CUfunction.
