@@ -1,0 +1,1 @@
+"""What nox runs, one module for each job. `noxfile.py` imports them all."""

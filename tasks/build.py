@@ -1,0 +1,33 @@
+"""Generating the bindings, and building the wheels."""
+
+import nox
+
+from tasks.project import LIBCLANG, ROOT, add_for_each_major, wheel_folder
+
+
+def build_wheel(session: nox.Session, package: str, major: str) -> None:
+    """Not isolated, so that a second build only compiles what changed."""
+    requirements = nox.project.load_toml(ROOT / package / "pyproject.toml")["build-system"]["requires"]
+    session.install("--quiet", "build", *requirements)
+    # With these, ccache also hits from another checkout.
+    environment = {"CCACHE_BASEDIR": str(ROOT), "CCACHE_NOHASHDIR": "1", "CUDA_CORE_BUILD_MAJOR": major}
+    command = ["python", "-m", "build", "--wheel", "--no-isolation", "--outdir", str(wheel_folder(major)), package]
+    session.run(*command, env=environment, silent=True)
+
+
+def build(session: nox.Session, major: str) -> None:
+    """Build this major's wheels into dist/."""
+    for package in ("cuda_pathfinder", f"cuda_bindings_{major}", "cuda_core"):
+        build_wheel(session, package, major)
+    session.log(f"The wheels are in {wheel_folder(major).relative_to(ROOT)}")
+
+
+add_for_each_major("build", build, needs_wheels=False)
+
+
+@nox.session
+def regen(session: nox.Session) -> None:
+    """Write the bindings from CUDA's headers. With `-- --check`, fail if they are out of date."""
+    session.install("--quiet", LIBCLANG)
+    with session.chdir("shared_codegen"):
+        session.run("python", "-m", "bindgen", *session.posargs)

@@ -1,0 +1,51 @@
+"""What every task needs to know: the majors, the pinned tools, and where the wheels are."""
+
+import tomllib
+from collections.abc import Callable
+from pathlib import Path
+
+import nox
+
+ROOT = Path(__file__).resolve().parents[1]
+TOOLKITS = tomllib.loads((ROOT / "shared_codegen" / "toolkits.toml").read_text("utf-8-sig"))
+MAJORS = sorted(TOOLKITS, key=int)
+NEWEST = MAJORS[-1]
+
+LIBCLANG = "libclang==18.1.1"
+CYTHON = "Cython>=3.3,<3.4"
+MYPY = "mypy==2.5.0"
+LINTERS = ["ruff==0.17.8", "cython-lint==0.22.1", MYPY]
+TEST_TOOLS = ["pytest>=8", "hypothesis", "numpy", "setuptools", CYTHON, LIBCLANG, MYPY]
+PEER = ["cuda-bindings==13.5.1", "cuda-core==1.3.1", "cuda-pathfinder==1.10.2"]
+
+
+def toolkit(major: str, parts: list[str]) -> str:
+    return f"cuda-toolkit[{','.join(parts)}]=={TOOLKITS[major]['version']}"
+
+
+def wheel_folder(major: str) -> Path:
+    return ROOT / "dist" / f"cu{major}"
+
+
+def our_packages(major: str) -> list[str]:
+    return ["cuda-pathfinder", f"cuda-bindings=={major}.*", "cuda-core"]
+
+
+def install_wheels(session: nox.Session, major: str) -> None:
+    """Only ever ours: NVIDIA's packages on the index have the same names."""
+    source = ["--no-index", "--find-links", str(wheel_folder(major))]
+    session.install("--quiet", "--force-reinstall", "--no-deps", *source, *our_packages(major))
+
+
+def add_for_each_major(name: str, task: Callable[[nox.Session, str], None], *, needs_wheels: bool = True) -> None:
+    """Offer a task as `name-12`, `name-13` and so on."""
+
+    def add(major: str) -> None:
+        def run(session: nox.Session) -> None:
+            task(session, major)
+
+        run.__doc__ = task.__doc__
+        nox.session(run, name=f"{name}-{major}", requires=[f"build-{major}"] if needs_wheels else [])
+
+    for major in MAJORS:
+        add(major)

@@ -1,0 +1,32 @@
+"""Running the tests and the demo on the built wheels."""
+
+import sys
+
+import nox
+
+from tasks.project import NEWEST, TEST_TOOLS, TOOLKITS, add_for_each_major, install_wheels, toolkit
+
+
+def install_for_tests(session: nox.Session, major: str) -> None:
+    pins = TOOLKITS[major]
+    parts = {*pins["build_parts"], *pins["library_parts"], *pins["test_parts"]}
+    parts |= set(pins["linux_library_parts"] if sys.platform == "linux" else ())
+    session.install("--quiet", *TEST_TOOLS, toolkit(major, sorted(parts)), *pins["test_pins"])
+    install_wheels(session, major)
+
+
+def test(session: nox.Session, major: str) -> None:
+    """Run the tests on this major's wheels. Arguments go to pytest."""
+    install_for_tests(session, major)
+    session.run("pytest", *session.posargs)
+
+
+add_for_each_major("test", test)
+
+
+@nox.session(requires=[f"build-{NEWEST}"])
+def demo(session: nox.Session) -> None:
+    """Compile a kernel, and launch it if there is a GPU."""
+    session.install("--quiet", "numpy", toolkit(NEWEST, ["nvrtc"]))
+    install_wheels(session, NEWEST)
+    session.run("python", "examples/core_saxpy.py")
