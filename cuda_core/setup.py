@@ -43,6 +43,16 @@ def copy_declarations(source: Path, target: Path) -> None:
         write_if_changed(target / path.name, path.read_bytes())
 
 
+def steady_path(headers: Path, link: Path) -> Path:
+    """An isolated build unpacks the headers in a new place each time, which would defeat a compiler cache."""
+    try:
+        link.unlink(missing_ok=True)
+        link.symlink_to(headers.absolute(), target_is_directory=True)
+    except OSError:  # Not every user or file system can make links.
+        return headers
+    return link
+
+
 class BuildPython(build_py):
     def run(self) -> None:
         if not self.editable_mode:
@@ -80,9 +90,10 @@ class BuildExtensions(build_ext):
             },
         )
         sources = {module.name: module.sources for module in translated}
+        headers = steady_path(core_target.header_folder(major), base / "headers")
         for module in self.extensions:
             module.sources = sources[module.name]
-            module.include_dirs = [".", str(core_target.header_folder(major))]
+            module.include_dirs = [".", str(headers)]
         self.parallel = job_count()
         super().run()
 

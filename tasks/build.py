@@ -2,7 +2,7 @@
 
 import nox
 
-from tasks.project import LIBCLANG, ROOT, add_for_each_major, wheel_folder
+from tasks.project import LIBCLANG, ROOT, add_for_each_major, package_folders, wheel_folder
 
 
 def build_wheel(session: nox.Session, package: str, major: str) -> None:
@@ -17,7 +17,7 @@ def build_wheel(session: nox.Session, package: str, major: str) -> None:
 
 def build(session: nox.Session, major: str) -> None:
     """Build this major's wheels into dist/."""
-    for package in ("cuda_pathfinder", f"cuda_bindings_{major}", "cuda_core"):
+    for package in package_folders(major):
         build_wheel(session, package, major)
     session.log(f"The wheels are in {wheel_folder(major).relative_to(ROOT)}")
 

@@ -1,5 +1,6 @@
 """What every task needs to know: the majors, the pinned tools, and where the wheels are."""
 
+import runpy
 import tomllib
 from collections.abc import Callable
 from pathlib import Path
@@ -10,6 +11,7 @@ ROOT = Path(__file__).resolve().parents[1]
 TOOLKITS = tomllib.loads((ROOT / "shared_codegen" / "toolkits.toml").read_text("utf-8-sig"))
 MAJORS = sorted(TOOLKITS, key=int)
 NEWEST = MAJORS[-1]
+PACKAGE_FOLDERS = ["cuda_pathfinder", *(f"cuda_bindings_{major}" for major in MAJORS), "cuda_core"]
 
 LIBCLANG = "libclang==18.1.1"
 CYTHON = "Cython>=3.3,<3.4"
@@ -25,6 +27,24 @@ def toolkit(major: str, parts: list[str]) -> str:
 
 def wheel_folder(major: str) -> Path:
     return ROOT / "dist" / f"cu{major}"
+
+
+def package_folders(major: str) -> list[str]:
+    return ["cuda_pathfinder", f"cuda_bindings_{major}", "cuda_core"]
+
+
+def version_file(folder: str) -> Path:
+    (path,) = (ROOT / folder).glob("cuda/*/_version.py")
+    return path
+
+
+def version_of(folder: str) -> str:
+    return str(runpy.run_path(str(version_file(folder)))["__version__"])
+
+
+def archive_stem(folder: str) -> str:
+    """How the names of a package's sdist and wheels begin, such as `cuda_bindings-13.5.100`."""
+    return f"{folder.rstrip('_0123456789')}-{version_of(folder)}"
 
 
 def our_packages(major: str) -> list[str]:

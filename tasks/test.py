@@ -7,11 +7,15 @@ import nox
 from tasks.project import NEWEST, TEST_TOOLS, TOOLKITS, add_for_each_major, install_wheels, toolkit
 
 
-def install_for_tests(session: nox.Session, major: str) -> None:
+def install_test_tools(session: nox.Session, major: str) -> None:
     pins = TOOLKITS[major]
     parts = {*pins["build_parts"], *pins["library_parts"], *pins["test_parts"]}
     parts |= set(pins["linux_library_parts"] if sys.platform == "linux" else ())
     session.install("--quiet", *TEST_TOOLS, toolkit(major, sorted(parts)), *pins["test_pins"])
+
+
+def install_for_tests(session: nox.Session, major: str) -> None:
+    install_test_tools(session, major)
     install_wheels(session, major)
 
 
