@@ -1,0 +1,56 @@
+"""The commands that findings offer. `dist/cu13` stands for a folder of our wheels, as it does in the manual."""
+
+import shlex
+
+from .. import _platform
+from .._products import MAJORS
+from .._version import __version__
+
+_FIRST_OF_OURS = 100
+_RELEASES = {12: "12.9", 13: "13.5"}
+_CORE_RELEASE = "1.3"
+_COMPILER_EXTRAS = {
+    12: "cccl,cudart,nvcc,nvfatbin,nvjitlink,nvrtc",
+    13: "cccl,crt,cudart,nvfatbin,nvjitlink,nvrtc,nvvm",
+}
+
+
+def requirement(package: str, major: int, extra: str = "") -> str:
+    """Bounded so that NVIDIA's package of the same name never satisfies it."""
+    releases = {"cuda-bindings": _RELEASES[major], "cuda-core": _CORE_RELEASE}
+    release = releases.get(package) or ".".join(__version__.split(".")[:2])
+    return f"{package}{f'[{extra}]' if extra else ''}>={release}.{_FIRST_OF_OURS},=={release}.*"
+
+
+def _pip_install(major: int, requirements: list[str], options: str = "") -> str:
+    return f"pip install {options}--find-links dist/cu{major} " + " ".join(f'"{each}"' for each in requirements)
+
+
+def reinstall(packages: list[str], major: int | None) -> str:
+    major = major if major in _RELEASES else MAJORS[0]
+    return _pip_install(major, [requirement(package, major) for package in packages], "--force-reinstall --no-deps ")
+
+
+def switch_major(major: int, *, with_core: bool) -> list[str]:
+    # Left to itself, pip keeps an installed cuda-core whose version fits, whichever major it was built for.
+    replace = [reinstall(["cuda-bindings", "cuda-core"], major)] if with_core else []
+    wanted = requirement("cuda-core", major, f"cu{major}") if with_core else requirement("cuda-bindings", major, "all")
+    return [*replace, _pip_install(major, [wanted])]
+
+
+def install_compilers(major: int, minor: int | None = None) -> str:
+    """The headers go with the compilers, as a compiler may not know those of a later release."""
+    bound = "" if minor is None else f",<{major}.{minor + 1}"  # Not every driver's release has a toolkit.
+    return f'pip install "cuda-toolkit[{_COMPILER_EXTRAS[major]}]=={major}.*{bound}"'
+
+
+def remove(paths: list[str]) -> str:
+    if _platform.current.windows:
+        return "Remove-Item -Recurse -LiteralPath " + ", ".join("'" + path.replace("'", "''") + "'" for path in paths)
+    return shlex.join(["rm", "-r", *paths])
+
+
+def install_driver() -> list[str]:
+    if _platform.current.windows:
+        return ["start https://www.nvidia.com/drivers"]
+    return ["sudo ubuntu-drivers install  # on Ubuntu, then reboot. Elsewhere: https://www.nvidia.com/drivers"]
