@@ -65,7 +65,7 @@ def add_for_each_major(name: str, task: Callable[[nox.Session, str], None], *, n
             task(session, major)
 
         run.__doc__ = task.__doc__
-        nox.session(run, name=f"{name}-{major}", requires=[f"build-{major}"] if needs_wheels else [])
+        nox.session(name=f"{name}-{major}", requires=[f"build-{major}"] if needs_wheels else [])(run)
 
     for major in MAJORS:
         add(major)
