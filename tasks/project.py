@@ -33,6 +33,11 @@ def package_folders(major: str) -> list[str]:
     return ["cuda_pathfinder", f"cuda_bindings_{major}", "cuda_core"]
 
 
+def majors_of(folder: str) -> list[str]:
+    """The majors that a package is compiled for: none, if it is pure Python."""
+    return [major for major in MAJORS if folder in (f"cuda_bindings_{major}", "cuda_core")]
+
+
 def version_file(folder: str) -> Path:
     (path,) = (ROOT / folder).glob("cuda/*/_version.py")
     return path

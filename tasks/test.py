@@ -4,6 +4,7 @@ import sys
 
 import nox
 
+from tasks.archives import ARCHIVE_TOOLS
 from tasks.project import NEWEST, TEST_TOOLS, TOOLKITS, add_for_each_major, install_wheels, toolkit
 
 
@@ -34,3 +35,10 @@ def demo(session: nox.Session) -> None:
     session.install("--quiet", "numpy", toolkit(NEWEST, ["nvrtc"]))
     install_wheels(session, NEWEST)
     session.run("python", "examples/core_saxpy.py")
+
+
+@nox.session(name="test-tasks")
+def test_tasks(session: nox.Session) -> None:
+    """Test the tasks that package, release and publish. Arguments go to pytest."""
+    session.install("--quiet", "pytest>=8", "nox", "pyyaml", *ARCHIVE_TOOLS)
+    session.run("python", "-m", "pytest", "tasks/tests", *session.posargs)
