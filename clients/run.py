@@ -28,6 +28,7 @@ NUMBA_OPTIONS = ["--import-mode=importlib", "-o", "consider_namespace_packages=t
 # Each client, with the file in programs/ that exercises it.
 PROGRAMS = {
     "numba-cuda": "test_numba.py",
+    "numba-cuda-mlir": "test_numba_mlir.py",
     "torch": "test_pytorch.py",
     "cupy-cuda13x": "test_cupy.py",
     "nvmath-python": "test_nvmath.py",

@@ -8,6 +8,7 @@ from tasks.project import NEWEST, PEER, install_wheels, wheel_folder
 
 CLIENTS = [
     "numba-cuda[cu13]==0.30.4",
+    "numba-cuda-mlir[cu13]==0.5.4",
     "torch==2.11.0",
     "cupy-cuda13x==14.2.0",
     "nvmath-python[cu13]==1.1.0",
@@ -33,6 +34,7 @@ def clients(session: nox.Session) -> None:
     session.install("--quiet", "--no-compile", TOOLKIT, *CLIENTS, *TEST_TOOLS)
     session.run("python", "-c", CHECK_STILL_OURS)
     session.run("python", "-m", "pip", "check")
+    session.run("pytest", "--quiet", "clients/test_outcomes.py")
     peer = Path(session.create_tmp()) / "-".join(pin.partition("==")[2] for pin in PEER)
     session.run("python", "-m", "pip", "download", "--quiet", "--no-deps", "--dest", str(peer), *PEER)
     session.run("python", "clients/run.py", "--ours", str(wheel_folder(NEWEST)), "--peer", str(peer), *session.posargs)

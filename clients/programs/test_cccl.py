@@ -1,4 +1,3 @@
-import importlib.util
 from pathlib import Path
 
 import cupy
@@ -19,8 +18,7 @@ extern "C" __device__ void larger(void* a, void* b, void* out) { *(int32_t*)out 
 # Its binary links to the driver.
 @pytest.mark.gpu
 def test_its_modules_import(import_all):
-    # These need numba-cuda-mlir, or are for the other major.
-    assert "cuda.compute._cpp_compile" in import_all("cuda.compute", without=["_jit", "_mlir", "_odr", "cu12"])
+    assert "cuda.compute._cpp_compile" in import_all("cuda.compute", without=["cu12"])
     assert compute._bindings._BINDINGS_AVAILABLE
 
 
@@ -63,6 +61,5 @@ def test_it_sorts(device):
 
 
 @pytest.mark.gpu
-@pytest.mark.skipif(not importlib.util.find_spec("numba_cuda_mlir"), reason="numba-cuda-mlir is not installed")
 def test_it_compiles_a_python_operator(device):
     assert reduce(cupy.asarray([1, 2, 4], np.int32), 3, lambda a, b: a | b) == 7

@@ -59,7 +59,7 @@ def sparse_tensor():
     return Tensor.from_package(cupyx.scipy.sparse.csr_matrix(cupy.asarray(MATRIX)))
 
 
-# In these two nvmath compiles, links and launches kernels of its own, with Python's integers for every argument.
+# From here on nvmath compiles, links and launches kernels of its own, with Python's integers for every argument.
 @pytest.mark.gpu
 def test_a_generated_sparse_product():
     from nvmath.sparse.ust import Tensor
@@ -82,3 +82,11 @@ def test_a_function_applied_to_a_sparse_tensor(device, parameters, term, expecte
     tensor.set_kernel(Program(source, "c++", options).compile("ltoir").code, with_indices=bool(parameters))
     tensor.run_kernel()
     assert tensor.to_package().data.tolist() == expected
+
+
+@pytest.mark.gpu
+def test_a_python_function_applied_to_a_sparse_tensor():
+    tensor = sparse_tensor()
+    tensor.set_kernel(lambda value: value * value, with_indices=False)
+    tensor.run_kernel()
+    assert tensor.to_package().data.tolist() == [4, 1, 16, 9, 64]
