@@ -15,6 +15,7 @@ if not installed:
 with Device() as device, device.create_stream() as stream:
     kernel = compile_kernel(SOURCE, "square")
     for name in installed:
+        # start: share
         buffer = device.allocate(4 * 8, stream=stream)
         buffer.fill(0, stream=stream)
         stream.sync()
@@ -26,5 +27,6 @@ with Device() as device, device.create_stream() as stream:
         stream.sync()
 
         assert array.tolist() == [9] * 8
+        # end: share
         assert StridedMemoryView.from_dlpack(array, -1).ptr == buffer.handle
         print(f"{name} and cuda.core shared the memory at {buffer.handle:#x}")

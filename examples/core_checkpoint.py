@@ -18,12 +18,14 @@ def round_trip(device: Device, count: int = 100_000) -> None:
         stream.sync()
         numbers[:] = 0
 
+        # start: checkpoint
         process = Process(os.getpid())
         process.lock()
         process.checkpoint()
         print(f"The process is {process.state}, and holds no GPU.")
         process.restore()
         process.unlock()
+        # end: checkpoint
 
         on_device.copy_to(on_host, stream=stream)
         stream.sync()

@@ -10,14 +10,17 @@ SOURCE = "__global__ void add(int* total, const int* step) { total[threadIdx.x] 
 
 
 def capture(device: Device, total: np.ndarray, seen: list[int]) -> Graph:
-    builder = device.create_graph_builder()
-    step = device.allocate(total.nbytes, stream=builder.stream)
-    builder.stream.sync()
-    builder.begin_building()
+    add, config = compile_kernel(SOURCE, "add"), LaunchConfig(grid=1, block=total.size)
+    step = device.allocate(total.nbytes, stream=device.default_stream)
+    device.default_stream.sync()
+    # start: capture
+    builder = device.create_graph_builder().begin_building()
     step.fill(np.int32(2).tobytes(), stream=builder)
-    launch(builder, LaunchConfig(grid=1, block=total.size), compile_kernel(SOURCE, "add"), total, step)
+    launch(builder, config, add, total, step)
     builder.callback(lambda: seen.append(int(total[-1])))
-    return builder.end_building().complete()
+    graph = builder.end_building().complete()
+    # end: capture
+    return graph
 
 
 def replay(times: int = 100) -> None:

@@ -22,6 +22,7 @@ BLOCKS = 4096
 
 def partition() -> None:
     with Device() as device:
+        # start: split
         kernel, whole = compile_kernel(SOURCE, "locate"), device.resources.sm
         groups, _ = whole.split(SMResourceOptions(count=[whole.min_partition_size] * 2))
         used = []
@@ -30,6 +31,7 @@ def partition() -> None:
                 where = np.from_dlpack(LegacyPinnedMemoryResource().allocate(4 * BLOCKS)).view(np.int32)
                 launch(stream, LaunchConfig(grid=BLOCKS, block=1), kernel, where)
                 stream.sync()
+                # end: split
                 used.append(set(where.tolist()))
                 assert len(used[-1]) <= group.sm_count
         assert not used[0] & used[1]

@@ -21,11 +21,13 @@ def fill_vertices(gl: OpenGL, count: int = 256) -> None:
     vertices = np.zeros((count, 2), np.float32)
     name, size = gl.new("Buffers"), c_ssize_t(vertices.nbytes)
     gl.glNamedBufferData(name, size, None, GL_DYNAMIC_DRAW)
+    # start: map
     with Device() as device, device.create_stream() as stream, GraphicsResource.from_gl_buffer(name) as resource:
         with resource.map(stream=stream) as buffer:
             launch(stream, LaunchConfig(grid=1, block=count), compile_kernel(SOURCE, "parabola"), buffer)
         # Unmapping makes OpenGL wait for the kernel, so nothing needs synchronizing.
         gl.glGetNamedBufferSubData(name, c_ssize_t(0), size, c_void_p(vertices.ctypes.data))
+    # end: map
     assert np.array_equal(vertices, [(x, x * x) for x in range(count)])
     print(f"OpenGL read back {count} vertices that a kernel wrote, and each is correct")
 

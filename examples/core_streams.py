@@ -23,6 +23,7 @@ with Device() as device, device.create_stream() as compute, device.create_stream
     y = np.frombuffer(on_host, np.float32)
     totals: list[float] = []
 
+    # start: events
     start = compute.record(options={"timing_enabled": True})
     launch(compute, LaunchConfig(grid=1, block=256), kernel, Line(2, 1), on_device)
     end = compute.record(options={"timing_enabled": True})
@@ -32,6 +33,7 @@ with Device() as device, device.create_stream() as compute, device.create_stream
     on_device.close(transfer)
     host_launch(transfer, lambda: totals.append(float(y.sum())))
     transfer.sync()
+    # end: events
 
     assert totals == [256**2]
     print(f"The first 256 odd numbers add up to {totals[0]:.0f}. The kernel took {end - start:.3f} ms.")

@@ -17,9 +17,11 @@ for gpu in gpus:
     assert system.Device(pci_bus_id=gpu.pci_bus_id) == gpu
     print(f"{gpu.index}: {gpu.name}, {gpu.arch.name.title()}, {gpu.uuid}")
     try:
+        # start: read
         memory = gpu.memory_info
         assert memory.free + memory.used + memory.reserved == memory.total
         print(f"   {memory.free >> 20} of {memory.total >> 20} MiB free")
         print(f"   {gpu.temperature.get_sensor()} C at {gpu.get_clock('sm').get_current_mhz()} MHz")
+        # end: read
     except system.NotSupportedError:
         print("   This GPU reports no more.")

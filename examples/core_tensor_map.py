@@ -34,12 +34,14 @@ __global__ void fetch(const __grid_constant__ TensorMap map, int row, int column
 def fetch_tile(row: int = 24, column: int = 32) -> None:
     matrix = np.arange(64 * 128, dtype=np.float32).reshape(64, 128)
     with Device() as device, device.create_stream() as stream:
+        # start: map
         memory = device.allocate(matrix.nbytes, stream=stream)
         view = StridedMemoryView.from_buffer(memory, matrix.shape, dtype=np.float32)
         view.copy_from(StridedMemoryView.from_any_interface(matrix), stream)
         tile = np.frombuffer(LegacyPinnedMemoryResource().allocate(8 * 16 * 4), np.float32).reshape(8, 16)
         tensor_map, kernel = view.as_tensor_map(box_dim=tile.shape), compile_kernel(SOURCE, "fetch")
         launch(stream, LaunchConfig(grid=1, block=tile.size), kernel, tensor_map, row, column, tile)
+        # end: map
         stream.sync()
     assert np.array_equal(tile, matrix[row : row + 8, column : column + 16])
     print(f"The tile that {tensor_map} fetched is correct")

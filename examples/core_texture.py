@@ -17,6 +17,7 @@ __global__ void halve(cudaTextureObject_t large, cudaSurfaceObject_t small) {
 def halve(width: int = 64, height: int = 48) -> None:
     image = np.random.default_rng(0).random((2 * height, 2 * width), np.float32)
     with Device() as device, device.create_stream() as stream:
+        # start: sample
         # An array's shape starts with its width, the reverse of NumPy's order.
         large = device.create_opaque_array(OpaqueArrayOptions((2 * width, 2 * height), "float32", 1))
         small = device.create_opaque_array(OpaqueArrayOptions((width, height), "float32", 1, True))
@@ -28,6 +29,7 @@ def halve(width: int = 64, height: int = 48) -> None:
         launch(stream, LaunchConfig(grid=height, block=width), compile_kernel(SOURCE, "halve"), texture, surface)
         result = small.copy_to(np.empty((height, width), np.float32), stream=stream)
         stream.sync()
+        # end: sample
     assert np.allclose(result, image.reshape(height, 2, width, 2).mean(axis=(1, 3)), atol=1e-5)
     print(f"The image, halved to {width} by {height}, is correct")
 

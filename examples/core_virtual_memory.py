@@ -10,9 +10,11 @@ MIB = 1 << 20
 
 def grow() -> None:
     with Device() as device, device.create_stream() as stream:
+        # start: grow
         resource = VirtualMemoryResource(device)
         small = resource.allocate(2 * MIB, stream=stream)
         large = resource.modify_allocation(small, 64 * MIB)
+        # end: grow
         # Both buffers start with the same memory.
         large.fill(1, stream=stream)
         small.fill(2, stream=stream)

@@ -20,11 +20,13 @@ THREADS = 256
 Outputs = TypeVarTuple("Outputs")
 
 
+# start: check
 def check(result: tuple[driver.CUresult | nvrtc.nvrtcResult, *Outputs]) -> tuple[*Outputs]:
     """Every call returns its status, then its outputs."""
     if result[0]:
         raise RuntimeError(result[0].name)
     return result[1:]
+    # end: check
 
 
 def find_gpu() -> driver.CUdevice | None:
@@ -69,6 +71,7 @@ def run(cubin: bytearray, device: driver.CUdevice) -> None:
     (module,) = check(driver.cuModuleLoadData(cubin))
     (kernel,) = check(driver.cuModuleGetFunction(module, "saxpy"))
 
+    # start: launch
     x, y = array("f", range(COUNT)), array("f", [1]) * COUNT
     size = COUNT * x.itemsize
     (device_x,) = check(driver.cuMemAlloc(size))
@@ -80,6 +83,7 @@ def run(cubin: bytearray, device: driver.CUdevice) -> None:
     blocks = (COUNT + THREADS - 1) // THREADS
     check(driver.cuLaunchKernel(kernel, blocks, 1, 1, THREADS, 1, 1, 0, None, arguments, 0))
     check(driver.cuMemcpyDtoH(y, device_y, size))
+    # end: launch
 
     check(driver.cuMemFree(device_x))
     check(driver.cuMemFree(device_y))
