@@ -88,7 +88,7 @@ def test_the_text_has_the_facts_and_the_commands(machine):
     assert (done.returncode, done.stderr, lines[-1]) == (0, "", "Found no problems.")
     assert "1 Fake B compute capability 9.6 11.0 GiB" in lines
     assert f"nvrtc 13.5 site-packages {machine.site}/nvidia/cu13/lib/libnvrtc.so.13" in lines
-    assert COMPILERS_13 + ',<13.1"' in lines
+    assert COMPILERS_13 + ',<13.1" "nvidia-nvjitlink<13.1"' in lines
 
 
 def test_a_library_that_cannot_state_its_version_has_its_files(machine):
@@ -131,7 +131,7 @@ def test_a_driver_of_an_older_minor_is_no_problem(machine):
     machine.driver(13000)
     report = machine.examine()
     assert verdicts(report) == [("warning", "new-compiler"), ("note", "old-driver")]
-    assert report["findings"][0]["commands"] == [COMPILERS_13 + ',<13.1"']
+    assert report["findings"][0]["commands"] == [COMPILERS_13 + ',<13.1" "nvidia-nvjitlink<13.1"']
 
 
 def test_a_driver_of_an_older_major(machine):
@@ -139,8 +139,6 @@ def test_a_driver_of_an_older_major(machine):
     report = machine.examine()
     assert verdicts(report) == [("problem", "old-driver"), ("problem", "new-compiler")]
     assert report["findings"][0]["commands"] == [
-        "pip install --force-reinstall --no-deps --find-links dist/cu12 "
-        '"cuda-bindings>=12.9.100,==12.9.*" "cuda-core>=1.3.100,==1.3.*"',
         'pip install --find-links dist/cu12 "cuda-core[cu12]>=1.3.100,==1.3.*"',
     ]
 
@@ -167,7 +165,9 @@ def test_core_and_bindings_of_different_majors(bare):
     bare.our_core(12, "raise ImportError('built for CUDA 12')")
     report = bare.examine()
     assert verdicts(report) == [("problem", "mixed-majors")]
-    assert report["findings"][0]["commands"][0] == REINSTALL_BINDINGS + ' "cuda-core>=1.3.100,==1.3.*"'
+    assert report["findings"][0]["commands"] == [
+        'pip install --find-links dist/cu13 "cuda-core[cu13]>=1.3.100,==1.3.*"'
+    ]
 
 
 @pytest.mark.parametrize(("with_core", "severity"), [(True, "problem"), (False, "warning")])

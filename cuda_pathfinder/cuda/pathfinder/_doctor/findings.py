@@ -116,7 +116,7 @@ def _new_compiler(report: Report) -> Iterator[Finding]:
 def _files(report: Report, module: Module) -> Iterator[Finding]:
     name = _package_name(module)
     owners = [package for package in report.packages if package.metadata in module.owners]
-    reinstall = remedies.reinstall([name], report.cuda_major)
+    reinstall = remedies.reinstall(name, report.cuda_major)
     if len(owners) > 1 or module.foreign_files:
         if len(owners) > 1:
             listed = (f"{each.name} {each.version} ({'ours' if each.ours else 'not ours'})" for each in owners)
@@ -151,7 +151,7 @@ def _packages(report: Report) -> Iterator[Finding]:
     for package in report.packages:
         if package.error:
             message = f"The record of {package.name} in {package.metadata} is damaged: {package.error}."
-            again = remedies.reinstall([package.name], report.cuda_major) if package.name in names else None
+            again = remedies.reinstall(package.name, report.cuda_major) if package.name in names else None
             commands = [remedies.remove([package.metadata]), *([again] if again else [])]
             yield Finding(
                 "warning", "broken-metadata", message + " Remove it, and install the package again.", commands

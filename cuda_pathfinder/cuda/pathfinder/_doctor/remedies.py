@@ -22,26 +22,28 @@ def requirement(package: str, major: int, extra: str = "") -> str:
     return f"{package}{f'[{extra}]' if extra else ''}>={release}.{_FIRST_OF_OURS},=={release}.*"
 
 
-def _pip_install(major: int, requirements: list[str], options: str = "") -> str:
-    return f"pip install {options}--find-links dist/cu{major} " + " ".join(f'"{each}"' for each in requirements)
+def _pip_install(major: int, wanted: str, options: str = "") -> str:
+    return f'pip install {options}--find-links dist/cu{major} "{wanted}"'
 
 
-def reinstall(packages: list[str], major: int | None) -> str:
+def reinstall(package: str, major: int | None) -> str:
     major = major if major in _RELEASES else MAJORS[0]
-    return _pip_install(major, [requirement(package, major) for package in packages], "--force-reinstall --no-deps ")
+    return _pip_install(major, requirement(package, major), "--force-reinstall --no-deps ")
 
 
 def switch_major(major: int, *, with_core: bool) -> list[str]:
-    # Left to itself, pip keeps an installed cuda-core whose version fits, whichever major it was built for.
-    replace = [reinstall(["cuda-bindings", "cuda-core"], major)] if with_core else []
     wanted = requirement("cuda-core", major, f"cu{major}") if with_core else requirement("cuda-bindings", major, "all")
-    return [*replace, _pip_install(major, [wanted])]
+    return [_pip_install(major, wanted)]
 
 
 def install_compilers(major: int, minor: int | None = None) -> str:
     """The headers go with the compilers, as a compiler may not know those of a later release."""
-    bound = "" if minor is None else f",<{major}.{minor + 1}"  # Not every driver's release has a toolkit.
-    return f'pip install "cuda-toolkit[{_COMPILER_EXTRAS[major]}]=={major}.*{bound}"'
+    command = f'pip install "cuda-toolkit[{_COMPILER_EXTRAS[major]}]=={major}.*'
+    if minor is None:
+        return command + '"'
+    # Not every driver's release has a toolkit, and some toolkits accept any later nvJitLink.
+    bound = f"<{major}.{minor + 1}"
+    return f'{command},{bound}" "nvidia-nvjitlink{"-cu12" if major == 12 else ""}{bound}"'
 
 
 def remove(paths: list[str]) -> str:
