@@ -4,13 +4,16 @@ import os
 
 import nox
 
+from tasks.docs import SITE_TOOLS
 from tasks.project import CYTHON, LINTERS, ROOT
 
 
 @nox.session
 def lint(session: nox.Session) -> None:
     """Run ruff and cython-lint on everything hand-written, and mypy on the source."""
-    session.install("--quiet", *LINTERS, "nox", "types-setuptools", "numpy==2.3.*", CYTHON)
+    session.install(
+        "--quiet", *LINTERS, *SITE_TOOLS, "nox", "pytest", "types-setuptools", "types-docutils", "numpy==2.3.*", CYTHON
+    )
     session.run("ruff", "check")
     session.run("ruff", "format", "--check")
     folders = [
@@ -26,6 +29,7 @@ def lint(session: nox.Session) -> None:
     session.run("mypy")
     # These have the same module names as files of the run above.
     others = ["cuda_bindings_12/cuda", "cuda_bindings_12/_cuda_bindings_legacy.py", "cuda_core/setup.py"]
-    search_path = os.pathsep.join(["cuda_pathfinder", "cuda_bindings_12", "cuda_core/build_support"])
+    others += [f"clients/{path.name}" for path in sorted(ROOT.glob("clients/*.py")) if not path.match("test_*")]
+    search_path = os.pathsep.join(["cuda_pathfinder", "cuda_bindings_12", "cuda_core/build_support", "clients"])
     options = ["--config-file=", "--strict", "--explicit-package-bases", "--python-version=3.12"]
     session.run("mypy", *options, *others, env={"MYPYPATH": search_path})

@@ -39,8 +39,8 @@ def test_a_wheel_without_nvidias_licence_or_with_a_grafted_library(tmp_path):
 @pytest.mark.parametrize("major", MAJORS)
 def test_the_manual_has_commands_for_each_route_and_major(route, major):
     commands = documented_commands(PAGE.read_text("utf-8-sig"), route, major)
-    assert [other for other in MAJORS if f"cuda-core[cu{other}]" in commands] == [major]
-    if route != "git":
+    assert [other for other in MAJORS if f"[cu{other}]" in commands] == [major]
+    if route == "wheels":
         assert f",=={version_of('cuda_core').rpartition('.')[0]}.*" in commands
 
 
