@@ -9,6 +9,8 @@ from tasks.project import ROOT
 
 TOWNCRIER = "towncrier==26.9.0"
 PACKAGES = sorted(path.parent.name for path in ROOT.glob("cuda_*/CHANGELOG.md"))
+# Some editors start a fragment with one, and towncrier copies it.
+_BYTE_ORDER_MARK = "\ufeff"
 
 
 def has_fragments(package: str) -> bool:
@@ -17,7 +19,7 @@ def has_fragments(package: str) -> bool:
 
 def towncrier(session: nox.Session, package: str, *options: str) -> str:
     command = ["towncrier", "build", "--config", str(ROOT / "towncrier.toml"), "--dir", str(ROOT / package)]
-    return str(session.run(*command, *options, silent=True, stderr=None))
+    return str(session.run(*command, *options, silent=True, stderr=None)).replace(_BYTE_ORDER_MARK, "")
 
 
 def draft(session: nox.Session, package: str) -> str:
@@ -27,11 +29,13 @@ def draft(session: nox.Session, package: str) -> str:
 def build(session: nox.Session, package: str) -> None:
     (version_file,) = (ROOT / package).glob("cuda/*/_version.py")
     version = runpy.run_path(str(version_file))["__version__"]
+    changelog = ROOT / package / "CHANGELOG.md"
     if not has_fragments(package):
         session.error(f"{package}/changes holds no notes.")
-    if f"## {version}" in (ROOT / package / "CHANGELOG.md").read_text("utf-8-sig").splitlines():
+    if f"## {version}" in changelog.read_text("utf-8-sig").splitlines():
         session.error(f"{package}/CHANGELOG.md already has {version}. First raise {version_file.relative_to(ROOT)}.")
     towncrier(session, package, "--yes", "--version", version)
+    changelog.write_text(changelog.read_text("utf-8").replace(_BYTE_ORDER_MARK, ""), "utf-8", newline="\n")
     session.log(f"The notes of {version} are in {package}/CHANGELOG.md")
 
 
