@@ -8,6 +8,10 @@ class ComputeCapability(NamedTuple):
     minor: int
 
 
+# numba-cuda pickles it into its kernel cache, which must open under NVIDIA's package and under this one.
+ComputeCapability.__module__ = "cuda.core._utils.cuda_utils"
+
+
 class ParamInfo(NamedTuple):
     """Where a kernel's parameter lies, in bytes."""
 

@@ -85,3 +85,14 @@ def handle_return(result: "tuple[Any, ...]", handle: object = None) -> "Any":
     if len(result) > 2:
         return result[1:]
     return result[1] if len(result) == 2 else None
+
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name):
+        # Pickles name it here. Importing it at once would put `typing` on the launch path.
+        if name == "ComputeCapability":
+            from cuda.core._records import ComputeCapability
+
+            return ComputeCapability
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
