@@ -7,6 +7,7 @@ from cuda.bindings import driver
 from cuda.core._utils.cuda_utils import handle_return
 from cuda.core._utils.portable import call_with_edge_data
 from cuda.core._utils.versions import require_cuda
+from cuda.core.graph import _conditionals  # noqa: F401 - So that `nodes()` knows their classes.
 from cuda.core.graph._appending import Appender
 from cuda.core.graph._executable import Graph
 from cuda.core.graph._native import RootGraph, new_graph, the_current_context
