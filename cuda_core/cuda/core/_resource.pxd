@@ -39,6 +39,7 @@ cdef class Holder:
 
 cdef Resource new_resource(uintptr_t handle, Release release, Resource context, object owner)
 cdef bint is_released_in_capture(Resource memory) noexcept
+cdef bint is_inherited(Resource resource) noexcept
 cdef bint is_graph_memory(Resource memory) noexcept
 cdef Resource new_pinning_resource(object pinned)
 cdef bint enter_context(Resource context) except -1

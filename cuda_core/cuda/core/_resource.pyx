@@ -74,6 +74,11 @@ cdef bint is_released_in_capture(Resource memory) noexcept:
     return state != cydriver.CU_STREAM_CAPTURE_STATUS_NONE
 
 
+cdef bint is_inherited(Resource resource) noexcept:
+    """Whether this process is a forked child of the one that made the resource."""
+    return resource.fork_count != fork_count
+
+
 cdef bint is_graph_memory(Resource memory) noexcept:
     """Only this can be freed by a node of a graph."""
     return hasattr(memory.memory_resource, "_is_graph_memory")
@@ -81,8 +86,10 @@ cdef bint is_graph_memory(Resource memory) noexcept:
 
 def release_postponed():
     """Call this when a capture ends. Whatever is still in another capture is postponed again."""
-    global postponed
-    postponed = []
+    # The copy puts the releases, which may add to the list, after the list is empty.
+    waiting = postponed[:]
+    postponed.clear()
+    del waiting
 
 
 # The collector never clears a resource, so even in a cycle it goes before what it depends on.
@@ -107,6 +114,8 @@ cdef class Resource:
             return
         if len(keeper_by_graph) and is_released_in_capture(self) and not is_graph_memory(self):
             postponed.append(self.heir(release))
+            if not is_released_in_capture(self):  # Another thread has just ended the capture.
+                release_postponed()
             return
         try:
             if self.is_host_only:
@@ -114,11 +123,9 @@ cdef class Resource:
             else:
                 release_in_context(self, release)
         except Exception as error:
-            import warnings
+            from cuda.core._utils.cuda_utils import warn_of_failed_release
 
-            from cuda.core._utils.cuda_utils import CUDAWarning
-
-            warnings.warn(f"the CUDA resource at {self.handle:#x} could not be released: {error}", CUDAWarning)
+            warn_of_failed_release(self.handle, error)
 
     cdef Resource heir(self, Release release):
         """A resource that takes over the release from this one, which is going."""

@@ -5,14 +5,25 @@ if TYPE_CHECKING:
     from typing import Any
 
 _OUT_OF_MEMORY = 2  # In the driver and in the runtime.
+# The faults after which, by cuda.h, every later call fails too. The runtime numbers them alike.
+_CONTEXT_LOST = frozenset({226, 700, 702, 710, 714, 715, 716, 717, 718, 719, 721, 810})
+_AFTER_A_LOSS = (
+    "The CUDA context is lost, with all its memory, and every later call fails too: restart the process. "
+    "The cause may be a kernel that was queued long before this call. compute-sanitizer can find it."
+)
 _HINTS = {
+    "CUDA_ERROR_NOT_INITIALIZED": "CUDA does not work in a process that was forked after it had started. "
+    'If this is one, use the start method "spawn" or "forkserver".',
     "CUDA_ERROR_INVALID_CONTEXT": "Call Device.set_current() on this thread first.",
     "CUDA_ERROR_NO_BINARY_FOR_GPU": "Compile for this GPU's architecture, which is Device().arch.",
 }
+_first_loss: dict[str, object] = {}  # Of threads that race to fill it, `setdefault` picks one.
 
 
 class CUDAError(Exception):
     """A call into CUDA failed. The text starts with the name of the status."""
+
+    _is_context_lost = False
 
 
 class CUDAOutOfMemoryError(CUDAError, MemoryError):
@@ -22,14 +33,30 @@ class CUDAOutOfMemoryError(CUDAError, MemoryError):
 class NVRTCError(CUDAError):
     """A call into NVRTC failed. The text ends with the compiler's log, if there is one."""
 
+    log: str = ""
+
 
 class CUDAWarning(RuntimeWarning):
     """CUDA failed where nothing can be raised, such as in a finalizer. A resource may have leaked."""
 
 
 def _error(status: int, name: str, description: bytes | None) -> CUDAError:
-    text = f"{name}: {(description or b'no description').decode()}. {_HINTS.get(name, '')}".rstrip()
-    return (CUDAOutOfMemoryError if status == _OUT_OF_MEMORY else CUDAError)(text)
+    hint = _AFTER_A_LOSS if status in _CONTEXT_LOST else _HINTS.get(name, "")
+    text = f"{name}: {(description or b'no description').decode()}. {hint}".rstrip()
+    error = (CUDAOutOfMemoryError if status == _OUT_OF_MEMORY else CUDAError)(text)
+    if status in _CONTEXT_LOST:
+        error._is_context_lost = True
+    return error
+
+
+def warn_of_failed_release(handle: int, error: Exception) -> None:
+    """A lost context fails every release, so it is reported once."""
+    import warnings
+
+    if not getattr(error, "_is_context_lost", False):
+        warnings.warn(f"the CUDA resource at {handle:#x} could not be released: {error}", CUDAWarning, stacklevel=2)
+    elif _first_loss.setdefault("report", token := object()) is token:
+        warnings.warn(f"CUDA resources can no longer be released: {error}", CUDAWarning, stacklevel=2)
 
 
 def driver_error(status: int) -> CUDAError:
