@@ -106,7 +106,9 @@ def create_green_context(uintptr_t description, int device_id):
     cdef Resource green = GreenContext.__new__(GreenContext)
     green.handle = <uintptr_t>created
     green.release = destroy_green_context
-    check(cydriver.cuCtxFromGreenCtx(&handle, created))
+    with nogil:
+        status = cydriver.cuCtxFromGreenCtx(&handle, created)
+    check(status)
     green.owner = <uintptr_t>handle
     green_by_handle[<uintptr_t>handle] = ref(green)
     return hold(Context, context_for(handle))

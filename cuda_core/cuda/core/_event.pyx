@@ -1,5 +1,6 @@
 """Events."""
 
+cimport cython
 from libc.stdint cimport uintptr_t
 
 from cuda.bindings cimport cydriver
@@ -125,13 +126,17 @@ cdef class Event(Holder):
         if not self.is_ipc_enabled:
             raise RuntimeError("this Event is not IPC-enabled: make it with the option ipc_enabled")
         # Only the process that made an event can describe it, so an opened one keeps the descriptor that it came from.
-        if event.owner is None:
-            was_entered = enter_context(event.context)
-            try:
-                event.owner = describe_event(event.handle, self.is_blocking_sync, device_of(event.context))
-            finally:
-                leave_context(was_entered)
-        return event.owner
+        with cython.critical_section(event):
+            if event.owner is not None:
+                return event.owner
+        was_entered = enter_context(event.context)
+        try:
+            descriptor = describe_event(event.handle, self.is_blocking_sync, device_of(event.context))
+        finally:
+            leave_context(was_entered)
+        with cython.critical_section(event):
+            event.owner = descriptor
+        return descriptor
 
     @property
     def handle(self):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from _thread import RLock
 from abc import ABC, abstractmethod
 
@@ -14,6 +15,11 @@ if TYPE_CHECKING:
 
     Key = bytes | str
     Value = bytes | bytearray | memoryview | ObjectCode
+
+# One for all caches in memory, so that a fork can wait for it: the child then has no half-changed or locked cache.
+_lock = RLock()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
 
 
 class ProgramCacheResource(ABC):
@@ -94,11 +100,10 @@ class InMemoryProgramCache(ProgramCacheResource):
         self._limit = size_limit(max_size_bytes)
         self._entries: dict[bytes, bytes] = {}  # Least recently used first.
         self._size = 0
-        self._lock = RLock()
 
     def __getitem__(self, key: Key) -> bytes:
         name = key_bytes(key)
-        with self._lock:
+        with _lock:
             if name not in self._entries:
                 raise KeyError(key)
             self._entries[name] = data = self._entries.pop(name)
@@ -106,7 +111,7 @@ class InMemoryProgramCache(ProgramCacheResource):
 
     def __setitem__(self, key: Key, value: Value) -> None:
         name, data = key_bytes(key), value_bytes(value)
-        with self._lock:
+        with _lock:
             self._size -= len(self._entries.pop(name, b""))
             if len(data) <= self._limit:
                 self._entries[name] = data
@@ -115,15 +120,15 @@ class InMemoryProgramCache(ProgramCacheResource):
                 del self[next(iter(self._entries))]
 
     def __delitem__(self, key: Key) -> None:
-        with self._lock:
+        with _lock:
             self._size -= len(self[key])
             del self._entries[key_bytes(key)]
 
     def __len__(self) -> int:
-        with self._lock:
+        with _lock:
             return len(self._entries)
 
     def clear(self) -> None:
-        with self._lock:
+        with _lock:
             self._entries.clear()
             self._size = 0

@@ -1,4 +1,4 @@
-"""The cache on disk. `docs/compiling.md` describes its format.
+"""The cache on disk. `docs/caching.md` describes its format.
 
 It takes no locks, so a killed process blocks nobody. An entry appears by a rename, and is checked on every read, which
 also makes `fsync` needless: what a power cut tears is a miss.

@@ -17,7 +17,7 @@ class IPCAllocationHandle:
     """Owns the file descriptor of a pool, or of a piece of virtual memory. `multiprocessing` can send it."""
 
     def __init__(self, fd: int, uuid: UUID | None = None) -> None:
-        self._fd = fd
+        self._fd = read_count(fd, "fd")
         self._close = weakref.finalize(self, os.close, fd)
         # A queue may still be sending the handle while the process exits.
         self._close.atexit = False

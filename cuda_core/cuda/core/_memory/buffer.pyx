@@ -1,5 +1,6 @@
 """Buffers, and the interface of whatever allocates them."""
 
+cimport cython
 from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_FillInfo, PyBuffer_Release, PyObject_CheckBuffer, PyObject_GetBuffer
 from libc.stdint cimport uint8_t, uint16_t, uint32_t
 from libc.string cimport memcpy
@@ -115,6 +116,16 @@ cdef int release_on(Resource memory, Resource stream) except -1:
     return 0
 
 
+cdef int move_release(Resource memory, Resource stream) except -1:
+    """`release_on` for memory that other threads can see. What is replaced is dropped after the lock."""
+    cdef Resource context = None if memory.is_host_only or memory.release == NULL else stream_context(stream)
+    with cython.critical_section(memory):
+        if memory.release != NULL:
+            memory.stream, stream = stream, memory.stream
+            memory.context, context = context, memory.context
+    return 0
+
+
 cdef int return_to_memory_resource(Resource memory) except -1:
     memory.memory_resource.deallocate(memory.handle, memory.size, stream=hold(Stream, memory.stream))
     return 0
@@ -167,15 +178,18 @@ cdef size_t read_pattern(value, void* pattern) except 0:
 
 cdef int order_consumer(Resource memory, consumer) except -1:
     """DLPack's consumer must not touch stream-ordered memory before its allocation is reached."""
-    if memory.stream is None or memory.context is None or consumer == -1:
+    cdef Resource stream, context
+    with cython.critical_section(memory):
+        stream, context = memory.stream, memory.context
+    if stream is None or context is None or consumer == -1:
         return 0
     cdef uintptr_t waiting = (
         as_stream(consumer).handle if hasattr(consumer, "__cuda_stream__") else as_address(consumer or 0, "stream")
     ) or 1
-    cdef bint was_entered = enter_context(memory.context)
+    cdef bint was_entered = enter_context(context)
     try:
-        if not is_capturing(waiting) and not is_capturing(memory.stream.handle):
-            order_streams(waiting, memory.stream.handle, memory.context)
+        if not is_capturing(waiting) and not is_capturing(stream.handle):
+            order_streams(waiting, stream.handle, context)
     finally:
         leave_context(was_entered)
     return 0
@@ -237,15 +251,14 @@ cdef class Buffer(Holder):
 
         It is freed once every array and view that was made from the buffer has gone too.
         """
-        if stream is not None and peek(self) is not None:
-            self.set_deallocation_stream(stream)
+        cdef Resource memory = None if stream is None else peek(self)
+        if memory is not None:
+            move_release(memory, as_stream(stream))
         Holder.close(self)
 
     def set_deallocation_stream(self, stream):
         """Choose the stream that orders the release. All use of the memory must come before it on that stream."""
-        cdef Resource memory = live(self), queue = as_stream(stream)
-        if memory.release != NULL:
-            release_on(memory, queue)
+        move_release(live(self), as_stream(stream))
 
     def copy_to(self, dst=None, *, stream, options=None):
         """Queue a copy into `dst`, or into a new buffer from the same resource, and return the destination."""
