@@ -5,7 +5,7 @@ import sys
 
 import numpy
 import pytest
-from graph_support import ONE, kernel, run
+from graph_support import ONE, is_released, kernel, run
 
 from cuda.bindings import driver
 from cuda.core import GraphMemoryResource, host_launch, launch
@@ -221,6 +221,63 @@ def test_an_allocation_can_outlast_the_launch(device, builder, stream, download)
     run(graph, stream, 2)
     assert download(buffer) == b"\7" * 4
     buffer.close(stream)
+
+
+@pytest.mark.ours_only
+def test_dropped_graph_memory_is_freed_after_the_latest_launch(device, builder, stream, stall, cell):
+    buffer = GraphMemoryResource(device).allocate(4, stream=builder)
+    buffer.fill(numpy.int32(6), stream=builder)
+    stall(builder)
+    launch(builder, ONE, kernel("add_from"), cell.ctypes.data, buffer)
+    graph = builder.end_building().complete()
+    graph.launch(stream)
+    del buffer
+    builder.stream.sync()
+    assert cell[0] == 6
+    run(graph, stream)  # The driver refuses this unless the memory was freed.
+    assert cell[0] == 12
+
+
+@pytest.mark.ours_only
+@pytest.mark.parametrize("is_same_stream", [True, False])
+def test_another_graph_keeps_graph_memory(device, stream, cell, is_same_stream):
+    freed = []
+
+    class Watched(GraphMemoryResource):
+        def deallocate(self, ptr, size, *, stream):
+            freed.append(ptr)
+            super().deallocate(ptr, size, stream=stream)
+
+    first = stream.create_graph_builder().begin_building()
+    buffer = Watched(device).allocate(4, stream=first)
+    buffer.fill(numpy.int32(6), stream=first)
+    run(first.end_building().complete(), stream)
+    second = (stream if is_same_stream else device).create_graph_builder().begin_building()
+    launch(second, ONE, kernel("add_from"), cell.ctypes.data, buffer)
+    graph = second.end_building().complete()
+    del buffer, first, second
+    run(graph, stream, 2)
+    assert (cell[0], freed) == (12, [])
+    graph.close()
+    assert is_released(lambda: None if freed else freed)
+
+
+@pytest.mark.ours_only
+def test_a_buffer_that_outlives_its_graph_frees_no_other_graphs_memory(device, stream, download):
+    def allocate():
+        with device.create_graph_builder().begin_building() as builder:
+            buffer = GraphMemoryResource(device).allocate(1 << 21, stream=builder)
+            buffer.fill(7, stream=builder)
+            return buffer, builder.end_building().complete()
+
+    old = [allocate()[0] for _ in range(3)]
+    buffer, graph = allocate()
+    run(graph, stream)
+    print("The address was reused:", buffer in old)
+    old.clear()
+    device.sync()
+    GraphMemoryResource(device).trim()
+    assert download(buffer) == b"\7" * (1 << 21)
 
 
 def test_graph_memory_needs_a_capture(device, stream):

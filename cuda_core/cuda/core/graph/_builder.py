@@ -2,6 +2,7 @@
 
 import os
 import sys
+import threading
 from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Self
@@ -12,11 +13,11 @@ from cuda.core._device import Device
 from cuda.core._launch.host_function import host_launch
 from cuda.core._resource import OPEN_CAPTURES, release_postponed
 from cuda.core._stream import Capturer, Stream, StreamScope
-from cuda.core._utils.cuda_utils import CUDAError, handle_return
+from cuda.core._utils.cuda_utils import CUDAError, handle_return, warn_of_failed_release
 from cuda.core._utils.portable import call_with_edge_data, capture_info
 from cuda.core.graph._definition import GraphDefinition
 from cuda.core.graph._executable import Graph
-from cuda.core.graph._native import RootGraph, checked_size, resource_of
+from cuda.core.graph._native import RootGraph, call_off_driver_threads, checked_size, resource_of
 from cuda.core.graph._options import GraphCompleteOptions, GraphDebugPrintOptions
 from cuda.core.graph._state import GraphCondition, GraphState, NodeState
 from cuda.core.graph._work import child_work
@@ -39,6 +40,8 @@ class GraphBuilder(Capturer):
     _graph: GraphState | None  # None until a primary builder begins.
     _parent: "GraphBuilder | None"  # A capture must not end because its builder was dropped before a fork or body.
     _bodies: "WeakSet[GraphBuilder]"  # Of the whole graph.
+    _lock: threading.RLock  # Over beginning and ending, so that any thread can close the builder.
+    _process: int
     _is_fork = False
     _is_open = False  # This builder began a capture, and has to end it.
     _has_ended = False
@@ -54,10 +57,18 @@ class GraphBuilder(Capturer):
         builder._hold(stream)
         builder._stream, builder._graph, builder._parent = stream, graph, parent
         builder._bodies = WeakSet() if parent is None else parent._bodies
+        builder._lock = threading.RLock() if parent is None else parent._lock
+        builder._process = os.getpid()
         return builder
 
     def begin_building(self, mode: str | None = "relaxed") -> Self:
         """Start capturing. With `"global"` or `"thread_local"`, CUDA refuses calls that are unsafe meanwhile."""
+        resource_of(self)
+        with self._lock:
+            self._begin(mode)
+        return self
+
+    def _begin(self, mode: str | None) -> None:
         if self._has_ended:
             raise RuntimeError("this GraphBuilder has ended, and cannot resume: create another")
         if self._is_open or self._is_fork:
@@ -75,10 +86,15 @@ class GraphBuilder(Capturer):
         self._is_open = True
         OPEN_CAPTURES[self._graph.handle] = self._graph.ledger.keep_captured
         self._graph.ledger.keep_captured([self._queue.context])
-        return self
 
     def end_building(self) -> Self:
         """Stop capturing. If the capture failed, this raises, and the builder is left with no graph."""
+        resource_of(self)
+        with self._lock:
+            self._end()
+        return self
+
+    def _end(self) -> None:
         resource_of(self)
         if self._is_fork:
             raise RuntimeError("a builder from split() is ended by GraphBuilder.join(), not by end_building()")
@@ -97,29 +113,42 @@ class GraphBuilder(Capturer):
             graph.root.lose()
         elif self._parent is None:
             graph.root.adopt(graph.handle)
+        if not result[0]:
+            graph.ledger.keep_survivors()
         release_postponed()
         handle_return(result)
-        return self
 
     def close(self) -> None:
         """Give up the builder, ending its capture if need be. Executables and definitions from it stay valid."""
         if self.is_closed:
             return
-        try:
-            for body in list(self._bodies) if self._parent is None else ():
-                if body._is_open:
-                    body.close()
-            if self._is_open:
-                self.end_building()
-        finally:
+        if os.getpid() != self._process:  # The capture is the parent's.
             super().close()
-            self._graph = self._parent = None
+            return
+        with self._lock:
+            try:
+                for body in list(self._bodies) if self._parent is None else ():
+                    if body._is_open:
+                        body.close()
+                if self._is_open:
+                    self._end()
+            except CUDAError as error:
+                if not error._is_context_lost:
+                    raise
+                warn_of_failed_release(0, error)
+            finally:
+                self._is_open = False
+                super().close()
+                self._graph = self._parent = None
+
+    def _abandon(self) -> None:
+        # Nobody wants the graph, so it does not matter whether the capture was sound.
+        with suppress(CUDAError):
+            self.close()
 
     def __del__(self, is_finalizing: Callable[[], bool] = sys.is_finalizing) -> None:
-        # Nobody wants the graph, so it does not matter whether the capture was sound.
         if self._is_open and not is_finalizing():
-            with suppress(CUDAError):
-                self.close()
+            call_off_driver_threads(self._abandon)
 
     def _is_captured(self) -> bool:
         with StreamScope(self) as scope:

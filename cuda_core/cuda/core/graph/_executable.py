@@ -15,6 +15,7 @@ from cuda.core._utils.cuda_utils import CUDAError, driver_error, handle_return
 from cuda.core._utils.versions import require_cuda
 from cuda.core.graph import _executable_nodes as views
 from cuda.core.graph import _typed_nodes as nodes
+from cuda.core.graph._allocations import Allocation
 from cuda.core.graph._native import Executable, attach, resource_of
 from cuda.core.graph._node import GraphNode
 from cuda.core.graph._options import GraphCompleteOptions
@@ -88,6 +89,7 @@ class Graph(Executable):
     """An executable graph. It keeps alive all that it uses, until it is closed and its last launch is done."""
 
     _owners: _UpdatedOwners
+    _allocations: list[Allocation]
     _is_device_launched: bool
 
     def __init__(self) -> None:
@@ -105,7 +107,18 @@ class Graph(Executable):
             if status:
                 raise _refusal(status, "instantiation", params.result_out)
             graph._adopt(int(executable))
+        graph._take_allocations(source)
         return graph
+
+    def _take_allocations(self, source: GraphState) -> None:
+        self._allocations = source.ledger.allocations
+        self._has_allocations = bool(self._allocations)
+
+    def _note_launch(self, stream: Stream) -> None:
+        if owned := [each for each in self._allocations if not each.is_freed]:
+            event = stream.record()
+            for allocation in owned:
+                allocation.last_launch = event
 
     @contextmanager
     def _held(self) -> Iterator[driver.CUgraphExec]:
@@ -133,6 +146,7 @@ class Graph(Executable):
             raise _refusal(status, "update", driver.CUgraphExecUpdateResult(outcome))
         self._replace_owners(list(owners.by_node.values()))
         owners.by_node.clear()
+        self._take_allocations(state)
 
     def _update_node(self, node: int, work: Work) -> None:
         require_cuda(12020, "Updating a node")

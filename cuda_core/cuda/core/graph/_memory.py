@@ -7,7 +7,15 @@ from cuda.core._device import Device
 from cuda.core._memory.buffer import Buffer, MemoryResource
 from cuda.core._stream import StreamScope
 from cuda.core._utils.cuda_utils import handle_return
-from cuda.core.graph._native import checked_address, checked_size, is_freed_by_capture, release_now, resource_of
+from cuda.core.graph._allocations import Allocation
+from cuda.core.graph._native import (
+    checked_address,
+    checked_size,
+    free_through,
+    is_freed_by_capture,
+    release_now,
+    resource_of,
+)
 from cuda.core.typing import DevicePointerType, IsStreamType
 
 
@@ -84,7 +92,12 @@ class GraphMemoryResource(MemoryResource):
             if Device().device_id != self._device_id:
                 raise ValueError(f"stream is on device {Device().device_id}, and this resource on {self._device_id}")
             address = handle_return(driver.cuMemAllocAsync(size, scope.handle)) if size else 0
-            return GraphBuffer.from_handle(address, size, self, stream=stream)
+            buffer = GraphBuffer.from_handle(address, size, self, stream=stream)
+            if size:
+                allocation = Allocation(buffer)
+                free_through(buffer, allocation)
+                scope.keep([allocation])
+            return buffer
 
     def deallocate(self, ptr: DevicePointerType, size: int, *, stream: IsStreamType) -> None:
         """Add a free node if `stream` is being captured, and otherwise free the memory in stream order."""

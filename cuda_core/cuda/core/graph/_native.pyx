@@ -1,6 +1,7 @@
 """What graphs need from C: owning their handles, user objects, and launching."""
 
-from cpython.ref cimport Py_DECREF, Py_INCREF
+cimport cython
+from cpython.ref cimport Py_DECREF, Py_INCREF, PyObject
 from libc.stdint cimport uintptr_t
 
 from cuda.bindings cimport cydriver
@@ -13,6 +14,7 @@ from cuda.core._launch.host_function cimport HostFunction, run_host_function
 from cuda.core._launch.kernel cimport Kernel, as_kernel
 from cuda.core._resource cimport (
     Holder,
+    PinningResource,
     Resource,
     enter_context,
     handle_or_null,
@@ -95,8 +97,37 @@ def is_freed_by_capture(owner):
     return isinstance(owner, Resource) and is_graph_memory(owner) and is_released_in_capture(owner)
 
 
+cdef int free_graph_memory(Resource memory) except -1:
+    stream = hold(Stream, memory.stream)
+    if memory.owner.prepare_free(stream):
+        memory.memory_resource.deallocate(memory.handle, memory.size, stream=stream)
+    return 0
+
+
+def free_through(Holder buffer not None, allocation):
+    """Have `allocation.prepare_free` called before the memory goes back to its resource."""
+    cdef PinningResource memory = <PinningResource?>live(buffer)
+    # In a cycle, the collector must clear neither before the release.
+    pinned = <object>memory.pinned, allocation
+    Py_INCREF(pinned)
+    Py_DECREF(<object>memory.pinned)
+    memory.pinned, memory.owner = <PyObject*>pinned, allocation
+    memory.release = free_graph_memory
+
+
 def release_now(Resource resource not None):
-    resource.finish()
+    with cython.critical_section(resource):
+        resource.finish()
+
+
+cdef int call_owner(Resource resource) except -1:
+    resource.owner()
+    return 0
+
+
+def call_off_driver_threads(function):
+    """Call it now or, in a host function, as soon as another thread can."""
+    new_resource(0, call_owner, None, function).is_host_only = True
 
 
 def the_current_context():
@@ -147,18 +178,25 @@ def grid_in_blocks(config):
 def set_launch_attributes(uintptr_t node, config):
     cdef NativeConfig native
     cdef cydriver.CUlaunchAttribute* attribute
+    cdef int status
     as_config(config).fill(&native, NULL)
     for index in range(native.config.numAttrs):
         attribute = &native.attributes[index]
         # In a graph this one belongs to an edge. An ordinary edge promises more.
         if attribute.id != cydriver.CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION:
-            check(cydriver.cuGraphKernelNodeSetAttribute(<cydriver.CUgraphNode>node, attribute.id, &attribute.value))
+            # It waits for any call that is blocked behind a host function, which may need the GIL.
+            with nogil:
+                status = cydriver.cuGraphKernelNodeSetAttribute(
+                    <cydriver.CUgraphNode>node, attribute.id, &attribute.value
+                )
+            check(status)
 
 
 cdef class Executable(Holder):
     """The base of `Graph`."""
 
     cdef public bint _has_replaced_owners
+    cdef public bint _has_allocations
 
     def _adopt(self, uintptr_t handle):
         self.resource = new_resource(handle, destroy_executable, current_context(), None)
@@ -188,6 +226,8 @@ cdef class Executable(Holder):
         check(status)
         if self._has_replaced_owners:
             self._retire_owners(hold(Stream, queue))
+        if self._has_allocations:
+            self._note_launch(hold(Stream, queue))
 
     def upload(self, stream):
         """Queue the work of readying the graph on the device, which the first launch would otherwise do."""

@@ -13,8 +13,10 @@ from weakref import WeakValueDictionary
 
 from cuda.bindings import driver
 from cuda.core._event import Event
+from cuda.core._handles import address_of
 from cuda.core._launch.kernel import Kernel
 from cuda.core._utils.cuda_utils import handle_return
+from cuda.core.graph._allocations import BY_ADDRESS, Allocation
 from cuda.core.graph._native import attach, borrow_event, copy_event, is_freed_by_capture, resource_of
 
 _PAGE_SIZE = 256
@@ -38,10 +40,10 @@ def event_at(handle: int) -> Event:
     return borrow_event(handle) if event is None else copy_event(event)
 
 
-def lasting(owners: Iterable[object]) -> tuple[object, ...]:
+def lasting(owners: Iterable[object]) -> tuple[Any, ...]:
     """What to keep so that closing any of `owners` does no harm."""
     kept = [resource_of(owner) for owner in owners]
-    kept += [_kernels.setdefault(int(owner.handle), owner) for owner in kept if isinstance(owner, Kernel)]
+    kept += [_kernels.setdefault(int(owner._borrowed_handle), owner) for owner in kept if isinstance(owner, Kernel)]
     return tuple(kept)
 
 
@@ -56,12 +58,14 @@ class _Page:
 class Ledger:
     """The owners of one `CUgraph`."""
 
-    __slots__ = ("_graph", "_open_page", "_page_by_node")
+    __slots__ = ("_graph", "_open_page", "_page_by_node", "_unkept", "allocations")
 
     def __init__(self, graph: int) -> None:
         self._graph = graph
         self._open_page: _Page | None = None
         self._page_by_node: dict[int, _Page] = {}
+        self._unkept: set[int] = set()  # The addresses of graph memory that the capture may yet free.
+        self.allocations: list[Allocation] = []
 
     def _write(self, key: object, owners: object) -> _Page:
         page = self._open_page
@@ -72,7 +76,23 @@ class Ledger:
 
     def keep_captured(self, owners: list[object]) -> None:
         """These stay for the life of the graph. Memory that the capture itself will free is left to do so."""
-        self._write(object(), [owner for owner in lasting(owners) if not is_freed_by_capture(owner)])
+        kept = []
+        for owner in lasting(owners):
+            if isinstance(owner, Allocation):
+                self.allocations.append(owner)
+            elif is_freed_by_capture(owner):
+                self._unkept.add(address_of(owner))
+            else:
+                kept.append(owner)
+        self._write(object(), kept)
+
+    def keep_survivors(self) -> None:
+        """Call this when the capture has ended, to keep the other graphs' memory that it used and did not free."""
+        self.allocations = [each for each in self.allocations if not each.is_freed]
+        used = {BY_ADDRESS.get(address) for address in self._unkept} - {*self.allocations}
+        buffers = [each.buffer() for each in used if each is not None]
+        if survivors := [buffer for buffer in buffers if buffer is not None and not buffer.is_closed]:
+            self._write(object(), lasting(survivors))
 
     def owners_of(self, node: int) -> Any:
         page = self._page_by_node.get(node)
