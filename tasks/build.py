@@ -1,14 +1,19 @@
 """Generating the bindings, and building the wheels."""
 
+import shutil
+
 import nox
 
-from tasks.project import LIBCLANG, ROOT, add_for_each_major, package_folders, wheel_folder
+from tasks.project import LIBCLANG, ROOT, add_for_each_major, majors_of, package_folders, wheel_folder
 
 
 def build_wheel(session: nox.Session, package: str, major: str) -> None:
     """Not isolated, so that a second build only compiles what changed."""
     requirements = nox.project.load_toml(ROOT / package / "pyproject.toml")["build-system"]["requires"]
     session.install("--quiet", "build", *requirements)
+    if not majors_of(package):
+        # Nothing there is worth keeping, and a module that has left the source would stay in the wheel.
+        shutil.rmtree(ROOT / package / "build", ignore_errors=True)
     # With these, ccache also hits from another checkout.
     environment = {"CCACHE_BASEDIR": str(ROOT), "CCACHE_NOHASHDIR": "1", "CUDA_CORE_BUILD_MAJOR": major}
     command = ["python", "-m", "build", "--wheel", "--no-isolation", "--outdir", str(wheel_folder(major)), package]

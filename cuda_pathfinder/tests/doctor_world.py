@@ -72,6 +72,13 @@ class Machine(World):
         self.file(f"{site}/{info}/RECORD", "\r\n".join(rows))
         return self.root / site / info
 
+    def own_pathfinder(self):
+        """Swap the link to the real package for an installed copy, which a test may damage."""
+        link = self.site / "cuda/pathfinder"
+        files = {f"cuda/pathfinder/{path.relative_to(link)}": path.read_bytes() for path in link.glob("**/*.py")}
+        link.unlink()
+        self.install("cuda_pathfinder", "1.10.100", files, OURS)
+
     def our_bindings(self, version="13.5.100", code=""):
         return self.install("cuda_bindings", version, bindings_files(version, code), OURS)
 

@@ -281,6 +281,26 @@ def test_a_package_that_cannot_be_imported(machine, code, reason):
     assert reason in finding["message"]
 
 
+def test_their_pathfinder_over_ours(machine):
+    """Their __init__ runs first. It imports from these folders, which a module of the same name would hide."""
+    machine.own_pathfinder()
+    folders = ("_binaries", "_dynamic_libs", "_headers", "_static_libs", "_utils")
+    files = {f"cuda/pathfinder/{folder}/theirs.py": "" for folder in folders}
+    files["cuda/pathfinder/__init__.py"] = "".join(f"import cuda.pathfinder.{folder}.theirs\n" for folder in folders)
+    files["cuda/pathfinder/_version.py"] = "__version__ = version = '1.99.2'"
+    machine.install("cuda_pathfinder", "1.99.2", files)
+    (finding,) = machine.examine()["findings"]
+    assert finding["code"] == "mixed-files"
+    assert finding["commands"][-1].endswith('"cuda-pathfinder>=1.10.100,==1.10.*"')
+
+
+def test_pathfinder_itself_is_damaged(bare):
+    bare.own_pathfinder()
+    (bare.site / "cuda/pathfinder/_search.py").unlink()
+    (finding,) = bare.examine()["findings"]
+    assert "itself damaged (ModuleNotFoundError: No module named 'cuda.pathfinder._search')" in finding["message"]
+
+
 def test_core_without_bindings(bare):
     bare.driver()
     bare.nvrtc(12, 9)
@@ -314,8 +334,9 @@ def test_the_remedies_require_what_the_packages_do(major):
     root = Path(__file__).parents[2]
     project = tomllib.loads((root / "cuda_core/pyproject.toml").read_text())["project"]
     assert remedies.requirement("cuda-bindings", major, "all") == project["optional-dependencies"][f"cu{major}"][0]
-    release = remedies.requirement("cuda-core", major).rpartition("==")[2].rstrip("*")
-    assert f'"{release}' in (root / "cuda_core/cuda/core/_version.py").read_text()
+    for part in ("core", "pathfinder"):
+        release = remedies.requirement(f"cuda-{part}", major).rpartition("==")[2].rstrip("*")
+        assert f'"{release}' in (root / f"cuda_{part}/cuda/{part}/_version.py").read_text()
 
 
 def test_importing_pathfinder_imports_none_of_the_doctor():

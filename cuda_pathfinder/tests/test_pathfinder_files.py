@@ -72,8 +72,8 @@ def test_system_header_folders(world):
     for major in (9, 12, 13):
         world.file(f"usr/include/nvshmem_{major}/nvshmem.h")
     found = world.run("""
-        from cuda.pathfinder import _headers
-        _headers.SYSTEM_INCLUDE = os.path.abspath("usr/include")
+        from cuda.pathfinder import _header_folders
+        _header_folders.SYSTEM_INCLUDE = os.path.abspath("usr/include")
         found = [locate_nvidia_header_directory("nvshmem", cuda_major=major) for major in (None, 12)]
         report([(os.path.basename(one.abs_path), one.found_via) for one in found])
     """)

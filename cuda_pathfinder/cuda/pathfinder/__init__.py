@@ -13,9 +13,9 @@ _MODULE_OF = {
     "LocatedBitcodeLib": "_results",
     "LocatedHeaderDir": "_results",
     "LocatedStaticLib": "_results",
-    "SUPPORTED_BINARY_UTILITIES": "_binaries",
+    "SUPPORTED_BINARY_UTILITIES": "_utilities",
     "SUPPORTED_BITCODE_LIBS": "_link_inputs",
-    "SUPPORTED_HEADERS_CTK": "_headers",
+    "SUPPORTED_HEADERS_CTK": "_header_folders",
     "SUPPORTED_NVIDIA_LIBNAMES": "_libraries",
     "SUPPORTED_STATIC_LIBS": "_link_inputs",
     "StaticLibNotFoundError": "_errors",
@@ -23,20 +23,18 @@ _MODULE_OF = {
     "UnsupportedBinaryError": "_errors",
     "__version__": "_version",
     "find_bitcode_lib": "_link_inputs",
-    "find_nvidia_binary_utility": "_binaries",
-    "find_nvidia_header_directory": "_headers",
+    "find_nvidia_binary_utility": "_utilities",
+    "find_nvidia_header_directory": "_header_folders",
     "find_static_lib": "_link_inputs",
     "get_cuda_path_or_home": "_search",
     "load_nvidia_dynamic_lib": "_loading",
     "locate_bitcode_lib": "_link_inputs",
-    "locate_nvidia_header_directory": "_headers",
+    "locate_nvidia_header_directory": "_header_folders",
     "locate_static_lib": "_link_inputs",
 }
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ._binaries import SUPPORTED_BINARY_UTILITIES as SUPPORTED_BINARY_UTILITIES
-    from ._binaries import find_nvidia_binary_utility as find_nvidia_binary_utility
     from ._errors import BitcodeLibNotFoundError as BitcodeLibNotFoundError
     from ._errors import DynamicLibNotAvailableError as DynamicLibNotAvailableError
     from ._errors import DynamicLibNotFoundError as DynamicLibNotFoundError
@@ -44,9 +42,9 @@ if TYPE_CHECKING:
     from ._errors import StaticLibNotFoundError as StaticLibNotFoundError
     from ._errors import UnsupportedArchError as UnsupportedArchError
     from ._errors import UnsupportedBinaryError as UnsupportedBinaryError
-    from ._headers import SUPPORTED_HEADERS_CTK as SUPPORTED_HEADERS_CTK
-    from ._headers import find_nvidia_header_directory as find_nvidia_header_directory
-    from ._headers import locate_nvidia_header_directory as locate_nvidia_header_directory
+    from ._header_folders import SUPPORTED_HEADERS_CTK as SUPPORTED_HEADERS_CTK
+    from ._header_folders import find_nvidia_header_directory as find_nvidia_header_directory
+    from ._header_folders import locate_nvidia_header_directory as locate_nvidia_header_directory
     from ._libraries import SUPPORTED_NVIDIA_LIBNAMES as SUPPORTED_NVIDIA_LIBNAMES
     from ._link_inputs import SUPPORTED_BITCODE_LIBS as SUPPORTED_BITCODE_LIBS
     from ._link_inputs import SUPPORTED_STATIC_LIBS as SUPPORTED_STATIC_LIBS
@@ -60,6 +58,8 @@ if TYPE_CHECKING:
     from ._results import LocatedHeaderDir as LocatedHeaderDir
     from ._results import LocatedStaticLib as LocatedStaticLib
     from ._search import get_cuda_path_or_home as get_cuda_path_or_home
+    from ._utilities import SUPPORTED_BINARY_UTILITIES as SUPPORTED_BINARY_UTILITIES
+    from ._utilities import find_nvidia_binary_utility as find_nvidia_binary_utility
     from ._version import __version__ as __version__
 else:
     __all__ = [name for name in _MODULE_OF if name != "__version__"]

@@ -6,9 +6,6 @@ import io
 import json
 import sys
 
-from ._doctor.examination import examine
-from ._doctor.text import render
-
 
 def seconds(text: str) -> float:
     if not 0 < float(text) <= 86400:
@@ -25,9 +22,17 @@ def main() -> int:
     parser.add_argument("--json", action="store_true", help="print the report as JSON")
     parser.add_argument("--timeout", type=seconds, default=60, help="seconds to wait for each library (default: 60)")
     arguments = parser.parse_args()
-    report = examine(arguments.timeout)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A path need not fit the terminal's encoding.
+    try:
+        from ._doctor.examination import examine
+        from ._doctor.text import render
+    except Exception as error:
+        message = f"cuda-pathfinder is itself damaged ({type(error).__name__}: {error}). Install it again."
+        finding = {"severity": "problem", "code": "broken-package", "message": message, "commands": []}
+        print(json.dumps({"ok": False, "findings": [finding]}, indent=2) if arguments.json else message)
+        return 1
+    report = examine(arguments.timeout)
     print(json.dumps({"ok": report.ok, **dataclasses.asdict(report)}, indent=2) if arguments.json else render(report))
     return 0 if report.ok else 1
 

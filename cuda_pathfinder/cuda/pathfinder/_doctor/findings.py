@@ -58,7 +58,7 @@ def _old_driver(report: Report) -> Iterator[Finding]:
         return
     message = f"The driver is for CUDA {report.driver.cuda_version}, and the bindings are for {ours[0]}.{ours[1]}. "
     if driver[0] == ours[0]:
-        yield Finding("note", "old-driver", message + "They work, but for the functions that were added since.", [])
+        yield Finding("note", "old-driver", message + "They work. Only the functions added since are missing.", [])
     elif driver[0] in MAJORS:
         commands = remedies.switch_major(driver[0], with_core=bool(_module(report, "cuda.core")))
         yield Finding("problem", "old-driver", f"{message}Update the driver, or move to CUDA {driver[0]}.", commands)
@@ -134,9 +134,8 @@ def _files(report: Report, module: Module) -> Iterator[Finding]:
     elif module.error and not (module.name == "cuda.core" and _majors_differ(report)):
         commands = [reinstall]
         if module.name == "cuda.core" and not _module(report, "cuda.bindings"):
-            commands = remedies.switch_major(
-                module.cuda_major if module.cuda_major in MAJORS else MAJORS[0], with_core=True
-            )
+            major = module.cuda_major if module.cuda_major in MAJORS else MAJORS[0]
+            commands = remedies.switch_major(major, with_core=True)
         message = f"{module.name} cannot be imported: {module.error.splitlines()[0]}"
         yield Finding("problem", "broken-package", message, commands)
     elif owners and not owners[0].ours and not owners[0].error:
@@ -150,12 +149,11 @@ def _packages(report: Report) -> Iterator[Finding]:
     names = [_package_name(module) for module in report.modules]
     for package in report.packages:
         if package.error:
-            message = f"The record of {package.name} in {package.metadata} is damaged: {package.error}."
+            message = f"The record of {package.name} in {package.metadata} is damaged: {package.error}. "
+            message += "Remove it, and install the package again."
             again = remedies.reinstall(package.name, report.cuda_major) if package.name in names else None
             commands = [remedies.remove([package.metadata]), *([again] if again else [])]
-            yield Finding(
-                "warning", "broken-metadata", message + " Remove it, and install the package again.", commands
-            )
+            yield Finding("warning", "broken-metadata", message, commands)
 
 
 def _libraries(report: Report) -> Iterator[Finding]:

@@ -4,11 +4,11 @@ import shlex
 
 from .. import _platform
 from .._products import MAJORS
-from .._version import __version__
 
 _FIRST_OF_OURS = 100
 _RELEASES = {12: "12.9", 13: "13.5"}
-_CORE_RELEASE = "1.3"
+# Pathfinder's is not read from _version.py, which may be the very file that was overwritten.
+_OTHER_RELEASES = {"cuda-core": "1.3", "cuda-pathfinder": "1.10"}
 _COMPILER_EXTRAS = {
     12: "cccl,cudart,nvcc,nvfatbin,nvjitlink,nvrtc",
     13: "cccl,crt,cudart,nvfatbin,nvjitlink,nvrtc,nvvm",
@@ -17,8 +17,7 @@ _COMPILER_EXTRAS = {
 
 def requirement(package: str, major: int, extra: str = "") -> str:
     """Bounded so that NVIDIA's package of the same name never satisfies it."""
-    releases = {"cuda-bindings": _RELEASES[major], "cuda-core": _CORE_RELEASE}
-    release = releases.get(package) or ".".join(__version__.split(".")[:2])
+    release = _OTHER_RELEASES.get(package) or _RELEASES[major]
     return f"{package}{f'[{extra}]' if extra else ''}>={release}.{_FIRST_OF_OURS},=={release}.*"
 
 
