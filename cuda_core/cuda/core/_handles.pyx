@@ -4,7 +4,16 @@ cimport cython
 
 from cuda.core._context cimport device_of, required_context
 from cuda.core._resource cimport (
-    Holder, Resource, enter_context, handle_or_null, hold, leave_context, live, new_pinning_resource, new_resource
+    Holder,
+    Resource,
+    enter_context,
+    handle_or_null,
+    hold,
+    is_inherited,
+    leave_context,
+    live,
+    new_pinning_resource,
+    new_resource,
 )
 from cuda.core._stream cimport as_stream, is_capturing
 
@@ -39,6 +48,8 @@ def lease(kind, handle, size_t size, give_back, Resource lender not None, stream
 
 def release_now(Resource resource not None, stream=None):
     """Release a handle that another API is waiting for, whoever still holds it."""
+    if is_inherited(resource):
+        return
     cdef Resource queue = resource.stream if stream is None else as_stream(stream)
     with ContextScope(resource.context):
         if queue is not None and is_capturing(queue.handle):

@@ -1,4 +1,8 @@
-"""Public names that are imported on first use, and are plain module attributes from then on."""
+"""Public names that are imported on first use, and are plain module attributes from then on.
+
+A package whose modules are imported from outside it must export this way. Python locks a module before its package,
+so a package that imported its own modules could deadlock with a thread that began with one of them.
+"""
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

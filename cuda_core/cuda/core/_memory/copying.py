@@ -64,7 +64,8 @@ def _attributes(options: object) -> driver.CUmemcpyAttributes:
 
 
 def _submit(copies: list[tuple[int, int, int, driver.CUmemcpyAttributes]], stream: int) -> None:
-    if copies and has_cuda(13000):
+    # The batched call crashes on a green context's stream (seen in driver 580).
+    if copies and has_cuda(13000) and not int(handle_return(driver.cuStreamGetGreenCtx(stream))):
         targets, sources, sizes, attributes = zip(*copies, strict=True)
         count = len(copies)
         handle_return(
@@ -73,6 +74,9 @@ def _submit(copies: list[tuple[int, int, int, driver.CUmemcpyAttributes]], strea
         return
     for target, source, size, _ in copies:
         handle_return(driver.cuMemcpyAsync(target, source, size, stream))
+    during_call = driver.CUmemcpySrcAccessOrder.CU_MEMCPY_SRC_ACCESS_ORDER_DURING_API_CALL if has_cuda(13000) else None
+    if any(attributes.srcAccessOrder == during_call for *_, attributes in copies):
+        handle_return(driver.cuStreamSynchronize(stream))
 
 
 def copy_batch(

@@ -1,6 +1,17 @@
 """Buffers whose addresses are reserved apart from their memory, so that they can grow without a copy."""
 
-from cuda.core._memory.virtual.options import VirtualMemoryResourceOptions
-from cuda.core._memory.virtual.resource import VirtualMemoryBuffer, VirtualMemoryResource
+from cuda.core._lazy import export_lazily as _export_lazily
 
-__all__ = ["VirtualMemoryBuffer", "VirtualMemoryResource", "VirtualMemoryResourceOptions"]
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from cuda.core._memory.virtual.options import VirtualMemoryResourceOptions as VirtualMemoryResourceOptions
+    from cuda.core._memory.virtual.resource import VirtualMemoryBuffer as VirtualMemoryBuffer
+    from cuda.core._memory.virtual.resource import VirtualMemoryResource as VirtualMemoryResource
+else:
+    _export_lazily(
+        globals(),
+        {
+            "_memory.virtual.options": "VirtualMemoryResourceOptions",
+            "_memory.virtual.resource": "VirtualMemoryBuffer VirtualMemoryResource",
+        },
+    )
