@@ -21,7 +21,7 @@ def lint(session: nox.Session) -> None:
     ]
     cython_files = [
         str(path.relative_to(ROOT))
-        for folder in folders
+        for folder in (*folders, ROOT / "examples")
         for path in sorted(folder.rglob("*.p[xy][xdi]"))
         if path.suffix != ".pyi" and "build" not in path.parts[len(ROOT.parts) :]
     ]
