@@ -23,7 +23,9 @@ def install_for_tests(session: nox.Session, major: str) -> None:
 def test(session: nox.Session, major: str) -> None:
     """Run the tests on this major's wheels. Arguments go to pytest."""
     install_for_tests(session, major)
-    session.run("pytest", *session.posargs)
+    # The doctor's tests make up their own installs, so one major's run covers them.
+    once = [] if major == NEWEST or session.posargs else ["--ignore=cuda_pathfinder/tests/test_pathfinder_doctor.py"]
+    session.run("pytest", *once, *session.posargs)
 
 
 add_for_each_major("test", test)

@@ -1,6 +1,5 @@
-"""`python -m cuda.pathfinder`. The drivers here are fakes, except in the last test."""
+"""`python -m cuda.pathfinder`. The drivers and libraries here are fakes."""
 
-import json
 import os
 import subprocess
 import sys
@@ -342,13 +341,3 @@ def test_the_remedies_require_what_the_packages_do(major):
 def test_importing_pathfinder_imports_none_of_the_doctor():
     code = "import sys, cuda.pathfinder; report([name for name in sys.modules if 'pathfinder.' in name])"
     assert run_python(code) == []
-
-
-def test_this_very_environment():
-    done = subprocess.run([sys.executable, "-m", "cuda.pathfinder", "--json"], capture_output=True, text=True)
-    report = json.loads(done.stdout)
-    assert [(module["error"], module["foreign_files"]) for module in report["modules"]] == [(None, [])] * len(
-        report["modules"]
-    )
-    assert len(named(report["modules"], "cuda.pathfinder")["owners"]) == 1
-    assert (report["driver"]["status"] != "missing") == system_has("libcuda.so.1")

@@ -1,8 +1,10 @@
 """Real CUDA wheels of one major, and a real conda environment."""
 
 import importlib.metadata
+import json
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -129,3 +131,13 @@ def test_the_loaders_cache_is_read_as_ldconfig_reads_it():
     expected = [line.partition(" => ")[2] for line in listing.splitlines() if line.strip().startswith("libc.so.6 ")]
     assert expected
     assert _in_loader_cache("libc.so.6") == expected
+
+
+def test_the_doctor_finds_this_environment_whole():
+    done = subprocess.run([sys.executable, "-m", "cuda.pathfinder", "--json"], capture_output=True, text=True)
+    report = json.loads(done.stdout)
+    assert {(module["error"], *module["foreign_files"]) for module in report["modules"]} == {(None,)}
+    assert {len(module["owners"]) for module in report["modules"]} == {1}
+    (nvrtc,) = (library for library in report["libraries"] if library["name"] == "nvrtc")
+    assert (nvrtc["status"], nvrtc["found_via"]) == ("ok", "site-packages")
+    assert importlib.metadata.version(nvrtc["package"]).startswith(nvrtc["version"] + ".")
