@@ -81,10 +81,14 @@ class Describer:
         if expression is None:
             return []
         pieces = [expression] if isinstance(expression, str) else expression.iterate(flat=True)
-        return [
-            (lead, ""),
-            *((p.name, self._origin(p)) if isinstance(p, griffe.ExprName) else (str(p), "") for p in pieces),
-        ]
+        code = [(lead, "")]
+        for piece in pieces:
+            origin = self._origin(piece) if isinstance(piece, griffe.ExprName) else ""
+            # The source's own name for a module of core, as in `tma.TensorMapSwizzle`, means nothing to a reader.
+            if origin in self.mentioned and origin.startswith("cuda.core.") and code[-1][0] == ".":
+                del code[-2:]
+            code.append((piece.name if isinstance(piece, griffe.ExprName) else str(piece), origin))
+        return code
 
     def _parameters(self, function: griffe.Function) -> Iterator[Code]:
         kinds = griffe.ParameterKind
