@@ -1,6 +1,43 @@
-"""What is timed. Each statement is written as users write it, and runs unchanged on both packages."""
+"""What is measured. Each statement is written as users write it, and ours and NVIDIA's run the same one."""
 
-CALL_SETUP = """
+from dataclasses import dataclass, field
+
+OURS, NVIDIA, CUPY, C = "ours", "NVIDIA", "CuPy", "C"
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str
+    code: dict[str, str]
+    # For each rival, the least that its cost divided by ours should be.
+    goals: dict[str, float]
+
+
+@dataclass(frozen=True)
+class Table:
+    key: str
+    title: str
+    unit: str
+    # The method of `Contender` that measures a row's code.
+    method: str
+    rows: list[Row]
+    setup: dict[str, str] = field(default_factory=dict)
+    needs_gpu: bool = False
+    mean_goal: float | None = None
+    # Slow rows take fewer rounds, and rows that differ between processes take more processes.
+    rounds: int = 21
+    processes: int = 1
+
+
+def both(code: str) -> dict[str, str]:
+    return {OURS: code, NVIDIA: code}
+
+
+def beside_nvidia(goal: float, codes: dict[str, str]) -> list[Row]:
+    return [Row(name, both(code), {NVIDIA: goal}) for name, code in codes.items()]
+
+
+IDLE_SETUP = """
 import ctypes
 from cuda.bindings import driver
 driver.cuInit(0)
@@ -16,10 +53,8 @@ types = (ctypes.c_void_p, ctypes.c_void_p, ctypes.c_float, ctypes.c_int)
 four, sixteen = (values, types), (values * 4, types * 4)
 config, attribute = driver.CUlaunchConfig(), driver.CUlaunchAttribute()
 """
-
-_LAUNCH = "driver.cuLaunchKernel(function, 4096, 1, 1, 256, 1, 1, 0, stream, {}, 0)"
-
-CALLS = {
+_IDLE_LAUNCH = "driver.cuLaunchKernel(function, 4096, 1, 1, 256, 1, 1, 0, stream, {}, 0)"
+IDLE_CALLS = {
     "query: current device": "driver.cuCtxGetDevice()",
     "query: current context": "driver.cuCtxGetCurrent()",
     "query: stream": "driver.cuStreamQuery(stream)",
@@ -29,23 +64,208 @@ CALLS = {
     "event record, ints": "driver.cuEventRecord(event_value, stream_value)",
     "allocate": "driver.cuMemAlloc(1024)",
     "copy from a host buffer": "driver.cuMemcpyHtoD(pointer, host, 1024)",
-    "launch, 0 arguments": _LAUNCH.format(0),
-    "launch, 4 arguments": _LAUNCH.format("four"),
-    "launch, 16 arguments": _LAUNCH.format("sixteen"),
+    "launch, 0 arguments": _IDLE_LAUNCH.format(0),
+    "launch, 4 arguments": _IDLE_LAUNCH.format("four"),
+    "launch, 16 arguments": _IDLE_LAUNCH.format("sixteen"),
     "struct: make": "driver.CUlaunchConfig()",
     "struct: set a number": "config.gridDimX = 4096",
     "struct: set a handle": "config.hStream = stream",
     "struct: set a nested member": "attribute.value.clusterDim.x = 2",
 }
+_FIRST_USE = "from cuda.bindings import driver; driver.cuInit(0); driver.CUlaunchConfig().gridDimX = 1"
 
-# Each runs once, in a new process.
-STARTS = {
-    "import driver": "import cuda.bindings.driver",
-    "import runtime": "import cuda.bindings.runtime",
-    "import nvrtc": "import cuda.bindings.nvrtc",
-    "import, first call and first struct": (
-        "from cuda.bindings import driver; driver.cuInit(0); driver.CUlaunchConfig().gridDimX = 1"
+# Every contender loads one cubin, which is made from this.
+KERNELS = """
+#define FOUR(i) const float* x##i, float* y##i, float a##i, int n##i
+extern "C" __global__ void four(FOUR(0)) { if (n0 < 0) *y0 = a0 * *x0; }
+extern "C" __global__ void sixteen(FOUR(0), FOUR(1), FOUR(2), FOUR(3)) { if (n3 < 0) *y3 = a0 * *x0; }
+"""
+# The worker calls `settle` between batches, off the clock.
+CORE_SETUP = """
+import ctypes, os, numpy
+from cuda import core
+from cuda.bindings import driver
+from cuda.core import Device, LaunchConfig, ObjectCode, launch
+device = Device()
+device.set_current()
+stream = device.create_stream()
+settle = stream.sync
+with open(os.environ["BENCHMARK_CUBIN"], "rb") as file:
+    cubin = file.read()
+code = ObjectCode.from_cubin(cubin)
+four, sixteen, config = code.get_kernel("four"), code.get_kernel("sixteen"), LaunchConfig(grid=1, block=32)
+x, y, a, n = device.allocate(4, stream=stream), device.allocate(4, stream=stream), numpy.float32(2), numpy.int32(1)
+pool = device.memory_resource
+fastest = core.CachingMemoryResource(pool) if hasattr(core, "CachingMemoryResource") else pool
+
+queue, module = stream.handle, driver.cuModuleLoadData(cubin)[1]
+f4, f16 = (driver.cuModuleGetFunction(module, name)[1] for name in (b"four", b"sixteen"))
+values, types = (int(x.handle), int(y.handle), 2.0, 1), (ctypes.c_void_p, ctypes.c_void_p, ctypes.c_float, ctypes.c_int)
+typed4, typed16 = (values, types), (values * 4, types * 4)
+cells = [kind(value) for value, kind in zip(*typed16)]
+addresses = (ctypes.c_void_p * 16)(*map(ctypes.addressof, cells))
+packed = ctypes.addressof(addresses)
+"""
+_CUPY_SETUP = """
+import os, cupy, numpy
+stream = cupy.cuda.Stream(non_blocking=True)
+stream.use()
+settle = stream.synchronize
+module = cupy.RawModule(path=os.environ["BENCHMARK_CUBIN"])
+four, sixteen, grid, block = module.get_function("four"), module.get_function("sixteen"), (1,), (32,)
+x, y, a, n = cupy.empty(1, "f4"), cupy.empty(1, "f4"), numpy.float32(2), numpy.int32(1)
+pool = cupy.get_default_memory_pool()
+"""
+_GPU_SETUP = both(CORE_SETUP) | {CUPY: _CUPY_SETUP}
+_VIEW_SETUP = """
+import cupy, torch
+from cuda.core import Device
+from cuda.core.utils import StridedMemoryView
+Device().set_current()
+array, tensor = cupy.empty((64, 64), "f4"), torch.empty(64, 64, device="cuda")
+"""
+
+
+def _launches(kernel: str, count: int) -> list[Row]:
+    raw = f"driver.cuLaunchKernel(f{count}, 1, 1, 1, 32, 1, 1, 0, queue, {{}}, 0)"
+    arguments = ", ".join(["x, y, a, n"] * (count // 4))
+    floor, raw_goals = {C: f"{kernel} 0"}, {C: 1 / 1.05, NVIDIA: 1.0}
+    checked = both(f"launch(stream, config, {kernel}, {arguments})") | {CUPY: f"{kernel}(grid, block, ({arguments}))"}
+    return [
+        Row(f"cuLaunchKernel, {count} packed arguments", both(raw.format("packed")) | floor, raw_goals),
+        Row(f"cuLaunchKernel, {count} typed arguments", both(raw.format(f"typed{count}")) | floor, raw_goals),
+        Row(f"core's launch, {count} arguments", checked | floor, {C: 1 / 1.08, NVIDIA: 1.0, CUPY: 1.0}),
+    ]
+
+
+_ANSWER = 'extern "C" __global__ void answer(int* out) { *out = 42; }'
+_CORE_FIRST_RESULT = f"""
+import ctypes, os
+from cuda.core import Device, LaunchConfig, LegacyPinnedMemoryResource, Program, ProgramOptions, launch
+from cuda.core.utils import FileStreamProgramCache
+device = Device()
+device.set_current()
+program = Program({_ANSWER!r}, "c++", ProgramOptions(arch=f"sm_{{device.arch}}"))
+kernel = program.compile("cubin", cache=FileStreamProgramCache(os.environ["BENCHMARK_CACHE"])).get_kernel("answer")
+out = LegacyPinnedMemoryResource().allocate(4)
+launch(device.default_stream, LaunchConfig(grid=1, block=1), kernel, out)
+device.default_stream.sync()
+print(ctypes.c_int.from_address(int(out.handle)).value, flush=True)
+"""
+_CUPY_FIRST_RESULT = f"""
+import cupy
+out = cupy.empty(1, "i4")
+cupy.RawKernel({_ANSWER!r}, "answer")((1,), (1,), (out,))
+print(out.get()[0], flush=True)
+"""
+
+TABLES = [
+    Table(
+        "calls",
+        "Calls over a driver that does nothing",
+        "ns",
+        "time_call",
+        beside_nvidia(1, IDLE_CALLS),
+        both(IDLE_SETUP),
+        mean_goal=3,
     ),
-    "import core": "import cuda.core",
-    "import core's names for a launch": "from cuda.core import Device, LaunchConfig, launch",
-}
+    Table(
+        "imports",
+        "Imports",
+        "ms",
+        "time_start",
+        [
+            *beside_nvidia(10, {f"import {n}": f"import cuda.bindings.{n}" for n in ("driver", "runtime", "nvrtc")}),
+            *beside_nvidia(3, {"import, first call and first struct": _FIRST_USE}),
+            *beside_nvidia(8, {"import core": "import cuda.core"}),
+            *beside_nvidia(
+                8, {"import core's names for a launch": "from cuda.core import Device, LaunchConfig, launch"}
+            ),
+        ],
+        rounds=11,
+    ),
+    Table(
+        "size",
+        "Size on disk",
+        "MB",
+        "installed_size",
+        beside_nvidia(3, {"installed bindings": "bindings"}),
+        rounds=3,
+    ),
+    Table(
+        "memory",
+        "Memory",
+        "MB",
+        "memory_added",
+        beside_nvidia(3, {"memory added by importing driver": "import cuda.bindings.driver"}),
+        rounds=5,
+    ),
+    Table(
+        "launches",
+        "Launches on a GPU",
+        "ns",
+        "time_call",
+        [*_launches("four", 4), *_launches("sixteen", 16)],
+        _GPU_SETUP,
+        needs_gpu=True,
+        rounds=9,
+        processes=5,
+    ),
+    Table(
+        "objects",
+        "Objects and allocation on a GPU",
+        "ns",
+        "time_call",
+        [
+            *beside_nvidia(2, {"Device()": "Device()", "LaunchConfig(...)": "LaunchConfig(grid=4096, block=256)"}),
+            Row("allocate and free, the driver's pool", both("pool.allocate(4096, stream=stream)"), {}),
+            Row(
+                "allocate and free, the fastest resource",
+                both("fastest.allocate(4096, stream=stream)") | {CUPY: "pool.malloc(4096)"},
+                {CUPY: 1.0, NVIDIA: 1.0},
+            ),
+        ],
+        _GPU_SETUP,
+        needs_gpu=True,
+    ),
+    Table(
+        "views",
+        "Views on a GPU",
+        "ns",
+        "time_call",
+        beside_nvidia(
+            2,
+            {
+                "view of a CuPy array": "StridedMemoryView.from_any_interface(array, -1)",
+                "view of a PyTorch tensor": "StridedMemoryView.from_any_interface(tensor, -1)",
+            },
+        ),
+        both(_VIEW_SETUP),
+        needs_gpu=True,
+    ),
+    Table(
+        "first-result",
+        "A new process on a GPU",
+        "ms",
+        "time_first_result",
+        [
+            Row(
+                "first result, with a cached kernel",
+                both(_CORE_FIRST_RESULT) | {CUPY: _CUPY_FIRST_RESULT},
+                {CUPY: 1.0, NVIDIA: 1.0},
+            )
+        ],
+        needs_gpu=True,
+        rounds=7,
+    ),
+    Table(
+        "threads",
+        "Launches from threads, as wall time for each launch",
+        "ns",
+        "time_threads",
+        [Row(f"{count} thread{'s' * (count > 1)}", both(str(count)) | {C: f"four {count}"}, {}) for count in (1, 4, 8)],
+        _GPU_SETUP,
+        needs_gpu=True,
+        rounds=11,
+    ),
+]

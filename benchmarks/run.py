@@ -1,6 +1,8 @@
-"""Times our bindings beside NVIDIA's, interleaved, over a driver that does nothing."""
+"""Measures our packages beside NVIDIA's, CuPy and C, taking turns. The rows that need a GPU run if there is one."""
 
 import argparse
+import dataclasses
+import importlib.metadata
 import json
 import os
 import platform
@@ -8,124 +10,150 @@ import statistics
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
 
-from rows import CALL_SETUP, CALLS, STARTS
+import endurance
+from contenders import Contender, Floor, Python, compile_c
+from report import Json, growth_text, misses, table_text
+from rows import CUPY, KERNELS, NVIDIA, OURS, TABLES, C, Row, Table
 
-HERE = Path(__file__).resolve().parent
-# No site-packages, so that only the package under test can be imported. `os` is in every real program already.
-PYTHON = [sys.executable, "-S"]
-_TIME_A_START = "import os, time; start = time.perf_counter(); {}; print(time.perf_counter() - start)"
-_IDENTIFY = "import cuda.bindings as b; print(b.__version__); print(b.__file__)"
+PARTS = [*(table.key for table in TABLES), "growth"]
+# With ctypes, so that a fault in the packages cannot pass for a machine with no GPU.
+_FIND_GPU = """
+import ctypes
+driver, name, version = ctypes.CDLL("libcuda.so.1"), ctypes.create_string_buffer(100), ctypes.c_int()
+if not (driver.cuInit(0) or driver.cuDeviceGetName(name, 100, 0) or driver.cuDriverGetVersion(ctypes.byref(version))):
+    print(f"{name.value.decode()}, driver for CUDA {version.value // 1000}.{version.value % 1000 // 10}")
+"""
+_COMPILE = f"""
+import os
+from cuda.core import Program
+with open(os.environ["BENCHMARK_CUBIN"], "wb") as file:
+    file.write(Program({KERNELS!r}, "c++").compile("cubin").code)
+"""
 
 
-@dataclass
-class Package:
-    folder: Path
-    environment: dict[str, str] = field(repr=False)
+def take_turns(row: Row, table: Table, contenders: list[Contender]) -> list[dict[str, float]]:
+    """One sample of each contender for each round. Who goes first changes from round to round."""
+    entrants = [contender for contender in contenders if contender.name in row.code]
+    rounds = []
+    for _ in range(1 + table.rounds):
+        rounds.append({each.name: getattr(each, table.method)(row.code[each.name]) for each in entrants})
+        entrants.append(entrants.pop(0))
+    return rounds[1:]  # The first warms the caches.
 
-    def __post_init__(self) -> None:
-        self.environment = self.environment | {"PYTHONPATH": str(self.folder)}
-        self.version, file = self.run(_IDENTIFY).splitlines()
-        if not Path(file).is_relative_to(self.folder):
-            sys.exit(f"{self.folder} should hold cuda.bindings, but it was imported from {file}")
+
+def summarize(row: Row, rounds: list[dict[str, float]]) -> Json:
+    return {
+        "name": row.name,
+        "goals": row.goals,
+        "medians": {name: statistics.median(each[name] for each in rounds) for name in rounds[0]},
+        # The quartiles of a rival's cost divided by ours in the same round.
+        "ratios": {
+            name: statistics.quantiles([each[name] / each[OURS] for each in rounds], n=4)
+            for name in rounds[0]
+            if name != OURS
+        },
+    }
+
+
+def measure(table: Table, everyone: list[Contender]) -> Json:
+    contenders = [each for each in everyone if any(each.name in row.code for row in table.rows)]
+    rounds: dict[str, list[dict[str, float]]] = {row.name: [] for row in table.rows}
+    for _ in range(table.processes):
+        try:
+            for contender in contenders:
+                contender.start(table.setup.get(contender.name, ""))
+            for row in table.rows:
+                rounds[row.name] += take_turns(row, table, contenders)
+        finally:
+            for contender in contenders:
+                contender.stop()
+    rows = [summarize(row, rounds[row.name]) for row in table.rows]
+    result: Json = {"key": table.key, "title": table.title, "unit": table.unit, "rows": rows}
+    if table.mean_goal:
+        mean = statistics.geometric_mean(row["ratios"][NVIDIA][1] for row in rows)
+        result |= {"geometric_mean": mean, "mean_goal": table.mean_goal}
+    return result
+
+
+def installed_version(package: str) -> str | None:
+    distributions = importlib.metadata.packages_distributions().get(package)
+    return importlib.metadata.version(distributions[0]) if distributions else None
+
+
+def describe_machine() -> dict[str, str]:
+    lines = Path("/proc/cpuinfo").read_text().splitlines()
+    model = next((line.partition(":")[2].strip() for line in lines if "model name" in line), platform.machine())
+    gpu = subprocess.run([sys.executable, "-c", _FIND_GPU], capture_output=True, text=True).stdout.strip()
+    python = f"{platform.python_version()}{', free-threaded' if 't' in sys.abiflags else ''}"
+    return {"cpu": f"{model}, {os.cpu_count()} cores", "gpu": gpu, "python": python}
+
+
+def run(ours: Path, peer: Path, parts: list[str], scratch: Path) -> Json:
+    compile_c("idle_driver.c", scratch / "idle" / "libcuda.so.1", "-shared", "-fPIC", "-Wl,-soname,libcuda.so.1")
+    idle = os.environ | {"LD_LIBRARY_PATH": str(scratch / "idle")}
+    real = os.environ | {"BENCHMARK_CUBIN": str(scratch / "kernels.cubin")}
+    folders = {OURS: ours, NVIDIA: peer, CUPY: peer}
+    on_idle = {name: Python(name, idle, scratch, folders[name]) for name in (OURS, NVIDIA)}
+    on_gpu = {name: Python(name, real, scratch, folder) for name, folder in folders.items()}
+
+    versions = {name: on_idle[name].versions() for name in (OURS, NVIDIA)}
+    for name, found in versions.items():
         # Our releases are numbered from X.Y.100.
-        self.is_ours = int(self.version.split(".")[2]) >= 100
-        command = [*PYTHON, str(HERE / "worker.py")]
-        self._worker = subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=self.environment
-        )
-        print(json.dumps(CALL_SETUP), file=self._worker.stdin, flush=True)
+        if any((int(version.split(".")[2]) >= 100) != (name == OURS) for version in found.values()):
+            sys.exit(f"{folders[name]} should hold only the packages of {name}, but holds {found}")
+    others = {package: installed_version(package) for package in ("cupy", "torch")}
+    machine = describe_machine()
+    report: Json = {"machine": machine, "versions": versions | others, "tables": [], "growth": [], "not_run": []}
+    print(json.dumps(machine), json.dumps(report["versions"]), sep="\n")
 
-    def run(self, code: str) -> str:
-        return subprocess.check_output([*PYTHON, "-c", code], text=True, env=self.environment)
-
-    def time_call(self, statement: str) -> float:
-        assert self._worker.stdout
-        print(json.dumps(statement), file=self._worker.stdin, flush=True)
-        return float(self._worker.stdout.readline() or sys.exit(f"The worker for {self.folder} stopped."))
-
-    def time_start(self, statement: str) -> float:
-        return float(self.run(_TIME_A_START.format(statement)))
-
-    def close(self) -> None:
-        self._worker.communicate()
-
-
-@dataclass
-class Result:
-    name: str
-    ours: float
-    peer: float
-    ratio: float
-    ratio_quartiles: tuple[float, float]
-
-
-def compare(name: str, measure: Callable[[Package], float], ours: Package, peer: Package, rounds: int) -> Result:
-    measure(ours), measure(peer)  # Warm the caches.
-    pairs = []
-    for index in range(rounds):
-        times = {package.is_ours: measure(package) for package in ((ours, peer) if index % 2 else (peer, ours))}
-        pairs.append((times[True], times[False]))
-    low, ratio, high = statistics.quantiles([theirs / mine for mine, theirs in pairs], n=4)
-    mine, theirs = (statistics.median(column) for column in zip(*pairs, strict=True))
-    return Result(name, mine, theirs, ratio, (low, high))
-
-
-def show(results: list[Result], unit: str, scale: float) -> None:
-    print(f"\n{'':38}{f'ours ({unit})':>11}{f'NVIDIA ({unit})':>13}{'times as fast':>15}  quartiles")
-    for row in results:
-        spread = "{:.2f} to {:.2f}".format(*row.ratio_quartiles)
-        print(f"{row.name:38}{row.ours * scale:11.1f}{row.peer * scale:13.1f}{row.ratio:15.2f}  {spread}")
-
-
-def idle_driver_environment(folder: str) -> dict[str, str]:
-    command = [os.environ.get("CC", "cc"), "-O2", "-shared", "-fPIC", "-Wl,-soname,libcuda.so.1"]
-    subprocess.run([*command, HERE / "idle_driver.c", "-o", Path(folder, "libcuda.so.1")], check=True)
-    # Bytecode is cached, as it is for an installed package.
-    inherited = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
-    return inherited | {"LD_LIBRARY_PATH": folder, "PYTHONPYCACHEPREFIX": str(Path(folder, "bytecode"))}
+    real_contenders: list[Contender] = [each for name, each in on_gpu.items() if name != CUPY or others["cupy"]]
+    if machine["gpu"]:
+        on_gpu[OURS].run(_COMPILE)
+        real_contenders.append(Floor(C, real, scratch))
+        if not others["cupy"]:
+            report["not_run"].append("CuPy's columns: it is not installed")
+    for table in (table for table in TABLES if table.key in parts):
+        if table.needs_gpu and not machine["gpu"]:
+            report["not_run"].append(f"{table.title}: there is no GPU")
+        elif table.key == "views" and not all(others.values()):
+            report["not_run"].append(f"{table.title}: they need CuPy and PyTorch")
+        else:
+            report["tables"].append(measure(table, real_contenders if table.needs_gpu else [*on_idle.values()]))
+            print(f"\n{table.title}\n{table_text(report['tables'][-1])}", flush=True)
+    if "growth" in parts:
+        growths = endurance.over_calls(on_idle[OURS])
+        growths += endurance.over_allocations(on_gpu[OURS]) if machine["gpu"] else []
+        report["growth"] = [dataclasses.asdict(each) for each in growths]
+        print(f"\nGrowth\n{growth_text(report['growth'])}")
+    return report
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--ours", type=Path, required=True, help="a folder that holds our packages")
     parser.add_argument("--peer", type=Path, required=True, help="a folder that holds NVIDIA's")
-    parser.add_argument("--rounds", type=int, default=21, help="measurements of each row, at least 3")
-    parser.add_argument("--json", type=Path, help="also write the results to this file")
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS, help="the tables to measure")
+    parser.add_argument("--json", type=Path, default=Path("build", "benchmark.json"), help="where to write the results")
     options = parser.parse_args()
-    if options.rounds < 3:
-        parser.error("--rounds must be at least 3")
+    if sys.platform != "linux":
+        parser.error("the benchmark runs only on Linux")
+    for flag, folder in (("--ours", options.ours), ("--peer", options.peer)):
+        if not (folder / "cuda" / "bindings").is_dir():
+            parser.error(f"{flag}: {folder} holds no cuda/bindings. Fill it with pip install --target.")
+    if options.json.is_dir():
+        parser.error(f"--json: {options.json} is a folder")
+    options.json.parent.mkdir(parents=True, exist_ok=True)
 
-    with tempfile.TemporaryDirectory() as folder:
-        environment = idle_driver_environment(folder)
-        ours, peer = (Package(path.resolve(), environment) for path in (options.ours, options.peer))
-        if not ours.is_ours or peer.is_ours:
-            sys.exit(f"Expected ours beside NVIDIA's, but found {ours.version} beside {peer.version}.")
-        machine = f"Python {platform.python_version()}, {platform.machine()}, {os.cpu_count()} cores"
-        print(f"cuda-bindings {ours.version} (ours) beside {peer.version} (NVIDIA). {machine}.")
-
-        def table(rows: dict[str, str], method: Callable[[Package, str], float]) -> list[Result]:
-            return [
-                compare(name, partial(method, statement=statement), ours, peer, options.rounds)  # type: ignore[call-arg]
-                for name, statement in rows.items()
-            ]
-
-        calls, starts = table(CALLS, Package.time_call), table(STARTS, Package.time_start)
-        ours.close()
-        peer.close()
-
-    mean = statistics.geometric_mean(row.ratio for row in calls)
-    show(calls, "ns", 1e9)
-    print(f"{'geometric mean':62}{mean:15.2f}")
-    show(starts, "ms", 1e3)
-    if options.json:
-        report = {"ours": ours.version, "peer": peer.version, "machine": machine, "geometric_mean": mean}
-        rows = {"calls": [vars(row) for row in calls], "starts": [vars(row) for row in starts]}
-        options.json.write_text(json.dumps(report | rows, indent=2) + "\n")
+    with tempfile.TemporaryDirectory() as scratch:
+        report = run(options.ours.resolve(), options.peer.resolve(), options.only, Path(scratch))
+    options.json.write_text(json.dumps(report, indent=1) + "\n")
+    print()
+    for line in report["not_run"]:
+        print(f"Not run. {line}")
+    print("\n".join(f"Missed. {line}" for line in misses(report)) or "Every goal that was measured holds.")
+    print(f"The results are in {options.json}")
 
 
 if __name__ == "__main__":
