@@ -38,6 +38,7 @@ _export_lazily(
         "_launch.kernel": "Kernel",
         "_launch.launcher": "launch",
         "_memory.buffer": "Buffer MemoryResource",
+        "_memory.caching": "CachingMemoryResource",
         "_memory.managed_buffer": "ManagedBuffer",
         "_memory.managed_pool": "ManagedMemoryResource",
         "_memory.pinned_pool": "PinnedMemoryResource",

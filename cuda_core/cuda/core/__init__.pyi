@@ -23,6 +23,7 @@ from cuda.core._launch.kernel import Kernel as Kernel
 from cuda.core._launch.launcher import launch as launch
 from cuda.core._memory.buffer import Buffer as Buffer
 from cuda.core._memory.buffer import MemoryResource as MemoryResource
+from cuda.core._memory.caching import CachingMemoryResource as CachingMemoryResource
 from cuda.core._memory.managed_buffer import ManagedBuffer as ManagedBuffer
 from cuda.core._memory.managed_pool import ManagedMemoryResource as ManagedMemoryResource
 from cuda.core._memory.pinned_pool import PinnedMemoryResource as PinnedMemoryResource

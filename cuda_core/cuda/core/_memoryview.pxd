@@ -8,8 +8,11 @@ cdef class StridedMemoryView:
     cdef readonly bint readonly
     cdef readonly object exporting_obj
     cdef Place place
+    cdef bint may_be_managed      # If set, `place` says device memory, and `exact_place` asks the driver.
     cdef object owner             # Keeps the memory alive.
     cdef ImportedTensor imported  # If set, it supplies the layout and the dtype when they are first asked for.
+    cdef tuple given_shape        # If set, it supplies the layout, with `given_byte_strides`.
+    cdef tuple given_byte_strides
     cdef object known_layout
     cdef object known_dtype
     cdef object __weakref__

@@ -1,6 +1,8 @@
 """Views of other libraries' arrays. numba-cuda imports this module by name."""
 
 cimport cython
+from cpython.object cimport Py_TYPE, PyObject
+from cpython.ref cimport Py_INCREF
 
 from cuda.core._context cimport current_context, primary_context
 from cuda.core._exchange.dlpack cimport (
@@ -12,6 +14,7 @@ from cuda.core._exchange.dlpack cimport (
     DataType,
     ExchangeTable,
     Tensor,
+    borrow_from_table,
     check_export_request,
     exchange_table,
     export_capsule,
@@ -23,7 +26,14 @@ from cuda.core._resource cimport Resource, live
 from cuda.core._stream cimport as_stream, order_streams
 from cuda.core._utils.numbers cimport as_address
 
+import sys
+
 from cuda.core._exchange.layout import StridedLayout
+
+# The two commonest arrays have routes of their own, once one has been seen.
+cdef PyObject* cupy_array_type = NULL
+cdef PyObject* torch_tensor_type = NULL
+cdef ExchangeTable* torch_table = NULL
 
 
 cdef object dtypes():
@@ -56,13 +66,29 @@ cdef bint is_torch_tensor(source) except -1:
     return hasattr(source, "is_conj") and hasattr(source, "__dlpack__")
 
 
+cdef bint is_class(cls, str module, str name) except -1:
+    """If so, the class is kept for good, as it is then known by its address."""
+    if cls is not getattr(sys.modules.get(module), name, None):
+        return False
+    Py_INCREF(cls)
+    return True
+
+
 cdef ImportedTensor import_quickly(source, stream_ptr):
     """None where `__dlpack__` has to decide."""
-    cdef ExchangeTable* table = exchange_table(source)
+    global torch_table, torch_tensor_type
+    cdef ExchangeTable* table = torch_table
+    cdef ImportedTensor imported
     cdef void* producer = NULL
-    if table == NULL:
-        return None
-    cdef ImportedTensor imported = import_from_table(table, source)
+    if <PyObject*>Py_TYPE(source) == torch_tensor_type and table != NULL:
+        imported = borrow_from_table(table, source)
+    else:
+        table = exchange_table(source)
+        if table == NULL:
+            return None
+        if torch_table == NULL and table.borrow_without_ordering != NULL and is_class(type(source), "torch", "Tensor"):
+            torch_table, torch_tensor_type = table, <PyObject*>Py_TYPE(source)
+        imported = import_from_table(table, source)
     cdef Place place = imported.tensor.device
     # PyTorch conjugates lazily, and only its `__dlpack__` refuses a tensor whose memory is not yet conjugated.
     if imported.tensor.dtype.code == CODE_COMPLEX and is_torch_tensor(source) and source.is_conj():
@@ -75,11 +101,40 @@ cdef ImportedTensor import_quickly(source, stream_ptr):
     return imported
 
 
+cdef int fill_from_cupy(StridedMemoryView view, source, stream_ptr) except -1:
+    """Its public attributes say what its `__dlpack__` does, in half the time."""
+    consumer = consumer_stream(stream_ptr)
+    memory = source.data
+    view.ptr = memory.ptr
+    view.place = Place(DEVICE_CUDA, memory.device_id)
+    view.may_be_managed = True
+    view.given_shape = source.shape
+    view.given_byte_strides = source.strides
+    view.known_dtype = source.dtype
+    view.owner = memory
+    view.exporting_obj = source
+    if consumer != -1:
+        order_after(sys.modules["cupy"].cuda.get_current_stream(view.place.id).ptr or 1, consumer, view.place.id)
+    return 0
+
+
+cdef Place exact_place(StridedMemoryView view) except *:
+    if view.may_be_managed and view.ptr and describe_pointer(view.ptr).is_managed:
+        return Place(DEVICE_CUDA_MANAGED, view.place.id)
+    return view.place
+
+
 cdef int fill_from_dlpack(StridedMemoryView view, source, stream_ptr) except -1:
+    global cupy_array_type
+    if <PyObject*>Py_TYPE(source) == cupy_array_type and stream_ptr is not None:
+        return fill_from_cupy(view, source, stream_ptr)
     cdef ImportedTensor imported = import_quickly(source, stream_ptr)
     cdef int device_type
     if imported is None:
         device_type = source.__dlpack_device__()[0]
+        if cupy_array_type == NULL and device_type != DEVICE_CPU and is_class(type(source), "cupy", "ndarray"):
+            cupy_array_type = <PyObject*>Py_TYPE(source)
+            return fill_from_dlpack(view, source, stream_ptr)
         # NumPy can hold managed memory, but takes no stream.
         has_streams = device_type == DEVICE_CUDA or (
             device_type == DEVICE_CUDA_MANAGED and stream_ptr is not None and not hasattr(source, "__array_interface__")
@@ -90,7 +145,7 @@ cdef int fill_from_dlpack(StridedMemoryView view, source, stream_ptr) except -1:
         raise BufferError(f"obj is on a device of DLPack type {view.place.type}, which is neither a CPU nor CUDA")
     view.ptr = <uintptr_t>imported.tensor.data + imported.tensor.byte_offset
     view.readonly = imported.is_readonly
-    view.owner = view.imported = imported
+    view.owner = view.imported = imported  # A borrowed one relies on `exporting_obj`.
     view.exporting_obj = source
     return 0
 
@@ -126,7 +181,8 @@ cdef int fill_from_cuda_interface(StridedMemoryView view, source, interface, str
 
 
 cdef int fill_from_any(StridedMemoryView view, source, stream_ptr) except -1:
-    if not hasattr(source, "__dlpack__"):
+    cdef PyObject* cls = <PyObject*>Py_TYPE(source)
+    if cls != torch_tensor_type and cls != cupy_array_type and not hasattr(source, "__dlpack__"):
         interface = getattr(source, "__cuda_array_interface__", None)
         if interface is None:
             raise BufferError(f"obj ({type(source).__name__}) has no __dlpack__ or __cuda_array_interface__")
@@ -173,7 +229,12 @@ cdef object as_dtype(dtype):
     return dtype
 
 
-cdef object layout_of(Tensor* tensor):
+cdef object layout_of(StridedMemoryView view):
+    if view.given_shape is not None:
+        return StridedLayout(view.given_shape, view.given_byte_strides or None, view.known_dtype.itemsize, True)
+    if view.imported is None:
+        raise ValueError("this StridedMemoryView is empty")
+    cdef Tensor* tensor = &view.imported.tensor
     cdef int axis
     shape = [tensor.shape[axis] for axis in range(tensor.ndim)]
     has_strides = tensor.strides != NULL and tensor.ndim > 0
@@ -259,7 +320,7 @@ cdef class StridedMemoryView:
         low, end = (0, (<Resource>self.owner).size) if isinstance(self.owner, Resource) else byte_bounds(self._layout)
         set_layout(view, layout or self._layout, own_dtype if dtype is None else as_dtype(dtype), low, end)
         view.ptr = self.ptr
-        view.place = self.place
+        view.place = exact_place(self)
         view.readonly = self.readonly
         view.owner = self.owner
         view.exporting_obj = self.exporting_obj
@@ -313,7 +374,8 @@ cdef class StridedMemoryView:
 
     def __dlpack__(self, *, stream=None, max_version=None, dl_device=None, copy=None):
         cdef DataType dtype = DataType(0, 0, 1)
-        check_export_request(self.place, dl_device, copy)
+        cdef Place place = exact_place(self)
+        check_export_request(place, dl_device, copy)
         if self.imported is not None:
             dtype = self.imported.tensor.dtype
         elif self.known_dtype is None:
@@ -322,11 +384,12 @@ cdef class StridedMemoryView:
             dtype.code, dtype.bits = dtypes().to_dlpack(self.known_dtype)
         layout = self._layout
         return export_capsule(
-            self, self.ptr, self.place, dtype, layout.shape, layout.explicit_strides, self.readonly, max_version
+            self, self.ptr, place, dtype, layout.shape, layout.explicit_strides, self.readonly, max_version
         )
 
     def __dlpack_device__(self):
-        return self.place.type, self.place.id
+        cdef Place place = exact_place(self)
+        return place.type, place.id
 
     @property
     def device_id(self):
@@ -342,15 +405,13 @@ cdef class StridedMemoryView:
 
     @property
     def _is_on_device(self):
-        return self.place.type == DEVICE_CUDA
+        return exact_place(self).type == DEVICE_CUDA
 
     @property
     def _layout(self):
         with cython.critical_section(self):
             if self.known_layout is None:
-                if self.imported is None:
-                    raise ValueError("this StridedMemoryView is empty")
-                self.known_layout = layout_of(self.imported.tensor)
+                self.known_layout = layout_of(self)
             return self.known_layout
 
     @property

@@ -1,5 +1,6 @@
 # The DLPack ABI, version 1: https://dmlc.github.io/dlpack/latest/c_api.html
 
+cimport cython
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t, uintptr_t
 
 
@@ -53,12 +54,19 @@ cdef struct ExchangeTable:
     void* allocate
     int (*export_without_ordering)(void* source, VersionedTensor** result) except -1
     void* import_without_ordering
-    void* borrow_without_ordering
+    int (*borrow_without_ordering)(void* source, Tensor* result) except -1
     int (*current_stream)(int32_t device_type, int32_t device_id, void** result) except -1
 
 
+cdef enum:
+    USUAL_AXES = 6
+
+
+@cython.final
 cdef class ImportedTensor:
-    cdef Tensor* tensor
+    cdef Tensor tensor
+    cdef int64_t[2 * USUAL_AXES] usual_numbers
+    cdef int64_t* extra_numbers
     cdef bint is_readonly
     cdef ManagedTensor* managed
     cdef VersionedTensor* versioned
@@ -66,6 +74,7 @@ cdef class ImportedTensor:
 
 cdef ExchangeTable* exchange_table(source) except? NULL
 cdef ImportedTensor import_from_table(ExchangeTable* table, source)
+cdef ImportedTensor borrow_from_table(ExchangeTable* table, source)
 cdef ImportedTensor import_from_method(source, stream)
 cdef int check_export_request(Place device, dl_device, copy) except -1
 cdef object export_capsule(

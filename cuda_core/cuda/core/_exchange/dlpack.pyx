@@ -1,5 +1,6 @@
 """DLPack capsules, in and out. Each deleter runs exactly once."""
 
+cimport cython
 from cpython.pycapsule cimport (
     PyCapsule_Destructor,
     PyCapsule_GetPointer,
@@ -27,14 +28,39 @@ cdef struct Export:
     PyObject* owner
 
 
+@cython.final
+@cython.freelist(16)
 cdef class ImportedTensor:
-    """Keeps a producer's memory alive."""
+    """A producer's description of an array. Unless it was borrowed, it keeps the memory alive."""
 
     def __dealloc__(self):
+        if self.extra_numbers != NULL:
+            free(self.extra_numbers)
         if self.versioned != NULL and self.versioned.deleter != NULL:
             self.versioned.deleter(self.versioned)
         if self.managed != NULL and self.managed.deleter != NULL:
             self.managed.deleter(self.managed)
+
+
+cdef int copy_layout(ImportedTensor imported) except -1:
+    """PyTorch lends the tensor's own shape and strides, which its in-place methods change or free."""
+    cdef Tensor* tensor = &imported.tensor
+    cdef int64_t* numbers = imported.usual_numbers
+    cdef int axis
+    if tensor.ndim < 0 or (tensor.ndim and tensor.shape == NULL):
+        raise BufferError(f"obj exports a DLPack tensor of {tensor.ndim} axes with no shape")
+    if tensor.ndim > USUAL_AXES:
+        numbers = imported.extra_numbers = <int64_t*>calloc(tensor.ndim, 2 * sizeof(int64_t))
+        if numbers == NULL:
+            raise MemoryError()
+    for axis in range(tensor.ndim):
+        numbers[axis] = tensor.shape[axis]
+        if tensor.strides != NULL:
+            numbers[tensor.ndim + axis] = tensor.strides[axis]
+    tensor.shape = numbers
+    if tensor.strides != NULL:
+        tensor.strides = numbers + tensor.ndim
+    return 0
 
 
 cdef ImportedTensor adopt_versioned(VersionedTensor* versioned):
@@ -42,7 +68,8 @@ cdef ImportedTensor adopt_versioned(VersionedTensor* versioned):
     imported.versioned = versioned
     if versioned.version.major != 1:
         raise BufferError(f"obj exports DLPack {versioned.version.major}, and only DLPack 1 is supported")
-    imported.tensor = &versioned.tensor
+    imported.tensor = versioned.tensor
+    copy_layout(imported)
     imported.is_readonly = versioned.flags & READ_ONLY_FLAG
     return imported
 
@@ -62,6 +89,14 @@ cdef ImportedTensor import_from_table(ExchangeTable* table, source):
     return adopt_versioned(versioned)
 
 
+cdef ImportedTensor borrow_from_table(ExchangeTable* table, source):
+    """The caller keeps `source` alive, and knows that it is writable."""
+    cdef ImportedTensor imported = ImportedTensor.__new__(ImportedTensor)
+    table.borrow_without_ordering(<void*>source, &imported.tensor)
+    copy_layout(imported)
+    return imported
+
+
 cdef ImportedTensor import_from_method(source, stream):
     cdef ImportedTensor imported
     cdef void* pointer
@@ -77,8 +112,9 @@ cdef ImportedTensor import_from_method(source, stream):
         raise BufferError(f"obj.__dlpack__() must return an unused DLPack capsule, not {capsule!r}")
     imported = ImportedTensor.__new__(ImportedTensor)
     imported.managed = <ManagedTensor*>PyCapsule_GetPointer(capsule, "dltensor")
-    imported.tensor = &imported.managed.tensor
     PyCapsule_SetName(capsule, "used_dltensor")
+    imported.tensor = imported.managed.tensor
+    copy_layout(imported)
     return imported
 
 

@@ -1,4 +1,13 @@
+from cpython.object cimport PyObject
+from cpython.sequence cimport PySequence_Fast_ITEMS
+from cpython.tuple cimport PyTuple_GET_SIZE
 from libc.stdint cimport uintptr_t
+
+
+# Borrowed from the caller, so that a launch makes no tuple.
+cdef struct Arguments:
+    PyObject** items
+    Py_ssize_t count
 
 
 cdef class Parameters:
@@ -14,7 +23,12 @@ cdef class PackedArguments:
     cdef readonly list owners
 
 
-cdef Parameters guess_parameters(str kernel_name, tuple arguments)
+cdef Parameters guess_parameters(str kernel_name, Arguments arguments)
 cdef int pack(
-    Parameters parameters, tuple arguments, void** slots, char* storage, uintptr_t stream, list owners
+    Parameters parameters, Arguments arguments, void** slots, char* storage, uintptr_t stream, list owners
 ) except -1
+cdef tuple as_tuple(Arguments arguments)
+
+
+cdef inline Arguments items_of(tuple values) noexcept:
+    return Arguments(PySequence_Fast_ITEMS(values), PyTuple_GET_SIZE(values))

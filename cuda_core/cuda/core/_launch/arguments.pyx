@@ -1,9 +1,9 @@
 """Turns Python objects into a kernel's arguments, checked against the sizes of its parameters."""
 
-cimport cython
 from cpython.buffer cimport PyBUF_SIMPLE, PyBUF_STRIDES, PyBuffer_Release, PyObject_GetBuffer
 from cpython.long cimport PyLong_AsLongLongAndOverflow
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
+from cpython.object cimport Py_TYPE, PyTypeObject
 from libc.string cimport memcpy
 
 from cuda.bindings cimport cydriver
@@ -47,6 +47,9 @@ cdef struct Slot:
 cdef dict kind_by_type = {}
 # Programs can make ctypes types without end, and the table must not keep them all alive.
 cdef Py_ssize_t MAX_REMEMBERED_TYPES = 512
+# NumPy's real, signed and unsigned scalars of 4 and of 8 bytes, once one has been seen. These types are static.
+cdef PyTypeObject* scalars_of_4[3]
+cdef PyTypeObject* scalars_of_8[3]
 
 
 cdef class Parameters:
@@ -80,6 +83,9 @@ cdef Kind classify(cls) except *:
             return NUMPY_ARRAY
         # Before Python's numbers, which float64 and complex128 derive from.
         if issubclass(cls, numpy.generic) and not issubclass(cls, numpy.character):
+            for index, name in enumerate(("float", "int", "uint")):
+                narrow, wide = getattr(numpy, f"{name}32"), getattr(numpy, f"{name}64")
+                scalars_of_4[index], scalars_of_8[index] = <PyTypeObject*>narrow, <PyTypeObject*>wide
             is_integer = issubclass(cls, numpy.integer) and cls is not numpy.timedelta64
             return SIZED_INTEGER if is_integer else SIZED_VALUE
     # Every ctypes type derives from this nameless base.
@@ -282,10 +288,35 @@ cdef int write_argument(value, Slot slot, uintptr_t stream, list owners) except 
     return 0
 
 
-@cython.boundscheck(False)
-@cython.wraparound(False)
+cdef inline bint write_usual(PyObject* value, char* target, size_t size) noexcept:
+    """Write an argument that needs no conversion, and say whether it was one."""
+    cdef PyTypeObject* cls = Py_TYPE(<object>value)
+    cdef Resource memory
+    # In NumPy's ABI, a scalar's value follows the object's header.
+    if size == 4 and (cls == scalars_of_4[0] or cls == scalars_of_4[1] or cls == scalars_of_4[2]):
+        memcpy(target, value + 1, 4)
+        return True
+    if size != 8:
+        return False
+    if cls == <PyTypeObject*>Buffer:
+        memory = peek(<Buffer>value)
+        if memory is None or not memory.is_reachable:
+            return False
+        memcpy(target, &memory.handle, 8)
+        return True
+    if cls == scalars_of_8[0] or cls == scalars_of_8[1] or cls == scalars_of_8[2]:
+        memcpy(target, value + 1, 8)
+        return True
+    return False
+
+
+cdef tuple as_tuple(Arguments arguments):
+    cdef Py_ssize_t index
+    return tuple([<object>arguments.items[index] for index in range(arguments.count)])
+
+
 cdef int pack(
-    Parameters parameters, tuple arguments, void** slots, char* storage, uintptr_t stream, list owners
+    Parameters parameters, Arguments arguments, void** slots, char* storage, uintptr_t stream, list owners
 ) except -1:
     """Write the arguments into `storage`, and point `slots` at them.
 
@@ -293,15 +324,18 @@ cdef int pack(
     receives whatever keeps the addresses valid.
     """
     cdef Py_ssize_t index = 0
-    if len(arguments) != parameters.count:
+    cdef size_t size
+    if arguments.count != parameters.count:
         raise TypeError(
-            f"kernel {parameters.kernel_name} takes {parameters.count} arguments, but {len(arguments)} were given"
+            f"kernel {parameters.kernel_name} takes {parameters.count} arguments, but {arguments.count} were given"
         )
     try:
         for index in range(parameters.count):
             slots[index] = storage
-            write_argument(arguments[index], Slot(storage, parameters.sizes[index]), stream, owners)
-            storage += padded(parameters.sizes[index])
+            size = parameters.sizes[index]
+            if owners is not None or not write_usual(arguments.items[index], storage, size):
+                write_argument(<object>arguments.items[index], Slot(storage, size), stream, owners)
+            storage += padded(size)
     except (TypeError, ValueError, OverflowError, RuntimeError, BufferError) as error:
         error.args = (f"argument {index} of kernel {parameters.kernel_name}: {error}",)
         raise
@@ -318,9 +352,9 @@ cdef size_t natural_size(value) except? 0:
     return 16 if kind == COMPLEX else 8
 
 
-cdef Parameters guess_parameters(str kernel_name, tuple arguments):
+cdef Parameters guess_parameters(str kernel_name, Arguments arguments):
     """For a driver that cannot describe a kernel: every argument is taken to be right."""
-    return Parameters(kernel_name, [natural_size(value) for value in arguments])
+    return Parameters(kernel_name, [natural_size(value) for value in as_tuple(arguments)])
 
 
 cdef class PackedArguments:
@@ -332,7 +366,7 @@ cdef class PackedArguments:
         self.slots = <void**>PyMem_Malloc(parameters.count * sizeof(void*) + parameters.storage_size)
         if self.slots == NULL:
             raise MemoryError()
-        pack(parameters, arguments, self.slots, <char*>(self.slots + parameters.count), stream, self.owners)
+        pack(parameters, items_of(arguments), self.slots, <char*>(self.slots + parameters.count), stream, self.owners)
 
     def __dealloc__(self):
         PyMem_Free(self.slots)

@@ -1,4 +1,4 @@
-from cuda.core._launch.arguments cimport Parameters
+from cuda.core._launch.arguments cimport Arguments, Parameters
 from cuda.core._resource cimport Resource
 
 
@@ -8,7 +8,7 @@ cdef class Kernel:
     cdef Parameters known_parameters
     cdef object __weakref__
 
-    cdef Parameters parameters(self, tuple arguments)
+    cdef Parameters parameters(self, Arguments arguments)
     cdef list parameter_layout(self)
 
 

@@ -128,7 +128,7 @@ cdef class Kernel:
             layout.append((offset, size))
             index += 1
 
-    cdef Parameters parameters(self, tuple arguments):
+    cdef Parameters parameters(self, Arguments arguments):
         """The driver is asked once. `arguments` matter only if it is too old to answer."""
         with cython.critical_section(self):
             if self.known_parameters is not None:

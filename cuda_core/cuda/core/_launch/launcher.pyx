@@ -1,13 +1,30 @@
 """Launching kernels."""
 
+from cpython.object cimport PyObject
 from libc.stdint cimport uint64_t
 
 from cuda.bindings cimport cydriver
-from cuda.core._launch.arguments cimport PackedArguments, Parameters, pack
+from cuda.core._launch.arguments cimport Arguments, PackedArguments, Parameters, as_tuple, items_of, pack
 from cuda.core._launch.config cimport NativeConfig, as_config
 from cuda.core._launch.kernel cimport Kernel, as_kernel
 from cuda.core._resource cimport Resource, enter_context, leave_context
 from cuda.core._stream cimport as_stream, is_building, keep_if_building
+
+import sys
+
+
+cdef extern from "Python.h":
+    ctypedef object (*PyCFunction)(object, object)
+    ctypedef struct PyMethodDef:
+        PyCFunction ml_meth
+        int ml_flags
+    ctypedef struct PyCFunctionObject:
+        PyMethodDef* m_ml
+    enum:
+        METH_FASTCALL
+        METH_KEYWORDS
+    object PyCFunction_NewEx(PyMethodDef* method, object owner, object module_name)
+    object PyObject_Vectorcall(object function, PyObject** arguments, size_t count, PyObject* keywords)
 
 # Nearly every kernel's arguments fit on the stack. Each takes at least a word.
 cdef enum:
@@ -27,8 +44,7 @@ cdef int explain_failure(int status, config, Kernel kernel) except -1:
     raise error
 
 
-def launch(stream, config, kernel, *kernel_args):
-    """Queue a kernel on a stream. Nothing is launched unless the arguments match its parameters in count and size."""
+cdef int queue_kernel(stream, config, kernel, Arguments kernel_args) except -1:
     cdef Resource queue = as_stream(stream)
     cdef Kernel function = as_kernel(kernel)
     cdef cydriver.CUfunction handle = <cydriver.CUfunction>function.resource.handle
@@ -49,12 +65,32 @@ def launch(stream, config, kernel, *kernel_args):
         if fits and not is_building(queue.handle):
             pack(parameters, kernel_args, slots, <char*>stack_storage, queue.handle or 1, None)
         else:
-            packed = PackedArguments(parameters, kernel_args, queue.handle or 1)
+            packed = PackedArguments(parameters, as_tuple(kernel_args), queue.handle or 1)
             slots = packed.slots
             keep_if_building(queue, packed.owners, function)
         with nogil:
             status = cydriver.cuLaunchKernelEx(&native.config, handle, slots, NULL)
     finally:
         leave_context(was_entered)
-    if status:
-        explain_failure(status, config, function)
+    return explain_failure(status, config, function) if status else 0
+
+
+def launch(stream, config, kernel, *kernel_args):
+    """Queue a kernel on a stream. Nothing is launched unless the arguments match its parameters in count and size."""
+    queue_kernel(stream, config, kernel, items_of(kernel_args))
+
+
+cdef object launch_with_tuple = launch
+
+
+cdef object launch_in_place(module, PyObject** given, Py_ssize_t count, PyObject* keywords):
+    if count < 3 or keywords != NULL:
+        return PyObject_Vectorcall(launch_with_tuple, given, count, keywords)
+    queue_kernel(<object>given[0], <object>given[1], <object>given[2], Arguments(given + 3, count - 3))
+
+
+# For `*kernel_args`, Cython makes two tuples on each call. This `launch` is the same but for that.
+cdef PyMethodDef in_place = (<PyCFunctionObject*>launch_with_tuple).m_ml[0]
+in_place.ml_meth = <PyCFunction><void*>launch_in_place
+in_place.ml_flags = METH_FASTCALL | METH_KEYWORDS
+globals()["launch"] = PyCFunction_NewEx(&in_place, sys.modules[__name__], __name__)

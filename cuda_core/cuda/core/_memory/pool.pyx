@@ -18,6 +18,8 @@ from cuda.core._stream cimport as_stream, is_capturing
 from cuda.core._utils.numbers cimport as_address, as_size
 from cuda.core._utils.status cimport check
 
+import sys
+
 from cuda.core._device import Device
 
 
@@ -30,6 +32,25 @@ cdef int free_in_order(Resource memory) except -1:
     cdef cydriver.CUstream stream = <cydriver.CUstream>memory.stream.handle
     with nogil:
         return cydriver.cuMemFreeAsync(memory.handle, stream)
+
+
+cdef uintptr_t allocate_in_order(Resource pool, size_t size, uintptr_t stream) except 0:
+    cdef cydriver.CUmemoryPool handle = <cydriver.CUmemoryPool>pool.handle
+    cdef cydriver.CUdeviceptr address = 0
+    cdef int status
+    with nogil:
+        status = cydriver.cuMemAllocFromPoolAsync(&address, size, handle, <cydriver.CUstream>stream)
+    if status == cydriver.CUDA_ERROR_OUT_OF_MEMORY and trim_caches():
+        with nogil:
+            status = cydriver.cuMemAllocFromPoolAsync(&address, size, handle, <cydriver.CUstream>stream)
+    check(status)
+    return address
+
+
+cdef bint trim_caches() except -1:
+    """Say whether a `CachingMemoryResource` gave anything back. There is none until its module is imported."""
+    trim_all = getattr(sys.modules.get("cuda.core._memory.caching"), "trim_all", None)
+    return trim_all is not None and trim_all()
 
 
 cdef class RelaxedCapture:
@@ -78,8 +99,6 @@ cdef class MemoryPool(MemoryResource):
         """Return a buffer of `size` bytes that can be used in the order of `stream`, and is freed in that order."""
         cdef Resource pool = self.live_pool(), queue = as_stream(stream)
         cdef Resource memory = new_resource(0, NULL, None, pool)
-        cdef cydriver.CUdeviceptr address = 0
-        cdef int status
         if self.is_mapped:
             raise TypeError("a mapped pool belongs to another process, and cannot allocate: it only opens buffers")
         memory.size = as_size(size, "size")
@@ -92,15 +111,10 @@ cdef class MemoryPool(MemoryResource):
         try:
             if is_capturing(queue.handle):
                 raise RuntimeError("stream is being captured into a graph, which cannot hold a pool's allocations")
-            with nogil:
-                status = cydriver.cuMemAllocFromPoolAsync(
-                    &address, memory.size, <cydriver.CUmemoryPool>pool.handle, <cydriver.CUstream>queue.handle
-                )
+            memory.handle = allocate_in_order(pool, memory.size, queue.handle)
+            memory.release = free_in_order
         finally:
             leave_context(was_entered)
-        check(status)
-        memory.handle = address
-        memory.release = free_in_order
         return hold(self.buffer_type, memory)
 
     def deallocate(self, ptr, size, *, stream):

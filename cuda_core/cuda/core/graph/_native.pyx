@@ -8,7 +8,7 @@ from cuda.bindings cimport cydriver
 from cuda.core._context cimport Context, current_context, initialize, required_context
 from cuda.core._driver_threads cimport drop_later, drop_pending
 from cuda.core._event cimport Event
-from cuda.core._launch.arguments cimport PackedArguments
+from cuda.core._launch.arguments cimport PackedArguments, items_of
 from cuda.core._launch.config cimport NativeConfig, as_config
 from cuda.core._launch.host_function cimport HostFunction, run_host_function
 from cuda.core._launch.kernel cimport Kernel, as_kernel
@@ -165,7 +165,7 @@ def python_callable_at(uintptr_t host_function):
 def pack_arguments(kernel, tuple arguments not None):
     """Return the packed arguments, and the address that is their `kernelParams`."""
     cdef Kernel function = as_kernel(kernel)
-    cdef PackedArguments packed = PackedArguments(function.parameters(arguments), arguments)
+    cdef PackedArguments packed = PackedArguments(function.parameters(items_of(arguments)), arguments)
     return packed, <uintptr_t>packed.slots
 
 

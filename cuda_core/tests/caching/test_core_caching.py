@@ -1,0 +1,117 @@
+"""The caching resource: its bookkeeping on a fake driver, and its ordering on a GPU."""
+
+import gc
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+import cuda.core
+from cuda.core import DeviceMemoryResource, LaunchConfig, launch
+
+pytestmark = pytest.mark.ours_only
+
+FOLDER = Path(__file__).resolve().parent / "on_fake"
+ONE = LaunchConfig(grid=1, block=1)
+MIB = 1 << 20
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the fake is a Linux library")
+def test_the_cases_on_a_fake_driver_pass(tmp_path):
+    command = ["cc", "-shared", "-fPIC", "-Wall", "-Werror", "-Wl,-soname,libcuda.so.1", FOLDER / "fake_driver.c"]
+    subprocess.run([*command, "-o", tmp_path / "libcuda.so.1"], check=True)
+    command = [sys.executable, "-m", "pytest", "-q", "-Werror", "-p", "no:cacheprovider", FOLDER / "caching_cases.py"]
+    search_path = os.pathsep.join(filter(None, [str(tmp_path), os.environ.get("LD_LIBRARY_PATH")]))
+    result = subprocess.run(command, env=os.environ | {"LD_LIBRARY_PATH": search_path}, stdout=subprocess.PIPE)
+    assert result.returncode == 0, result.stdout.decode()
+
+
+@pytest.fixture
+def cache(device):
+    with cuda.core.CachingMemoryResource(DeviceMemoryResource(device)) as cache:
+        yield cache
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("is_handed_over", [False, True])
+def test_work_still_queued_on_a_freed_block_touches_no_later_buffer(
+    cache, device, stream, stall, download, is_handed_over
+):
+    busy = device.create_stream()
+    early = cache.allocate(MIB, stream=stream if is_handed_over else busy)
+    busy.wait(stream)
+    stall(busy)
+    early.fill(1, stream=busy)
+    early.close(busy)
+    late = cache.allocate(MIB, stream=stream)
+    late.fill(2, stream=stream)
+    device.sync()
+    assert download(late) == b"\2" * MIB
+
+
+@pytest.mark.gpu
+def test_a_block_is_reused_in_its_streams_order(cache, stream, stall, download):
+    with cache.allocate(MIB, stream=stream) as early:
+        address = early.handle
+        stall(stream)
+        early.fill(1, stream=stream)
+    late = cache.allocate(MIB, stream=stream)
+    late.fill(2, stream=stream)
+    assert (late.handle, download(late)) == (address, b"\2" * MIB)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("mode", ["global", "relaxed"])
+def test_a_graph_keeps_what_was_allocated_or_freed_during_its_capture(cache, stream, build, pinned, download, mode):
+    kernel = build("(int* total, int* first, int* second) { *first = 1; *second = 2; *total += *first + *second; }")
+    total = pinned(1, "i4")
+    before = cache.allocate(4, stream=stream)
+    cache.allocate(4, stream=stream)
+    builder = stream.create_graph_builder().begin_building(mode)
+    during = cache.allocate(4, stream=builder)
+    launch(builder, ONE, kernel, total, before, during)
+    before.close()
+    during.close()
+    assert cache.trim() == 0
+    graph = builder.end_building().complete()
+    later = [cache.allocate(4, stream=stream) for _ in range(4)]
+    for buffer in later:
+        buffer.fill(9, stream=stream)
+    for _ in range(3):
+        graph.launch(stream)
+    assert ([download(buffer) for buffer in later], total[0]) == ([b"\t" * 4] * 4, 9)
+
+    del graph, builder, later, buffer
+    # The driver releases a graph's owners on a thread of its own.
+    deadline = time.monotonic() + 10
+    while cache.used_bytes and time.monotonic() < deadline:
+        gc.collect()
+        stream.sync()
+    assert cache.used_bytes == 0
+
+
+@pytest.mark.gpu
+def test_a_full_pool_gets_the_cache_back(device, stream, stall):
+    pool = DeviceMemoryResource(device, {"max_size": 256 * MIB})
+    cache, other = cuda.core.CachingMemoryResource(pool), device.create_stream()
+    held = [cache.allocate(32 * MIB, stream=other) for _ in range(7)]
+    stall(other)
+    del held
+    assert cache.cached_bytes == pool.attributes.used_mem_current == 224 * MIB
+    buffer = cache.allocate(128 * MIB, stream=stream)
+    assert (cache.cached_bytes, cache.used_bytes) == (0, 128 * MIB)
+    buffer.close()
+    assert (cache.trim(), pool.attributes.reserved_mem_current) == (128 * MIB, 0)
+
+
+@pytest.mark.gpu
+def test_a_device_allocates_from_it_once_it_is_chosen(cache, device, stream):
+    previous, device.memory_resource = device.memory_resource, cache
+    try:
+        buffer = device.allocate(8, stream=stream)
+    finally:
+        device.memory_resource = previous
+    assert (buffer.memory_resource, buffer.device_id, buffer.__dlpack_device__()) == (cache, 0, (2, 0))

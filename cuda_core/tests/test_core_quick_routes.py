@@ -1,0 +1,91 @@
+"""The shortcuts for the commonest arguments and arrays give what the general routes give."""
+
+import ctypes
+import inspect
+import pickle
+import weakref
+
+import numpy
+import pytest
+
+from cuda.core import LEGACY_DEFAULT_STREAM, LaunchConfig, launch
+from cuda.core.utils import StridedMemoryView
+
+pytestmark = pytest.mark.ours_only
+
+
+def describe(view):
+    return view.ptr, view.shape, view.strides, view.dtype, view.device_id, view.readonly, view.__dlpack_device__()
+
+
+def test_launch_is_an_ordinary_function():
+    assert str(inspect.signature(launch)) == "(stream, config, kernel, *kernel_args)"
+    assert (launch.__name__, pickle.loads(pickle.dumps(launch))) == ("launch", launch)
+    with pytest.raises(TypeError, match="3 positional arguments"):
+        launch(LEGACY_DEFAULT_STREAM)
+    with pytest.raises(TypeError, match="kernel must be a Kernel, not int"):
+        launch(LEGACY_DEFAULT_STREAM, kernel=1, config=None)
+
+
+@pytest.mark.parametrize("axes", [1, 6, 7, 20])
+def test_a_view_keeps_the_layout_that_it_was_given(axes):
+    array = numpy.zeros([1] * (axes - 1) + [5], "f4")
+
+    class Producer:
+        """Changes the exported shape afterwards, as PyTorch's in-place methods do."""
+
+        __dlpack_device__ = array.__dlpack_device__
+        capsule = array.__dlpack__()
+
+        def __dlpack__(self, stream):
+            return self.capsule
+
+    pointer_of = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
+    tensor = pointer_of(("PyCapsule_GetPointer", ctypes.pythonapi))(Producer.capsule, b"dltensor")
+    view = StridedMemoryView.from_dlpack(Producer())
+    ctypes.POINTER(ctypes.c_int64).from_address(tensor + 24)[axes - 1] = 99
+    assert view.shape == array.shape
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("dtype", ["f4", "i4", "u4", "f8", "i8", "u8", "i2"])
+def test_a_numpy_scalar_arrives_whole(build, stream, pinned, dtype):
+    value, out = numpy.frombuffer(bytes(range(1, 9)), dtype)[0], pinned(1, dtype)
+    name = {2: "short", 4: "int", 8: "long long"}[value.itemsize]
+    kernel = build(f"({name}* out, {name} value) {{ *out = value; }}")
+    for _ in range(2):  # The first call is the one that meets the type.
+        out[0] = 0
+        launch(stream, LaunchConfig(grid=1, block=1), kernel, out, value)
+        stream.sync()
+        assert out.tobytes() == value.tobytes()
+
+
+@pytest.mark.gpu
+def test_a_cupy_array_is_described_as_by_dlpack(device):
+    cupy = pytest.importorskip("cupy")
+    whole = cupy.zeros((4, 6), "f4")
+    managed = cupy.ndarray((4,), "i2", cupy.cuda.MemoryPool(cupy.cuda.malloc_managed).malloc(8))
+
+    class Wrapper:
+        def __init__(self, array):
+            self.__dlpack__, self.__dlpack_device__ = array.__dlpack__, array.__dlpack_device__
+
+    for array in whole, whole.T, whole[1:, ::-2], whole[:1], whole[0, 0], whole[:0], cupy.zeros(3, "?"), managed:
+        quick, general = (StridedMemoryView.from_dlpack(each, -1) for each in (array, Wrapper(array)))
+        assert describe(quick) == describe(general)
+    view = StridedMemoryView.from_dlpack(whole, -1)
+    whole.shape = (24,)
+    assert view.shape == (4, 6)
+
+
+@pytest.mark.gpu
+def test_a_view_keeps_a_tensor_and_its_shape(device):
+    torch = pytest.importorskip("torch")
+    for _ in range(2):  # The first call is the one that meets the type.
+        tensor = torch.zeros(4, 6, device="cuda")
+        view, alive = StridedMemoryView.from_dlpack(tensor, -1), weakref.ref(tensor)
+        tensor.t_()
+        del tensor
+        part = view.view(dtype="i4")
+        del view
+        assert (part.shape, part.strides, part.ptr) == ((4, 6), (6, 1), alive().data_ptr())
