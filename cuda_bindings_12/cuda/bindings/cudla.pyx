@@ -32,8 +32,10 @@ cdef extern from "cudla_tables.h":
     Type T_cudlaDevAttributeType
     Type* all_types[]
     const Constant all_constants[]
+    int add_functions(object names) except -1
 
 import_marshal()
+add_functions(globals())
 add_types(globals(), all_types, 10)
 add_constants(globals(), all_constants, 61)
 cdef dict lazy_names = add_records(globals(), all_records, 9)
@@ -47,15 +49,7 @@ class CudlaError(_StatusError):
     _statuses = globals()["Status"]
 
 
-def get_version():
-    """get_version()
---
-
-Call `cudlaStatus cudlaGetVersion(uint64_t* const version)`.
-
-Returns int, with the outputs version.
-
-See https://docs.nvidia.com/cuda/cudla-api/"""
+cdef object get_version "body_get_version"():
     cdef uint64_t c_version = 0
     cdef cy.cudlaStatus status
     if table._cudlaGetVersion == NULL:
@@ -67,15 +61,7 @@ See https://docs.nvidia.com/cuda/cudla-api/"""
     return c_version
 
 
-def device_get_count():
-    """device_get_count()
---
-
-Call `cudlaStatus cudlaDeviceGetCount(uint64_t* const pNumDevices)`.
-
-Returns int, with the outputs p_num_devices.
-
-See https://docs.nvidia.com/cuda/cudla-api/"""
+cdef object device_get_count "body_device_get_count"():
     cdef uint64_t c_pNumDevices = 0
     cdef cy.cudlaStatus status
     if table._cudlaDeviceGetCount == NULL:
@@ -87,17 +73,7 @@ See https://docs.nvidia.com/cuda/cudla-api/"""
     return c_pNumDevices
 
 
-def create_device(device, flags):
-    """create_device(device, flags)
---
-
-Call `cudlaStatus cudlaCreateDevice(const uint64_t device, cudlaDevHandle* const devHandle, const uint32_t flags)`.
-
-device: Integer.
-flags: Integer.
-Returns int, with the outputs dev_handle.
-
-See https://docs.nvidia.com/cuda/cudla-api/"""
+cdef object create_device "body_create_device"(object device, object flags):
     cdef uint64_t c_device = to_uint64(device, "device")
     cdef cy.cudlaDevHandle c_devHandle = NULL
     cdef uint32_t c_flags = to_uint32(flags, "flags")
@@ -111,19 +87,7 @@ See https://docs.nvidia.com/cuda/cudla-api/"""
     return <size_t>c_devHandle
 
 
-def mem_register(dev_handle, ptr, size, flags):
-    """mem_register(dev_handle, ptr, size, flags)
---
-
-Call `cudlaStatus cudlaMemRegister(const cudlaDevHandle devHandle, const uint64_t* const ptr, const size_t size, uint64_t** const devPtr, const uint32_t flags)`.
-
-dev_handle: Address.
-ptr: Address.
-size: Integer.
-flags: Integer.
-Returns int, with the outputs dev_ptr.
-
-See https://docs.nvidia.com/cuda/cudla-api/"""
+cdef object mem_register "body_mem_register"(object dev_handle, object ptr, object size, object flags):
     cdef cy.cudlaDevHandle c_devHandle = <cy.cudlaDevHandle>to_address(dev_handle, "dev_handle")
     cdef const uint64_t* c_ptr = <const uint64_t*>to_address(ptr, "ptr")
     cdef size_t c_size = to_uint64(size, "size")
@@ -139,19 +103,7 @@ See https://docs.nvidia.com/cuda/cudla-api/"""
     return <size_t>c_devPtr
 
 
-def module_load_from_memory(dev_handle, p_module, module_size, flags):
-    """module_load_from_memory(dev_handle, p_module, module_size, flags)
---
-
-Call `cudlaStatus cudlaModuleLoadFromMemory(const cudlaDevHandle devHandle, const uint8_t* const pModule, const size_t moduleSize, cudlaModule* const hModule, const uint32_t flags)`.
-
-dev_handle: Address.
-p_module: Memory. A buffer must hold `moduleSize` bytes.
-module_size: Integer.
-flags: Integer.
-Returns int, with the outputs h_module.
-
-See https://docs.nvidia.com/cuda/cudla-api/"""
+cdef object module_load_from_memory "body_module_load_from_memory"(object dev_handle, object p_module, object module_size, object flags):
     cdef cy.cudlaDevHandle c_devHandle = <cy.cudlaDevHandle>to_address(dev_handle, "dev_handle")
     cdef const uint8_t* c_pModule
     cdef size_t c_moduleSize = to_uint64(module_size, "module_size")
@@ -173,17 +125,7 @@ See https://docs.nvidia.com/cuda/cudla-api/"""
         close_scratch(&scratch)
 
 
-def module_unload(h_module, flags):
-    """module_unload(h_module, flags)
---
-
-Call `cudlaStatus cudlaModuleUnload(const cudlaModule hModule, const uint32_t flags)`.
-
-h_module: Address.
-flags: Integer.
-Returns None.
-
-See https://docs.nvidia.com/cuda/cudla-api/"""
+cdef object module_unload "body_module_unload"(object h_module, object flags):
     cdef cy.cudlaModule c_hModule = <cy.cudlaModule>to_address(h_module, "h_module")
     cdef uint32_t c_flags = to_uint32(flags, "flags")
     cdef cy.cudlaStatus status
@@ -196,20 +138,7 @@ See https://docs.nvidia.com/cuda/cudla-api/"""
     return None
 
 
-def submit_task(dev_handle, ptr_to_tasks, num_tasks, stream, flags):
-    """submit_task(dev_handle, ptr_to_tasks, num_tasks, stream, flags)
---
-
-Call `cudlaStatus cudlaSubmitTask(const cudlaDevHandle devHandle, const cudlaTask* const ptrToTasks, const uint32_t numTasks, void* const stream, const uint32_t flags)`.
-
-dev_handle: Address.
-ptr_to_tasks: Task | Sequence[Task] | Address | NDArray[Any] | bytearray | memoryview. At least `numTasks` items.
-num_tasks: Integer.
-stream: Address.
-flags: Integer.
-Returns None.
-
-See https://docs.nvidia.com/cuda/cudla-api/"""
+cdef object submit_task "body_submit_task"(object dev_handle, object ptr_to_tasks, object num_tasks, object stream, object flags):
     cdef cy.cudlaDevHandle c_devHandle = <cy.cudlaDevHandle>to_address(dev_handle, "dev_handle")
     cdef const cy.cudlaTask* c_ptrToTasks
     cdef uint32_t c_numTasks = to_uint32(num_tasks, "num_tasks")
@@ -227,17 +156,7 @@ See https://docs.nvidia.com/cuda/cudla-api/"""
     return None
 
 
-def device_get_attribute(dev_handle, attrib):
-    """device_get_attribute(dev_handle, attrib)
---
-
-Call `cudlaStatus cudlaDeviceGetAttribute(const cudlaDevHandle devHandle, const cudlaDevAttributeType attrib, cudlaDevAttribute* const pAttribute)`.
-
-dev_handle: Address.
-attrib: DevAttributeType | int.
-Returns DevAttribute, with the outputs p_attribute.
-
-See https://docs.nvidia.com/cuda/cudla-api/"""
+cdef object device_get_attribute "body_device_get_attribute"(object dev_handle, object attrib):
     cdef cy.cudlaDevHandle c_devHandle = <cy.cudlaDevHandle>to_address(dev_handle, "dev_handle")
     cdef cy.cudlaDevAttributeType c_attrib = <cy.cudlaDevAttributeType>to_enum(attrib, &T_cudlaDevAttributeType, "attrib")
     cdef cy.cudlaDevAttribute* c_pAttribute
@@ -253,17 +172,7 @@ See https://docs.nvidia.com/cuda/cudla-api/"""
     return made_c_pAttribute
 
 
-def mem_unregister(dev_handle, dev_ptr):
-    """mem_unregister(dev_handle, dev_ptr)
---
-
-Call `cudlaStatus cudlaMemUnregister(const cudlaDevHandle devHandle, const uint64_t* const devPtr)`.
-
-dev_handle: Address.
-dev_ptr: Address.
-Returns None.
-
-See https://docs.nvidia.com/cuda/cudla-api/"""
+cdef object mem_unregister "body_mem_unregister"(object dev_handle, object dev_ptr):
     cdef cy.cudlaDevHandle c_devHandle = <cy.cudlaDevHandle>to_address(dev_handle, "dev_handle")
     cdef const uint64_t* c_devPtr = <const uint64_t*>to_address(dev_ptr, "dev_ptr")
     cdef cy.cudlaStatus status
@@ -276,16 +185,7 @@ See https://docs.nvidia.com/cuda/cudla-api/"""
     return None
 
 
-def get_last_error(dev_handle):
-    """get_last_error(dev_handle)
---
-
-Call `cudlaStatus cudlaGetLastError(const cudlaDevHandle devHandle)`.
-
-dev_handle: Address.
-Returns int.
-
-See https://docs.nvidia.com/cuda/cudla-api/"""
+cdef object get_last_error "body_get_last_error"(object dev_handle):
     cdef cy.cudlaDevHandle c_devHandle = <cy.cudlaDevHandle>to_address(dev_handle, "dev_handle")
     cdef cy.cudlaStatus returned
     if table._cudlaGetLastError == NULL:
@@ -296,16 +196,7 @@ See https://docs.nvidia.com/cuda/cudla-api/"""
     return _result
 
 
-def destroy_device(dev_handle):
-    """destroy_device(dev_handle)
---
-
-Call `cudlaStatus cudlaDestroyDevice(const cudlaDevHandle devHandle)`.
-
-dev_handle: Address.
-Returns None.
-
-See https://docs.nvidia.com/cuda/cudla-api/"""
+cdef object destroy_device "body_destroy_device"(object dev_handle):
     cdef cy.cudlaDevHandle c_devHandle = <cy.cudlaDevHandle>to_address(dev_handle, "dev_handle")
     cdef cy.cudlaStatus status
     if table._cudlaDestroyDevice == NULL:
@@ -317,18 +208,7 @@ See https://docs.nvidia.com/cuda/cudla-api/"""
     return None
 
 
-def import_external_memory(dev_handle, desc, flags):
-    """import_external_memory(dev_handle, desc, flags)
---
-
-Call `cudlaStatus cudlaImportExternalMemory(const cudlaDevHandle devHandle, const cudlaExternalMemoryHandleDesc* const desc, uint64_t** const devPtr, const uint32_t flags)`.
-
-dev_handle: Address.
-desc: ExternalMemoryHandleDesc | Address | NDArray[Any] | bytearray | memoryview.
-flags: Integer.
-Returns int, with the outputs dev_ptr.
-
-See https://docs.nvidia.com/cuda/cudla-api/"""
+cdef object import_external_memory "body_import_external_memory"(object dev_handle, object desc, object flags):
     cdef cy.cudlaDevHandle c_devHandle = <cy.cudlaDevHandle>to_address(dev_handle, "dev_handle")
     cdef const cy.cudlaExternalMemoryHandleDesc* c_desc
     cdef void* c_devPtr = NULL
@@ -345,17 +225,7 @@ See https://docs.nvidia.com/cuda/cudla-api/"""
     return <size_t>c_devPtr
 
 
-def get_nv_sci_sync_attributes(attr_list, flags):
-    """get_nv_sci_sync_attributes(attr_list, flags)
---
-
-Call `cudlaStatus cudlaGetNvSciSyncAttributes(uint64_t* attrList, const uint32_t flags)`.
-
-attr_list: Address.
-flags: Integer.
-Returns None.
-
-See https://docs.nvidia.com/cuda/cudla-api/"""
+cdef object get_nv_sci_sync_attributes "body_get_nv_sci_sync_attributes"(object attr_list, object flags):
     cdef uint64_t* c_attrList = <uint64_t*>to_address(attr_list, "attr_list")
     cdef uint32_t c_flags = to_uint32(flags, "flags")
     cdef cy.cudlaStatus status
@@ -368,18 +238,7 @@ See https://docs.nvidia.com/cuda/cudla-api/"""
     return None
 
 
-def import_external_semaphore(dev_handle, desc, flags):
-    """import_external_semaphore(dev_handle, desc, flags)
---
-
-Call `cudlaStatus cudlaImportExternalSemaphore(const cudlaDevHandle devHandle, const cudlaExternalSemaphoreHandleDesc* const desc, uint64_t** const devPtr, const uint32_t flags)`.
-
-dev_handle: Address.
-desc: ExternalSemaphoreHandleDesc | Address | NDArray[Any] | bytearray | memoryview.
-flags: Integer.
-Returns int, with the outputs dev_ptr.
-
-See https://docs.nvidia.com/cuda/cudla-api/"""
+cdef object import_external_semaphore "body_import_external_semaphore"(object dev_handle, object desc, object flags):
     cdef cy.cudlaDevHandle c_devHandle = <cy.cudlaDevHandle>to_address(dev_handle, "dev_handle")
     cdef const cy.cudlaExternalSemaphoreHandleDesc* c_desc
     cdef void* c_devPtr = NULL
@@ -396,17 +255,7 @@ See https://docs.nvidia.com/cuda/cudla-api/"""
     return <size_t>c_devPtr
 
 
-def set_task_timeout_in_ms(dev_handle, timeout):
-    """set_task_timeout_in_ms(dev_handle, timeout)
---
-
-Call `cudlaStatus cudlaSetTaskTimeoutInMs(const cudlaDevHandle devHandle, const uint32_t timeout)`.
-
-dev_handle: Address.
-timeout: Integer.
-Returns None.
-
-See https://docs.nvidia.com/cuda/cudla-api/"""
+cdef object set_task_timeout_in_ms "body_set_task_timeout_in_ms"(object dev_handle, object timeout):
     cdef cy.cudlaDevHandle c_devHandle = <cy.cudlaDevHandle>to_address(dev_handle, "dev_handle")
     cdef uint32_t c_timeout = to_uint32(timeout, "timeout")
     cdef cy.cudlaStatus status

@@ -454,8 +454,10 @@ cdef extern from "driver_tables.h":
     const Choices C_CUcoredumpSettings
     Type* all_types[]
     const Constant all_constants[]
+    int add_functions(object names) except -1
 
 import_marshal()
+add_functions(globals())
 add_types(globals(), all_types, 434)
 add_constants(globals(), all_constants, 74)
 CUkernelNodeAttrID = globals()["CUlaunchAttributeID"]
@@ -467,16 +469,7 @@ cdef object SUCCESS = ONLY_SUCCESS[0]
 include "_internal/sizeof.pxi"
 
 
-def cuGetErrorString(error):
-    """cuGetErrorString(error)
---
-
-Call `CUresult cuGetErrorString(CUresult error, const char** pStr)`.
-
-error: CUresult | int.
-Returns tuple[CUresult, bytes], with the outputs pStr.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGetErrorString "body_cuGetErrorString"(object error):
     cdef cy.CUresult c_error = <cy.CUresult>to_enum(error, &T_CUresult, "error")
     cdef const char* c_pStr = NULL
     cdef cy.CUresult status
@@ -488,16 +481,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, from_c(&T_string, &c_pStr)
 
 
-def cuGetErrorName(error):
-    """cuGetErrorName(error)
---
-
-Call `CUresult cuGetErrorName(CUresult error, const char** pStr)`.
-
-error: CUresult | int.
-Returns tuple[CUresult, bytes], with the outputs pStr.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGetErrorName "body_cuGetErrorName"(object error):
     cdef cy.CUresult c_error = <cy.CUresult>to_enum(error, &T_CUresult, "error")
     cdef const char* c_pStr = NULL
     cdef cy.CUresult status
@@ -509,16 +493,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, from_c(&T_string, &c_pStr)
 
 
-def cuInit(Flags):
-    """cuInit(Flags)
---
-
-Call `CUresult cuInit(unsigned int Flags)`.
-
-Flags: Integer.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuInit "body_cuInit"(object Flags):
     cdef unsigned int c_Flags = to_uint32(Flags, "Flags")
     cdef cy.CUresult status
     if table._cuInit == NULL:
@@ -530,15 +505,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuDriverGetVersion():
-    """cuDriverGetVersion()
---
-
-Call `CUresult cuDriverGetVersion(int* driverVersion)`.
-
-Returns tuple[CUresult, int], with the outputs driverVersion.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuDriverGetVersion "body_cuDriverGetVersion"():
     cdef int c_driverVersion = 0
     cdef cy.CUresult status
     if table._cuDriverGetVersion == NULL:
@@ -549,16 +516,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, c_driverVersion
 
 
-def cuDeviceGet(ordinal):
-    """cuDeviceGet(ordinal)
---
-
-Call `CUresult cuDeviceGet(CUdevice* device, int ordinal)`.
-
-ordinal: Integer.
-Returns tuple[CUresult, CUdevice], with the outputs device.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuDeviceGet "body_cuDeviceGet"(object ordinal):
     cdef cy.CUdevice c_device = 0
     cdef int c_ordinal = to_int32(ordinal, "ordinal")
     cdef cy.CUresult status
@@ -570,15 +528,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, from_c(&T_CUdevice, &c_device)
 
 
-def cuDeviceGetCount():
-    """cuDeviceGetCount()
---
-
-Call `CUresult cuDeviceGetCount(int* count)`.
-
-Returns tuple[CUresult, int], with the outputs count.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuDeviceGetCount "body_cuDeviceGetCount"():
     cdef int c_count = 0
     cdef cy.CUresult status
     if table._cuDeviceGetCount == NULL:
@@ -589,17 +539,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, c_count
 
 
-def cuDeviceGetName(length, dev):
-    """cuDeviceGetName(length, dev)
---
-
-Call `CUresult cuDeviceGetName(char* name, int len, CUdevice dev)`.
-
-length: Integer.
-dev: CUdevice | PlainInteger | None.
-Returns tuple[CUresult, bytes], with the outputs name.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuDeviceGetName "body_cuDeviceGetName"(object length, object dev):
     cdef char* c_name
     cdef int c_len = to_count32(length, "length")
     cdef cy.CUdevice c_dev = <cy.CUdevice>to_handle(dev, &T_CUdevice, "dev")
@@ -620,16 +560,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuDeviceGetUuid(dev):
-    """cuDeviceGetUuid(dev)
---
-
-Call `CUresult cuDeviceGetUuid(CUuuid* uuid, CUdevice dev)`.
-
-dev: CUdevice | PlainInteger | None.
-Returns tuple[CUresult, CUuuid], with the outputs uuid.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuDeviceGetUuid "body_cuDeviceGetUuid"(object dev):
     cdef object made_c_uuid = new_output(&T_CUuuid)
     cdef cy.CUuuid* c_uuid = <cy.CUuuid*>box_data(made_c_uuid)
     cdef cy.CUdevice c_dev = <cy.CUdevice>to_handle(dev, &T_CUdevice, "dev")
@@ -643,16 +574,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, made_c_uuid
 
 
-def cuDeviceGetUuid_v2(dev):
-    """cuDeviceGetUuid_v2(dev)
---
-
-Call `CUresult cuDeviceGetUuid_v2(CUuuid* uuid, CUdevice dev)`.
-
-dev: CUdevice | PlainInteger | None.
-Returns tuple[CUresult, CUuuid], with the outputs uuid.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuDeviceGetUuid_v2 "body_cuDeviceGetUuid_v2"(object dev):
     cdef object made_c_uuid = new_output(&T_CUuuid)
     cdef cy.CUuuid* c_uuid = <cy.CUuuid*>box_data(made_c_uuid)
     cdef cy.CUdevice c_dev = <cy.CUdevice>to_handle(dev, &T_CUdevice, "dev")
@@ -666,16 +588,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, made_c_uuid
 
 
-def cuDeviceGetLuid(dev):
-    """cuDeviceGetLuid(dev)
---
-
-Call `CUresult cuDeviceGetLuid(char* luid, unsigned int* deviceNodeMask, CUdevice dev)`.
-
-dev: CUdevice | PlainInteger | None.
-Returns tuple[CUresult, bytes, int], with the outputs luid, deviceNodeMask.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuDeviceGetLuid "body_cuDeviceGetLuid"(object dev):
     cdef char* c_luid
     cdef unsigned int c_deviceNodeMask = 0
     cdef cy.CUdevice c_dev = <cy.CUdevice>to_handle(dev, &T_CUdevice, "dev")
@@ -696,16 +609,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuDeviceTotalMem(dev):
-    """cuDeviceTotalMem(dev)
---
-
-Call `CUresult cuDeviceTotalMem(size_t* bytes, CUdevice dev)`.
-
-dev: CUdevice | PlainInteger | None.
-Returns tuple[CUresult, int], with the outputs numbytes.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuDeviceTotalMem "body_cuDeviceTotalMem"(object dev):
     cdef size_t c_bytes = 0
     cdef cy.CUdevice c_dev = <cy.CUdevice>to_handle(dev, &T_CUdevice, "dev")
     cdef cy.CUresult status
@@ -718,18 +622,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, c_bytes
 
 
-def cuDeviceGetTexture1DLinearMaxWidth(pformat, numChannels, dev):
-    """cuDeviceGetTexture1DLinearMaxWidth(pformat, numChannels, dev)
---
-
-Call `CUresult cuDeviceGetTexture1DLinearMaxWidth(size_t* maxWidthInElements, CUarray_format format, unsigned int numChannels, CUdevice dev)`.
-
-pformat: CUarray_format | int.
-numChannels: Integer.
-dev: CUdevice | PlainInteger | None.
-Returns tuple[CUresult, int], with the outputs maxWidthInElements.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuDeviceGetTexture1DLinearMaxWidth "body_cuDeviceGetTexture1DLinearMaxWidth"(object pformat, object numChannels, object dev):
     cdef size_t c_maxWidthInElements = 0
     cdef cy.CUarray_format c_format = <cy.CUarray_format>to_enum(pformat, &T_CUarray_format, "pformat")
     cdef unsigned int c_numChannels = to_uint32(numChannels, "numChannels")
@@ -744,17 +637,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, c_maxWidthInElements
 
 
-def cuDeviceGetAttribute(attrib, dev):
-    """cuDeviceGetAttribute(attrib, dev)
---
-
-Call `CUresult cuDeviceGetAttribute(int* pi, CUdevice_attribute attrib, CUdevice dev)`.
-
-attrib: CUdevice_attribute | int.
-dev: CUdevice | PlainInteger | None.
-Returns tuple[CUresult, int], with the outputs pi.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuDeviceGetAttribute "body_cuDeviceGetAttribute"(object attrib, object dev):
     cdef int c_pi = 0
     cdef cy.CUdevice_attribute c_attrib = <cy.CUdevice_attribute>to_enum(attrib, &T_CUdevice_attribute, "attrib")
     cdef cy.CUdevice c_dev = <cy.CUdevice>to_handle(dev, &T_CUdevice, "dev")
@@ -767,18 +650,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, c_pi
 
 
-def cuDeviceGetNvSciSyncAttributes(nvSciSyncAttrList, dev, flags):
-    """cuDeviceGetNvSciSyncAttributes(nvSciSyncAttrList, dev, flags)
---
-
-Call `CUresult cuDeviceGetNvSciSyncAttributes(void* nvSciSyncAttrList, CUdevice dev, int flags)`.
-
-nvSciSyncAttrList: Memory.
-dev: CUdevice | PlainInteger | None.
-flags: Integer.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuDeviceGetNvSciSyncAttributes "body_cuDeviceGetNvSciSyncAttributes"(object nvSciSyncAttrList, object dev, object flags):
     cdef void* c_nvSciSyncAttrList
     cdef cy.CUdevice c_dev = <cy.CUdevice>to_handle(dev, &T_CUdevice, "dev")
     cdef int c_flags = to_int32(flags, "flags")
@@ -798,17 +670,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuDeviceSetMemPool(dev, pool):
-    """cuDeviceSetMemPool(dev, pool)
---
-
-Call `CUresult cuDeviceSetMemPool(CUdevice dev, CUmemoryPool pool)`.
-
-dev: CUdevice | PlainInteger | None.
-pool: CUmemoryPool | PlainInteger | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuDeviceSetMemPool "body_cuDeviceSetMemPool"(object dev, object pool):
     cdef cy.CUdevice c_dev = <cy.CUdevice>to_handle(dev, &T_CUdevice, "dev")
     cdef cy.CUmemoryPool c_pool = <cy.CUmemoryPool>to_handle(pool, &T_CUmemoryPool, "pool")
     cdef cy.CUresult status
@@ -821,16 +683,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuDeviceGetMemPool(dev):
-    """cuDeviceGetMemPool(dev)
---
-
-Call `CUresult cuDeviceGetMemPool(CUmemoryPool* pool, CUdevice dev)`.
-
-dev: CUdevice | PlainInteger | None.
-Returns tuple[CUresult, CUmemoryPool], with the outputs pool.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuDeviceGetMemPool "body_cuDeviceGetMemPool"(object dev):
     cdef cy.CUmemoryPool c_pool = NULL
     cdef cy.CUdevice c_dev = <cy.CUdevice>to_handle(dev, &T_CUdevice, "dev")
     cdef cy.CUresult status
@@ -843,16 +696,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, from_c(&T_CUmemoryPool, &c_pool)
 
 
-def cuDeviceGetDefaultMemPool(dev):
-    """cuDeviceGetDefaultMemPool(dev)
---
-
-Call `CUresult cuDeviceGetDefaultMemPool(CUmemoryPool* pool_out, CUdevice dev)`.
-
-dev: CUdevice | PlainInteger | None.
-Returns tuple[CUresult, CUmemoryPool], with the outputs pool_out.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuDeviceGetDefaultMemPool "body_cuDeviceGetDefaultMemPool"(object dev):
     cdef cy.CUmemoryPool c_pool_out = NULL
     cdef cy.CUdevice c_dev = <cy.CUdevice>to_handle(dev, &T_CUdevice, "dev")
     cdef cy.CUresult status
@@ -865,17 +709,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, from_c(&T_CUmemoryPool, &c_pool_out)
 
 
-def cuDeviceGetExecAffinitySupport(typename, dev):
-    """cuDeviceGetExecAffinitySupport(typename, dev)
---
-
-Call `CUresult cuDeviceGetExecAffinitySupport(int* pi, CUexecAffinityType type, CUdevice dev)`.
-
-typename: CUexecAffinityType | int.
-dev: CUdevice | PlainInteger | None.
-Returns tuple[CUresult, int], with the outputs pi.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuDeviceGetExecAffinitySupport "body_cuDeviceGetExecAffinitySupport"(object typename, object dev):
     cdef int c_pi = 0
     cdef cy.CUexecAffinityType c_type = <cy.CUexecAffinityType>to_enum(typename, &T_CUexecAffinityType, "typename")
     cdef cy.CUdevice c_dev = <cy.CUdevice>to_handle(dev, &T_CUdevice, "dev")
@@ -889,17 +723,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, c_pi
 
 
-def cuFlushGPUDirectRDMAWrites(target, scope):
-    """cuFlushGPUDirectRDMAWrites(target, scope)
---
-
-Call `CUresult cuFlushGPUDirectRDMAWrites(CUflushGPUDirectRDMAWritesTarget target, CUflushGPUDirectRDMAWritesScope scope)`.
-
-target: CUflushGPUDirectRDMAWritesTarget | int.
-scope: CUflushGPUDirectRDMAWritesScope | int.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuFlushGPUDirectRDMAWrites "body_cuFlushGPUDirectRDMAWrites"(object target, object scope):
     cdef cy.CUflushGPUDirectRDMAWritesTarget c_target = <cy.CUflushGPUDirectRDMAWritesTarget>to_enum(target, &T_CUflushGPUDirectRDMAWritesTarget, "target")
     cdef cy.CUflushGPUDirectRDMAWritesScope c_scope = <cy.CUflushGPUDirectRDMAWritesScope>to_enum(scope, &T_CUflushGPUDirectRDMAWritesScope, "scope")
     cdef cy.CUresult status
@@ -912,16 +736,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuDeviceGetProperties(dev):
-    """cuDeviceGetProperties(dev)
---
-
-Call `CUresult cuDeviceGetProperties(CUdevprop* prop, CUdevice dev)`.
-
-dev: CUdevice | PlainInteger | None.
-Returns tuple[CUresult, CUdevprop], with the outputs prop.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuDeviceGetProperties "body_cuDeviceGetProperties"(object dev):
     cdef object made_c_prop = new_output(&T_CUdevprop)
     cdef cy.CUdevprop* c_prop = <cy.CUdevprop*>box_data(made_c_prop)
     cdef cy.CUdevice c_dev = <cy.CUdevice>to_handle(dev, &T_CUdevice, "dev")
@@ -935,16 +750,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, made_c_prop
 
 
-def cuDeviceComputeCapability(dev):
-    """cuDeviceComputeCapability(dev)
---
-
-Call `CUresult cuDeviceComputeCapability(int* major, int* minor, CUdevice dev)`.
-
-dev: CUdevice | PlainInteger | None.
-Returns tuple[CUresult, int, int], with the outputs major, minor.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuDeviceComputeCapability "body_cuDeviceComputeCapability"(object dev):
     cdef int c_major = 0
     cdef int c_minor = 0
     cdef cy.CUdevice c_dev = <cy.CUdevice>to_handle(dev, &T_CUdevice, "dev")
@@ -958,16 +764,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, c_major, c_minor
 
 
-def cuDevicePrimaryCtxRetain(dev):
-    """cuDevicePrimaryCtxRetain(dev)
---
-
-Call `CUresult cuDevicePrimaryCtxRetain(CUcontext* pctx, CUdevice dev)`.
-
-dev: CUdevice | PlainInteger | None.
-Returns tuple[CUresult, CUcontext], with the outputs pctx.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuDevicePrimaryCtxRetain "body_cuDevicePrimaryCtxRetain"(object dev):
     cdef cy.CUcontext c_pctx = NULL
     cdef cy.CUdevice c_dev = <cy.CUdevice>to_handle(dev, &T_CUdevice, "dev")
     cdef cy.CUresult status
@@ -980,16 +777,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, from_c(&T_CUcontext, &c_pctx)
 
 
-def cuDevicePrimaryCtxRelease(dev):
-    """cuDevicePrimaryCtxRelease(dev)
---
-
-Call `CUresult cuDevicePrimaryCtxRelease(CUdevice dev)`.
-
-dev: CUdevice | PlainInteger | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuDevicePrimaryCtxRelease "body_cuDevicePrimaryCtxRelease"(object dev):
     cdef cy.CUdevice c_dev = <cy.CUdevice>to_handle(dev, &T_CUdevice, "dev")
     cdef cy.CUresult status
     if table._cuDevicePrimaryCtxRelease_v2 == NULL:
@@ -1001,17 +789,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuDevicePrimaryCtxSetFlags(dev, flags):
-    """cuDevicePrimaryCtxSetFlags(dev, flags)
---
-
-Call `CUresult cuDevicePrimaryCtxSetFlags(CUdevice dev, unsigned int flags)`.
-
-dev: CUdevice | PlainInteger | None.
-flags: Integer.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuDevicePrimaryCtxSetFlags "body_cuDevicePrimaryCtxSetFlags"(object dev, object flags):
     cdef cy.CUdevice c_dev = <cy.CUdevice>to_handle(dev, &T_CUdevice, "dev")
     cdef unsigned int c_flags = to_uint32(flags, "flags")
     cdef cy.CUresult status
@@ -1024,16 +802,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuDevicePrimaryCtxGetState(dev):
-    """cuDevicePrimaryCtxGetState(dev)
---
-
-Call `CUresult cuDevicePrimaryCtxGetState(CUdevice dev, unsigned int* flags, int* active)`.
-
-dev: CUdevice | PlainInteger | None.
-Returns tuple[CUresult, int, int], with the outputs flags, active.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuDevicePrimaryCtxGetState "body_cuDevicePrimaryCtxGetState"(object dev):
     cdef cy.CUdevice c_dev = <cy.CUdevice>to_handle(dev, &T_CUdevice, "dev")
     cdef unsigned int c_flags = 0
     cdef int c_active = 0
@@ -1047,16 +816,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, c_flags, c_active
 
 
-def cuDevicePrimaryCtxReset(dev):
-    """cuDevicePrimaryCtxReset(dev)
---
-
-Call `CUresult cuDevicePrimaryCtxReset(CUdevice dev)`.
-
-dev: CUdevice | PlainInteger | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuDevicePrimaryCtxReset "body_cuDevicePrimaryCtxReset"(object dev):
     cdef cy.CUdevice c_dev = <cy.CUdevice>to_handle(dev, &T_CUdevice, "dev")
     cdef cy.CUresult status
     if table._cuDevicePrimaryCtxReset_v2 == NULL:
@@ -1068,17 +828,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuCtxCreate(flags, dev):
-    """cuCtxCreate(flags, dev)
---
-
-Call `CUresult cuCtxCreate(CUcontext* pctx, unsigned int flags, CUdevice dev)`.
-
-flags: Integer.
-dev: CUdevice | PlainInteger | None.
-Returns tuple[CUresult, CUcontext], with the outputs pctx.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuCtxCreate "body_cuCtxCreate"(object flags, object dev):
     cdef cy.CUcontext c_pctx = NULL
     cdef unsigned int c_flags = to_uint32(flags, "flags")
     cdef cy.CUdevice c_dev = <cy.CUdevice>to_handle(dev, &T_CUdevice, "dev")
@@ -1092,19 +842,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, from_c(&T_CUcontext, &c_pctx)
 
 
-def cuCtxCreate_v3(paramsArray, numParams, flags, dev):
-    """cuCtxCreate_v3(paramsArray, numParams, flags, dev)
---
-
-Call `CUresult cuCtxCreate_v3(CUcontext* pctx, CUexecAffinityParam* paramsArray, int numParams, unsigned int flags, CUdevice dev)`.
-
-paramsArray: Sequence[CUexecAffinityParam] | CUexecAffinityParam | None. At least `numParams` items.
-numParams: Integer.
-flags: Integer.
-dev: CUdevice | PlainInteger | None.
-Returns tuple[CUresult, CUcontext], with the outputs pctx.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuCtxCreate_v3 "body_cuCtxCreate_v3"(object paramsArray, object numParams, object flags, object dev):
     cdef cy.CUcontext c_pctx = NULL
     cdef cy.CUexecAffinityParam* c_paramsArray
     cdef int c_numParams = to_count32(numParams, "numParams")
@@ -1126,18 +864,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuCtxCreate_v4(ctxCreateParams, flags, dev):
-    """cuCtxCreate_v4(ctxCreateParams, flags, dev)
---
-
-Call `CUresult cuCtxCreate_v4(CUcontext* pctx, CUctxCreateParams* ctxCreateParams, unsigned int flags, CUdevice dev)`.
-
-ctxCreateParams: CUctxCreateParams | None.
-flags: Integer.
-dev: CUdevice | PlainInteger | None.
-Returns tuple[CUresult, CUcontext], with the outputs pctx.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuCtxCreate_v4 "body_cuCtxCreate_v4"(object ctxCreateParams, object flags, object dev):
     cdef cy.CUcontext c_pctx = NULL
     cdef cy.CUctxCreateParams* c_ctxCreateParams = <cy.CUctxCreateParams*>to_struct(ctxCreateParams, &T_CUctxCreateParams, ALLOW_NULL | ALLOW_WRITE, "ctxCreateParams")
     cdef unsigned int c_flags = to_uint32(flags, "flags")
@@ -1152,16 +879,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, from_c(&T_CUcontext, &c_pctx)
 
 
-def cuCtxDestroy(ctx):
-    """cuCtxDestroy(ctx)
---
-
-Call `CUresult cuCtxDestroy(CUcontext ctx)`.
-
-ctx: CUcontext | CUgreenCtx | PlainInteger | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuCtxDestroy "body_cuCtxDestroy"(object ctx):
     cdef cy.CUcontext c_ctx = <cy.CUcontext>to_handle(ctx, &T_CUcontext, "ctx")
     cdef cy.CUresult status
     if table._cuCtxDestroy_v2 == NULL:
@@ -1173,16 +891,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuCtxPushCurrent(ctx):
-    """cuCtxPushCurrent(ctx)
---
-
-Call `CUresult cuCtxPushCurrent(CUcontext ctx)`.
-
-ctx: CUcontext | CUgreenCtx | PlainInteger | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuCtxPushCurrent "body_cuCtxPushCurrent"(object ctx):
     cdef cy.CUcontext c_ctx = <cy.CUcontext>to_handle(ctx, &T_CUcontext, "ctx")
     cdef cy.CUresult status
     if table._cuCtxPushCurrent_v2 == NULL:
@@ -1194,15 +903,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuCtxPopCurrent():
-    """cuCtxPopCurrent()
---
-
-Call `CUresult cuCtxPopCurrent(CUcontext* pctx)`.
-
-Returns tuple[CUresult, CUcontext], with the outputs pctx.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuCtxPopCurrent "body_cuCtxPopCurrent"():
     cdef cy.CUcontext c_pctx = NULL
     cdef cy.CUresult status
     if table._cuCtxPopCurrent_v2 == NULL:
@@ -1214,16 +915,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, from_c(&T_CUcontext, &c_pctx)
 
 
-def cuCtxSetCurrent(ctx):
-    """cuCtxSetCurrent(ctx)
---
-
-Call `CUresult cuCtxSetCurrent(CUcontext ctx)`.
-
-ctx: CUcontext | CUgreenCtx | PlainInteger | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuCtxSetCurrent "body_cuCtxSetCurrent"(object ctx):
     cdef cy.CUcontext c_ctx = <cy.CUcontext>to_handle(ctx, &T_CUcontext, "ctx")
     cdef cy.CUresult status
     if table._cuCtxSetCurrent == NULL:
@@ -1235,15 +927,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuCtxGetCurrent():
-    """cuCtxGetCurrent()
---
-
-Call `CUresult cuCtxGetCurrent(CUcontext* pctx)`.
-
-Returns tuple[CUresult, CUcontext], with the outputs pctx.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuCtxGetCurrent "body_cuCtxGetCurrent"():
     cdef cy.CUcontext c_pctx = NULL
     cdef cy.CUresult status
     if table._cuCtxGetCurrent == NULL:
@@ -1254,15 +938,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, from_c(&T_CUcontext, &c_pctx)
 
 
-def cuCtxGetDevice():
-    """cuCtxGetDevice()
---
-
-Call `CUresult cuCtxGetDevice(CUdevice* device)`.
-
-Returns tuple[CUresult, CUdevice], with the outputs device.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuCtxGetDevice "body_cuCtxGetDevice"():
     cdef cy.CUdevice c_device = 0
     cdef cy.CUresult status
     if table._cuCtxGetDevice == NULL:
@@ -1273,15 +949,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, from_c(&T_CUdevice, &c_device)
 
 
-def cuCtxGetFlags():
-    """cuCtxGetFlags()
---
-
-Call `CUresult cuCtxGetFlags(unsigned int* flags)`.
-
-Returns tuple[CUresult, int], with the outputs flags.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuCtxGetFlags "body_cuCtxGetFlags"():
     cdef unsigned int c_flags = 0
     cdef cy.CUresult status
     if table._cuCtxGetFlags == NULL:
@@ -1293,16 +961,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, c_flags
 
 
-def cuCtxSetFlags(flags):
-    """cuCtxSetFlags(flags)
---
-
-Call `CUresult cuCtxSetFlags(unsigned int flags)`.
-
-flags: Integer.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuCtxSetFlags "body_cuCtxSetFlags"(object flags):
     cdef unsigned int c_flags = to_uint32(flags, "flags")
     cdef cy.CUresult status
     if table._cuCtxSetFlags == NULL:
@@ -1314,16 +973,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuCtxGetId(ctx):
-    """cuCtxGetId(ctx)
---
-
-Call `CUresult cuCtxGetId(CUcontext ctx, unsigned long long* ctxId)`.
-
-ctx: CUcontext | CUgreenCtx | PlainInteger | None.
-Returns tuple[CUresult, int], with the outputs ctxId.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuCtxGetId "body_cuCtxGetId"(object ctx):
     cdef cy.CUcontext c_ctx = <cy.CUcontext>to_handle(ctx, &T_CUcontext, "ctx")
     cdef unsigned long long c_ctxId = 0
     cdef cy.CUresult status
@@ -1336,15 +986,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, c_ctxId
 
 
-def cuCtxSynchronize():
-    """cuCtxSynchronize()
---
-
-Call `CUresult cuCtxSynchronize(void)`.
-
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuCtxSynchronize "body_cuCtxSynchronize"():
     cdef cy.CUresult status
     if table._cuCtxSynchronize == NULL:
         require(&table._cuCtxSynchronize)
@@ -1355,17 +997,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuCtxSetLimit(limit, value):
-    """cuCtxSetLimit(limit, value)
---
-
-Call `CUresult cuCtxSetLimit(CUlimit limit, size_t value)`.
-
-limit: CUlimit | int.
-value: Integer.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuCtxSetLimit "body_cuCtxSetLimit"(object limit, object value):
     cdef cy.CUlimit c_limit = <cy.CUlimit>to_enum(limit, &T_CUlimit, "limit")
     cdef size_t c_value = to_uint64(value, "value")
     cdef cy.CUresult status
@@ -1378,16 +1010,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuCtxGetLimit(limit):
-    """cuCtxGetLimit(limit)
---
-
-Call `CUresult cuCtxGetLimit(size_t* pvalue, CUlimit limit)`.
-
-limit: CUlimit | int.
-Returns tuple[CUresult, int], with the outputs pvalue.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuCtxGetLimit "body_cuCtxGetLimit"(object limit):
     cdef size_t c_pvalue = 0
     cdef cy.CUlimit c_limit = <cy.CUlimit>to_enum(limit, &T_CUlimit, "limit")
     cdef cy.CUresult status
@@ -1400,15 +1023,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, c_pvalue
 
 
-def cuCtxGetCacheConfig():
-    """cuCtxGetCacheConfig()
---
-
-Call `CUresult cuCtxGetCacheConfig(CUfunc_cache* pconfig)`.
-
-Returns tuple[CUresult, CUfunc_cache], with the outputs pconfig.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuCtxGetCacheConfig "body_cuCtxGetCacheConfig"():
     cdef cy.CUfunc_cache c_pconfig = <cy.CUfunc_cache>0
     cdef cy.CUresult status
     if table._cuCtxGetCacheConfig == NULL:
@@ -1420,16 +1035,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, from_c(&T_CUfunc_cache, &c_pconfig)
 
 
-def cuCtxSetCacheConfig(config):
-    """cuCtxSetCacheConfig(config)
---
-
-Call `CUresult cuCtxSetCacheConfig(CUfunc_cache config)`.
-
-config: CUfunc_cache | int.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuCtxSetCacheConfig "body_cuCtxSetCacheConfig"(object config):
     cdef cy.CUfunc_cache c_config = <cy.CUfunc_cache>to_enum(config, &T_CUfunc_cache, "config")
     cdef cy.CUresult status
     if table._cuCtxSetCacheConfig == NULL:
@@ -1441,16 +1047,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuCtxGetApiVersion(ctx):
-    """cuCtxGetApiVersion(ctx)
---
-
-Call `CUresult cuCtxGetApiVersion(CUcontext ctx, unsigned int* version)`.
-
-ctx: CUcontext | CUgreenCtx | PlainInteger | None.
-Returns tuple[CUresult, int], with the outputs version.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuCtxGetApiVersion "body_cuCtxGetApiVersion"(object ctx):
     cdef cy.CUcontext c_ctx = <cy.CUcontext>to_handle(ctx, &T_CUcontext, "ctx")
     cdef unsigned int c_version = 0
     cdef cy.CUresult status
@@ -1463,15 +1060,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, c_version
 
 
-def cuCtxGetStreamPriorityRange():
-    """cuCtxGetStreamPriorityRange()
---
-
-Call `CUresult cuCtxGetStreamPriorityRange(int* leastPriority, int* greatestPriority)`.
-
-Returns tuple[CUresult, int, int], with the outputs leastPriority, greatestPriority.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuCtxGetStreamPriorityRange "body_cuCtxGetStreamPriorityRange"():
     cdef int c_leastPriority = 0
     cdef int c_greatestPriority = 0
     cdef cy.CUresult status
@@ -1484,15 +1073,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, c_leastPriority, c_greatestPriority
 
 
-def cuCtxResetPersistingL2Cache():
-    """cuCtxResetPersistingL2Cache()
---
-
-Call `CUresult cuCtxResetPersistingL2Cache(void)`.
-
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuCtxResetPersistingL2Cache "body_cuCtxResetPersistingL2Cache"():
     cdef cy.CUresult status
     if table._cuCtxResetPersistingL2Cache == NULL:
         require(&table._cuCtxResetPersistingL2Cache)
@@ -1503,16 +1084,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuCtxGetExecAffinity(typename):
-    """cuCtxGetExecAffinity(typename)
---
-
-Call `CUresult cuCtxGetExecAffinity(CUexecAffinityParam* pExecAffinity, CUexecAffinityType type)`.
-
-typename: CUexecAffinityType | int.
-Returns tuple[CUresult, CUexecAffinityParam], with the outputs pExecAffinity.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuCtxGetExecAffinity "body_cuCtxGetExecAffinity"(object typename):
     cdef object made_c_pExecAffinity = new_output(&T_CUexecAffinityParam)
     cdef cy.CUexecAffinityParam* c_pExecAffinity = <cy.CUexecAffinityParam*>box_data(made_c_pExecAffinity)
     cdef cy.CUexecAffinityType c_type = <cy.CUexecAffinityType>to_enum(typename, &T_CUexecAffinityType, "typename")
@@ -1526,17 +1098,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, made_c_pExecAffinity
 
 
-def cuCtxRecordEvent(hCtx, hEvent):
-    """cuCtxRecordEvent(hCtx, hEvent)
---
-
-Call `CUresult cuCtxRecordEvent(CUcontext hCtx, CUevent hEvent)`.
-
-hCtx: CUcontext | CUgreenCtx | PlainInteger | None.
-hEvent: CUevent | PlainInteger | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuCtxRecordEvent "body_cuCtxRecordEvent"(object hCtx, object hEvent):
     cdef cy.CUcontext c_hCtx = <cy.CUcontext>to_handle(hCtx, &T_CUcontext, "hCtx")
     cdef cy.CUevent c_hEvent = <cy.CUevent>to_handle(hEvent, &T_CUevent, "hEvent")
     cdef cy.CUresult status
@@ -1549,17 +1111,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuCtxWaitEvent(hCtx, hEvent):
-    """cuCtxWaitEvent(hCtx, hEvent)
---
-
-Call `CUresult cuCtxWaitEvent(CUcontext hCtx, CUevent hEvent)`.
-
-hCtx: CUcontext | CUgreenCtx | PlainInteger | None.
-hEvent: CUevent | PlainInteger | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuCtxWaitEvent "body_cuCtxWaitEvent"(object hCtx, object hEvent):
     cdef cy.CUcontext c_hCtx = <cy.CUcontext>to_handle(hCtx, &T_CUcontext, "hCtx")
     cdef cy.CUevent c_hEvent = <cy.CUevent>to_handle(hEvent, &T_CUevent, "hEvent")
     cdef cy.CUresult status
@@ -1572,16 +1124,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuCtxAttach(flags):
-    """cuCtxAttach(flags)
---
-
-Call `CUresult cuCtxAttach(CUcontext* pctx, unsigned int flags)`.
-
-flags: Integer.
-Returns tuple[CUresult, CUcontext], with the outputs pctx.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuCtxAttach "body_cuCtxAttach"(object flags):
     cdef cy.CUcontext c_pctx = NULL
     cdef unsigned int c_flags = to_uint32(flags, "flags")
     cdef cy.CUresult status
@@ -1594,16 +1137,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, from_c(&T_CUcontext, &c_pctx)
 
 
-def cuCtxDetach(ctx):
-    """cuCtxDetach(ctx)
---
-
-Call `CUresult cuCtxDetach(CUcontext ctx)`.
-
-ctx: CUcontext | CUgreenCtx | PlainInteger | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuCtxDetach "body_cuCtxDetach"(object ctx):
     cdef cy.CUcontext c_ctx = <cy.CUcontext>to_handle(ctx, &T_CUcontext, "ctx")
     cdef cy.CUresult status
     if table._cuCtxDetach == NULL:
@@ -1615,15 +1149,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuCtxGetSharedMemConfig():
-    """cuCtxGetSharedMemConfig()
---
-
-Call `CUresult cuCtxGetSharedMemConfig(CUsharedconfig* pConfig)`.
-
-Returns tuple[CUresult, CUsharedconfig], with the outputs pConfig.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuCtxGetSharedMemConfig "body_cuCtxGetSharedMemConfig"():
     cdef cy.CUsharedconfig c_pConfig = <cy.CUsharedconfig>0
     cdef cy.CUresult status
     if table._cuCtxGetSharedMemConfig == NULL:
@@ -1635,16 +1161,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, from_c(&T_CUsharedconfig, &c_pConfig)
 
 
-def cuCtxSetSharedMemConfig(config):
-    """cuCtxSetSharedMemConfig(config)
---
-
-Call `CUresult cuCtxSetSharedMemConfig(CUsharedconfig config)`.
-
-config: CUsharedconfig | int.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuCtxSetSharedMemConfig "body_cuCtxSetSharedMemConfig"(object config):
     cdef cy.CUsharedconfig c_config = <cy.CUsharedconfig>to_enum(config, &T_CUsharedconfig, "config")
     cdef cy.CUresult status
     if table._cuCtxSetSharedMemConfig == NULL:
@@ -1656,16 +1173,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuModuleLoad(fname):
-    """cuModuleLoad(fname)
---
-
-Call `CUresult cuModuleLoad(CUmodule* module, const char* fname)`.
-
-fname: String.
-Returns tuple[CUresult, CUmodule], with the outputs module.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuModuleLoad "body_cuModuleLoad"(object fname):
     cdef cy.CUmodule c_module = NULL
     cdef const char* c_fname
     cdef cy.CUresult status
@@ -1684,16 +1192,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuModuleLoadData(image):
-    """cuModuleLoadData(image)
---
-
-Call `CUresult cuModuleLoadData(CUmodule* module, const void* image)`.
-
-image: Memory.
-Returns tuple[CUresult, CUmodule], with the outputs module.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuModuleLoadData "body_cuModuleLoadData"(object image):
     cdef cy.CUmodule c_module = NULL
     cdef const void* c_image
     cdef cy.CUresult status
@@ -1712,19 +1211,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuModuleLoadDataEx(image, numOptions, options, optionValues):
-    """cuModuleLoadDataEx(image, numOptions, options, optionValues)
---
-
-Call `CUresult cuModuleLoadDataEx(CUmodule* module, const void* image, unsigned int numOptions, CUjit_option* options, void** optionValues)`.
-
-image: Memory.
-numOptions: Integer.
-options: Sequence[CUjit_option | int] | None. At least `numOptions` items.
-optionValues: Sequence[Any] | None. Its type depends on `options`.
-Returns tuple[CUresult, CUmodule], with the outputs module.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuModuleLoadDataEx "body_cuModuleLoadDataEx"(object image, object numOptions, object options, object optionValues):
     cdef cy.CUmodule c_module = NULL
     cdef const void* c_image
     cdef unsigned int c_numOptions = to_uint32(numOptions, "numOptions")
@@ -1748,16 +1235,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuModuleLoadFatBinary(fatCubin):
-    """cuModuleLoadFatBinary(fatCubin)
---
-
-Call `CUresult cuModuleLoadFatBinary(CUmodule* module, const void* fatCubin)`.
-
-fatCubin: Memory.
-Returns tuple[CUresult, CUmodule], with the outputs module.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuModuleLoadFatBinary "body_cuModuleLoadFatBinary"(object fatCubin):
     cdef cy.CUmodule c_module = NULL
     cdef const void* c_fatCubin
     cdef cy.CUresult status
@@ -1776,16 +1254,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuModuleUnload(hmod):
-    """cuModuleUnload(hmod)
---
-
-Call `CUresult cuModuleUnload(CUmodule hmod)`.
-
-hmod: CUmodule | PlainInteger | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuModuleUnload "body_cuModuleUnload"(object hmod):
     cdef cy.CUmodule c_hmod = <cy.CUmodule>to_handle(hmod, &T_CUmodule, "hmod")
     cdef cy.CUresult status
     if table._cuModuleUnload == NULL:
@@ -1797,15 +1266,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuModuleGetLoadingMode():
-    """cuModuleGetLoadingMode()
---
-
-Call `CUresult cuModuleGetLoadingMode(CUmoduleLoadingMode* mode)`.
-
-Returns tuple[CUresult, CUmoduleLoadingMode], with the outputs mode.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuModuleGetLoadingMode "body_cuModuleGetLoadingMode"():
     cdef cy.CUmoduleLoadingMode c_mode = <cy.CUmoduleLoadingMode>0
     cdef cy.CUresult status
     if table._cuModuleGetLoadingMode == NULL:
@@ -1817,17 +1278,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, from_c(&T_CUmoduleLoadingMode, &c_mode)
 
 
-def cuModuleGetFunction(hmod, name):
-    """cuModuleGetFunction(hmod, name)
---
-
-Call `CUresult cuModuleGetFunction(CUfunction* hfunc, CUmodule hmod, const char* name)`.
-
-hmod: CUmodule | PlainInteger | None.
-name: String.
-Returns tuple[CUresult, CUfunction], with the outputs hfunc.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuModuleGetFunction "body_cuModuleGetFunction"(object hmod, object name):
     cdef cy.CUfunction c_hfunc = NULL
     cdef cy.CUmodule c_hmod = <cy.CUmodule>to_handle(hmod, &T_CUmodule, "hmod")
     cdef const char* c_name
@@ -1847,16 +1298,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuModuleGetFunctionCount(mod):
-    """cuModuleGetFunctionCount(mod)
---
-
-Call `CUresult cuModuleGetFunctionCount(unsigned int* count, CUmodule mod)`.
-
-mod: CUmodule | PlainInteger | None.
-Returns tuple[CUresult, int], with the outputs count.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuModuleGetFunctionCount "body_cuModuleGetFunctionCount"(object mod):
     cdef unsigned int c_count = 0
     cdef cy.CUmodule c_mod = <cy.CUmodule>to_handle(mod, &T_CUmodule, "mod")
     cdef cy.CUresult status
@@ -1869,17 +1311,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, c_count
 
 
-def cuModuleEnumerateFunctions(numFunctions, mod):
-    """cuModuleEnumerateFunctions(numFunctions, mod)
---
-
-Call `CUresult cuModuleEnumerateFunctions(CUfunction* functions, unsigned int numFunctions, CUmodule mod)`.
-
-numFunctions: Integer.
-mod: CUmodule | PlainInteger | None.
-Returns tuple[CUresult, list[CUfunction]], with the outputs functions.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuModuleEnumerateFunctions "body_cuModuleEnumerateFunctions"(object numFunctions, object mod):
     cdef cy.CUfunction* c_functions = NULL
     cdef size_t count_of_c_functions = 0
     cdef unsigned int c_numFunctions = to_uint32(numFunctions, "numFunctions")
@@ -1902,17 +1334,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuModuleGetGlobal(hmod, name):
-    """cuModuleGetGlobal(hmod, name)
---
-
-Call `CUresult cuModuleGetGlobal(CUdeviceptr* dptr, size_t* bytes, CUmodule hmod, const char* name)`.
-
-hmod: CUmodule | PlainInteger | None.
-name: String.
-Returns tuple[CUresult, CUdeviceptr, int], with the outputs dptr, numbytes.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuModuleGetGlobal "body_cuModuleGetGlobal"(object hmod, object name):
     cdef cy.CUdeviceptr c_dptr = 0
     cdef size_t c_bytes = 0
     cdef cy.CUmodule c_hmod = <cy.CUmodule>to_handle(hmod, &T_CUmodule, "hmod")
@@ -1933,18 +1355,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuLinkCreate(numOptions, options, optionValues):
-    """cuLinkCreate(numOptions, options, optionValues)
---
-
-Call `CUresult cuLinkCreate(unsigned int numOptions, CUjit_option* options, void** optionValues, CUlinkState* stateOut)`.
-
-numOptions: Integer.
-options: Sequence[CUjit_option | int] | None. At least `numOptions` items.
-optionValues: Sequence[Any] | None. Its type depends on `options`.
-Returns tuple[CUresult, CUlinkState], with the outputs stateOut.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuLinkCreate "body_cuLinkCreate"(object numOptions, object options, object optionValues):
     cdef unsigned int c_numOptions = to_uint32(numOptions, "numOptions")
     cdef cy.CUjit_option* c_options
     cdef void** c_optionValues
@@ -1967,23 +1378,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuLinkAddData(state, typename, data, size, name, numOptions, options, optionValues):
-    """cuLinkAddData(state, typename, data, size, name, numOptions, options, optionValues)
---
-
-Call `CUresult cuLinkAddData(CUlinkState state, CUjitInputType type, void* data, size_t size, const char* name, unsigned int numOptions, CUjit_option* options, void** optionValues)`.
-
-state: CUlinkState | PlainInteger | None.
-typename: CUjitInputType | int.
-data: Memory. A buffer must hold `size` bytes.
-size: Integer.
-name: String | None.
-numOptions: Integer.
-options: Sequence[CUjit_option | int] | None. At least `numOptions` items.
-optionValues: Sequence[Any] | None. Its type depends on `options`.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuLinkAddData "body_cuLinkAddData"(object state, object typename, object data, object size, object name, object numOptions, object options, object optionValues):
     cdef cy.CUlinkState c_state = <cy.CUlinkState>to_handle(state, &T_CUlinkState, "state")
     cdef cy.CUjitInputType c_type = <cy.CUjitInputType>to_enum(typename, &T_CUjitInputType, "typename")
     cdef void* c_data
@@ -2011,21 +1406,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuLinkAddFile(state, typename, path, numOptions, options, optionValues):
-    """cuLinkAddFile(state, typename, path, numOptions, options, optionValues)
---
-
-Call `CUresult cuLinkAddFile(CUlinkState state, CUjitInputType type, const char* path, unsigned int numOptions, CUjit_option* options, void** optionValues)`.
-
-state: CUlinkState | PlainInteger | None.
-typename: CUjitInputType | int.
-path: String.
-numOptions: Integer.
-options: Sequence[CUjit_option | int] | None. At least `numOptions` items.
-optionValues: Sequence[Any] | None. Its type depends on `options`.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuLinkAddFile "body_cuLinkAddFile"(object state, object typename, object path, object numOptions, object options, object optionValues):
     cdef cy.CUlinkState c_state = <cy.CUlinkState>to_handle(state, &T_CUlinkState, "state")
     cdef cy.CUjitInputType c_type = <cy.CUjitInputType>to_enum(typename, &T_CUjitInputType, "typename")
     cdef const char* c_path
@@ -2050,16 +1431,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuLinkComplete(state):
-    """cuLinkComplete(state)
---
-
-Call `CUresult cuLinkComplete(CUlinkState state, void** cubinOut, size_t* sizeOut)`.
-
-state: CUlinkState | PlainInteger | None.
-Returns tuple[CUresult, int, int], with the outputs cubinOut, sizeOut.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuLinkComplete "body_cuLinkComplete"(object state):
     cdef cy.CUlinkState c_state = <cy.CUlinkState>to_handle(state, &T_CUlinkState, "state")
     cdef void* c_cubinOut = NULL
     cdef size_t c_sizeOut = 0
@@ -2073,16 +1445,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, <size_t>c_cubinOut, c_sizeOut
 
 
-def cuLinkDestroy(state):
-    """cuLinkDestroy(state)
---
-
-Call `CUresult cuLinkDestroy(CUlinkState state)`.
-
-state: CUlinkState | PlainInteger | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuLinkDestroy "body_cuLinkDestroy"(object state):
     cdef cy.CUlinkState c_state = <cy.CUlinkState>to_handle(state, &T_CUlinkState, "state")
     cdef cy.CUresult status
     _held = take_from_handle(<uint64_t>c_state)
@@ -2095,17 +1458,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuModuleGetTexRef(hmod, name):
-    """cuModuleGetTexRef(hmod, name)
---
-
-Call `CUresult cuModuleGetTexRef(CUtexref* pTexRef, CUmodule hmod, const char* name)`.
-
-hmod: CUmodule | PlainInteger | None.
-name: String.
-Returns tuple[CUresult, CUtexref], with the outputs pTexRef.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuModuleGetTexRef "body_cuModuleGetTexRef"(object hmod, object name):
     cdef cy.CUtexref c_pTexRef = NULL
     cdef cy.CUmodule c_hmod = <cy.CUmodule>to_handle(hmod, &T_CUmodule, "hmod")
     cdef const char* c_name
@@ -2125,17 +1478,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuModuleGetSurfRef(hmod, name):
-    """cuModuleGetSurfRef(hmod, name)
---
-
-Call `CUresult cuModuleGetSurfRef(CUsurfref* pSurfRef, CUmodule hmod, const char* name)`.
-
-hmod: CUmodule | PlainInteger | None.
-name: String.
-Returns tuple[CUresult, CUsurfref], with the outputs pSurfRef.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuModuleGetSurfRef "body_cuModuleGetSurfRef"(object hmod, object name):
     cdef cy.CUsurfref c_pSurfRef = NULL
     cdef cy.CUmodule c_hmod = <cy.CUmodule>to_handle(hmod, &T_CUmodule, "hmod")
     cdef const char* c_name
@@ -2155,22 +1498,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuLibraryLoadData(code, jitOptions, jitOptionsValues, numJitOptions, libraryOptions, libraryOptionValues, numLibraryOptions):
-    """cuLibraryLoadData(code, jitOptions, jitOptionsValues, numJitOptions, libraryOptions, libraryOptionValues, numLibraryOptions)
---
-
-Call `CUresult cuLibraryLoadData(CUlibrary* library, const void* code, CUjit_option* jitOptions, void** jitOptionsValues, unsigned int numJitOptions, CUlibraryOption* libraryOptions, void** libraryOptionValues, unsigned int numLibraryOptions)`.
-
-code: Memory.
-jitOptions: Sequence[CUjit_option | int] | None. At least `numJitOptions` items.
-jitOptionsValues: Sequence[Any] | None. Its type depends on `jitOptions`.
-numJitOptions: Integer.
-libraryOptions: Sequence[CUlibraryOption | int] | None. At least `numLibraryOptions` items.
-libraryOptionValues: Sequence[Any] | None. Its type depends on `libraryOptions`.
-numLibraryOptions: Integer.
-Returns tuple[CUresult, CUlibrary], with the outputs library.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuLibraryLoadData "body_cuLibraryLoadData"(object code, object jitOptions, object jitOptionsValues, object numJitOptions, object libraryOptions, object libraryOptionValues, object numLibraryOptions):
     cdef cy.CUlibrary c_library = NULL
     cdef const void* c_code
     cdef cy.CUjit_option* c_jitOptions
@@ -2200,22 +1528,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuLibraryLoadFromFile(fileName, jitOptions, jitOptionsValues, numJitOptions, libraryOptions, libraryOptionValues, numLibraryOptions):
-    """cuLibraryLoadFromFile(fileName, jitOptions, jitOptionsValues, numJitOptions, libraryOptions, libraryOptionValues, numLibraryOptions)
---
-
-Call `CUresult cuLibraryLoadFromFile(CUlibrary* library, const char* fileName, CUjit_option* jitOptions, void** jitOptionsValues, unsigned int numJitOptions, CUlibraryOption* libraryOptions, void** libraryOptionValues, unsigned int numLibraryOptions)`.
-
-fileName: String.
-jitOptions: Sequence[CUjit_option | int] | None. At least `numJitOptions` items.
-jitOptionsValues: Sequence[Any] | None. Its type depends on `jitOptions`.
-numJitOptions: Integer.
-libraryOptions: Sequence[CUlibraryOption | int] | None. At least `numLibraryOptions` items.
-libraryOptionValues: Sequence[Any] | None. Its type depends on `libraryOptions`.
-numLibraryOptions: Integer.
-Returns tuple[CUresult, CUlibrary], with the outputs library.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuLibraryLoadFromFile "body_cuLibraryLoadFromFile"(object fileName, object jitOptions, object jitOptionsValues, object numJitOptions, object libraryOptions, object libraryOptionValues, object numLibraryOptions):
     cdef cy.CUlibrary c_library = NULL
     cdef const char* c_fileName
     cdef cy.CUjit_option* c_jitOptions
@@ -2244,16 +1557,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuLibraryUnload(library):
-    """cuLibraryUnload(library)
---
-
-Call `CUresult cuLibraryUnload(CUlibrary library)`.
-
-library: CUlibrary | PlainInteger | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuLibraryUnload "body_cuLibraryUnload"(object library):
     cdef cy.CUlibrary c_library = <cy.CUlibrary>to_handle(library, &T_CUlibrary, "library")
     cdef cy.CUresult status
     _held = take_from_handle(<uint64_t>c_library)
@@ -2266,17 +1570,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuLibraryGetKernel(library, name):
-    """cuLibraryGetKernel(library, name)
---
-
-Call `CUresult cuLibraryGetKernel(CUkernel* pKernel, CUlibrary library, const char* name)`.
-
-library: CUlibrary | PlainInteger | None.
-name: String.
-Returns tuple[CUresult, CUkernel], with the outputs pKernel.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuLibraryGetKernel "body_cuLibraryGetKernel"(object library, object name):
     cdef cy.CUkernel c_pKernel = NULL
     cdef cy.CUlibrary c_library = <cy.CUlibrary>to_handle(library, &T_CUlibrary, "library")
     cdef const char* c_name
@@ -2296,16 +1590,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuLibraryGetKernelCount(lib):
-    """cuLibraryGetKernelCount(lib)
---
-
-Call `CUresult cuLibraryGetKernelCount(unsigned int* count, CUlibrary lib)`.
-
-lib: CUlibrary | PlainInteger | None.
-Returns tuple[CUresult, int], with the outputs count.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuLibraryGetKernelCount "body_cuLibraryGetKernelCount"(object lib):
     cdef unsigned int c_count = 0
     cdef cy.CUlibrary c_lib = <cy.CUlibrary>to_handle(lib, &T_CUlibrary, "lib")
     cdef cy.CUresult status
@@ -2318,17 +1603,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, c_count
 
 
-def cuLibraryEnumerateKernels(numKernels, lib):
-    """cuLibraryEnumerateKernels(numKernels, lib)
---
-
-Call `CUresult cuLibraryEnumerateKernels(CUkernel* kernels, unsigned int numKernels, CUlibrary lib)`.
-
-numKernels: Integer.
-lib: CUlibrary | PlainInteger | None.
-Returns tuple[CUresult, list[CUkernel]], with the outputs kernels.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuLibraryEnumerateKernels "body_cuLibraryEnumerateKernels"(object numKernels, object lib):
     cdef cy.CUkernel* c_kernels = NULL
     cdef size_t count_of_c_kernels = 0
     cdef unsigned int c_numKernels = to_uint32(numKernels, "numKernels")
@@ -2351,16 +1626,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuLibraryGetModule(library):
-    """cuLibraryGetModule(library)
---
-
-Call `CUresult cuLibraryGetModule(CUmodule* pMod, CUlibrary library)`.
-
-library: CUlibrary | PlainInteger | None.
-Returns tuple[CUresult, CUmodule], with the outputs pMod.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuLibraryGetModule "body_cuLibraryGetModule"(object library):
     cdef cy.CUmodule c_pMod = NULL
     cdef cy.CUlibrary c_library = <cy.CUlibrary>to_handle(library, &T_CUlibrary, "library")
     cdef cy.CUresult status
@@ -2373,16 +1639,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, from_c(&T_CUmodule, &c_pMod)
 
 
-def cuKernelGetFunction(kernel):
-    """cuKernelGetFunction(kernel)
---
-
-Call `CUresult cuKernelGetFunction(CUfunction* pFunc, CUkernel kernel)`.
-
-kernel: CUfunction | CUkernel | PlainInteger | None.
-Returns tuple[CUresult, CUfunction], with the outputs pFunc.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuKernelGetFunction "body_cuKernelGetFunction"(object kernel):
     cdef cy.CUfunction c_pFunc = NULL
     cdef cy.CUkernel c_kernel = <cy.CUkernel>to_handle(kernel, &T_CUkernel, "kernel")
     cdef cy.CUresult status
@@ -2395,16 +1652,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, from_c(&T_CUfunction, &c_pFunc)
 
 
-def cuKernelGetLibrary(kernel):
-    """cuKernelGetLibrary(kernel)
---
-
-Call `CUresult cuKernelGetLibrary(CUlibrary* pLib, CUkernel kernel)`.
-
-kernel: CUfunction | CUkernel | PlainInteger | None.
-Returns tuple[CUresult, CUlibrary], with the outputs pLib.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuKernelGetLibrary "body_cuKernelGetLibrary"(object kernel):
     cdef cy.CUlibrary c_pLib = NULL
     cdef cy.CUkernel c_kernel = <cy.CUkernel>to_handle(kernel, &T_CUkernel, "kernel")
     cdef cy.CUresult status
@@ -2417,17 +1665,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, from_c(&T_CUlibrary, &c_pLib)
 
 
-def cuLibraryGetGlobal(library, name):
-    """cuLibraryGetGlobal(library, name)
---
-
-Call `CUresult cuLibraryGetGlobal(CUdeviceptr* dptr, size_t* bytes, CUlibrary library, const char* name)`.
-
-library: CUlibrary | PlainInteger | None.
-name: String.
-Returns tuple[CUresult, CUdeviceptr, int], with the outputs dptr, numbytes.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuLibraryGetGlobal "body_cuLibraryGetGlobal"(object library, object name):
     cdef cy.CUdeviceptr c_dptr = 0
     cdef size_t c_bytes = 0
     cdef cy.CUlibrary c_library = <cy.CUlibrary>to_handle(library, &T_CUlibrary, "library")
@@ -2448,17 +1686,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuLibraryGetManaged(library, name):
-    """cuLibraryGetManaged(library, name)
---
-
-Call `CUresult cuLibraryGetManaged(CUdeviceptr* dptr, size_t* bytes, CUlibrary library, const char* name)`.
-
-library: CUlibrary | PlainInteger | None.
-name: String.
-Returns tuple[CUresult, CUdeviceptr, int], with the outputs dptr, numbytes.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuLibraryGetManaged "body_cuLibraryGetManaged"(object library, object name):
     cdef cy.CUdeviceptr c_dptr = 0
     cdef size_t c_bytes = 0
     cdef cy.CUlibrary c_library = <cy.CUlibrary>to_handle(library, &T_CUlibrary, "library")
@@ -2479,17 +1707,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuLibraryGetUnifiedFunction(library, symbol):
-    """cuLibraryGetUnifiedFunction(library, symbol)
---
-
-Call `CUresult cuLibraryGetUnifiedFunction(void** fptr, CUlibrary library, const char* symbol)`.
-
-library: CUlibrary | PlainInteger | None.
-symbol: String.
-Returns tuple[CUresult, int], with the outputs fptr.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuLibraryGetUnifiedFunction "body_cuLibraryGetUnifiedFunction"(object library, object symbol):
     cdef void* c_fptr = NULL
     cdef cy.CUlibrary c_library = <cy.CUlibrary>to_handle(library, &T_CUlibrary, "library")
     cdef const char* c_symbol
@@ -2509,18 +1727,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuKernelGetAttribute(attrib, kernel, dev):
-    """cuKernelGetAttribute(attrib, kernel, dev)
---
-
-Call `CUresult cuKernelGetAttribute(int* pi, CUfunction_attribute attrib, CUkernel kernel, CUdevice dev)`.
-
-attrib: CUfunction_attribute | int.
-kernel: CUfunction | CUkernel | PlainInteger | None.
-dev: CUdevice | PlainInteger | None.
-Returns tuple[CUresult, int], with the outputs pi.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuKernelGetAttribute "body_cuKernelGetAttribute"(object attrib, object kernel, object dev):
     cdef int c_pi = 0
     cdef cy.CUfunction_attribute c_attrib = <cy.CUfunction_attribute>to_enum(attrib, &T_CUfunction_attribute, "attrib")
     cdef cy.CUkernel c_kernel = <cy.CUkernel>to_handle(kernel, &T_CUkernel, "kernel")
@@ -2535,19 +1742,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, c_pi
 
 
-def cuKernelSetAttribute(attrib, val, kernel, dev):
-    """cuKernelSetAttribute(attrib, val, kernel, dev)
---
-
-Call `CUresult cuKernelSetAttribute(CUfunction_attribute attrib, int val, CUkernel kernel, CUdevice dev)`.
-
-attrib: CUfunction_attribute | int.
-val: Integer.
-kernel: CUfunction | CUkernel | PlainInteger | None.
-dev: CUdevice | PlainInteger | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuKernelSetAttribute "body_cuKernelSetAttribute"(object attrib, object val, object kernel, object dev):
     cdef cy.CUfunction_attribute c_attrib = <cy.CUfunction_attribute>to_enum(attrib, &T_CUfunction_attribute, "attrib")
     cdef int c_val = to_int32(val, "val")
     cdef cy.CUkernel c_kernel = <cy.CUkernel>to_handle(kernel, &T_CUkernel, "kernel")
@@ -2562,18 +1757,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuKernelSetCacheConfig(kernel, config, dev):
-    """cuKernelSetCacheConfig(kernel, config, dev)
---
-
-Call `CUresult cuKernelSetCacheConfig(CUkernel kernel, CUfunc_cache config, CUdevice dev)`.
-
-kernel: CUfunction | CUkernel | PlainInteger | None.
-config: CUfunc_cache | int.
-dev: CUdevice | PlainInteger | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuKernelSetCacheConfig "body_cuKernelSetCacheConfig"(object kernel, object config, object dev):
     cdef cy.CUkernel c_kernel = <cy.CUkernel>to_handle(kernel, &T_CUkernel, "kernel")
     cdef cy.CUfunc_cache c_config = <cy.CUfunc_cache>to_enum(config, &T_CUfunc_cache, "config")
     cdef cy.CUdevice c_dev = <cy.CUdevice>to_handle(dev, &T_CUdevice, "dev")
@@ -2587,16 +1771,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuKernelGetName(hfunc):
-    """cuKernelGetName(hfunc)
---
-
-Call `CUresult cuKernelGetName(const char** name, CUkernel hfunc)`.
-
-hfunc: CUfunction | CUkernel | PlainInteger | None.
-Returns tuple[CUresult, bytes], with the outputs name.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuKernelGetName "body_cuKernelGetName"(object hfunc):
     cdef const char* c_name = NULL
     cdef cy.CUkernel c_hfunc = <cy.CUkernel>to_handle(hfunc, &T_CUkernel, "hfunc")
     cdef cy.CUresult status
@@ -2609,17 +1784,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, from_c(&T_string, &c_name)
 
 
-def cuKernelGetParamInfo(kernel, paramIndex):
-    """cuKernelGetParamInfo(kernel, paramIndex)
---
-
-Call `CUresult cuKernelGetParamInfo(CUkernel kernel, size_t paramIndex, size_t* paramOffset, size_t* paramSize)`.
-
-kernel: CUfunction | CUkernel | PlainInteger | None.
-paramIndex: Integer.
-Returns tuple[CUresult, int, int], with the outputs paramOffset, paramSize.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuKernelGetParamInfo "body_cuKernelGetParamInfo"(object kernel, object paramIndex):
     cdef cy.CUkernel c_kernel = <cy.CUkernel>to_handle(kernel, &T_CUkernel, "kernel")
     cdef size_t c_paramIndex = to_uint64(paramIndex, "paramIndex")
     cdef size_t c_paramOffset = 0
@@ -2634,15 +1799,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, c_paramOffset, c_paramSize
 
 
-def cuMemGetInfo():
-    """cuMemGetInfo()
---
-
-Call `CUresult cuMemGetInfo(size_t* free, size_t* total)`.
-
-Returns tuple[CUresult, int, int], with the outputs free, total.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuMemGetInfo "body_cuMemGetInfo"():
     cdef size_t c_free = 0
     cdef size_t c_total = 0
     cdef cy.CUresult status
@@ -2655,16 +1812,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, c_free, c_total
 
 
-def cuMemAlloc(bytesize):
-    """cuMemAlloc(bytesize)
---
-
-Call `CUresult cuMemAlloc(CUdeviceptr* dptr, size_t bytesize)`.
-
-bytesize: Integer.
-Returns tuple[CUresult, CUdeviceptr], with the outputs dptr.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuMemAlloc "body_cuMemAlloc"(object bytesize):
     cdef cy.CUdeviceptr c_dptr = 0
     cdef size_t c_bytesize = to_uint64(bytesize, "bytesize")
     cdef cy.CUresult status
@@ -2677,18 +1825,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, from_c(&T_CUdeviceptr, &c_dptr)
 
 
-def cuMemAllocPitch(WidthInBytes, Height, ElementSizeBytes):
-    """cuMemAllocPitch(WidthInBytes, Height, ElementSizeBytes)
---
-
-Call `CUresult cuMemAllocPitch(CUdeviceptr* dptr, size_t* pPitch, size_t WidthInBytes, size_t Height, unsigned int ElementSizeBytes)`.
-
-WidthInBytes: Integer.
-Height: Integer.
-ElementSizeBytes: Integer.
-Returns tuple[CUresult, CUdeviceptr, int], with the outputs dptr, pPitch.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuMemAllocPitch "body_cuMemAllocPitch"(object WidthInBytes, object Height, object ElementSizeBytes):
     cdef cy.CUdeviceptr c_dptr = 0
     cdef size_t c_pPitch = 0
     cdef size_t c_WidthInBytes = to_uint64(WidthInBytes, "WidthInBytes")
@@ -2704,16 +1841,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, from_c(&T_CUdeviceptr, &c_dptr), c_pPitch
 
 
-def cuMemFree(dptr):
-    """cuMemFree(dptr)
---
-
-Call `CUresult cuMemFree(CUdeviceptr dptr)`.
-
-dptr: CUdeviceptr | PlainInteger | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuMemFree "body_cuMemFree"(object dptr):
     cdef cy.CUdeviceptr c_dptr = <cy.CUdeviceptr>to_handle(dptr, &T_CUdeviceptr, "dptr")
     cdef cy.CUresult status
     if table._cuMemFree_v2 == NULL:
@@ -2725,16 +1853,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuMemGetAddressRange(dptr):
-    """cuMemGetAddressRange(dptr)
---
-
-Call `CUresult cuMemGetAddressRange(CUdeviceptr* pbase, size_t* psize, CUdeviceptr dptr)`.
-
-dptr: CUdeviceptr | PlainInteger | None.
-Returns tuple[CUresult, CUdeviceptr, int], with the outputs pbase, psize.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuMemGetAddressRange "body_cuMemGetAddressRange"(object dptr):
     cdef cy.CUdeviceptr c_pbase = 0
     cdef size_t c_psize = 0
     cdef cy.CUdeviceptr c_dptr = <cy.CUdeviceptr>to_handle(dptr, &T_CUdeviceptr, "dptr")
@@ -2748,16 +1867,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, from_c(&T_CUdeviceptr, &c_pbase), c_psize
 
 
-def cuMemAllocHost(bytesize):
-    """cuMemAllocHost(bytesize)
---
-
-Call `CUresult cuMemAllocHost(void** pp, size_t bytesize)`.
-
-bytesize: Integer.
-Returns tuple[CUresult, int], with the outputs pp.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuMemAllocHost "body_cuMemAllocHost"(object bytesize):
     cdef void* c_pp = NULL
     cdef size_t c_bytesize = to_uint64(bytesize, "bytesize")
     cdef cy.CUresult status
@@ -2770,16 +1880,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, <size_t>c_pp
 
 
-def cuMemFreeHost(p):
-    """cuMemFreeHost(p)
---
-
-Call `CUresult cuMemFreeHost(void* p)`.
-
-p: Memory.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuMemFreeHost "body_cuMemFreeHost"(object p):
     cdef void* c_p
     cdef cy.CUresult status
     cdef Scratch scratch
@@ -2797,17 +1898,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuMemHostAlloc(bytesize, Flags):
-    """cuMemHostAlloc(bytesize, Flags)
---
-
-Call `CUresult cuMemHostAlloc(void** pp, size_t bytesize, unsigned int Flags)`.
-
-bytesize: Integer.
-Flags: Integer.
-Returns tuple[CUresult, int], with the outputs pp.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuMemHostAlloc "body_cuMemHostAlloc"(object bytesize, object Flags):
     cdef void* c_pp = NULL
     cdef size_t c_bytesize = to_uint64(bytesize, "bytesize")
     cdef unsigned int c_Flags = to_uint32(Flags, "Flags")
@@ -2821,17 +1912,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, <size_t>c_pp
 
 
-def cuMemHostGetDevicePointer(p, Flags):
-    """cuMemHostGetDevicePointer(p, Flags)
---
-
-Call `CUresult cuMemHostGetDevicePointer(CUdeviceptr* pdptr, void* p, unsigned int Flags)`.
-
-p: Memory.
-Flags: Integer.
-Returns tuple[CUresult, CUdeviceptr], with the outputs pdptr.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuMemHostGetDevicePointer "body_cuMemHostGetDevicePointer"(object p, object Flags):
     cdef cy.CUdeviceptr c_pdptr = 0
     cdef void* c_p
     cdef unsigned int c_Flags = to_uint32(Flags, "Flags")
@@ -2851,16 +1932,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuMemHostGetFlags(p):
-    """cuMemHostGetFlags(p)
---
-
-Call `CUresult cuMemHostGetFlags(unsigned int* pFlags, void* p)`.
-
-p: Memory.
-Returns tuple[CUresult, int], with the outputs pFlags.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuMemHostGetFlags "body_cuMemHostGetFlags"(object p):
     cdef unsigned int c_pFlags = 0
     cdef void* c_p
     cdef cy.CUresult status
@@ -2879,17 +1951,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuMemAllocManaged(bytesize, flags):
-    """cuMemAllocManaged(bytesize, flags)
---
-
-Call `CUresult cuMemAllocManaged(CUdeviceptr* dptr, size_t bytesize, unsigned int flags)`.
-
-bytesize: Integer.
-flags: Integer.
-Returns tuple[CUresult, CUdeviceptr], with the outputs dptr.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuMemAllocManaged "body_cuMemAllocManaged"(object bytesize, object flags):
     cdef cy.CUdeviceptr c_dptr = 0
     cdef size_t c_bytesize = to_uint64(bytesize, "bytesize")
     cdef unsigned int c_flags = to_uint32(flags, "flags")
@@ -2903,18 +1965,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, from_c(&T_CUdeviceptr, &c_dptr)
 
 
-def cuDeviceRegisterAsyncNotification(device, callbackFunc, userData):
-    """cuDeviceRegisterAsyncNotification(device, callbackFunc, userData)
---
-
-Call `CUresult cuDeviceRegisterAsyncNotification(CUdevice device, CUasyncCallback callbackFunc, void* userData, CUasyncCallbackHandle* callback)`.
-
-device: CUdevice | PlainInteger | None.
-callbackFunc: CUasyncCallback | PlainInteger | None.
-userData: Memory.
-Returns tuple[CUresult, CUasyncCallbackHandle], with the outputs callback.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuDeviceRegisterAsyncNotification "body_cuDeviceRegisterAsyncNotification"(object device, object callbackFunc, object userData):
     cdef cy.CUdevice c_device = <cy.CUdevice>to_handle(device, &T_CUdevice, "device")
     cdef cy.CUasyncCallback c_callbackFunc = <cy.CUasyncCallback>to_handle(callbackFunc, &T_CUasyncCallback, "callbackFunc")
     cdef void* c_userData
@@ -2935,17 +1986,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuDeviceUnregisterAsyncNotification(device, callback):
-    """cuDeviceUnregisterAsyncNotification(device, callback)
---
-
-Call `CUresult cuDeviceUnregisterAsyncNotification(CUdevice device, CUasyncCallbackHandle callback)`.
-
-device: CUdevice | PlainInteger | None.
-callback: CUasyncCallbackHandle | PlainInteger | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuDeviceUnregisterAsyncNotification "body_cuDeviceUnregisterAsyncNotification"(object device, object callback):
     cdef cy.CUdevice c_device = <cy.CUdevice>to_handle(device, &T_CUdevice, "device")
     cdef cy.CUasyncCallbackHandle c_callback = <cy.CUasyncCallbackHandle>to_handle(callback, &T_CUasyncCallbackHandle, "callback")
     cdef cy.CUresult status
@@ -2958,16 +1999,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuDeviceGetByPCIBusId(pciBusId):
-    """cuDeviceGetByPCIBusId(pciBusId)
---
-
-Call `CUresult cuDeviceGetByPCIBusId(CUdevice* dev, const char* pciBusId)`.
-
-pciBusId: String.
-Returns tuple[CUresult, CUdevice], with the outputs dev.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuDeviceGetByPCIBusId "body_cuDeviceGetByPCIBusId"(object pciBusId):
     cdef cy.CUdevice c_dev = 0
     cdef const char* c_pciBusId
     cdef cy.CUresult status
@@ -2986,17 +2018,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuDeviceGetPCIBusId(length, dev):
-    """cuDeviceGetPCIBusId(length, dev)
---
-
-Call `CUresult cuDeviceGetPCIBusId(char* pciBusId, int len, CUdevice dev)`.
-
-length: Integer.
-dev: CUdevice | PlainInteger | None.
-Returns tuple[CUresult, bytes], with the outputs pciBusId.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuDeviceGetPCIBusId "body_cuDeviceGetPCIBusId"(object length, object dev):
     cdef char* c_pciBusId
     cdef int c_len = to_count32(length, "length")
     cdef cy.CUdevice c_dev = <cy.CUdevice>to_handle(dev, &T_CUdevice, "dev")
@@ -3017,16 +2039,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuIpcGetEventHandle(event):
-    """cuIpcGetEventHandle(event)
---
-
-Call `CUresult cuIpcGetEventHandle(CUipcEventHandle* pHandle, CUevent event)`.
-
-event: CUevent | PlainInteger | None.
-Returns tuple[CUresult, CUipcEventHandle], with the outputs pHandle.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuIpcGetEventHandle "body_cuIpcGetEventHandle"(object event):
     cdef object made_c_pHandle = new_output(&T_CUipcEventHandle)
     cdef cy.CUipcEventHandle* c_pHandle = <cy.CUipcEventHandle*>box_data(made_c_pHandle)
     cdef cy.CUevent c_event = <cy.CUevent>to_handle(event, &T_CUevent, "event")
@@ -3040,16 +2053,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, made_c_pHandle
 
 
-def cuIpcOpenEventHandle(handle):
-    """cuIpcOpenEventHandle(handle)
---
-
-Call `CUresult cuIpcOpenEventHandle(CUevent* phEvent, CUipcEventHandle handle)`.
-
-handle: CUipcEventHandle.
-Returns tuple[CUresult, CUevent], with the outputs phEvent.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuIpcOpenEventHandle "body_cuIpcOpenEventHandle"(object handle):
     cdef cy.CUevent c_phEvent = NULL
     cdef cy.CUipcEventHandle c_handle = (<cy.CUipcEventHandle*>to_struct(handle, &T_CUipcEventHandle, 0, "handle"))[0]
     cdef cy.CUresult status
@@ -3062,16 +2066,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, from_c(&T_CUevent, &c_phEvent)
 
 
-def cuIpcGetMemHandle(dptr):
-    """cuIpcGetMemHandle(dptr)
---
-
-Call `CUresult cuIpcGetMemHandle(CUipcMemHandle* pHandle, CUdeviceptr dptr)`.
-
-dptr: CUdeviceptr | PlainInteger | None.
-Returns tuple[CUresult, CUipcMemHandle], with the outputs pHandle.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuIpcGetMemHandle "body_cuIpcGetMemHandle"(object dptr):
     cdef object made_c_pHandle = new_output(&T_CUipcMemHandle)
     cdef cy.CUipcMemHandle* c_pHandle = <cy.CUipcMemHandle*>box_data(made_c_pHandle)
     cdef cy.CUdeviceptr c_dptr = <cy.CUdeviceptr>to_handle(dptr, &T_CUdeviceptr, "dptr")
@@ -3085,17 +2080,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, made_c_pHandle
 
 
-def cuIpcOpenMemHandle(handle, Flags):
-    """cuIpcOpenMemHandle(handle, Flags)
---
-
-Call `CUresult cuIpcOpenMemHandle(CUdeviceptr* pdptr, CUipcMemHandle handle, unsigned int Flags)`.
-
-handle: CUipcMemHandle.
-Flags: Integer.
-Returns tuple[CUresult, CUdeviceptr], with the outputs pdptr.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuIpcOpenMemHandle "body_cuIpcOpenMemHandle"(object handle, object Flags):
     cdef cy.CUdeviceptr c_pdptr = 0
     cdef cy.CUipcMemHandle c_handle = (<cy.CUipcMemHandle*>to_struct(handle, &T_CUipcMemHandle, 0, "handle"))[0]
     cdef unsigned int c_Flags = to_uint32(Flags, "Flags")
@@ -3109,16 +2094,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, from_c(&T_CUdeviceptr, &c_pdptr)
 
 
-def cuIpcCloseMemHandle(dptr):
-    """cuIpcCloseMemHandle(dptr)
---
-
-Call `CUresult cuIpcCloseMemHandle(CUdeviceptr dptr)`.
-
-dptr: CUdeviceptr | PlainInteger | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuIpcCloseMemHandle "body_cuIpcCloseMemHandle"(object dptr):
     cdef cy.CUdeviceptr c_dptr = <cy.CUdeviceptr>to_handle(dptr, &T_CUdeviceptr, "dptr")
     cdef cy.CUresult status
     if table._cuIpcCloseMemHandle == NULL:
@@ -3130,18 +2106,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuMemHostRegister(p, bytesize, Flags):
-    """cuMemHostRegister(p, bytesize, Flags)
---
-
-Call `CUresult cuMemHostRegister(void* p, size_t bytesize, unsigned int Flags)`.
-
-p: Memory. A buffer must hold `bytesize` bytes.
-bytesize: Integer.
-Flags: Integer.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuMemHostRegister "body_cuMemHostRegister"(object p, object bytesize, object Flags):
     cdef void* c_p
     cdef size_t c_bytesize = to_uint64(bytesize, "bytesize")
     cdef unsigned int c_Flags = to_uint32(Flags, "Flags")
@@ -3161,16 +2126,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuMemHostUnregister(p):
-    """cuMemHostUnregister(p)
---
-
-Call `CUresult cuMemHostUnregister(void* p)`.
-
-p: Memory.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuMemHostUnregister "body_cuMemHostUnregister"(object p):
     cdef void* c_p
     cdef cy.CUresult status
     cdef Scratch scratch
@@ -3188,18 +2144,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuMemcpy(dst, src, ByteCount):
-    """cuMemcpy(dst, src, ByteCount)
---
-
-Call `CUresult cuMemcpy(CUdeviceptr dst, CUdeviceptr src, size_t ByteCount)`.
-
-dst: CUdeviceptr | PlainInteger | None.
-src: CUdeviceptr | PlainInteger | None.
-ByteCount: Integer.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuMemcpy "body_cuMemcpy"(object dst, object src, object ByteCount):
     cdef cy.CUdeviceptr c_dst = <cy.CUdeviceptr>to_handle(dst, &T_CUdeviceptr, "dst")
     cdef cy.CUdeviceptr c_src = <cy.CUdeviceptr>to_handle(src, &T_CUdeviceptr, "src")
     cdef size_t c_ByteCount = to_uint64(ByteCount, "ByteCount")
@@ -3213,20 +2158,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuMemcpyPeer(dstDevice, dstContext, srcDevice, srcContext, ByteCount):
-    """cuMemcpyPeer(dstDevice, dstContext, srcDevice, srcContext, ByteCount)
---
-
-Call `CUresult cuMemcpyPeer(CUdeviceptr dstDevice, CUcontext dstContext, CUdeviceptr srcDevice, CUcontext srcContext, size_t ByteCount)`.
-
-dstDevice: CUdeviceptr | PlainInteger | None.
-dstContext: CUcontext | CUgreenCtx | PlainInteger | None.
-srcDevice: CUdeviceptr | PlainInteger | None.
-srcContext: CUcontext | CUgreenCtx | PlainInteger | None.
-ByteCount: Integer.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuMemcpyPeer "body_cuMemcpyPeer"(object dstDevice, object dstContext, object srcDevice, object srcContext, object ByteCount):
     cdef cy.CUdeviceptr c_dstDevice = <cy.CUdeviceptr>to_handle(dstDevice, &T_CUdeviceptr, "dstDevice")
     cdef cy.CUcontext c_dstContext = <cy.CUcontext>to_handle(dstContext, &T_CUcontext, "dstContext")
     cdef cy.CUdeviceptr c_srcDevice = <cy.CUdeviceptr>to_handle(srcDevice, &T_CUdeviceptr, "srcDevice")
@@ -3242,18 +2174,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuMemcpyHtoD(dstDevice, srcHost, ByteCount):
-    """cuMemcpyHtoD(dstDevice, srcHost, ByteCount)
---
-
-Call `CUresult cuMemcpyHtoD(CUdeviceptr dstDevice, const void* srcHost, size_t ByteCount)`.
-
-dstDevice: CUdeviceptr | PlainInteger | None.
-srcHost: Memory. A buffer must hold `ByteCount` bytes.
-ByteCount: Integer.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuMemcpyHtoD "body_cuMemcpyHtoD"(object dstDevice, object srcHost, object ByteCount):
     cdef cy.CUdeviceptr c_dstDevice = <cy.CUdeviceptr>to_handle(dstDevice, &T_CUdeviceptr, "dstDevice")
     cdef const void* c_srcHost
     cdef size_t c_ByteCount = to_uint64(ByteCount, "ByteCount")
@@ -3273,18 +2194,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuMemcpyDtoH(dstHost, srcDevice, ByteCount):
-    """cuMemcpyDtoH(dstHost, srcDevice, ByteCount)
---
-
-Call `CUresult cuMemcpyDtoH(void* dstHost, CUdeviceptr srcDevice, size_t ByteCount)`.
-
-dstHost: Memory. Written to. A buffer must hold `ByteCount` bytes.
-srcDevice: CUdeviceptr | PlainInteger | None.
-ByteCount: Integer.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuMemcpyDtoH "body_cuMemcpyDtoH"(object dstHost, object srcDevice, object ByteCount):
     cdef void* c_dstHost
     cdef cy.CUdeviceptr c_srcDevice = <cy.CUdeviceptr>to_handle(srcDevice, &T_CUdeviceptr, "srcDevice")
     cdef size_t c_ByteCount = to_uint64(ByteCount, "ByteCount")
@@ -3304,18 +2214,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuMemcpyDtoD(dstDevice, srcDevice, ByteCount):
-    """cuMemcpyDtoD(dstDevice, srcDevice, ByteCount)
---
-
-Call `CUresult cuMemcpyDtoD(CUdeviceptr dstDevice, CUdeviceptr srcDevice, size_t ByteCount)`.
-
-dstDevice: CUdeviceptr | PlainInteger | None.
-srcDevice: CUdeviceptr | PlainInteger | None.
-ByteCount: Integer.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuMemcpyDtoD "body_cuMemcpyDtoD"(object dstDevice, object srcDevice, object ByteCount):
     cdef cy.CUdeviceptr c_dstDevice = <cy.CUdeviceptr>to_handle(dstDevice, &T_CUdeviceptr, "dstDevice")
     cdef cy.CUdeviceptr c_srcDevice = <cy.CUdeviceptr>to_handle(srcDevice, &T_CUdeviceptr, "srcDevice")
     cdef size_t c_ByteCount = to_uint64(ByteCount, "ByteCount")
@@ -3329,19 +2228,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuMemcpyDtoA(dstArray, dstOffset, srcDevice, ByteCount):
-    """cuMemcpyDtoA(dstArray, dstOffset, srcDevice, ByteCount)
---
-
-Call `CUresult cuMemcpyDtoA(CUarray dstArray, size_t dstOffset, CUdeviceptr srcDevice, size_t ByteCount)`.
-
-dstArray: CUarray | PlainInteger | None.
-dstOffset: Integer.
-srcDevice: CUdeviceptr | PlainInteger | None.
-ByteCount: Integer.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuMemcpyDtoA "body_cuMemcpyDtoA"(object dstArray, object dstOffset, object srcDevice, object ByteCount):
     cdef cy.CUarray c_dstArray = <cy.CUarray>to_handle(dstArray, &T_CUarray, "dstArray")
     cdef size_t c_dstOffset = to_uint64(dstOffset, "dstOffset")
     cdef cy.CUdeviceptr c_srcDevice = <cy.CUdeviceptr>to_handle(srcDevice, &T_CUdeviceptr, "srcDevice")
@@ -3356,19 +2243,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuMemcpyAtoD(dstDevice, srcArray, srcOffset, ByteCount):
-    """cuMemcpyAtoD(dstDevice, srcArray, srcOffset, ByteCount)
---
-
-Call `CUresult cuMemcpyAtoD(CUdeviceptr dstDevice, CUarray srcArray, size_t srcOffset, size_t ByteCount)`.
-
-dstDevice: CUdeviceptr | PlainInteger | None.
-srcArray: CUarray | PlainInteger | None.
-srcOffset: Integer.
-ByteCount: Integer.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuMemcpyAtoD "body_cuMemcpyAtoD"(object dstDevice, object srcArray, object srcOffset, object ByteCount):
     cdef cy.CUdeviceptr c_dstDevice = <cy.CUdeviceptr>to_handle(dstDevice, &T_CUdeviceptr, "dstDevice")
     cdef cy.CUarray c_srcArray = <cy.CUarray>to_handle(srcArray, &T_CUarray, "srcArray")
     cdef size_t c_srcOffset = to_uint64(srcOffset, "srcOffset")
@@ -3383,19 +2258,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuMemcpyHtoA(dstArray, dstOffset, srcHost, ByteCount):
-    """cuMemcpyHtoA(dstArray, dstOffset, srcHost, ByteCount)
---
-
-Call `CUresult cuMemcpyHtoA(CUarray dstArray, size_t dstOffset, const void* srcHost, size_t ByteCount)`.
-
-dstArray: CUarray | PlainInteger | None.
-dstOffset: Integer.
-srcHost: Memory. A buffer must hold `ByteCount` bytes.
-ByteCount: Integer.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuMemcpyHtoA "body_cuMemcpyHtoA"(object dstArray, object dstOffset, object srcHost, object ByteCount):
     cdef cy.CUarray c_dstArray = <cy.CUarray>to_handle(dstArray, &T_CUarray, "dstArray")
     cdef size_t c_dstOffset = to_uint64(dstOffset, "dstOffset")
     cdef const void* c_srcHost
@@ -3416,19 +2279,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuMemcpyAtoH(dstHost, srcArray, srcOffset, ByteCount):
-    """cuMemcpyAtoH(dstHost, srcArray, srcOffset, ByteCount)
---
-
-Call `CUresult cuMemcpyAtoH(void* dstHost, CUarray srcArray, size_t srcOffset, size_t ByteCount)`.
-
-dstHost: Memory. Written to. A buffer must hold `ByteCount` bytes.
-srcArray: CUarray | PlainInteger | None.
-srcOffset: Integer.
-ByteCount: Integer.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuMemcpyAtoH "body_cuMemcpyAtoH"(object dstHost, object srcArray, object srcOffset, object ByteCount):
     cdef void* c_dstHost
     cdef cy.CUarray c_srcArray = <cy.CUarray>to_handle(srcArray, &T_CUarray, "srcArray")
     cdef size_t c_srcOffset = to_uint64(srcOffset, "srcOffset")
@@ -3449,20 +2300,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuMemcpyAtoA(dstArray, dstOffset, srcArray, srcOffset, ByteCount):
-    """cuMemcpyAtoA(dstArray, dstOffset, srcArray, srcOffset, ByteCount)
---
-
-Call `CUresult cuMemcpyAtoA(CUarray dstArray, size_t dstOffset, CUarray srcArray, size_t srcOffset, size_t ByteCount)`.
-
-dstArray: CUarray | PlainInteger | None.
-dstOffset: Integer.
-srcArray: CUarray | PlainInteger | None.
-srcOffset: Integer.
-ByteCount: Integer.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuMemcpyAtoA "body_cuMemcpyAtoA"(object dstArray, object dstOffset, object srcArray, object srcOffset, object ByteCount):
     cdef cy.CUarray c_dstArray = <cy.CUarray>to_handle(dstArray, &T_CUarray, "dstArray")
     cdef size_t c_dstOffset = to_uint64(dstOffset, "dstOffset")
     cdef cy.CUarray c_srcArray = <cy.CUarray>to_handle(srcArray, &T_CUarray, "srcArray")
@@ -3478,16 +2316,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuMemcpy2D(pCopy):
-    """cuMemcpy2D(pCopy)
---
-
-Call `CUresult cuMemcpy2D(const CUDA_MEMCPY2D* pCopy)`.
-
-pCopy: CUDA_MEMCPY2D | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuMemcpy2D "body_cuMemcpy2D"(object pCopy):
     cdef const cy.CUDA_MEMCPY2D* c_pCopy = <const cy.CUDA_MEMCPY2D*>to_struct(pCopy, &T_CUDA_MEMCPY2D, ALLOW_NULL, "pCopy")
     cdef cy.CUresult status
     if table._cuMemcpy2D_v2 == NULL:
@@ -3499,16 +2328,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuMemcpy2DUnaligned(pCopy):
-    """cuMemcpy2DUnaligned(pCopy)
---
-
-Call `CUresult cuMemcpy2DUnaligned(const CUDA_MEMCPY2D* pCopy)`.
-
-pCopy: CUDA_MEMCPY2D | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuMemcpy2DUnaligned "body_cuMemcpy2DUnaligned"(object pCopy):
     cdef const cy.CUDA_MEMCPY2D* c_pCopy = <const cy.CUDA_MEMCPY2D*>to_struct(pCopy, &T_CUDA_MEMCPY2D, ALLOW_NULL, "pCopy")
     cdef cy.CUresult status
     if table._cuMemcpy2DUnaligned_v2 == NULL:
@@ -3520,16 +2340,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuMemcpy3D(pCopy):
-    """cuMemcpy3D(pCopy)
---
-
-Call `CUresult cuMemcpy3D(const CUDA_MEMCPY3D* pCopy)`.
-
-pCopy: CUDA_MEMCPY3D | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuMemcpy3D "body_cuMemcpy3D"(object pCopy):
     cdef const cy.CUDA_MEMCPY3D* c_pCopy = <const cy.CUDA_MEMCPY3D*>to_struct(pCopy, &T_CUDA_MEMCPY3D, ALLOW_NULL, "pCopy")
     cdef cy.CUresult status
     if table._cuMemcpy3D_v2 == NULL:
@@ -3541,16 +2352,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuMemcpy3DPeer(pCopy):
-    """cuMemcpy3DPeer(pCopy)
---
-
-Call `CUresult cuMemcpy3DPeer(const CUDA_MEMCPY3D_PEER* pCopy)`.
-
-pCopy: CUDA_MEMCPY3D_PEER | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuMemcpy3DPeer "body_cuMemcpy3DPeer"(object pCopy):
     cdef const cy.CUDA_MEMCPY3D_PEER* c_pCopy = <const cy.CUDA_MEMCPY3D_PEER*>to_struct(pCopy, &T_CUDA_MEMCPY3D_PEER, ALLOW_NULL, "pCopy")
     cdef cy.CUresult status
     if table._cuMemcpy3DPeer == NULL:
@@ -3562,19 +2364,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuMemcpyAsync(dst, src, ByteCount, hStream):
-    """cuMemcpyAsync(dst, src, ByteCount, hStream)
---
-
-Call `CUresult cuMemcpyAsync(CUdeviceptr dst, CUdeviceptr src, size_t ByteCount, CUstream hStream)`.
-
-dst: CUdeviceptr | PlainInteger | None.
-src: CUdeviceptr | PlainInteger | None.
-ByteCount: Integer.
-hStream: CUstream | PlainInteger | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuMemcpyAsync "body_cuMemcpyAsync"(object dst, object src, object ByteCount, object hStream):
     cdef cy.CUdeviceptr c_dst = <cy.CUdeviceptr>to_handle(dst, &T_CUdeviceptr, "dst")
     cdef cy.CUdeviceptr c_src = <cy.CUdeviceptr>to_handle(src, &T_CUdeviceptr, "src")
     cdef size_t c_ByteCount = to_uint64(ByteCount, "ByteCount")
@@ -3589,21 +2379,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuMemcpyPeerAsync(dstDevice, dstContext, srcDevice, srcContext, ByteCount, hStream):
-    """cuMemcpyPeerAsync(dstDevice, dstContext, srcDevice, srcContext, ByteCount, hStream)
---
-
-Call `CUresult cuMemcpyPeerAsync(CUdeviceptr dstDevice, CUcontext dstContext, CUdeviceptr srcDevice, CUcontext srcContext, size_t ByteCount, CUstream hStream)`.
-
-dstDevice: CUdeviceptr | PlainInteger | None.
-dstContext: CUcontext | CUgreenCtx | PlainInteger | None.
-srcDevice: CUdeviceptr | PlainInteger | None.
-srcContext: CUcontext | CUgreenCtx | PlainInteger | None.
-ByteCount: Integer.
-hStream: CUstream | PlainInteger | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuMemcpyPeerAsync "body_cuMemcpyPeerAsync"(object dstDevice, object dstContext, object srcDevice, object srcContext, object ByteCount, object hStream):
     cdef cy.CUdeviceptr c_dstDevice = <cy.CUdeviceptr>to_handle(dstDevice, &T_CUdeviceptr, "dstDevice")
     cdef cy.CUcontext c_dstContext = <cy.CUcontext>to_handle(dstContext, &T_CUcontext, "dstContext")
     cdef cy.CUdeviceptr c_srcDevice = <cy.CUdeviceptr>to_handle(srcDevice, &T_CUdeviceptr, "srcDevice")
@@ -3620,19 +2396,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuMemcpyHtoDAsync(dstDevice, srcHost, ByteCount, hStream):
-    """cuMemcpyHtoDAsync(dstDevice, srcHost, ByteCount, hStream)
---
-
-Call `CUresult cuMemcpyHtoDAsync(CUdeviceptr dstDevice, const void* srcHost, size_t ByteCount, CUstream hStream)`.
-
-dstDevice: CUdeviceptr | PlainInteger | None.
-srcHost: Memory. A buffer must hold `ByteCount` bytes.
-ByteCount: Integer.
-hStream: CUstream | PlainInteger | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuMemcpyHtoDAsync "body_cuMemcpyHtoDAsync"(object dstDevice, object srcHost, object ByteCount, object hStream):
     cdef cy.CUdeviceptr c_dstDevice = <cy.CUdeviceptr>to_handle(dstDevice, &T_CUdeviceptr, "dstDevice")
     cdef const void* c_srcHost
     cdef size_t c_ByteCount = to_uint64(ByteCount, "ByteCount")
@@ -3653,19 +2417,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuMemcpyDtoHAsync(dstHost, srcDevice, ByteCount, hStream):
-    """cuMemcpyDtoHAsync(dstHost, srcDevice, ByteCount, hStream)
---
-
-Call `CUresult cuMemcpyDtoHAsync(void* dstHost, CUdeviceptr srcDevice, size_t ByteCount, CUstream hStream)`.
-
-dstHost: Memory. Written to. A buffer must hold `ByteCount` bytes.
-srcDevice: CUdeviceptr | PlainInteger | None.
-ByteCount: Integer.
-hStream: CUstream | PlainInteger | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuMemcpyDtoHAsync "body_cuMemcpyDtoHAsync"(object dstHost, object srcDevice, object ByteCount, object hStream):
     cdef void* c_dstHost
     cdef cy.CUdeviceptr c_srcDevice = <cy.CUdeviceptr>to_handle(srcDevice, &T_CUdeviceptr, "srcDevice")
     cdef size_t c_ByteCount = to_uint64(ByteCount, "ByteCount")
@@ -3686,19 +2438,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuMemcpyDtoDAsync(dstDevice, srcDevice, ByteCount, hStream):
-    """cuMemcpyDtoDAsync(dstDevice, srcDevice, ByteCount, hStream)
---
-
-Call `CUresult cuMemcpyDtoDAsync(CUdeviceptr dstDevice, CUdeviceptr srcDevice, size_t ByteCount, CUstream hStream)`.
-
-dstDevice: CUdeviceptr | PlainInteger | None.
-srcDevice: CUdeviceptr | PlainInteger | None.
-ByteCount: Integer.
-hStream: CUstream | PlainInteger | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuMemcpyDtoDAsync "body_cuMemcpyDtoDAsync"(object dstDevice, object srcDevice, object ByteCount, object hStream):
     cdef cy.CUdeviceptr c_dstDevice = <cy.CUdeviceptr>to_handle(dstDevice, &T_CUdeviceptr, "dstDevice")
     cdef cy.CUdeviceptr c_srcDevice = <cy.CUdeviceptr>to_handle(srcDevice, &T_CUdeviceptr, "srcDevice")
     cdef size_t c_ByteCount = to_uint64(ByteCount, "ByteCount")
@@ -3713,20 +2453,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuMemcpyHtoAAsync(dstArray, dstOffset, srcHost, ByteCount, hStream):
-    """cuMemcpyHtoAAsync(dstArray, dstOffset, srcHost, ByteCount, hStream)
---
-
-Call `CUresult cuMemcpyHtoAAsync(CUarray dstArray, size_t dstOffset, const void* srcHost, size_t ByteCount, CUstream hStream)`.
-
-dstArray: CUarray | PlainInteger | None.
-dstOffset: Integer.
-srcHost: Memory. A buffer must hold `ByteCount` bytes.
-ByteCount: Integer.
-hStream: CUstream | PlainInteger | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuMemcpyHtoAAsync "body_cuMemcpyHtoAAsync"(object dstArray, object dstOffset, object srcHost, object ByteCount, object hStream):
     cdef cy.CUarray c_dstArray = <cy.CUarray>to_handle(dstArray, &T_CUarray, "dstArray")
     cdef size_t c_dstOffset = to_uint64(dstOffset, "dstOffset")
     cdef const void* c_srcHost
@@ -3748,20 +2475,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuMemcpyAtoHAsync(dstHost, srcArray, srcOffset, ByteCount, hStream):
-    """cuMemcpyAtoHAsync(dstHost, srcArray, srcOffset, ByteCount, hStream)
---
-
-Call `CUresult cuMemcpyAtoHAsync(void* dstHost, CUarray srcArray, size_t srcOffset, size_t ByteCount, CUstream hStream)`.
-
-dstHost: Memory. Written to. A buffer must hold `ByteCount` bytes.
-srcArray: CUarray | PlainInteger | None.
-srcOffset: Integer.
-ByteCount: Integer.
-hStream: CUstream | PlainInteger | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuMemcpyAtoHAsync "body_cuMemcpyAtoHAsync"(object dstHost, object srcArray, object srcOffset, object ByteCount, object hStream):
     cdef void* c_dstHost
     cdef cy.CUarray c_srcArray = <cy.CUarray>to_handle(srcArray, &T_CUarray, "srcArray")
     cdef size_t c_srcOffset = to_uint64(srcOffset, "srcOffset")
@@ -3783,17 +2497,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuMemcpy2DAsync(pCopy, hStream):
-    """cuMemcpy2DAsync(pCopy, hStream)
---
-
-Call `CUresult cuMemcpy2DAsync(const CUDA_MEMCPY2D* pCopy, CUstream hStream)`.
-
-pCopy: CUDA_MEMCPY2D | None.
-hStream: CUstream | PlainInteger | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuMemcpy2DAsync "body_cuMemcpy2DAsync"(object pCopy, object hStream):
     cdef const cy.CUDA_MEMCPY2D* c_pCopy = <const cy.CUDA_MEMCPY2D*>to_struct(pCopy, &T_CUDA_MEMCPY2D, ALLOW_NULL, "pCopy")
     cdef cy.CUstream c_hStream = <cy.CUstream>to_handle(hStream, &T_CUstream, "hStream")
     cdef cy.CUresult status
@@ -3806,17 +2510,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuMemcpy3DAsync(pCopy, hStream):
-    """cuMemcpy3DAsync(pCopy, hStream)
---
-
-Call `CUresult cuMemcpy3DAsync(const CUDA_MEMCPY3D* pCopy, CUstream hStream)`.
-
-pCopy: CUDA_MEMCPY3D | None.
-hStream: CUstream | PlainInteger | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuMemcpy3DAsync "body_cuMemcpy3DAsync"(object pCopy, object hStream):
     cdef const cy.CUDA_MEMCPY3D* c_pCopy = <const cy.CUDA_MEMCPY3D*>to_struct(pCopy, &T_CUDA_MEMCPY3D, ALLOW_NULL, "pCopy")
     cdef cy.CUstream c_hStream = <cy.CUstream>to_handle(hStream, &T_CUstream, "hStream")
     cdef cy.CUresult status
@@ -3829,17 +2523,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuMemcpy3DPeerAsync(pCopy, hStream):
-    """cuMemcpy3DPeerAsync(pCopy, hStream)
---
-
-Call `CUresult cuMemcpy3DPeerAsync(const CUDA_MEMCPY3D_PEER* pCopy, CUstream hStream)`.
-
-pCopy: CUDA_MEMCPY3D_PEER | None.
-hStream: CUstream | PlainInteger | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuMemcpy3DPeerAsync "body_cuMemcpy3DPeerAsync"(object pCopy, object hStream):
     cdef const cy.CUDA_MEMCPY3D_PEER* c_pCopy = <const cy.CUDA_MEMCPY3D_PEER*>to_struct(pCopy, &T_CUDA_MEMCPY3D_PEER, ALLOW_NULL, "pCopy")
     cdef cy.CUstream c_hStream = <cy.CUstream>to_handle(hStream, &T_CUstream, "hStream")
     cdef cy.CUresult status
@@ -3852,23 +2536,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuMemcpyBatchAsync(dsts, srcs, sizes, count, attrs, attrsIdxs, numAttrs, hStream):
-    """cuMemcpyBatchAsync(dsts, srcs, sizes, count, attrs, attrsIdxs, numAttrs, hStream)
---
-
-Call `CUresult cuMemcpyBatchAsync(CUdeviceptr* dsts, CUdeviceptr* srcs, size_t* sizes, size_t count, CUmemcpyAttributes* attrs, size_t* attrsIdxs, size_t numAttrs, size_t* failIdx, CUstream hStream)`.
-
-dsts: Sequence[CUdeviceptr | PlainInteger | None] | CUdeviceptr | None. At least `count` items.
-srcs: Sequence[CUdeviceptr | PlainInteger | None] | CUdeviceptr | None. At least `count` items.
-sizes: Sequence[Integer] | None. At least `count` items.
-count: Integer.
-attrs: Sequence[CUmemcpyAttributes] | CUmemcpyAttributes | None. At least `numAttrs` items.
-attrsIdxs: Sequence[Integer] | None. At least `numAttrs` items.
-numAttrs: Integer.
-hStream: CUstream | PlainInteger | None.
-Returns tuple[CUresult, int], with the outputs failIdx.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuMemcpyBatchAsync "body_cuMemcpyBatchAsync"(object dsts, object srcs, object sizes, object count, object attrs, object attrsIdxs, object numAttrs, object hStream):
     cdef cy.CUdeviceptr* c_dsts
     cdef cy.CUdeviceptr* c_srcs
     cdef size_t* c_sizes
@@ -3898,19 +2566,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuMemcpy3DBatchAsync(numOps, opList, flags, hStream):
-    """cuMemcpy3DBatchAsync(numOps, opList, flags, hStream)
---
-
-Call `CUresult cuMemcpy3DBatchAsync(size_t numOps, CUDA_MEMCPY3D_BATCH_OP* opList, size_t* failIdx, unsigned long long flags, CUstream hStream)`.
-
-numOps: Integer.
-opList: Sequence[CUDA_MEMCPY3D_BATCH_OP] | CUDA_MEMCPY3D_BATCH_OP | None. At least `numOps` items.
-flags: Integer.
-hStream: CUstream | PlainInteger | None.
-Returns tuple[CUresult, int], with the outputs failIdx.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuMemcpy3DBatchAsync "body_cuMemcpy3DBatchAsync"(object numOps, object opList, object flags, object hStream):
     cdef size_t c_numOps = to_uint64(numOps, "numOps")
     cdef cy.CUDA_MEMCPY3D_BATCH_OP* c_opList
     cdef size_t c_failIdx = 0
@@ -3932,18 +2588,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuMemsetD8(dstDevice, uc, N):
-    """cuMemsetD8(dstDevice, uc, N)
---
-
-Call `CUresult cuMemsetD8(CUdeviceptr dstDevice, unsigned char uc, size_t N)`.
-
-dstDevice: CUdeviceptr | PlainInteger | None.
-uc: Integer.
-N: Integer.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuMemsetD8 "body_cuMemsetD8"(object dstDevice, object uc, object N):
     cdef cy.CUdeviceptr c_dstDevice = <cy.CUdeviceptr>to_handle(dstDevice, &T_CUdeviceptr, "dstDevice")
     cdef unsigned char c_uc = to_uint8(uc, "uc")
     cdef size_t c_N = to_uint64(N, "N")
@@ -3957,18 +2602,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuMemsetD16(dstDevice, us, N):
-    """cuMemsetD16(dstDevice, us, N)
---
-
-Call `CUresult cuMemsetD16(CUdeviceptr dstDevice, unsigned short us, size_t N)`.
-
-dstDevice: CUdeviceptr | PlainInteger | None.
-us: Integer.
-N: Integer.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuMemsetD16 "body_cuMemsetD16"(object dstDevice, object us, object N):
     cdef cy.CUdeviceptr c_dstDevice = <cy.CUdeviceptr>to_handle(dstDevice, &T_CUdeviceptr, "dstDevice")
     cdef unsigned short c_us = to_uint16(us, "us")
     cdef size_t c_N = to_uint64(N, "N")
@@ -3982,18 +2616,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuMemsetD32(dstDevice, ui, N):
-    """cuMemsetD32(dstDevice, ui, N)
---
-
-Call `CUresult cuMemsetD32(CUdeviceptr dstDevice, unsigned int ui, size_t N)`.
-
-dstDevice: CUdeviceptr | PlainInteger | None.
-ui: Integer.
-N: Integer.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuMemsetD32 "body_cuMemsetD32"(object dstDevice, object ui, object N):
     cdef cy.CUdeviceptr c_dstDevice = <cy.CUdeviceptr>to_handle(dstDevice, &T_CUdeviceptr, "dstDevice")
     cdef unsigned int c_ui = to_uint32(ui, "ui")
     cdef size_t c_N = to_uint64(N, "N")
@@ -4007,20 +2630,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuMemsetD2D8(dstDevice, dstPitch, uc, Width, Height):
-    """cuMemsetD2D8(dstDevice, dstPitch, uc, Width, Height)
---
-
-Call `CUresult cuMemsetD2D8(CUdeviceptr dstDevice, size_t dstPitch, unsigned char uc, size_t Width, size_t Height)`.
-
-dstDevice: CUdeviceptr | PlainInteger | None.
-dstPitch: Integer.
-uc: Integer.
-Width: Integer.
-Height: Integer.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuMemsetD2D8 "body_cuMemsetD2D8"(object dstDevice, object dstPitch, object uc, object Width, object Height):
     cdef cy.CUdeviceptr c_dstDevice = <cy.CUdeviceptr>to_handle(dstDevice, &T_CUdeviceptr, "dstDevice")
     cdef size_t c_dstPitch = to_uint64(dstPitch, "dstPitch")
     cdef unsigned char c_uc = to_uint8(uc, "uc")
@@ -4036,20 +2646,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuMemsetD2D16(dstDevice, dstPitch, us, Width, Height):
-    """cuMemsetD2D16(dstDevice, dstPitch, us, Width, Height)
---
-
-Call `CUresult cuMemsetD2D16(CUdeviceptr dstDevice, size_t dstPitch, unsigned short us, size_t Width, size_t Height)`.
-
-dstDevice: CUdeviceptr | PlainInteger | None.
-dstPitch: Integer.
-us: Integer.
-Width: Integer.
-Height: Integer.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuMemsetD2D16 "body_cuMemsetD2D16"(object dstDevice, object dstPitch, object us, object Width, object Height):
     cdef cy.CUdeviceptr c_dstDevice = <cy.CUdeviceptr>to_handle(dstDevice, &T_CUdeviceptr, "dstDevice")
     cdef size_t c_dstPitch = to_uint64(dstPitch, "dstPitch")
     cdef unsigned short c_us = to_uint16(us, "us")
@@ -4065,20 +2662,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuMemsetD2D32(dstDevice, dstPitch, ui, Width, Height):
-    """cuMemsetD2D32(dstDevice, dstPitch, ui, Width, Height)
---
-
-Call `CUresult cuMemsetD2D32(CUdeviceptr dstDevice, size_t dstPitch, unsigned int ui, size_t Width, size_t Height)`.
-
-dstDevice: CUdeviceptr | PlainInteger | None.
-dstPitch: Integer.
-ui: Integer.
-Width: Integer.
-Height: Integer.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuMemsetD2D32 "body_cuMemsetD2D32"(object dstDevice, object dstPitch, object ui, object Width, object Height):
     cdef cy.CUdeviceptr c_dstDevice = <cy.CUdeviceptr>to_handle(dstDevice, &T_CUdeviceptr, "dstDevice")
     cdef size_t c_dstPitch = to_uint64(dstPitch, "dstPitch")
     cdef unsigned int c_ui = to_uint32(ui, "ui")
@@ -4094,19 +2678,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuMemsetD8Async(dstDevice, uc, N, hStream):
-    """cuMemsetD8Async(dstDevice, uc, N, hStream)
---
-
-Call `CUresult cuMemsetD8Async(CUdeviceptr dstDevice, unsigned char uc, size_t N, CUstream hStream)`.
-
-dstDevice: CUdeviceptr | PlainInteger | None.
-uc: Integer.
-N: Integer.
-hStream: CUstream | PlainInteger | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuMemsetD8Async "body_cuMemsetD8Async"(object dstDevice, object uc, object N, object hStream):
     cdef cy.CUdeviceptr c_dstDevice = <cy.CUdeviceptr>to_handle(dstDevice, &T_CUdeviceptr, "dstDevice")
     cdef unsigned char c_uc = to_uint8(uc, "uc")
     cdef size_t c_N = to_uint64(N, "N")
@@ -4121,19 +2693,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuMemsetD16Async(dstDevice, us, N, hStream):
-    """cuMemsetD16Async(dstDevice, us, N, hStream)
---
-
-Call `CUresult cuMemsetD16Async(CUdeviceptr dstDevice, unsigned short us, size_t N, CUstream hStream)`.
-
-dstDevice: CUdeviceptr | PlainInteger | None.
-us: Integer.
-N: Integer.
-hStream: CUstream | PlainInteger | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuMemsetD16Async "body_cuMemsetD16Async"(object dstDevice, object us, object N, object hStream):
     cdef cy.CUdeviceptr c_dstDevice = <cy.CUdeviceptr>to_handle(dstDevice, &T_CUdeviceptr, "dstDevice")
     cdef unsigned short c_us = to_uint16(us, "us")
     cdef size_t c_N = to_uint64(N, "N")
@@ -4148,19 +2708,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuMemsetD32Async(dstDevice, ui, N, hStream):
-    """cuMemsetD32Async(dstDevice, ui, N, hStream)
---
-
-Call `CUresult cuMemsetD32Async(CUdeviceptr dstDevice, unsigned int ui, size_t N, CUstream hStream)`.
-
-dstDevice: CUdeviceptr | PlainInteger | None.
-ui: Integer.
-N: Integer.
-hStream: CUstream | PlainInteger | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuMemsetD32Async "body_cuMemsetD32Async"(object dstDevice, object ui, object N, object hStream):
     cdef cy.CUdeviceptr c_dstDevice = <cy.CUdeviceptr>to_handle(dstDevice, &T_CUdeviceptr, "dstDevice")
     cdef unsigned int c_ui = to_uint32(ui, "ui")
     cdef size_t c_N = to_uint64(N, "N")
@@ -4175,21 +2723,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuMemsetD2D8Async(dstDevice, dstPitch, uc, Width, Height, hStream):
-    """cuMemsetD2D8Async(dstDevice, dstPitch, uc, Width, Height, hStream)
---
-
-Call `CUresult cuMemsetD2D8Async(CUdeviceptr dstDevice, size_t dstPitch, unsigned char uc, size_t Width, size_t Height, CUstream hStream)`.
-
-dstDevice: CUdeviceptr | PlainInteger | None.
-dstPitch: Integer.
-uc: Integer.
-Width: Integer.
-Height: Integer.
-hStream: CUstream | PlainInteger | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuMemsetD2D8Async "body_cuMemsetD2D8Async"(object dstDevice, object dstPitch, object uc, object Width, object Height, object hStream):
     cdef cy.CUdeviceptr c_dstDevice = <cy.CUdeviceptr>to_handle(dstDevice, &T_CUdeviceptr, "dstDevice")
     cdef size_t c_dstPitch = to_uint64(dstPitch, "dstPitch")
     cdef unsigned char c_uc = to_uint8(uc, "uc")
@@ -4206,21 +2740,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuMemsetD2D16Async(dstDevice, dstPitch, us, Width, Height, hStream):
-    """cuMemsetD2D16Async(dstDevice, dstPitch, us, Width, Height, hStream)
---
-
-Call `CUresult cuMemsetD2D16Async(CUdeviceptr dstDevice, size_t dstPitch, unsigned short us, size_t Width, size_t Height, CUstream hStream)`.
-
-dstDevice: CUdeviceptr | PlainInteger | None.
-dstPitch: Integer.
-us: Integer.
-Width: Integer.
-Height: Integer.
-hStream: CUstream | PlainInteger | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuMemsetD2D16Async "body_cuMemsetD2D16Async"(object dstDevice, object dstPitch, object us, object Width, object Height, object hStream):
     cdef cy.CUdeviceptr c_dstDevice = <cy.CUdeviceptr>to_handle(dstDevice, &T_CUdeviceptr, "dstDevice")
     cdef size_t c_dstPitch = to_uint64(dstPitch, "dstPitch")
     cdef unsigned short c_us = to_uint16(us, "us")
@@ -4237,21 +2757,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuMemsetD2D32Async(dstDevice, dstPitch, ui, Width, Height, hStream):
-    """cuMemsetD2D32Async(dstDevice, dstPitch, ui, Width, Height, hStream)
---
-
-Call `CUresult cuMemsetD2D32Async(CUdeviceptr dstDevice, size_t dstPitch, unsigned int ui, size_t Width, size_t Height, CUstream hStream)`.
-
-dstDevice: CUdeviceptr | PlainInteger | None.
-dstPitch: Integer.
-ui: Integer.
-Width: Integer.
-Height: Integer.
-hStream: CUstream | PlainInteger | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuMemsetD2D32Async "body_cuMemsetD2D32Async"(object dstDevice, object dstPitch, object ui, object Width, object Height, object hStream):
     cdef cy.CUdeviceptr c_dstDevice = <cy.CUdeviceptr>to_handle(dstDevice, &T_CUdeviceptr, "dstDevice")
     cdef size_t c_dstPitch = to_uint64(dstPitch, "dstPitch")
     cdef unsigned int c_ui = to_uint32(ui, "ui")
@@ -4268,16 +2774,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuArrayCreate(pAllocateArray):
-    """cuArrayCreate(pAllocateArray)
---
-
-Call `CUresult cuArrayCreate(CUarray* pHandle, const CUDA_ARRAY_DESCRIPTOR* pAllocateArray)`.
-
-pAllocateArray: CUDA_ARRAY_DESCRIPTOR | None.
-Returns tuple[CUresult, CUarray], with the outputs pHandle.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuArrayCreate "body_cuArrayCreate"(object pAllocateArray):
     cdef cy.CUarray c_pHandle = NULL
     cdef const cy.CUDA_ARRAY_DESCRIPTOR* c_pAllocateArray = <const cy.CUDA_ARRAY_DESCRIPTOR*>to_struct(pAllocateArray, &T_CUDA_ARRAY_DESCRIPTOR, ALLOW_NULL, "pAllocateArray")
     cdef cy.CUresult status
@@ -4290,16 +2787,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, from_c(&T_CUarray, &c_pHandle)
 
 
-def cuArrayGetDescriptor(hArray):
-    """cuArrayGetDescriptor(hArray)
---
-
-Call `CUresult cuArrayGetDescriptor(CUDA_ARRAY_DESCRIPTOR* pArrayDescriptor, CUarray hArray)`.
-
-hArray: CUarray | PlainInteger | None.
-Returns tuple[CUresult, CUDA_ARRAY_DESCRIPTOR], with the outputs pArrayDescriptor.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuArrayGetDescriptor "body_cuArrayGetDescriptor"(object hArray):
     cdef object made_c_pArrayDescriptor = new_output(&T_CUDA_ARRAY_DESCRIPTOR)
     cdef cy.CUDA_ARRAY_DESCRIPTOR* c_pArrayDescriptor = <cy.CUDA_ARRAY_DESCRIPTOR*>box_data(made_c_pArrayDescriptor)
     cdef cy.CUarray c_hArray = <cy.CUarray>to_handle(hArray, &T_CUarray, "hArray")
@@ -4313,16 +2801,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, made_c_pArrayDescriptor
 
 
-def cuArrayGetSparseProperties(array):
-    """cuArrayGetSparseProperties(array)
---
-
-Call `CUresult cuArrayGetSparseProperties(CUDA_ARRAY_SPARSE_PROPERTIES* sparseProperties, CUarray array)`.
-
-array: CUarray | PlainInteger | None.
-Returns tuple[CUresult, CUDA_ARRAY_SPARSE_PROPERTIES], with the outputs sparseProperties.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuArrayGetSparseProperties "body_cuArrayGetSparseProperties"(object array):
     cdef object made_c_sparseProperties = new_output(&T_CUDA_ARRAY_SPARSE_PROPERTIES)
     cdef cy.CUDA_ARRAY_SPARSE_PROPERTIES* c_sparseProperties = <cy.CUDA_ARRAY_SPARSE_PROPERTIES*>box_data(made_c_sparseProperties)
     cdef cy.CUarray c_array = <cy.CUarray>to_handle(array, &T_CUarray, "array")
@@ -4336,16 +2815,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, made_c_sparseProperties
 
 
-def cuMipmappedArrayGetSparseProperties(mipmap):
-    """cuMipmappedArrayGetSparseProperties(mipmap)
---
-
-Call `CUresult cuMipmappedArrayGetSparseProperties(CUDA_ARRAY_SPARSE_PROPERTIES* sparseProperties, CUmipmappedArray mipmap)`.
-
-mipmap: CUmipmappedArray | PlainInteger | None.
-Returns tuple[CUresult, CUDA_ARRAY_SPARSE_PROPERTIES], with the outputs sparseProperties.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuMipmappedArrayGetSparseProperties "body_cuMipmappedArrayGetSparseProperties"(object mipmap):
     cdef object made_c_sparseProperties = new_output(&T_CUDA_ARRAY_SPARSE_PROPERTIES)
     cdef cy.CUDA_ARRAY_SPARSE_PROPERTIES* c_sparseProperties = <cy.CUDA_ARRAY_SPARSE_PROPERTIES*>box_data(made_c_sparseProperties)
     cdef cy.CUmipmappedArray c_mipmap = <cy.CUmipmappedArray>to_handle(mipmap, &T_CUmipmappedArray, "mipmap")
@@ -4359,17 +2829,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, made_c_sparseProperties
 
 
-def cuArrayGetMemoryRequirements(array, device):
-    """cuArrayGetMemoryRequirements(array, device)
---
-
-Call `CUresult cuArrayGetMemoryRequirements(CUDA_ARRAY_MEMORY_REQUIREMENTS* memoryRequirements, CUarray array, CUdevice device)`.
-
-array: CUarray | PlainInteger | None.
-device: CUdevice | PlainInteger | None.
-Returns tuple[CUresult, CUDA_ARRAY_MEMORY_REQUIREMENTS], with the outputs memoryRequirements.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuArrayGetMemoryRequirements "body_cuArrayGetMemoryRequirements"(object array, object device):
     cdef object made_c_memoryRequirements = new_output(&T_CUDA_ARRAY_MEMORY_REQUIREMENTS)
     cdef cy.CUDA_ARRAY_MEMORY_REQUIREMENTS* c_memoryRequirements = <cy.CUDA_ARRAY_MEMORY_REQUIREMENTS*>box_data(made_c_memoryRequirements)
     cdef cy.CUarray c_array = <cy.CUarray>to_handle(array, &T_CUarray, "array")
@@ -4384,17 +2844,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, made_c_memoryRequirements
 
 
-def cuMipmappedArrayGetMemoryRequirements(mipmap, device):
-    """cuMipmappedArrayGetMemoryRequirements(mipmap, device)
---
-
-Call `CUresult cuMipmappedArrayGetMemoryRequirements(CUDA_ARRAY_MEMORY_REQUIREMENTS* memoryRequirements, CUmipmappedArray mipmap, CUdevice device)`.
-
-mipmap: CUmipmappedArray | PlainInteger | None.
-device: CUdevice | PlainInteger | None.
-Returns tuple[CUresult, CUDA_ARRAY_MEMORY_REQUIREMENTS], with the outputs memoryRequirements.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuMipmappedArrayGetMemoryRequirements "body_cuMipmappedArrayGetMemoryRequirements"(object mipmap, object device):
     cdef object made_c_memoryRequirements = new_output(&T_CUDA_ARRAY_MEMORY_REQUIREMENTS)
     cdef cy.CUDA_ARRAY_MEMORY_REQUIREMENTS* c_memoryRequirements = <cy.CUDA_ARRAY_MEMORY_REQUIREMENTS*>box_data(made_c_memoryRequirements)
     cdef cy.CUmipmappedArray c_mipmap = <cy.CUmipmappedArray>to_handle(mipmap, &T_CUmipmappedArray, "mipmap")
@@ -4409,17 +2859,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, made_c_memoryRequirements
 
 
-def cuArrayGetPlane(hArray, planeIdx):
-    """cuArrayGetPlane(hArray, planeIdx)
---
-
-Call `CUresult cuArrayGetPlane(CUarray* pPlaneArray, CUarray hArray, unsigned int planeIdx)`.
-
-hArray: CUarray | PlainInteger | None.
-planeIdx: Integer.
-Returns tuple[CUresult, CUarray], with the outputs pPlaneArray.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuArrayGetPlane "body_cuArrayGetPlane"(object hArray, object planeIdx):
     cdef cy.CUarray c_pPlaneArray = NULL
     cdef cy.CUarray c_hArray = <cy.CUarray>to_handle(hArray, &T_CUarray, "hArray")
     cdef unsigned int c_planeIdx = to_uint32(planeIdx, "planeIdx")
@@ -4433,16 +2873,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, from_c(&T_CUarray, &c_pPlaneArray)
 
 
-def cuArrayDestroy(hArray):
-    """cuArrayDestroy(hArray)
---
-
-Call `CUresult cuArrayDestroy(CUarray hArray)`.
-
-hArray: CUarray | PlainInteger | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuArrayDestroy "body_cuArrayDestroy"(object hArray):
     cdef cy.CUarray c_hArray = <cy.CUarray>to_handle(hArray, &T_CUarray, "hArray")
     cdef cy.CUresult status
     if table._cuArrayDestroy == NULL:
@@ -4454,16 +2885,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuArray3DCreate(pAllocateArray):
-    """cuArray3DCreate(pAllocateArray)
---
-
-Call `CUresult cuArray3DCreate(CUarray* pHandle, const CUDA_ARRAY3D_DESCRIPTOR* pAllocateArray)`.
-
-pAllocateArray: CUDA_ARRAY3D_DESCRIPTOR | None.
-Returns tuple[CUresult, CUarray], with the outputs pHandle.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuArray3DCreate "body_cuArray3DCreate"(object pAllocateArray):
     cdef cy.CUarray c_pHandle = NULL
     cdef const cy.CUDA_ARRAY3D_DESCRIPTOR* c_pAllocateArray = <const cy.CUDA_ARRAY3D_DESCRIPTOR*>to_struct(pAllocateArray, &T_CUDA_ARRAY3D_DESCRIPTOR, ALLOW_NULL, "pAllocateArray")
     cdef cy.CUresult status
@@ -4476,16 +2898,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, from_c(&T_CUarray, &c_pHandle)
 
 
-def cuArray3DGetDescriptor(hArray):
-    """cuArray3DGetDescriptor(hArray)
---
-
-Call `CUresult cuArray3DGetDescriptor(CUDA_ARRAY3D_DESCRIPTOR* pArrayDescriptor, CUarray hArray)`.
-
-hArray: CUarray | PlainInteger | None.
-Returns tuple[CUresult, CUDA_ARRAY3D_DESCRIPTOR], with the outputs pArrayDescriptor.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuArray3DGetDescriptor "body_cuArray3DGetDescriptor"(object hArray):
     cdef object made_c_pArrayDescriptor = new_output(&T_CUDA_ARRAY3D_DESCRIPTOR)
     cdef cy.CUDA_ARRAY3D_DESCRIPTOR* c_pArrayDescriptor = <cy.CUDA_ARRAY3D_DESCRIPTOR*>box_data(made_c_pArrayDescriptor)
     cdef cy.CUarray c_hArray = <cy.CUarray>to_handle(hArray, &T_CUarray, "hArray")
@@ -4499,17 +2912,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, made_c_pArrayDescriptor
 
 
-def cuMipmappedArrayCreate(pMipmappedArrayDesc, numMipmapLevels):
-    """cuMipmappedArrayCreate(pMipmappedArrayDesc, numMipmapLevels)
---
-
-Call `CUresult cuMipmappedArrayCreate(CUmipmappedArray* pHandle, const CUDA_ARRAY3D_DESCRIPTOR* pMipmappedArrayDesc, unsigned int numMipmapLevels)`.
-
-pMipmappedArrayDesc: CUDA_ARRAY3D_DESCRIPTOR | None.
-numMipmapLevels: Integer.
-Returns tuple[CUresult, CUmipmappedArray], with the outputs pHandle.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuMipmappedArrayCreate "body_cuMipmappedArrayCreate"(object pMipmappedArrayDesc, object numMipmapLevels):
     cdef cy.CUmipmappedArray c_pHandle = NULL
     cdef const cy.CUDA_ARRAY3D_DESCRIPTOR* c_pMipmappedArrayDesc = <const cy.CUDA_ARRAY3D_DESCRIPTOR*>to_struct(pMipmappedArrayDesc, &T_CUDA_ARRAY3D_DESCRIPTOR, ALLOW_NULL, "pMipmappedArrayDesc")
     cdef unsigned int c_numMipmapLevels = to_uint32(numMipmapLevels, "numMipmapLevels")
@@ -4523,17 +2926,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, from_c(&T_CUmipmappedArray, &c_pHandle)
 
 
-def cuMipmappedArrayGetLevel(hMipmappedArray, level):
-    """cuMipmappedArrayGetLevel(hMipmappedArray, level)
---
-
-Call `CUresult cuMipmappedArrayGetLevel(CUarray* pLevelArray, CUmipmappedArray hMipmappedArray, unsigned int level)`.
-
-hMipmappedArray: CUmipmappedArray | PlainInteger | None.
-level: Integer.
-Returns tuple[CUresult, CUarray], with the outputs pLevelArray.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuMipmappedArrayGetLevel "body_cuMipmappedArrayGetLevel"(object hMipmappedArray, object level):
     cdef cy.CUarray c_pLevelArray = NULL
     cdef cy.CUmipmappedArray c_hMipmappedArray = <cy.CUmipmappedArray>to_handle(hMipmappedArray, &T_CUmipmappedArray, "hMipmappedArray")
     cdef unsigned int c_level = to_uint32(level, "level")
@@ -4547,16 +2940,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, from_c(&T_CUarray, &c_pLevelArray)
 
 
-def cuMipmappedArrayDestroy(hMipmappedArray):
-    """cuMipmappedArrayDestroy(hMipmappedArray)
---
-
-Call `CUresult cuMipmappedArrayDestroy(CUmipmappedArray hMipmappedArray)`.
-
-hMipmappedArray: CUmipmappedArray | PlainInteger | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuMipmappedArrayDestroy "body_cuMipmappedArrayDestroy"(object hMipmappedArray):
     cdef cy.CUmipmappedArray c_hMipmappedArray = <cy.CUmipmappedArray>to_handle(hMipmappedArray, &T_CUmipmappedArray, "hMipmappedArray")
     cdef cy.CUresult status
     if table._cuMipmappedArrayDestroy == NULL:
@@ -4568,19 +2952,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuMemGetHandleForAddressRange(dptr, size, handleType, flags):
-    """cuMemGetHandleForAddressRange(dptr, size, handleType, flags)
---
-
-Call `CUresult cuMemGetHandleForAddressRange(void* handle, CUdeviceptr dptr, size_t size, CUmemRangeHandleType handleType, unsigned long long flags)`.
-
-dptr: CUdeviceptr | PlainInteger | None.
-size: Integer.
-handleType: CUmemRangeHandleType | int.
-flags: Integer.
-Returns tuple[CUresult, Any], with the outputs handle.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuMemGetHandleForAddressRange "body_cuMemGetHandleForAddressRange"(object dptr, object size, object handleType, object flags):
     cdef void* c_handle
     cdef size_t size_of_c_handle = SIZE_MAX
     cdef cy.CUdeviceptr c_dptr = <cy.CUdeviceptr>to_handle(dptr, &T_CUdeviceptr, "dptr")
@@ -4603,19 +2975,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuMemBatchDecompressAsync(paramsArray, count, flags, stream):
-    """cuMemBatchDecompressAsync(paramsArray, count, flags, stream)
---
-
-Call `CUresult cuMemBatchDecompressAsync(CUmemDecompressParams* paramsArray, size_t count, unsigned int flags, size_t* errorIndex, CUstream stream)`.
-
-paramsArray: Sequence[CUmemDecompressParams] | CUmemDecompressParams | None. At least `count` items.
-count: Integer.
-flags: Integer.
-stream: CUstream | PlainInteger | None.
-Returns tuple[CUresult, int], with the outputs errorIndex.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuMemBatchDecompressAsync "body_cuMemBatchDecompressAsync"(object paramsArray, object count, object flags, object stream):
     cdef cy.CUmemDecompressParams* c_paramsArray
     cdef size_t c_count = to_uint64(count, "count")
     cdef unsigned int c_flags = to_uint32(flags, "flags")
@@ -4637,19 +2997,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuMemAddressReserve(size, alignment, addr, flags):
-    """cuMemAddressReserve(size, alignment, addr, flags)
---
-
-Call `CUresult cuMemAddressReserve(CUdeviceptr* ptr, size_t size, size_t alignment, CUdeviceptr addr, unsigned long long flags)`.
-
-size: Integer.
-alignment: Integer.
-addr: CUdeviceptr | PlainInteger | None.
-flags: Integer.
-Returns tuple[CUresult, CUdeviceptr], with the outputs ptr.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuMemAddressReserve "body_cuMemAddressReserve"(object size, object alignment, object addr, object flags):
     cdef cy.CUdeviceptr c_ptr = 0
     cdef size_t c_size = to_uint64(size, "size")
     cdef size_t c_alignment = to_uint64(alignment, "alignment")
@@ -4665,17 +3013,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, from_c(&T_CUdeviceptr, &c_ptr)
 
 
-def cuMemAddressFree(ptr, size):
-    """cuMemAddressFree(ptr, size)
---
-
-Call `CUresult cuMemAddressFree(CUdeviceptr ptr, size_t size)`.
-
-ptr: CUdeviceptr | PlainInteger | None.
-size: Integer.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuMemAddressFree "body_cuMemAddressFree"(object ptr, object size):
     cdef cy.CUdeviceptr c_ptr = <cy.CUdeviceptr>to_handle(ptr, &T_CUdeviceptr, "ptr")
     cdef size_t c_size = to_uint64(size, "size")
     cdef cy.CUresult status
@@ -4688,18 +3026,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuMemCreate(size, prop, flags):
-    """cuMemCreate(size, prop, flags)
---
-
-Call `CUresult cuMemCreate(CUmemGenericAllocationHandle* handle, size_t size, const CUmemAllocationProp* prop, unsigned long long flags)`.
-
-size: Integer.
-prop: CUmemAllocationProp | None.
-flags: Integer.
-Returns tuple[CUresult, CUmemGenericAllocationHandle], with the outputs handle.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuMemCreate "body_cuMemCreate"(object size, object prop, object flags):
     cdef cy.CUmemGenericAllocationHandle c_handle = 0
     cdef size_t c_size = to_uint64(size, "size")
     cdef const cy.CUmemAllocationProp* c_prop = <const cy.CUmemAllocationProp*>to_struct(prop, &T_CUmemAllocationProp, ALLOW_NULL, "prop")
@@ -4714,16 +3041,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, from_c(&T_CUmemGenericAllocationHandle, &c_handle)
 
 
-def cuMemRelease(handle):
-    """cuMemRelease(handle)
---
-
-Call `CUresult cuMemRelease(CUmemGenericAllocationHandle handle)`.
-
-handle: CUmemGenericAllocationHandle | PlainInteger | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuMemRelease "body_cuMemRelease"(object handle):
     cdef cy.CUmemGenericAllocationHandle c_handle = <cy.CUmemGenericAllocationHandle>to_handle(handle, &T_CUmemGenericAllocationHandle, "handle")
     cdef cy.CUresult status
     if table._cuMemRelease == NULL:
@@ -4735,20 +3053,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuMemMap(ptr, size, offset, handle, flags):
-    """cuMemMap(ptr, size, offset, handle, flags)
---
-
-Call `CUresult cuMemMap(CUdeviceptr ptr, size_t size, size_t offset, CUmemGenericAllocationHandle handle, unsigned long long flags)`.
-
-ptr: CUdeviceptr | PlainInteger | None.
-size: Integer.
-offset: Integer.
-handle: CUmemGenericAllocationHandle | PlainInteger | None.
-flags: Integer.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuMemMap "body_cuMemMap"(object ptr, object size, object offset, object handle, object flags):
     cdef cy.CUdeviceptr c_ptr = <cy.CUdeviceptr>to_handle(ptr, &T_CUdeviceptr, "ptr")
     cdef size_t c_size = to_uint64(size, "size")
     cdef size_t c_offset = to_uint64(offset, "offset")
@@ -4764,18 +3069,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuMemMapArrayAsync(mapInfoList, count, hStream):
-    """cuMemMapArrayAsync(mapInfoList, count, hStream)
---
-
-Call `CUresult cuMemMapArrayAsync(CUarrayMapInfo* mapInfoList, unsigned int count, CUstream hStream)`.
-
-mapInfoList: Sequence[CUarrayMapInfo] | CUarrayMapInfo | None. At least `count` items.
-count: Integer.
-hStream: CUstream | PlainInteger | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuMemMapArrayAsync "body_cuMemMapArrayAsync"(object mapInfoList, object count, object hStream):
     cdef cy.CUarrayMapInfo* c_mapInfoList
     cdef unsigned int c_count = to_uint32(count, "count")
     cdef cy.CUstream c_hStream = <cy.CUstream>to_handle(hStream, &T_CUstream, "hStream")
@@ -4795,17 +3089,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuMemUnmap(ptr, size):
-    """cuMemUnmap(ptr, size)
---
-
-Call `CUresult cuMemUnmap(CUdeviceptr ptr, size_t size)`.
-
-ptr: CUdeviceptr | PlainInteger | None.
-size: Integer.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuMemUnmap "body_cuMemUnmap"(object ptr, object size):
     cdef cy.CUdeviceptr c_ptr = <cy.CUdeviceptr>to_handle(ptr, &T_CUdeviceptr, "ptr")
     cdef size_t c_size = to_uint64(size, "size")
     cdef cy.CUresult status
@@ -4818,19 +3102,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuMemSetAccess(ptr, size, desc, count):
-    """cuMemSetAccess(ptr, size, desc, count)
---
-
-Call `CUresult cuMemSetAccess(CUdeviceptr ptr, size_t size, const CUmemAccessDesc* desc, size_t count)`.
-
-ptr: CUdeviceptr | PlainInteger | None.
-size: Integer.
-desc: Sequence[CUmemAccessDesc] | CUmemAccessDesc | None. At least `count` items.
-count: Integer.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuMemSetAccess "body_cuMemSetAccess"(object ptr, object size, object desc, object count):
     cdef cy.CUdeviceptr c_ptr = <cy.CUdeviceptr>to_handle(ptr, &T_CUdeviceptr, "ptr")
     cdef size_t c_size = to_uint64(size, "size")
     cdef const cy.CUmemAccessDesc* c_desc
@@ -4851,17 +3123,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuMemGetAccess(location, ptr):
-    """cuMemGetAccess(location, ptr)
---
-
-Call `CUresult cuMemGetAccess(unsigned long long* flags, const CUmemLocation* location, CUdeviceptr ptr)`.
-
-location: CUmemLocation | None.
-ptr: CUdeviceptr | PlainInteger | None.
-Returns tuple[CUresult, int], with the outputs flags.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuMemGetAccess "body_cuMemGetAccess"(object location, object ptr):
     cdef unsigned long long c_flags = 0
     cdef const cy.CUmemLocation* c_location = <const cy.CUmemLocation*>to_struct(location, &T_CUmemLocation, ALLOW_NULL, "location")
     cdef cy.CUdeviceptr c_ptr = <cy.CUdeviceptr>to_handle(ptr, &T_CUdeviceptr, "ptr")
@@ -4875,18 +3137,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, c_flags
 
 
-def cuMemExportToShareableHandle(handle, handleType, flags):
-    """cuMemExportToShareableHandle(handle, handleType, flags)
---
-
-Call `CUresult cuMemExportToShareableHandle(void* shareableHandle, CUmemGenericAllocationHandle handle, CUmemAllocationHandleType handleType, unsigned long long flags)`.
-
-handle: CUmemGenericAllocationHandle | PlainInteger | None.
-handleType: CUmemAllocationHandleType | int.
-flags: Integer.
-Returns tuple[CUresult, Any], with the outputs shareableHandle.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuMemExportToShareableHandle "body_cuMemExportToShareableHandle"(object handle, object handleType, object flags):
     cdef void* c_shareableHandle
     cdef size_t size_of_c_shareableHandle = SIZE_MAX
     cdef cy.CUmemGenericAllocationHandle c_handle = <cy.CUmemGenericAllocationHandle>to_handle(handle, &T_CUmemGenericAllocationHandle, "handle")
@@ -4908,17 +3159,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuMemImportFromShareableHandle(osHandle, shHandleType):
-    """cuMemImportFromShareableHandle(osHandle, shHandleType)
---
-
-Call `CUresult cuMemImportFromShareableHandle(CUmemGenericAllocationHandle* handle, void* osHandle, CUmemAllocationHandleType shHandleType)`.
-
-osHandle: Memory. A buffer must hold `when(shHandleType == CU_MEM_HANDLE_TYPE_FABRIC, 64)` bytes.
-shHandleType: CUmemAllocationHandleType | int.
-Returns tuple[CUresult, CUmemGenericAllocationHandle], with the outputs handle.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuMemImportFromShareableHandle "body_cuMemImportFromShareableHandle"(object osHandle, object shHandleType):
     cdef cy.CUmemGenericAllocationHandle c_handle = 0
     cdef void* c_osHandle
     cdef cy.CUmemAllocationHandleType c_shHandleType = <cy.CUmemAllocationHandleType>to_enum(shHandleType, &T_CUmemAllocationHandleType, "shHandleType")
@@ -4938,17 +3179,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuMemGetAllocationGranularity(prop, option):
-    """cuMemGetAllocationGranularity(prop, option)
---
-
-Call `CUresult cuMemGetAllocationGranularity(size_t* granularity, const CUmemAllocationProp* prop, CUmemAllocationGranularity_flags option)`.
-
-prop: CUmemAllocationProp | None.
-option: CUmemAllocationGranularity_flags | int.
-Returns tuple[CUresult, int], with the outputs granularity.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuMemGetAllocationGranularity "body_cuMemGetAllocationGranularity"(object prop, object option):
     cdef size_t c_granularity = 0
     cdef const cy.CUmemAllocationProp* c_prop = <const cy.CUmemAllocationProp*>to_struct(prop, &T_CUmemAllocationProp, ALLOW_NULL, "prop")
     cdef cy.CUmemAllocationGranularity_flags c_option = <cy.CUmemAllocationGranularity_flags>to_enum(option, &T_CUmemAllocationGranularity_flags, "option")
@@ -4962,16 +3193,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, c_granularity
 
 
-def cuMemGetAllocationPropertiesFromHandle(handle):
-    """cuMemGetAllocationPropertiesFromHandle(handle)
---
-
-Call `CUresult cuMemGetAllocationPropertiesFromHandle(CUmemAllocationProp* prop, CUmemGenericAllocationHandle handle)`.
-
-handle: CUmemGenericAllocationHandle | PlainInteger | None.
-Returns tuple[CUresult, CUmemAllocationProp], with the outputs prop.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuMemGetAllocationPropertiesFromHandle "body_cuMemGetAllocationPropertiesFromHandle"(object handle):
     cdef object made_c_prop = new_output(&T_CUmemAllocationProp)
     cdef cy.CUmemAllocationProp* c_prop = <cy.CUmemAllocationProp*>box_data(made_c_prop)
     cdef cy.CUmemGenericAllocationHandle c_handle = <cy.CUmemGenericAllocationHandle>to_handle(handle, &T_CUmemGenericAllocationHandle, "handle")
@@ -4985,16 +3207,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, made_c_prop
 
 
-def cuMemRetainAllocationHandle(addr):
-    """cuMemRetainAllocationHandle(addr)
---
-
-Call `CUresult cuMemRetainAllocationHandle(CUmemGenericAllocationHandle* handle, void* addr)`.
-
-addr: Memory.
-Returns tuple[CUresult, CUmemGenericAllocationHandle], with the outputs handle.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuMemRetainAllocationHandle "body_cuMemRetainAllocationHandle"(object addr):
     cdef cy.CUmemGenericAllocationHandle c_handle = 0
     cdef void* c_addr
     cdef cy.CUresult status
@@ -5013,17 +3226,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuMemFreeAsync(dptr, hStream):
-    """cuMemFreeAsync(dptr, hStream)
---
-
-Call `CUresult cuMemFreeAsync(CUdeviceptr dptr, CUstream hStream)`.
-
-dptr: CUdeviceptr | PlainInteger | None.
-hStream: CUstream | PlainInteger | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuMemFreeAsync "body_cuMemFreeAsync"(object dptr, object hStream):
     cdef cy.CUdeviceptr c_dptr = <cy.CUdeviceptr>to_handle(dptr, &T_CUdeviceptr, "dptr")
     cdef cy.CUstream c_hStream = <cy.CUstream>to_handle(hStream, &T_CUstream, "hStream")
     cdef cy.CUresult status
@@ -5036,17 +3239,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuMemAllocAsync(bytesize, hStream):
-    """cuMemAllocAsync(bytesize, hStream)
---
-
-Call `CUresult cuMemAllocAsync(CUdeviceptr* dptr, size_t bytesize, CUstream hStream)`.
-
-bytesize: Integer.
-hStream: CUstream | PlainInteger | None.
-Returns tuple[CUresult, CUdeviceptr], with the outputs dptr.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuMemAllocAsync "body_cuMemAllocAsync"(object bytesize, object hStream):
     cdef cy.CUdeviceptr c_dptr = 0
     cdef size_t c_bytesize = to_uint64(bytesize, "bytesize")
     cdef cy.CUstream c_hStream = <cy.CUstream>to_handle(hStream, &T_CUstream, "hStream")
@@ -5060,17 +3253,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, from_c(&T_CUdeviceptr, &c_dptr)
 
 
-def cuMemPoolTrimTo(pool, minBytesToKeep):
-    """cuMemPoolTrimTo(pool, minBytesToKeep)
---
-
-Call `CUresult cuMemPoolTrimTo(CUmemoryPool pool, size_t minBytesToKeep)`.
-
-pool: CUmemoryPool | PlainInteger | None.
-minBytesToKeep: Integer.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuMemPoolTrimTo "body_cuMemPoolTrimTo"(object pool, object minBytesToKeep):
     cdef cy.CUmemoryPool c_pool = <cy.CUmemoryPool>to_handle(pool, &T_CUmemoryPool, "pool")
     cdef size_t c_minBytesToKeep = to_uint64(minBytesToKeep, "minBytesToKeep")
     cdef cy.CUresult status
@@ -5083,18 +3266,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuMemPoolSetAttribute(pool, attr, value):
-    """cuMemPoolSetAttribute(pool, attr, value)
---
-
-Call `CUresult cuMemPoolSetAttribute(CUmemoryPool pool, CUmemPool_attribute attr, void* value)`.
-
-pool: CUmemoryPool | PlainInteger | None.
-attr: CUmemPool_attribute | int.
-value: Integer | None | PlainInteger | cuuint64_t. Its type depends on `attr`.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuMemPoolSetAttribute "body_cuMemPoolSetAttribute"(object pool, object attr, object value):
     cdef cy.CUmemoryPool c_pool = <cy.CUmemoryPool>to_handle(pool, &T_CUmemoryPool, "pool")
     cdef cy.CUmemPool_attribute c_attr = <cy.CUmemPool_attribute>to_enum(attr, &T_CUmemPool_attribute, "attr")
     cdef void* c_value
@@ -5115,17 +3287,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuMemPoolGetAttribute(pool, attr):
-    """cuMemPoolGetAttribute(pool, attr)
---
-
-Call `CUresult cuMemPoolGetAttribute(CUmemoryPool pool, CUmemPool_attribute attr, void* value)`.
-
-pool: CUmemoryPool | PlainInteger | None.
-attr: CUmemPool_attribute | int.
-Returns tuple[CUresult, Any], with the outputs value.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuMemPoolGetAttribute "body_cuMemPoolGetAttribute"(object pool, object attr):
     cdef cy.CUmemoryPool c_pool = <cy.CUmemoryPool>to_handle(pool, &T_CUmemoryPool, "pool")
     cdef cy.CUmemPool_attribute c_attr = <cy.CUmemPool_attribute>to_enum(attr, &T_CUmemPool_attribute, "attr")
     cdef void* c_value
@@ -5146,18 +3308,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuMemPoolSetAccess(pool, map, count):
-    """cuMemPoolSetAccess(pool, map, count)
---
-
-Call `CUresult cuMemPoolSetAccess(CUmemoryPool pool, const CUmemAccessDesc* map, size_t count)`.
-
-pool: CUmemoryPool | PlainInteger | None.
-map: Sequence[CUmemAccessDesc] | CUmemAccessDesc | None. At least `count` items.
-count: Integer.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuMemPoolSetAccess "body_cuMemPoolSetAccess"(object pool, object map, object count):
     cdef cy.CUmemoryPool c_pool = <cy.CUmemoryPool>to_handle(pool, &T_CUmemoryPool, "pool")
     cdef const cy.CUmemAccessDesc* c_map
     cdef size_t c_count = to_uint64(count, "count")
@@ -5177,17 +3328,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuMemPoolGetAccess(memPool, location):
-    """cuMemPoolGetAccess(memPool, location)
---
-
-Call `CUresult cuMemPoolGetAccess(CUmemAccess_flags* flags, CUmemoryPool memPool, CUmemLocation* location)`.
-
-memPool: CUmemoryPool | PlainInteger | None.
-location: CUmemLocation | None.
-Returns tuple[CUresult, CUmemAccess_flags], with the outputs flags.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuMemPoolGetAccess "body_cuMemPoolGetAccess"(object memPool, object location):
     cdef cy.CUmemAccess_flags c_flags = <cy.CUmemAccess_flags>0
     cdef cy.CUmemoryPool c_memPool = <cy.CUmemoryPool>to_handle(memPool, &T_CUmemoryPool, "memPool")
     cdef cy.CUmemLocation* c_location = <cy.CUmemLocation*>to_struct(location, &T_CUmemLocation, ALLOW_NULL | ALLOW_WRITE, "location")
@@ -5201,16 +3342,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, from_c(&T_CUmemAccess_flags, &c_flags)
 
 
-def cuMemPoolCreate(poolProps):
-    """cuMemPoolCreate(poolProps)
---
-
-Call `CUresult cuMemPoolCreate(CUmemoryPool* pool, const CUmemPoolProps* poolProps)`.
-
-poolProps: CUmemPoolProps | None.
-Returns tuple[CUresult, CUmemoryPool], with the outputs pool.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuMemPoolCreate "body_cuMemPoolCreate"(object poolProps):
     cdef cy.CUmemoryPool c_pool = NULL
     cdef const cy.CUmemPoolProps* c_poolProps = <const cy.CUmemPoolProps*>to_struct(poolProps, &T_CUmemPoolProps, ALLOW_NULL, "poolProps")
     cdef cy.CUresult status
@@ -5223,16 +3355,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, from_c(&T_CUmemoryPool, &c_pool)
 
 
-def cuMemPoolDestroy(pool):
-    """cuMemPoolDestroy(pool)
---
-
-Call `CUresult cuMemPoolDestroy(CUmemoryPool pool)`.
-
-pool: CUmemoryPool | PlainInteger | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuMemPoolDestroy "body_cuMemPoolDestroy"(object pool):
     cdef cy.CUmemoryPool c_pool = <cy.CUmemoryPool>to_handle(pool, &T_CUmemoryPool, "pool")
     cdef cy.CUresult status
     if table._cuMemPoolDestroy == NULL:
@@ -5244,18 +3367,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuMemAllocFromPoolAsync(bytesize, pool, hStream):
-    """cuMemAllocFromPoolAsync(bytesize, pool, hStream)
---
-
-Call `CUresult cuMemAllocFromPoolAsync(CUdeviceptr* dptr, size_t bytesize, CUmemoryPool pool, CUstream hStream)`.
-
-bytesize: Integer.
-pool: CUmemoryPool | PlainInteger | None.
-hStream: CUstream | PlainInteger | None.
-Returns tuple[CUresult, CUdeviceptr], with the outputs dptr.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuMemAllocFromPoolAsync "body_cuMemAllocFromPoolAsync"(object bytesize, object pool, object hStream):
     cdef cy.CUdeviceptr c_dptr = 0
     cdef size_t c_bytesize = to_uint64(bytesize, "bytesize")
     cdef cy.CUmemoryPool c_pool = <cy.CUmemoryPool>to_handle(pool, &T_CUmemoryPool, "pool")
@@ -5270,18 +3382,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, from_c(&T_CUdeviceptr, &c_dptr)
 
 
-def cuMemPoolExportToShareableHandle(pool, handleType, flags):
-    """cuMemPoolExportToShareableHandle(pool, handleType, flags)
---
-
-Call `CUresult cuMemPoolExportToShareableHandle(void* handle_out, CUmemoryPool pool, CUmemAllocationHandleType handleType, unsigned long long flags)`.
-
-pool: CUmemoryPool | PlainInteger | None.
-handleType: CUmemAllocationHandleType | int.
-flags: Integer.
-Returns tuple[CUresult, Any], with the outputs handle_out.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuMemPoolExportToShareableHandle "body_cuMemPoolExportToShareableHandle"(object pool, object handleType, object flags):
     cdef void* c_handle_out
     cdef size_t size_of_c_handle_out = SIZE_MAX
     cdef cy.CUmemoryPool c_pool = <cy.CUmemoryPool>to_handle(pool, &T_CUmemoryPool, "pool")
@@ -5303,18 +3404,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuMemPoolImportFromShareableHandle(handle, handleType, flags):
-    """cuMemPoolImportFromShareableHandle(handle, handleType, flags)
---
-
-Call `CUresult cuMemPoolImportFromShareableHandle(CUmemoryPool* pool_out, void* handle, CUmemAllocationHandleType handleType, unsigned long long flags)`.
-
-handle: Memory. A buffer must hold `when(handleType == CU_MEM_HANDLE_TYPE_FABRIC, 64)` bytes.
-handleType: CUmemAllocationHandleType | int.
-flags: Integer.
-Returns tuple[CUresult, CUmemoryPool], with the outputs pool_out.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuMemPoolImportFromShareableHandle "body_cuMemPoolImportFromShareableHandle"(object handle, object handleType, object flags):
     cdef cy.CUmemoryPool c_pool_out = NULL
     cdef void* c_handle
     cdef cy.CUmemAllocationHandleType c_handleType = <cy.CUmemAllocationHandleType>to_enum(handleType, &T_CUmemAllocationHandleType, "handleType")
@@ -5335,16 +3425,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuMemPoolExportPointer(ptr):
-    """cuMemPoolExportPointer(ptr)
---
-
-Call `CUresult cuMemPoolExportPointer(CUmemPoolPtrExportData* shareData_out, CUdeviceptr ptr)`.
-
-ptr: CUdeviceptr | PlainInteger | None.
-Returns tuple[CUresult, CUmemPoolPtrExportData], with the outputs shareData_out.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuMemPoolExportPointer "body_cuMemPoolExportPointer"(object ptr):
     cdef object made_c_shareData_out = new_output(&T_CUmemPoolPtrExportData)
     cdef cy.CUmemPoolPtrExportData* c_shareData_out = <cy.CUmemPoolPtrExportData*>box_data(made_c_shareData_out)
     cdef cy.CUdeviceptr c_ptr = <cy.CUdeviceptr>to_handle(ptr, &T_CUdeviceptr, "ptr")
@@ -5358,17 +3439,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, made_c_shareData_out
 
 
-def cuMemPoolImportPointer(pool, shareData):
-    """cuMemPoolImportPointer(pool, shareData)
---
-
-Call `CUresult cuMemPoolImportPointer(CUdeviceptr* ptr_out, CUmemoryPool pool, CUmemPoolPtrExportData* shareData)`.
-
-pool: CUmemoryPool | PlainInteger | None.
-shareData: CUmemPoolPtrExportData | None.
-Returns tuple[CUresult, CUdeviceptr], with the outputs ptr_out.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuMemPoolImportPointer "body_cuMemPoolImportPointer"(object pool, object shareData):
     cdef cy.CUdeviceptr c_ptr_out = 0
     cdef cy.CUmemoryPool c_pool = <cy.CUmemoryPool>to_handle(pool, &T_CUmemoryPool, "pool")
     cdef cy.CUmemPoolPtrExportData* c_shareData = <cy.CUmemPoolPtrExportData*>to_struct(shareData, &T_CUmemPoolPtrExportData, ALLOW_NULL | ALLOW_WRITE, "shareData")
@@ -5382,16 +3453,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, from_c(&T_CUdeviceptr, &c_ptr_out)
 
 
-def cuMulticastCreate(prop):
-    """cuMulticastCreate(prop)
---
-
-Call `CUresult cuMulticastCreate(CUmemGenericAllocationHandle* mcHandle, const CUmulticastObjectProp* prop)`.
-
-prop: CUmulticastObjectProp | None.
-Returns tuple[CUresult, CUmemGenericAllocationHandle], with the outputs mcHandle.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuMulticastCreate "body_cuMulticastCreate"(object prop):
     cdef cy.CUmemGenericAllocationHandle c_mcHandle = 0
     cdef const cy.CUmulticastObjectProp* c_prop = <const cy.CUmulticastObjectProp*>to_struct(prop, &T_CUmulticastObjectProp, ALLOW_NULL, "prop")
     cdef cy.CUresult status
@@ -5404,17 +3466,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, from_c(&T_CUmemGenericAllocationHandle, &c_mcHandle)
 
 
-def cuMulticastAddDevice(mcHandle, dev):
-    """cuMulticastAddDevice(mcHandle, dev)
---
-
-Call `CUresult cuMulticastAddDevice(CUmemGenericAllocationHandle mcHandle, CUdevice dev)`.
-
-mcHandle: CUmemGenericAllocationHandle | PlainInteger | None.
-dev: CUdevice | PlainInteger | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuMulticastAddDevice "body_cuMulticastAddDevice"(object mcHandle, object dev):
     cdef cy.CUmemGenericAllocationHandle c_mcHandle = <cy.CUmemGenericAllocationHandle>to_handle(mcHandle, &T_CUmemGenericAllocationHandle, "mcHandle")
     cdef cy.CUdevice c_dev = <cy.CUdevice>to_handle(dev, &T_CUdevice, "dev")
     cdef cy.CUresult status
@@ -5427,21 +3479,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuMulticastBindMem(mcHandle, mcOffset, memHandle, memOffset, size, flags):
-    """cuMulticastBindMem(mcHandle, mcOffset, memHandle, memOffset, size, flags)
---
-
-Call `CUresult cuMulticastBindMem(CUmemGenericAllocationHandle mcHandle, size_t mcOffset, CUmemGenericAllocationHandle memHandle, size_t memOffset, size_t size, unsigned long long flags)`.
-
-mcHandle: CUmemGenericAllocationHandle | PlainInteger | None.
-mcOffset: Integer.
-memHandle: CUmemGenericAllocationHandle | PlainInteger | None.
-memOffset: Integer.
-size: Integer.
-flags: Integer.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuMulticastBindMem "body_cuMulticastBindMem"(object mcHandle, object mcOffset, object memHandle, object memOffset, object size, object flags):
     cdef cy.CUmemGenericAllocationHandle c_mcHandle = <cy.CUmemGenericAllocationHandle>to_handle(mcHandle, &T_CUmemGenericAllocationHandle, "mcHandle")
     cdef size_t c_mcOffset = to_uint64(mcOffset, "mcOffset")
     cdef cy.CUmemGenericAllocationHandle c_memHandle = <cy.CUmemGenericAllocationHandle>to_handle(memHandle, &T_CUmemGenericAllocationHandle, "memHandle")
@@ -5458,20 +3496,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuMulticastBindAddr(mcHandle, mcOffset, memptr, size, flags):
-    """cuMulticastBindAddr(mcHandle, mcOffset, memptr, size, flags)
---
-
-Call `CUresult cuMulticastBindAddr(CUmemGenericAllocationHandle mcHandle, size_t mcOffset, CUdeviceptr memptr, size_t size, unsigned long long flags)`.
-
-mcHandle: CUmemGenericAllocationHandle | PlainInteger | None.
-mcOffset: Integer.
-memptr: CUdeviceptr | PlainInteger | None.
-size: Integer.
-flags: Integer.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuMulticastBindAddr "body_cuMulticastBindAddr"(object mcHandle, object mcOffset, object memptr, object size, object flags):
     cdef cy.CUmemGenericAllocationHandle c_mcHandle = <cy.CUmemGenericAllocationHandle>to_handle(mcHandle, &T_CUmemGenericAllocationHandle, "mcHandle")
     cdef size_t c_mcOffset = to_uint64(mcOffset, "mcOffset")
     cdef cy.CUdeviceptr c_memptr = <cy.CUdeviceptr>to_handle(memptr, &T_CUdeviceptr, "memptr")
@@ -5487,19 +3512,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuMulticastUnbind(mcHandle, dev, mcOffset, size):
-    """cuMulticastUnbind(mcHandle, dev, mcOffset, size)
---
-
-Call `CUresult cuMulticastUnbind(CUmemGenericAllocationHandle mcHandle, CUdevice dev, size_t mcOffset, size_t size)`.
-
-mcHandle: CUmemGenericAllocationHandle | PlainInteger | None.
-dev: CUdevice | PlainInteger | None.
-mcOffset: Integer.
-size: Integer.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuMulticastUnbind "body_cuMulticastUnbind"(object mcHandle, object dev, object mcOffset, object size):
     cdef cy.CUmemGenericAllocationHandle c_mcHandle = <cy.CUmemGenericAllocationHandle>to_handle(mcHandle, &T_CUmemGenericAllocationHandle, "mcHandle")
     cdef cy.CUdevice c_dev = <cy.CUdevice>to_handle(dev, &T_CUdevice, "dev")
     cdef size_t c_mcOffset = to_uint64(mcOffset, "mcOffset")
@@ -5514,17 +3527,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuMulticastGetGranularity(prop, option):
-    """cuMulticastGetGranularity(prop, option)
---
-
-Call `CUresult cuMulticastGetGranularity(size_t* granularity, const CUmulticastObjectProp* prop, CUmulticastGranularity_flags option)`.
-
-prop: CUmulticastObjectProp | None.
-option: CUmulticastGranularity_flags | int.
-Returns tuple[CUresult, int], with the outputs granularity.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuMulticastGetGranularity "body_cuMulticastGetGranularity"(object prop, object option):
     cdef size_t c_granularity = 0
     cdef const cy.CUmulticastObjectProp* c_prop = <const cy.CUmulticastObjectProp*>to_struct(prop, &T_CUmulticastObjectProp, ALLOW_NULL, "prop")
     cdef cy.CUmulticastGranularity_flags c_option = <cy.CUmulticastGranularity_flags>to_enum(option, &T_CUmulticastGranularity_flags, "option")
@@ -5538,17 +3541,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, c_granularity
 
 
-def cuPointerGetAttribute(attribute, ptr):
-    """cuPointerGetAttribute(attribute, ptr)
---
-
-Call `CUresult cuPointerGetAttribute(void* data, CUpointer_attribute attribute, CUdeviceptr ptr)`.
-
-attribute: CUpointer_attribute | int.
-ptr: CUdeviceptr | PlainInteger | None.
-Returns tuple[CUresult, Any], with the outputs data.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuPointerGetAttribute "body_cuPointerGetAttribute"(object attribute, object ptr):
     cdef void* c_data
     cdef size_t size_of_c_data = SIZE_MAX
     cdef cy.CUpointer_attribute c_attribute = <cy.CUpointer_attribute>to_enum(attribute, &T_CUpointer_attribute, "attribute")
@@ -5569,19 +3562,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuMemPrefetchAsync(devPtr, count, dstDevice, hStream):
-    """cuMemPrefetchAsync(devPtr, count, dstDevice, hStream)
---
-
-Call `CUresult cuMemPrefetchAsync(CUdeviceptr devPtr, size_t count, CUdevice dstDevice, CUstream hStream)`.
-
-devPtr: CUdeviceptr | PlainInteger | None.
-count: Integer.
-dstDevice: CUdevice | PlainInteger | None.
-hStream: CUstream | PlainInteger | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuMemPrefetchAsync "body_cuMemPrefetchAsync"(object devPtr, object count, object dstDevice, object hStream):
     cdef cy.CUdeviceptr c_devPtr = <cy.CUdeviceptr>to_handle(devPtr, &T_CUdeviceptr, "devPtr")
     cdef size_t c_count = to_uint64(count, "count")
     cdef cy.CUdevice c_dstDevice = <cy.CUdevice>to_handle(dstDevice, &T_CUdevice, "dstDevice")
@@ -5596,20 +3577,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuMemPrefetchAsync_v2(devPtr, count, location, flags, hStream):
-    """cuMemPrefetchAsync_v2(devPtr, count, location, flags, hStream)
---
-
-Call `CUresult cuMemPrefetchAsync_v2(CUdeviceptr devPtr, size_t count, CUmemLocation location, unsigned int flags, CUstream hStream)`.
-
-devPtr: CUdeviceptr | PlainInteger | None.
-count: Integer.
-location: CUmemLocation.
-flags: Integer.
-hStream: CUstream | PlainInteger | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuMemPrefetchAsync_v2 "body_cuMemPrefetchAsync_v2"(object devPtr, object count, object location, object flags, object hStream):
     cdef cy.CUdeviceptr c_devPtr = <cy.CUdeviceptr>to_handle(devPtr, &T_CUdeviceptr, "devPtr")
     cdef size_t c_count = to_uint64(count, "count")
     cdef cy.CUmemLocation c_location = (<cy.CUmemLocation*>to_struct(location, &T_CUmemLocation, 0, "location"))[0]
@@ -5625,19 +3593,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuMemAdvise(devPtr, count, advice, device):
-    """cuMemAdvise(devPtr, count, advice, device)
---
-
-Call `CUresult cuMemAdvise(CUdeviceptr devPtr, size_t count, CUmem_advise advice, CUdevice device)`.
-
-devPtr: CUdeviceptr | PlainInteger | None.
-count: Integer.
-advice: CUmem_advise | int.
-device: CUdevice | PlainInteger | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuMemAdvise "body_cuMemAdvise"(object devPtr, object count, object advice, object device):
     cdef cy.CUdeviceptr c_devPtr = <cy.CUdeviceptr>to_handle(devPtr, &T_CUdeviceptr, "devPtr")
     cdef size_t c_count = to_uint64(count, "count")
     cdef cy.CUmem_advise c_advice = <cy.CUmem_advise>to_enum(advice, &T_CUmem_advise, "advice")
@@ -5652,19 +3608,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuMemAdvise_v2(devPtr, count, advice, location):
-    """cuMemAdvise_v2(devPtr, count, advice, location)
---
-
-Call `CUresult cuMemAdvise_v2(CUdeviceptr devPtr, size_t count, CUmem_advise advice, CUmemLocation location)`.
-
-devPtr: CUdeviceptr | PlainInteger | None.
-count: Integer.
-advice: CUmem_advise | int.
-location: CUmemLocation.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuMemAdvise_v2 "body_cuMemAdvise_v2"(object devPtr, object count, object advice, object location):
     cdef cy.CUdeviceptr c_devPtr = <cy.CUdeviceptr>to_handle(devPtr, &T_CUdeviceptr, "devPtr")
     cdef size_t c_count = to_uint64(count, "count")
     cdef cy.CUmem_advise c_advice = <cy.CUmem_advise>to_enum(advice, &T_CUmem_advise, "advice")
@@ -5679,19 +3623,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuMemRangeGetAttribute(dataSize, attribute, devPtr, count):
-    """cuMemRangeGetAttribute(dataSize, attribute, devPtr, count)
---
-
-Call `CUresult cuMemRangeGetAttribute(void* data, size_t dataSize, CUmem_range_attribute attribute, CUdeviceptr devPtr, size_t count)`.
-
-dataSize: Integer.
-attribute: CUmem_range_attribute | int.
-devPtr: CUdeviceptr | PlainInteger | None.
-count: Integer.
-Returns tuple[CUresult, Any], with the outputs data.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuMemRangeGetAttribute "body_cuMemRangeGetAttribute"(object dataSize, object attribute, object devPtr, object count):
     cdef void* c_data
     cdef size_t c_dataSize = to_uint64(dataSize, "dataSize")
     cdef cy.CUmem_range_attribute c_attribute = <cy.CUmem_range_attribute>to_enum(attribute, &T_CUmem_range_attribute, "attribute")
@@ -5713,20 +3645,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuMemRangeGetAttributes(dataSizes, attributes, numAttributes, devPtr, count):
-    """cuMemRangeGetAttributes(dataSizes, attributes, numAttributes, devPtr, count)
---
-
-Call `CUresult cuMemRangeGetAttributes(void** data, size_t* dataSizes, CUmem_range_attribute* attributes, size_t numAttributes, CUdeviceptr devPtr, size_t count)`.
-
-dataSizes: Sequence[Integer] | None. At least `numAttributes` items.
-attributes: Sequence[CUmem_range_attribute | int] | None. At least `numAttributes` items.
-numAttributes: Integer.
-devPtr: CUdeviceptr | PlainInteger | None.
-count: Integer.
-Returns tuple[CUresult, list[Any]], with the outputs data.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuMemRangeGetAttributes "body_cuMemRangeGetAttributes"(object dataSizes, object attributes, object numAttributes, object devPtr, object count):
     cdef void** c_data
     cdef size_t* c_dataSizes
     cdef cy.CUmem_range_attribute* c_attributes
@@ -5751,18 +3670,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuPointerSetAttribute(value, attribute, ptr):
-    """cuPointerSetAttribute(value, attribute, ptr)
---
-
-Call `CUresult cuPointerSetAttribute(const void* value, CUpointer_attribute attribute, CUdeviceptr ptr)`.
-
-value: CUDA_POINTER_ATTRIBUTE_P2P_TOKENS | CUcontext | CUdeviceptr | CUmemoryPool | Integer | Memory | None | PlainInteger. Its type depends on `attribute`.
-attribute: CUpointer_attribute | int.
-ptr: CUdeviceptr | PlainInteger | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuPointerSetAttribute "body_cuPointerSetAttribute"(object value, object attribute, object ptr):
     cdef const void* c_value
     cdef size_t size_of_c_value = SIZE_MAX
     cdef cy.CUpointer_attribute c_attribute = <cy.CUpointer_attribute>to_enum(attribute, &T_CUpointer_attribute, "attribute")
@@ -5783,18 +3691,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuPointerGetAttributes(numAttributes, attributes, ptr):
-    """cuPointerGetAttributes(numAttributes, attributes, ptr)
---
-
-Call `CUresult cuPointerGetAttributes(unsigned int numAttributes, CUpointer_attribute* attributes, void** data, CUdeviceptr ptr)`.
-
-numAttributes: Integer.
-attributes: Sequence[CUpointer_attribute | int] | None. At least `numAttributes` items.
-ptr: CUdeviceptr | PlainInteger | None.
-Returns tuple[CUresult, list[Any]], with the outputs data.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuPointerGetAttributes "body_cuPointerGetAttributes"(object numAttributes, object attributes, object ptr):
     cdef unsigned int c_numAttributes = to_uint32(numAttributes, "numAttributes")
     cdef cy.CUpointer_attribute* c_attributes
     cdef void** c_data
@@ -5816,16 +3713,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuStreamCreate(Flags):
-    """cuStreamCreate(Flags)
---
-
-Call `CUresult cuStreamCreate(CUstream* phStream, unsigned int Flags)`.
-
-Flags: Integer.
-Returns tuple[CUresult, CUstream], with the outputs phStream.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuStreamCreate "body_cuStreamCreate"(object Flags):
     cdef cy.CUstream c_phStream = NULL
     cdef unsigned int c_Flags = to_uint32(Flags, "Flags")
     cdef cy.CUresult status
@@ -5838,17 +3726,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, from_c(&T_CUstream, &c_phStream)
 
 
-def cuStreamCreateWithPriority(flags, priority):
-    """cuStreamCreateWithPriority(flags, priority)
---
-
-Call `CUresult cuStreamCreateWithPriority(CUstream* phStream, unsigned int flags, int priority)`.
-
-flags: Integer.
-priority: Integer.
-Returns tuple[CUresult, CUstream], with the outputs phStream.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuStreamCreateWithPriority "body_cuStreamCreateWithPriority"(object flags, object priority):
     cdef cy.CUstream c_phStream = NULL
     cdef unsigned int c_flags = to_uint32(flags, "flags")
     cdef int c_priority = to_int32(priority, "priority")
@@ -5862,16 +3740,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, from_c(&T_CUstream, &c_phStream)
 
 
-def cuStreamGetPriority(hStream):
-    """cuStreamGetPriority(hStream)
---
-
-Call `CUresult cuStreamGetPriority(CUstream hStream, int* priority)`.
-
-hStream: CUstream | PlainInteger | None.
-Returns tuple[CUresult, int], with the outputs priority.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuStreamGetPriority "body_cuStreamGetPriority"(object hStream):
     cdef cy.CUstream c_hStream = <cy.CUstream>to_handle(hStream, &T_CUstream, "hStream")
     cdef int c_priority = 0
     cdef cy.CUresult status
@@ -5884,16 +3753,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, c_priority
 
 
-def cuStreamGetDevice(hStream):
-    """cuStreamGetDevice(hStream)
---
-
-Call `CUresult cuStreamGetDevice(CUstream hStream, CUdevice* device)`.
-
-hStream: CUstream | PlainInteger | None.
-Returns tuple[CUresult, CUdevice], with the outputs device.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuStreamGetDevice "body_cuStreamGetDevice"(object hStream):
     cdef cy.CUstream c_hStream = <cy.CUstream>to_handle(hStream, &T_CUstream, "hStream")
     cdef cy.CUdevice c_device = 0
     cdef cy.CUresult status
@@ -5906,16 +3766,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, from_c(&T_CUdevice, &c_device)
 
 
-def cuStreamGetFlags(hStream):
-    """cuStreamGetFlags(hStream)
---
-
-Call `CUresult cuStreamGetFlags(CUstream hStream, unsigned int* flags)`.
-
-hStream: CUstream | PlainInteger | None.
-Returns tuple[CUresult, int], with the outputs flags.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuStreamGetFlags "body_cuStreamGetFlags"(object hStream):
     cdef cy.CUstream c_hStream = <cy.CUstream>to_handle(hStream, &T_CUstream, "hStream")
     cdef unsigned int c_flags = 0
     cdef cy.CUresult status
@@ -5928,16 +3779,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, c_flags
 
 
-def cuStreamGetId(hStream):
-    """cuStreamGetId(hStream)
---
-
-Call `CUresult cuStreamGetId(CUstream hStream, unsigned long long* streamId)`.
-
-hStream: CUstream | PlainInteger | None.
-Returns tuple[CUresult, int], with the outputs streamId.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuStreamGetId "body_cuStreamGetId"(object hStream):
     cdef cy.CUstream c_hStream = <cy.CUstream>to_handle(hStream, &T_CUstream, "hStream")
     cdef unsigned long long c_streamId = 0
     cdef cy.CUresult status
@@ -5950,16 +3792,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, c_streamId
 
 
-def cuStreamGetCtx(hStream):
-    """cuStreamGetCtx(hStream)
---
-
-Call `CUresult cuStreamGetCtx(CUstream hStream, CUcontext* pctx)`.
-
-hStream: CUstream | PlainInteger | None.
-Returns tuple[CUresult, CUcontext], with the outputs pctx.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuStreamGetCtx "body_cuStreamGetCtx"(object hStream):
     cdef cy.CUstream c_hStream = <cy.CUstream>to_handle(hStream, &T_CUstream, "hStream")
     cdef cy.CUcontext c_pctx = NULL
     cdef cy.CUresult status
@@ -5972,16 +3805,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, from_c(&T_CUcontext, &c_pctx)
 
 
-def cuStreamGetCtx_v2(hStream):
-    """cuStreamGetCtx_v2(hStream)
---
-
-Call `CUresult cuStreamGetCtx_v2(CUstream hStream, CUcontext* pCtx, CUgreenCtx* pGreenCtx)`.
-
-hStream: CUstream | PlainInteger | None.
-Returns tuple[CUresult, CUcontext, CUgreenCtx], with the outputs pCtx, pGreenCtx.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuStreamGetCtx_v2 "body_cuStreamGetCtx_v2"(object hStream):
     cdef cy.CUstream c_hStream = <cy.CUstream>to_handle(hStream, &T_CUstream, "hStream")
     cdef cy.CUcontext c_pCtx = NULL
     cdef cy.CUgreenCtx c_pGreenCtx = NULL
@@ -5995,18 +3819,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, from_c(&T_CUcontext, &c_pCtx), from_c(&T_CUgreenCtx, &c_pGreenCtx)
 
 
-def cuStreamWaitEvent(hStream, hEvent, Flags):
-    """cuStreamWaitEvent(hStream, hEvent, Flags)
---
-
-Call `CUresult cuStreamWaitEvent(CUstream hStream, CUevent hEvent, unsigned int Flags)`.
-
-hStream: CUstream | PlainInteger | None.
-hEvent: CUevent | PlainInteger | None.
-Flags: Integer.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuStreamWaitEvent "body_cuStreamWaitEvent"(object hStream, object hEvent, object Flags):
     cdef cy.CUstream c_hStream = <cy.CUstream>to_handle(hStream, &T_CUstream, "hStream")
     cdef cy.CUevent c_hEvent = <cy.CUevent>to_handle(hEvent, &T_CUevent, "hEvent")
     cdef unsigned int c_Flags = to_uint32(Flags, "Flags")
@@ -6020,19 +3833,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuStreamAddCallback(hStream, callback, userData, flags):
-    """cuStreamAddCallback(hStream, callback, userData, flags)
---
-
-Call `CUresult cuStreamAddCallback(CUstream hStream, CUstreamCallback callback, void* userData, unsigned int flags)`.
-
-hStream: CUstream | PlainInteger | None.
-callback: CUstreamCallback | PlainInteger | None.
-userData: Memory.
-flags: Integer.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuStreamAddCallback "body_cuStreamAddCallback"(object hStream, object callback, object userData, object flags):
     cdef cy.CUstream c_hStream = <cy.CUstream>to_handle(hStream, &T_CUstream, "hStream")
     cdef cy.CUstreamCallback c_callback = <cy.CUstreamCallback>to_handle(callback, &T_CUstreamCallback, "callback")
     cdef void* c_userData
@@ -6053,17 +3854,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuStreamBeginCapture(hStream, mode):
-    """cuStreamBeginCapture(hStream, mode)
---
-
-Call `CUresult cuStreamBeginCapture(CUstream hStream, CUstreamCaptureMode mode)`.
-
-hStream: CUstream | PlainInteger | None.
-mode: CUstreamCaptureMode | int.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuStreamBeginCapture "body_cuStreamBeginCapture"(object hStream, object mode):
     cdef cy.CUstream c_hStream = <cy.CUstream>to_handle(hStream, &T_CUstream, "hStream")
     cdef cy.CUstreamCaptureMode c_mode = <cy.CUstreamCaptureMode>to_enum(mode, &T_CUstreamCaptureMode, "mode")
     cdef cy.CUresult status
@@ -6076,21 +3867,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuStreamBeginCaptureToGraph(hStream, hGraph, dependencies, dependencyData, numDependencies, mode):
-    """cuStreamBeginCaptureToGraph(hStream, hGraph, dependencies, dependencyData, numDependencies, mode)
---
-
-Call `CUresult cuStreamBeginCaptureToGraph(CUstream hStream, CUgraph hGraph, const CUgraphNode* dependencies, const CUgraphEdgeData* dependencyData, size_t numDependencies, CUstreamCaptureMode mode)`.
-
-hStream: CUstream | PlainInteger | None.
-hGraph: CUgraph | PlainInteger | None.
-dependencies: Sequence[CUgraphNode | PlainInteger | None] | CUgraphNode | None. At least `numDependencies` items.
-dependencyData: Sequence[CUgraphEdgeData] | CUgraphEdgeData | None. At least `numDependencies` items, or none.
-numDependencies: Integer.
-mode: CUstreamCaptureMode | int.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuStreamBeginCaptureToGraph "body_cuStreamBeginCaptureToGraph"(object hStream, object hGraph, object dependencies, object dependencyData, object numDependencies, object mode):
     cdef cy.CUstream c_hStream = <cy.CUstream>to_handle(hStream, &T_CUstream, "hStream")
     cdef cy.CUgraph c_hGraph = <cy.CUgraph>to_handle(hGraph, &T_CUgraph, "hGraph")
     cdef const cy.CUgraphNode* c_dependencies
@@ -6114,16 +3891,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuThreadExchangeStreamCaptureMode(mode):
-    """cuThreadExchangeStreamCaptureMode(mode)
---
-
-Call `CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode* mode)`.
-
-mode: CUstreamCaptureMode | int.
-Returns tuple[CUresult, CUstreamCaptureMode], with the outputs mode.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuThreadExchangeStreamCaptureMode "body_cuThreadExchangeStreamCaptureMode"(object mode):
     cdef cy.CUstreamCaptureMode c_mode = <cy.CUstreamCaptureMode>to_enum(mode, &T_CUstreamCaptureMode, "mode")
     cdef cy.CUresult status
     if table._cuThreadExchangeStreamCaptureMode == NULL:
@@ -6135,16 +3903,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, from_c(&T_CUstreamCaptureMode, &c_mode)
 
 
-def cuStreamEndCapture(hStream):
-    """cuStreamEndCapture(hStream)
---
-
-Call `CUresult cuStreamEndCapture(CUstream hStream, CUgraph* phGraph)`.
-
-hStream: CUstream | PlainInteger | None.
-Returns tuple[CUresult, CUgraph], with the outputs phGraph.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuStreamEndCapture "body_cuStreamEndCapture"(object hStream):
     cdef cy.CUstream c_hStream = <cy.CUstream>to_handle(hStream, &T_CUstream, "hStream")
     cdef cy.CUgraph c_phGraph = NULL
     cdef cy.CUresult status
@@ -6157,16 +3916,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, from_c(&T_CUgraph, &c_phGraph)
 
 
-def cuStreamIsCapturing(hStream):
-    """cuStreamIsCapturing(hStream)
---
-
-Call `CUresult cuStreamIsCapturing(CUstream hStream, CUstreamCaptureStatus* captureStatus)`.
-
-hStream: CUstream | PlainInteger | None.
-Returns tuple[CUresult, CUstreamCaptureStatus], with the outputs captureStatus.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuStreamIsCapturing "body_cuStreamIsCapturing"(object hStream):
     cdef cy.CUstream c_hStream = <cy.CUstream>to_handle(hStream, &T_CUstream, "hStream")
     cdef cy.CUstreamCaptureStatus c_captureStatus = <cy.CUstreamCaptureStatus>0
     cdef cy.CUresult status
@@ -6179,16 +3929,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, from_c(&T_CUstreamCaptureStatus, &c_captureStatus)
 
 
-def cuStreamGetCaptureInfo(hStream):
-    """cuStreamGetCaptureInfo(hStream)
---
-
-Call `CUresult cuStreamGetCaptureInfo(CUstream hStream, CUstreamCaptureStatus* captureStatus_out, cuuint64_t* id_out, CUgraph* graph_out, const CUgraphNode** dependencies_out, size_t* numDependencies_out)`.
-
-hStream: CUstream | PlainInteger | None.
-Returns tuple[CUresult, CUstreamCaptureStatus, cuuint64_t, CUgraph, list[CUgraphNode], int], with the outputs captureStatus_out, id_out, graph_out, dependencies_out, numDependencies_out.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuStreamGetCaptureInfo "body_cuStreamGetCaptureInfo"(object hStream):
     cdef cy.CUstream c_hStream = <cy.CUstream>to_handle(hStream, &T_CUstream, "hStream")
     cdef cy.CUstreamCaptureStatus c_captureStatus_out = <cy.CUstreamCaptureStatus>0
     cdef cy.cuuint64_t c_id_out = 0
@@ -6205,16 +3946,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, from_c(&T_CUstreamCaptureStatus, &c_captureStatus_out), from_c(&T_cuuint64_t, &c_id_out), from_c(&T_CUgraph, &c_graph_out), from_c_array(&T_CUgraphNode, c_dependencies_out, c_numDependencies_out), c_numDependencies_out
 
 
-def cuStreamGetCaptureInfo_v2(hStream):
-    """cuStreamGetCaptureInfo_v2(hStream)
---
-
-Call `CUresult cuStreamGetCaptureInfo_v2(CUstream hStream, CUstreamCaptureStatus* captureStatus_out, cuuint64_t* id_out, CUgraph* graph_out, const CUgraphNode** dependencies_out, size_t* numDependencies_out)`.
-
-hStream: CUstream | PlainInteger | None.
-Returns tuple[CUresult, CUstreamCaptureStatus, cuuint64_t, CUgraph, list[CUgraphNode], int], with the outputs captureStatus_out, id_out, graph_out, dependencies_out, numDependencies_out.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuStreamGetCaptureInfo_v2 "body_cuStreamGetCaptureInfo_v2"(object hStream):
     cdef cy.CUstream c_hStream = <cy.CUstream>to_handle(hStream, &T_CUstream, "hStream")
     cdef cy.CUstreamCaptureStatus c_captureStatus_out = <cy.CUstreamCaptureStatus>0
     cdef cy.cuuint64_t c_id_out = 0
@@ -6231,16 +3963,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, from_c(&T_CUstreamCaptureStatus, &c_captureStatus_out), from_c(&T_cuuint64_t, &c_id_out), from_c(&T_CUgraph, &c_graph_out), from_c_array(&T_CUgraphNode, c_dependencies_out, c_numDependencies_out), c_numDependencies_out
 
 
-def cuStreamGetCaptureInfo_v3(hStream):
-    """cuStreamGetCaptureInfo_v3(hStream)
---
-
-Call `CUresult cuStreamGetCaptureInfo_v3(CUstream hStream, CUstreamCaptureStatus* captureStatus_out, cuuint64_t* id_out, CUgraph* graph_out, const CUgraphNode** dependencies_out, const CUgraphEdgeData** edgeData_out, size_t* numDependencies_out)`.
-
-hStream: CUstream | PlainInteger | None.
-Returns tuple[CUresult, CUstreamCaptureStatus, cuuint64_t, CUgraph, list[CUgraphNode], list[CUgraphEdgeData], int], with the outputs captureStatus_out, id_out, graph_out, dependencies_out, edgeData_out, numDependencies_out.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuStreamGetCaptureInfo_v3 "body_cuStreamGetCaptureInfo_v3"(object hStream):
     cdef cy.CUstream c_hStream = <cy.CUstream>to_handle(hStream, &T_CUstream, "hStream")
     cdef cy.CUstreamCaptureStatus c_captureStatus_out = <cy.CUstreamCaptureStatus>0
     cdef cy.cuuint64_t c_id_out = 0
@@ -6258,19 +3981,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, from_c(&T_CUstreamCaptureStatus, &c_captureStatus_out), from_c(&T_cuuint64_t, &c_id_out), from_c(&T_CUgraph, &c_graph_out), from_c_array(&T_CUgraphNode, c_dependencies_out, c_numDependencies_out), from_c_array(&T_CUgraphEdgeData, c_edgeData_out, c_numDependencies_out), c_numDependencies_out
 
 
-def cuStreamUpdateCaptureDependencies(hStream, dependencies, numDependencies, flags):
-    """cuStreamUpdateCaptureDependencies(hStream, dependencies, numDependencies, flags)
---
-
-Call `CUresult cuStreamUpdateCaptureDependencies(CUstream hStream, CUgraphNode* dependencies, size_t numDependencies, unsigned int flags)`.
-
-hStream: CUstream | PlainInteger | None.
-dependencies: Sequence[CUgraphNode | PlainInteger | None] | CUgraphNode | None. At least `numDependencies` items.
-numDependencies: Integer.
-flags: Integer.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuStreamUpdateCaptureDependencies "body_cuStreamUpdateCaptureDependencies"(object hStream, object dependencies, object numDependencies, object flags):
     cdef cy.CUstream c_hStream = <cy.CUstream>to_handle(hStream, &T_CUstream, "hStream")
     cdef cy.CUgraphNode* c_dependencies
     cdef size_t c_numDependencies = to_uint64(numDependencies, "numDependencies")
@@ -6291,20 +4002,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuStreamUpdateCaptureDependencies_v2(hStream, dependencies, dependencyData, numDependencies, flags):
-    """cuStreamUpdateCaptureDependencies_v2(hStream, dependencies, dependencyData, numDependencies, flags)
---
-
-Call `CUresult cuStreamUpdateCaptureDependencies_v2(CUstream hStream, CUgraphNode* dependencies, const CUgraphEdgeData* dependencyData, size_t numDependencies, unsigned int flags)`.
-
-hStream: CUstream | PlainInteger | None.
-dependencies: Sequence[CUgraphNode | PlainInteger | None] | CUgraphNode | None. At least `numDependencies` items.
-dependencyData: Sequence[CUgraphEdgeData] | CUgraphEdgeData | None. At least `numDependencies` items, or none.
-numDependencies: Integer.
-flags: Integer.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuStreamUpdateCaptureDependencies_v2 "body_cuStreamUpdateCaptureDependencies_v2"(object hStream, object dependencies, object dependencyData, object numDependencies, object flags):
     cdef cy.CUstream c_hStream = <cy.CUstream>to_handle(hStream, &T_CUstream, "hStream")
     cdef cy.CUgraphNode* c_dependencies
     cdef const cy.CUgraphEdgeData* c_dependencyData
@@ -6327,19 +4025,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuStreamAttachMemAsync(hStream, dptr, length, flags):
-    """cuStreamAttachMemAsync(hStream, dptr, length, flags)
---
-
-Call `CUresult cuStreamAttachMemAsync(CUstream hStream, CUdeviceptr dptr, size_t length, unsigned int flags)`.
-
-hStream: CUstream | PlainInteger | None.
-dptr: CUdeviceptr | PlainInteger | None.
-length: Integer.
-flags: Integer.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuStreamAttachMemAsync "body_cuStreamAttachMemAsync"(object hStream, object dptr, object length, object flags):
     cdef cy.CUstream c_hStream = <cy.CUstream>to_handle(hStream, &T_CUstream, "hStream")
     cdef cy.CUdeviceptr c_dptr = <cy.CUdeviceptr>to_handle(dptr, &T_CUdeviceptr, "dptr")
     cdef size_t c_length = to_uint64(length, "length")
@@ -6354,16 +4040,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuStreamQuery(hStream):
-    """cuStreamQuery(hStream)
---
-
-Call `CUresult cuStreamQuery(CUstream hStream)`.
-
-hStream: CUstream | PlainInteger | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuStreamQuery "body_cuStreamQuery"(object hStream):
     cdef cy.CUstream c_hStream = <cy.CUstream>to_handle(hStream, &T_CUstream, "hStream")
     cdef cy.CUresult status
     if table._cuStreamQuery == NULL:
@@ -6375,16 +4052,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuStreamSynchronize(hStream):
-    """cuStreamSynchronize(hStream)
---
-
-Call `CUresult cuStreamSynchronize(CUstream hStream)`.
-
-hStream: CUstream | PlainInteger | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuStreamSynchronize "body_cuStreamSynchronize"(object hStream):
     cdef cy.CUstream c_hStream = <cy.CUstream>to_handle(hStream, &T_CUstream, "hStream")
     cdef cy.CUresult status
     if table._cuStreamSynchronize == NULL:
@@ -6396,16 +4064,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuStreamDestroy(hStream):
-    """cuStreamDestroy(hStream)
---
-
-Call `CUresult cuStreamDestroy(CUstream hStream)`.
-
-hStream: CUstream | PlainInteger | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuStreamDestroy "body_cuStreamDestroy"(object hStream):
     cdef cy.CUstream c_hStream = <cy.CUstream>to_handle(hStream, &T_CUstream, "hStream")
     cdef cy.CUresult status
     if table._cuStreamDestroy_v2 == NULL:
@@ -6417,17 +4076,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuStreamCopyAttributes(dst, src):
-    """cuStreamCopyAttributes(dst, src)
---
-
-Call `CUresult cuStreamCopyAttributes(CUstream dst, CUstream src)`.
-
-dst: CUstream | PlainInteger | None.
-src: CUstream | PlainInteger | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuStreamCopyAttributes "body_cuStreamCopyAttributes"(object dst, object src):
     cdef cy.CUstream c_dst = <cy.CUstream>to_handle(dst, &T_CUstream, "dst")
     cdef cy.CUstream c_src = <cy.CUstream>to_handle(src, &T_CUstream, "src")
     cdef cy.CUresult status
@@ -6440,17 +4089,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuStreamGetAttribute(hStream, attr):
-    """cuStreamGetAttribute(hStream, attr)
---
-
-Call `CUresult cuStreamGetAttribute(CUstream hStream, CUstreamAttrID attr, CUstreamAttrValue* value_out)`.
-
-hStream: CUstream | PlainInteger | None.
-attr: CUlaunchAttributeID | int.
-Returns tuple[CUresult, CUstreamAttrValue], with the outputs value_out.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuStreamGetAttribute "body_cuStreamGetAttribute"(object hStream, object attr):
     cdef cy.CUstream c_hStream = <cy.CUstream>to_handle(hStream, &T_CUstream, "hStream")
     cdef cy.CUstreamAttrID c_attr = <cy.CUstreamAttrID>to_enum(attr, &T_CUlaunchAttributeID, "attr")
     cdef object made_c_value_out = new_output(&T_CUstreamAttrValue)
@@ -6465,18 +4104,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, made_c_value_out
 
 
-def cuStreamSetAttribute(hStream, attr, value):
-    """cuStreamSetAttribute(hStream, attr, value)
---
-
-Call `CUresult cuStreamSetAttribute(CUstream hStream, CUstreamAttrID attr, const CUstreamAttrValue* value)`.
-
-hStream: CUstream | PlainInteger | None.
-attr: CUlaunchAttributeID | int.
-value: CUstreamAttrValue | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuStreamSetAttribute "body_cuStreamSetAttribute"(object hStream, object attr, object value):
     cdef cy.CUstream c_hStream = <cy.CUstream>to_handle(hStream, &T_CUstream, "hStream")
     cdef cy.CUstreamAttrID c_attr = <cy.CUstreamAttrID>to_enum(attr, &T_CUlaunchAttributeID, "attr")
     cdef const cy.CUstreamAttrValue* c_value = <const cy.CUstreamAttrValue*>to_struct(value, &T_CUstreamAttrValue, ALLOW_NULL, "value")
@@ -6490,16 +4118,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuEventCreate(Flags):
-    """cuEventCreate(Flags)
---
-
-Call `CUresult cuEventCreate(CUevent* phEvent, unsigned int Flags)`.
-
-Flags: Integer.
-Returns tuple[CUresult, CUevent], with the outputs phEvent.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuEventCreate "body_cuEventCreate"(object Flags):
     cdef cy.CUevent c_phEvent = NULL
     cdef unsigned int c_Flags = to_uint32(Flags, "Flags")
     cdef cy.CUresult status
@@ -6512,17 +4131,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, from_c(&T_CUevent, &c_phEvent)
 
 
-def cuEventRecord(hEvent, hStream):
-    """cuEventRecord(hEvent, hStream)
---
-
-Call `CUresult cuEventRecord(CUevent hEvent, CUstream hStream)`.
-
-hEvent: CUevent | PlainInteger | None.
-hStream: CUstream | PlainInteger | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuEventRecord "body_cuEventRecord"(object hEvent, object hStream):
     cdef cy.CUevent c_hEvent = <cy.CUevent>to_handle(hEvent, &T_CUevent, "hEvent")
     cdef cy.CUstream c_hStream = <cy.CUstream>to_handle(hStream, &T_CUstream, "hStream")
     cdef cy.CUresult status
@@ -6535,18 +4144,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuEventRecordWithFlags(hEvent, hStream, flags):
-    """cuEventRecordWithFlags(hEvent, hStream, flags)
---
-
-Call `CUresult cuEventRecordWithFlags(CUevent hEvent, CUstream hStream, unsigned int flags)`.
-
-hEvent: CUevent | PlainInteger | None.
-hStream: CUstream | PlainInteger | None.
-flags: Integer.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuEventRecordWithFlags "body_cuEventRecordWithFlags"(object hEvent, object hStream, object flags):
     cdef cy.CUevent c_hEvent = <cy.CUevent>to_handle(hEvent, &T_CUevent, "hEvent")
     cdef cy.CUstream c_hStream = <cy.CUstream>to_handle(hStream, &T_CUstream, "hStream")
     cdef unsigned int c_flags = to_uint32(flags, "flags")
@@ -6560,16 +4158,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuEventQuery(hEvent):
-    """cuEventQuery(hEvent)
---
-
-Call `CUresult cuEventQuery(CUevent hEvent)`.
-
-hEvent: CUevent | PlainInteger | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuEventQuery "body_cuEventQuery"(object hEvent):
     cdef cy.CUevent c_hEvent = <cy.CUevent>to_handle(hEvent, &T_CUevent, "hEvent")
     cdef cy.CUresult status
     if table._cuEventQuery == NULL:
@@ -6581,16 +4170,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuEventSynchronize(hEvent):
-    """cuEventSynchronize(hEvent)
---
-
-Call `CUresult cuEventSynchronize(CUevent hEvent)`.
-
-hEvent: CUevent | PlainInteger | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuEventSynchronize "body_cuEventSynchronize"(object hEvent):
     cdef cy.CUevent c_hEvent = <cy.CUevent>to_handle(hEvent, &T_CUevent, "hEvent")
     cdef cy.CUresult status
     if table._cuEventSynchronize == NULL:
@@ -6602,16 +4182,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuEventDestroy(hEvent):
-    """cuEventDestroy(hEvent)
---
-
-Call `CUresult cuEventDestroy(CUevent hEvent)`.
-
-hEvent: CUevent | PlainInteger | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuEventDestroy "body_cuEventDestroy"(object hEvent):
     cdef cy.CUevent c_hEvent = <cy.CUevent>to_handle(hEvent, &T_CUevent, "hEvent")
     cdef cy.CUresult status
     if table._cuEventDestroy_v2 == NULL:
@@ -6623,17 +4194,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuEventElapsedTime(hStart, hEnd):
-    """cuEventElapsedTime(hStart, hEnd)
---
-
-Call `CUresult cuEventElapsedTime(float* pMilliseconds, CUevent hStart, CUevent hEnd)`.
-
-hStart: CUevent | PlainInteger | None.
-hEnd: CUevent | PlainInteger | None.
-Returns tuple[CUresult, float], with the outputs pMilliseconds.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuEventElapsedTime "body_cuEventElapsedTime"(object hStart, object hEnd):
     cdef float c_pMilliseconds = 0
     cdef cy.CUevent c_hStart = <cy.CUevent>to_handle(hStart, &T_CUevent, "hStart")
     cdef cy.CUevent c_hEnd = <cy.CUevent>to_handle(hEnd, &T_CUevent, "hEnd")
@@ -6647,17 +4208,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, c_pMilliseconds
 
 
-def cuEventElapsedTime_v2(hStart, hEnd):
-    """cuEventElapsedTime_v2(hStart, hEnd)
---
-
-Call `CUresult cuEventElapsedTime_v2(float* pMilliseconds, CUevent hStart, CUevent hEnd)`.
-
-hStart: CUevent | PlainInteger | None.
-hEnd: CUevent | PlainInteger | None.
-Returns tuple[CUresult, float], with the outputs pMilliseconds.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuEventElapsedTime_v2 "body_cuEventElapsedTime_v2"(object hStart, object hEnd):
     cdef float c_pMilliseconds = 0
     cdef cy.CUevent c_hStart = <cy.CUevent>to_handle(hStart, &T_CUevent, "hStart")
     cdef cy.CUevent c_hEnd = <cy.CUevent>to_handle(hEnd, &T_CUevent, "hEnd")
@@ -6671,16 +4222,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, c_pMilliseconds
 
 
-def cuImportExternalMemory(memHandleDesc):
-    """cuImportExternalMemory(memHandleDesc)
---
-
-Call `CUresult cuImportExternalMemory(CUexternalMemory* extMem_out, const CUDA_EXTERNAL_MEMORY_HANDLE_DESC* memHandleDesc)`.
-
-memHandleDesc: CUDA_EXTERNAL_MEMORY_HANDLE_DESC | None.
-Returns tuple[CUresult, CUexternalMemory], with the outputs extMem_out.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuImportExternalMemory "body_cuImportExternalMemory"(object memHandleDesc):
     cdef cy.CUexternalMemory c_extMem_out = NULL
     cdef const cy.CUDA_EXTERNAL_MEMORY_HANDLE_DESC* c_memHandleDesc = <const cy.CUDA_EXTERNAL_MEMORY_HANDLE_DESC*>to_struct(memHandleDesc, &T_CUDA_EXTERNAL_MEMORY_HANDLE_DESC, ALLOW_NULL, "memHandleDesc")
     cdef cy.CUresult status
@@ -6693,17 +4235,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, from_c(&T_CUexternalMemory, &c_extMem_out)
 
 
-def cuExternalMemoryGetMappedBuffer(extMem, bufferDesc):
-    """cuExternalMemoryGetMappedBuffer(extMem, bufferDesc)
---
-
-Call `CUresult cuExternalMemoryGetMappedBuffer(CUdeviceptr* devPtr, CUexternalMemory extMem, const CUDA_EXTERNAL_MEMORY_BUFFER_DESC* bufferDesc)`.
-
-extMem: CUexternalMemory | PlainInteger | None.
-bufferDesc: CUDA_EXTERNAL_MEMORY_BUFFER_DESC | None.
-Returns tuple[CUresult, CUdeviceptr], with the outputs devPtr.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuExternalMemoryGetMappedBuffer "body_cuExternalMemoryGetMappedBuffer"(object extMem, object bufferDesc):
     cdef cy.CUdeviceptr c_devPtr = 0
     cdef cy.CUexternalMemory c_extMem = <cy.CUexternalMemory>to_handle(extMem, &T_CUexternalMemory, "extMem")
     cdef const cy.CUDA_EXTERNAL_MEMORY_BUFFER_DESC* c_bufferDesc = <const cy.CUDA_EXTERNAL_MEMORY_BUFFER_DESC*>to_struct(bufferDesc, &T_CUDA_EXTERNAL_MEMORY_BUFFER_DESC, ALLOW_NULL, "bufferDesc")
@@ -6717,17 +4249,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, from_c(&T_CUdeviceptr, &c_devPtr)
 
 
-def cuExternalMemoryGetMappedMipmappedArray(extMem, mipmapDesc):
-    """cuExternalMemoryGetMappedMipmappedArray(extMem, mipmapDesc)
---
-
-Call `CUresult cuExternalMemoryGetMappedMipmappedArray(CUmipmappedArray* mipmap, CUexternalMemory extMem, const CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC* mipmapDesc)`.
-
-extMem: CUexternalMemory | PlainInteger | None.
-mipmapDesc: CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC | None.
-Returns tuple[CUresult, CUmipmappedArray], with the outputs mipmap.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuExternalMemoryGetMappedMipmappedArray "body_cuExternalMemoryGetMappedMipmappedArray"(object extMem, object mipmapDesc):
     cdef cy.CUmipmappedArray c_mipmap = NULL
     cdef cy.CUexternalMemory c_extMem = <cy.CUexternalMemory>to_handle(extMem, &T_CUexternalMemory, "extMem")
     cdef const cy.CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC* c_mipmapDesc = <const cy.CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC*>to_struct(mipmapDesc, &T_CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC, ALLOW_NULL, "mipmapDesc")
@@ -6741,16 +4263,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, from_c(&T_CUmipmappedArray, &c_mipmap)
 
 
-def cuDestroyExternalMemory(extMem):
-    """cuDestroyExternalMemory(extMem)
---
-
-Call `CUresult cuDestroyExternalMemory(CUexternalMemory extMem)`.
-
-extMem: CUexternalMemory | PlainInteger | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuDestroyExternalMemory "body_cuDestroyExternalMemory"(object extMem):
     cdef cy.CUexternalMemory c_extMem = <cy.CUexternalMemory>to_handle(extMem, &T_CUexternalMemory, "extMem")
     cdef cy.CUresult status
     if table._cuDestroyExternalMemory == NULL:
@@ -6762,16 +4275,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuImportExternalSemaphore(semHandleDesc):
-    """cuImportExternalSemaphore(semHandleDesc)
---
-
-Call `CUresult cuImportExternalSemaphore(CUexternalSemaphore* extSem_out, const CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC* semHandleDesc)`.
-
-semHandleDesc: CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC | None.
-Returns tuple[CUresult, CUexternalSemaphore], with the outputs extSem_out.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuImportExternalSemaphore "body_cuImportExternalSemaphore"(object semHandleDesc):
     cdef cy.CUexternalSemaphore c_extSem_out = NULL
     cdef const cy.CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC* c_semHandleDesc = <const cy.CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC*>to_struct(semHandleDesc, &T_CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC, ALLOW_NULL, "semHandleDesc")
     cdef cy.CUresult status
@@ -6784,19 +4288,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, from_c(&T_CUexternalSemaphore, &c_extSem_out)
 
 
-def cuSignalExternalSemaphoresAsync(extSemArray, paramsArray, numExtSems, stream):
-    """cuSignalExternalSemaphoresAsync(extSemArray, paramsArray, numExtSems, stream)
---
-
-Call `CUresult cuSignalExternalSemaphoresAsync(const CUexternalSemaphore* extSemArray, const CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS* paramsArray, unsigned int numExtSems, CUstream stream)`.
-
-extSemArray: Sequence[CUexternalSemaphore | PlainInteger | None] | CUexternalSemaphore | None. At least `numExtSems` items.
-paramsArray: Sequence[CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS] | CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS | None. At least `numExtSems` items.
-numExtSems: Integer.
-stream: CUstream | PlainInteger | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuSignalExternalSemaphoresAsync "body_cuSignalExternalSemaphoresAsync"(object extSemArray, object paramsArray, object numExtSems, object stream):
     cdef const cy.CUexternalSemaphore* c_extSemArray
     cdef const cy.CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS* c_paramsArray
     cdef unsigned int c_numExtSems = to_uint32(numExtSems, "numExtSems")
@@ -6818,19 +4310,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuWaitExternalSemaphoresAsync(extSemArray, paramsArray, numExtSems, stream):
-    """cuWaitExternalSemaphoresAsync(extSemArray, paramsArray, numExtSems, stream)
---
-
-Call `CUresult cuWaitExternalSemaphoresAsync(const CUexternalSemaphore* extSemArray, const CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS* paramsArray, unsigned int numExtSems, CUstream stream)`.
-
-extSemArray: Sequence[CUexternalSemaphore | PlainInteger | None] | CUexternalSemaphore | None. At least `numExtSems` items.
-paramsArray: Sequence[CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS] | CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS | None. At least `numExtSems` items.
-numExtSems: Integer.
-stream: CUstream | PlainInteger | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuWaitExternalSemaphoresAsync "body_cuWaitExternalSemaphoresAsync"(object extSemArray, object paramsArray, object numExtSems, object stream):
     cdef const cy.CUexternalSemaphore* c_extSemArray
     cdef const cy.CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS* c_paramsArray
     cdef unsigned int c_numExtSems = to_uint32(numExtSems, "numExtSems")
@@ -6852,16 +4332,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuDestroyExternalSemaphore(extSem):
-    """cuDestroyExternalSemaphore(extSem)
---
-
-Call `CUresult cuDestroyExternalSemaphore(CUexternalSemaphore extSem)`.
-
-extSem: CUexternalSemaphore | PlainInteger | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuDestroyExternalSemaphore "body_cuDestroyExternalSemaphore"(object extSem):
     cdef cy.CUexternalSemaphore c_extSem = <cy.CUexternalSemaphore>to_handle(extSem, &T_CUexternalSemaphore, "extSem")
     cdef cy.CUresult status
     if table._cuDestroyExternalSemaphore == NULL:
@@ -6873,19 +4344,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuStreamWaitValue32(stream, addr, value, flags):
-    """cuStreamWaitValue32(stream, addr, value, flags)
---
-
-Call `CUresult cuStreamWaitValue32(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`.
-
-stream: CUstream | PlainInteger | None.
-addr: CUdeviceptr | PlainInteger | None.
-value: cuuint32_t | PlainInteger | None.
-flags: Integer.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuStreamWaitValue32 "body_cuStreamWaitValue32"(object stream, object addr, object value, object flags):
     cdef cy.CUstream c_stream = <cy.CUstream>to_handle(stream, &T_CUstream, "stream")
     cdef cy.CUdeviceptr c_addr = <cy.CUdeviceptr>to_handle(addr, &T_CUdeviceptr, "addr")
     cdef cy.cuuint32_t c_value = <cy.cuuint32_t>to_handle(value, &T_cuuint32_t, "value")
@@ -6900,19 +4359,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuStreamWaitValue64(stream, addr, value, flags):
-    """cuStreamWaitValue64(stream, addr, value, flags)
---
-
-Call `CUresult cuStreamWaitValue64(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)`.
-
-stream: CUstream | PlainInteger | None.
-addr: CUdeviceptr | PlainInteger | None.
-value: cuuint64_t | PlainInteger | None.
-flags: Integer.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuStreamWaitValue64 "body_cuStreamWaitValue64"(object stream, object addr, object value, object flags):
     cdef cy.CUstream c_stream = <cy.CUstream>to_handle(stream, &T_CUstream, "stream")
     cdef cy.CUdeviceptr c_addr = <cy.CUdeviceptr>to_handle(addr, &T_CUdeviceptr, "addr")
     cdef cy.cuuint64_t c_value = <cy.cuuint64_t>to_handle(value, &T_cuuint64_t, "value")
@@ -6927,19 +4374,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuStreamWriteValue32(stream, addr, value, flags):
-    """cuStreamWriteValue32(stream, addr, value, flags)
---
-
-Call `CUresult cuStreamWriteValue32(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`.
-
-stream: CUstream | PlainInteger | None.
-addr: CUdeviceptr | PlainInteger | None.
-value: cuuint32_t | PlainInteger | None.
-flags: Integer.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuStreamWriteValue32 "body_cuStreamWriteValue32"(object stream, object addr, object value, object flags):
     cdef cy.CUstream c_stream = <cy.CUstream>to_handle(stream, &T_CUstream, "stream")
     cdef cy.CUdeviceptr c_addr = <cy.CUdeviceptr>to_handle(addr, &T_CUdeviceptr, "addr")
     cdef cy.cuuint32_t c_value = <cy.cuuint32_t>to_handle(value, &T_cuuint32_t, "value")
@@ -6954,19 +4389,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuStreamWriteValue64(stream, addr, value, flags):
-    """cuStreamWriteValue64(stream, addr, value, flags)
---
-
-Call `CUresult cuStreamWriteValue64(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)`.
-
-stream: CUstream | PlainInteger | None.
-addr: CUdeviceptr | PlainInteger | None.
-value: cuuint64_t | PlainInteger | None.
-flags: Integer.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuStreamWriteValue64 "body_cuStreamWriteValue64"(object stream, object addr, object value, object flags):
     cdef cy.CUstream c_stream = <cy.CUstream>to_handle(stream, &T_CUstream, "stream")
     cdef cy.CUdeviceptr c_addr = <cy.CUdeviceptr>to_handle(addr, &T_CUdeviceptr, "addr")
     cdef cy.cuuint64_t c_value = <cy.cuuint64_t>to_handle(value, &T_cuuint64_t, "value")
@@ -6981,19 +4404,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuStreamBatchMemOp(stream, count, paramArray, flags):
-    """cuStreamBatchMemOp(stream, count, paramArray, flags)
---
-
-Call `CUresult cuStreamBatchMemOp(CUstream stream, unsigned int count, CUstreamBatchMemOpParams* paramArray, unsigned int flags)`.
-
-stream: CUstream | PlainInteger | None.
-count: Integer.
-paramArray: Sequence[CUstreamBatchMemOpParams] | CUstreamBatchMemOpParams | None. At least `count` items.
-flags: Integer.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuStreamBatchMemOp "body_cuStreamBatchMemOp"(object stream, object count, object paramArray, object flags):
     cdef cy.CUstream c_stream = <cy.CUstream>to_handle(stream, &T_CUstream, "stream")
     cdef unsigned int c_count = to_uint32(count, "count")
     cdef cy.CUstreamBatchMemOpParams* c_paramArray
@@ -7014,17 +4425,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuFuncGetAttribute(attrib, hfunc):
-    """cuFuncGetAttribute(attrib, hfunc)
---
-
-Call `CUresult cuFuncGetAttribute(int* pi, CUfunction_attribute attrib, CUfunction hfunc)`.
-
-attrib: CUfunction_attribute | int.
-hfunc: CUfunction | CUkernel | PlainInteger | None.
-Returns tuple[CUresult, int], with the outputs pi.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuFuncGetAttribute "body_cuFuncGetAttribute"(object attrib, object hfunc):
     cdef int c_pi = 0
     cdef cy.CUfunction_attribute c_attrib = <cy.CUfunction_attribute>to_enum(attrib, &T_CUfunction_attribute, "attrib")
     cdef cy.CUfunction c_hfunc = <cy.CUfunction>to_handle(hfunc, &T_CUfunction, "hfunc")
@@ -7038,18 +4439,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, c_pi
 
 
-def cuFuncSetAttribute(hfunc, attrib, value):
-    """cuFuncSetAttribute(hfunc, attrib, value)
---
-
-Call `CUresult cuFuncSetAttribute(CUfunction hfunc, CUfunction_attribute attrib, int value)`.
-
-hfunc: CUfunction | CUkernel | PlainInteger | None.
-attrib: CUfunction_attribute | int.
-value: Integer.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuFuncSetAttribute "body_cuFuncSetAttribute"(object hfunc, object attrib, object value):
     cdef cy.CUfunction c_hfunc = <cy.CUfunction>to_handle(hfunc, &T_CUfunction, "hfunc")
     cdef cy.CUfunction_attribute c_attrib = <cy.CUfunction_attribute>to_enum(attrib, &T_CUfunction_attribute, "attrib")
     cdef int c_value = to_int32(value, "value")
@@ -7063,17 +4453,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuFuncSetCacheConfig(hfunc, config):
-    """cuFuncSetCacheConfig(hfunc, config)
---
-
-Call `CUresult cuFuncSetCacheConfig(CUfunction hfunc, CUfunc_cache config)`.
-
-hfunc: CUfunction | CUkernel | PlainInteger | None.
-config: CUfunc_cache | int.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuFuncSetCacheConfig "body_cuFuncSetCacheConfig"(object hfunc, object config):
     cdef cy.CUfunction c_hfunc = <cy.CUfunction>to_handle(hfunc, &T_CUfunction, "hfunc")
     cdef cy.CUfunc_cache c_config = <cy.CUfunc_cache>to_enum(config, &T_CUfunc_cache, "config")
     cdef cy.CUresult status
@@ -7086,16 +4466,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuFuncGetModule(hfunc):
-    """cuFuncGetModule(hfunc)
---
-
-Call `CUresult cuFuncGetModule(CUmodule* hmod, CUfunction hfunc)`.
-
-hfunc: CUfunction | CUkernel | PlainInteger | None.
-Returns tuple[CUresult, CUmodule], with the outputs hmod.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuFuncGetModule "body_cuFuncGetModule"(object hfunc):
     cdef cy.CUmodule c_hmod = NULL
     cdef cy.CUfunction c_hfunc = <cy.CUfunction>to_handle(hfunc, &T_CUfunction, "hfunc")
     cdef cy.CUresult status
@@ -7108,16 +4479,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, from_c(&T_CUmodule, &c_hmod)
 
 
-def cuFuncGetName(hfunc):
-    """cuFuncGetName(hfunc)
---
-
-Call `CUresult cuFuncGetName(const char** name, CUfunction hfunc)`.
-
-hfunc: CUfunction | CUkernel | PlainInteger | None.
-Returns tuple[CUresult, bytes], with the outputs name.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuFuncGetName "body_cuFuncGetName"(object hfunc):
     cdef const char* c_name = NULL
     cdef cy.CUfunction c_hfunc = <cy.CUfunction>to_handle(hfunc, &T_CUfunction, "hfunc")
     cdef cy.CUresult status
@@ -7130,17 +4492,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, from_c(&T_string, &c_name)
 
 
-def cuFuncGetParamInfo(func, paramIndex):
-    """cuFuncGetParamInfo(func, paramIndex)
---
-
-Call `CUresult cuFuncGetParamInfo(CUfunction func, size_t paramIndex, size_t* paramOffset, size_t* paramSize)`.
-
-func: CUfunction | CUkernel | PlainInteger | None.
-paramIndex: Integer.
-Returns tuple[CUresult, int, int], with the outputs paramOffset, paramSize.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuFuncGetParamInfo "body_cuFuncGetParamInfo"(object func, object paramIndex):
     cdef cy.CUfunction c_func = <cy.CUfunction>to_handle(func, &T_CUfunction, "func")
     cdef size_t c_paramIndex = to_uint64(paramIndex, "paramIndex")
     cdef size_t c_paramOffset = 0
@@ -7155,16 +4507,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, c_paramOffset, c_paramSize
 
 
-def cuFuncIsLoaded(function):
-    """cuFuncIsLoaded(function)
---
-
-Call `CUresult cuFuncIsLoaded(CUfunctionLoadingState* state, CUfunction function)`.
-
-function: CUfunction | CUkernel | PlainInteger | None.
-Returns tuple[CUresult, CUfunctionLoadingState], with the outputs state.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuFuncIsLoaded "body_cuFuncIsLoaded"(object function):
     cdef cy.CUfunctionLoadingState c_state = <cy.CUfunctionLoadingState>0
     cdef cy.CUfunction c_function = <cy.CUfunction>to_handle(function, &T_CUfunction, "function")
     cdef cy.CUresult status
@@ -7177,16 +4520,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, from_c(&T_CUfunctionLoadingState, &c_state)
 
 
-def cuFuncLoad(function):
-    """cuFuncLoad(function)
---
-
-Call `CUresult cuFuncLoad(CUfunction function)`.
-
-function: CUfunction | CUkernel | PlainInteger | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuFuncLoad "body_cuFuncLoad"(object function):
     cdef cy.CUfunction c_function = <cy.CUfunction>to_handle(function, &T_CUfunction, "function")
     cdef cy.CUresult status
     if table._cuFuncLoad == NULL:
@@ -7198,26 +4532,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuLaunchKernel(f, gridDimX, gridDimY, gridDimZ, blockDimX, blockDimY, blockDimZ, sharedMemBytes, hStream, kernelParams, extra):
-    """cuLaunchKernel(f, gridDimX, gridDimY, gridDimZ, blockDimX, blockDimY, blockDimZ, sharedMemBytes, hStream, kernelParams, extra)
---
-
-Call `CUresult cuLaunchKernel(CUfunction f, unsigned int gridDimX, unsigned int gridDimY, unsigned int gridDimZ, unsigned int blockDimX, unsigned int blockDimY, unsigned int blockDimZ, unsigned int sharedMemBytes, CUstream hStream, void** kernelParams, void** extra)`.
-
-f: CUfunction | CUkernel | PlainInteger | None.
-gridDimX: Integer.
-gridDimY: Integer.
-gridDimZ: Integer.
-blockDimX: Integer.
-blockDimY: Integer.
-blockDimZ: Integer.
-sharedMemBytes: Integer.
-hStream: CUstream | PlainInteger | None.
-kernelParams: KernelParameters.
-extra: Memory.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuLaunchKernel "body_cuLaunchKernel"(object f, object gridDimX, object gridDimY, object gridDimZ, object blockDimX, object blockDimY, object blockDimZ, object sharedMemBytes, object hStream, object kernelParams, object extra):
     cdef cy.CUfunction c_f = <cy.CUfunction>to_handle(f, &T_CUfunction, "f")
     cdef unsigned int c_gridDimX = to_uint32(gridDimX, "gridDimX")
     cdef unsigned int c_gridDimY = to_uint32(gridDimY, "gridDimY")
@@ -7246,19 +4561,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuLaunchKernelEx(config, f, kernelParams, extra):
-    """cuLaunchKernelEx(config, f, kernelParams, extra)
---
-
-Call `CUresult cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction f, void** kernelParams, void** extra)`.
-
-config: CUlaunchConfig | None.
-f: CUfunction | CUkernel | PlainInteger | None.
-kernelParams: KernelParameters.
-extra: Memory.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuLaunchKernelEx "body_cuLaunchKernelEx"(object config, object f, object kernelParams, object extra):
     cdef const cy.CUlaunchConfig* c_config = <const cy.CUlaunchConfig*>to_struct(config, &T_CUlaunchConfig, ALLOW_NULL, "config")
     cdef cy.CUfunction c_f = <cy.CUfunction>to_handle(f, &T_CUfunction, "f")
     cdef void** c_kernelParams
@@ -7280,25 +4583,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuLaunchCooperativeKernel(f, gridDimX, gridDimY, gridDimZ, blockDimX, blockDimY, blockDimZ, sharedMemBytes, hStream, kernelParams):
-    """cuLaunchCooperativeKernel(f, gridDimX, gridDimY, gridDimZ, blockDimX, blockDimY, blockDimZ, sharedMemBytes, hStream, kernelParams)
---
-
-Call `CUresult cuLaunchCooperativeKernel(CUfunction f, unsigned int gridDimX, unsigned int gridDimY, unsigned int gridDimZ, unsigned int blockDimX, unsigned int blockDimY, unsigned int blockDimZ, unsigned int sharedMemBytes, CUstream hStream, void** kernelParams)`.
-
-f: CUfunction | CUkernel | PlainInteger | None.
-gridDimX: Integer.
-gridDimY: Integer.
-gridDimZ: Integer.
-blockDimX: Integer.
-blockDimY: Integer.
-blockDimZ: Integer.
-sharedMemBytes: Integer.
-hStream: CUstream | PlainInteger | None.
-kernelParams: KernelParameters.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuLaunchCooperativeKernel "body_cuLaunchCooperativeKernel"(object f, object gridDimX, object gridDimY, object gridDimZ, object blockDimX, object blockDimY, object blockDimZ, object sharedMemBytes, object hStream, object kernelParams):
     cdef cy.CUfunction c_f = <cy.CUfunction>to_handle(f, &T_CUfunction, "f")
     cdef unsigned int c_gridDimX = to_uint32(gridDimX, "gridDimX")
     cdef unsigned int c_gridDimY = to_uint32(gridDimY, "gridDimY")
@@ -7325,18 +4610,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuLaunchCooperativeKernelMultiDevice(launchParamsList, numDevices, flags):
-    """cuLaunchCooperativeKernelMultiDevice(launchParamsList, numDevices, flags)
---
-
-Call `CUresult cuLaunchCooperativeKernelMultiDevice(CUDA_LAUNCH_PARAMS* launchParamsList, unsigned int numDevices, unsigned int flags)`.
-
-launchParamsList: Sequence[CUDA_LAUNCH_PARAMS] | CUDA_LAUNCH_PARAMS | None. At least `numDevices` items.
-numDevices: Integer.
-flags: Integer.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuLaunchCooperativeKernelMultiDevice "body_cuLaunchCooperativeKernelMultiDevice"(object launchParamsList, object numDevices, object flags):
     cdef cy.CUDA_LAUNCH_PARAMS* c_launchParamsList
     cdef unsigned int c_numDevices = to_uint32(numDevices, "numDevices")
     cdef unsigned int c_flags = to_uint32(flags, "flags")
@@ -7356,18 +4630,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuLaunchHostFunc(hStream, fn, userData):
-    """cuLaunchHostFunc(hStream, fn, userData)
---
-
-Call `CUresult cuLaunchHostFunc(CUstream hStream, CUhostFn fn, void* userData)`.
-
-hStream: CUstream | PlainInteger | None.
-fn: CUhostFn | PlainInteger | None.
-userData: Memory.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuLaunchHostFunc "body_cuLaunchHostFunc"(object hStream, object fn, object userData):
     cdef cy.CUstream c_hStream = <cy.CUstream>to_handle(hStream, &T_CUstream, "hStream")
     cdef cy.CUhostFn c_fn = <cy.CUhostFn>to_handle(fn, &T_CUhostFn, "fn")
     cdef void* c_userData
@@ -7387,19 +4650,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuFuncSetBlockShape(hfunc, x, y, z):
-    """cuFuncSetBlockShape(hfunc, x, y, z)
---
-
-Call `CUresult cuFuncSetBlockShape(CUfunction hfunc, int x, int y, int z)`.
-
-hfunc: CUfunction | CUkernel | PlainInteger | None.
-x: Integer.
-y: Integer.
-z: Integer.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuFuncSetBlockShape "body_cuFuncSetBlockShape"(object hfunc, object x, object y, object z):
     cdef cy.CUfunction c_hfunc = <cy.CUfunction>to_handle(hfunc, &T_CUfunction, "hfunc")
     cdef int c_x = to_int32(x, "x")
     cdef int c_y = to_int32(y, "y")
@@ -7414,17 +4665,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuFuncSetSharedSize(hfunc, numbytes):
-    """cuFuncSetSharedSize(hfunc, numbytes)
---
-
-Call `CUresult cuFuncSetSharedSize(CUfunction hfunc, unsigned int bytes)`.
-
-hfunc: CUfunction | CUkernel | PlainInteger | None.
-numbytes: Integer.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuFuncSetSharedSize "body_cuFuncSetSharedSize"(object hfunc, object numbytes):
     cdef cy.CUfunction c_hfunc = <cy.CUfunction>to_handle(hfunc, &T_CUfunction, "hfunc")
     cdef unsigned int c_bytes = to_uint32(numbytes, "numbytes")
     cdef cy.CUresult status
@@ -7437,17 +4678,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuParamSetSize(hfunc, numbytes):
-    """cuParamSetSize(hfunc, numbytes)
---
-
-Call `CUresult cuParamSetSize(CUfunction hfunc, unsigned int numbytes)`.
-
-hfunc: CUfunction | CUkernel | PlainInteger | None.
-numbytes: Integer.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuParamSetSize "body_cuParamSetSize"(object hfunc, object numbytes):
     cdef cy.CUfunction c_hfunc = <cy.CUfunction>to_handle(hfunc, &T_CUfunction, "hfunc")
     cdef unsigned int c_numbytes = to_uint32(numbytes, "numbytes")
     cdef cy.CUresult status
@@ -7460,18 +4691,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuParamSeti(hfunc, offset, value):
-    """cuParamSeti(hfunc, offset, value)
---
-
-Call `CUresult cuParamSeti(CUfunction hfunc, int offset, unsigned int value)`.
-
-hfunc: CUfunction | CUkernel | PlainInteger | None.
-offset: Integer.
-value: Integer.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuParamSeti "body_cuParamSeti"(object hfunc, object offset, object value):
     cdef cy.CUfunction c_hfunc = <cy.CUfunction>to_handle(hfunc, &T_CUfunction, "hfunc")
     cdef int c_offset = to_int32(offset, "offset")
     cdef unsigned int c_value = to_uint32(value, "value")
@@ -7485,18 +4705,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuParamSetf(hfunc, offset, value):
-    """cuParamSetf(hfunc, offset, value)
---
-
-Call `CUresult cuParamSetf(CUfunction hfunc, int offset, float value)`.
-
-hfunc: CUfunction | CUkernel | PlainInteger | None.
-offset: Integer.
-value: Real.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuParamSetf "body_cuParamSetf"(object hfunc, object offset, object value):
     cdef cy.CUfunction c_hfunc = <cy.CUfunction>to_handle(hfunc, &T_CUfunction, "hfunc")
     cdef int c_offset = to_int32(offset, "offset")
     cdef float c_value = to_float(value, "value")
@@ -7510,19 +4719,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuParamSetv(hfunc, offset, ptr, numbytes):
-    """cuParamSetv(hfunc, offset, ptr, numbytes)
---
-
-Call `CUresult cuParamSetv(CUfunction hfunc, int offset, void* ptr, unsigned int numbytes)`.
-
-hfunc: CUfunction | CUkernel | PlainInteger | None.
-offset: Integer.
-ptr: Memory. A buffer must hold `numbytes` bytes.
-numbytes: Integer.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuParamSetv "body_cuParamSetv"(object hfunc, object offset, object ptr, object numbytes):
     cdef cy.CUfunction c_hfunc = <cy.CUfunction>to_handle(hfunc, &T_CUfunction, "hfunc")
     cdef int c_offset = to_int32(offset, "offset")
     cdef void* c_ptr
@@ -7543,16 +4740,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuLaunch(f):
-    """cuLaunch(f)
---
-
-Call `CUresult cuLaunch(CUfunction f)`.
-
-f: CUfunction | CUkernel | PlainInteger | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuLaunch "body_cuLaunch"(object f):
     cdef cy.CUfunction c_f = <cy.CUfunction>to_handle(f, &T_CUfunction, "f")
     cdef cy.CUresult status
     if table._cuLaunch == NULL:
@@ -7564,18 +4752,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuLaunchGrid(f, grid_width, grid_height):
-    """cuLaunchGrid(f, grid_width, grid_height)
---
-
-Call `CUresult cuLaunchGrid(CUfunction f, int grid_width, int grid_height)`.
-
-f: CUfunction | CUkernel | PlainInteger | None.
-grid_width: Integer.
-grid_height: Integer.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuLaunchGrid "body_cuLaunchGrid"(object f, object grid_width, object grid_height):
     cdef cy.CUfunction c_f = <cy.CUfunction>to_handle(f, &T_CUfunction, "f")
     cdef int c_grid_width = to_int32(grid_width, "grid_width")
     cdef int c_grid_height = to_int32(grid_height, "grid_height")
@@ -7589,19 +4766,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuLaunchGridAsync(f, grid_width, grid_height, hStream):
-    """cuLaunchGridAsync(f, grid_width, grid_height, hStream)
---
-
-Call `CUresult cuLaunchGridAsync(CUfunction f, int grid_width, int grid_height, CUstream hStream)`.
-
-f: CUfunction | CUkernel | PlainInteger | None.
-grid_width: Integer.
-grid_height: Integer.
-hStream: CUstream | PlainInteger | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuLaunchGridAsync "body_cuLaunchGridAsync"(object f, object grid_width, object grid_height, object hStream):
     cdef cy.CUfunction c_f = <cy.CUfunction>to_handle(f, &T_CUfunction, "f")
     cdef int c_grid_width = to_int32(grid_width, "grid_width")
     cdef int c_grid_height = to_int32(grid_height, "grid_height")
@@ -7616,18 +4781,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuParamSetTexRef(hfunc, texunit, hTexRef):
-    """cuParamSetTexRef(hfunc, texunit, hTexRef)
---
-
-Call `CUresult cuParamSetTexRef(CUfunction hfunc, int texunit, CUtexref hTexRef)`.
-
-hfunc: CUfunction | CUkernel | PlainInteger | None.
-texunit: Integer.
-hTexRef: CUtexref | PlainInteger | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuParamSetTexRef "body_cuParamSetTexRef"(object hfunc, object texunit, object hTexRef):
     cdef cy.CUfunction c_hfunc = <cy.CUfunction>to_handle(hfunc, &T_CUfunction, "hfunc")
     cdef int c_texunit = to_int32(texunit, "texunit")
     cdef cy.CUtexref c_hTexRef = <cy.CUtexref>to_handle(hTexRef, &T_CUtexref, "hTexRef")
@@ -7641,17 +4795,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuFuncSetSharedMemConfig(hfunc, config):
-    """cuFuncSetSharedMemConfig(hfunc, config)
---
-
-Call `CUresult cuFuncSetSharedMemConfig(CUfunction hfunc, CUsharedconfig config)`.
-
-hfunc: CUfunction | CUkernel | PlainInteger | None.
-config: CUsharedconfig | int.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuFuncSetSharedMemConfig "body_cuFuncSetSharedMemConfig"(object hfunc, object config):
     cdef cy.CUfunction c_hfunc = <cy.CUfunction>to_handle(hfunc, &T_CUfunction, "hfunc")
     cdef cy.CUsharedconfig c_config = <cy.CUsharedconfig>to_enum(config, &T_CUsharedconfig, "config")
     cdef cy.CUresult status
@@ -7664,16 +4808,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuGraphCreate(flags):
-    """cuGraphCreate(flags)
---
-
-Call `CUresult cuGraphCreate(CUgraph* phGraph, unsigned int flags)`.
-
-flags: Integer.
-Returns tuple[CUresult, CUgraph], with the outputs phGraph.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGraphCreate "body_cuGraphCreate"(object flags):
     cdef cy.CUgraph c_phGraph = NULL
     cdef unsigned int c_flags = to_uint32(flags, "flags")
     cdef cy.CUresult status
@@ -7686,19 +4821,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, from_c(&T_CUgraph, &c_phGraph)
 
 
-def cuGraphAddKernelNode(hGraph, dependencies, numDependencies, nodeParams):
-    """cuGraphAddKernelNode(hGraph, dependencies, numDependencies, nodeParams)
---
-
-Call `CUresult cuGraphAddKernelNode(CUgraphNode* phGraphNode, CUgraph hGraph, const CUgraphNode* dependencies, size_t numDependencies, const CUDA_KERNEL_NODE_PARAMS* nodeParams)`.
-
-hGraph: CUgraph | PlainInteger | None.
-dependencies: Sequence[CUgraphNode | PlainInteger | None] | CUgraphNode | None. At least `numDependencies` items.
-numDependencies: Integer.
-nodeParams: CUDA_KERNEL_NODE_PARAMS | None.
-Returns tuple[CUresult, CUgraphNode], with the outputs phGraphNode.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGraphAddKernelNode "body_cuGraphAddKernelNode"(object hGraph, object dependencies, object numDependencies, object nodeParams):
     cdef cy.CUgraphNode c_phGraphNode = NULL
     cdef cy.CUgraph c_hGraph = <cy.CUgraph>to_handle(hGraph, &T_CUgraph, "hGraph")
     cdef const cy.CUgraphNode* c_dependencies
@@ -7720,16 +4843,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuGraphKernelNodeGetParams(hNode):
-    """cuGraphKernelNodeGetParams(hNode)
---
-
-Call `CUresult cuGraphKernelNodeGetParams(CUgraphNode hNode, CUDA_KERNEL_NODE_PARAMS* nodeParams)`.
-
-hNode: CUgraphNode | PlainInteger | None.
-Returns tuple[CUresult, CUDA_KERNEL_NODE_PARAMS], with the outputs nodeParams.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGraphKernelNodeGetParams "body_cuGraphKernelNodeGetParams"(object hNode):
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
     cdef object made_c_nodeParams = new_output(&T_CUDA_KERNEL_NODE_PARAMS)
     cdef cy.CUDA_KERNEL_NODE_PARAMS* c_nodeParams = <cy.CUDA_KERNEL_NODE_PARAMS*>box_data(made_c_nodeParams)
@@ -7743,17 +4857,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, made_c_nodeParams
 
 
-def cuGraphKernelNodeSetParams(hNode, nodeParams):
-    """cuGraphKernelNodeSetParams(hNode, nodeParams)
---
-
-Call `CUresult cuGraphKernelNodeSetParams(CUgraphNode hNode, const CUDA_KERNEL_NODE_PARAMS* nodeParams)`.
-
-hNode: CUgraphNode | PlainInteger | None.
-nodeParams: CUDA_KERNEL_NODE_PARAMS | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGraphKernelNodeSetParams "body_cuGraphKernelNodeSetParams"(object hNode, object nodeParams):
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
     cdef const cy.CUDA_KERNEL_NODE_PARAMS* c_nodeParams = <const cy.CUDA_KERNEL_NODE_PARAMS*>to_struct(nodeParams, &T_CUDA_KERNEL_NODE_PARAMS, ALLOW_NULL, "nodeParams")
     cdef cy.CUresult status
@@ -7766,20 +4870,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuGraphAddMemcpyNode(hGraph, dependencies, numDependencies, copyParams, ctx):
-    """cuGraphAddMemcpyNode(hGraph, dependencies, numDependencies, copyParams, ctx)
---
-
-Call `CUresult cuGraphAddMemcpyNode(CUgraphNode* phGraphNode, CUgraph hGraph, const CUgraphNode* dependencies, size_t numDependencies, const CUDA_MEMCPY3D* copyParams, CUcontext ctx)`.
-
-hGraph: CUgraph | PlainInteger | None.
-dependencies: Sequence[CUgraphNode | PlainInteger | None] | CUgraphNode | None. At least `numDependencies` items.
-numDependencies: Integer.
-copyParams: CUDA_MEMCPY3D | None.
-ctx: CUcontext | CUgreenCtx | PlainInteger | None.
-Returns tuple[CUresult, CUgraphNode], with the outputs phGraphNode.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGraphAddMemcpyNode "body_cuGraphAddMemcpyNode"(object hGraph, object dependencies, object numDependencies, object copyParams, object ctx):
     cdef cy.CUgraphNode c_phGraphNode = NULL
     cdef cy.CUgraph c_hGraph = <cy.CUgraph>to_handle(hGraph, &T_CUgraph, "hGraph")
     cdef const cy.CUgraphNode* c_dependencies
@@ -7802,16 +4893,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuGraphMemcpyNodeGetParams(hNode):
-    """cuGraphMemcpyNodeGetParams(hNode)
---
-
-Call `CUresult cuGraphMemcpyNodeGetParams(CUgraphNode hNode, CUDA_MEMCPY3D* nodeParams)`.
-
-hNode: CUgraphNode | PlainInteger | None.
-Returns tuple[CUresult, CUDA_MEMCPY3D], with the outputs nodeParams.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGraphMemcpyNodeGetParams "body_cuGraphMemcpyNodeGetParams"(object hNode):
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
     cdef object made_c_nodeParams = new_output(&T_CUDA_MEMCPY3D)
     cdef cy.CUDA_MEMCPY3D* c_nodeParams = <cy.CUDA_MEMCPY3D*>box_data(made_c_nodeParams)
@@ -7825,17 +4907,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, made_c_nodeParams
 
 
-def cuGraphMemcpyNodeSetParams(hNode, nodeParams):
-    """cuGraphMemcpyNodeSetParams(hNode, nodeParams)
---
-
-Call `CUresult cuGraphMemcpyNodeSetParams(CUgraphNode hNode, const CUDA_MEMCPY3D* nodeParams)`.
-
-hNode: CUgraphNode | PlainInteger | None.
-nodeParams: CUDA_MEMCPY3D | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGraphMemcpyNodeSetParams "body_cuGraphMemcpyNodeSetParams"(object hNode, object nodeParams):
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
     cdef const cy.CUDA_MEMCPY3D* c_nodeParams = <const cy.CUDA_MEMCPY3D*>to_struct(nodeParams, &T_CUDA_MEMCPY3D, ALLOW_NULL, "nodeParams")
     cdef cy.CUresult status
@@ -7848,20 +4920,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuGraphAddMemsetNode(hGraph, dependencies, numDependencies, memsetParams, ctx):
-    """cuGraphAddMemsetNode(hGraph, dependencies, numDependencies, memsetParams, ctx)
---
-
-Call `CUresult cuGraphAddMemsetNode(CUgraphNode* phGraphNode, CUgraph hGraph, const CUgraphNode* dependencies, size_t numDependencies, const CUDA_MEMSET_NODE_PARAMS* memsetParams, CUcontext ctx)`.
-
-hGraph: CUgraph | PlainInteger | None.
-dependencies: Sequence[CUgraphNode | PlainInteger | None] | CUgraphNode | None. At least `numDependencies` items.
-numDependencies: Integer.
-memsetParams: CUDA_MEMSET_NODE_PARAMS | None.
-ctx: CUcontext | CUgreenCtx | PlainInteger | None.
-Returns tuple[CUresult, CUgraphNode], with the outputs phGraphNode.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGraphAddMemsetNode "body_cuGraphAddMemsetNode"(object hGraph, object dependencies, object numDependencies, object memsetParams, object ctx):
     cdef cy.CUgraphNode c_phGraphNode = NULL
     cdef cy.CUgraph c_hGraph = <cy.CUgraph>to_handle(hGraph, &T_CUgraph, "hGraph")
     cdef const cy.CUgraphNode* c_dependencies
@@ -7884,16 +4943,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuGraphMemsetNodeGetParams(hNode):
-    """cuGraphMemsetNodeGetParams(hNode)
---
-
-Call `CUresult cuGraphMemsetNodeGetParams(CUgraphNode hNode, CUDA_MEMSET_NODE_PARAMS* nodeParams)`.
-
-hNode: CUgraphNode | PlainInteger | None.
-Returns tuple[CUresult, CUDA_MEMSET_NODE_PARAMS], with the outputs nodeParams.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGraphMemsetNodeGetParams "body_cuGraphMemsetNodeGetParams"(object hNode):
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
     cdef object made_c_nodeParams = new_output(&T_CUDA_MEMSET_NODE_PARAMS)
     cdef cy.CUDA_MEMSET_NODE_PARAMS* c_nodeParams = <cy.CUDA_MEMSET_NODE_PARAMS*>box_data(made_c_nodeParams)
@@ -7907,17 +4957,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, made_c_nodeParams
 
 
-def cuGraphMemsetNodeSetParams(hNode, nodeParams):
-    """cuGraphMemsetNodeSetParams(hNode, nodeParams)
---
-
-Call `CUresult cuGraphMemsetNodeSetParams(CUgraphNode hNode, const CUDA_MEMSET_NODE_PARAMS* nodeParams)`.
-
-hNode: CUgraphNode | PlainInteger | None.
-nodeParams: CUDA_MEMSET_NODE_PARAMS | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGraphMemsetNodeSetParams "body_cuGraphMemsetNodeSetParams"(object hNode, object nodeParams):
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
     cdef const cy.CUDA_MEMSET_NODE_PARAMS* c_nodeParams = <const cy.CUDA_MEMSET_NODE_PARAMS*>to_struct(nodeParams, &T_CUDA_MEMSET_NODE_PARAMS, ALLOW_NULL, "nodeParams")
     cdef cy.CUresult status
@@ -7930,19 +4970,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuGraphAddHostNode(hGraph, dependencies, numDependencies, nodeParams):
-    """cuGraphAddHostNode(hGraph, dependencies, numDependencies, nodeParams)
---
-
-Call `CUresult cuGraphAddHostNode(CUgraphNode* phGraphNode, CUgraph hGraph, const CUgraphNode* dependencies, size_t numDependencies, const CUDA_HOST_NODE_PARAMS* nodeParams)`.
-
-hGraph: CUgraph | PlainInteger | None.
-dependencies: Sequence[CUgraphNode | PlainInteger | None] | CUgraphNode | None. At least `numDependencies` items.
-numDependencies: Integer.
-nodeParams: CUDA_HOST_NODE_PARAMS | None.
-Returns tuple[CUresult, CUgraphNode], with the outputs phGraphNode.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGraphAddHostNode "body_cuGraphAddHostNode"(object hGraph, object dependencies, object numDependencies, object nodeParams):
     cdef cy.CUgraphNode c_phGraphNode = NULL
     cdef cy.CUgraph c_hGraph = <cy.CUgraph>to_handle(hGraph, &T_CUgraph, "hGraph")
     cdef const cy.CUgraphNode* c_dependencies
@@ -7964,16 +4992,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuGraphHostNodeGetParams(hNode):
-    """cuGraphHostNodeGetParams(hNode)
---
-
-Call `CUresult cuGraphHostNodeGetParams(CUgraphNode hNode, CUDA_HOST_NODE_PARAMS* nodeParams)`.
-
-hNode: CUgraphNode | PlainInteger | None.
-Returns tuple[CUresult, CUDA_HOST_NODE_PARAMS], with the outputs nodeParams.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGraphHostNodeGetParams "body_cuGraphHostNodeGetParams"(object hNode):
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
     cdef object made_c_nodeParams = new_output(&T_CUDA_HOST_NODE_PARAMS)
     cdef cy.CUDA_HOST_NODE_PARAMS* c_nodeParams = <cy.CUDA_HOST_NODE_PARAMS*>box_data(made_c_nodeParams)
@@ -7987,17 +5006,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, made_c_nodeParams
 
 
-def cuGraphHostNodeSetParams(hNode, nodeParams):
-    """cuGraphHostNodeSetParams(hNode, nodeParams)
---
-
-Call `CUresult cuGraphHostNodeSetParams(CUgraphNode hNode, const CUDA_HOST_NODE_PARAMS* nodeParams)`.
-
-hNode: CUgraphNode | PlainInteger | None.
-nodeParams: CUDA_HOST_NODE_PARAMS | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGraphHostNodeSetParams "body_cuGraphHostNodeSetParams"(object hNode, object nodeParams):
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
     cdef const cy.CUDA_HOST_NODE_PARAMS* c_nodeParams = <const cy.CUDA_HOST_NODE_PARAMS*>to_struct(nodeParams, &T_CUDA_HOST_NODE_PARAMS, ALLOW_NULL, "nodeParams")
     cdef cy.CUresult status
@@ -8010,19 +5019,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuGraphAddChildGraphNode(hGraph, dependencies, numDependencies, childGraph):
-    """cuGraphAddChildGraphNode(hGraph, dependencies, numDependencies, childGraph)
---
-
-Call `CUresult cuGraphAddChildGraphNode(CUgraphNode* phGraphNode, CUgraph hGraph, const CUgraphNode* dependencies, size_t numDependencies, CUgraph childGraph)`.
-
-hGraph: CUgraph | PlainInteger | None.
-dependencies: Sequence[CUgraphNode | PlainInteger | None] | CUgraphNode | None. At least `numDependencies` items.
-numDependencies: Integer.
-childGraph: CUgraph | PlainInteger | None.
-Returns tuple[CUresult, CUgraphNode], with the outputs phGraphNode.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGraphAddChildGraphNode "body_cuGraphAddChildGraphNode"(object hGraph, object dependencies, object numDependencies, object childGraph):
     cdef cy.CUgraphNode c_phGraphNode = NULL
     cdef cy.CUgraph c_hGraph = <cy.CUgraph>to_handle(hGraph, &T_CUgraph, "hGraph")
     cdef const cy.CUgraphNode* c_dependencies
@@ -8044,16 +5041,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuGraphChildGraphNodeGetGraph(hNode):
-    """cuGraphChildGraphNodeGetGraph(hNode)
---
-
-Call `CUresult cuGraphChildGraphNodeGetGraph(CUgraphNode hNode, CUgraph* phGraph)`.
-
-hNode: CUgraphNode | PlainInteger | None.
-Returns tuple[CUresult, CUgraph], with the outputs phGraph.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGraphChildGraphNodeGetGraph "body_cuGraphChildGraphNodeGetGraph"(object hNode):
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
     cdef cy.CUgraph c_phGraph = NULL
     cdef cy.CUresult status
@@ -8066,18 +5054,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, from_c(&T_CUgraph, &c_phGraph)
 
 
-def cuGraphAddEmptyNode(hGraph, dependencies, numDependencies):
-    """cuGraphAddEmptyNode(hGraph, dependencies, numDependencies)
---
-
-Call `CUresult cuGraphAddEmptyNode(CUgraphNode* phGraphNode, CUgraph hGraph, const CUgraphNode* dependencies, size_t numDependencies)`.
-
-hGraph: CUgraph | PlainInteger | None.
-dependencies: Sequence[CUgraphNode | PlainInteger | None] | CUgraphNode | None. At least `numDependencies` items.
-numDependencies: Integer.
-Returns tuple[CUresult, CUgraphNode], with the outputs phGraphNode.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGraphAddEmptyNode "body_cuGraphAddEmptyNode"(object hGraph, object dependencies, object numDependencies):
     cdef cy.CUgraphNode c_phGraphNode = NULL
     cdef cy.CUgraph c_hGraph = <cy.CUgraph>to_handle(hGraph, &T_CUgraph, "hGraph")
     cdef const cy.CUgraphNode* c_dependencies
@@ -8098,19 +5075,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuGraphAddEventRecordNode(hGraph, dependencies, numDependencies, event):
-    """cuGraphAddEventRecordNode(hGraph, dependencies, numDependencies, event)
---
-
-Call `CUresult cuGraphAddEventRecordNode(CUgraphNode* phGraphNode, CUgraph hGraph, const CUgraphNode* dependencies, size_t numDependencies, CUevent event)`.
-
-hGraph: CUgraph | PlainInteger | None.
-dependencies: Sequence[CUgraphNode | PlainInteger | None] | CUgraphNode | None. At least `numDependencies` items.
-numDependencies: Integer.
-event: CUevent | PlainInteger | None.
-Returns tuple[CUresult, CUgraphNode], with the outputs phGraphNode.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGraphAddEventRecordNode "body_cuGraphAddEventRecordNode"(object hGraph, object dependencies, object numDependencies, object event):
     cdef cy.CUgraphNode c_phGraphNode = NULL
     cdef cy.CUgraph c_hGraph = <cy.CUgraph>to_handle(hGraph, &T_CUgraph, "hGraph")
     cdef const cy.CUgraphNode* c_dependencies
@@ -8132,16 +5097,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuGraphEventRecordNodeGetEvent(hNode):
-    """cuGraphEventRecordNodeGetEvent(hNode)
---
-
-Call `CUresult cuGraphEventRecordNodeGetEvent(CUgraphNode hNode, CUevent* event_out)`.
-
-hNode: CUgraphNode | PlainInteger | None.
-Returns tuple[CUresult, CUevent], with the outputs event_out.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGraphEventRecordNodeGetEvent "body_cuGraphEventRecordNodeGetEvent"(object hNode):
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
     cdef cy.CUevent c_event_out = NULL
     cdef cy.CUresult status
@@ -8154,17 +5110,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, from_c(&T_CUevent, &c_event_out)
 
 
-def cuGraphEventRecordNodeSetEvent(hNode, event):
-    """cuGraphEventRecordNodeSetEvent(hNode, event)
---
-
-Call `CUresult cuGraphEventRecordNodeSetEvent(CUgraphNode hNode, CUevent event)`.
-
-hNode: CUgraphNode | PlainInteger | None.
-event: CUevent | PlainInteger | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGraphEventRecordNodeSetEvent "body_cuGraphEventRecordNodeSetEvent"(object hNode, object event):
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
     cdef cy.CUevent c_event = <cy.CUevent>to_handle(event, &T_CUevent, "event")
     cdef cy.CUresult status
@@ -8177,19 +5123,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuGraphAddEventWaitNode(hGraph, dependencies, numDependencies, event):
-    """cuGraphAddEventWaitNode(hGraph, dependencies, numDependencies, event)
---
-
-Call `CUresult cuGraphAddEventWaitNode(CUgraphNode* phGraphNode, CUgraph hGraph, const CUgraphNode* dependencies, size_t numDependencies, CUevent event)`.
-
-hGraph: CUgraph | PlainInteger | None.
-dependencies: Sequence[CUgraphNode | PlainInteger | None] | CUgraphNode | None. At least `numDependencies` items.
-numDependencies: Integer.
-event: CUevent | PlainInteger | None.
-Returns tuple[CUresult, CUgraphNode], with the outputs phGraphNode.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGraphAddEventWaitNode "body_cuGraphAddEventWaitNode"(object hGraph, object dependencies, object numDependencies, object event):
     cdef cy.CUgraphNode c_phGraphNode = NULL
     cdef cy.CUgraph c_hGraph = <cy.CUgraph>to_handle(hGraph, &T_CUgraph, "hGraph")
     cdef const cy.CUgraphNode* c_dependencies
@@ -8211,16 +5145,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuGraphEventWaitNodeGetEvent(hNode):
-    """cuGraphEventWaitNodeGetEvent(hNode)
---
-
-Call `CUresult cuGraphEventWaitNodeGetEvent(CUgraphNode hNode, CUevent* event_out)`.
-
-hNode: CUgraphNode | PlainInteger | None.
-Returns tuple[CUresult, CUevent], with the outputs event_out.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGraphEventWaitNodeGetEvent "body_cuGraphEventWaitNodeGetEvent"(object hNode):
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
     cdef cy.CUevent c_event_out = NULL
     cdef cy.CUresult status
@@ -8233,17 +5158,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, from_c(&T_CUevent, &c_event_out)
 
 
-def cuGraphEventWaitNodeSetEvent(hNode, event):
-    """cuGraphEventWaitNodeSetEvent(hNode, event)
---
-
-Call `CUresult cuGraphEventWaitNodeSetEvent(CUgraphNode hNode, CUevent event)`.
-
-hNode: CUgraphNode | PlainInteger | None.
-event: CUevent | PlainInteger | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGraphEventWaitNodeSetEvent "body_cuGraphEventWaitNodeSetEvent"(object hNode, object event):
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
     cdef cy.CUevent c_event = <cy.CUevent>to_handle(event, &T_CUevent, "event")
     cdef cy.CUresult status
@@ -8256,19 +5171,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuGraphAddExternalSemaphoresSignalNode(hGraph, dependencies, numDependencies, nodeParams):
-    """cuGraphAddExternalSemaphoresSignalNode(hGraph, dependencies, numDependencies, nodeParams)
---
-
-Call `CUresult cuGraphAddExternalSemaphoresSignalNode(CUgraphNode* phGraphNode, CUgraph hGraph, const CUgraphNode* dependencies, size_t numDependencies, const CUDA_EXT_SEM_SIGNAL_NODE_PARAMS* nodeParams)`.
-
-hGraph: CUgraph | PlainInteger | None.
-dependencies: Sequence[CUgraphNode | PlainInteger | None] | CUgraphNode | None. At least `numDependencies` items.
-numDependencies: Integer.
-nodeParams: CUDA_EXT_SEM_SIGNAL_NODE_PARAMS | None.
-Returns tuple[CUresult, CUgraphNode], with the outputs phGraphNode.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGraphAddExternalSemaphoresSignalNode "body_cuGraphAddExternalSemaphoresSignalNode"(object hGraph, object dependencies, object numDependencies, object nodeParams):
     cdef cy.CUgraphNode c_phGraphNode = NULL
     cdef cy.CUgraph c_hGraph = <cy.CUgraph>to_handle(hGraph, &T_CUgraph, "hGraph")
     cdef const cy.CUgraphNode* c_dependencies
@@ -8290,16 +5193,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuGraphExternalSemaphoresSignalNodeGetParams(hNode):
-    """cuGraphExternalSemaphoresSignalNodeGetParams(hNode)
---
-
-Call `CUresult cuGraphExternalSemaphoresSignalNodeGetParams(CUgraphNode hNode, CUDA_EXT_SEM_SIGNAL_NODE_PARAMS* params_out)`.
-
-hNode: CUgraphNode | PlainInteger | None.
-Returns tuple[CUresult, CUDA_EXT_SEM_SIGNAL_NODE_PARAMS], with the outputs params_out.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGraphExternalSemaphoresSignalNodeGetParams "body_cuGraphExternalSemaphoresSignalNodeGetParams"(object hNode):
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
     cdef object made_c_params_out = new_output(&T_CUDA_EXT_SEM_SIGNAL_NODE_PARAMS)
     cdef cy.CUDA_EXT_SEM_SIGNAL_NODE_PARAMS* c_params_out = <cy.CUDA_EXT_SEM_SIGNAL_NODE_PARAMS*>box_data(made_c_params_out)
@@ -8313,17 +5207,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, made_c_params_out
 
 
-def cuGraphExternalSemaphoresSignalNodeSetParams(hNode, nodeParams):
-    """cuGraphExternalSemaphoresSignalNodeSetParams(hNode, nodeParams)
---
-
-Call `CUresult cuGraphExternalSemaphoresSignalNodeSetParams(CUgraphNode hNode, const CUDA_EXT_SEM_SIGNAL_NODE_PARAMS* nodeParams)`.
-
-hNode: CUgraphNode | PlainInteger | None.
-nodeParams: CUDA_EXT_SEM_SIGNAL_NODE_PARAMS | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGraphExternalSemaphoresSignalNodeSetParams "body_cuGraphExternalSemaphoresSignalNodeSetParams"(object hNode, object nodeParams):
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
     cdef const cy.CUDA_EXT_SEM_SIGNAL_NODE_PARAMS* c_nodeParams = <const cy.CUDA_EXT_SEM_SIGNAL_NODE_PARAMS*>to_struct(nodeParams, &T_CUDA_EXT_SEM_SIGNAL_NODE_PARAMS, ALLOW_NULL, "nodeParams")
     cdef cy.CUresult status
@@ -8336,19 +5220,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuGraphAddExternalSemaphoresWaitNode(hGraph, dependencies, numDependencies, nodeParams):
-    """cuGraphAddExternalSemaphoresWaitNode(hGraph, dependencies, numDependencies, nodeParams)
---
-
-Call `CUresult cuGraphAddExternalSemaphoresWaitNode(CUgraphNode* phGraphNode, CUgraph hGraph, const CUgraphNode* dependencies, size_t numDependencies, const CUDA_EXT_SEM_WAIT_NODE_PARAMS* nodeParams)`.
-
-hGraph: CUgraph | PlainInteger | None.
-dependencies: Sequence[CUgraphNode | PlainInteger | None] | CUgraphNode | None. At least `numDependencies` items.
-numDependencies: Integer.
-nodeParams: CUDA_EXT_SEM_WAIT_NODE_PARAMS | None.
-Returns tuple[CUresult, CUgraphNode], with the outputs phGraphNode.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGraphAddExternalSemaphoresWaitNode "body_cuGraphAddExternalSemaphoresWaitNode"(object hGraph, object dependencies, object numDependencies, object nodeParams):
     cdef cy.CUgraphNode c_phGraphNode = NULL
     cdef cy.CUgraph c_hGraph = <cy.CUgraph>to_handle(hGraph, &T_CUgraph, "hGraph")
     cdef const cy.CUgraphNode* c_dependencies
@@ -8370,16 +5242,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuGraphExternalSemaphoresWaitNodeGetParams(hNode):
-    """cuGraphExternalSemaphoresWaitNodeGetParams(hNode)
---
-
-Call `CUresult cuGraphExternalSemaphoresWaitNodeGetParams(CUgraphNode hNode, CUDA_EXT_SEM_WAIT_NODE_PARAMS* params_out)`.
-
-hNode: CUgraphNode | PlainInteger | None.
-Returns tuple[CUresult, CUDA_EXT_SEM_WAIT_NODE_PARAMS], with the outputs params_out.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGraphExternalSemaphoresWaitNodeGetParams "body_cuGraphExternalSemaphoresWaitNodeGetParams"(object hNode):
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
     cdef object made_c_params_out = new_output(&T_CUDA_EXT_SEM_WAIT_NODE_PARAMS)
     cdef cy.CUDA_EXT_SEM_WAIT_NODE_PARAMS* c_params_out = <cy.CUDA_EXT_SEM_WAIT_NODE_PARAMS*>box_data(made_c_params_out)
@@ -8393,17 +5256,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, made_c_params_out
 
 
-def cuGraphExternalSemaphoresWaitNodeSetParams(hNode, nodeParams):
-    """cuGraphExternalSemaphoresWaitNodeSetParams(hNode, nodeParams)
---
-
-Call `CUresult cuGraphExternalSemaphoresWaitNodeSetParams(CUgraphNode hNode, const CUDA_EXT_SEM_WAIT_NODE_PARAMS* nodeParams)`.
-
-hNode: CUgraphNode | PlainInteger | None.
-nodeParams: CUDA_EXT_SEM_WAIT_NODE_PARAMS | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGraphExternalSemaphoresWaitNodeSetParams "body_cuGraphExternalSemaphoresWaitNodeSetParams"(object hNode, object nodeParams):
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
     cdef const cy.CUDA_EXT_SEM_WAIT_NODE_PARAMS* c_nodeParams = <const cy.CUDA_EXT_SEM_WAIT_NODE_PARAMS*>to_struct(nodeParams, &T_CUDA_EXT_SEM_WAIT_NODE_PARAMS, ALLOW_NULL, "nodeParams")
     cdef cy.CUresult status
@@ -8416,19 +5269,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuGraphAddBatchMemOpNode(hGraph, dependencies, numDependencies, nodeParams):
-    """cuGraphAddBatchMemOpNode(hGraph, dependencies, numDependencies, nodeParams)
---
-
-Call `CUresult cuGraphAddBatchMemOpNode(CUgraphNode* phGraphNode, CUgraph hGraph, const CUgraphNode* dependencies, size_t numDependencies, const CUDA_BATCH_MEM_OP_NODE_PARAMS* nodeParams)`.
-
-hGraph: CUgraph | PlainInteger | None.
-dependencies: Sequence[CUgraphNode | PlainInteger | None] | CUgraphNode | None. At least `numDependencies` items.
-numDependencies: Integer.
-nodeParams: CUDA_BATCH_MEM_OP_NODE_PARAMS | None.
-Returns tuple[CUresult, CUgraphNode], with the outputs phGraphNode.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGraphAddBatchMemOpNode "body_cuGraphAddBatchMemOpNode"(object hGraph, object dependencies, object numDependencies, object nodeParams):
     cdef cy.CUgraphNode c_phGraphNode = NULL
     cdef cy.CUgraph c_hGraph = <cy.CUgraph>to_handle(hGraph, &T_CUgraph, "hGraph")
     cdef const cy.CUgraphNode* c_dependencies
@@ -8450,16 +5291,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuGraphBatchMemOpNodeGetParams(hNode):
-    """cuGraphBatchMemOpNodeGetParams(hNode)
---
-
-Call `CUresult cuGraphBatchMemOpNodeGetParams(CUgraphNode hNode, CUDA_BATCH_MEM_OP_NODE_PARAMS* nodeParams_out)`.
-
-hNode: CUgraphNode | PlainInteger | None.
-Returns tuple[CUresult, CUDA_BATCH_MEM_OP_NODE_PARAMS], with the outputs nodeParams_out.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGraphBatchMemOpNodeGetParams "body_cuGraphBatchMemOpNodeGetParams"(object hNode):
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
     cdef object made_c_nodeParams_out = new_output(&T_CUDA_BATCH_MEM_OP_NODE_PARAMS)
     cdef cy.CUDA_BATCH_MEM_OP_NODE_PARAMS* c_nodeParams_out = <cy.CUDA_BATCH_MEM_OP_NODE_PARAMS*>box_data(made_c_nodeParams_out)
@@ -8473,17 +5305,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, made_c_nodeParams_out
 
 
-def cuGraphBatchMemOpNodeSetParams(hNode, nodeParams):
-    """cuGraphBatchMemOpNodeSetParams(hNode, nodeParams)
---
-
-Call `CUresult cuGraphBatchMemOpNodeSetParams(CUgraphNode hNode, const CUDA_BATCH_MEM_OP_NODE_PARAMS* nodeParams)`.
-
-hNode: CUgraphNode | PlainInteger | None.
-nodeParams: CUDA_BATCH_MEM_OP_NODE_PARAMS | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGraphBatchMemOpNodeSetParams "body_cuGraphBatchMemOpNodeSetParams"(object hNode, object nodeParams):
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
     cdef const cy.CUDA_BATCH_MEM_OP_NODE_PARAMS* c_nodeParams = <const cy.CUDA_BATCH_MEM_OP_NODE_PARAMS*>to_struct(nodeParams, &T_CUDA_BATCH_MEM_OP_NODE_PARAMS, ALLOW_NULL, "nodeParams")
     cdef cy.CUresult status
@@ -8496,18 +5318,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuGraphExecBatchMemOpNodeSetParams(hGraphExec, hNode, nodeParams):
-    """cuGraphExecBatchMemOpNodeSetParams(hGraphExec, hNode, nodeParams)
---
-
-Call `CUresult cuGraphExecBatchMemOpNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_BATCH_MEM_OP_NODE_PARAMS* nodeParams)`.
-
-hGraphExec: CUgraphExec | PlainInteger | None.
-hNode: CUgraphNode | PlainInteger | None.
-nodeParams: CUDA_BATCH_MEM_OP_NODE_PARAMS | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGraphExecBatchMemOpNodeSetParams "body_cuGraphExecBatchMemOpNodeSetParams"(object hGraphExec, object hNode, object nodeParams):
     cdef cy.CUgraphExec c_hGraphExec = <cy.CUgraphExec>to_handle(hGraphExec, &T_CUgraphExec, "hGraphExec")
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
     cdef const cy.CUDA_BATCH_MEM_OP_NODE_PARAMS* c_nodeParams = <const cy.CUDA_BATCH_MEM_OP_NODE_PARAMS*>to_struct(nodeParams, &T_CUDA_BATCH_MEM_OP_NODE_PARAMS, ALLOW_NULL, "nodeParams")
@@ -8521,19 +5332,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuGraphAddMemAllocNode(hGraph, dependencies, numDependencies, nodeParams):
-    """cuGraphAddMemAllocNode(hGraph, dependencies, numDependencies, nodeParams)
---
-
-Call `CUresult cuGraphAddMemAllocNode(CUgraphNode* phGraphNode, CUgraph hGraph, const CUgraphNode* dependencies, size_t numDependencies, CUDA_MEM_ALLOC_NODE_PARAMS* nodeParams)`.
-
-hGraph: CUgraph | PlainInteger | None.
-dependencies: Sequence[CUgraphNode | PlainInteger | None] | CUgraphNode | None. At least `numDependencies` items.
-numDependencies: Integer.
-nodeParams: CUDA_MEM_ALLOC_NODE_PARAMS | None.
-Returns tuple[CUresult, CUgraphNode], with the outputs phGraphNode.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGraphAddMemAllocNode "body_cuGraphAddMemAllocNode"(object hGraph, object dependencies, object numDependencies, object nodeParams):
     cdef cy.CUgraphNode c_phGraphNode = NULL
     cdef cy.CUgraph c_hGraph = <cy.CUgraph>to_handle(hGraph, &T_CUgraph, "hGraph")
     cdef const cy.CUgraphNode* c_dependencies
@@ -8555,16 +5354,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuGraphMemAllocNodeGetParams(hNode):
-    """cuGraphMemAllocNodeGetParams(hNode)
---
-
-Call `CUresult cuGraphMemAllocNodeGetParams(CUgraphNode hNode, CUDA_MEM_ALLOC_NODE_PARAMS* params_out)`.
-
-hNode: CUgraphNode | PlainInteger | None.
-Returns tuple[CUresult, CUDA_MEM_ALLOC_NODE_PARAMS], with the outputs params_out.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGraphMemAllocNodeGetParams "body_cuGraphMemAllocNodeGetParams"(object hNode):
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
     cdef object made_c_params_out = new_output(&T_CUDA_MEM_ALLOC_NODE_PARAMS)
     cdef cy.CUDA_MEM_ALLOC_NODE_PARAMS* c_params_out = <cy.CUDA_MEM_ALLOC_NODE_PARAMS*>box_data(made_c_params_out)
@@ -8578,19 +5368,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, made_c_params_out
 
 
-def cuGraphAddMemFreeNode(hGraph, dependencies, numDependencies, dptr):
-    """cuGraphAddMemFreeNode(hGraph, dependencies, numDependencies, dptr)
---
-
-Call `CUresult cuGraphAddMemFreeNode(CUgraphNode* phGraphNode, CUgraph hGraph, const CUgraphNode* dependencies, size_t numDependencies, CUdeviceptr dptr)`.
-
-hGraph: CUgraph | PlainInteger | None.
-dependencies: Sequence[CUgraphNode | PlainInteger | None] | CUgraphNode | None. At least `numDependencies` items.
-numDependencies: Integer.
-dptr: CUdeviceptr | PlainInteger | None.
-Returns tuple[CUresult, CUgraphNode], with the outputs phGraphNode.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGraphAddMemFreeNode "body_cuGraphAddMemFreeNode"(object hGraph, object dependencies, object numDependencies, object dptr):
     cdef cy.CUgraphNode c_phGraphNode = NULL
     cdef cy.CUgraph c_hGraph = <cy.CUgraph>to_handle(hGraph, &T_CUgraph, "hGraph")
     cdef const cy.CUgraphNode* c_dependencies
@@ -8612,16 +5390,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuGraphMemFreeNodeGetParams(hNode):
-    """cuGraphMemFreeNodeGetParams(hNode)
---
-
-Call `CUresult cuGraphMemFreeNodeGetParams(CUgraphNode hNode, CUdeviceptr* dptr_out)`.
-
-hNode: CUgraphNode | PlainInteger | None.
-Returns tuple[CUresult, CUdeviceptr], with the outputs dptr_out.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGraphMemFreeNodeGetParams "body_cuGraphMemFreeNodeGetParams"(object hNode):
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
     cdef cy.CUdeviceptr c_dptr_out = 0
     cdef cy.CUresult status
@@ -8634,16 +5403,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, from_c(&T_CUdeviceptr, &c_dptr_out)
 
 
-def cuDeviceGraphMemTrim(device):
-    """cuDeviceGraphMemTrim(device)
---
-
-Call `CUresult cuDeviceGraphMemTrim(CUdevice device)`.
-
-device: CUdevice | PlainInteger | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuDeviceGraphMemTrim "body_cuDeviceGraphMemTrim"(object device):
     cdef cy.CUdevice c_device = <cy.CUdevice>to_handle(device, &T_CUdevice, "device")
     cdef cy.CUresult status
     if table._cuDeviceGraphMemTrim == NULL:
@@ -8655,17 +5415,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuDeviceGetGraphMemAttribute(device, attr):
-    """cuDeviceGetGraphMemAttribute(device, attr)
---
-
-Call `CUresult cuDeviceGetGraphMemAttribute(CUdevice device, CUgraphMem_attribute attr, void* value)`.
-
-device: CUdevice | PlainInteger | None.
-attr: CUgraphMem_attribute | int.
-Returns tuple[CUresult, Any], with the outputs value.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuDeviceGetGraphMemAttribute "body_cuDeviceGetGraphMemAttribute"(object device, object attr):
     cdef cy.CUdevice c_device = <cy.CUdevice>to_handle(device, &T_CUdevice, "device")
     cdef cy.CUgraphMem_attribute c_attr = <cy.CUgraphMem_attribute>to_enum(attr, &T_CUgraphMem_attribute, "attr")
     cdef void* c_value
@@ -8686,18 +5436,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuDeviceSetGraphMemAttribute(device, attr, value):
-    """cuDeviceSetGraphMemAttribute(device, attr, value)
---
-
-Call `CUresult cuDeviceSetGraphMemAttribute(CUdevice device, CUgraphMem_attribute attr, void* value)`.
-
-device: CUdevice | PlainInteger | None.
-attr: CUgraphMem_attribute | int.
-value: None | PlainInteger | cuuint64_t. Its type depends on `attr`.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuDeviceSetGraphMemAttribute "body_cuDeviceSetGraphMemAttribute"(object device, object attr, object value):
     cdef cy.CUdevice c_device = <cy.CUdevice>to_handle(device, &T_CUdevice, "device")
     cdef cy.CUgraphMem_attribute c_attr = <cy.CUgraphMem_attribute>to_enum(attr, &T_CUgraphMem_attribute, "attr")
     cdef void* c_value
@@ -8718,16 +5457,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuGraphClone(originalGraph):
-    """cuGraphClone(originalGraph)
---
-
-Call `CUresult cuGraphClone(CUgraph* phGraphClone, CUgraph originalGraph)`.
-
-originalGraph: CUgraph | PlainInteger | None.
-Returns tuple[CUresult, CUgraph], with the outputs phGraphClone.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGraphClone "body_cuGraphClone"(object originalGraph):
     cdef cy.CUgraph c_phGraphClone = NULL
     cdef cy.CUgraph c_originalGraph = <cy.CUgraph>to_handle(originalGraph, &T_CUgraph, "originalGraph")
     cdef cy.CUresult status
@@ -8740,17 +5470,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, from_c(&T_CUgraph, &c_phGraphClone)
 
 
-def cuGraphNodeFindInClone(hOriginalNode, hClonedGraph):
-    """cuGraphNodeFindInClone(hOriginalNode, hClonedGraph)
---
-
-Call `CUresult cuGraphNodeFindInClone(CUgraphNode* phNode, CUgraphNode hOriginalNode, CUgraph hClonedGraph)`.
-
-hOriginalNode: CUgraphNode | PlainInteger | None.
-hClonedGraph: CUgraph | PlainInteger | None.
-Returns tuple[CUresult, CUgraphNode], with the outputs phNode.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGraphNodeFindInClone "body_cuGraphNodeFindInClone"(object hOriginalNode, object hClonedGraph):
     cdef cy.CUgraphNode c_phNode = NULL
     cdef cy.CUgraphNode c_hOriginalNode = <cy.CUgraphNode>to_handle(hOriginalNode, &T_CUgraphNode, "hOriginalNode")
     cdef cy.CUgraph c_hClonedGraph = <cy.CUgraph>to_handle(hClonedGraph, &T_CUgraph, "hClonedGraph")
@@ -8764,16 +5484,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, from_c(&T_CUgraphNode, &c_phNode)
 
 
-def cuGraphNodeGetType(hNode):
-    """cuGraphNodeGetType(hNode)
---
-
-Call `CUresult cuGraphNodeGetType(CUgraphNode hNode, CUgraphNodeType* type)`.
-
-hNode: CUgraphNode | PlainInteger | None.
-Returns tuple[CUresult, CUgraphNodeType], with the outputs typename.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGraphNodeGetType "body_cuGraphNodeGetType"(object hNode):
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
     cdef cy.CUgraphNodeType c_type = <cy.CUgraphNodeType>0
     cdef cy.CUresult status
@@ -8786,17 +5497,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, from_c(&T_CUgraphNodeType, &c_type)
 
 
-def cuGraphGetNodes(hGraph, numNodes=0):
-    """cuGraphGetNodes(hGraph, numNodes=0)
---
-
-Call `CUresult cuGraphGetNodes(CUgraph hGraph, CUgraphNode* nodes, size_t* numNodes)`.
-
-hGraph: CUgraph | PlainInteger | None.
-numNodes: Integer.
-Returns tuple[CUresult, list[CUgraphNode], int], with the outputs nodes, numNodes.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGraphGetNodes "body_cuGraphGetNodes"(object hGraph, object numNodes):
     cdef cy.CUgraph c_hGraph = <cy.CUgraph>to_handle(hGraph, &T_CUgraph, "hGraph")
     cdef cy.CUgraphNode* c_nodes = NULL
     cdef size_t count_of_c_nodes = 0
@@ -8819,17 +5520,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuGraphGetRootNodes(hGraph, numRootNodes=0):
-    """cuGraphGetRootNodes(hGraph, numRootNodes=0)
---
-
-Call `CUresult cuGraphGetRootNodes(CUgraph hGraph, CUgraphNode* rootNodes, size_t* numRootNodes)`.
-
-hGraph: CUgraph | PlainInteger | None.
-numRootNodes: Integer.
-Returns tuple[CUresult, list[CUgraphNode], int], with the outputs rootNodes, numRootNodes.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGraphGetRootNodes "body_cuGraphGetRootNodes"(object hGraph, object numRootNodes):
     cdef cy.CUgraph c_hGraph = <cy.CUgraph>to_handle(hGraph, &T_CUgraph, "hGraph")
     cdef cy.CUgraphNode* c_rootNodes = NULL
     cdef size_t count_of_c_rootNodes = 0
@@ -8852,17 +5543,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuGraphGetEdges(hGraph, numEdges=0):
-    """cuGraphGetEdges(hGraph, numEdges=0)
---
-
-Call `CUresult cuGraphGetEdges(CUgraph hGraph, CUgraphNode* from, CUgraphNode* to, size_t* numEdges)`.
-
-hGraph: CUgraph | PlainInteger | None.
-numEdges: Integer.
-Returns tuple[CUresult, list[CUgraphNode], list[CUgraphNode], int], with the outputs from_, to, numEdges.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGraphGetEdges "body_cuGraphGetEdges"(object hGraph, object numEdges):
     cdef cy.CUgraph c_hGraph = <cy.CUgraph>to_handle(hGraph, &T_CUgraph, "hGraph")
     cdef cy.CUgraphNode* c_from = NULL
     cdef size_t count_of_c_from = 0
@@ -8890,17 +5571,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuGraphGetEdges_v2(hGraph, numEdges=0):
-    """cuGraphGetEdges_v2(hGraph, numEdges=0)
---
-
-Call `CUresult cuGraphGetEdges_v2(CUgraph hGraph, CUgraphNode* from, CUgraphNode* to, CUgraphEdgeData* edgeData, size_t* numEdges)`.
-
-hGraph: CUgraph | PlainInteger | None.
-numEdges: Integer.
-Returns tuple[CUresult, list[CUgraphNode], list[CUgraphNode], list[CUgraphEdgeData], int], with the outputs from_, to, edgeData, numEdges.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGraphGetEdges_v2 "body_cuGraphGetEdges_v2"(object hGraph, object numEdges):
     cdef cy.CUgraph c_hGraph = <cy.CUgraph>to_handle(hGraph, &T_CUgraph, "hGraph")
     cdef cy.CUgraphNode* c_from = NULL
     cdef size_t count_of_c_from = 0
@@ -8933,17 +5604,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuGraphNodeGetDependencies(hNode, numDependencies=0):
-    """cuGraphNodeGetDependencies(hNode, numDependencies=0)
---
-
-Call `CUresult cuGraphNodeGetDependencies(CUgraphNode hNode, CUgraphNode* dependencies, size_t* numDependencies)`.
-
-hNode: CUgraphNode | PlainInteger | None.
-numDependencies: Integer.
-Returns tuple[CUresult, list[CUgraphNode], int], with the outputs dependencies, numDependencies.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGraphNodeGetDependencies "body_cuGraphNodeGetDependencies"(object hNode, object numDependencies):
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
     cdef cy.CUgraphNode* c_dependencies = NULL
     cdef size_t count_of_c_dependencies = 0
@@ -8966,17 +5627,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuGraphNodeGetDependencies_v2(hNode, numDependencies=0):
-    """cuGraphNodeGetDependencies_v2(hNode, numDependencies=0)
---
-
-Call `CUresult cuGraphNodeGetDependencies_v2(CUgraphNode hNode, CUgraphNode* dependencies, CUgraphEdgeData* edgeData, size_t* numDependencies)`.
-
-hNode: CUgraphNode | PlainInteger | None.
-numDependencies: Integer.
-Returns tuple[CUresult, list[CUgraphNode], list[CUgraphEdgeData], int], with the outputs dependencies, edgeData, numDependencies.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGraphNodeGetDependencies_v2 "body_cuGraphNodeGetDependencies_v2"(object hNode, object numDependencies):
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
     cdef cy.CUgraphNode* c_dependencies = NULL
     cdef size_t count_of_c_dependencies = 0
@@ -9004,17 +5655,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuGraphNodeGetDependentNodes(hNode, numDependentNodes=0):
-    """cuGraphNodeGetDependentNodes(hNode, numDependentNodes=0)
---
-
-Call `CUresult cuGraphNodeGetDependentNodes(CUgraphNode hNode, CUgraphNode* dependentNodes, size_t* numDependentNodes)`.
-
-hNode: CUgraphNode | PlainInteger | None.
-numDependentNodes: Integer.
-Returns tuple[CUresult, list[CUgraphNode], int], with the outputs dependentNodes, numDependentNodes.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGraphNodeGetDependentNodes "body_cuGraphNodeGetDependentNodes"(object hNode, object numDependentNodes):
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
     cdef cy.CUgraphNode* c_dependentNodes = NULL
     cdef size_t count_of_c_dependentNodes = 0
@@ -9037,17 +5678,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuGraphNodeGetDependentNodes_v2(hNode, numDependentNodes=0):
-    """cuGraphNodeGetDependentNodes_v2(hNode, numDependentNodes=0)
---
-
-Call `CUresult cuGraphNodeGetDependentNodes_v2(CUgraphNode hNode, CUgraphNode* dependentNodes, CUgraphEdgeData* edgeData, size_t* numDependentNodes)`.
-
-hNode: CUgraphNode | PlainInteger | None.
-numDependentNodes: Integer.
-Returns tuple[CUresult, list[CUgraphNode], list[CUgraphEdgeData], int], with the outputs dependentNodes, edgeData, numDependentNodes.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGraphNodeGetDependentNodes_v2 "body_cuGraphNodeGetDependentNodes_v2"(object hNode, object numDependentNodes):
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
     cdef cy.CUgraphNode* c_dependentNodes = NULL
     cdef size_t count_of_c_dependentNodes = 0
@@ -9075,19 +5706,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuGraphAddDependencies(hGraph, from_, to, numDependencies):
-    """cuGraphAddDependencies(hGraph, from_, to, numDependencies)
---
-
-Call `CUresult cuGraphAddDependencies(CUgraph hGraph, const CUgraphNode* from, const CUgraphNode* to, size_t numDependencies)`.
-
-hGraph: CUgraph | PlainInteger | None.
-from_: Sequence[CUgraphNode | PlainInteger | None] | CUgraphNode | None. At least `numDependencies` items.
-to: Sequence[CUgraphNode | PlainInteger | None] | CUgraphNode | None. At least `numDependencies` items.
-numDependencies: Integer.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGraphAddDependencies "body_cuGraphAddDependencies"(object hGraph, object from_, object to, object numDependencies):
     cdef cy.CUgraph c_hGraph = <cy.CUgraph>to_handle(hGraph, &T_CUgraph, "hGraph")
     cdef const cy.CUgraphNode* c_from
     cdef const cy.CUgraphNode* c_to
@@ -9109,20 +5728,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuGraphAddDependencies_v2(hGraph, from_, to, edgeData, numDependencies):
-    """cuGraphAddDependencies_v2(hGraph, from_, to, edgeData, numDependencies)
---
-
-Call `CUresult cuGraphAddDependencies_v2(CUgraph hGraph, const CUgraphNode* from, const CUgraphNode* to, const CUgraphEdgeData* edgeData, size_t numDependencies)`.
-
-hGraph: CUgraph | PlainInteger | None.
-from_: Sequence[CUgraphNode | PlainInteger | None] | CUgraphNode | None. At least `numDependencies` items.
-to: Sequence[CUgraphNode | PlainInteger | None] | CUgraphNode | None. At least `numDependencies` items.
-edgeData: Sequence[CUgraphEdgeData] | CUgraphEdgeData | None. At least `numDependencies` items, or none.
-numDependencies: Integer.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGraphAddDependencies_v2 "body_cuGraphAddDependencies_v2"(object hGraph, object from_, object to, object edgeData, object numDependencies):
     cdef cy.CUgraph c_hGraph = <cy.CUgraph>to_handle(hGraph, &T_CUgraph, "hGraph")
     cdef const cy.CUgraphNode* c_from
     cdef const cy.CUgraphNode* c_to
@@ -9146,19 +5752,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuGraphRemoveDependencies(hGraph, from_, to, numDependencies):
-    """cuGraphRemoveDependencies(hGraph, from_, to, numDependencies)
---
-
-Call `CUresult cuGraphRemoveDependencies(CUgraph hGraph, const CUgraphNode* from, const CUgraphNode* to, size_t numDependencies)`.
-
-hGraph: CUgraph | PlainInteger | None.
-from_: Sequence[CUgraphNode | PlainInteger | None] | CUgraphNode | None. At least `numDependencies` items.
-to: Sequence[CUgraphNode | PlainInteger | None] | CUgraphNode | None. At least `numDependencies` items.
-numDependencies: Integer.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGraphRemoveDependencies "body_cuGraphRemoveDependencies"(object hGraph, object from_, object to, object numDependencies):
     cdef cy.CUgraph c_hGraph = <cy.CUgraph>to_handle(hGraph, &T_CUgraph, "hGraph")
     cdef const cy.CUgraphNode* c_from
     cdef const cy.CUgraphNode* c_to
@@ -9180,20 +5774,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuGraphRemoveDependencies_v2(hGraph, from_, to, edgeData, numDependencies):
-    """cuGraphRemoveDependencies_v2(hGraph, from_, to, edgeData, numDependencies)
---
-
-Call `CUresult cuGraphRemoveDependencies_v2(CUgraph hGraph, const CUgraphNode* from, const CUgraphNode* to, const CUgraphEdgeData* edgeData, size_t numDependencies)`.
-
-hGraph: CUgraph | PlainInteger | None.
-from_: Sequence[CUgraphNode | PlainInteger | None] | CUgraphNode | None. At least `numDependencies` items.
-to: Sequence[CUgraphNode | PlainInteger | None] | CUgraphNode | None. At least `numDependencies` items.
-edgeData: Sequence[CUgraphEdgeData] | CUgraphEdgeData | None. At least `numDependencies` items, or none.
-numDependencies: Integer.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGraphRemoveDependencies_v2 "body_cuGraphRemoveDependencies_v2"(object hGraph, object from_, object to, object edgeData, object numDependencies):
     cdef cy.CUgraph c_hGraph = <cy.CUgraph>to_handle(hGraph, &T_CUgraph, "hGraph")
     cdef const cy.CUgraphNode* c_from
     cdef const cy.CUgraphNode* c_to
@@ -9217,16 +5798,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuGraphDestroyNode(hNode):
-    """cuGraphDestroyNode(hNode)
---
-
-Call `CUresult cuGraphDestroyNode(CUgraphNode hNode)`.
-
-hNode: CUgraphNode | PlainInteger | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGraphDestroyNode "body_cuGraphDestroyNode"(object hNode):
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
     cdef cy.CUresult status
     if table._cuGraphDestroyNode == NULL:
@@ -9238,17 +5810,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuGraphInstantiateWithFlags(hGraph, flags):
-    """cuGraphInstantiateWithFlags(hGraph, flags)
---
-
-Call `CUresult cuGraphInstantiateWithFlags(CUgraphExec* phGraphExec, CUgraph hGraph, unsigned long long flags)`.
-
-hGraph: CUgraph | PlainInteger | None.
-flags: Integer.
-Returns tuple[CUresult, CUgraphExec], with the outputs phGraphExec.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGraphInstantiateWithFlags "body_cuGraphInstantiateWithFlags"(object hGraph, object flags):
     cdef cy.CUgraphExec c_phGraphExec = NULL
     cdef cy.CUgraph c_hGraph = <cy.CUgraph>to_handle(hGraph, &T_CUgraph, "hGraph")
     cdef unsigned long long c_flags = to_uint64(flags, "flags")
@@ -9262,17 +5824,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, from_c(&T_CUgraphExec, &c_phGraphExec)
 
 
-def cuGraphInstantiate(hGraph, flags):
-    """cuGraphInstantiate(hGraph, flags)
---
-
-Call `CUresult cuGraphInstantiate(CUgraphExec* phGraphExec, CUgraph hGraph, unsigned long long flags)`.
-
-hGraph: CUgraph | PlainInteger | None.
-flags: Integer.
-Returns tuple[CUresult, CUgraphExec], with the outputs phGraphExec.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGraphInstantiate "body_cuGraphInstantiate"(object hGraph, object flags):
     cdef cy.CUgraphExec c_phGraphExec = NULL
     cdef cy.CUgraph c_hGraph = <cy.CUgraph>to_handle(hGraph, &T_CUgraph, "hGraph")
     cdef unsigned long long c_flags = to_uint64(flags, "flags")
@@ -9286,17 +5838,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, from_c(&T_CUgraphExec, &c_phGraphExec)
 
 
-def cuGraphInstantiateWithParams(hGraph, instantiateParams):
-    """cuGraphInstantiateWithParams(hGraph, instantiateParams)
---
-
-Call `CUresult cuGraphInstantiateWithParams(CUgraphExec* phGraphExec, CUgraph hGraph, CUDA_GRAPH_INSTANTIATE_PARAMS* instantiateParams)`.
-
-hGraph: CUgraph | PlainInteger | None.
-instantiateParams: CUDA_GRAPH_INSTANTIATE_PARAMS | None.
-Returns tuple[CUresult, CUgraphExec], with the outputs phGraphExec.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGraphInstantiateWithParams "body_cuGraphInstantiateWithParams"(object hGraph, object instantiateParams):
     cdef cy.CUgraphExec c_phGraphExec = NULL
     cdef cy.CUgraph c_hGraph = <cy.CUgraph>to_handle(hGraph, &T_CUgraph, "hGraph")
     cdef cy.CUDA_GRAPH_INSTANTIATE_PARAMS* c_instantiateParams = <cy.CUDA_GRAPH_INSTANTIATE_PARAMS*>to_struct(instantiateParams, &T_CUDA_GRAPH_INSTANTIATE_PARAMS, ALLOW_NULL | ALLOW_WRITE, "instantiateParams")
@@ -9310,16 +5852,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, from_c(&T_CUgraphExec, &c_phGraphExec)
 
 
-def cuGraphExecGetFlags(hGraphExec):
-    """cuGraphExecGetFlags(hGraphExec)
---
-
-Call `CUresult cuGraphExecGetFlags(CUgraphExec hGraphExec, cuuint64_t* flags)`.
-
-hGraphExec: CUgraphExec | PlainInteger | None.
-Returns tuple[CUresult, cuuint64_t], with the outputs flags.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGraphExecGetFlags "body_cuGraphExecGetFlags"(object hGraphExec):
     cdef cy.CUgraphExec c_hGraphExec = <cy.CUgraphExec>to_handle(hGraphExec, &T_CUgraphExec, "hGraphExec")
     cdef cy.cuuint64_t c_flags = 0
     cdef cy.CUresult status
@@ -9332,18 +5865,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, from_c(&T_cuuint64_t, &c_flags)
 
 
-def cuGraphExecKernelNodeSetParams(hGraphExec, hNode, nodeParams):
-    """cuGraphExecKernelNodeSetParams(hGraphExec, hNode, nodeParams)
---
-
-Call `CUresult cuGraphExecKernelNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_KERNEL_NODE_PARAMS* nodeParams)`.
-
-hGraphExec: CUgraphExec | PlainInteger | None.
-hNode: CUgraphNode | PlainInteger | None.
-nodeParams: CUDA_KERNEL_NODE_PARAMS | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGraphExecKernelNodeSetParams "body_cuGraphExecKernelNodeSetParams"(object hGraphExec, object hNode, object nodeParams):
     cdef cy.CUgraphExec c_hGraphExec = <cy.CUgraphExec>to_handle(hGraphExec, &T_CUgraphExec, "hGraphExec")
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
     cdef const cy.CUDA_KERNEL_NODE_PARAMS* c_nodeParams = <const cy.CUDA_KERNEL_NODE_PARAMS*>to_struct(nodeParams, &T_CUDA_KERNEL_NODE_PARAMS, ALLOW_NULL, "nodeParams")
@@ -9357,19 +5879,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuGraphExecMemcpyNodeSetParams(hGraphExec, hNode, copyParams, ctx):
-    """cuGraphExecMemcpyNodeSetParams(hGraphExec, hNode, copyParams, ctx)
---
-
-Call `CUresult cuGraphExecMemcpyNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_MEMCPY3D* copyParams, CUcontext ctx)`.
-
-hGraphExec: CUgraphExec | PlainInteger | None.
-hNode: CUgraphNode | PlainInteger | None.
-copyParams: CUDA_MEMCPY3D | None.
-ctx: CUcontext | CUgreenCtx | PlainInteger | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGraphExecMemcpyNodeSetParams "body_cuGraphExecMemcpyNodeSetParams"(object hGraphExec, object hNode, object copyParams, object ctx):
     cdef cy.CUgraphExec c_hGraphExec = <cy.CUgraphExec>to_handle(hGraphExec, &T_CUgraphExec, "hGraphExec")
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
     cdef const cy.CUDA_MEMCPY3D* c_copyParams = <const cy.CUDA_MEMCPY3D*>to_struct(copyParams, &T_CUDA_MEMCPY3D, ALLOW_NULL, "copyParams")
@@ -9384,19 +5894,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuGraphExecMemsetNodeSetParams(hGraphExec, hNode, memsetParams, ctx):
-    """cuGraphExecMemsetNodeSetParams(hGraphExec, hNode, memsetParams, ctx)
---
-
-Call `CUresult cuGraphExecMemsetNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_MEMSET_NODE_PARAMS* memsetParams, CUcontext ctx)`.
-
-hGraphExec: CUgraphExec | PlainInteger | None.
-hNode: CUgraphNode | PlainInteger | None.
-memsetParams: CUDA_MEMSET_NODE_PARAMS | None.
-ctx: CUcontext | CUgreenCtx | PlainInteger | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGraphExecMemsetNodeSetParams "body_cuGraphExecMemsetNodeSetParams"(object hGraphExec, object hNode, object memsetParams, object ctx):
     cdef cy.CUgraphExec c_hGraphExec = <cy.CUgraphExec>to_handle(hGraphExec, &T_CUgraphExec, "hGraphExec")
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
     cdef const cy.CUDA_MEMSET_NODE_PARAMS* c_memsetParams = <const cy.CUDA_MEMSET_NODE_PARAMS*>to_struct(memsetParams, &T_CUDA_MEMSET_NODE_PARAMS, ALLOW_NULL, "memsetParams")
@@ -9411,18 +5909,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuGraphExecHostNodeSetParams(hGraphExec, hNode, nodeParams):
-    """cuGraphExecHostNodeSetParams(hGraphExec, hNode, nodeParams)
---
-
-Call `CUresult cuGraphExecHostNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_HOST_NODE_PARAMS* nodeParams)`.
-
-hGraphExec: CUgraphExec | PlainInteger | None.
-hNode: CUgraphNode | PlainInteger | None.
-nodeParams: CUDA_HOST_NODE_PARAMS | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGraphExecHostNodeSetParams "body_cuGraphExecHostNodeSetParams"(object hGraphExec, object hNode, object nodeParams):
     cdef cy.CUgraphExec c_hGraphExec = <cy.CUgraphExec>to_handle(hGraphExec, &T_CUgraphExec, "hGraphExec")
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
     cdef const cy.CUDA_HOST_NODE_PARAMS* c_nodeParams = <const cy.CUDA_HOST_NODE_PARAMS*>to_struct(nodeParams, &T_CUDA_HOST_NODE_PARAMS, ALLOW_NULL, "nodeParams")
@@ -9436,18 +5923,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuGraphExecChildGraphNodeSetParams(hGraphExec, hNode, childGraph):
-    """cuGraphExecChildGraphNodeSetParams(hGraphExec, hNode, childGraph)
---
-
-Call `CUresult cuGraphExecChildGraphNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, CUgraph childGraph)`.
-
-hGraphExec: CUgraphExec | PlainInteger | None.
-hNode: CUgraphNode | PlainInteger | None.
-childGraph: CUgraph | PlainInteger | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGraphExecChildGraphNodeSetParams "body_cuGraphExecChildGraphNodeSetParams"(object hGraphExec, object hNode, object childGraph):
     cdef cy.CUgraphExec c_hGraphExec = <cy.CUgraphExec>to_handle(hGraphExec, &T_CUgraphExec, "hGraphExec")
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
     cdef cy.CUgraph c_childGraph = <cy.CUgraph>to_handle(childGraph, &T_CUgraph, "childGraph")
@@ -9461,18 +5937,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuGraphExecEventRecordNodeSetEvent(hGraphExec, hNode, event):
-    """cuGraphExecEventRecordNodeSetEvent(hGraphExec, hNode, event)
---
-
-Call `CUresult cuGraphExecEventRecordNodeSetEvent(CUgraphExec hGraphExec, CUgraphNode hNode, CUevent event)`.
-
-hGraphExec: CUgraphExec | PlainInteger | None.
-hNode: CUgraphNode | PlainInteger | None.
-event: CUevent | PlainInteger | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGraphExecEventRecordNodeSetEvent "body_cuGraphExecEventRecordNodeSetEvent"(object hGraphExec, object hNode, object event):
     cdef cy.CUgraphExec c_hGraphExec = <cy.CUgraphExec>to_handle(hGraphExec, &T_CUgraphExec, "hGraphExec")
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
     cdef cy.CUevent c_event = <cy.CUevent>to_handle(event, &T_CUevent, "event")
@@ -9486,18 +5951,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuGraphExecEventWaitNodeSetEvent(hGraphExec, hNode, event):
-    """cuGraphExecEventWaitNodeSetEvent(hGraphExec, hNode, event)
---
-
-Call `CUresult cuGraphExecEventWaitNodeSetEvent(CUgraphExec hGraphExec, CUgraphNode hNode, CUevent event)`.
-
-hGraphExec: CUgraphExec | PlainInteger | None.
-hNode: CUgraphNode | PlainInteger | None.
-event: CUevent | PlainInteger | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGraphExecEventWaitNodeSetEvent "body_cuGraphExecEventWaitNodeSetEvent"(object hGraphExec, object hNode, object event):
     cdef cy.CUgraphExec c_hGraphExec = <cy.CUgraphExec>to_handle(hGraphExec, &T_CUgraphExec, "hGraphExec")
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
     cdef cy.CUevent c_event = <cy.CUevent>to_handle(event, &T_CUevent, "event")
@@ -9511,18 +5965,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuGraphExecExternalSemaphoresSignalNodeSetParams(hGraphExec, hNode, nodeParams):
-    """cuGraphExecExternalSemaphoresSignalNodeSetParams(hGraphExec, hNode, nodeParams)
---
-
-Call `CUresult cuGraphExecExternalSemaphoresSignalNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_EXT_SEM_SIGNAL_NODE_PARAMS* nodeParams)`.
-
-hGraphExec: CUgraphExec | PlainInteger | None.
-hNode: CUgraphNode | PlainInteger | None.
-nodeParams: CUDA_EXT_SEM_SIGNAL_NODE_PARAMS | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGraphExecExternalSemaphoresSignalNodeSetParams "body_cuGraphExecExternalSemaphoresSignalNodeSetParams"(object hGraphExec, object hNode, object nodeParams):
     cdef cy.CUgraphExec c_hGraphExec = <cy.CUgraphExec>to_handle(hGraphExec, &T_CUgraphExec, "hGraphExec")
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
     cdef const cy.CUDA_EXT_SEM_SIGNAL_NODE_PARAMS* c_nodeParams = <const cy.CUDA_EXT_SEM_SIGNAL_NODE_PARAMS*>to_struct(nodeParams, &T_CUDA_EXT_SEM_SIGNAL_NODE_PARAMS, ALLOW_NULL, "nodeParams")
@@ -9536,18 +5979,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuGraphExecExternalSemaphoresWaitNodeSetParams(hGraphExec, hNode, nodeParams):
-    """cuGraphExecExternalSemaphoresWaitNodeSetParams(hGraphExec, hNode, nodeParams)
---
-
-Call `CUresult cuGraphExecExternalSemaphoresWaitNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_EXT_SEM_WAIT_NODE_PARAMS* nodeParams)`.
-
-hGraphExec: CUgraphExec | PlainInteger | None.
-hNode: CUgraphNode | PlainInteger | None.
-nodeParams: CUDA_EXT_SEM_WAIT_NODE_PARAMS | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGraphExecExternalSemaphoresWaitNodeSetParams "body_cuGraphExecExternalSemaphoresWaitNodeSetParams"(object hGraphExec, object hNode, object nodeParams):
     cdef cy.CUgraphExec c_hGraphExec = <cy.CUgraphExec>to_handle(hGraphExec, &T_CUgraphExec, "hGraphExec")
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
     cdef const cy.CUDA_EXT_SEM_WAIT_NODE_PARAMS* c_nodeParams = <const cy.CUDA_EXT_SEM_WAIT_NODE_PARAMS*>to_struct(nodeParams, &T_CUDA_EXT_SEM_WAIT_NODE_PARAMS, ALLOW_NULL, "nodeParams")
@@ -9561,18 +5993,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuGraphNodeSetEnabled(hGraphExec, hNode, isEnabled):
-    """cuGraphNodeSetEnabled(hGraphExec, hNode, isEnabled)
---
-
-Call `CUresult cuGraphNodeSetEnabled(CUgraphExec hGraphExec, CUgraphNode hNode, unsigned int isEnabled)`.
-
-hGraphExec: CUgraphExec | PlainInteger | None.
-hNode: CUgraphNode | PlainInteger | None.
-isEnabled: Integer.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGraphNodeSetEnabled "body_cuGraphNodeSetEnabled"(object hGraphExec, object hNode, object isEnabled):
     cdef cy.CUgraphExec c_hGraphExec = <cy.CUgraphExec>to_handle(hGraphExec, &T_CUgraphExec, "hGraphExec")
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
     cdef unsigned int c_isEnabled = to_uint32(isEnabled, "isEnabled")
@@ -9586,17 +6007,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuGraphNodeGetEnabled(hGraphExec, hNode):
-    """cuGraphNodeGetEnabled(hGraphExec, hNode)
---
-
-Call `CUresult cuGraphNodeGetEnabled(CUgraphExec hGraphExec, CUgraphNode hNode, unsigned int* isEnabled)`.
-
-hGraphExec: CUgraphExec | PlainInteger | None.
-hNode: CUgraphNode | PlainInteger | None.
-Returns tuple[CUresult, int], with the outputs isEnabled.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGraphNodeGetEnabled "body_cuGraphNodeGetEnabled"(object hGraphExec, object hNode):
     cdef cy.CUgraphExec c_hGraphExec = <cy.CUgraphExec>to_handle(hGraphExec, &T_CUgraphExec, "hGraphExec")
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
     cdef unsigned int c_isEnabled = 0
@@ -9610,17 +6021,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, c_isEnabled
 
 
-def cuGraphUpload(hGraphExec, hStream):
-    """cuGraphUpload(hGraphExec, hStream)
---
-
-Call `CUresult cuGraphUpload(CUgraphExec hGraphExec, CUstream hStream)`.
-
-hGraphExec: CUgraphExec | PlainInteger | None.
-hStream: CUstream | PlainInteger | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGraphUpload "body_cuGraphUpload"(object hGraphExec, object hStream):
     cdef cy.CUgraphExec c_hGraphExec = <cy.CUgraphExec>to_handle(hGraphExec, &T_CUgraphExec, "hGraphExec")
     cdef cy.CUstream c_hStream = <cy.CUstream>to_handle(hStream, &T_CUstream, "hStream")
     cdef cy.CUresult status
@@ -9633,17 +6034,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuGraphLaunch(hGraphExec, hStream):
-    """cuGraphLaunch(hGraphExec, hStream)
---
-
-Call `CUresult cuGraphLaunch(CUgraphExec hGraphExec, CUstream hStream)`.
-
-hGraphExec: CUgraphExec | PlainInteger | None.
-hStream: CUstream | PlainInteger | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGraphLaunch "body_cuGraphLaunch"(object hGraphExec, object hStream):
     cdef cy.CUgraphExec c_hGraphExec = <cy.CUgraphExec>to_handle(hGraphExec, &T_CUgraphExec, "hGraphExec")
     cdef cy.CUstream c_hStream = <cy.CUstream>to_handle(hStream, &T_CUstream, "hStream")
     cdef cy.CUresult status
@@ -9656,16 +6047,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuGraphExecDestroy(hGraphExec):
-    """cuGraphExecDestroy(hGraphExec)
---
-
-Call `CUresult cuGraphExecDestroy(CUgraphExec hGraphExec)`.
-
-hGraphExec: CUgraphExec | PlainInteger | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGraphExecDestroy "body_cuGraphExecDestroy"(object hGraphExec):
     cdef cy.CUgraphExec c_hGraphExec = <cy.CUgraphExec>to_handle(hGraphExec, &T_CUgraphExec, "hGraphExec")
     cdef cy.CUresult status
     if table._cuGraphExecDestroy == NULL:
@@ -9677,16 +6059,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuGraphDestroy(hGraph):
-    """cuGraphDestroy(hGraph)
---
-
-Call `CUresult cuGraphDestroy(CUgraph hGraph)`.
-
-hGraph: CUgraph | PlainInteger | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGraphDestroy "body_cuGraphDestroy"(object hGraph):
     cdef cy.CUgraph c_hGraph = <cy.CUgraph>to_handle(hGraph, &T_CUgraph, "hGraph")
     cdef cy.CUresult status
     if table._cuGraphDestroy == NULL:
@@ -9698,17 +6071,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuGraphExecUpdate(hGraphExec, hGraph):
-    """cuGraphExecUpdate(hGraphExec, hGraph)
---
-
-Call `CUresult cuGraphExecUpdate(CUgraphExec hGraphExec, CUgraph hGraph, CUgraphExecUpdateResultInfo* resultInfo)`.
-
-hGraphExec: CUgraphExec | PlainInteger | None.
-hGraph: CUgraph | PlainInteger | None.
-Returns tuple[CUresult, CUgraphExecUpdateResultInfo], with the outputs resultInfo.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGraphExecUpdate "body_cuGraphExecUpdate"(object hGraphExec, object hGraph):
     cdef cy.CUgraphExec c_hGraphExec = <cy.CUgraphExec>to_handle(hGraphExec, &T_CUgraphExec, "hGraphExec")
     cdef cy.CUgraph c_hGraph = <cy.CUgraph>to_handle(hGraph, &T_CUgraph, "hGraph")
     cdef object made_c_resultInfo = new_output(&T_CUgraphExecUpdateResultInfo)
@@ -9723,17 +6086,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, made_c_resultInfo
 
 
-def cuGraphKernelNodeCopyAttributes(dst, src):
-    """cuGraphKernelNodeCopyAttributes(dst, src)
---
-
-Call `CUresult cuGraphKernelNodeCopyAttributes(CUgraphNode dst, CUgraphNode src)`.
-
-dst: CUgraphNode | PlainInteger | None.
-src: CUgraphNode | PlainInteger | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGraphKernelNodeCopyAttributes "body_cuGraphKernelNodeCopyAttributes"(object dst, object src):
     cdef cy.CUgraphNode c_dst = <cy.CUgraphNode>to_handle(dst, &T_CUgraphNode, "dst")
     cdef cy.CUgraphNode c_src = <cy.CUgraphNode>to_handle(src, &T_CUgraphNode, "src")
     cdef cy.CUresult status
@@ -9746,17 +6099,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuGraphKernelNodeGetAttribute(hNode, attr):
-    """cuGraphKernelNodeGetAttribute(hNode, attr)
---
-
-Call `CUresult cuGraphKernelNodeGetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr, CUkernelNodeAttrValue* value_out)`.
-
-hNode: CUgraphNode | PlainInteger | None.
-attr: CUlaunchAttributeID | int.
-Returns tuple[CUresult, CUkernelNodeAttrValue], with the outputs value_out.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGraphKernelNodeGetAttribute "body_cuGraphKernelNodeGetAttribute"(object hNode, object attr):
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
     cdef cy.CUkernelNodeAttrID c_attr = <cy.CUkernelNodeAttrID>to_enum(attr, &T_CUlaunchAttributeID, "attr")
     cdef object made_c_value_out = new_output(&T_CUkernelNodeAttrValue)
@@ -9771,18 +6114,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, made_c_value_out
 
 
-def cuGraphKernelNodeSetAttribute(hNode, attr, value):
-    """cuGraphKernelNodeSetAttribute(hNode, attr, value)
---
-
-Call `CUresult cuGraphKernelNodeSetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr, const CUkernelNodeAttrValue* value)`.
-
-hNode: CUgraphNode | PlainInteger | None.
-attr: CUlaunchAttributeID | int.
-value: CUkernelNodeAttrValue | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGraphKernelNodeSetAttribute "body_cuGraphKernelNodeSetAttribute"(object hNode, object attr, object value):
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
     cdef cy.CUkernelNodeAttrID c_attr = <cy.CUkernelNodeAttrID>to_enum(attr, &T_CUlaunchAttributeID, "attr")
     cdef const cy.CUkernelNodeAttrValue* c_value = <const cy.CUkernelNodeAttrValue*>to_struct(value, &T_CUkernelNodeAttrValue, ALLOW_NULL, "value")
@@ -9796,18 +6128,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuGraphDebugDotPrint(hGraph, path, flags):
-    """cuGraphDebugDotPrint(hGraph, path, flags)
---
-
-Call `CUresult cuGraphDebugDotPrint(CUgraph hGraph, const char* path, unsigned int flags)`.
-
-hGraph: CUgraph | PlainInteger | None.
-path: String.
-flags: Integer.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGraphDebugDotPrint "body_cuGraphDebugDotPrint"(object hGraph, object path, object flags):
     cdef cy.CUgraph c_hGraph = <cy.CUgraph>to_handle(hGraph, &T_CUgraph, "hGraph")
     cdef const char* c_path
     cdef unsigned int c_flags = to_uint32(flags, "flags")
@@ -9827,19 +6148,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuUserObjectCreate(ptr, destroy, initialRefcount, flags):
-    """cuUserObjectCreate(ptr, destroy, initialRefcount, flags)
---
-
-Call `CUresult cuUserObjectCreate(CUuserObject* object_out, void* ptr, CUhostFn destroy, unsigned int initialRefcount, unsigned int flags)`.
-
-ptr: Memory.
-destroy: CUhostFn | PlainInteger | None.
-initialRefcount: Integer.
-flags: Integer.
-Returns tuple[CUresult, CUuserObject], with the outputs object_out.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuUserObjectCreate "body_cuUserObjectCreate"(object ptr, object destroy, object initialRefcount, object flags):
     cdef cy.CUuserObject c_object_out = NULL
     cdef void* c_ptr
     cdef cy.CUhostFn c_destroy = <cy.CUhostFn>to_handle(destroy, &T_CUhostFn, "destroy")
@@ -9861,17 +6170,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuUserObjectRetain(object, count):
-    """cuUserObjectRetain(object, count)
---
-
-Call `CUresult cuUserObjectRetain(CUuserObject object, unsigned int count)`.
-
-object: CUuserObject | PlainInteger | None.
-count: Integer.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuUserObjectRetain "body_cuUserObjectRetain"(object object, object count):
     cdef cy.CUuserObject c_object = <cy.CUuserObject>to_handle(object, &T_CUuserObject, "object")
     cdef unsigned int c_count = to_uint32(count, "count")
     cdef cy.CUresult status
@@ -9884,17 +6183,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuUserObjectRelease(object, count):
-    """cuUserObjectRelease(object, count)
---
-
-Call `CUresult cuUserObjectRelease(CUuserObject object, unsigned int count)`.
-
-object: CUuserObject | PlainInteger | None.
-count: Integer.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuUserObjectRelease "body_cuUserObjectRelease"(object object, object count):
     cdef cy.CUuserObject c_object = <cy.CUuserObject>to_handle(object, &T_CUuserObject, "object")
     cdef unsigned int c_count = to_uint32(count, "count")
     cdef cy.CUresult status
@@ -9907,19 +6196,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuGraphRetainUserObject(graph, object, count, flags):
-    """cuGraphRetainUserObject(graph, object, count, flags)
---
-
-Call `CUresult cuGraphRetainUserObject(CUgraph graph, CUuserObject object, unsigned int count, unsigned int flags)`.
-
-graph: CUgraph | PlainInteger | None.
-object: CUuserObject | PlainInteger | None.
-count: Integer.
-flags: Integer.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGraphRetainUserObject "body_cuGraphRetainUserObject"(object graph, object object, object count, object flags):
     cdef cy.CUgraph c_graph = <cy.CUgraph>to_handle(graph, &T_CUgraph, "graph")
     cdef cy.CUuserObject c_object = <cy.CUuserObject>to_handle(object, &T_CUuserObject, "object")
     cdef unsigned int c_count = to_uint32(count, "count")
@@ -9934,18 +6211,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuGraphReleaseUserObject(graph, object, count):
-    """cuGraphReleaseUserObject(graph, object, count)
---
-
-Call `CUresult cuGraphReleaseUserObject(CUgraph graph, CUuserObject object, unsigned int count)`.
-
-graph: CUgraph | PlainInteger | None.
-object: CUuserObject | PlainInteger | None.
-count: Integer.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGraphReleaseUserObject "body_cuGraphReleaseUserObject"(object graph, object object, object count):
     cdef cy.CUgraph c_graph = <cy.CUgraph>to_handle(graph, &T_CUgraph, "graph")
     cdef cy.CUuserObject c_object = <cy.CUuserObject>to_handle(object, &T_CUuserObject, "object")
     cdef unsigned int c_count = to_uint32(count, "count")
@@ -9959,19 +6225,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuGraphAddNode(hGraph, dependencies, numDependencies, nodeParams):
-    """cuGraphAddNode(hGraph, dependencies, numDependencies, nodeParams)
---
-
-Call `CUresult cuGraphAddNode(CUgraphNode* phGraphNode, CUgraph hGraph, const CUgraphNode* dependencies, size_t numDependencies, CUgraphNodeParams* nodeParams)`.
-
-hGraph: CUgraph | PlainInteger | None.
-dependencies: Sequence[CUgraphNode | PlainInteger | None] | CUgraphNode | None. At least `numDependencies` items.
-numDependencies: Integer.
-nodeParams: CUgraphNodeParams | None.
-Returns tuple[CUresult, CUgraphNode], with the outputs phGraphNode.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGraphAddNode "body_cuGraphAddNode"(object hGraph, object dependencies, object numDependencies, object nodeParams):
     cdef cy.CUgraphNode c_phGraphNode = NULL
     cdef cy.CUgraph c_hGraph = <cy.CUgraph>to_handle(hGraph, &T_CUgraph, "hGraph")
     cdef const cy.CUgraphNode* c_dependencies
@@ -9993,20 +6247,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuGraphAddNode_v2(hGraph, dependencies, dependencyData, numDependencies, nodeParams):
-    """cuGraphAddNode_v2(hGraph, dependencies, dependencyData, numDependencies, nodeParams)
---
-
-Call `CUresult cuGraphAddNode_v2(CUgraphNode* phGraphNode, CUgraph hGraph, const CUgraphNode* dependencies, const CUgraphEdgeData* dependencyData, size_t numDependencies, CUgraphNodeParams* nodeParams)`.
-
-hGraph: CUgraph | PlainInteger | None.
-dependencies: Sequence[CUgraphNode | PlainInteger | None] | CUgraphNode | None. At least `numDependencies` items.
-dependencyData: Sequence[CUgraphEdgeData] | CUgraphEdgeData | None. At least `numDependencies` items, or none.
-numDependencies: Integer.
-nodeParams: CUgraphNodeParams | None.
-Returns tuple[CUresult, CUgraphNode], with the outputs phGraphNode.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGraphAddNode_v2 "body_cuGraphAddNode_v2"(object hGraph, object dependencies, object dependencyData, object numDependencies, object nodeParams):
     cdef cy.CUgraphNode c_phGraphNode = NULL
     cdef cy.CUgraph c_hGraph = <cy.CUgraph>to_handle(hGraph, &T_CUgraph, "hGraph")
     cdef const cy.CUgraphNode* c_dependencies
@@ -10030,17 +6271,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuGraphNodeSetParams(hNode, nodeParams):
-    """cuGraphNodeSetParams(hNode, nodeParams)
---
-
-Call `CUresult cuGraphNodeSetParams(CUgraphNode hNode, CUgraphNodeParams* nodeParams)`.
-
-hNode: CUgraphNode | PlainInteger | None.
-nodeParams: CUgraphNodeParams | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGraphNodeSetParams "body_cuGraphNodeSetParams"(object hNode, object nodeParams):
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
     cdef cy.CUgraphNodeParams* c_nodeParams = <cy.CUgraphNodeParams*>to_struct(nodeParams, &T_CUgraphNodeParams, ALLOW_NULL | ALLOW_WRITE, "nodeParams")
     cdef cy.CUresult status
@@ -10053,18 +6284,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuGraphExecNodeSetParams(hGraphExec, hNode, nodeParams):
-    """cuGraphExecNodeSetParams(hGraphExec, hNode, nodeParams)
---
-
-Call `CUresult cuGraphExecNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, CUgraphNodeParams* nodeParams)`.
-
-hGraphExec: CUgraphExec | PlainInteger | None.
-hNode: CUgraphNode | PlainInteger | None.
-nodeParams: CUgraphNodeParams | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGraphExecNodeSetParams "body_cuGraphExecNodeSetParams"(object hGraphExec, object hNode, object nodeParams):
     cdef cy.CUgraphExec c_hGraphExec = <cy.CUgraphExec>to_handle(hGraphExec, &T_CUgraphExec, "hGraphExec")
     cdef cy.CUgraphNode c_hNode = <cy.CUgraphNode>to_handle(hNode, &T_CUgraphNode, "hNode")
     cdef cy.CUgraphNodeParams* c_nodeParams = <cy.CUgraphNodeParams*>to_struct(nodeParams, &T_CUgraphNodeParams, ALLOW_NULL | ALLOW_WRITE, "nodeParams")
@@ -10078,19 +6298,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuGraphConditionalHandleCreate(hGraph, ctx, defaultLaunchValue, flags):
-    """cuGraphConditionalHandleCreate(hGraph, ctx, defaultLaunchValue, flags)
---
-
-Call `CUresult cuGraphConditionalHandleCreate(CUgraphConditionalHandle* pHandle_out, CUgraph hGraph, CUcontext ctx, unsigned int defaultLaunchValue, unsigned int flags)`.
-
-hGraph: CUgraph | PlainInteger | None.
-ctx: CUcontext | CUgreenCtx | PlainInteger | None.
-defaultLaunchValue: Integer.
-flags: Integer.
-Returns tuple[CUresult, CUgraphConditionalHandle], with the outputs pHandle_out.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGraphConditionalHandleCreate "body_cuGraphConditionalHandleCreate"(object hGraph, object ctx, object defaultLaunchValue, object flags):
     cdef cy.CUgraphConditionalHandle c_pHandle_out = 0
     cdef cy.CUgraph c_hGraph = <cy.CUgraph>to_handle(hGraph, &T_CUgraph, "hGraph")
     cdef cy.CUcontext c_ctx = <cy.CUcontext>to_handle(ctx, &T_CUcontext, "ctx")
@@ -10106,18 +6314,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, from_c(&T_CUgraphConditionalHandle, &c_pHandle_out)
 
 
-def cuOccupancyMaxActiveBlocksPerMultiprocessor(func, blockSize, dynamicSMemSize):
-    """cuOccupancyMaxActiveBlocksPerMultiprocessor(func, blockSize, dynamicSMemSize)
---
-
-Call `CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int* numBlocks, CUfunction func, int blockSize, size_t dynamicSMemSize)`.
-
-func: CUfunction | CUkernel | PlainInteger | None.
-blockSize: Integer.
-dynamicSMemSize: Integer.
-Returns tuple[CUresult, int], with the outputs numBlocks.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuOccupancyMaxActiveBlocksPerMultiprocessor "body_cuOccupancyMaxActiveBlocksPerMultiprocessor"(object func, object blockSize, object dynamicSMemSize):
     cdef int c_numBlocks = 0
     cdef cy.CUfunction c_func = <cy.CUfunction>to_handle(func, &T_CUfunction, "func")
     cdef int c_blockSize = to_int32(blockSize, "blockSize")
@@ -10132,19 +6329,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, c_numBlocks
 
 
-def cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(func, blockSize, dynamicSMemSize, flags):
-    """cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(func, blockSize, dynamicSMemSize, flags)
---
-
-Call `CUresult cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int* numBlocks, CUfunction func, int blockSize, size_t dynamicSMemSize, unsigned int flags)`.
-
-func: CUfunction | CUkernel | PlainInteger | None.
-blockSize: Integer.
-dynamicSMemSize: Integer.
-flags: Integer.
-Returns tuple[CUresult, int], with the outputs numBlocks.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags "body_cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags"(object func, object blockSize, object dynamicSMemSize, object flags):
     cdef int c_numBlocks = 0
     cdef cy.CUfunction c_func = <cy.CUfunction>to_handle(func, &T_CUfunction, "func")
     cdef int c_blockSize = to_int32(blockSize, "blockSize")
@@ -10160,19 +6345,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, c_numBlocks
 
 
-def cuOccupancyMaxPotentialBlockSize(func, blockSizeToDynamicSMemSize, dynamicSMemSize, blockSizeLimit):
-    """cuOccupancyMaxPotentialBlockSize(func, blockSizeToDynamicSMemSize, dynamicSMemSize, blockSizeLimit)
---
-
-Call `CUresult cuOccupancyMaxPotentialBlockSize(int* minGridSize, int* blockSize, CUfunction func, CUoccupancyB2DSize blockSizeToDynamicSMemSize, size_t dynamicSMemSize, int blockSizeLimit)`.
-
-func: CUfunction | CUkernel | PlainInteger | None.
-blockSizeToDynamicSMemSize: CUoccupancyB2DSize | PlainInteger | None.
-dynamicSMemSize: Integer.
-blockSizeLimit: Integer.
-Returns tuple[CUresult, int, int], with the outputs minGridSize, blockSize.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuOccupancyMaxPotentialBlockSize "body_cuOccupancyMaxPotentialBlockSize"(object func, object blockSizeToDynamicSMemSize, object dynamicSMemSize, object blockSizeLimit):
     cdef int c_minGridSize = 0
     cdef int c_blockSize = 0
     cdef cy.CUfunction c_func = <cy.CUfunction>to_handle(func, &T_CUfunction, "func")
@@ -10189,20 +6362,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, c_minGridSize, c_blockSize
 
 
-def cuOccupancyMaxPotentialBlockSizeWithFlags(func, blockSizeToDynamicSMemSize, dynamicSMemSize, blockSizeLimit, flags):
-    """cuOccupancyMaxPotentialBlockSizeWithFlags(func, blockSizeToDynamicSMemSize, dynamicSMemSize, blockSizeLimit, flags)
---
-
-Call `CUresult cuOccupancyMaxPotentialBlockSizeWithFlags(int* minGridSize, int* blockSize, CUfunction func, CUoccupancyB2DSize blockSizeToDynamicSMemSize, size_t dynamicSMemSize, int blockSizeLimit, unsigned int flags)`.
-
-func: CUfunction | CUkernel | PlainInteger | None.
-blockSizeToDynamicSMemSize: CUoccupancyB2DSize | PlainInteger | None.
-dynamicSMemSize: Integer.
-blockSizeLimit: Integer.
-flags: Integer.
-Returns tuple[CUresult, int, int], with the outputs minGridSize, blockSize.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuOccupancyMaxPotentialBlockSizeWithFlags "body_cuOccupancyMaxPotentialBlockSizeWithFlags"(object func, object blockSizeToDynamicSMemSize, object dynamicSMemSize, object blockSizeLimit, object flags):
     cdef int c_minGridSize = 0
     cdef int c_blockSize = 0
     cdef cy.CUfunction c_func = <cy.CUfunction>to_handle(func, &T_CUfunction, "func")
@@ -10220,18 +6380,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, c_minGridSize, c_blockSize
 
 
-def cuOccupancyAvailableDynamicSMemPerBlock(func, numBlocks, blockSize):
-    """cuOccupancyAvailableDynamicSMemPerBlock(func, numBlocks, blockSize)
---
-
-Call `CUresult cuOccupancyAvailableDynamicSMemPerBlock(size_t* dynamicSmemSize, CUfunction func, int numBlocks, int blockSize)`.
-
-func: CUfunction | CUkernel | PlainInteger | None.
-numBlocks: Integer.
-blockSize: Integer.
-Returns tuple[CUresult, int], with the outputs dynamicSmemSize.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuOccupancyAvailableDynamicSMemPerBlock "body_cuOccupancyAvailableDynamicSMemPerBlock"(object func, object numBlocks, object blockSize):
     cdef size_t c_dynamicSmemSize = 0
     cdef cy.CUfunction c_func = <cy.CUfunction>to_handle(func, &T_CUfunction, "func")
     cdef int c_numBlocks = to_int32(numBlocks, "numBlocks")
@@ -10246,17 +6395,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, c_dynamicSmemSize
 
 
-def cuOccupancyMaxPotentialClusterSize(func, config):
-    """cuOccupancyMaxPotentialClusterSize(func, config)
---
-
-Call `CUresult cuOccupancyMaxPotentialClusterSize(int* clusterSize, CUfunction func, const CUlaunchConfig* config)`.
-
-func: CUfunction | CUkernel | PlainInteger | None.
-config: CUlaunchConfig | None.
-Returns tuple[CUresult, int], with the outputs clusterSize.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuOccupancyMaxPotentialClusterSize "body_cuOccupancyMaxPotentialClusterSize"(object func, object config):
     cdef int c_clusterSize = 0
     cdef cy.CUfunction c_func = <cy.CUfunction>to_handle(func, &T_CUfunction, "func")
     cdef const cy.CUlaunchConfig* c_config = <const cy.CUlaunchConfig*>to_struct(config, &T_CUlaunchConfig, ALLOW_NULL, "config")
@@ -10270,17 +6409,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, c_clusterSize
 
 
-def cuOccupancyMaxActiveClusters(func, config):
-    """cuOccupancyMaxActiveClusters(func, config)
---
-
-Call `CUresult cuOccupancyMaxActiveClusters(int* numClusters, CUfunction func, const CUlaunchConfig* config)`.
-
-func: CUfunction | CUkernel | PlainInteger | None.
-config: CUlaunchConfig | None.
-Returns tuple[CUresult, int], with the outputs numClusters.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuOccupancyMaxActiveClusters "body_cuOccupancyMaxActiveClusters"(object func, object config):
     cdef int c_numClusters = 0
     cdef cy.CUfunction c_func = <cy.CUfunction>to_handle(func, &T_CUfunction, "func")
     cdef const cy.CUlaunchConfig* c_config = <const cy.CUlaunchConfig*>to_struct(config, &T_CUlaunchConfig, ALLOW_NULL, "config")
@@ -10294,18 +6423,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, c_numClusters
 
 
-def cuTexRefSetArray(hTexRef, hArray, Flags):
-    """cuTexRefSetArray(hTexRef, hArray, Flags)
---
-
-Call `CUresult cuTexRefSetArray(CUtexref hTexRef, CUarray hArray, unsigned int Flags)`.
-
-hTexRef: CUtexref | PlainInteger | None.
-hArray: CUarray | PlainInteger | None.
-Flags: Integer.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuTexRefSetArray "body_cuTexRefSetArray"(object hTexRef, object hArray, object Flags):
     cdef cy.CUtexref c_hTexRef = <cy.CUtexref>to_handle(hTexRef, &T_CUtexref, "hTexRef")
     cdef cy.CUarray c_hArray = <cy.CUarray>to_handle(hArray, &T_CUarray, "hArray")
     cdef unsigned int c_Flags = to_uint32(Flags, "Flags")
@@ -10319,18 +6437,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuTexRefSetMipmappedArray(hTexRef, hMipmappedArray, Flags):
-    """cuTexRefSetMipmappedArray(hTexRef, hMipmappedArray, Flags)
---
-
-Call `CUresult cuTexRefSetMipmappedArray(CUtexref hTexRef, CUmipmappedArray hMipmappedArray, unsigned int Flags)`.
-
-hTexRef: CUtexref | PlainInteger | None.
-hMipmappedArray: CUmipmappedArray | PlainInteger | None.
-Flags: Integer.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuTexRefSetMipmappedArray "body_cuTexRefSetMipmappedArray"(object hTexRef, object hMipmappedArray, object Flags):
     cdef cy.CUtexref c_hTexRef = <cy.CUtexref>to_handle(hTexRef, &T_CUtexref, "hTexRef")
     cdef cy.CUmipmappedArray c_hMipmappedArray = <cy.CUmipmappedArray>to_handle(hMipmappedArray, &T_CUmipmappedArray, "hMipmappedArray")
     cdef unsigned int c_Flags = to_uint32(Flags, "Flags")
@@ -10344,18 +6451,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuTexRefSetAddress(hTexRef, dptr, numbytes):
-    """cuTexRefSetAddress(hTexRef, dptr, numbytes)
---
-
-Call `CUresult cuTexRefSetAddress(size_t* ByteOffset, CUtexref hTexRef, CUdeviceptr dptr, size_t bytes)`.
-
-hTexRef: CUtexref | PlainInteger | None.
-dptr: CUdeviceptr | PlainInteger | None.
-numbytes: Integer.
-Returns tuple[CUresult, int], with the outputs ByteOffset.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuTexRefSetAddress "body_cuTexRefSetAddress"(object hTexRef, object dptr, object numbytes):
     cdef size_t c_ByteOffset = 0
     cdef cy.CUtexref c_hTexRef = <cy.CUtexref>to_handle(hTexRef, &T_CUtexref, "hTexRef")
     cdef cy.CUdeviceptr c_dptr = <cy.CUdeviceptr>to_handle(dptr, &T_CUdeviceptr, "dptr")
@@ -10370,19 +6466,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, c_ByteOffset
 
 
-def cuTexRefSetAddress2D(hTexRef, desc, dptr, Pitch):
-    """cuTexRefSetAddress2D(hTexRef, desc, dptr, Pitch)
---
-
-Call `CUresult cuTexRefSetAddress2D(CUtexref hTexRef, const CUDA_ARRAY_DESCRIPTOR* desc, CUdeviceptr dptr, size_t Pitch)`.
-
-hTexRef: CUtexref | PlainInteger | None.
-desc: CUDA_ARRAY_DESCRIPTOR | None.
-dptr: CUdeviceptr | PlainInteger | None.
-Pitch: Integer.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuTexRefSetAddress2D "body_cuTexRefSetAddress2D"(object hTexRef, object desc, object dptr, object Pitch):
     cdef cy.CUtexref c_hTexRef = <cy.CUtexref>to_handle(hTexRef, &T_CUtexref, "hTexRef")
     cdef const cy.CUDA_ARRAY_DESCRIPTOR* c_desc = <const cy.CUDA_ARRAY_DESCRIPTOR*>to_struct(desc, &T_CUDA_ARRAY_DESCRIPTOR, ALLOW_NULL, "desc")
     cdef cy.CUdeviceptr c_dptr = <cy.CUdeviceptr>to_handle(dptr, &T_CUdeviceptr, "dptr")
@@ -10397,18 +6481,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuTexRefSetFormat(hTexRef, fmt, NumPackedComponents):
-    """cuTexRefSetFormat(hTexRef, fmt, NumPackedComponents)
---
-
-Call `CUresult cuTexRefSetFormat(CUtexref hTexRef, CUarray_format fmt, int NumPackedComponents)`.
-
-hTexRef: CUtexref | PlainInteger | None.
-fmt: CUarray_format | int.
-NumPackedComponents: Integer.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuTexRefSetFormat "body_cuTexRefSetFormat"(object hTexRef, object fmt, object NumPackedComponents):
     cdef cy.CUtexref c_hTexRef = <cy.CUtexref>to_handle(hTexRef, &T_CUtexref, "hTexRef")
     cdef cy.CUarray_format c_fmt = <cy.CUarray_format>to_enum(fmt, &T_CUarray_format, "fmt")
     cdef int c_NumPackedComponents = to_int32(NumPackedComponents, "NumPackedComponents")
@@ -10422,18 +6495,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuTexRefSetAddressMode(hTexRef, dim, am):
-    """cuTexRefSetAddressMode(hTexRef, dim, am)
---
-
-Call `CUresult cuTexRefSetAddressMode(CUtexref hTexRef, int dim, CUaddress_mode am)`.
-
-hTexRef: CUtexref | PlainInteger | None.
-dim: Integer.
-am: CUaddress_mode | int.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuTexRefSetAddressMode "body_cuTexRefSetAddressMode"(object hTexRef, object dim, object am):
     cdef cy.CUtexref c_hTexRef = <cy.CUtexref>to_handle(hTexRef, &T_CUtexref, "hTexRef")
     cdef int c_dim = to_int32(dim, "dim")
     cdef cy.CUaddress_mode c_am = <cy.CUaddress_mode>to_enum(am, &T_CUaddress_mode, "am")
@@ -10447,17 +6509,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuTexRefSetFilterMode(hTexRef, fm):
-    """cuTexRefSetFilterMode(hTexRef, fm)
---
-
-Call `CUresult cuTexRefSetFilterMode(CUtexref hTexRef, CUfilter_mode fm)`.
-
-hTexRef: CUtexref | PlainInteger | None.
-fm: CUfilter_mode | int.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuTexRefSetFilterMode "body_cuTexRefSetFilterMode"(object hTexRef, object fm):
     cdef cy.CUtexref c_hTexRef = <cy.CUtexref>to_handle(hTexRef, &T_CUtexref, "hTexRef")
     cdef cy.CUfilter_mode c_fm = <cy.CUfilter_mode>to_enum(fm, &T_CUfilter_mode, "fm")
     cdef cy.CUresult status
@@ -10470,17 +6522,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuTexRefSetMipmapFilterMode(hTexRef, fm):
-    """cuTexRefSetMipmapFilterMode(hTexRef, fm)
---
-
-Call `CUresult cuTexRefSetMipmapFilterMode(CUtexref hTexRef, CUfilter_mode fm)`.
-
-hTexRef: CUtexref | PlainInteger | None.
-fm: CUfilter_mode | int.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuTexRefSetMipmapFilterMode "body_cuTexRefSetMipmapFilterMode"(object hTexRef, object fm):
     cdef cy.CUtexref c_hTexRef = <cy.CUtexref>to_handle(hTexRef, &T_CUtexref, "hTexRef")
     cdef cy.CUfilter_mode c_fm = <cy.CUfilter_mode>to_enum(fm, &T_CUfilter_mode, "fm")
     cdef cy.CUresult status
@@ -10493,17 +6535,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuTexRefSetMipmapLevelBias(hTexRef, bias):
-    """cuTexRefSetMipmapLevelBias(hTexRef, bias)
---
-
-Call `CUresult cuTexRefSetMipmapLevelBias(CUtexref hTexRef, float bias)`.
-
-hTexRef: CUtexref | PlainInteger | None.
-bias: Real.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuTexRefSetMipmapLevelBias "body_cuTexRefSetMipmapLevelBias"(object hTexRef, object bias):
     cdef cy.CUtexref c_hTexRef = <cy.CUtexref>to_handle(hTexRef, &T_CUtexref, "hTexRef")
     cdef float c_bias = to_float(bias, "bias")
     cdef cy.CUresult status
@@ -10516,18 +6548,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuTexRefSetMipmapLevelClamp(hTexRef, minMipmapLevelClamp, maxMipmapLevelClamp):
-    """cuTexRefSetMipmapLevelClamp(hTexRef, minMipmapLevelClamp, maxMipmapLevelClamp)
---
-
-Call `CUresult cuTexRefSetMipmapLevelClamp(CUtexref hTexRef, float minMipmapLevelClamp, float maxMipmapLevelClamp)`.
-
-hTexRef: CUtexref | PlainInteger | None.
-minMipmapLevelClamp: Real.
-maxMipmapLevelClamp: Real.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuTexRefSetMipmapLevelClamp "body_cuTexRefSetMipmapLevelClamp"(object hTexRef, object minMipmapLevelClamp, object maxMipmapLevelClamp):
     cdef cy.CUtexref c_hTexRef = <cy.CUtexref>to_handle(hTexRef, &T_CUtexref, "hTexRef")
     cdef float c_minMipmapLevelClamp = to_float(minMipmapLevelClamp, "minMipmapLevelClamp")
     cdef float c_maxMipmapLevelClamp = to_float(maxMipmapLevelClamp, "maxMipmapLevelClamp")
@@ -10541,17 +6562,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuTexRefSetMaxAnisotropy(hTexRef, maxAniso):
-    """cuTexRefSetMaxAnisotropy(hTexRef, maxAniso)
---
-
-Call `CUresult cuTexRefSetMaxAnisotropy(CUtexref hTexRef, unsigned int maxAniso)`.
-
-hTexRef: CUtexref | PlainInteger | None.
-maxAniso: Integer.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuTexRefSetMaxAnisotropy "body_cuTexRefSetMaxAnisotropy"(object hTexRef, object maxAniso):
     cdef cy.CUtexref c_hTexRef = <cy.CUtexref>to_handle(hTexRef, &T_CUtexref, "hTexRef")
     cdef unsigned int c_maxAniso = to_uint32(maxAniso, "maxAniso")
     cdef cy.CUresult status
@@ -10564,17 +6575,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuTexRefSetBorderColor(hTexRef, pBorderColor):
-    """cuTexRefSetBorderColor(hTexRef, pBorderColor)
---
-
-Call `CUresult cuTexRefSetBorderColor(CUtexref hTexRef, float* pBorderColor)`.
-
-hTexRef: CUtexref | PlainInteger | None.
-pBorderColor: Sequence[Real] | None. At least `4` items.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuTexRefSetBorderColor "body_cuTexRefSetBorderColor"(object hTexRef, object pBorderColor):
     cdef cy.CUtexref c_hTexRef = <cy.CUtexref>to_handle(hTexRef, &T_CUtexref, "hTexRef")
     cdef float* c_pBorderColor
     cdef cy.CUresult status
@@ -10593,17 +6594,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuTexRefSetFlags(hTexRef, Flags):
-    """cuTexRefSetFlags(hTexRef, Flags)
---
-
-Call `CUresult cuTexRefSetFlags(CUtexref hTexRef, unsigned int Flags)`.
-
-hTexRef: CUtexref | PlainInteger | None.
-Flags: Integer.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuTexRefSetFlags "body_cuTexRefSetFlags"(object hTexRef, object Flags):
     cdef cy.CUtexref c_hTexRef = <cy.CUtexref>to_handle(hTexRef, &T_CUtexref, "hTexRef")
     cdef unsigned int c_Flags = to_uint32(Flags, "Flags")
     cdef cy.CUresult status
@@ -10616,16 +6607,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuTexRefGetAddress(hTexRef):
-    """cuTexRefGetAddress(hTexRef)
---
-
-Call `CUresult cuTexRefGetAddress(CUdeviceptr* pdptr, CUtexref hTexRef)`.
-
-hTexRef: CUtexref | PlainInteger | None.
-Returns tuple[CUresult, CUdeviceptr], with the outputs pdptr.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuTexRefGetAddress "body_cuTexRefGetAddress"(object hTexRef):
     cdef cy.CUdeviceptr c_pdptr = 0
     cdef cy.CUtexref c_hTexRef = <cy.CUtexref>to_handle(hTexRef, &T_CUtexref, "hTexRef")
     cdef cy.CUresult status
@@ -10638,16 +6620,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, from_c(&T_CUdeviceptr, &c_pdptr)
 
 
-def cuTexRefGetArray(hTexRef):
-    """cuTexRefGetArray(hTexRef)
---
-
-Call `CUresult cuTexRefGetArray(CUarray* phArray, CUtexref hTexRef)`.
-
-hTexRef: CUtexref | PlainInteger | None.
-Returns tuple[CUresult, CUarray], with the outputs phArray.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuTexRefGetArray "body_cuTexRefGetArray"(object hTexRef):
     cdef cy.CUarray c_phArray = NULL
     cdef cy.CUtexref c_hTexRef = <cy.CUtexref>to_handle(hTexRef, &T_CUtexref, "hTexRef")
     cdef cy.CUresult status
@@ -10660,16 +6633,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, from_c(&T_CUarray, &c_phArray)
 
 
-def cuTexRefGetMipmappedArray(hTexRef):
-    """cuTexRefGetMipmappedArray(hTexRef)
---
-
-Call `CUresult cuTexRefGetMipmappedArray(CUmipmappedArray* phMipmappedArray, CUtexref hTexRef)`.
-
-hTexRef: CUtexref | PlainInteger | None.
-Returns tuple[CUresult, CUmipmappedArray], with the outputs phMipmappedArray.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuTexRefGetMipmappedArray "body_cuTexRefGetMipmappedArray"(object hTexRef):
     cdef cy.CUmipmappedArray c_phMipmappedArray = NULL
     cdef cy.CUtexref c_hTexRef = <cy.CUtexref>to_handle(hTexRef, &T_CUtexref, "hTexRef")
     cdef cy.CUresult status
@@ -10682,17 +6646,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, from_c(&T_CUmipmappedArray, &c_phMipmappedArray)
 
 
-def cuTexRefGetAddressMode(hTexRef, dim):
-    """cuTexRefGetAddressMode(hTexRef, dim)
---
-
-Call `CUresult cuTexRefGetAddressMode(CUaddress_mode* pam, CUtexref hTexRef, int dim)`.
-
-hTexRef: CUtexref | PlainInteger | None.
-dim: Integer.
-Returns tuple[CUresult, CUaddress_mode], with the outputs pam.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuTexRefGetAddressMode "body_cuTexRefGetAddressMode"(object hTexRef, object dim):
     cdef cy.CUaddress_mode c_pam = <cy.CUaddress_mode>0
     cdef cy.CUtexref c_hTexRef = <cy.CUtexref>to_handle(hTexRef, &T_CUtexref, "hTexRef")
     cdef int c_dim = to_int32(dim, "dim")
@@ -10706,16 +6660,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, from_c(&T_CUaddress_mode, &c_pam)
 
 
-def cuTexRefGetFilterMode(hTexRef):
-    """cuTexRefGetFilterMode(hTexRef)
---
-
-Call `CUresult cuTexRefGetFilterMode(CUfilter_mode* pfm, CUtexref hTexRef)`.
-
-hTexRef: CUtexref | PlainInteger | None.
-Returns tuple[CUresult, CUfilter_mode], with the outputs pfm.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuTexRefGetFilterMode "body_cuTexRefGetFilterMode"(object hTexRef):
     cdef cy.CUfilter_mode c_pfm = <cy.CUfilter_mode>0
     cdef cy.CUtexref c_hTexRef = <cy.CUtexref>to_handle(hTexRef, &T_CUtexref, "hTexRef")
     cdef cy.CUresult status
@@ -10728,16 +6673,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, from_c(&T_CUfilter_mode, &c_pfm)
 
 
-def cuTexRefGetFormat(hTexRef):
-    """cuTexRefGetFormat(hTexRef)
---
-
-Call `CUresult cuTexRefGetFormat(CUarray_format* pFormat, int* pNumChannels, CUtexref hTexRef)`.
-
-hTexRef: CUtexref | PlainInteger | None.
-Returns tuple[CUresult, CUarray_format, int], with the outputs pFormat, pNumChannels.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuTexRefGetFormat "body_cuTexRefGetFormat"(object hTexRef):
     cdef cy.CUarray_format c_pFormat = <cy.CUarray_format>0
     cdef int c_pNumChannels = 0
     cdef cy.CUtexref c_hTexRef = <cy.CUtexref>to_handle(hTexRef, &T_CUtexref, "hTexRef")
@@ -10751,16 +6687,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, from_c(&T_CUarray_format, &c_pFormat), c_pNumChannels
 
 
-def cuTexRefGetMipmapFilterMode(hTexRef):
-    """cuTexRefGetMipmapFilterMode(hTexRef)
---
-
-Call `CUresult cuTexRefGetMipmapFilterMode(CUfilter_mode* pfm, CUtexref hTexRef)`.
-
-hTexRef: CUtexref | PlainInteger | None.
-Returns tuple[CUresult, CUfilter_mode], with the outputs pfm.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuTexRefGetMipmapFilterMode "body_cuTexRefGetMipmapFilterMode"(object hTexRef):
     cdef cy.CUfilter_mode c_pfm = <cy.CUfilter_mode>0
     cdef cy.CUtexref c_hTexRef = <cy.CUtexref>to_handle(hTexRef, &T_CUtexref, "hTexRef")
     cdef cy.CUresult status
@@ -10773,16 +6700,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, from_c(&T_CUfilter_mode, &c_pfm)
 
 
-def cuTexRefGetMipmapLevelBias(hTexRef):
-    """cuTexRefGetMipmapLevelBias(hTexRef)
---
-
-Call `CUresult cuTexRefGetMipmapLevelBias(float* pbias, CUtexref hTexRef)`.
-
-hTexRef: CUtexref | PlainInteger | None.
-Returns tuple[CUresult, float], with the outputs pbias.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuTexRefGetMipmapLevelBias "body_cuTexRefGetMipmapLevelBias"(object hTexRef):
     cdef float c_pbias = 0
     cdef cy.CUtexref c_hTexRef = <cy.CUtexref>to_handle(hTexRef, &T_CUtexref, "hTexRef")
     cdef cy.CUresult status
@@ -10795,16 +6713,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, c_pbias
 
 
-def cuTexRefGetMipmapLevelClamp(hTexRef):
-    """cuTexRefGetMipmapLevelClamp(hTexRef)
---
-
-Call `CUresult cuTexRefGetMipmapLevelClamp(float* pminMipmapLevelClamp, float* pmaxMipmapLevelClamp, CUtexref hTexRef)`.
-
-hTexRef: CUtexref | PlainInteger | None.
-Returns tuple[CUresult, float, float], with the outputs pminMipmapLevelClamp, pmaxMipmapLevelClamp.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuTexRefGetMipmapLevelClamp "body_cuTexRefGetMipmapLevelClamp"(object hTexRef):
     cdef float c_pminMipmapLevelClamp = 0
     cdef float c_pmaxMipmapLevelClamp = 0
     cdef cy.CUtexref c_hTexRef = <cy.CUtexref>to_handle(hTexRef, &T_CUtexref, "hTexRef")
@@ -10818,16 +6727,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, c_pminMipmapLevelClamp, c_pmaxMipmapLevelClamp
 
 
-def cuTexRefGetMaxAnisotropy(hTexRef):
-    """cuTexRefGetMaxAnisotropy(hTexRef)
---
-
-Call `CUresult cuTexRefGetMaxAnisotropy(int* pmaxAniso, CUtexref hTexRef)`.
-
-hTexRef: CUtexref | PlainInteger | None.
-Returns tuple[CUresult, int], with the outputs pmaxAniso.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuTexRefGetMaxAnisotropy "body_cuTexRefGetMaxAnisotropy"(object hTexRef):
     cdef int c_pmaxAniso = 0
     cdef cy.CUtexref c_hTexRef = <cy.CUtexref>to_handle(hTexRef, &T_CUtexref, "hTexRef")
     cdef cy.CUresult status
@@ -10840,16 +6740,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, c_pmaxAniso
 
 
-def cuTexRefGetBorderColor(hTexRef):
-    """cuTexRefGetBorderColor(hTexRef)
---
-
-Call `CUresult cuTexRefGetBorderColor(float* pBorderColor, CUtexref hTexRef)`.
-
-hTexRef: CUtexref | PlainInteger | None.
-Returns tuple[CUresult, list[float]], with the outputs pBorderColor.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuTexRefGetBorderColor "body_cuTexRefGetBorderColor"(object hTexRef):
     cdef float* c_pBorderColor = NULL
     cdef size_t count_of_c_pBorderColor = 0
     cdef cy.CUtexref c_hTexRef = <cy.CUtexref>to_handle(hTexRef, &T_CUtexref, "hTexRef")
@@ -10871,16 +6762,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuTexRefGetFlags(hTexRef):
-    """cuTexRefGetFlags(hTexRef)
---
-
-Call `CUresult cuTexRefGetFlags(unsigned int* pFlags, CUtexref hTexRef)`.
-
-hTexRef: CUtexref | PlainInteger | None.
-Returns tuple[CUresult, int], with the outputs pFlags.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuTexRefGetFlags "body_cuTexRefGetFlags"(object hTexRef):
     cdef unsigned int c_pFlags = 0
     cdef cy.CUtexref c_hTexRef = <cy.CUtexref>to_handle(hTexRef, &T_CUtexref, "hTexRef")
     cdef cy.CUresult status
@@ -10893,15 +6775,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, c_pFlags
 
 
-def cuTexRefCreate():
-    """cuTexRefCreate()
---
-
-Call `CUresult cuTexRefCreate(CUtexref* pTexRef)`.
-
-Returns tuple[CUresult, CUtexref], with the outputs pTexRef.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuTexRefCreate "body_cuTexRefCreate"():
     cdef cy.CUtexref c_pTexRef = NULL
     cdef cy.CUresult status
     if table._cuTexRefCreate == NULL:
@@ -10913,16 +6787,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, from_c(&T_CUtexref, &c_pTexRef)
 
 
-def cuTexRefDestroy(hTexRef):
-    """cuTexRefDestroy(hTexRef)
---
-
-Call `CUresult cuTexRefDestroy(CUtexref hTexRef)`.
-
-hTexRef: CUtexref | PlainInteger | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuTexRefDestroy "body_cuTexRefDestroy"(object hTexRef):
     cdef cy.CUtexref c_hTexRef = <cy.CUtexref>to_handle(hTexRef, &T_CUtexref, "hTexRef")
     cdef cy.CUresult status
     if table._cuTexRefDestroy == NULL:
@@ -10934,18 +6799,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuSurfRefSetArray(hSurfRef, hArray, Flags):
-    """cuSurfRefSetArray(hSurfRef, hArray, Flags)
---
-
-Call `CUresult cuSurfRefSetArray(CUsurfref hSurfRef, CUarray hArray, unsigned int Flags)`.
-
-hSurfRef: CUsurfref | PlainInteger | None.
-hArray: CUarray | PlainInteger | None.
-Flags: Integer.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuSurfRefSetArray "body_cuSurfRefSetArray"(object hSurfRef, object hArray, object Flags):
     cdef cy.CUsurfref c_hSurfRef = <cy.CUsurfref>to_handle(hSurfRef, &T_CUsurfref, "hSurfRef")
     cdef cy.CUarray c_hArray = <cy.CUarray>to_handle(hArray, &T_CUarray, "hArray")
     cdef unsigned int c_Flags = to_uint32(Flags, "Flags")
@@ -10959,16 +6813,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuSurfRefGetArray(hSurfRef):
-    """cuSurfRefGetArray(hSurfRef)
---
-
-Call `CUresult cuSurfRefGetArray(CUarray* phArray, CUsurfref hSurfRef)`.
-
-hSurfRef: CUsurfref | PlainInteger | None.
-Returns tuple[CUresult, CUarray], with the outputs phArray.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuSurfRefGetArray "body_cuSurfRefGetArray"(object hSurfRef):
     cdef cy.CUarray c_phArray = NULL
     cdef cy.CUsurfref c_hSurfRef = <cy.CUsurfref>to_handle(hSurfRef, &T_CUsurfref, "hSurfRef")
     cdef cy.CUresult status
@@ -10981,18 +6826,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, from_c(&T_CUarray, &c_phArray)
 
 
-def cuTexObjectCreate(pResDesc, pTexDesc, pResViewDesc):
-    """cuTexObjectCreate(pResDesc, pTexDesc, pResViewDesc)
---
-
-Call `CUresult cuTexObjectCreate(CUtexObject* pTexObject, const CUDA_RESOURCE_DESC* pResDesc, const CUDA_TEXTURE_DESC* pTexDesc, const CUDA_RESOURCE_VIEW_DESC* pResViewDesc)`.
-
-pResDesc: CUDA_RESOURCE_DESC | None.
-pTexDesc: CUDA_TEXTURE_DESC | None.
-pResViewDesc: CUDA_RESOURCE_VIEW_DESC | None.
-Returns tuple[CUresult, CUtexObject], with the outputs pTexObject.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuTexObjectCreate "body_cuTexObjectCreate"(object pResDesc, object pTexDesc, object pResViewDesc):
     cdef cy.CUtexObject c_pTexObject = 0
     cdef const cy.CUDA_RESOURCE_DESC* c_pResDesc = <const cy.CUDA_RESOURCE_DESC*>to_struct(pResDesc, &T_CUDA_RESOURCE_DESC, ALLOW_NULL, "pResDesc")
     cdef const cy.CUDA_TEXTURE_DESC* c_pTexDesc = <const cy.CUDA_TEXTURE_DESC*>to_struct(pTexDesc, &T_CUDA_TEXTURE_DESC, ALLOW_NULL, "pTexDesc")
@@ -11007,16 +6841,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, from_c(&T_CUtexObject, &c_pTexObject)
 
 
-def cuTexObjectDestroy(texObject):
-    """cuTexObjectDestroy(texObject)
---
-
-Call `CUresult cuTexObjectDestroy(CUtexObject texObject)`.
-
-texObject: CUtexObject | PlainInteger | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuTexObjectDestroy "body_cuTexObjectDestroy"(object texObject):
     cdef cy.CUtexObject c_texObject = <cy.CUtexObject>to_handle(texObject, &T_CUtexObject, "texObject")
     cdef cy.CUresult status
     if table._cuTexObjectDestroy == NULL:
@@ -11028,16 +6853,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuTexObjectGetResourceDesc(texObject):
-    """cuTexObjectGetResourceDesc(texObject)
---
-
-Call `CUresult cuTexObjectGetResourceDesc(CUDA_RESOURCE_DESC* pResDesc, CUtexObject texObject)`.
-
-texObject: CUtexObject | PlainInteger | None.
-Returns tuple[CUresult, CUDA_RESOURCE_DESC], with the outputs pResDesc.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuTexObjectGetResourceDesc "body_cuTexObjectGetResourceDesc"(object texObject):
     cdef object made_c_pResDesc = new_output(&T_CUDA_RESOURCE_DESC)
     cdef cy.CUDA_RESOURCE_DESC* c_pResDesc = <cy.CUDA_RESOURCE_DESC*>box_data(made_c_pResDesc)
     cdef cy.CUtexObject c_texObject = <cy.CUtexObject>to_handle(texObject, &T_CUtexObject, "texObject")
@@ -11051,16 +6867,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, made_c_pResDesc
 
 
-def cuTexObjectGetTextureDesc(texObject):
-    """cuTexObjectGetTextureDesc(texObject)
---
-
-Call `CUresult cuTexObjectGetTextureDesc(CUDA_TEXTURE_DESC* pTexDesc, CUtexObject texObject)`.
-
-texObject: CUtexObject | PlainInteger | None.
-Returns tuple[CUresult, CUDA_TEXTURE_DESC], with the outputs pTexDesc.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuTexObjectGetTextureDesc "body_cuTexObjectGetTextureDesc"(object texObject):
     cdef object made_c_pTexDesc = new_output(&T_CUDA_TEXTURE_DESC)
     cdef cy.CUDA_TEXTURE_DESC* c_pTexDesc = <cy.CUDA_TEXTURE_DESC*>box_data(made_c_pTexDesc)
     cdef cy.CUtexObject c_texObject = <cy.CUtexObject>to_handle(texObject, &T_CUtexObject, "texObject")
@@ -11074,16 +6881,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, made_c_pTexDesc
 
 
-def cuTexObjectGetResourceViewDesc(texObject):
-    """cuTexObjectGetResourceViewDesc(texObject)
---
-
-Call `CUresult cuTexObjectGetResourceViewDesc(CUDA_RESOURCE_VIEW_DESC* pResViewDesc, CUtexObject texObject)`.
-
-texObject: CUtexObject | PlainInteger | None.
-Returns tuple[CUresult, CUDA_RESOURCE_VIEW_DESC], with the outputs pResViewDesc.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuTexObjectGetResourceViewDesc "body_cuTexObjectGetResourceViewDesc"(object texObject):
     cdef object made_c_pResViewDesc = new_output(&T_CUDA_RESOURCE_VIEW_DESC)
     cdef cy.CUDA_RESOURCE_VIEW_DESC* c_pResViewDesc = <cy.CUDA_RESOURCE_VIEW_DESC*>box_data(made_c_pResViewDesc)
     cdef cy.CUtexObject c_texObject = <cy.CUtexObject>to_handle(texObject, &T_CUtexObject, "texObject")
@@ -11097,16 +6895,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, made_c_pResViewDesc
 
 
-def cuSurfObjectCreate(pResDesc):
-    """cuSurfObjectCreate(pResDesc)
---
-
-Call `CUresult cuSurfObjectCreate(CUsurfObject* pSurfObject, const CUDA_RESOURCE_DESC* pResDesc)`.
-
-pResDesc: CUDA_RESOURCE_DESC | None.
-Returns tuple[CUresult, CUsurfObject], with the outputs pSurfObject.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuSurfObjectCreate "body_cuSurfObjectCreate"(object pResDesc):
     cdef cy.CUsurfObject c_pSurfObject = 0
     cdef const cy.CUDA_RESOURCE_DESC* c_pResDesc = <const cy.CUDA_RESOURCE_DESC*>to_struct(pResDesc, &T_CUDA_RESOURCE_DESC, ALLOW_NULL, "pResDesc")
     cdef cy.CUresult status
@@ -11119,16 +6908,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, from_c(&T_CUsurfObject, &c_pSurfObject)
 
 
-def cuSurfObjectDestroy(surfObject):
-    """cuSurfObjectDestroy(surfObject)
---
-
-Call `CUresult cuSurfObjectDestroy(CUsurfObject surfObject)`.
-
-surfObject: CUsurfObject | PlainInteger | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuSurfObjectDestroy "body_cuSurfObjectDestroy"(object surfObject):
     cdef cy.CUsurfObject c_surfObject = <cy.CUsurfObject>to_handle(surfObject, &T_CUsurfObject, "surfObject")
     cdef cy.CUresult status
     if table._cuSurfObjectDestroy == NULL:
@@ -11140,16 +6920,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuSurfObjectGetResourceDesc(surfObject):
-    """cuSurfObjectGetResourceDesc(surfObject)
---
-
-Call `CUresult cuSurfObjectGetResourceDesc(CUDA_RESOURCE_DESC* pResDesc, CUsurfObject surfObject)`.
-
-surfObject: CUsurfObject | PlainInteger | None.
-Returns tuple[CUresult, CUDA_RESOURCE_DESC], with the outputs pResDesc.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuSurfObjectGetResourceDesc "body_cuSurfObjectGetResourceDesc"(object surfObject):
     cdef object made_c_pResDesc = new_output(&T_CUDA_RESOURCE_DESC)
     cdef cy.CUDA_RESOURCE_DESC* c_pResDesc = <cy.CUDA_RESOURCE_DESC*>box_data(made_c_pResDesc)
     cdef cy.CUsurfObject c_surfObject = <cy.CUsurfObject>to_handle(surfObject, &T_CUsurfObject, "surfObject")
@@ -11163,26 +6934,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, made_c_pResDesc
 
 
-def cuTensorMapEncodeTiled(tensorDataType, tensorRank, globalAddress, globalDim, globalStrides, boxDim, elementStrides, interleave, swizzle, l2Promotion, oobFill):
-    """cuTensorMapEncodeTiled(tensorDataType, tensorRank, globalAddress, globalDim, globalStrides, boxDim, elementStrides, interleave, swizzle, l2Promotion, oobFill)
---
-
-Call `CUresult cuTensorMapEncodeTiled(CUtensorMap* tensorMap, CUtensorMapDataType tensorDataType, cuuint32_t tensorRank, void* globalAddress, const cuuint64_t* globalDim, const cuuint64_t* globalStrides, const cuuint32_t* boxDim, const cuuint32_t* elementStrides, CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle, CUtensorMapL2promotion l2Promotion, CUtensorMapFloatOOBfill oobFill)`.
-
-tensorDataType: CUtensorMapDataType | int.
-tensorRank: cuuint32_t | PlainInteger | None.
-globalAddress: Memory.
-globalDim: Sequence[cuuint64_t | PlainInteger | None] | cuuint64_t | None. At least `tensorRank` items.
-globalStrides: Sequence[cuuint64_t | PlainInteger | None] | cuuint64_t | None. At least `tensorRank - 1` items.
-boxDim: Sequence[cuuint32_t | PlainInteger | None] | cuuint32_t | None. At least `tensorRank` items.
-elementStrides: Sequence[cuuint32_t | PlainInteger | None] | cuuint32_t | None. At least `tensorRank` items.
-interleave: CUtensorMapInterleave | int.
-swizzle: CUtensorMapSwizzle | int.
-l2Promotion: CUtensorMapL2promotion | int.
-oobFill: CUtensorMapFloatOOBfill | int.
-Returns tuple[CUresult, CUtensorMap], with the outputs tensorMap.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuTensorMapEncodeTiled "body_cuTensorMapEncodeTiled"(object tensorDataType, object tensorRank, object globalAddress, object globalDim, object globalStrides, object boxDim, object elementStrides, object interleave, object swizzle, object l2Promotion, object oobFill):
     cdef object made_c_tensorMap = new_output(&T_CUtensorMap)
     cdef cy.CUtensorMap* c_tensorMap = <cy.CUtensorMap*>box_data(made_c_tensorMap)
     cdef cy.CUtensorMapDataType c_tensorDataType = <cy.CUtensorMapDataType>to_enum(tensorDataType, &T_CUtensorMapDataType, "tensorDataType")
@@ -11216,29 +6968,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuTensorMapEncodeIm2col(tensorDataType, tensorRank, globalAddress, globalDim, globalStrides, pixelBoxLowerCorner, pixelBoxUpperCorner, channelsPerPixel, pixelsPerColumn, elementStrides, interleave, swizzle, l2Promotion, oobFill):
-    """cuTensorMapEncodeIm2col(tensorDataType, tensorRank, globalAddress, globalDim, globalStrides, pixelBoxLowerCorner, pixelBoxUpperCorner, channelsPerPixel, pixelsPerColumn, elementStrides, interleave, swizzle, l2Promotion, oobFill)
---
-
-Call `CUresult cuTensorMapEncodeIm2col(CUtensorMap* tensorMap, CUtensorMapDataType tensorDataType, cuuint32_t tensorRank, void* globalAddress, const cuuint64_t* globalDim, const cuuint64_t* globalStrides, const int* pixelBoxLowerCorner, const int* pixelBoxUpperCorner, cuuint32_t channelsPerPixel, cuuint32_t pixelsPerColumn, const cuuint32_t* elementStrides, CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle, CUtensorMapL2promotion l2Promotion, CUtensorMapFloatOOBfill oobFill)`.
-
-tensorDataType: CUtensorMapDataType | int.
-tensorRank: cuuint32_t | PlainInteger | None.
-globalAddress: Memory.
-globalDim: Sequence[cuuint64_t | PlainInteger | None] | cuuint64_t | None. At least `tensorRank` items.
-globalStrides: Sequence[cuuint64_t | PlainInteger | None] | cuuint64_t | None. At least `tensorRank - 1` items.
-pixelBoxLowerCorner: Sequence[Integer] | None. At least `tensorRank - 2` items.
-pixelBoxUpperCorner: Sequence[Integer] | None. At least `tensorRank - 2` items.
-channelsPerPixel: cuuint32_t | PlainInteger | None.
-pixelsPerColumn: cuuint32_t | PlainInteger | None.
-elementStrides: Sequence[cuuint32_t | PlainInteger | None] | cuuint32_t | None. At least `tensorRank` items.
-interleave: CUtensorMapInterleave | int.
-swizzle: CUtensorMapSwizzle | int.
-l2Promotion: CUtensorMapL2promotion | int.
-oobFill: CUtensorMapFloatOOBfill | int.
-Returns tuple[CUresult, CUtensorMap], with the outputs tensorMap.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuTensorMapEncodeIm2col "body_cuTensorMapEncodeIm2col"(object tensorDataType, object tensorRank, object globalAddress, object globalDim, object globalStrides, object pixelBoxLowerCorner, object pixelBoxUpperCorner, object channelsPerPixel, object pixelsPerColumn, object elementStrides, object interleave, object swizzle, object l2Promotion, object oobFill):
     cdef object made_c_tensorMap = new_output(&T_CUtensorMap)
     cdef cy.CUtensorMap* c_tensorMap = <cy.CUtensorMap*>box_data(made_c_tensorMap)
     cdef cy.CUtensorMapDataType c_tensorDataType = <cy.CUtensorMapDataType>to_enum(tensorDataType, &T_CUtensorMapDataType, "tensorDataType")
@@ -11276,30 +7006,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuTensorMapEncodeIm2colWide(tensorDataType, tensorRank, globalAddress, globalDim, globalStrides, pixelBoxLowerCornerWidth, pixelBoxUpperCornerWidth, channelsPerPixel, pixelsPerColumn, elementStrides, interleave, mode, swizzle, l2Promotion, oobFill):
-    """cuTensorMapEncodeIm2colWide(tensorDataType, tensorRank, globalAddress, globalDim, globalStrides, pixelBoxLowerCornerWidth, pixelBoxUpperCornerWidth, channelsPerPixel, pixelsPerColumn, elementStrides, interleave, mode, swizzle, l2Promotion, oobFill)
---
-
-Call `CUresult cuTensorMapEncodeIm2colWide(CUtensorMap* tensorMap, CUtensorMapDataType tensorDataType, cuuint32_t tensorRank, void* globalAddress, const cuuint64_t* globalDim, const cuuint64_t* globalStrides, int pixelBoxLowerCornerWidth, int pixelBoxUpperCornerWidth, cuuint32_t channelsPerPixel, cuuint32_t pixelsPerColumn, const cuuint32_t* elementStrides, CUtensorMapInterleave interleave, CUtensorMapIm2ColWideMode mode, CUtensorMapSwizzle swizzle, CUtensorMapL2promotion l2Promotion, CUtensorMapFloatOOBfill oobFill)`.
-
-tensorDataType: CUtensorMapDataType | int.
-tensorRank: cuuint32_t | PlainInteger | None.
-globalAddress: Memory.
-globalDim: Sequence[cuuint64_t | PlainInteger | None] | cuuint64_t | None. At least `tensorRank` items.
-globalStrides: Sequence[cuuint64_t | PlainInteger | None] | cuuint64_t | None. At least `tensorRank - 1` items.
-pixelBoxLowerCornerWidth: Integer.
-pixelBoxUpperCornerWidth: Integer.
-channelsPerPixel: cuuint32_t | PlainInteger | None.
-pixelsPerColumn: cuuint32_t | PlainInteger | None.
-elementStrides: Sequence[cuuint32_t | PlainInteger | None] | cuuint32_t | None. At least `tensorRank` items.
-interleave: CUtensorMapInterleave | int.
-mode: CUtensorMapIm2ColWideMode | int.
-swizzle: CUtensorMapSwizzle | int.
-l2Promotion: CUtensorMapL2promotion | int.
-oobFill: CUtensorMapFloatOOBfill | int.
-Returns tuple[CUresult, CUtensorMap], with the outputs tensorMap.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuTensorMapEncodeIm2colWide "body_cuTensorMapEncodeIm2colWide"(object tensorDataType, object tensorRank, object globalAddress, object globalDim, object globalStrides, object pixelBoxLowerCornerWidth, object pixelBoxUpperCornerWidth, object channelsPerPixel, object pixelsPerColumn, object elementStrides, object interleave, object mode, object swizzle, object l2Promotion, object oobFill):
     cdef object made_c_tensorMap = new_output(&T_CUtensorMap)
     cdef cy.CUtensorMap* c_tensorMap = <cy.CUtensorMap*>box_data(made_c_tensorMap)
     cdef cy.CUtensorMapDataType c_tensorDataType = <cy.CUtensorMapDataType>to_enum(tensorDataType, &T_CUtensorMapDataType, "tensorDataType")
@@ -11336,17 +7043,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuTensorMapReplaceAddress(tensorMap, globalAddress):
-    """cuTensorMapReplaceAddress(tensorMap, globalAddress)
---
-
-Call `CUresult cuTensorMapReplaceAddress(CUtensorMap* tensorMap, void* globalAddress)`.
-
-tensorMap: CUtensorMap | None.
-globalAddress: Memory.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuTensorMapReplaceAddress "body_cuTensorMapReplaceAddress"(object tensorMap, object globalAddress):
     cdef cy.CUtensorMap* c_tensorMap = <cy.CUtensorMap*>to_struct(tensorMap, &T_CUtensorMap, ALLOW_NULL | ALLOW_WRITE, "tensorMap")
     cdef void* c_globalAddress
     cdef cy.CUresult status
@@ -11365,17 +7062,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuDeviceCanAccessPeer(dev, peerDev):
-    """cuDeviceCanAccessPeer(dev, peerDev)
---
-
-Call `CUresult cuDeviceCanAccessPeer(int* canAccessPeer, CUdevice dev, CUdevice peerDev)`.
-
-dev: CUdevice | PlainInteger | None.
-peerDev: CUdevice | PlainInteger | None.
-Returns tuple[CUresult, int], with the outputs canAccessPeer.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuDeviceCanAccessPeer "body_cuDeviceCanAccessPeer"(object dev, object peerDev):
     cdef int c_canAccessPeer = 0
     cdef cy.CUdevice c_dev = <cy.CUdevice>to_handle(dev, &T_CUdevice, "dev")
     cdef cy.CUdevice c_peerDev = <cy.CUdevice>to_handle(peerDev, &T_CUdevice, "peerDev")
@@ -11389,17 +7076,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, c_canAccessPeer
 
 
-def cuCtxEnablePeerAccess(peerContext, Flags):
-    """cuCtxEnablePeerAccess(peerContext, Flags)
---
-
-Call `CUresult cuCtxEnablePeerAccess(CUcontext peerContext, unsigned int Flags)`.
-
-peerContext: CUcontext | CUgreenCtx | PlainInteger | None.
-Flags: Integer.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuCtxEnablePeerAccess "body_cuCtxEnablePeerAccess"(object peerContext, object Flags):
     cdef cy.CUcontext c_peerContext = <cy.CUcontext>to_handle(peerContext, &T_CUcontext, "peerContext")
     cdef unsigned int c_Flags = to_uint32(Flags, "Flags")
     cdef cy.CUresult status
@@ -11412,16 +7089,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuCtxDisablePeerAccess(peerContext):
-    """cuCtxDisablePeerAccess(peerContext)
---
-
-Call `CUresult cuCtxDisablePeerAccess(CUcontext peerContext)`.
-
-peerContext: CUcontext | CUgreenCtx | PlainInteger | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuCtxDisablePeerAccess "body_cuCtxDisablePeerAccess"(object peerContext):
     cdef cy.CUcontext c_peerContext = <cy.CUcontext>to_handle(peerContext, &T_CUcontext, "peerContext")
     cdef cy.CUresult status
     if table._cuCtxDisablePeerAccess == NULL:
@@ -11433,18 +7101,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuDeviceGetP2PAttribute(attrib, srcDevice, dstDevice):
-    """cuDeviceGetP2PAttribute(attrib, srcDevice, dstDevice)
---
-
-Call `CUresult cuDeviceGetP2PAttribute(int* value, CUdevice_P2PAttribute attrib, CUdevice srcDevice, CUdevice dstDevice)`.
-
-attrib: CUdevice_P2PAttribute | int.
-srcDevice: CUdevice | PlainInteger | None.
-dstDevice: CUdevice | PlainInteger | None.
-Returns tuple[CUresult, int], with the outputs value.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuDeviceGetP2PAttribute "body_cuDeviceGetP2PAttribute"(object attrib, object srcDevice, object dstDevice):
     cdef int c_value = 0
     cdef cy.CUdevice_P2PAttribute c_attrib = <cy.CUdevice_P2PAttribute>to_enum(attrib, &T_CUdevice_P2PAttribute, "attrib")
     cdef cy.CUdevice c_srcDevice = <cy.CUdevice>to_handle(srcDevice, &T_CUdevice, "srcDevice")
@@ -11459,16 +7116,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, c_value
 
 
-def cuGraphicsUnregisterResource(resource):
-    """cuGraphicsUnregisterResource(resource)
---
-
-Call `CUresult cuGraphicsUnregisterResource(CUgraphicsResource resource)`.
-
-resource: CUgraphicsResource | PlainInteger | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGraphicsUnregisterResource "body_cuGraphicsUnregisterResource"(object resource):
     cdef cy.CUgraphicsResource c_resource = <cy.CUgraphicsResource>to_handle(resource, &T_CUgraphicsResource, "resource")
     cdef cy.CUresult status
     if table._cuGraphicsUnregisterResource == NULL:
@@ -11480,18 +7128,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuGraphicsSubResourceGetMappedArray(resource, arrayIndex, mipLevel):
-    """cuGraphicsSubResourceGetMappedArray(resource, arrayIndex, mipLevel)
---
-
-Call `CUresult cuGraphicsSubResourceGetMappedArray(CUarray* pArray, CUgraphicsResource resource, unsigned int arrayIndex, unsigned int mipLevel)`.
-
-resource: CUgraphicsResource | PlainInteger | None.
-arrayIndex: Integer.
-mipLevel: Integer.
-Returns tuple[CUresult, CUarray], with the outputs pArray.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGraphicsSubResourceGetMappedArray "body_cuGraphicsSubResourceGetMappedArray"(object resource, object arrayIndex, object mipLevel):
     cdef cy.CUarray c_pArray = NULL
     cdef cy.CUgraphicsResource c_resource = <cy.CUgraphicsResource>to_handle(resource, &T_CUgraphicsResource, "resource")
     cdef unsigned int c_arrayIndex = to_uint32(arrayIndex, "arrayIndex")
@@ -11506,16 +7143,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, from_c(&T_CUarray, &c_pArray)
 
 
-def cuGraphicsResourceGetMappedMipmappedArray(resource):
-    """cuGraphicsResourceGetMappedMipmappedArray(resource)
---
-
-Call `CUresult cuGraphicsResourceGetMappedMipmappedArray(CUmipmappedArray* pMipmappedArray, CUgraphicsResource resource)`.
-
-resource: CUgraphicsResource | PlainInteger | None.
-Returns tuple[CUresult, CUmipmappedArray], with the outputs pMipmappedArray.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGraphicsResourceGetMappedMipmappedArray "body_cuGraphicsResourceGetMappedMipmappedArray"(object resource):
     cdef cy.CUmipmappedArray c_pMipmappedArray = NULL
     cdef cy.CUgraphicsResource c_resource = <cy.CUgraphicsResource>to_handle(resource, &T_CUgraphicsResource, "resource")
     cdef cy.CUresult status
@@ -11528,16 +7156,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, from_c(&T_CUmipmappedArray, &c_pMipmappedArray)
 
 
-def cuGraphicsResourceGetMappedPointer(resource):
-    """cuGraphicsResourceGetMappedPointer(resource)
---
-
-Call `CUresult cuGraphicsResourceGetMappedPointer(CUdeviceptr* pDevPtr, size_t* pSize, CUgraphicsResource resource)`.
-
-resource: CUgraphicsResource | PlainInteger | None.
-Returns tuple[CUresult, CUdeviceptr, int], with the outputs pDevPtr, pSize.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGraphicsResourceGetMappedPointer "body_cuGraphicsResourceGetMappedPointer"(object resource):
     cdef cy.CUdeviceptr c_pDevPtr = 0
     cdef size_t c_pSize = 0
     cdef cy.CUgraphicsResource c_resource = <cy.CUgraphicsResource>to_handle(resource, &T_CUgraphicsResource, "resource")
@@ -11551,17 +7170,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, from_c(&T_CUdeviceptr, &c_pDevPtr), c_pSize
 
 
-def cuGraphicsResourceSetMapFlags(resource, flags):
-    """cuGraphicsResourceSetMapFlags(resource, flags)
---
-
-Call `CUresult cuGraphicsResourceSetMapFlags(CUgraphicsResource resource, unsigned int flags)`.
-
-resource: CUgraphicsResource | PlainInteger | None.
-flags: Integer.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGraphicsResourceSetMapFlags "body_cuGraphicsResourceSetMapFlags"(object resource, object flags):
     cdef cy.CUgraphicsResource c_resource = <cy.CUgraphicsResource>to_handle(resource, &T_CUgraphicsResource, "resource")
     cdef unsigned int c_flags = to_uint32(flags, "flags")
     cdef cy.CUresult status
@@ -11574,18 +7183,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuGraphicsMapResources(count, resources, hStream):
-    """cuGraphicsMapResources(count, resources, hStream)
---
-
-Call `CUresult cuGraphicsMapResources(unsigned int count, CUgraphicsResource* resources, CUstream hStream)`.
-
-count: Integer.
-resources: Sequence[CUgraphicsResource | PlainInteger | None] | CUgraphicsResource | int | None. At least `count` items.
-hStream: CUstream | PlainInteger | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGraphicsMapResources "body_cuGraphicsMapResources"(object count, object resources, object hStream):
     cdef unsigned int c_count = to_uint32(count, "count")
     cdef cy.CUgraphicsResource* c_resources
     cdef cy.CUstream c_hStream = <cy.CUstream>to_handle(hStream, &T_CUstream, "hStream")
@@ -11605,18 +7203,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuGraphicsUnmapResources(count, resources, hStream):
-    """cuGraphicsUnmapResources(count, resources, hStream)
---
-
-Call `CUresult cuGraphicsUnmapResources(unsigned int count, CUgraphicsResource* resources, CUstream hStream)`.
-
-count: Integer.
-resources: Sequence[CUgraphicsResource | PlainInteger | None] | CUgraphicsResource | int | None. At least `count` items.
-hStream: CUstream | PlainInteger | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGraphicsUnmapResources "body_cuGraphicsUnmapResources"(object count, object resources, object hStream):
     cdef unsigned int c_count = to_uint32(count, "count")
     cdef cy.CUgraphicsResource* c_resources
     cdef cy.CUstream c_hStream = <cy.CUstream>to_handle(hStream, &T_CUstream, "hStream")
@@ -11636,18 +7223,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuGetProcAddress(symbol, cudaVersion, flags):
-    """cuGetProcAddress(symbol, cudaVersion, flags)
---
-
-Call `CUresult cuGetProcAddress(const char* symbol, void** pfn, int cudaVersion, cuuint64_t flags, CUdriverProcAddressQueryResult* symbolStatus)`.
-
-symbol: String.
-cudaVersion: Integer.
-flags: cuuint64_t | PlainInteger | None.
-Returns tuple[CUresult, int, CUdriverProcAddressQueryResult], with the outputs pfn, symbolStatus.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGetProcAddress "body_cuGetProcAddress"(object symbol, object cudaVersion, object flags):
     cdef const char* c_symbol
     cdef void* c_pfn = NULL
     cdef int c_cudaVersion = to_int32(cudaVersion, "cudaVersion")
@@ -11669,16 +7245,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuCoredumpGetAttribute(attrib):
-    """cuCoredumpGetAttribute(attrib)
---
-
-Call `CUresult cuCoredumpGetAttribute(CUcoredumpSettings attrib, void* value, size_t* size)`.
-
-attrib: CUcoredumpSettings | int.
-Returns tuple[CUresult, Any], with the outputs value.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuCoredumpGetAttribute "body_cuCoredumpGetAttribute"(object attrib):
     cdef cy.CUcoredumpSettings c_attrib = <cy.CUcoredumpSettings>to_enum(attrib, &T_CUcoredumpSettings, "attrib")
     cdef void* c_value
     cdef size_t c_size = SIZE_MAX
@@ -11698,16 +7265,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuCoredumpGetAttributeGlobal(attrib):
-    """cuCoredumpGetAttributeGlobal(attrib)
---
-
-Call `CUresult cuCoredumpGetAttributeGlobal(CUcoredumpSettings attrib, void* value, size_t* size)`.
-
-attrib: CUcoredumpSettings | int.
-Returns tuple[CUresult, Any], with the outputs value.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuCoredumpGetAttributeGlobal "body_cuCoredumpGetAttributeGlobal"(object attrib):
     cdef cy.CUcoredumpSettings c_attrib = <cy.CUcoredumpSettings>to_enum(attrib, &T_CUcoredumpSettings, "attrib")
     cdef void* c_value
     cdef size_t c_size = SIZE_MAX
@@ -11727,17 +7285,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuCoredumpSetAttribute(attrib, value):
-    """cuCoredumpSetAttribute(attrib, value)
---
-
-Call `CUresult cuCoredumpSetAttribute(CUcoredumpSettings attrib, void* value, size_t* size)`.
-
-attrib: CUcoredumpSettings | int.
-value: Integer | bytes | str. Its type depends on `attrib`.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuCoredumpSetAttribute "body_cuCoredumpSetAttribute"(object attrib, object value):
     cdef cy.CUcoredumpSettings c_attrib = <cy.CUcoredumpSettings>to_enum(attrib, &T_CUcoredumpSettings, "attrib")
     cdef void* c_value
     cdef size_t c_size = SIZE_MAX
@@ -11757,17 +7305,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuCoredumpSetAttributeGlobal(attrib, value):
-    """cuCoredumpSetAttributeGlobal(attrib, value)
---
-
-Call `CUresult cuCoredumpSetAttributeGlobal(CUcoredumpSettings attrib, void* value, size_t* size)`.
-
-attrib: CUcoredumpSettings | int.
-value: Integer | bytes | str. Its type depends on `attrib`.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuCoredumpSetAttributeGlobal "body_cuCoredumpSetAttributeGlobal"(object attrib, object value):
     cdef cy.CUcoredumpSettings c_attrib = <cy.CUcoredumpSettings>to_enum(attrib, &T_CUcoredumpSettings, "attrib")
     cdef void* c_value
     cdef size_t c_size = SIZE_MAX
@@ -11787,16 +7325,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuGetExportTable(pExportTableId):
-    """cuGetExportTable(pExportTableId)
---
-
-Call `CUresult cuGetExportTable(const void** ppExportTable, const CUuuid* pExportTableId)`.
-
-pExportTableId: CUuuid | None.
-Returns tuple[CUresult, int], with the outputs ppExportTable.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGetExportTable "body_cuGetExportTable"(object pExportTableId):
     cdef const void* c_ppExportTable = NULL
     cdef const cy.CUuuid* c_pExportTableId = <const cy.CUuuid*>to_struct(pExportTableId, &T_CUuuid, ALLOW_NULL, "pExportTableId")
     cdef cy.CUresult status
@@ -11809,18 +7338,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, <size_t>c_ppExportTable
 
 
-def cuGreenCtxCreate(desc, dev, flags):
-    """cuGreenCtxCreate(desc, dev, flags)
---
-
-Call `CUresult cuGreenCtxCreate(CUgreenCtx* phCtx, CUdevResourceDesc desc, CUdevice dev, unsigned int flags)`.
-
-desc: CUdevResourceDesc | PlainInteger | None.
-dev: CUdevice | PlainInteger | None.
-flags: Integer.
-Returns tuple[CUresult, CUgreenCtx], with the outputs phCtx.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGreenCtxCreate "body_cuGreenCtxCreate"(object desc, object dev, object flags):
     cdef cy.CUgreenCtx c_phCtx = NULL
     cdef cy.CUdevResourceDesc c_desc = <cy.CUdevResourceDesc>to_handle(desc, &T_CUdevResourceDesc, "desc")
     cdef cy.CUdevice c_dev = <cy.CUdevice>to_handle(dev, &T_CUdevice, "dev")
@@ -11835,16 +7353,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, from_c(&T_CUgreenCtx, &c_phCtx)
 
 
-def cuGreenCtxDestroy(hCtx):
-    """cuGreenCtxDestroy(hCtx)
---
-
-Call `CUresult cuGreenCtxDestroy(CUgreenCtx hCtx)`.
-
-hCtx: CUcontext | CUgreenCtx | PlainInteger | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGreenCtxDestroy "body_cuGreenCtxDestroy"(object hCtx):
     cdef cy.CUgreenCtx c_hCtx = <cy.CUgreenCtx>to_handle(hCtx, &T_CUgreenCtx, "hCtx")
     cdef cy.CUresult status
     if table._cuGreenCtxDestroy == NULL:
@@ -11856,16 +7365,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuCtxFromGreenCtx(hCtx):
-    """cuCtxFromGreenCtx(hCtx)
---
-
-Call `CUresult cuCtxFromGreenCtx(CUcontext* pContext, CUgreenCtx hCtx)`.
-
-hCtx: CUcontext | CUgreenCtx | PlainInteger | None.
-Returns tuple[CUresult, CUcontext], with the outputs pContext.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuCtxFromGreenCtx "body_cuCtxFromGreenCtx"(object hCtx):
     cdef cy.CUcontext c_pContext = NULL
     cdef cy.CUgreenCtx c_hCtx = <cy.CUgreenCtx>to_handle(hCtx, &T_CUgreenCtx, "hCtx")
     cdef cy.CUresult status
@@ -11878,17 +7378,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, from_c(&T_CUcontext, &c_pContext)
 
 
-def cuDeviceGetDevResource(device, typename):
-    """cuDeviceGetDevResource(device, typename)
---
-
-Call `CUresult cuDeviceGetDevResource(CUdevice device, CUdevResource* resource, CUdevResourceType type)`.
-
-device: CUdevice | PlainInteger | None.
-typename: CUdevResourceType | int.
-Returns tuple[CUresult, CUdevResource], with the outputs resource.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuDeviceGetDevResource "body_cuDeviceGetDevResource"(object device, object typename):
     cdef cy.CUdevice c_device = <cy.CUdevice>to_handle(device, &T_CUdevice, "device")
     cdef object made_c_resource = new_output(&T_CUdevResource)
     cdef cy.CUdevResource* c_resource = <cy.CUdevResource*>box_data(made_c_resource)
@@ -11903,17 +7393,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, made_c_resource
 
 
-def cuCtxGetDevResource(hCtx, typename):
-    """cuCtxGetDevResource(hCtx, typename)
---
-
-Call `CUresult cuCtxGetDevResource(CUcontext hCtx, CUdevResource* resource, CUdevResourceType type)`.
-
-hCtx: CUcontext | CUgreenCtx | PlainInteger | None.
-typename: CUdevResourceType | int.
-Returns tuple[CUresult, CUdevResource], with the outputs resource.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuCtxGetDevResource "body_cuCtxGetDevResource"(object hCtx, object typename):
     cdef cy.CUcontext c_hCtx = <cy.CUcontext>to_handle(hCtx, &T_CUcontext, "hCtx")
     cdef object made_c_resource = new_output(&T_CUdevResource)
     cdef cy.CUdevResource* c_resource = <cy.CUdevResource*>box_data(made_c_resource)
@@ -11928,17 +7408,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, made_c_resource
 
 
-def cuGreenCtxGetDevResource(hCtx, typename):
-    """cuGreenCtxGetDevResource(hCtx, typename)
---
-
-Call `CUresult cuGreenCtxGetDevResource(CUgreenCtx hCtx, CUdevResource* resource, CUdevResourceType type)`.
-
-hCtx: CUcontext | CUgreenCtx | PlainInteger | None.
-typename: CUdevResourceType | int.
-Returns tuple[CUresult, CUdevResource], with the outputs resource.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGreenCtxGetDevResource "body_cuGreenCtxGetDevResource"(object hCtx, object typename):
     cdef cy.CUgreenCtx c_hCtx = <cy.CUgreenCtx>to_handle(hCtx, &T_CUgreenCtx, "hCtx")
     cdef object made_c_resource = new_output(&T_CUdevResource)
     cdef cy.CUdevResource* c_resource = <cy.CUdevResource*>box_data(made_c_resource)
@@ -11953,19 +7423,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, made_c_resource
 
 
-def cuDevSmResourceSplitByCount(nbGroups, input_, useFlags, minCount):
-    """cuDevSmResourceSplitByCount(nbGroups, input_, useFlags, minCount)
---
-
-Call `CUresult cuDevSmResourceSplitByCount(CUdevResource* result, unsigned int* nbGroups, const CUdevResource* input, CUdevResource* remaining, unsigned int useFlags, unsigned int minCount)`.
-
-nbGroups: Integer.
-input_: CUdevResource | None.
-useFlags: Integer.
-minCount: Integer.
-Returns tuple[CUresult, list[CUdevResource], int, CUdevResource], with the outputs result, nbGroups, remaining.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuDevSmResourceSplitByCount "body_cuDevSmResourceSplitByCount"(object nbGroups, object input_, object useFlags, object minCount):
     cdef cy.CUdevResource* c_result = NULL
     cdef size_t count_of_c_result = 0
     cdef unsigned int c_nbGroups = to_uint32(nbGroups, "nbGroups")
@@ -11992,17 +7450,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuDevResourceGenerateDesc(resources, nbResources):
-    """cuDevResourceGenerateDesc(resources, nbResources)
---
-
-Call `CUresult cuDevResourceGenerateDesc(CUdevResourceDesc* phDesc, CUdevResource* resources, unsigned int nbResources)`.
-
-resources: Sequence[CUdevResource] | CUdevResource | None. At least `nbResources` items.
-nbResources: Integer.
-Returns tuple[CUresult, CUdevResourceDesc], with the outputs phDesc.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuDevResourceGenerateDesc "body_cuDevResourceGenerateDesc"(object resources, object nbResources):
     cdef cy.CUdevResourceDesc c_phDesc = NULL
     cdef cy.CUdevResource* c_resources
     cdef unsigned int c_nbResources = to_uint32(nbResources, "nbResources")
@@ -12022,17 +7470,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuGreenCtxRecordEvent(hCtx, hEvent):
-    """cuGreenCtxRecordEvent(hCtx, hEvent)
---
-
-Call `CUresult cuGreenCtxRecordEvent(CUgreenCtx hCtx, CUevent hEvent)`.
-
-hCtx: CUcontext | CUgreenCtx | PlainInteger | None.
-hEvent: CUevent | PlainInteger | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGreenCtxRecordEvent "body_cuGreenCtxRecordEvent"(object hCtx, object hEvent):
     cdef cy.CUgreenCtx c_hCtx = <cy.CUgreenCtx>to_handle(hCtx, &T_CUgreenCtx, "hCtx")
     cdef cy.CUevent c_hEvent = <cy.CUevent>to_handle(hEvent, &T_CUevent, "hEvent")
     cdef cy.CUresult status
@@ -12045,17 +7483,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuGreenCtxWaitEvent(hCtx, hEvent):
-    """cuGreenCtxWaitEvent(hCtx, hEvent)
---
-
-Call `CUresult cuGreenCtxWaitEvent(CUgreenCtx hCtx, CUevent hEvent)`.
-
-hCtx: CUcontext | CUgreenCtx | PlainInteger | None.
-hEvent: CUevent | PlainInteger | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGreenCtxWaitEvent "body_cuGreenCtxWaitEvent"(object hCtx, object hEvent):
     cdef cy.CUgreenCtx c_hCtx = <cy.CUgreenCtx>to_handle(hCtx, &T_CUgreenCtx, "hCtx")
     cdef cy.CUevent c_hEvent = <cy.CUevent>to_handle(hEvent, &T_CUevent, "hEvent")
     cdef cy.CUresult status
@@ -12068,16 +7496,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuStreamGetGreenCtx(hStream):
-    """cuStreamGetGreenCtx(hStream)
---
-
-Call `CUresult cuStreamGetGreenCtx(CUstream hStream, CUgreenCtx* phCtx)`.
-
-hStream: CUstream | PlainInteger | None.
-Returns tuple[CUresult, CUgreenCtx], with the outputs phCtx.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuStreamGetGreenCtx "body_cuStreamGetGreenCtx"(object hStream):
     cdef cy.CUstream c_hStream = <cy.CUstream>to_handle(hStream, &T_CUstream, "hStream")
     cdef cy.CUgreenCtx c_phCtx = NULL
     cdef cy.CUresult status
@@ -12090,18 +7509,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, from_c(&T_CUgreenCtx, &c_phCtx)
 
 
-def cuGreenCtxStreamCreate(greenCtx, flags, priority):
-    """cuGreenCtxStreamCreate(greenCtx, flags, priority)
---
-
-Call `CUresult cuGreenCtxStreamCreate(CUstream* phStream, CUgreenCtx greenCtx, unsigned int flags, int priority)`.
-
-greenCtx: CUcontext | CUgreenCtx | PlainInteger | None.
-flags: Integer.
-priority: Integer.
-Returns tuple[CUresult, CUstream], with the outputs phStream.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGreenCtxStreamCreate "body_cuGreenCtxStreamCreate"(object greenCtx, object flags, object priority):
     cdef cy.CUstream c_phStream = NULL
     cdef cy.CUgreenCtx c_greenCtx = <cy.CUgreenCtx>to_handle(greenCtx, &T_CUgreenCtx, "greenCtx")
     cdef unsigned int c_flags = to_uint32(flags, "flags")
@@ -12116,17 +7524,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, from_c(&T_CUstream, &c_phStream)
 
 
-def cuLogsRegisterCallback(callbackFunc, userData):
-    """cuLogsRegisterCallback(callbackFunc, userData)
---
-
-Call `CUresult cuLogsRegisterCallback(CUlogsCallback callbackFunc, void* userData, CUlogsCallbackHandle* callback_out)`.
-
-callbackFunc: CUlogsCallback | PlainInteger | None.
-userData: Memory.
-Returns tuple[CUresult, CUlogsCallbackHandle], with the outputs callback_out.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuLogsRegisterCallback "body_cuLogsRegisterCallback"(object callbackFunc, object userData):
     cdef cy.CUlogsCallback c_callbackFunc = <cy.CUlogsCallback>to_handle(callbackFunc, &T_CUlogsCallback, "callbackFunc")
     cdef void* c_userData
     cdef cy.CUlogsCallbackHandle c_callback_out = NULL
@@ -12146,16 +7544,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuLogsUnregisterCallback(callback):
-    """cuLogsUnregisterCallback(callback)
---
-
-Call `CUresult cuLogsUnregisterCallback(CUlogsCallbackHandle callback)`.
-
-callback: CUlogsCallbackHandle | PlainInteger | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuLogsUnregisterCallback "body_cuLogsUnregisterCallback"(object callback):
     cdef cy.CUlogsCallbackHandle c_callback = <cy.CUlogsCallbackHandle>to_handle(callback, &T_CUlogsCallbackHandle, "callback")
     cdef cy.CUresult status
     if table._cuLogsUnregisterCallback == NULL:
@@ -12167,16 +7556,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuLogsCurrent(flags):
-    """cuLogsCurrent(flags)
---
-
-Call `CUresult cuLogsCurrent(CUlogIterator* iterator_out, unsigned int flags)`.
-
-flags: Integer.
-Returns tuple[CUresult, CUlogIterator], with the outputs iterator_out.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuLogsCurrent "body_cuLogsCurrent"(object flags):
     cdef cy.CUlogIterator c_iterator_out = 0
     cdef unsigned int c_flags = to_uint32(flags, "flags")
     cdef cy.CUresult status
@@ -12189,18 +7569,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, from_c(&T_CUlogIterator, &c_iterator_out)
 
 
-def cuLogsDumpToFile(iterator, pathToFile, flags):
-    """cuLogsDumpToFile(iterator, pathToFile, flags)
---
-
-Call `CUresult cuLogsDumpToFile(CUlogIterator* iterator, const char* pathToFile, unsigned int flags)`.
-
-iterator: CUlogIterator | None.
-pathToFile: String.
-flags: Integer.
-Returns tuple[CUresult, CUlogIterator | None], with the outputs iterator.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuLogsDumpToFile "body_cuLogsDumpToFile"(object iterator, object pathToFile, object flags):
     cdef cy.CUlogIterator* c_iterator = <cy.CUlogIterator*>to_struct(iterator, &T_CUlogIterator, ALLOW_NULL, "iterator")
     cdef const char* c_pathToFile
     cdef unsigned int c_flags = to_uint32(flags, "flags")
@@ -12220,19 +7589,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuLogsDumpToMemory(iterator, buffer, size, flags):
-    """cuLogsDumpToMemory(iterator, buffer, size, flags)
---
-
-Call `CUresult cuLogsDumpToMemory(CUlogIterator* iterator, char* buffer, size_t* size, unsigned int flags)`.
-
-iterator: CUlogIterator | None.
-buffer: Memory. Written to. A buffer must hold `size` bytes.
-size: Integer.
-flags: Integer.
-Returns tuple[CUresult, CUlogIterator | None, int], with the outputs iterator, size.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuLogsDumpToMemory "body_cuLogsDumpToMemory"(object iterator, object buffer, object size, object flags):
     cdef cy.CUlogIterator* c_iterator = <cy.CUlogIterator*>to_struct(iterator, &T_CUlogIterator, ALLOW_NULL, "iterator")
     cdef char* c_buffer = NULL
     cdef char* destination
@@ -12262,16 +7619,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuCheckpointProcessGetRestoreThreadId(pid):
-    """cuCheckpointProcessGetRestoreThreadId(pid)
---
-
-Call `CUresult cuCheckpointProcessGetRestoreThreadId(int pid, int* tid)`.
-
-pid: Integer.
-Returns tuple[CUresult, int], with the outputs tid.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuCheckpointProcessGetRestoreThreadId "body_cuCheckpointProcessGetRestoreThreadId"(object pid):
     cdef int c_pid = to_int32(pid, "pid")
     cdef int c_tid = 0
     cdef cy.CUresult status
@@ -12284,16 +7632,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, c_tid
 
 
-def cuCheckpointProcessGetState(pid):
-    """cuCheckpointProcessGetState(pid)
---
-
-Call `CUresult cuCheckpointProcessGetState(int pid, CUprocessState* state)`.
-
-pid: Integer.
-Returns tuple[CUresult, CUprocessState], with the outputs state.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuCheckpointProcessGetState "body_cuCheckpointProcessGetState"(object pid):
     cdef int c_pid = to_int32(pid, "pid")
     cdef cy.CUprocessState c_state = <cy.CUprocessState>0
     cdef cy.CUresult status
@@ -12306,17 +7645,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, from_c(&T_CUprocessState, &c_state)
 
 
-def cuCheckpointProcessLock(pid, args):
-    """cuCheckpointProcessLock(pid, args)
---
-
-Call `CUresult cuCheckpointProcessLock(int pid, CUcheckpointLockArgs* args)`.
-
-pid: Integer.
-args: CUcheckpointLockArgs | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuCheckpointProcessLock "body_cuCheckpointProcessLock"(object pid, object args):
     cdef int c_pid = to_int32(pid, "pid")
     cdef cy.CUcheckpointLockArgs* c_args = <cy.CUcheckpointLockArgs*>to_struct(args, &T_CUcheckpointLockArgs, ALLOW_NULL | ALLOW_WRITE, "args")
     cdef cy.CUresult status
@@ -12329,17 +7658,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuCheckpointProcessCheckpoint(pid, args):
-    """cuCheckpointProcessCheckpoint(pid, args)
---
-
-Call `CUresult cuCheckpointProcessCheckpoint(int pid, CUcheckpointCheckpointArgs* args)`.
-
-pid: Integer.
-args: CUcheckpointCheckpointArgs | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuCheckpointProcessCheckpoint "body_cuCheckpointProcessCheckpoint"(object pid, object args):
     cdef int c_pid = to_int32(pid, "pid")
     cdef cy.CUcheckpointCheckpointArgs* c_args = <cy.CUcheckpointCheckpointArgs*>to_struct(args, &T_CUcheckpointCheckpointArgs, ALLOW_NULL | ALLOW_WRITE, "args")
     cdef cy.CUresult status
@@ -12352,17 +7671,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuCheckpointProcessRestore(pid, args):
-    """cuCheckpointProcessRestore(pid, args)
---
-
-Call `CUresult cuCheckpointProcessRestore(int pid, CUcheckpointRestoreArgs* args)`.
-
-pid: Integer.
-args: CUcheckpointRestoreArgs | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuCheckpointProcessRestore "body_cuCheckpointProcessRestore"(object pid, object args):
     cdef int c_pid = to_int32(pid, "pid")
     cdef cy.CUcheckpointRestoreArgs* c_args = <cy.CUcheckpointRestoreArgs*>to_struct(args, &T_CUcheckpointRestoreArgs, ALLOW_NULL | ALLOW_WRITE, "args")
     cdef cy.CUresult status
@@ -12375,17 +7684,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuCheckpointProcessUnlock(pid, args):
-    """cuCheckpointProcessUnlock(pid, args)
---
-
-Call `CUresult cuCheckpointProcessUnlock(int pid, CUcheckpointUnlockArgs* args)`.
-
-pid: Integer.
-args: CUcheckpointUnlockArgs | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuCheckpointProcessUnlock "body_cuCheckpointProcessUnlock"(object pid, object args):
     cdef int c_pid = to_int32(pid, "pid")
     cdef cy.CUcheckpointUnlockArgs* c_args = <cy.CUcheckpointUnlockArgs*>to_struct(args, &T_CUcheckpointUnlockArgs, ALLOW_NULL | ALLOW_WRITE, "args")
     cdef cy.CUresult status
@@ -12398,18 +7697,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuProfilerInitialize(configFile, outputFile, outputMode):
-    """cuProfilerInitialize(configFile, outputFile, outputMode)
---
-
-Call `CUresult cuProfilerInitialize(const char* configFile, const char* outputFile, CUoutput_mode outputMode)`.
-
-configFile: String.
-outputFile: String.
-outputMode: CUoutput_mode | int.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuProfilerInitialize "body_cuProfilerInitialize"(object configFile, object outputFile, object outputMode):
     cdef const char* c_configFile
     cdef const char* c_outputFile
     cdef cy.CUoutput_mode c_outputMode = <cy.CUoutput_mode>to_enum(outputMode, &T_CUoutput_mode, "outputMode")
@@ -12430,15 +7718,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuProfilerStart():
-    """cuProfilerStart()
---
-
-Call `CUresult cuProfilerStart(void)`.
-
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuProfilerStart "body_cuProfilerStart"():
     cdef cy.CUresult status
     if table._cuProfilerStart == NULL:
         require(&table._cuProfilerStart)
@@ -12449,15 +7729,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuProfilerStop():
-    """cuProfilerStop()
---
-
-Call `CUresult cuProfilerStop(void)`.
-
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuProfilerStop "body_cuProfilerStop"():
     cdef cy.CUresult status
     if table._cuProfilerStop == NULL:
         require(&table._cuProfilerStop)
@@ -12468,17 +7740,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuGraphicsGLRegisterBuffer(buffer, Flags):
-    """cuGraphicsGLRegisterBuffer(buffer, Flags)
---
-
-Call `CUresult cuGraphicsGLRegisterBuffer(CUgraphicsResource* pCudaResource, GLuint buffer, unsigned int Flags)`.
-
-buffer: GLuint | PlainInteger | None.
-Flags: Integer.
-Returns tuple[CUresult, CUgraphicsResource], with the outputs pCudaResource.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGraphicsGLRegisterBuffer "body_cuGraphicsGLRegisterBuffer"(object buffer, object Flags):
     cdef cy.CUgraphicsResource c_pCudaResource = NULL
     cdef cy.GLuint c_buffer = <cy.GLuint>to_handle(buffer, &T_GLuint, "buffer")
     cdef unsigned int c_Flags = to_uint32(Flags, "Flags")
@@ -12492,18 +7754,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, from_c(&T_CUgraphicsResource, &c_pCudaResource)
 
 
-def cuGraphicsGLRegisterImage(image, target, Flags):
-    """cuGraphicsGLRegisterImage(image, target, Flags)
---
-
-Call `CUresult cuGraphicsGLRegisterImage(CUgraphicsResource* pCudaResource, GLuint image, GLenum target, unsigned int Flags)`.
-
-image: GLuint | PlainInteger | None.
-target: GLenum | PlainInteger | None.
-Flags: Integer.
-Returns tuple[CUresult, CUgraphicsResource], with the outputs pCudaResource.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGraphicsGLRegisterImage "body_cuGraphicsGLRegisterImage"(object image, object target, object Flags):
     cdef cy.CUgraphicsResource c_pCudaResource = NULL
     cdef cy.GLuint c_image = <cy.GLuint>to_handle(image, &T_GLuint, "image")
     cdef cy.GLenum c_target = <cy.GLenum>to_handle(target, &T_GLenum, "target")
@@ -12518,17 +7769,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, from_c(&T_CUgraphicsResource, &c_pCudaResource)
 
 
-def cuGLGetDevices(cudaDeviceCount, deviceList):
-    """cuGLGetDevices(cudaDeviceCount, deviceList)
---
-
-Call `CUresult cuGLGetDevices(unsigned int* pCudaDeviceCount, CUdevice* pCudaDevices, unsigned int cudaDeviceCount, CUGLDeviceList deviceList)`.
-
-cudaDeviceCount: Integer.
-deviceList: CUGLDeviceList | int.
-Returns tuple[CUresult, int, list[CUdevice]], with the outputs pCudaDeviceCount, pCudaDevices.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGLGetDevices "body_cuGLGetDevices"(object cudaDeviceCount, object deviceList):
     cdef unsigned int c_pCudaDeviceCount = 0
     cdef cy.CUdevice* c_pCudaDevices = NULL
     cdef size_t count_of_c_pCudaDevices = 0
@@ -12552,17 +7793,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
         close_scratch(&scratch)
 
 
-def cuGLCtxCreate(Flags, device):
-    """cuGLCtxCreate(Flags, device)
---
-
-Call `CUresult cuGLCtxCreate(CUcontext* pCtx, unsigned int Flags, CUdevice device)`.
-
-Flags: Integer.
-device: CUdevice | PlainInteger | None.
-Returns tuple[CUresult, CUcontext], with the outputs pCtx.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGLCtxCreate "body_cuGLCtxCreate"(object Flags, object device):
     cdef cy.CUcontext c_pCtx = NULL
     cdef unsigned int c_Flags = to_uint32(Flags, "Flags")
     cdef cy.CUdevice c_device = <cy.CUdevice>to_handle(device, &T_CUdevice, "device")
@@ -12576,15 +7807,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, from_c(&T_CUcontext, &c_pCtx)
 
 
-def cuGLInit():
-    """cuGLInit()
---
-
-Call `CUresult cuGLInit(void)`.
-
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGLInit "body_cuGLInit"():
     cdef cy.CUresult status
     if table._cuGLInit == NULL:
         require(&table._cuGLInit)
@@ -12595,16 +7818,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuGLRegisterBufferObject(buffer):
-    """cuGLRegisterBufferObject(buffer)
---
-
-Call `CUresult cuGLRegisterBufferObject(GLuint buffer)`.
-
-buffer: GLuint | PlainInteger | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGLRegisterBufferObject "body_cuGLRegisterBufferObject"(object buffer):
     cdef cy.GLuint c_buffer = <cy.GLuint>to_handle(buffer, &T_GLuint, "buffer")
     cdef cy.CUresult status
     if table._cuGLRegisterBufferObject == NULL:
@@ -12616,16 +7830,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuGLMapBufferObject(buffer):
-    """cuGLMapBufferObject(buffer)
---
-
-Call `CUresult cuGLMapBufferObject(CUdeviceptr* dptr, size_t* size, GLuint buffer)`.
-
-buffer: GLuint | PlainInteger | None.
-Returns tuple[CUresult, CUdeviceptr, int], with the outputs dptr, size.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGLMapBufferObject "body_cuGLMapBufferObject"(object buffer):
     cdef cy.CUdeviceptr c_dptr = 0
     cdef size_t c_size = 0
     cdef cy.GLuint c_buffer = <cy.GLuint>to_handle(buffer, &T_GLuint, "buffer")
@@ -12639,16 +7844,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, from_c(&T_CUdeviceptr, &c_dptr), c_size
 
 
-def cuGLUnmapBufferObject(buffer):
-    """cuGLUnmapBufferObject(buffer)
---
-
-Call `CUresult cuGLUnmapBufferObject(GLuint buffer)`.
-
-buffer: GLuint | PlainInteger | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGLUnmapBufferObject "body_cuGLUnmapBufferObject"(object buffer):
     cdef cy.GLuint c_buffer = <cy.GLuint>to_handle(buffer, &T_GLuint, "buffer")
     cdef cy.CUresult status
     if table._cuGLUnmapBufferObject == NULL:
@@ -12660,16 +7856,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuGLUnregisterBufferObject(buffer):
-    """cuGLUnregisterBufferObject(buffer)
---
-
-Call `CUresult cuGLUnregisterBufferObject(GLuint buffer)`.
-
-buffer: GLuint | PlainInteger | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGLUnregisterBufferObject "body_cuGLUnregisterBufferObject"(object buffer):
     cdef cy.GLuint c_buffer = <cy.GLuint>to_handle(buffer, &T_GLuint, "buffer")
     cdef cy.CUresult status
     if table._cuGLUnregisterBufferObject == NULL:
@@ -12681,17 +7868,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuGLSetBufferObjectMapFlags(buffer, Flags):
-    """cuGLSetBufferObjectMapFlags(buffer, Flags)
---
-
-Call `CUresult cuGLSetBufferObjectMapFlags(GLuint buffer, unsigned int Flags)`.
-
-buffer: GLuint | PlainInteger | None.
-Flags: Integer.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGLSetBufferObjectMapFlags "body_cuGLSetBufferObjectMapFlags"(object buffer, object Flags):
     cdef cy.GLuint c_buffer = <cy.GLuint>to_handle(buffer, &T_GLuint, "buffer")
     cdef unsigned int c_Flags = to_uint32(Flags, "Flags")
     cdef cy.CUresult status
@@ -12704,17 +7881,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuGLMapBufferObjectAsync(buffer, hStream):
-    """cuGLMapBufferObjectAsync(buffer, hStream)
---
-
-Call `CUresult cuGLMapBufferObjectAsync(CUdeviceptr* dptr, size_t* size, GLuint buffer, CUstream hStream)`.
-
-buffer: GLuint | PlainInteger | None.
-hStream: CUstream | PlainInteger | None.
-Returns tuple[CUresult, CUdeviceptr, int], with the outputs dptr, size.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGLMapBufferObjectAsync "body_cuGLMapBufferObjectAsync"(object buffer, object hStream):
     cdef cy.CUdeviceptr c_dptr = 0
     cdef size_t c_size = 0
     cdef cy.GLuint c_buffer = <cy.GLuint>to_handle(buffer, &T_GLuint, "buffer")
@@ -12729,17 +7896,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, from_c(&T_CUdeviceptr, &c_dptr), c_size
 
 
-def cuGLUnmapBufferObjectAsync(buffer, hStream):
-    """cuGLUnmapBufferObjectAsync(buffer, hStream)
---
-
-Call `CUresult cuGLUnmapBufferObjectAsync(GLuint buffer, CUstream hStream)`.
-
-buffer: GLuint | PlainInteger | None.
-hStream: CUstream | PlainInteger | None.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGLUnmapBufferObjectAsync "body_cuGLUnmapBufferObjectAsync"(object buffer, object hStream):
     cdef cy.GLuint c_buffer = <cy.GLuint>to_handle(buffer, &T_GLuint, "buffer")
     cdef cy.CUstream c_hStream = <cy.CUstream>to_handle(hStream, &T_CUstream, "hStream")
     cdef cy.CUresult status
@@ -12752,17 +7909,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuGraphicsEGLRegisterImage(image, flags):
-    """cuGraphicsEGLRegisterImage(image, flags)
---
-
-Call `CUresult cuGraphicsEGLRegisterImage(CUgraphicsResource* pCudaResource, EGLImageKHR image, unsigned int flags)`.
-
-image: EGLImageKHR | PlainInteger | None.
-flags: Integer.
-Returns tuple[CUresult, CUgraphicsResource], with the outputs pCudaResource.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGraphicsEGLRegisterImage "body_cuGraphicsEGLRegisterImage"(object image, object flags):
     cdef cy.CUgraphicsResource c_pCudaResource = NULL
     cdef cy.EGLImageKHR c_image = <cy.EGLImageKHR>to_handle(image, &T_EGLImageKHR, "image")
     cdef unsigned int c_flags = to_uint32(flags, "flags")
@@ -12776,16 +7923,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, from_c(&T_CUgraphicsResource, &c_pCudaResource)
 
 
-def cuEGLStreamConsumerConnect(stream):
-    """cuEGLStreamConsumerConnect(stream)
---
-
-Call `CUresult cuEGLStreamConsumerConnect(CUeglStreamConnection* conn, EGLStreamKHR stream)`.
-
-stream: EGLStreamKHR | PlainInteger | None.
-Returns tuple[CUresult, CUeglStreamConnection], with the outputs conn.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuEGLStreamConsumerConnect "body_cuEGLStreamConsumerConnect"(object stream):
     cdef cy.CUeglStreamConnection c_conn = NULL
     cdef cy.EGLStreamKHR c_stream = <cy.EGLStreamKHR>to_handle(stream, &T_EGLStreamKHR, "stream")
     cdef cy.CUresult status
@@ -12798,17 +7936,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, from_c(&T_CUeglStreamConnection, &c_conn)
 
 
-def cuEGLStreamConsumerConnectWithFlags(stream, flags):
-    """cuEGLStreamConsumerConnectWithFlags(stream, flags)
---
-
-Call `CUresult cuEGLStreamConsumerConnectWithFlags(CUeglStreamConnection* conn, EGLStreamKHR stream, unsigned int flags)`.
-
-stream: EGLStreamKHR | PlainInteger | None.
-flags: Integer.
-Returns tuple[CUresult, CUeglStreamConnection], with the outputs conn.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuEGLStreamConsumerConnectWithFlags "body_cuEGLStreamConsumerConnectWithFlags"(object stream, object flags):
     cdef cy.CUeglStreamConnection c_conn = NULL
     cdef cy.EGLStreamKHR c_stream = <cy.EGLStreamKHR>to_handle(stream, &T_EGLStreamKHR, "stream")
     cdef unsigned int c_flags = to_uint32(flags, "flags")
@@ -12822,16 +7950,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, from_c(&T_CUeglStreamConnection, &c_conn)
 
 
-def cuEGLStreamConsumerDisconnect(conn):
-    """cuEGLStreamConsumerDisconnect(conn)
---
-
-Call `CUresult cuEGLStreamConsumerDisconnect(CUeglStreamConnection* conn)`.
-
-conn: CUeglStreamConnection | PlainInteger | None. An integer is the address of a handle, not its value.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuEGLStreamConsumerDisconnect "body_cuEGLStreamConsumerDisconnect"(object conn):
     cdef cy.CUeglStreamConnection* c_conn = <cy.CUeglStreamConnection*>to_handle_pointer(conn, &T_CUeglStreamConnection, "conn")
     cdef cy.CUresult status
     if table._cuEGLStreamConsumerDisconnect == NULL:
@@ -12843,19 +7962,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuEGLStreamConsumerAcquireFrame(conn, pCudaResource, pStream, timeout):
-    """cuEGLStreamConsumerAcquireFrame(conn, pCudaResource, pStream, timeout)
---
-
-Call `CUresult cuEGLStreamConsumerAcquireFrame(CUeglStreamConnection* conn, CUgraphicsResource* pCudaResource, CUstream* pStream, unsigned int timeout)`.
-
-conn: CUeglStreamConnection | PlainInteger | None. An integer is the address of a handle, not its value.
-pCudaResource: CUgraphicsResource | PlainInteger | None. An integer is the address of a handle, not its value.
-pStream: CUstream | PlainInteger | None. An integer is the address of a handle, not its value.
-timeout: Integer.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuEGLStreamConsumerAcquireFrame "body_cuEGLStreamConsumerAcquireFrame"(object conn, object pCudaResource, object pStream, object timeout):
     cdef cy.CUeglStreamConnection* c_conn = <cy.CUeglStreamConnection*>to_handle_pointer(conn, &T_CUeglStreamConnection, "conn")
     cdef cy.CUgraphicsResource* c_pCudaResource = <cy.CUgraphicsResource*>to_handle_pointer(pCudaResource, &T_CUgraphicsResource, "pCudaResource")
     cdef cy.CUstream* c_pStream = <cy.CUstream*>to_handle_pointer(pStream, &T_CUstream, "pStream")
@@ -12870,18 +7977,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuEGLStreamConsumerReleaseFrame(conn, pCudaResource, pStream):
-    """cuEGLStreamConsumerReleaseFrame(conn, pCudaResource, pStream)
---
-
-Call `CUresult cuEGLStreamConsumerReleaseFrame(CUeglStreamConnection* conn, CUgraphicsResource pCudaResource, CUstream* pStream)`.
-
-conn: CUeglStreamConnection | PlainInteger | None. An integer is the address of a handle, not its value.
-pCudaResource: CUgraphicsResource | PlainInteger | None.
-pStream: CUstream | PlainInteger | None. An integer is the address of a handle, not its value.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuEGLStreamConsumerReleaseFrame "body_cuEGLStreamConsumerReleaseFrame"(object conn, object pCudaResource, object pStream):
     cdef cy.CUeglStreamConnection* c_conn = <cy.CUeglStreamConnection*>to_handle_pointer(conn, &T_CUeglStreamConnection, "conn")
     cdef cy.CUgraphicsResource c_pCudaResource = <cy.CUgraphicsResource>to_handle(pCudaResource, &T_CUgraphicsResource, "pCudaResource")
     cdef cy.CUstream* c_pStream = <cy.CUstream*>to_handle_pointer(pStream, &T_CUstream, "pStream")
@@ -12895,18 +7991,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuEGLStreamProducerConnect(stream, width, height):
-    """cuEGLStreamProducerConnect(stream, width, height)
---
-
-Call `CUresult cuEGLStreamProducerConnect(CUeglStreamConnection* conn, EGLStreamKHR stream, EGLint width, EGLint height)`.
-
-stream: EGLStreamKHR | PlainInteger | None.
-width: EGLint | PlainInteger | None.
-height: EGLint | PlainInteger | None.
-Returns tuple[CUresult, CUeglStreamConnection], with the outputs conn.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuEGLStreamProducerConnect "body_cuEGLStreamProducerConnect"(object stream, object width, object height):
     cdef cy.CUeglStreamConnection c_conn = NULL
     cdef cy.EGLStreamKHR c_stream = <cy.EGLStreamKHR>to_handle(stream, &T_EGLStreamKHR, "stream")
     cdef cy.EGLint c_width = <cy.EGLint>to_handle(width, &T_EGLint, "width")
@@ -12921,16 +8006,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, from_c(&T_CUeglStreamConnection, &c_conn)
 
 
-def cuEGLStreamProducerDisconnect(conn):
-    """cuEGLStreamProducerDisconnect(conn)
---
-
-Call `CUresult cuEGLStreamProducerDisconnect(CUeglStreamConnection* conn)`.
-
-conn: CUeglStreamConnection | PlainInteger | None. An integer is the address of a handle, not its value.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuEGLStreamProducerDisconnect "body_cuEGLStreamProducerDisconnect"(object conn):
     cdef cy.CUeglStreamConnection* c_conn = <cy.CUeglStreamConnection*>to_handle_pointer(conn, &T_CUeglStreamConnection, "conn")
     cdef cy.CUresult status
     if table._cuEGLStreamProducerDisconnect == NULL:
@@ -12942,18 +8018,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuEGLStreamProducerPresentFrame(conn, eglframe, pStream):
-    """cuEGLStreamProducerPresentFrame(conn, eglframe, pStream)
---
-
-Call `CUresult cuEGLStreamProducerPresentFrame(CUeglStreamConnection* conn, CUeglFrame eglframe, CUstream* pStream)`.
-
-conn: CUeglStreamConnection | PlainInteger | None. An integer is the address of a handle, not its value.
-eglframe: CUeglFrame.
-pStream: CUstream | PlainInteger | None. An integer is the address of a handle, not its value.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuEGLStreamProducerPresentFrame "body_cuEGLStreamProducerPresentFrame"(object conn, object eglframe, object pStream):
     cdef cy.CUeglStreamConnection* c_conn = <cy.CUeglStreamConnection*>to_handle_pointer(conn, &T_CUeglStreamConnection, "conn")
     cdef cy.CUeglFrame c_eglframe = (<cy.CUeglFrame*>to_struct(eglframe, &T_CUeglFrame, 0, "eglframe"))[0]
     cdef cy.CUstream* c_pStream = <cy.CUstream*>to_handle_pointer(pStream, &T_CUstream, "pStream")
@@ -12967,18 +8032,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuEGLStreamProducerReturnFrame(conn, eglframe, pStream):
-    """cuEGLStreamProducerReturnFrame(conn, eglframe, pStream)
---
-
-Call `CUresult cuEGLStreamProducerReturnFrame(CUeglStreamConnection* conn, CUeglFrame* eglframe, CUstream* pStream)`.
-
-conn: CUeglStreamConnection | PlainInteger | None. An integer is the address of a handle, not its value.
-eglframe: CUeglFrame | None.
-pStream: CUstream | PlainInteger | None. An integer is the address of a handle, not its value.
-Returns tuple[CUresult].
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuEGLStreamProducerReturnFrame "body_cuEGLStreamProducerReturnFrame"(object conn, object eglframe, object pStream):
     cdef cy.CUeglStreamConnection* c_conn = <cy.CUeglStreamConnection*>to_handle_pointer(conn, &T_CUeglStreamConnection, "conn")
     cdef cy.CUeglFrame* c_eglframe = <cy.CUeglFrame*>to_struct(eglframe, &T_CUeglFrame, ALLOW_NULL | ALLOW_WRITE, "eglframe")
     cdef cy.CUstream* c_pStream = <cy.CUstream*>to_handle_pointer(pStream, &T_CUstream, "pStream")
@@ -12992,18 +8046,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return ONLY_SUCCESS
 
 
-def cuGraphicsResourceGetMappedEglFrame(resource, index, mipLevel):
-    """cuGraphicsResourceGetMappedEglFrame(resource, index, mipLevel)
---
-
-Call `CUresult cuGraphicsResourceGetMappedEglFrame(CUeglFrame* eglFrame, CUgraphicsResource resource, unsigned int index, unsigned int mipLevel)`.
-
-resource: CUgraphicsResource | PlainInteger | None.
-index: Integer.
-mipLevel: Integer.
-Returns tuple[CUresult, CUeglFrame], with the outputs eglFrame.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGraphicsResourceGetMappedEglFrame "body_cuGraphicsResourceGetMappedEglFrame"(object resource, object index, object mipLevel):
     cdef object made_c_eglFrame = new_output(&T_CUeglFrame)
     cdef cy.CUeglFrame* c_eglFrame = <cy.CUeglFrame*>box_data(made_c_eglFrame)
     cdef cy.CUgraphicsResource c_resource = <cy.CUgraphicsResource>to_handle(resource, &T_CUgraphicsResource, "resource")
@@ -13019,17 +8062,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, made_c_eglFrame
 
 
-def cuEventCreateFromEGLSync(eglSync, flags):
-    """cuEventCreateFromEGLSync(eglSync, flags)
---
-
-Call `CUresult cuEventCreateFromEGLSync(CUevent* phEvent, EGLSyncKHR eglSync, unsigned int flags)`.
-
-eglSync: EGLSyncKHR | PlainInteger | None.
-flags: Integer.
-Returns tuple[CUresult, CUevent], with the outputs phEvent.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuEventCreateFromEGLSync "body_cuEventCreateFromEGLSync"(object eglSync, object flags):
     cdef cy.CUevent c_phEvent = NULL
     cdef cy.EGLSyncKHR c_eglSync = <cy.EGLSyncKHR>to_handle(eglSync, &T_EGLSyncKHR, "eglSync")
     cdef unsigned int c_flags = to_uint32(flags, "flags")
@@ -13043,17 +8076,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, from_c(&T_CUevent, &c_phEvent)
 
 
-def cuVDPAUGetDevice(vdpDevice, vdpGetProcAddress):
-    """cuVDPAUGetDevice(vdpDevice, vdpGetProcAddress)
---
-
-Call `CUresult cuVDPAUGetDevice(CUdevice* pDevice, VdpDevice vdpDevice, VdpGetProcAddress* vdpGetProcAddress)`.
-
-vdpDevice: VdpDevice | PlainInteger | None.
-vdpGetProcAddress: VdpGetProcAddress | PlainInteger | None. An integer is the address of a handle, not its value.
-Returns tuple[CUresult, CUdevice], with the outputs pDevice.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuVDPAUGetDevice "body_cuVDPAUGetDevice"(object vdpDevice, object vdpGetProcAddress):
     cdef cy.CUdevice c_pDevice = 0
     cdef cy.VdpDevice c_vdpDevice = <cy.VdpDevice>to_handle(vdpDevice, &T_VdpDevice, "vdpDevice")
     cdef cy.VdpGetProcAddress* c_vdpGetProcAddress = <cy.VdpGetProcAddress*>to_handle_pointer(vdpGetProcAddress, &T_VdpGetProcAddress, "vdpGetProcAddress")
@@ -13067,19 +8090,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, from_c(&T_CUdevice, &c_pDevice)
 
 
-def cuVDPAUCtxCreate(flags, device, vdpDevice, vdpGetProcAddress):
-    """cuVDPAUCtxCreate(flags, device, vdpDevice, vdpGetProcAddress)
---
-
-Call `CUresult cuVDPAUCtxCreate(CUcontext* pCtx, unsigned int flags, CUdevice device, VdpDevice vdpDevice, VdpGetProcAddress* vdpGetProcAddress)`.
-
-flags: Integer.
-device: CUdevice | PlainInteger | None.
-vdpDevice: VdpDevice | PlainInteger | None.
-vdpGetProcAddress: VdpGetProcAddress | PlainInteger | None. An integer is the address of a handle, not its value.
-Returns tuple[CUresult, CUcontext], with the outputs pCtx.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuVDPAUCtxCreate "body_cuVDPAUCtxCreate"(object flags, object device, object vdpDevice, object vdpGetProcAddress):
     cdef cy.CUcontext c_pCtx = NULL
     cdef unsigned int c_flags = to_uint32(flags, "flags")
     cdef cy.CUdevice c_device = <cy.CUdevice>to_handle(device, &T_CUdevice, "device")
@@ -13095,17 +8106,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, from_c(&T_CUcontext, &c_pCtx)
 
 
-def cuGraphicsVDPAURegisterVideoSurface(vdpSurface, flags):
-    """cuGraphicsVDPAURegisterVideoSurface(vdpSurface, flags)
---
-
-Call `CUresult cuGraphicsVDPAURegisterVideoSurface(CUgraphicsResource* pCudaResource, VdpVideoSurface vdpSurface, unsigned int flags)`.
-
-vdpSurface: VdpVideoSurface | PlainInteger | None.
-flags: Integer.
-Returns tuple[CUresult, CUgraphicsResource], with the outputs pCudaResource.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGraphicsVDPAURegisterVideoSurface "body_cuGraphicsVDPAURegisterVideoSurface"(object vdpSurface, object flags):
     cdef cy.CUgraphicsResource c_pCudaResource = NULL
     cdef cy.VdpVideoSurface c_vdpSurface = <cy.VdpVideoSurface>to_handle(vdpSurface, &T_VdpVideoSurface, "vdpSurface")
     cdef unsigned int c_flags = to_uint32(flags, "flags")
@@ -13119,17 +8120,7 @@ See https://docs.nvidia.com/cuda/cuda-driver-api/"""
     return SUCCESS, from_c(&T_CUgraphicsResource, &c_pCudaResource)
 
 
-def cuGraphicsVDPAURegisterOutputSurface(vdpSurface, flags):
-    """cuGraphicsVDPAURegisterOutputSurface(vdpSurface, flags)
---
-
-Call `CUresult cuGraphicsVDPAURegisterOutputSurface(CUgraphicsResource* pCudaResource, VdpOutputSurface vdpSurface, unsigned int flags)`.
-
-vdpSurface: VdpOutputSurface | PlainInteger | None.
-flags: Integer.
-Returns tuple[CUresult, CUgraphicsResource], with the outputs pCudaResource.
-
-See https://docs.nvidia.com/cuda/cuda-driver-api/"""
+cdef object cuGraphicsVDPAURegisterOutputSurface "body_cuGraphicsVDPAURegisterOutputSurface"(object vdpSurface, object flags):
     cdef cy.CUgraphicsResource c_pCudaResource = NULL
     cdef cy.VdpOutputSurface c_vdpSurface = <cy.VdpOutputSurface>to_handle(vdpSurface, &T_VdpOutputSurface, "vdpSurface")
     cdef unsigned int c_flags = to_uint32(flags, "flags")

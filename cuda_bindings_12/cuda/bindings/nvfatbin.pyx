@@ -14,8 +14,10 @@ cdef extern from "nvfatbin_tables.h":
     Type T_string
     Type* all_types[]
     const Constant all_constants[]
+    int add_functions(object names) except -1
 
 import_marshal()
+add_functions(globals())
 add_types(globals(), all_types, 3)
 add_constants(globals(), all_constants, 0)
 
@@ -28,16 +30,7 @@ class nvFatbinError(_StatusError):
     _statuses = globals()["Result"]
 
 
-def get_error_string(result):
-    """get_error_string(result)
---
-
-Call `const char* nvFatbinGetErrorString(nvFatbinResult result)`.
-
-result: Result | int.
-Returns str.
-
-See https://docs.nvidia.com/cuda/nvfatbin/"""
+cdef object get_error_string "body_get_error_string"(object result):
     cdef cy.nvFatbinResult c_result = <cy.nvFatbinResult>to_enum(result, &T_nvFatbinResult, "result")
     cdef const char* returned
     if table._nvFatbinGetErrorString == NULL:
@@ -47,17 +40,7 @@ See https://docs.nvidia.com/cuda/nvfatbin/"""
     return _result
 
 
-def create(options, options_count):
-    """create(options, options_count)
---
-
-Call `nvFatbinResult nvFatbinCreate(nvFatbinHandle* handle_indirect, const char** options, size_t optionsCount)`.
-
-options: Sequence[String] | int | None. At least `optionsCount` items.
-options_count: Integer.
-Returns int, with the outputs handle.
-
-See https://docs.nvidia.com/cuda/nvfatbin/"""
+cdef object create "body_create"(object options, object options_count):
     cdef cy.nvFatbinHandle c_handle_indirect = NULL
     cdef const char** c_options
     cdef size_t c_optionsCount = to_uint64(options_count, "options_count")
@@ -77,16 +60,7 @@ See https://docs.nvidia.com/cuda/nvfatbin/"""
         close_scratch(&scratch)
 
 
-def destroy(handle):
-    """destroy(handle)
---
-
-Call `nvFatbinResult nvFatbinDestroy(nvFatbinHandle* handle_indirect)`.
-
-handle: Address.
-Returns None.
-
-See https://docs.nvidia.com/cuda/nvfatbin/"""
+cdef object destroy "body_destroy"(object handle):
     cdef cy.nvFatbinHandle c_handle_indirect = <cy.nvFatbinHandle>to_address(handle, "handle")
     cdef cy.nvFatbinResult status
     if table._nvFatbinDestroy == NULL:
@@ -98,21 +72,7 @@ See https://docs.nvidia.com/cuda/nvfatbin/"""
     return None
 
 
-def add_ptx(handle, code, size, arch, identifier, options_cmd_line):
-    """add_ptx(handle, code, size, arch, identifier, options_cmd_line)
---
-
-Call `nvFatbinResult nvFatbinAddPTX(nvFatbinHandle handle, const char* code, size_t size, const char* arch, const char* identifier, const char* optionsCmdLine)`.
-
-handle: Address.
-code: Memory. A buffer must hold `size` bytes.
-size: Integer.
-arch: String.
-identifier: String.
-options_cmd_line: String.
-Returns None.
-
-See https://docs.nvidia.com/cuda/nvfatbin/"""
+cdef object add_ptx "body_add_ptx"(object handle, object code, object size, object arch, object identifier, object options_cmd_line):
     cdef cy.nvFatbinHandle c_handle = <cy.nvFatbinHandle>to_address(handle, "handle")
     cdef const char* c_code
     cdef size_t c_size = to_uint64(size, "size")
@@ -138,20 +98,7 @@ See https://docs.nvidia.com/cuda/nvfatbin/"""
         close_scratch(&scratch)
 
 
-def add_cubin(handle, code, size, arch, identifier):
-    """add_cubin(handle, code, size, arch, identifier)
---
-
-Call `nvFatbinResult nvFatbinAddCubin(nvFatbinHandle handle, const void* code, size_t size, const char* arch, const char* identifier)`.
-
-handle: Address.
-code: Memory. A buffer must hold `size` bytes.
-size: Integer.
-arch: String.
-identifier: String.
-Returns None.
-
-See https://docs.nvidia.com/cuda/nvfatbin/"""
+cdef object add_cubin "body_add_cubin"(object handle, object code, object size, object arch, object identifier):
     cdef cy.nvFatbinHandle c_handle = <cy.nvFatbinHandle>to_address(handle, "handle")
     cdef const void* c_code
     cdef size_t c_size = to_uint64(size, "size")
@@ -175,21 +122,7 @@ See https://docs.nvidia.com/cuda/nvfatbin/"""
         close_scratch(&scratch)
 
 
-def add_ltoir(handle, code, size, arch, identifier, options_cmd_line):
-    """add_ltoir(handle, code, size, arch, identifier, options_cmd_line)
---
-
-Call `nvFatbinResult nvFatbinAddLTOIR(nvFatbinHandle handle, const void* code, size_t size, const char* arch, const char* identifier, const char* optionsCmdLine)`.
-
-handle: Address.
-code: Memory. A buffer must hold `size` bytes.
-size: Integer.
-arch: String.
-identifier: String.
-options_cmd_line: String.
-Returns None.
-
-See https://docs.nvidia.com/cuda/nvfatbin/"""
+cdef object add_ltoir "body_add_ltoir"(object handle, object code, object size, object arch, object identifier, object options_cmd_line):
     cdef cy.nvFatbinHandle c_handle = <cy.nvFatbinHandle>to_address(handle, "handle")
     cdef const void* c_code
     cdef size_t c_size = to_uint64(size, "size")
@@ -215,19 +148,7 @@ See https://docs.nvidia.com/cuda/nvfatbin/"""
         close_scratch(&scratch)
 
 
-def add_index(handle, code, size, identifier):
-    """add_index(handle, code, size, identifier)
---
-
-Call `nvFatbinResult nvFatbinAddIndex(nvFatbinHandle handle, const void* code, size_t size, const char* identifier)`.
-
-handle: Address.
-code: Memory. A buffer must hold `size` bytes.
-size: Integer.
-identifier: String.
-Returns None.
-
-See https://docs.nvidia.com/cuda/nvfatbin/"""
+cdef object add_index "body_add_index"(object handle, object code, object size, object identifier):
     cdef cy.nvFatbinHandle c_handle = <cy.nvFatbinHandle>to_address(handle, "handle")
     cdef const void* c_code
     cdef size_t c_size = to_uint64(size, "size")
@@ -249,18 +170,7 @@ See https://docs.nvidia.com/cuda/nvfatbin/"""
         close_scratch(&scratch)
 
 
-def add_reloc(handle, code, size):
-    """add_reloc(handle, code, size)
---
-
-Call `nvFatbinResult nvFatbinAddReloc(nvFatbinHandle handle, const void* code, size_t size)`.
-
-handle: Address.
-code: Memory. A buffer must hold `size` bytes.
-size: Integer.
-Returns None.
-
-See https://docs.nvidia.com/cuda/nvfatbin/"""
+cdef object add_reloc "body_add_reloc"(object handle, object code, object size):
     cdef cy.nvFatbinHandle c_handle = <cy.nvFatbinHandle>to_address(handle, "handle")
     cdef const void* c_code
     cdef size_t c_size = to_uint64(size, "size")
@@ -280,20 +190,7 @@ See https://docs.nvidia.com/cuda/nvfatbin/"""
         close_scratch(&scratch)
 
 
-def add_tile_ir(handle, code, size, identifier, options_cmd_line):
-    """add_tile_ir(handle, code, size, identifier, options_cmd_line)
---
-
-Call `nvFatbinResult nvFatbinAddTileIR(nvFatbinHandle handle, const void* code, size_t size, const char* identifier, const char* optionsCmdLine)`.
-
-handle: Address.
-code: Memory. A buffer must hold `size` bytes.
-size: Integer.
-identifier: String.
-options_cmd_line: String.
-Returns None.
-
-See https://docs.nvidia.com/cuda/nvfatbin/"""
+cdef object add_tile_ir "body_add_tile_ir"(object handle, object code, object size, object identifier, object options_cmd_line):
     cdef cy.nvFatbinHandle c_handle = <cy.nvFatbinHandle>to_address(handle, "handle")
     cdef const void* c_code
     cdef size_t c_size = to_uint64(size, "size")
@@ -317,16 +214,7 @@ See https://docs.nvidia.com/cuda/nvfatbin/"""
         close_scratch(&scratch)
 
 
-def size(handle):
-    """size(handle)
---
-
-Call `nvFatbinResult nvFatbinSize(nvFatbinHandle handle, size_t* size)`.
-
-handle: Address.
-Returns int, with the outputs size.
-
-See https://docs.nvidia.com/cuda/nvfatbin/"""
+cdef object size "body_size"(object handle):
     cdef cy.nvFatbinHandle c_handle = <cy.nvFatbinHandle>to_address(handle, "handle")
     cdef size_t c_size = 0
     cdef cy.nvFatbinResult status
@@ -339,17 +227,7 @@ See https://docs.nvidia.com/cuda/nvfatbin/"""
     return c_size
 
 
-def get(handle, buffer):
-    """get(handle, buffer)
---
-
-Call `nvFatbinResult nvFatbinGet(nvFatbinHandle handle, void* buffer)`.
-
-handle: Address.
-buffer: Memory. Written to. A buffer must hold the size that `nvFatbinSize` reports.
-Returns None.
-
-See https://docs.nvidia.com/cuda/nvfatbin/"""
+cdef object get "body_get"(object handle, object buffer):
     cdef cy.nvFatbinHandle c_handle = <cy.nvFatbinHandle>to_address(handle, "handle")
     cdef void* c_buffer
     cdef size_t size_of_c_buffer = 0
@@ -375,15 +253,7 @@ See https://docs.nvidia.com/cuda/nvfatbin/"""
         close_scratch(&scratch)
 
 
-def version():
-    """version()
---
-
-Call `nvFatbinResult nvFatbinVersion(unsigned int* major, unsigned int* minor)`.
-
-Returns tuple[int, int], with the outputs major, minor.
-
-See https://docs.nvidia.com/cuda/nvfatbin/"""
+cdef object version "body_version"():
     cdef unsigned int c_major = 0
     cdef unsigned int c_minor = 0
     cdef cy.nvFatbinResult status

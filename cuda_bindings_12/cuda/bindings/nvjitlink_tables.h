@@ -53,6 +53,47 @@ static Type *const all_types[] = {
     &T_string,
 };
 
+#include "_internal/marshal/entries.h"
+
+static PyMethodDef all_functions[17];
+ENTRY(0, create, 2, (PyObject *, PyObject *), (given[0], given[1]))
+ENTRY(1, destroy, 1, (PyObject *), (given[0]))
+ENTRY(2, add_data, 5, (PyObject *, PyObject *, PyObject *, PyObject *, PyObject *), (given[0], given[1], given[2], given[3], given[4]))
+ENTRY(3, add_file, 3, (PyObject *, PyObject *, PyObject *), (given[0], given[1], given[2]))
+ENTRY(4, complete, 1, (PyObject *), (given[0]))
+ENTRY(5, get_linked_cubin_size, 1, (PyObject *), (given[0]))
+ENTRY(6, get_linked_cubin, 2, (PyObject *, PyObject *), (given[0], given[1]))
+ENTRY(7, get_linked_ptx_size, 1, (PyObject *), (given[0]))
+ENTRY(8, get_linked_ptx, 2, (PyObject *, PyObject *), (given[0], given[1]))
+ENTRY(9, get_linked_ltoir_size, 1, (PyObject *), (given[0]))
+ENTRY(10, get_linked_ltoir, 2, (PyObject *, PyObject *), (given[0], given[1]))
+ENTRY(11, get_error_log_size, 1, (PyObject *), (given[0]))
+ENTRY(12, get_error_log, 2, (PyObject *, PyObject *), (given[0], given[1]))
+ENTRY(13, get_info_log_size, 1, (PyObject *), (given[0]))
+ENTRY(14, get_info_log, 2, (PyObject *, PyObject *), (given[0], given[1]))
+ENTRY(15, version, 0, (void), ())
+
+static PyMethodDef all_functions[] = {
+    FUNCTION(create, "create(num_options, options)\n--\n\nCall `nvJitLinkResult nvJitLinkCreate(nvJitLinkHandle* handle, uint32_t numOptions, const char** options)`.\n\nnum_options: Integer.\noptions: Sequence[String] | int | None. At least `numOptions` items.\nReturns int, with the outputs handle.\n\nSee https://docs.nvidia.com/cuda/nvjitlink/"),
+    FUNCTION(destroy, "destroy(handle)\n--\n\nCall `nvJitLinkResult nvJitLinkDestroy(nvJitLinkHandle* handle)`.\n\nhandle: Address.\nReturns None.\n\nSee https://docs.nvidia.com/cuda/nvjitlink/"),
+    FUNCTION(add_data, "add_data(handle, input_type, data, size, name)\n--\n\nCall `nvJitLinkResult nvJitLinkAddData(nvJitLinkHandle handle, nvJitLinkInputType inputType, const void* data, size_t size, const char* name)`.\n\nhandle: Address.\ninput_type: InputType | int.\ndata: Memory. A buffer must hold `size` bytes.\nsize: Integer.\nname: String | None.\nReturns None.\n\nSee https://docs.nvidia.com/cuda/nvjitlink/"),
+    FUNCTION(add_file, "add_file(handle, input_type, file_name)\n--\n\nCall `nvJitLinkResult nvJitLinkAddFile(nvJitLinkHandle handle, nvJitLinkInputType inputType, const char* fileName)`.\n\nhandle: Address.\ninput_type: InputType | int.\nfile_name: String.\nReturns None.\n\nSee https://docs.nvidia.com/cuda/nvjitlink/"),
+    FUNCTION(complete, "complete(handle)\n--\n\nCall `nvJitLinkResult nvJitLinkComplete(nvJitLinkHandle handle)`.\n\nhandle: Address.\nReturns None.\n\nSee https://docs.nvidia.com/cuda/nvjitlink/"),
+    FUNCTION(get_linked_cubin_size, "get_linked_cubin_size(handle)\n--\n\nCall `nvJitLinkResult nvJitLinkGetLinkedCubinSize(nvJitLinkHandle handle, size_t* size)`.\n\nhandle: Address.\nReturns int, with the outputs size.\n\nSee https://docs.nvidia.com/cuda/nvjitlink/"),
+    FUNCTION(get_linked_cubin, "get_linked_cubin(handle, cubin)\n--\n\nCall `nvJitLinkResult nvJitLinkGetLinkedCubin(nvJitLinkHandle handle, void* cubin)`.\n\nhandle: Address.\ncubin: Memory. Written to. A buffer must hold the size that `nvJitLinkGetLinkedCubinSize` reports.\nReturns None.\n\nSee https://docs.nvidia.com/cuda/nvjitlink/"),
+    FUNCTION(get_linked_ptx_size, "get_linked_ptx_size(handle)\n--\n\nCall `nvJitLinkResult nvJitLinkGetLinkedPtxSize(nvJitLinkHandle handle, size_t* size)`.\n\nhandle: Address.\nReturns int, with the outputs size.\n\nSee https://docs.nvidia.com/cuda/nvjitlink/"),
+    FUNCTION(get_linked_ptx, "get_linked_ptx(handle, ptx)\n--\n\nCall `nvJitLinkResult nvJitLinkGetLinkedPtx(nvJitLinkHandle handle, char* ptx)`.\n\nhandle: Address.\nptx: Memory. Written to. A buffer must hold the size that `nvJitLinkGetLinkedPtxSize` reports.\nReturns None.\n\nSee https://docs.nvidia.com/cuda/nvjitlink/"),
+    FUNCTION(get_linked_ltoir_size, "get_linked_ltoir_size(handle)\n--\n\nCall `nvJitLinkResult nvJitLinkGetLinkedLTOIRSize(nvJitLinkHandle handle, size_t* size)`.\n\nhandle: Address.\nReturns int, with the outputs size.\n\nSee https://docs.nvidia.com/cuda/nvjitlink/"),
+    FUNCTION(get_linked_ltoir, "get_linked_ltoir(handle, ltoir)\n--\n\nCall `nvJitLinkResult nvJitLinkGetLinkedLTOIR(nvJitLinkHandle handle, void* ltoir)`.\n\nhandle: Address.\nltoir: Memory. Written to. A buffer must hold the size that `nvJitLinkGetLinkedLTOIRSize` reports.\nReturns None.\n\nSee https://docs.nvidia.com/cuda/nvjitlink/"),
+    FUNCTION(get_error_log_size, "get_error_log_size(handle)\n--\n\nCall `nvJitLinkResult nvJitLinkGetErrorLogSize(nvJitLinkHandle handle, size_t* size)`.\n\nhandle: Address.\nReturns int, with the outputs size.\n\nSee https://docs.nvidia.com/cuda/nvjitlink/"),
+    FUNCTION(get_error_log, "get_error_log(handle, log)\n--\n\nCall `nvJitLinkResult nvJitLinkGetErrorLog(nvJitLinkHandle handle, char* log)`.\n\nhandle: Address.\nlog: Memory. Written to. A buffer must hold the size that `nvJitLinkGetErrorLogSize` reports.\nReturns None.\n\nSee https://docs.nvidia.com/cuda/nvjitlink/"),
+    FUNCTION(get_info_log_size, "get_info_log_size(handle)\n--\n\nCall `nvJitLinkResult nvJitLinkGetInfoLogSize(nvJitLinkHandle handle, size_t* size)`.\n\nhandle: Address.\nReturns int, with the outputs size.\n\nSee https://docs.nvidia.com/cuda/nvjitlink/"),
+    FUNCTION(get_info_log, "get_info_log(handle, log)\n--\n\nCall `nvJitLinkResult nvJitLinkGetInfoLog(nvJitLinkHandle handle, char* log)`.\n\nhandle: Address.\nlog: Memory. Written to. A buffer must hold the size that `nvJitLinkGetInfoLogSize` reports.\nReturns None.\n\nSee https://docs.nvidia.com/cuda/nvjitlink/"),
+    FUNCTION(version, "version()\n--\n\nCall `nvJitLinkResult nvJitLinkVersion(unsigned int* major, unsigned int* minor)`.\n\nReturns tuple[int, int], with the outputs major, minor.\n\nSee https://docs.nvidia.com/cuda/nvjitlink/"),
+};
+
+#define add_functions(names) add_function_table(names, all_functions)
+
 static const Constant all_constants[] = {
     {NULL, 0},
 };

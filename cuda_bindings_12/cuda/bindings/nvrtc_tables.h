@@ -40,6 +40,67 @@ static Type *const all_types[] = {
     &T_int,
 };
 
+#include "_internal/marshal/entries.h"
+
+static PyMethodDef all_functions[27];
+ENTRY(0, nvrtcGetErrorString, 1, (PyObject *), (given[0]))
+ENTRY(1, nvrtcVersion, 0, (void), ())
+ENTRY(2, nvrtcGetNumSupportedArchs, 0, (void), ())
+ENTRY(3, nvrtcGetSupportedArchs, 0, (void), ())
+ENTRY(4, nvrtcCreateProgram, 5, (PyObject *, PyObject *, PyObject *, PyObject *, PyObject *), (given[0], given[1], given[2], given[3], given[4]))
+ENTRY(5, nvrtcDestroyProgram, 1, (PyObject *), (given[0]))
+ENTRY(6, nvrtcCompileProgram, 3, (PyObject *, PyObject *, PyObject *), (given[0], given[1], given[2]))
+ENTRY(7, nvrtcGetPTXSize, 1, (PyObject *), (given[0]))
+ENTRY(8, nvrtcGetPTX, 2, (PyObject *, PyObject *), (given[0], given[1]))
+ENTRY(9, nvrtcGetCUBINSize, 1, (PyObject *), (given[0]))
+ENTRY(10, nvrtcGetCUBIN, 2, (PyObject *, PyObject *), (given[0], given[1]))
+ENTRY(11, nvrtcGetNVVMSize, 1, (PyObject *), (given[0]))
+ENTRY(12, nvrtcGetNVVM, 2, (PyObject *, PyObject *), (given[0], given[1]))
+ENTRY(13, nvrtcGetLTOIRSize, 1, (PyObject *), (given[0]))
+ENTRY(14, nvrtcGetLTOIR, 2, (PyObject *, PyObject *), (given[0], given[1]))
+ENTRY(15, nvrtcGetOptiXIRSize, 1, (PyObject *), (given[0]))
+ENTRY(16, nvrtcGetOptiXIR, 2, (PyObject *, PyObject *), (given[0], given[1]))
+ENTRY(17, nvrtcGetProgramLogSize, 1, (PyObject *), (given[0]))
+ENTRY(18, nvrtcGetProgramLog, 2, (PyObject *, PyObject *), (given[0], given[1]))
+ENTRY(19, nvrtcAddNameExpression, 2, (PyObject *, PyObject *), (given[0], given[1]))
+ENTRY(20, nvrtcGetLoweredName, 2, (PyObject *, PyObject *), (given[0], given[1]))
+ENTRY(21, nvrtcGetPCHHeapSize, 0, (void), ())
+ENTRY(22, nvrtcSetPCHHeapSize, 1, (PyObject *), (given[0]))
+ENTRY(23, nvrtcGetPCHCreateStatus, 1, (PyObject *), (given[0]))
+ENTRY(24, nvrtcGetPCHHeapSizeRequired, 1, (PyObject *), (given[0]))
+ENTRY(25, nvrtcSetFlowCallback, 3, (PyObject *, PyObject *, PyObject *), (given[0], given[1], given[2]))
+
+static PyMethodDef all_functions[] = {
+    FUNCTION(nvrtcGetErrorString, "nvrtcGetErrorString(result)\n--\n\nCall `const char* nvrtcGetErrorString(nvrtcResult result)`.\n\nresult: nvrtcResult | int.\nReturns tuple[nvrtcResult, bytes].\n\nSee https://docs.nvidia.com/cuda/nvrtc/"),
+    FUNCTION(nvrtcVersion, "nvrtcVersion()\n--\n\nCall `nvrtcResult nvrtcVersion(int* major, int* minor)`.\n\nReturns tuple[nvrtcResult, int, int], with the outputs major, minor.\n\nSee https://docs.nvidia.com/cuda/nvrtc/"),
+    FUNCTION(nvrtcGetNumSupportedArchs, "nvrtcGetNumSupportedArchs()\n--\n\nCall `nvrtcResult nvrtcGetNumSupportedArchs(int* numArchs)`.\n\nReturns tuple[nvrtcResult, int], with the outputs numArchs.\n\nSee https://docs.nvidia.com/cuda/nvrtc/"),
+    FUNCTION(nvrtcGetSupportedArchs, "nvrtcGetSupportedArchs()\n--\n\nCall `nvrtcResult nvrtcGetSupportedArchs(int* supportedArchs)`.\n\nReturns tuple[nvrtcResult, list[int]], with the outputs supportedArchs.\n\nSee https://docs.nvidia.com/cuda/nvrtc/"),
+    FUNCTION(nvrtcCreateProgram, "nvrtcCreateProgram(src, name, numHeaders, headers, includeNames)\n--\n\nCall `nvrtcResult nvrtcCreateProgram(nvrtcProgram* prog, const char* src, const char* name, int numHeaders, const char** headers, const char** includeNames)`.\n\nsrc: Text.\nname: String | None.\nnumHeaders: Integer.\nheaders: Sequence[Text] | None. At least `numHeaders` items.\nincludeNames: Sequence[String] | None. At least `numHeaders` items.\nReturns tuple[nvrtcResult, nvrtcProgram], with the outputs prog.\n\nSee https://docs.nvidia.com/cuda/nvrtc/"),
+    FUNCTION(nvrtcDestroyProgram, "nvrtcDestroyProgram(prog)\n--\n\nCall `nvrtcResult nvrtcDestroyProgram(nvrtcProgram* prog)`.\n\nprog: nvrtcProgram | PlainInteger | None. An integer is the address of a handle, not its value.\nReturns tuple[nvrtcResult].\n\nSee https://docs.nvidia.com/cuda/nvrtc/"),
+    FUNCTION(nvrtcCompileProgram, "nvrtcCompileProgram(prog, numOptions, options)\n--\n\nCall `nvrtcResult nvrtcCompileProgram(nvrtcProgram prog, int numOptions, const char** options)`.\n\nprog: nvrtcProgram | PlainInteger | None.\nnumOptions: Integer.\noptions: Sequence[String] | None. At least `numOptions` items.\nReturns tuple[nvrtcResult].\n\nSee https://docs.nvidia.com/cuda/nvrtc/"),
+    FUNCTION(nvrtcGetPTXSize, "nvrtcGetPTXSize(prog)\n--\n\nCall `nvrtcResult nvrtcGetPTXSize(nvrtcProgram prog, size_t* ptxSizeRet)`.\n\nprog: nvrtcProgram | PlainInteger | None.\nReturns tuple[nvrtcResult, int], with the outputs ptxSizeRet.\n\nSee https://docs.nvidia.com/cuda/nvrtc/"),
+    FUNCTION(nvrtcGetPTX, "nvrtcGetPTX(prog, ptx)\n--\n\nCall `nvrtcResult nvrtcGetPTX(nvrtcProgram prog, char* ptx)`.\n\nprog: nvrtcProgram | PlainInteger | None.\nptx: Memory. Written to. A buffer must hold the size that `nvrtcGetPTXSize` reports.\nReturns tuple[nvrtcResult].\n\nSee https://docs.nvidia.com/cuda/nvrtc/"),
+    FUNCTION(nvrtcGetCUBINSize, "nvrtcGetCUBINSize(prog)\n--\n\nCall `nvrtcResult nvrtcGetCUBINSize(nvrtcProgram prog, size_t* cubinSizeRet)`.\n\nprog: nvrtcProgram | PlainInteger | None.\nReturns tuple[nvrtcResult, int], with the outputs cubinSizeRet.\n\nSee https://docs.nvidia.com/cuda/nvrtc/"),
+    FUNCTION(nvrtcGetCUBIN, "nvrtcGetCUBIN(prog, cubin)\n--\n\nCall `nvrtcResult nvrtcGetCUBIN(nvrtcProgram prog, char* cubin)`.\n\nprog: nvrtcProgram | PlainInteger | None.\ncubin: Memory. Written to. A buffer must hold the size that `nvrtcGetCUBINSize` reports.\nReturns tuple[nvrtcResult].\n\nSee https://docs.nvidia.com/cuda/nvrtc/"),
+    FUNCTION(nvrtcGetNVVMSize, "nvrtcGetNVVMSize(prog)\n--\n\nCall `nvrtcResult nvrtcGetNVVMSize(nvrtcProgram prog, size_t* nvvmSizeRet)`.\n\nprog: nvrtcProgram | PlainInteger | None.\nReturns tuple[nvrtcResult, int], with the outputs nvvmSizeRet.\n\nSee https://docs.nvidia.com/cuda/nvrtc/"),
+    FUNCTION(nvrtcGetNVVM, "nvrtcGetNVVM(prog, nvvm)\n--\n\nCall `nvrtcResult nvrtcGetNVVM(nvrtcProgram prog, char* nvvm)`.\n\nprog: nvrtcProgram | PlainInteger | None.\nnvvm: Memory. Written to. A buffer must hold the size that `nvrtcGetNVVMSize` reports.\nReturns tuple[nvrtcResult].\n\nSee https://docs.nvidia.com/cuda/nvrtc/"),
+    FUNCTION(nvrtcGetLTOIRSize, "nvrtcGetLTOIRSize(prog)\n--\n\nCall `nvrtcResult nvrtcGetLTOIRSize(nvrtcProgram prog, size_t* LTOIRSizeRet)`.\n\nprog: nvrtcProgram | PlainInteger | None.\nReturns tuple[nvrtcResult, int], with the outputs LTOIRSizeRet.\n\nSee https://docs.nvidia.com/cuda/nvrtc/"),
+    FUNCTION(nvrtcGetLTOIR, "nvrtcGetLTOIR(prog, LTOIR)\n--\n\nCall `nvrtcResult nvrtcGetLTOIR(nvrtcProgram prog, char* LTOIR)`.\n\nprog: nvrtcProgram | PlainInteger | None.\nLTOIR: Memory. Written to. A buffer must hold the size that `nvrtcGetLTOIRSize` reports.\nReturns tuple[nvrtcResult].\n\nSee https://docs.nvidia.com/cuda/nvrtc/"),
+    FUNCTION(nvrtcGetOptiXIRSize, "nvrtcGetOptiXIRSize(prog)\n--\n\nCall `nvrtcResult nvrtcGetOptiXIRSize(nvrtcProgram prog, size_t* optixirSizeRet)`.\n\nprog: nvrtcProgram | PlainInteger | None.\nReturns tuple[nvrtcResult, int], with the outputs optixirSizeRet.\n\nSee https://docs.nvidia.com/cuda/nvrtc/"),
+    FUNCTION(nvrtcGetOptiXIR, "nvrtcGetOptiXIR(prog, optixir)\n--\n\nCall `nvrtcResult nvrtcGetOptiXIR(nvrtcProgram prog, char* optixir)`.\n\nprog: nvrtcProgram | PlainInteger | None.\noptixir: Memory. Written to. A buffer must hold the size that `nvrtcGetOptiXIRSize` reports.\nReturns tuple[nvrtcResult].\n\nSee https://docs.nvidia.com/cuda/nvrtc/"),
+    FUNCTION(nvrtcGetProgramLogSize, "nvrtcGetProgramLogSize(prog)\n--\n\nCall `nvrtcResult nvrtcGetProgramLogSize(nvrtcProgram prog, size_t* logSizeRet)`.\n\nprog: nvrtcProgram | PlainInteger | None.\nReturns tuple[nvrtcResult, int], with the outputs logSizeRet.\n\nSee https://docs.nvidia.com/cuda/nvrtc/"),
+    FUNCTION(nvrtcGetProgramLog, "nvrtcGetProgramLog(prog, log)\n--\n\nCall `nvrtcResult nvrtcGetProgramLog(nvrtcProgram prog, char* log)`.\n\nprog: nvrtcProgram | PlainInteger | None.\nlog: Memory. Written to. A buffer must hold the size that `nvrtcGetProgramLogSize` reports.\nReturns tuple[nvrtcResult].\n\nSee https://docs.nvidia.com/cuda/nvrtc/"),
+    FUNCTION(nvrtcAddNameExpression, "nvrtcAddNameExpression(prog, name_expression)\n--\n\nCall `nvrtcResult nvrtcAddNameExpression(nvrtcProgram prog, const char* name_expression)`.\n\nprog: nvrtcProgram | PlainInteger | None.\nname_expression: String.\nReturns tuple[nvrtcResult].\n\nSee https://docs.nvidia.com/cuda/nvrtc/"),
+    FUNCTION(nvrtcGetLoweredName, "nvrtcGetLoweredName(prog, name_expression)\n--\n\nCall `nvrtcResult nvrtcGetLoweredName(nvrtcProgram prog, const char* name_expression, const char** lowered_name)`.\n\nprog: nvrtcProgram | PlainInteger | None.\nname_expression: String.\nReturns tuple[nvrtcResult, bytes], with the outputs lowered_name.\n\nSee https://docs.nvidia.com/cuda/nvrtc/"),
+    FUNCTION(nvrtcGetPCHHeapSize, "nvrtcGetPCHHeapSize()\n--\n\nCall `nvrtcResult nvrtcGetPCHHeapSize(size_t* ret)`.\n\nReturns tuple[nvrtcResult, int], with the outputs ret.\n\nSee https://docs.nvidia.com/cuda/nvrtc/"),
+    FUNCTION(nvrtcSetPCHHeapSize, "nvrtcSetPCHHeapSize(size)\n--\n\nCall `nvrtcResult nvrtcSetPCHHeapSize(size_t size)`.\n\nsize: Integer.\nReturns tuple[nvrtcResult].\n\nSee https://docs.nvidia.com/cuda/nvrtc/"),
+    FUNCTION(nvrtcGetPCHCreateStatus, "nvrtcGetPCHCreateStatus(prog)\n--\n\nCall `nvrtcResult nvrtcGetPCHCreateStatus(nvrtcProgram prog)`.\n\nprog: nvrtcProgram | PlainInteger | None.\nReturns tuple[nvrtcResult].\n\nSee https://docs.nvidia.com/cuda/nvrtc/"),
+    FUNCTION(nvrtcGetPCHHeapSizeRequired, "nvrtcGetPCHHeapSizeRequired(prog)\n--\n\nCall `nvrtcResult nvrtcGetPCHHeapSizeRequired(nvrtcProgram prog, size_t* size)`.\n\nprog: nvrtcProgram | PlainInteger | None.\nReturns tuple[nvrtcResult, int], with the outputs size.\n\nSee https://docs.nvidia.com/cuda/nvrtc/"),
+    FUNCTION(nvrtcSetFlowCallback, "nvrtcSetFlowCallback(prog, callback, payload)\n--\n\nCall `nvrtcResult nvrtcSetFlowCallback(nvrtcProgram prog, void* callback, void* payload)`.\n\nprog: nvrtcProgram | PlainInteger | None.\ncallback: Address.\npayload: Memory.\nReturns tuple[nvrtcResult].\n\nSee https://docs.nvidia.com/cuda/nvrtc/"),
+};
+
+#define add_functions(names) add_function_table(names, all_functions)
+
 static const Constant all_constants[] = {
     {NULL, 0},
 };

@@ -264,8 +264,10 @@ cdef extern from "runtime_tables.h":
     const Choices C_cudaLibraryOption
     Type* all_types[]
     const Constant all_constants[]
+    int add_functions(object names) except -1
 
 import_marshal()
+add_functions(globals())
 add_types(globals(), all_types, 247)
 add_constants(globals(), all_constants, 92)
 cudaStreamAttrID = globals()["cudaLaunchAttributeID"]
@@ -277,15 +279,7 @@ cdef object SUCCESS = ONLY_SUCCESS[0]
 include "_internal/sizeof.pxi"
 
 
-def cudaDeviceReset():
-    """cudaDeviceReset()
---
-
-Call `cudaError_t cudaDeviceReset(void)`.
-
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaDeviceReset "body_cudaDeviceReset"():
     cdef cy.cudaError_t status
     if table._cudaDeviceReset == NULL:
         require(&table._cudaDeviceReset)
@@ -296,15 +290,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return ONLY_SUCCESS
 
 
-def cudaDeviceSynchronize():
-    """cudaDeviceSynchronize()
---
-
-Call `cudaError_t cudaDeviceSynchronize(void)`.
-
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaDeviceSynchronize "body_cudaDeviceSynchronize"():
     cdef cy.cudaError_t status
     if table._cudaDeviceSynchronize == NULL:
         require(&table._cudaDeviceSynchronize)
@@ -315,17 +301,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return ONLY_SUCCESS
 
 
-def cudaDeviceSetLimit(limit, value):
-    """cudaDeviceSetLimit(limit, value)
---
-
-Call `cudaError_t cudaDeviceSetLimit(cudaLimit limit, size_t value)`.
-
-limit: cudaLimit | int.
-value: Integer.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaDeviceSetLimit "body_cudaDeviceSetLimit"(object limit, object value):
     cdef cy.cudaLimit c_limit = <cy.cudaLimit>to_enum(limit, &T_cudaLimit, "limit")
     cdef size_t c_value = to_uint64(value, "value")
     cdef cy.cudaError_t status
@@ -338,16 +314,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return ONLY_SUCCESS
 
 
-def cudaDeviceGetLimit(limit):
-    """cudaDeviceGetLimit(limit)
---
-
-Call `cudaError_t cudaDeviceGetLimit(size_t* pValue, cudaLimit limit)`.
-
-limit: cudaLimit | int.
-Returns tuple[cudaError_t, int], with the outputs pValue.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaDeviceGetLimit "body_cudaDeviceGetLimit"(object limit):
     cdef size_t c_pValue = 0
     cdef cy.cudaLimit c_limit = <cy.cudaLimit>to_enum(limit, &T_cudaLimit, "limit")
     cdef cy.cudaError_t status
@@ -360,17 +327,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, c_pValue
 
 
-def cudaDeviceGetTexture1DLinearMaxWidth(fmtDesc, device):
-    """cudaDeviceGetTexture1DLinearMaxWidth(fmtDesc, device)
---
-
-Call `cudaError_t cudaDeviceGetTexture1DLinearMaxWidth(size_t* maxWidthInElements, const cudaChannelFormatDesc* fmtDesc, int device)`.
-
-fmtDesc: cudaChannelFormatDesc | None.
-device: Integer.
-Returns tuple[cudaError_t, int], with the outputs maxWidthInElements.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaDeviceGetTexture1DLinearMaxWidth "body_cudaDeviceGetTexture1DLinearMaxWidth"(object fmtDesc, object device):
     cdef size_t c_maxWidthInElements = 0
     cdef const cy.cudaChannelFormatDesc* c_fmtDesc = <const cy.cudaChannelFormatDesc*>to_struct(fmtDesc, &T_cudaChannelFormatDesc, ALLOW_NULL, "fmtDesc")
     cdef int c_device = to_int32(device, "device")
@@ -384,15 +341,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, c_maxWidthInElements
 
 
-def cudaDeviceGetCacheConfig():
-    """cudaDeviceGetCacheConfig()
---
-
-Call `cudaError_t cudaDeviceGetCacheConfig(cudaFuncCache* pCacheConfig)`.
-
-Returns tuple[cudaError_t, cudaFuncCache], with the outputs pCacheConfig.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaDeviceGetCacheConfig "body_cudaDeviceGetCacheConfig"():
     cdef cy.cudaFuncCache c_pCacheConfig = <cy.cudaFuncCache>0
     cdef cy.cudaError_t status
     if table._cudaDeviceGetCacheConfig == NULL:
@@ -404,15 +353,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, from_c(&T_cudaFuncCache, &c_pCacheConfig)
 
 
-def cudaDeviceGetStreamPriorityRange():
-    """cudaDeviceGetStreamPriorityRange()
---
-
-Call `cudaError_t cudaDeviceGetStreamPriorityRange(int* leastPriority, int* greatestPriority)`.
-
-Returns tuple[cudaError_t, int, int], with the outputs leastPriority, greatestPriority.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaDeviceGetStreamPriorityRange "body_cudaDeviceGetStreamPriorityRange"():
     cdef int c_leastPriority = 0
     cdef int c_greatestPriority = 0
     cdef cy.cudaError_t status
@@ -425,16 +366,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, c_leastPriority, c_greatestPriority
 
 
-def cudaDeviceSetCacheConfig(cacheConfig):
-    """cudaDeviceSetCacheConfig(cacheConfig)
---
-
-Call `cudaError_t cudaDeviceSetCacheConfig(cudaFuncCache cacheConfig)`.
-
-cacheConfig: cudaFuncCache | int.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaDeviceSetCacheConfig "body_cudaDeviceSetCacheConfig"(object cacheConfig):
     cdef cy.cudaFuncCache c_cacheConfig = <cy.cudaFuncCache>to_enum(cacheConfig, &T_cudaFuncCache, "cacheConfig")
     cdef cy.cudaError_t status
     if table._cudaDeviceSetCacheConfig == NULL:
@@ -446,16 +378,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return ONLY_SUCCESS
 
 
-def cudaDeviceGetByPCIBusId(pciBusId):
-    """cudaDeviceGetByPCIBusId(pciBusId)
---
-
-Call `cudaError_t cudaDeviceGetByPCIBusId(int* device, const char* pciBusId)`.
-
-pciBusId: String.
-Returns tuple[cudaError_t, int], with the outputs device.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaDeviceGetByPCIBusId "body_cudaDeviceGetByPCIBusId"(object pciBusId):
     cdef int c_device = 0
     cdef const char* c_pciBusId
     cdef cy.cudaError_t status
@@ -474,17 +397,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaDeviceGetPCIBusId(length, device):
-    """cudaDeviceGetPCIBusId(length, device)
---
-
-Call `cudaError_t cudaDeviceGetPCIBusId(char* pciBusId, int len, int device)`.
-
-length: Integer.
-device: Integer.
-Returns tuple[cudaError_t, bytes], with the outputs pciBusId.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaDeviceGetPCIBusId "body_cudaDeviceGetPCIBusId"(object length, object device):
     cdef char* c_pciBusId
     cdef int c_len = to_count32(length, "length")
     cdef int c_device = to_int32(device, "device")
@@ -505,16 +418,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaIpcGetEventHandle(event):
-    """cudaIpcGetEventHandle(event)
---
-
-Call `cudaError_t cudaIpcGetEventHandle(cudaIpcEventHandle_t* handle, cudaEvent_t event)`.
-
-event: cudaEvent_t | driver.CUevent | PlainInteger | None.
-Returns tuple[cudaError_t, cudaIpcEventHandle_t], with the outputs handle.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaIpcGetEventHandle "body_cudaIpcGetEventHandle"(object event):
     cdef object made_c_handle = new_output(&T_cudaIpcEventHandle_t)
     cdef cy.cudaIpcEventHandle_t* c_handle = <cy.cudaIpcEventHandle_t*>box_data(made_c_handle)
     cdef cy.cudaEvent_t c_event = <cy.cudaEvent_t>to_handle(event, &T_cudaEvent_t, "event")
@@ -528,16 +432,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, made_c_handle
 
 
-def cudaIpcOpenEventHandle(handle):
-    """cudaIpcOpenEventHandle(handle)
---
-
-Call `cudaError_t cudaIpcOpenEventHandle(cudaEvent_t* event, cudaIpcEventHandle_t handle)`.
-
-handle: cudaIpcEventHandle_t.
-Returns tuple[cudaError_t, cudaEvent_t], with the outputs event.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaIpcOpenEventHandle "body_cudaIpcOpenEventHandle"(object handle):
     cdef cy.cudaEvent_t c_event = NULL
     cdef cy.cudaIpcEventHandle_t c_handle = (<cy.cudaIpcEventHandle_t*>to_struct(handle, &T_cudaIpcEventHandle_t, 0, "handle"))[0]
     cdef cy.cudaError_t status
@@ -550,16 +445,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, from_c(&T_cudaEvent_t, &c_event)
 
 
-def cudaIpcGetMemHandle(devPtr):
-    """cudaIpcGetMemHandle(devPtr)
---
-
-Call `cudaError_t cudaIpcGetMemHandle(cudaIpcMemHandle_t* handle, void* devPtr)`.
-
-devPtr: Memory.
-Returns tuple[cudaError_t, cudaIpcMemHandle_t], with the outputs handle.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaIpcGetMemHandle "body_cudaIpcGetMemHandle"(object devPtr):
     cdef object made_c_handle = new_output(&T_cudaIpcMemHandle_t)
     cdef cy.cudaIpcMemHandle_t* c_handle = <cy.cudaIpcMemHandle_t*>box_data(made_c_handle)
     cdef void* c_devPtr
@@ -579,17 +465,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaIpcOpenMemHandle(handle, flags):
-    """cudaIpcOpenMemHandle(handle, flags)
---
-
-Call `cudaError_t cudaIpcOpenMemHandle(void** devPtr, cudaIpcMemHandle_t handle, unsigned int flags)`.
-
-handle: cudaIpcMemHandle_t.
-flags: Integer.
-Returns tuple[cudaError_t, int], with the outputs devPtr.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaIpcOpenMemHandle "body_cudaIpcOpenMemHandle"(object handle, object flags):
     cdef void* c_devPtr = NULL
     cdef cy.cudaIpcMemHandle_t c_handle = (<cy.cudaIpcMemHandle_t*>to_struct(handle, &T_cudaIpcMemHandle_t, 0, "handle"))[0]
     cdef unsigned int c_flags = to_uint32(flags, "flags")
@@ -603,16 +479,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, <size_t>c_devPtr
 
 
-def cudaIpcCloseMemHandle(devPtr):
-    """cudaIpcCloseMemHandle(devPtr)
---
-
-Call `cudaError_t cudaIpcCloseMemHandle(void* devPtr)`.
-
-devPtr: Memory.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaIpcCloseMemHandle "body_cudaIpcCloseMemHandle"(object devPtr):
     cdef void* c_devPtr
     cdef cy.cudaError_t status
     cdef Scratch scratch
@@ -630,17 +497,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaDeviceFlushGPUDirectRDMAWrites(target, scope):
-    """cudaDeviceFlushGPUDirectRDMAWrites(target, scope)
---
-
-Call `cudaError_t cudaDeviceFlushGPUDirectRDMAWrites(cudaFlushGPUDirectRDMAWritesTarget target, cudaFlushGPUDirectRDMAWritesScope scope)`.
-
-target: cudaFlushGPUDirectRDMAWritesTarget | int.
-scope: cudaFlushGPUDirectRDMAWritesScope | int.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaDeviceFlushGPUDirectRDMAWrites "body_cudaDeviceFlushGPUDirectRDMAWrites"(object target, object scope):
     cdef cy.cudaFlushGPUDirectRDMAWritesTarget c_target = <cy.cudaFlushGPUDirectRDMAWritesTarget>to_enum(target, &T_cudaFlushGPUDirectRDMAWritesTarget, "target")
     cdef cy.cudaFlushGPUDirectRDMAWritesScope c_scope = <cy.cudaFlushGPUDirectRDMAWritesScope>to_enum(scope, &T_cudaFlushGPUDirectRDMAWritesScope, "scope")
     cdef cy.cudaError_t status
@@ -653,18 +510,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return ONLY_SUCCESS
 
 
-def cudaDeviceRegisterAsyncNotification(device, callbackFunc, userData):
-    """cudaDeviceRegisterAsyncNotification(device, callbackFunc, userData)
---
-
-Call `cudaError_t cudaDeviceRegisterAsyncNotification(int device, cudaAsyncCallback callbackFunc, void* userData, cudaAsyncCallbackHandle_t* callback)`.
-
-device: Integer.
-callbackFunc: cudaAsyncCallback | PlainInteger | None.
-userData: Memory.
-Returns tuple[cudaError_t, cudaAsyncCallbackHandle_t], with the outputs callback.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaDeviceRegisterAsyncNotification "body_cudaDeviceRegisterAsyncNotification"(object device, object callbackFunc, object userData):
     cdef int c_device = to_int32(device, "device")
     cdef cy.cudaAsyncCallback c_callbackFunc = <cy.cudaAsyncCallback>to_handle(callbackFunc, &T_cudaAsyncCallback, "callbackFunc")
     cdef void* c_userData
@@ -685,17 +531,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaDeviceUnregisterAsyncNotification(device, callback):
-    """cudaDeviceUnregisterAsyncNotification(device, callback)
---
-
-Call `cudaError_t cudaDeviceUnregisterAsyncNotification(int device, cudaAsyncCallbackHandle_t callback)`.
-
-device: Integer.
-callback: cudaAsyncCallbackHandle_t | PlainInteger | None.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaDeviceUnregisterAsyncNotification "body_cudaDeviceUnregisterAsyncNotification"(object device, object callback):
     cdef int c_device = to_int32(device, "device")
     cdef cy.cudaAsyncCallbackHandle_t c_callback = <cy.cudaAsyncCallbackHandle_t>to_handle(callback, &T_cudaAsyncCallbackHandle_t, "callback")
     cdef cy.cudaError_t status
@@ -708,15 +544,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return ONLY_SUCCESS
 
 
-def cudaDeviceGetSharedMemConfig():
-    """cudaDeviceGetSharedMemConfig()
---
-
-Call `cudaError_t cudaDeviceGetSharedMemConfig(cudaSharedMemConfig* pConfig)`.
-
-Returns tuple[cudaError_t, cudaSharedMemConfig], with the outputs pConfig.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaDeviceGetSharedMemConfig "body_cudaDeviceGetSharedMemConfig"():
     cdef cy.cudaSharedMemConfig c_pConfig = <cy.cudaSharedMemConfig>0
     cdef cy.cudaError_t status
     if table._cudaDeviceGetSharedMemConfig == NULL:
@@ -728,16 +556,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, from_c(&T_cudaSharedMemConfig, &c_pConfig)
 
 
-def cudaDeviceSetSharedMemConfig(config):
-    """cudaDeviceSetSharedMemConfig(config)
---
-
-Call `cudaError_t cudaDeviceSetSharedMemConfig(cudaSharedMemConfig config)`.
-
-config: cudaSharedMemConfig | int.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaDeviceSetSharedMemConfig "body_cudaDeviceSetSharedMemConfig"(object config):
     cdef cy.cudaSharedMemConfig c_config = <cy.cudaSharedMemConfig>to_enum(config, &T_cudaSharedMemConfig, "config")
     cdef cy.cudaError_t status
     if table._cudaDeviceSetSharedMemConfig == NULL:
@@ -749,15 +568,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return ONLY_SUCCESS
 
 
-def cudaThreadExit():
-    """cudaThreadExit()
---
-
-Call `cudaError_t cudaThreadExit(void)`.
-
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaThreadExit "body_cudaThreadExit"():
     cdef cy.cudaError_t status
     if table._cudaThreadExit == NULL:
         require(&table._cudaThreadExit)
@@ -768,15 +579,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return ONLY_SUCCESS
 
 
-def cudaThreadSynchronize():
-    """cudaThreadSynchronize()
---
-
-Call `cudaError_t cudaThreadSynchronize(void)`.
-
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaThreadSynchronize "body_cudaThreadSynchronize"():
     cdef cy.cudaError_t status
     if table._cudaThreadSynchronize == NULL:
         require(&table._cudaThreadSynchronize)
@@ -787,17 +590,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return ONLY_SUCCESS
 
 
-def cudaThreadSetLimit(limit, value):
-    """cudaThreadSetLimit(limit, value)
---
-
-Call `cudaError_t cudaThreadSetLimit(cudaLimit limit, size_t value)`.
-
-limit: cudaLimit | int.
-value: Integer.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaThreadSetLimit "body_cudaThreadSetLimit"(object limit, object value):
     cdef cy.cudaLimit c_limit = <cy.cudaLimit>to_enum(limit, &T_cudaLimit, "limit")
     cdef size_t c_value = to_uint64(value, "value")
     cdef cy.cudaError_t status
@@ -810,16 +603,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return ONLY_SUCCESS
 
 
-def cudaThreadGetLimit(limit):
-    """cudaThreadGetLimit(limit)
---
-
-Call `cudaError_t cudaThreadGetLimit(size_t* pValue, cudaLimit limit)`.
-
-limit: cudaLimit | int.
-Returns tuple[cudaError_t, int], with the outputs pValue.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaThreadGetLimit "body_cudaThreadGetLimit"(object limit):
     cdef size_t c_pValue = 0
     cdef cy.cudaLimit c_limit = <cy.cudaLimit>to_enum(limit, &T_cudaLimit, "limit")
     cdef cy.cudaError_t status
@@ -832,15 +616,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, c_pValue
 
 
-def cudaThreadGetCacheConfig():
-    """cudaThreadGetCacheConfig()
---
-
-Call `cudaError_t cudaThreadGetCacheConfig(cudaFuncCache* pCacheConfig)`.
-
-Returns tuple[cudaError_t, cudaFuncCache], with the outputs pCacheConfig.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaThreadGetCacheConfig "body_cudaThreadGetCacheConfig"():
     cdef cy.cudaFuncCache c_pCacheConfig = <cy.cudaFuncCache>0
     cdef cy.cudaError_t status
     if table._cudaThreadGetCacheConfig == NULL:
@@ -852,16 +628,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, from_c(&T_cudaFuncCache, &c_pCacheConfig)
 
 
-def cudaThreadSetCacheConfig(cacheConfig):
-    """cudaThreadSetCacheConfig(cacheConfig)
---
-
-Call `cudaError_t cudaThreadSetCacheConfig(cudaFuncCache cacheConfig)`.
-
-cacheConfig: cudaFuncCache | int.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaThreadSetCacheConfig "body_cudaThreadSetCacheConfig"(object cacheConfig):
     cdef cy.cudaFuncCache c_cacheConfig = <cy.cudaFuncCache>to_enum(cacheConfig, &T_cudaFuncCache, "cacheConfig")
     cdef cy.cudaError_t status
     if table._cudaThreadSetCacheConfig == NULL:
@@ -873,15 +640,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return ONLY_SUCCESS
 
 
-def cudaGetLastError():
-    """cudaGetLastError()
---
-
-Call `cudaError_t cudaGetLastError(void)`.
-
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGetLastError "body_cudaGetLastError"():
     cdef cy.cudaError_t status
     if table._cudaGetLastError == NULL:
         require(&table._cudaGetLastError)
@@ -892,15 +651,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return ONLY_SUCCESS
 
 
-def cudaPeekAtLastError():
-    """cudaPeekAtLastError()
---
-
-Call `cudaError_t cudaPeekAtLastError(void)`.
-
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaPeekAtLastError "body_cudaPeekAtLastError"():
     cdef cy.cudaError_t status
     if table._cudaPeekAtLastError == NULL:
         require(&table._cudaPeekAtLastError)
@@ -911,16 +662,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return ONLY_SUCCESS
 
 
-def cudaGetErrorName(error):
-    """cudaGetErrorName(error)
---
-
-Call `const char* cudaGetErrorName(cudaError_t error)`.
-
-error: cudaError_t | int.
-Returns tuple[cudaError_t, bytes].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGetErrorName "body_cudaGetErrorName"(object error):
     cdef cy.cudaError_t c_error = <cy.cudaError_t>to_enum(error, &T_cudaError_t, "error")
     cdef const char* returned
     if table._cudaGetErrorName == NULL:
@@ -930,16 +672,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, _result
 
 
-def cudaGetErrorString(error):
-    """cudaGetErrorString(error)
---
-
-Call `const char* cudaGetErrorString(cudaError_t error)`.
-
-error: cudaError_t | int.
-Returns tuple[cudaError_t, bytes].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGetErrorString "body_cudaGetErrorString"(object error):
     cdef cy.cudaError_t c_error = <cy.cudaError_t>to_enum(error, &T_cudaError_t, "error")
     cdef const char* returned
     if table._cudaGetErrorString == NULL:
@@ -949,15 +682,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, _result
 
 
-def cudaGetDeviceCount():
-    """cudaGetDeviceCount()
---
-
-Call `cudaError_t cudaGetDeviceCount(int* count)`.
-
-Returns tuple[cudaError_t, int], with the outputs count.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGetDeviceCount "body_cudaGetDeviceCount"():
     cdef int c_count = 0
     cdef cy.cudaError_t status
     if table._cudaGetDeviceCount == NULL:
@@ -969,16 +694,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, c_count
 
 
-def cudaGetDeviceProperties(device):
-    """cudaGetDeviceProperties(device)
---
-
-Call `cudaError_t cudaGetDeviceProperties(cudaDeviceProp* prop, int device)`.
-
-device: Integer.
-Returns tuple[cudaError_t, cudaDeviceProp], with the outputs prop.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGetDeviceProperties "body_cudaGetDeviceProperties"(object device):
     cdef object made_c_prop = new_output(&T_cudaDeviceProp)
     cdef cy.cudaDeviceProp* c_prop = <cy.cudaDeviceProp*>box_data(made_c_prop)
     cdef int c_device = to_int32(device, "device")
@@ -992,17 +708,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, made_c_prop
 
 
-def cudaDeviceGetAttribute(attr, device):
-    """cudaDeviceGetAttribute(attr, device)
---
-
-Call `cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attr, int device)`.
-
-attr: cudaDeviceAttr | int.
-device: Integer.
-Returns tuple[cudaError_t, int], with the outputs value.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaDeviceGetAttribute "body_cudaDeviceGetAttribute"(object attr, object device):
     cdef int c_value = 0
     cdef cy.cudaDeviceAttr c_attr = <cy.cudaDeviceAttr>to_enum(attr, &T_cudaDeviceAttr, "attr")
     cdef int c_device = to_int32(device, "device")
@@ -1016,16 +722,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, c_value
 
 
-def cudaDeviceGetDefaultMemPool(device):
-    """cudaDeviceGetDefaultMemPool(device)
---
-
-Call `cudaError_t cudaDeviceGetDefaultMemPool(cudaMemPool_t* memPool, int device)`.
-
-device: Integer.
-Returns tuple[cudaError_t, cudaMemPool_t], with the outputs memPool.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaDeviceGetDefaultMemPool "body_cudaDeviceGetDefaultMemPool"(object device):
     cdef cy.cudaMemPool_t c_memPool = NULL
     cdef int c_device = to_int32(device, "device")
     cdef cy.cudaError_t status
@@ -1038,17 +735,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, from_c(&T_cudaMemPool_t, &c_memPool)
 
 
-def cudaDeviceSetMemPool(device, memPool):
-    """cudaDeviceSetMemPool(device, memPool)
---
-
-Call `cudaError_t cudaDeviceSetMemPool(int device, cudaMemPool_t memPool)`.
-
-device: Integer.
-memPool: cudaMemPool_t | driver.CUmemoryPool | PlainInteger | None.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaDeviceSetMemPool "body_cudaDeviceSetMemPool"(object device, object memPool):
     cdef int c_device = to_int32(device, "device")
     cdef cy.cudaMemPool_t c_memPool = <cy.cudaMemPool_t>to_handle(memPool, &T_cudaMemPool_t, "memPool")
     cdef cy.cudaError_t status
@@ -1061,16 +748,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return ONLY_SUCCESS
 
 
-def cudaDeviceGetMemPool(device):
-    """cudaDeviceGetMemPool(device)
---
-
-Call `cudaError_t cudaDeviceGetMemPool(cudaMemPool_t* memPool, int device)`.
-
-device: Integer.
-Returns tuple[cudaError_t, cudaMemPool_t], with the outputs memPool.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaDeviceGetMemPool "body_cudaDeviceGetMemPool"(object device):
     cdef cy.cudaMemPool_t c_memPool = NULL
     cdef int c_device = to_int32(device, "device")
     cdef cy.cudaError_t status
@@ -1083,18 +761,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, from_c(&T_cudaMemPool_t, &c_memPool)
 
 
-def cudaDeviceGetNvSciSyncAttributes(nvSciSyncAttrList, device, flags):
-    """cudaDeviceGetNvSciSyncAttributes(nvSciSyncAttrList, device, flags)
---
-
-Call `cudaError_t cudaDeviceGetNvSciSyncAttributes(void* nvSciSyncAttrList, int device, int flags)`.
-
-nvSciSyncAttrList: Memory.
-device: Integer.
-flags: Integer.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaDeviceGetNvSciSyncAttributes "body_cudaDeviceGetNvSciSyncAttributes"(object nvSciSyncAttrList, object device, object flags):
     cdef void* c_nvSciSyncAttrList
     cdef int c_device = to_int32(device, "device")
     cdef int c_flags = to_int32(flags, "flags")
@@ -1114,18 +781,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaDeviceGetP2PAttribute(attr, srcDevice, dstDevice):
-    """cudaDeviceGetP2PAttribute(attr, srcDevice, dstDevice)
---
-
-Call `cudaError_t cudaDeviceGetP2PAttribute(int* value, cudaDeviceP2PAttr attr, int srcDevice, int dstDevice)`.
-
-attr: cudaDeviceP2PAttr | int.
-srcDevice: Integer.
-dstDevice: Integer.
-Returns tuple[cudaError_t, int], with the outputs value.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaDeviceGetP2PAttribute "body_cudaDeviceGetP2PAttribute"(object attr, object srcDevice, object dstDevice):
     cdef int c_value = 0
     cdef cy.cudaDeviceP2PAttr c_attr = <cy.cudaDeviceP2PAttr>to_enum(attr, &T_cudaDeviceP2PAttr, "attr")
     cdef int c_srcDevice = to_int32(srcDevice, "srcDevice")
@@ -1140,16 +796,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, c_value
 
 
-def cudaChooseDevice(prop):
-    """cudaChooseDevice(prop)
---
-
-Call `cudaError_t cudaChooseDevice(int* device, const cudaDeviceProp* prop)`.
-
-prop: cudaDeviceProp | None.
-Returns tuple[cudaError_t, int], with the outputs device.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaChooseDevice "body_cudaChooseDevice"(object prop):
     cdef int c_device = 0
     cdef const cy.cudaDeviceProp* c_prop = <const cy.cudaDeviceProp*>to_struct(prop, &T_cudaDeviceProp, ALLOW_NULL, "prop")
     cdef cy.cudaError_t status
@@ -1162,18 +809,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, c_device
 
 
-def cudaInitDevice(device, deviceFlags, flags):
-    """cudaInitDevice(device, deviceFlags, flags)
---
-
-Call `cudaError_t cudaInitDevice(int device, unsigned int deviceFlags, unsigned int flags)`.
-
-device: Integer.
-deviceFlags: Integer.
-flags: Integer.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaInitDevice "body_cudaInitDevice"(object device, object deviceFlags, object flags):
     cdef int c_device = to_int32(device, "device")
     cdef unsigned int c_deviceFlags = to_uint32(deviceFlags, "deviceFlags")
     cdef unsigned int c_flags = to_uint32(flags, "flags")
@@ -1187,16 +823,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return ONLY_SUCCESS
 
 
-def cudaSetDevice(device):
-    """cudaSetDevice(device)
---
-
-Call `cudaError_t cudaSetDevice(int device)`.
-
-device: Integer.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaSetDevice "body_cudaSetDevice"(object device):
     cdef int c_device = to_int32(device, "device")
     cdef cy.cudaError_t status
     if table._cudaSetDevice == NULL:
@@ -1208,15 +835,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return ONLY_SUCCESS
 
 
-def cudaGetDevice():
-    """cudaGetDevice()
---
-
-Call `cudaError_t cudaGetDevice(int* device)`.
-
-Returns tuple[cudaError_t, int], with the outputs device.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGetDevice "body_cudaGetDevice"():
     cdef int c_device = 0
     cdef cy.cudaError_t status
     if table._cudaGetDevice == NULL:
@@ -1228,17 +847,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, c_device
 
 
-def cudaSetValidDevices(device_arr, length):
-    """cudaSetValidDevices(device_arr, length)
---
-
-Call `cudaError_t cudaSetValidDevices(int* device_arr, int len)`.
-
-device_arr: Sequence[Integer] | None. At least `len` items.
-length: Integer.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaSetValidDevices "body_cudaSetValidDevices"(object device_arr, object length):
     cdef int* c_device_arr
     cdef int c_len = to_count32(length, "length")
     cdef cy.cudaError_t status
@@ -1257,16 +866,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaSetDeviceFlags(flags):
-    """cudaSetDeviceFlags(flags)
---
-
-Call `cudaError_t cudaSetDeviceFlags(unsigned int flags)`.
-
-flags: Integer.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaSetDeviceFlags "body_cudaSetDeviceFlags"(object flags):
     cdef unsigned int c_flags = to_uint32(flags, "flags")
     cdef cy.cudaError_t status
     if table._cudaSetDeviceFlags == NULL:
@@ -1278,15 +878,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return ONLY_SUCCESS
 
 
-def cudaGetDeviceFlags():
-    """cudaGetDeviceFlags()
---
-
-Call `cudaError_t cudaGetDeviceFlags(unsigned int* flags)`.
-
-Returns tuple[cudaError_t, int], with the outputs flags.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGetDeviceFlags "body_cudaGetDeviceFlags"():
     cdef unsigned int c_flags = 0
     cdef cy.cudaError_t status
     if table._cudaGetDeviceFlags == NULL:
@@ -1298,15 +890,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, c_flags
 
 
-def cudaStreamCreate():
-    """cudaStreamCreate()
---
-
-Call `cudaError_t cudaStreamCreate(cudaStream_t* pStream)`.
-
-Returns tuple[cudaError_t, cudaStream_t], with the outputs pStream.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaStreamCreate "body_cudaStreamCreate"():
     cdef cy.cudaStream_t c_pStream = NULL
     cdef cy.cudaError_t status
     if table._cudaStreamCreate == NULL:
@@ -1318,16 +902,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, from_c(&T_cudaStream_t, &c_pStream)
 
 
-def cudaStreamCreateWithFlags(flags):
-    """cudaStreamCreateWithFlags(flags)
---
-
-Call `cudaError_t cudaStreamCreateWithFlags(cudaStream_t* pStream, unsigned int flags)`.
-
-flags: Integer.
-Returns tuple[cudaError_t, cudaStream_t], with the outputs pStream.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaStreamCreateWithFlags "body_cudaStreamCreateWithFlags"(object flags):
     cdef cy.cudaStream_t c_pStream = NULL
     cdef unsigned int c_flags = to_uint32(flags, "flags")
     cdef cy.cudaError_t status
@@ -1340,17 +915,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, from_c(&T_cudaStream_t, &c_pStream)
 
 
-def cudaStreamCreateWithPriority(flags, priority):
-    """cudaStreamCreateWithPriority(flags, priority)
---
-
-Call `cudaError_t cudaStreamCreateWithPriority(cudaStream_t* pStream, unsigned int flags, int priority)`.
-
-flags: Integer.
-priority: Integer.
-Returns tuple[cudaError_t, cudaStream_t], with the outputs pStream.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaStreamCreateWithPriority "body_cudaStreamCreateWithPriority"(object flags, object priority):
     cdef cy.cudaStream_t c_pStream = NULL
     cdef unsigned int c_flags = to_uint32(flags, "flags")
     cdef int c_priority = to_int32(priority, "priority")
@@ -1364,16 +929,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, from_c(&T_cudaStream_t, &c_pStream)
 
 
-def cudaStreamGetPriority(hStream):
-    """cudaStreamGetPriority(hStream)
---
-
-Call `cudaError_t cudaStreamGetPriority(cudaStream_t hStream, int* priority)`.
-
-hStream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns tuple[cudaError_t, int], with the outputs priority.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaStreamGetPriority "body_cudaStreamGetPriority"(object hStream):
     cdef cy.cudaStream_t c_hStream = <cy.cudaStream_t>to_handle(hStream, &T_cudaStream_t, "hStream")
     cdef int c_priority = 0
     cdef cy.cudaError_t status
@@ -1386,16 +942,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, c_priority
 
 
-def cudaStreamGetFlags(hStream):
-    """cudaStreamGetFlags(hStream)
---
-
-Call `cudaError_t cudaStreamGetFlags(cudaStream_t hStream, unsigned int* flags)`.
-
-hStream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns tuple[cudaError_t, int], with the outputs flags.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaStreamGetFlags "body_cudaStreamGetFlags"(object hStream):
     cdef cy.cudaStream_t c_hStream = <cy.cudaStream_t>to_handle(hStream, &T_cudaStream_t, "hStream")
     cdef unsigned int c_flags = 0
     cdef cy.cudaError_t status
@@ -1408,16 +955,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, c_flags
 
 
-def cudaStreamGetId(hStream):
-    """cudaStreamGetId(hStream)
---
-
-Call `cudaError_t cudaStreamGetId(cudaStream_t hStream, unsigned long long* streamId)`.
-
-hStream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns tuple[cudaError_t, int], with the outputs streamId.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaStreamGetId "body_cudaStreamGetId"(object hStream):
     cdef cy.cudaStream_t c_hStream = <cy.cudaStream_t>to_handle(hStream, &T_cudaStream_t, "hStream")
     cdef unsigned long long c_streamId = 0
     cdef cy.cudaError_t status
@@ -1430,16 +968,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, c_streamId
 
 
-def cudaStreamGetDevice(hStream):
-    """cudaStreamGetDevice(hStream)
---
-
-Call `cudaError_t cudaStreamGetDevice(cudaStream_t hStream, int* device)`.
-
-hStream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns tuple[cudaError_t, int], with the outputs device.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaStreamGetDevice "body_cudaStreamGetDevice"(object hStream):
     cdef cy.cudaStream_t c_hStream = <cy.cudaStream_t>to_handle(hStream, &T_cudaStream_t, "hStream")
     cdef int c_device = 0
     cdef cy.cudaError_t status
@@ -1452,15 +981,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, c_device
 
 
-def cudaCtxResetPersistingL2Cache():
-    """cudaCtxResetPersistingL2Cache()
---
-
-Call `cudaError_t cudaCtxResetPersistingL2Cache(void)`.
-
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaCtxResetPersistingL2Cache "body_cudaCtxResetPersistingL2Cache"():
     cdef cy.cudaError_t status
     if table._cudaCtxResetPersistingL2Cache == NULL:
         require(&table._cudaCtxResetPersistingL2Cache)
@@ -1471,17 +992,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return ONLY_SUCCESS
 
 
-def cudaStreamCopyAttributes(dst, src):
-    """cudaStreamCopyAttributes(dst, src)
---
-
-Call `cudaError_t cudaStreamCopyAttributes(cudaStream_t dst, cudaStream_t src)`.
-
-dst: cudaStream_t | driver.CUstream | PlainInteger | None.
-src: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaStreamCopyAttributes "body_cudaStreamCopyAttributes"(object dst, object src):
     cdef cy.cudaStream_t c_dst = <cy.cudaStream_t>to_handle(dst, &T_cudaStream_t, "dst")
     cdef cy.cudaStream_t c_src = <cy.cudaStream_t>to_handle(src, &T_cudaStream_t, "src")
     cdef cy.cudaError_t status
@@ -1494,17 +1005,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return ONLY_SUCCESS
 
 
-def cudaStreamGetAttribute(hStream, attr):
-    """cudaStreamGetAttribute(hStream, attr)
---
-
-Call `cudaError_t cudaStreamGetAttribute(cudaStream_t hStream, cudaStreamAttrID attr, cudaStreamAttrValue* value_out)`.
-
-hStream: cudaStream_t | driver.CUstream | PlainInteger | None.
-attr: cudaLaunchAttributeID | int.
-Returns tuple[cudaError_t, cudaStreamAttrValue], with the outputs value_out.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaStreamGetAttribute "body_cudaStreamGetAttribute"(object hStream, object attr):
     cdef cy.cudaStream_t c_hStream = <cy.cudaStream_t>to_handle(hStream, &T_cudaStream_t, "hStream")
     cdef cy.cudaStreamAttrID c_attr = <cy.cudaStreamAttrID>to_enum(attr, &T_cudaLaunchAttributeID, "attr")
     cdef object made_c_value_out = new_output(&T_cudaStreamAttrValue)
@@ -1519,18 +1020,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, made_c_value_out
 
 
-def cudaStreamSetAttribute(hStream, attr, value):
-    """cudaStreamSetAttribute(hStream, attr, value)
---
-
-Call `cudaError_t cudaStreamSetAttribute(cudaStream_t hStream, cudaStreamAttrID attr, const cudaStreamAttrValue* value)`.
-
-hStream: cudaStream_t | driver.CUstream | PlainInteger | None.
-attr: cudaLaunchAttributeID | int.
-value: cudaStreamAttrValue | None.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaStreamSetAttribute "body_cudaStreamSetAttribute"(object hStream, object attr, object value):
     cdef cy.cudaStream_t c_hStream = <cy.cudaStream_t>to_handle(hStream, &T_cudaStream_t, "hStream")
     cdef cy.cudaStreamAttrID c_attr = <cy.cudaStreamAttrID>to_enum(attr, &T_cudaLaunchAttributeID, "attr")
     cdef const cy.cudaStreamAttrValue* c_value = <const cy.cudaStreamAttrValue*>to_struct(value, &T_cudaStreamAttrValue, ALLOW_NULL, "value")
@@ -1544,16 +1034,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return ONLY_SUCCESS
 
 
-def cudaStreamDestroy(stream):
-    """cudaStreamDestroy(stream)
---
-
-Call `cudaError_t cudaStreamDestroy(cudaStream_t stream)`.
-
-stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaStreamDestroy "body_cudaStreamDestroy"(object stream):
     cdef cy.cudaStream_t c_stream = <cy.cudaStream_t>to_handle(stream, &T_cudaStream_t, "stream")
     cdef cy.cudaError_t status
     if table._cudaStreamDestroy == NULL:
@@ -1565,18 +1046,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return ONLY_SUCCESS
 
 
-def cudaStreamWaitEvent(stream, event, flags):
-    """cudaStreamWaitEvent(stream, event, flags)
---
-
-Call `cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned int flags)`.
-
-stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-event: cudaEvent_t | driver.CUevent | PlainInteger | None.
-flags: Integer.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaStreamWaitEvent "body_cudaStreamWaitEvent"(object stream, object event, object flags):
     cdef cy.cudaStream_t c_stream = <cy.cudaStream_t>to_handle(stream, &T_cudaStream_t, "stream")
     cdef cy.cudaEvent_t c_event = <cy.cudaEvent_t>to_handle(event, &T_cudaEvent_t, "event")
     cdef unsigned int c_flags = to_uint32(flags, "flags")
@@ -1590,19 +1060,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return ONLY_SUCCESS
 
 
-def cudaStreamAddCallback(stream, callback, userData, flags):
-    """cudaStreamAddCallback(stream, callback, userData, flags)
---
-
-Call `cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t callback, void* userData, unsigned int flags)`.
-
-stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-callback: cudaStreamCallback_t | PlainInteger | None.
-userData: Memory.
-flags: Integer.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaStreamAddCallback "body_cudaStreamAddCallback"(object stream, object callback, object userData, object flags):
     cdef cy.cudaStream_t c_stream = <cy.cudaStream_t>to_handle(stream, &T_cudaStream_t, "stream")
     cdef cy.cudaStreamCallback_t c_callback = <cy.cudaStreamCallback_t>to_handle(callback, &T_cudaStreamCallback_t, "callback")
     cdef void* c_userData
@@ -1623,16 +1081,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaStreamSynchronize(stream):
-    """cudaStreamSynchronize(stream)
---
-
-Call `cudaError_t cudaStreamSynchronize(cudaStream_t stream)`.
-
-stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaStreamSynchronize "body_cudaStreamSynchronize"(object stream):
     cdef cy.cudaStream_t c_stream = <cy.cudaStream_t>to_handle(stream, &T_cudaStream_t, "stream")
     cdef cy.cudaError_t status
     if table._cudaStreamSynchronize == NULL:
@@ -1644,16 +1093,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return ONLY_SUCCESS
 
 
-def cudaStreamQuery(stream):
-    """cudaStreamQuery(stream)
---
-
-Call `cudaError_t cudaStreamQuery(cudaStream_t stream)`.
-
-stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaStreamQuery "body_cudaStreamQuery"(object stream):
     cdef cy.cudaStream_t c_stream = <cy.cudaStream_t>to_handle(stream, &T_cudaStream_t, "stream")
     cdef cy.cudaError_t status
     if table._cudaStreamQuery == NULL:
@@ -1665,19 +1105,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return ONLY_SUCCESS
 
 
-def cudaStreamAttachMemAsync(stream, devPtr, length, flags):
-    """cudaStreamAttachMemAsync(stream, devPtr, length, flags)
---
-
-Call `cudaError_t cudaStreamAttachMemAsync(cudaStream_t stream, void* devPtr, size_t length, unsigned int flags)`.
-
-stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-devPtr: Memory.
-length: Integer.
-flags: Integer.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaStreamAttachMemAsync "body_cudaStreamAttachMemAsync"(object stream, object devPtr, object length, object flags):
     cdef cy.cudaStream_t c_stream = <cy.cudaStream_t>to_handle(stream, &T_cudaStream_t, "stream")
     cdef void* c_devPtr
     cdef size_t c_length = to_uint64(length, "length")
@@ -1698,17 +1126,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaStreamBeginCapture(stream, mode):
-    """cudaStreamBeginCapture(stream, mode)
---
-
-Call `cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode mode)`.
-
-stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-mode: cudaStreamCaptureMode | int.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaStreamBeginCapture "body_cudaStreamBeginCapture"(object stream, object mode):
     cdef cy.cudaStream_t c_stream = <cy.cudaStream_t>to_handle(stream, &T_cudaStream_t, "stream")
     cdef cy.cudaStreamCaptureMode c_mode = <cy.cudaStreamCaptureMode>to_enum(mode, &T_cudaStreamCaptureMode, "mode")
     cdef cy.cudaError_t status
@@ -1721,21 +1139,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return ONLY_SUCCESS
 
 
-def cudaStreamBeginCaptureToGraph(stream, graph, dependencies, dependencyData, numDependencies, mode):
-    """cudaStreamBeginCaptureToGraph(stream, graph, dependencies, dependencyData, numDependencies, mode)
---
-
-Call `cudaError_t cudaStreamBeginCaptureToGraph(cudaStream_t stream, cudaGraph_t graph, const cudaGraphNode_t* dependencies, const cudaGraphEdgeData* dependencyData, size_t numDependencies, cudaStreamCaptureMode mode)`.
-
-stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-graph: cudaGraph_t | driver.CUgraph | PlainInteger | None.
-dependencies: Sequence[cudaGraphNode_t | PlainInteger | None] | cudaGraphNode_t | None. At least `numDependencies` items.
-dependencyData: Sequence[cudaGraphEdgeData] | cudaGraphEdgeData | None. At least `numDependencies` items, or none.
-numDependencies: Integer.
-mode: cudaStreamCaptureMode | int.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaStreamBeginCaptureToGraph "body_cudaStreamBeginCaptureToGraph"(object stream, object graph, object dependencies, object dependencyData, object numDependencies, object mode):
     cdef cy.cudaStream_t c_stream = <cy.cudaStream_t>to_handle(stream, &T_cudaStream_t, "stream")
     cdef cy.cudaGraph_t c_graph = <cy.cudaGraph_t>to_handle(graph, &T_cudaGraph_t, "graph")
     cdef const cy.cudaGraphNode_t* c_dependencies
@@ -1759,16 +1163,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaThreadExchangeStreamCaptureMode(mode):
-    """cudaThreadExchangeStreamCaptureMode(mode)
---
-
-Call `cudaError_t cudaThreadExchangeStreamCaptureMode(cudaStreamCaptureMode* mode)`.
-
-mode: cudaStreamCaptureMode | int.
-Returns tuple[cudaError_t, cudaStreamCaptureMode], with the outputs mode.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaThreadExchangeStreamCaptureMode "body_cudaThreadExchangeStreamCaptureMode"(object mode):
     cdef cy.cudaStreamCaptureMode c_mode = <cy.cudaStreamCaptureMode>to_enum(mode, &T_cudaStreamCaptureMode, "mode")
     cdef cy.cudaError_t status
     if table._cudaThreadExchangeStreamCaptureMode == NULL:
@@ -1780,16 +1175,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, from_c(&T_cudaStreamCaptureMode, &c_mode)
 
 
-def cudaStreamEndCapture(stream):
-    """cudaStreamEndCapture(stream)
---
-
-Call `cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t* pGraph)`.
-
-stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns tuple[cudaError_t, cudaGraph_t], with the outputs pGraph.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaStreamEndCapture "body_cudaStreamEndCapture"(object stream):
     cdef cy.cudaStream_t c_stream = <cy.cudaStream_t>to_handle(stream, &T_cudaStream_t, "stream")
     cdef cy.cudaGraph_t c_pGraph = NULL
     cdef cy.cudaError_t status
@@ -1802,16 +1188,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, from_c(&T_cudaGraph_t, &c_pGraph)
 
 
-def cudaStreamIsCapturing(stream):
-    """cudaStreamIsCapturing(stream)
---
-
-Call `cudaError_t cudaStreamIsCapturing(cudaStream_t stream, cudaStreamCaptureStatus* pCaptureStatus)`.
-
-stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns tuple[cudaError_t, cudaStreamCaptureStatus], with the outputs pCaptureStatus.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaStreamIsCapturing "body_cudaStreamIsCapturing"(object stream):
     cdef cy.cudaStream_t c_stream = <cy.cudaStream_t>to_handle(stream, &T_cudaStream_t, "stream")
     cdef cy.cudaStreamCaptureStatus c_pCaptureStatus = <cy.cudaStreamCaptureStatus>0
     cdef cy.cudaError_t status
@@ -1824,16 +1201,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, from_c(&T_cudaStreamCaptureStatus, &c_pCaptureStatus)
 
 
-def cudaStreamGetCaptureInfo(stream):
-    """cudaStreamGetCaptureInfo(stream)
---
-
-Call `cudaError_t cudaStreamGetCaptureInfo(cudaStream_t stream, cudaStreamCaptureStatus* captureStatus_out, unsigned long long* id_out, cudaGraph_t* graph_out, const cudaGraphNode_t** dependencies_out, size_t* numDependencies_out)`.
-
-stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns tuple[cudaError_t, cudaStreamCaptureStatus, int, cudaGraph_t, list[cudaGraphNode_t], int], with the outputs captureStatus_out, id_out, graph_out, dependencies_out, numDependencies_out.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaStreamGetCaptureInfo "body_cudaStreamGetCaptureInfo"(object stream):
     cdef cy.cudaStream_t c_stream = <cy.cudaStream_t>to_handle(stream, &T_cudaStream_t, "stream")
     cdef cy.cudaStreamCaptureStatus c_captureStatus_out = <cy.cudaStreamCaptureStatus>0
     cdef unsigned long long c_id_out = 0
@@ -1850,16 +1218,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, from_c(&T_cudaStreamCaptureStatus, &c_captureStatus_out), c_id_out, from_c(&T_cudaGraph_t, &c_graph_out), from_c_array(&T_cudaGraphNode_t, c_dependencies_out, c_numDependencies_out), c_numDependencies_out
 
 
-def cudaStreamGetCaptureInfo_v3(stream):
-    """cudaStreamGetCaptureInfo_v3(stream)
---
-
-Call `cudaError_t cudaStreamGetCaptureInfo_v3(cudaStream_t stream, cudaStreamCaptureStatus* captureStatus_out, unsigned long long* id_out, cudaGraph_t* graph_out, const cudaGraphNode_t** dependencies_out, const cudaGraphEdgeData** edgeData_out, size_t* numDependencies_out)`.
-
-stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns tuple[cudaError_t, cudaStreamCaptureStatus, int, cudaGraph_t, list[cudaGraphNode_t], list[cudaGraphEdgeData], int], with the outputs captureStatus_out, id_out, graph_out, dependencies_out, edgeData_out, numDependencies_out.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaStreamGetCaptureInfo_v3 "body_cudaStreamGetCaptureInfo_v3"(object stream):
     cdef cy.cudaStream_t c_stream = <cy.cudaStream_t>to_handle(stream, &T_cudaStream_t, "stream")
     cdef cy.cudaStreamCaptureStatus c_captureStatus_out = <cy.cudaStreamCaptureStatus>0
     cdef unsigned long long c_id_out = 0
@@ -1877,19 +1236,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, from_c(&T_cudaStreamCaptureStatus, &c_captureStatus_out), c_id_out, from_c(&T_cudaGraph_t, &c_graph_out), from_c_array(&T_cudaGraphNode_t, c_dependencies_out, c_numDependencies_out), from_c_array(&T_cudaGraphEdgeData, c_edgeData_out, c_numDependencies_out), c_numDependencies_out
 
 
-def cudaStreamUpdateCaptureDependencies(stream, dependencies, numDependencies, flags):
-    """cudaStreamUpdateCaptureDependencies(stream, dependencies, numDependencies, flags)
---
-
-Call `cudaError_t cudaStreamUpdateCaptureDependencies(cudaStream_t stream, cudaGraphNode_t* dependencies, size_t numDependencies, unsigned int flags)`.
-
-stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-dependencies: Sequence[cudaGraphNode_t | PlainInteger | None] | cudaGraphNode_t | None. At least `numDependencies` items.
-numDependencies: Integer.
-flags: Integer.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaStreamUpdateCaptureDependencies "body_cudaStreamUpdateCaptureDependencies"(object stream, object dependencies, object numDependencies, object flags):
     cdef cy.cudaStream_t c_stream = <cy.cudaStream_t>to_handle(stream, &T_cudaStream_t, "stream")
     cdef cy.cudaGraphNode_t* c_dependencies
     cdef size_t c_numDependencies = to_uint64(numDependencies, "numDependencies")
@@ -1910,20 +1257,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaStreamUpdateCaptureDependencies_v2(stream, dependencies, dependencyData, numDependencies, flags):
-    """cudaStreamUpdateCaptureDependencies_v2(stream, dependencies, dependencyData, numDependencies, flags)
---
-
-Call `cudaError_t cudaStreamUpdateCaptureDependencies_v2(cudaStream_t stream, cudaGraphNode_t* dependencies, const cudaGraphEdgeData* dependencyData, size_t numDependencies, unsigned int flags)`.
-
-stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-dependencies: Sequence[cudaGraphNode_t | PlainInteger | None] | cudaGraphNode_t | None. At least `numDependencies` items.
-dependencyData: Sequence[cudaGraphEdgeData] | cudaGraphEdgeData | None. At least `numDependencies` items, or none.
-numDependencies: Integer.
-flags: Integer.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaStreamUpdateCaptureDependencies_v2 "body_cudaStreamUpdateCaptureDependencies_v2"(object stream, object dependencies, object dependencyData, object numDependencies, object flags):
     cdef cy.cudaStream_t c_stream = <cy.cudaStream_t>to_handle(stream, &T_cudaStream_t, "stream")
     cdef cy.cudaGraphNode_t* c_dependencies
     cdef const cy.cudaGraphEdgeData* c_dependencyData
@@ -1946,15 +1280,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaEventCreate():
-    """cudaEventCreate()
---
-
-Call `cudaError_t cudaEventCreate(cudaEvent_t* event)`.
-
-Returns tuple[cudaError_t, cudaEvent_t], with the outputs event.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaEventCreate "body_cudaEventCreate"():
     cdef cy.cudaEvent_t c_event = NULL
     cdef cy.cudaError_t status
     if table._cudaEventCreate == NULL:
@@ -1966,16 +1292,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, from_c(&T_cudaEvent_t, &c_event)
 
 
-def cudaEventCreateWithFlags(flags):
-    """cudaEventCreateWithFlags(flags)
---
-
-Call `cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned int flags)`.
-
-flags: Integer.
-Returns tuple[cudaError_t, cudaEvent_t], with the outputs event.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaEventCreateWithFlags "body_cudaEventCreateWithFlags"(object flags):
     cdef cy.cudaEvent_t c_event = NULL
     cdef unsigned int c_flags = to_uint32(flags, "flags")
     cdef cy.cudaError_t status
@@ -1988,17 +1305,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, from_c(&T_cudaEvent_t, &c_event)
 
 
-def cudaEventRecord(event, stream):
-    """cudaEventRecord(event, stream)
---
-
-Call `cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream)`.
-
-event: cudaEvent_t | driver.CUevent | PlainInteger | None.
-stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaEventRecord "body_cudaEventRecord"(object event, object stream):
     cdef cy.cudaEvent_t c_event = <cy.cudaEvent_t>to_handle(event, &T_cudaEvent_t, "event")
     cdef cy.cudaStream_t c_stream = <cy.cudaStream_t>to_handle(stream, &T_cudaStream_t, "stream")
     cdef cy.cudaError_t status
@@ -2011,18 +1318,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return ONLY_SUCCESS
 
 
-def cudaEventRecordWithFlags(event, stream, flags):
-    """cudaEventRecordWithFlags(event, stream, flags)
---
-
-Call `cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t stream, unsigned int flags)`.
-
-event: cudaEvent_t | driver.CUevent | PlainInteger | None.
-stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-flags: Integer.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaEventRecordWithFlags "body_cudaEventRecordWithFlags"(object event, object stream, object flags):
     cdef cy.cudaEvent_t c_event = <cy.cudaEvent_t>to_handle(event, &T_cudaEvent_t, "event")
     cdef cy.cudaStream_t c_stream = <cy.cudaStream_t>to_handle(stream, &T_cudaStream_t, "stream")
     cdef unsigned int c_flags = to_uint32(flags, "flags")
@@ -2036,16 +1332,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return ONLY_SUCCESS
 
 
-def cudaEventQuery(event):
-    """cudaEventQuery(event)
---
-
-Call `cudaError_t cudaEventQuery(cudaEvent_t event)`.
-
-event: cudaEvent_t | driver.CUevent | PlainInteger | None.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaEventQuery "body_cudaEventQuery"(object event):
     cdef cy.cudaEvent_t c_event = <cy.cudaEvent_t>to_handle(event, &T_cudaEvent_t, "event")
     cdef cy.cudaError_t status
     if table._cudaEventQuery == NULL:
@@ -2057,16 +1344,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return ONLY_SUCCESS
 
 
-def cudaEventSynchronize(event):
-    """cudaEventSynchronize(event)
---
-
-Call `cudaError_t cudaEventSynchronize(cudaEvent_t event)`.
-
-event: cudaEvent_t | driver.CUevent | PlainInteger | None.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaEventSynchronize "body_cudaEventSynchronize"(object event):
     cdef cy.cudaEvent_t c_event = <cy.cudaEvent_t>to_handle(event, &T_cudaEvent_t, "event")
     cdef cy.cudaError_t status
     if table._cudaEventSynchronize == NULL:
@@ -2078,16 +1356,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return ONLY_SUCCESS
 
 
-def cudaEventDestroy(event):
-    """cudaEventDestroy(event)
---
-
-Call `cudaError_t cudaEventDestroy(cudaEvent_t event)`.
-
-event: cudaEvent_t | driver.CUevent | PlainInteger | None.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaEventDestroy "body_cudaEventDestroy"(object event):
     cdef cy.cudaEvent_t c_event = <cy.cudaEvent_t>to_handle(event, &T_cudaEvent_t, "event")
     cdef cy.cudaError_t status
     if table._cudaEventDestroy == NULL:
@@ -2099,17 +1368,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return ONLY_SUCCESS
 
 
-def cudaEventElapsedTime(start, end):
-    """cudaEventElapsedTime(start, end)
---
-
-Call `cudaError_t cudaEventElapsedTime(float* ms, cudaEvent_t start, cudaEvent_t end)`.
-
-start: cudaEvent_t | driver.CUevent | PlainInteger | None.
-end: cudaEvent_t | driver.CUevent | PlainInteger | None.
-Returns tuple[cudaError_t, float], with the outputs ms.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaEventElapsedTime "body_cudaEventElapsedTime"(object start, object end):
     cdef float c_ms = 0
     cdef cy.cudaEvent_t c_start = <cy.cudaEvent_t>to_handle(start, &T_cudaEvent_t, "start")
     cdef cy.cudaEvent_t c_end = <cy.cudaEvent_t>to_handle(end, &T_cudaEvent_t, "end")
@@ -2123,17 +1382,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, c_ms
 
 
-def cudaEventElapsedTime_v2(start, end):
-    """cudaEventElapsedTime_v2(start, end)
---
-
-Call `cudaError_t cudaEventElapsedTime_v2(float* ms, cudaEvent_t start, cudaEvent_t end)`.
-
-start: cudaEvent_t | driver.CUevent | PlainInteger | None.
-end: cudaEvent_t | driver.CUevent | PlainInteger | None.
-Returns tuple[cudaError_t, float], with the outputs ms.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaEventElapsedTime_v2 "body_cudaEventElapsedTime_v2"(object start, object end):
     cdef float c_ms = 0
     cdef cy.cudaEvent_t c_start = <cy.cudaEvent_t>to_handle(start, &T_cudaEvent_t, "start")
     cdef cy.cudaEvent_t c_end = <cy.cudaEvent_t>to_handle(end, &T_cudaEvent_t, "end")
@@ -2147,16 +1396,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, c_ms
 
 
-def cudaImportExternalMemory(memHandleDesc):
-    """cudaImportExternalMemory(memHandleDesc)
---
-
-Call `cudaError_t cudaImportExternalMemory(cudaExternalMemory_t* extMem_out, const cudaExternalMemoryHandleDesc* memHandleDesc)`.
-
-memHandleDesc: cudaExternalMemoryHandleDesc | None.
-Returns tuple[cudaError_t, cudaExternalMemory_t], with the outputs extMem_out.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaImportExternalMemory "body_cudaImportExternalMemory"(object memHandleDesc):
     cdef cy.cudaExternalMemory_t c_extMem_out = NULL
     cdef const cy.cudaExternalMemoryHandleDesc* c_memHandleDesc = <const cy.cudaExternalMemoryHandleDesc*>to_struct(memHandleDesc, &T_cudaExternalMemoryHandleDesc, ALLOW_NULL, "memHandleDesc")
     cdef cy.cudaError_t status
@@ -2169,17 +1409,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, from_c(&T_cudaExternalMemory_t, &c_extMem_out)
 
 
-def cudaExternalMemoryGetMappedBuffer(extMem, bufferDesc):
-    """cudaExternalMemoryGetMappedBuffer(extMem, bufferDesc)
---
-
-Call `cudaError_t cudaExternalMemoryGetMappedBuffer(void** devPtr, cudaExternalMemory_t extMem, const cudaExternalMemoryBufferDesc* bufferDesc)`.
-
-extMem: cudaExternalMemory_t | PlainInteger | None.
-bufferDesc: cudaExternalMemoryBufferDesc | None.
-Returns tuple[cudaError_t, int], with the outputs devPtr.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaExternalMemoryGetMappedBuffer "body_cudaExternalMemoryGetMappedBuffer"(object extMem, object bufferDesc):
     cdef void* c_devPtr = NULL
     cdef cy.cudaExternalMemory_t c_extMem = <cy.cudaExternalMemory_t>to_handle(extMem, &T_cudaExternalMemory_t, "extMem")
     cdef const cy.cudaExternalMemoryBufferDesc* c_bufferDesc = <const cy.cudaExternalMemoryBufferDesc*>to_struct(bufferDesc, &T_cudaExternalMemoryBufferDesc, ALLOW_NULL, "bufferDesc")
@@ -2193,17 +1423,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, <size_t>c_devPtr
 
 
-def cudaExternalMemoryGetMappedMipmappedArray(extMem, mipmapDesc):
-    """cudaExternalMemoryGetMappedMipmappedArray(extMem, mipmapDesc)
---
-
-Call `cudaError_t cudaExternalMemoryGetMappedMipmappedArray(cudaMipmappedArray_t* mipmap, cudaExternalMemory_t extMem, const cudaExternalMemoryMipmappedArrayDesc* mipmapDesc)`.
-
-extMem: cudaExternalMemory_t | PlainInteger | None.
-mipmapDesc: cudaExternalMemoryMipmappedArrayDesc | None.
-Returns tuple[cudaError_t, cudaMipmappedArray_t], with the outputs mipmap.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaExternalMemoryGetMappedMipmappedArray "body_cudaExternalMemoryGetMappedMipmappedArray"(object extMem, object mipmapDesc):
     cdef cy.cudaMipmappedArray_t c_mipmap = NULL
     cdef cy.cudaExternalMemory_t c_extMem = <cy.cudaExternalMemory_t>to_handle(extMem, &T_cudaExternalMemory_t, "extMem")
     cdef const cy.cudaExternalMemoryMipmappedArrayDesc* c_mipmapDesc = <const cy.cudaExternalMemoryMipmappedArrayDesc*>to_struct(mipmapDesc, &T_cudaExternalMemoryMipmappedArrayDesc, ALLOW_NULL, "mipmapDesc")
@@ -2217,16 +1437,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, from_c(&T_cudaMipmappedArray_t, &c_mipmap)
 
 
-def cudaDestroyExternalMemory(extMem):
-    """cudaDestroyExternalMemory(extMem)
---
-
-Call `cudaError_t cudaDestroyExternalMemory(cudaExternalMemory_t extMem)`.
-
-extMem: cudaExternalMemory_t | PlainInteger | None.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaDestroyExternalMemory "body_cudaDestroyExternalMemory"(object extMem):
     cdef cy.cudaExternalMemory_t c_extMem = <cy.cudaExternalMemory_t>to_handle(extMem, &T_cudaExternalMemory_t, "extMem")
     cdef cy.cudaError_t status
     if table._cudaDestroyExternalMemory == NULL:
@@ -2238,16 +1449,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return ONLY_SUCCESS
 
 
-def cudaImportExternalSemaphore(semHandleDesc):
-    """cudaImportExternalSemaphore(semHandleDesc)
---
-
-Call `cudaError_t cudaImportExternalSemaphore(cudaExternalSemaphore_t* extSem_out, const cudaExternalSemaphoreHandleDesc* semHandleDesc)`.
-
-semHandleDesc: cudaExternalSemaphoreHandleDesc | None.
-Returns tuple[cudaError_t, cudaExternalSemaphore_t], with the outputs extSem_out.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaImportExternalSemaphore "body_cudaImportExternalSemaphore"(object semHandleDesc):
     cdef cy.cudaExternalSemaphore_t c_extSem_out = NULL
     cdef const cy.cudaExternalSemaphoreHandleDesc* c_semHandleDesc = <const cy.cudaExternalSemaphoreHandleDesc*>to_struct(semHandleDesc, &T_cudaExternalSemaphoreHandleDesc, ALLOW_NULL, "semHandleDesc")
     cdef cy.cudaError_t status
@@ -2260,19 +1462,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, from_c(&T_cudaExternalSemaphore_t, &c_extSem_out)
 
 
-def cudaSignalExternalSemaphoresAsync(extSemArray, paramsArray, numExtSems, stream):
-    """cudaSignalExternalSemaphoresAsync(extSemArray, paramsArray, numExtSems, stream)
---
-
-Call `cudaError_t cudaSignalExternalSemaphoresAsync(const cudaExternalSemaphore_t* extSemArray, const cudaExternalSemaphoreSignalParams* paramsArray, unsigned int numExtSems, cudaStream_t stream)`.
-
-extSemArray: Sequence[cudaExternalSemaphore_t | PlainInteger | None] | cudaExternalSemaphore_t | None. At least `numExtSems` items.
-paramsArray: Sequence[cudaExternalSemaphoreSignalParams] | cudaExternalSemaphoreSignalParams | None. At least `numExtSems` items.
-numExtSems: Integer.
-stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaSignalExternalSemaphoresAsync "body_cudaSignalExternalSemaphoresAsync"(object extSemArray, object paramsArray, object numExtSems, object stream):
     cdef const cy.cudaExternalSemaphore_t* c_extSemArray
     cdef const cy.cudaExternalSemaphoreSignalParams* c_paramsArray
     cdef unsigned int c_numExtSems = to_uint32(numExtSems, "numExtSems")
@@ -2294,19 +1484,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaWaitExternalSemaphoresAsync(extSemArray, paramsArray, numExtSems, stream):
-    """cudaWaitExternalSemaphoresAsync(extSemArray, paramsArray, numExtSems, stream)
---
-
-Call `cudaError_t cudaWaitExternalSemaphoresAsync(const cudaExternalSemaphore_t* extSemArray, const cudaExternalSemaphoreWaitParams* paramsArray, unsigned int numExtSems, cudaStream_t stream)`.
-
-extSemArray: Sequence[cudaExternalSemaphore_t | PlainInteger | None] | cudaExternalSemaphore_t | None. At least `numExtSems` items.
-paramsArray: Sequence[cudaExternalSemaphoreWaitParams] | cudaExternalSemaphoreWaitParams | None. At least `numExtSems` items.
-numExtSems: Integer.
-stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaWaitExternalSemaphoresAsync "body_cudaWaitExternalSemaphoresAsync"(object extSemArray, object paramsArray, object numExtSems, object stream):
     cdef const cy.cudaExternalSemaphore_t* c_extSemArray
     cdef const cy.cudaExternalSemaphoreWaitParams* c_paramsArray
     cdef unsigned int c_numExtSems = to_uint32(numExtSems, "numExtSems")
@@ -2328,16 +1506,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaDestroyExternalSemaphore(extSem):
-    """cudaDestroyExternalSemaphore(extSem)
---
-
-Call `cudaError_t cudaDestroyExternalSemaphore(cudaExternalSemaphore_t extSem)`.
-
-extSem: cudaExternalSemaphore_t | PlainInteger | None.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaDestroyExternalSemaphore "body_cudaDestroyExternalSemaphore"(object extSem):
     cdef cy.cudaExternalSemaphore_t c_extSem = <cy.cudaExternalSemaphore_t>to_handle(extSem, &T_cudaExternalSemaphore_t, "extSem")
     cdef cy.cudaError_t status
     if table._cudaDestroyExternalSemaphore == NULL:
@@ -2349,21 +1518,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return ONLY_SUCCESS
 
 
-def cudaLaunchKernel(func, gridDim, blockDim, args, sharedMem, stream):
-    """cudaLaunchKernel(func, gridDim, blockDim, args, sharedMem, stream)
---
-
-Call `cudaError_t cudaLaunchKernel(const void* func, dim3 gridDim, dim3 blockDim, void** args, size_t sharedMem, cudaStream_t stream)`.
-
-func: Address.
-gridDim: dim3.
-blockDim: dim3.
-args: KernelParameters.
-sharedMem: Integer.
-stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaLaunchKernel "body_cudaLaunchKernel"(object func, object gridDim, object blockDim, object args, object sharedMem, object stream):
     cdef const void* c_func = <const void*>to_address(func, "func")
     cdef cy.dim3 c_gridDim = (<cy.dim3*>to_struct(gridDim, &T_dim3, 0, "gridDim"))[0]
     cdef cy.dim3 c_blockDim = (<cy.dim3*>to_struct(blockDim, &T_dim3, 0, "blockDim"))[0]
@@ -2386,18 +1541,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaLaunchKernelExC(config, func, args):
-    """cudaLaunchKernelExC(config, func, args)
---
-
-Call `cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* config, const void* func, void** args)`.
-
-config: cudaLaunchConfig_t | None.
-func: Address.
-args: KernelParameters.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaLaunchKernelExC "body_cudaLaunchKernelExC"(object config, object func, object args):
     cdef const cy.cudaLaunchConfig_t* c_config = <const cy.cudaLaunchConfig_t*>to_struct(config, &T_cudaLaunchConfig_t, ALLOW_NULL, "config")
     cdef const void* c_func = <const void*>to_address(func, "func")
     cdef void** c_args
@@ -2417,21 +1561,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaLaunchCooperativeKernel(func, gridDim, blockDim, args, sharedMem, stream):
-    """cudaLaunchCooperativeKernel(func, gridDim, blockDim, args, sharedMem, stream)
---
-
-Call `cudaError_t cudaLaunchCooperativeKernel(const void* func, dim3 gridDim, dim3 blockDim, void** args, size_t sharedMem, cudaStream_t stream)`.
-
-func: Address.
-gridDim: dim3.
-blockDim: dim3.
-args: KernelParameters.
-sharedMem: Integer.
-stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaLaunchCooperativeKernel "body_cudaLaunchCooperativeKernel"(object func, object gridDim, object blockDim, object args, object sharedMem, object stream):
     cdef const void* c_func = <const void*>to_address(func, "func")
     cdef cy.dim3 c_gridDim = (<cy.dim3*>to_struct(gridDim, &T_dim3, 0, "gridDim"))[0]
     cdef cy.dim3 c_blockDim = (<cy.dim3*>to_struct(blockDim, &T_dim3, 0, "blockDim"))[0]
@@ -2454,18 +1584,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaLaunchCooperativeKernelMultiDevice(launchParamsList, numDevices, flags):
-    """cudaLaunchCooperativeKernelMultiDevice(launchParamsList, numDevices, flags)
---
-
-Call `cudaError_t cudaLaunchCooperativeKernelMultiDevice(cudaLaunchParams* launchParamsList, unsigned int numDevices, unsigned int flags)`.
-
-launchParamsList: Sequence[cudaLaunchParams] | cudaLaunchParams | None. At least `numDevices` items.
-numDevices: Integer.
-flags: Integer.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaLaunchCooperativeKernelMultiDevice "body_cudaLaunchCooperativeKernelMultiDevice"(object launchParamsList, object numDevices, object flags):
     cdef cy.cudaLaunchParams* c_launchParamsList
     cdef unsigned int c_numDevices = to_uint32(numDevices, "numDevices")
     cdef unsigned int c_flags = to_uint32(flags, "flags")
@@ -2485,17 +1604,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaFuncSetCacheConfig(func, cacheConfig):
-    """cudaFuncSetCacheConfig(func, cacheConfig)
---
-
-Call `cudaError_t cudaFuncSetCacheConfig(const void* func, cudaFuncCache cacheConfig)`.
-
-func: Address.
-cacheConfig: cudaFuncCache | int.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaFuncSetCacheConfig "body_cudaFuncSetCacheConfig"(object func, object cacheConfig):
     cdef const void* c_func = <const void*>to_address(func, "func")
     cdef cy.cudaFuncCache c_cacheConfig = <cy.cudaFuncCache>to_enum(cacheConfig, &T_cudaFuncCache, "cacheConfig")
     cdef cy.cudaError_t status
@@ -2508,16 +1617,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return ONLY_SUCCESS
 
 
-def cudaFuncGetAttributes(func):
-    """cudaFuncGetAttributes(func)
---
-
-Call `cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attr, const void* func)`.
-
-func: Address.
-Returns tuple[cudaError_t, cudaFuncAttributes], with the outputs attr.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaFuncGetAttributes "body_cudaFuncGetAttributes"(object func):
     cdef object made_c_attr = new_output(&T_cudaFuncAttributes)
     cdef cy.cudaFuncAttributes* c_attr = <cy.cudaFuncAttributes*>box_data(made_c_attr)
     cdef const void* c_func = <const void*>to_address(func, "func")
@@ -2531,18 +1631,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, made_c_attr
 
 
-def cudaFuncSetAttribute(func, attr, value):
-    """cudaFuncSetAttribute(func, attr, value)
---
-
-Call `cudaError_t cudaFuncSetAttribute(const void* func, cudaFuncAttribute attr, int value)`.
-
-func: Address.
-attr: cudaFuncAttribute | int.
-value: Integer.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaFuncSetAttribute "body_cudaFuncSetAttribute"(object func, object attr, object value):
     cdef const void* c_func = <const void*>to_address(func, "func")
     cdef cy.cudaFuncAttribute c_attr = <cy.cudaFuncAttribute>to_enum(attr, &T_cudaFuncAttribute, "attr")
     cdef int c_value = to_int32(value, "value")
@@ -2556,16 +1645,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return ONLY_SUCCESS
 
 
-def cudaFuncGetName(func):
-    """cudaFuncGetName(func)
---
-
-Call `cudaError_t cudaFuncGetName(const char** name, const void* func)`.
-
-func: Address.
-Returns tuple[cudaError_t, bytes], with the outputs name.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaFuncGetName "body_cudaFuncGetName"(object func):
     cdef const char* c_name = NULL
     cdef const void* c_func = <const void*>to_address(func, "func")
     cdef cy.cudaError_t status
@@ -2578,17 +1658,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, from_c(&T_string, &c_name)
 
 
-def cudaFuncGetParamInfo(func, paramIndex):
-    """cudaFuncGetParamInfo(func, paramIndex)
---
-
-Call `cudaError_t cudaFuncGetParamInfo(const void* func, size_t paramIndex, size_t* paramOffset, size_t* paramSize)`.
-
-func: Address.
-paramIndex: Integer.
-Returns tuple[cudaError_t, int, int], with the outputs paramOffset, paramSize.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaFuncGetParamInfo "body_cudaFuncGetParamInfo"(object func, object paramIndex):
     cdef const void* c_func = <const void*>to_address(func, "func")
     cdef size_t c_paramIndex = to_uint64(paramIndex, "paramIndex")
     cdef size_t c_paramOffset = 0
@@ -2603,16 +1673,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, c_paramOffset, c_paramSize
 
 
-def cudaSetDoubleForDevice(d):
-    """cudaSetDoubleForDevice(d)
---
-
-Call `cudaError_t cudaSetDoubleForDevice(double* d)`.
-
-d: Real.
-Returns tuple[cudaError_t, float], with the outputs d.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaSetDoubleForDevice "body_cudaSetDoubleForDevice"(object d):
     cdef double c_d = to_double(d, "d")
     cdef cy.cudaError_t status
     if table._cudaSetDoubleForDevice == NULL:
@@ -2624,16 +1685,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, c_d
 
 
-def cudaSetDoubleForHost(d):
-    """cudaSetDoubleForHost(d)
---
-
-Call `cudaError_t cudaSetDoubleForHost(double* d)`.
-
-d: Real.
-Returns tuple[cudaError_t, float], with the outputs d.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaSetDoubleForHost "body_cudaSetDoubleForHost"(object d):
     cdef double c_d = to_double(d, "d")
     cdef cy.cudaError_t status
     if table._cudaSetDoubleForHost == NULL:
@@ -2645,18 +1697,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, c_d
 
 
-def cudaLaunchHostFunc(stream, fn, userData):
-    """cudaLaunchHostFunc(stream, fn, userData)
---
-
-Call `cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t fn, void* userData)`.
-
-stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-fn: cudaHostFn_t | PlainInteger | None.
-userData: Memory.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaLaunchHostFunc "body_cudaLaunchHostFunc"(object stream, object fn, object userData):
     cdef cy.cudaStream_t c_stream = <cy.cudaStream_t>to_handle(stream, &T_cudaStream_t, "stream")
     cdef cy.cudaHostFn_t c_fn = <cy.cudaHostFn_t>to_handle(fn, &T_cudaHostFn_t, "fn")
     cdef void* c_userData
@@ -2676,17 +1717,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaFuncSetSharedMemConfig(func, config):
-    """cudaFuncSetSharedMemConfig(func, config)
---
-
-Call `cudaError_t cudaFuncSetSharedMemConfig(const void* func, cudaSharedMemConfig config)`.
-
-func: Address.
-config: cudaSharedMemConfig | int.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaFuncSetSharedMemConfig "body_cudaFuncSetSharedMemConfig"(object func, object config):
     cdef const void* c_func = <const void*>to_address(func, "func")
     cdef cy.cudaSharedMemConfig c_config = <cy.cudaSharedMemConfig>to_enum(config, &T_cudaSharedMemConfig, "config")
     cdef cy.cudaError_t status
@@ -2699,18 +1730,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return ONLY_SUCCESS
 
 
-def cudaOccupancyMaxActiveBlocksPerMultiprocessor(func, blockSize, dynamicSMemSize):
-    """cudaOccupancyMaxActiveBlocksPerMultiprocessor(func, blockSize, dynamicSMemSize)
---
-
-Call `cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int* numBlocks, const void* func, int blockSize, size_t dynamicSMemSize)`.
-
-func: Address.
-blockSize: Integer.
-dynamicSMemSize: Integer.
-Returns tuple[cudaError_t, int], with the outputs numBlocks.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaOccupancyMaxActiveBlocksPerMultiprocessor "body_cudaOccupancyMaxActiveBlocksPerMultiprocessor"(object func, object blockSize, object dynamicSMemSize):
     cdef int c_numBlocks = 0
     cdef const void* c_func = <const void*>to_address(func, "func")
     cdef int c_blockSize = to_int32(blockSize, "blockSize")
@@ -2725,18 +1745,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, c_numBlocks
 
 
-def cudaOccupancyAvailableDynamicSMemPerBlock(func, numBlocks, blockSize):
-    """cudaOccupancyAvailableDynamicSMemPerBlock(func, numBlocks, blockSize)
---
-
-Call `cudaError_t cudaOccupancyAvailableDynamicSMemPerBlock(size_t* dynamicSmemSize, const void* func, int numBlocks, int blockSize)`.
-
-func: Address.
-numBlocks: Integer.
-blockSize: Integer.
-Returns tuple[cudaError_t, int], with the outputs dynamicSmemSize.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaOccupancyAvailableDynamicSMemPerBlock "body_cudaOccupancyAvailableDynamicSMemPerBlock"(object func, object numBlocks, object blockSize):
     cdef size_t c_dynamicSmemSize = 0
     cdef const void* c_func = <const void*>to_address(func, "func")
     cdef int c_numBlocks = to_int32(numBlocks, "numBlocks")
@@ -2751,19 +1760,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, c_dynamicSmemSize
 
 
-def cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(func, blockSize, dynamicSMemSize, flags):
-    """cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(func, blockSize, dynamicSMemSize, flags)
---
-
-Call `cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int* numBlocks, const void* func, int blockSize, size_t dynamicSMemSize, unsigned int flags)`.
-
-func: Address.
-blockSize: Integer.
-dynamicSMemSize: Integer.
-flags: Integer.
-Returns tuple[cudaError_t, int], with the outputs numBlocks.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags "body_cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags"(object func, object blockSize, object dynamicSMemSize, object flags):
     cdef int c_numBlocks = 0
     cdef const void* c_func = <const void*>to_address(func, "func")
     cdef int c_blockSize = to_int32(blockSize, "blockSize")
@@ -2779,17 +1776,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, c_numBlocks
 
 
-def cudaOccupancyMaxPotentialClusterSize(func, launchConfig):
-    """cudaOccupancyMaxPotentialClusterSize(func, launchConfig)
---
-
-Call `cudaError_t cudaOccupancyMaxPotentialClusterSize(int* clusterSize, const void* func, const cudaLaunchConfig_t* launchConfig)`.
-
-func: Address.
-launchConfig: cudaLaunchConfig_t | None.
-Returns tuple[cudaError_t, int], with the outputs clusterSize.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaOccupancyMaxPotentialClusterSize "body_cudaOccupancyMaxPotentialClusterSize"(object func, object launchConfig):
     cdef int c_clusterSize = 0
     cdef const void* c_func = <const void*>to_address(func, "func")
     cdef const cy.cudaLaunchConfig_t* c_launchConfig = <const cy.cudaLaunchConfig_t*>to_struct(launchConfig, &T_cudaLaunchConfig_t, ALLOW_NULL, "launchConfig")
@@ -2803,17 +1790,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, c_clusterSize
 
 
-def cudaOccupancyMaxActiveClusters(func, launchConfig):
-    """cudaOccupancyMaxActiveClusters(func, launchConfig)
---
-
-Call `cudaError_t cudaOccupancyMaxActiveClusters(int* numClusters, const void* func, const cudaLaunchConfig_t* launchConfig)`.
-
-func: Address.
-launchConfig: cudaLaunchConfig_t | None.
-Returns tuple[cudaError_t, int], with the outputs numClusters.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaOccupancyMaxActiveClusters "body_cudaOccupancyMaxActiveClusters"(object func, object launchConfig):
     cdef int c_numClusters = 0
     cdef const void* c_func = <const void*>to_address(func, "func")
     cdef const cy.cudaLaunchConfig_t* c_launchConfig = <const cy.cudaLaunchConfig_t*>to_struct(launchConfig, &T_cudaLaunchConfig_t, ALLOW_NULL, "launchConfig")
@@ -2827,17 +1804,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, c_numClusters
 
 
-def cudaMallocManaged(size, flags):
-    """cudaMallocManaged(size, flags)
---
-
-Call `cudaError_t cudaMallocManaged(void** devPtr, size_t size, unsigned int flags)`.
-
-size: Integer.
-flags: Integer.
-Returns tuple[cudaError_t, int], with the outputs devPtr.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaMallocManaged "body_cudaMallocManaged"(object size, object flags):
     cdef void* c_devPtr = NULL
     cdef size_t c_size = to_uint64(size, "size")
     cdef unsigned int c_flags = to_uint32(flags, "flags")
@@ -2851,16 +1818,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, <size_t>c_devPtr
 
 
-def cudaMalloc(size):
-    """cudaMalloc(size)
---
-
-Call `cudaError_t cudaMalloc(void** devPtr, size_t size)`.
-
-size: Integer.
-Returns tuple[cudaError_t, int], with the outputs devPtr.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaMalloc "body_cudaMalloc"(object size):
     cdef void* c_devPtr = NULL
     cdef size_t c_size = to_uint64(size, "size")
     cdef cy.cudaError_t status
@@ -2873,16 +1831,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, <size_t>c_devPtr
 
 
-def cudaMallocHost(size):
-    """cudaMallocHost(size)
---
-
-Call `cudaError_t cudaMallocHost(void** ptr, size_t size)`.
-
-size: Integer.
-Returns tuple[cudaError_t, int], with the outputs ptr.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaMallocHost "body_cudaMallocHost"(object size):
     cdef void* c_ptr = NULL
     cdef size_t c_size = to_uint64(size, "size")
     cdef cy.cudaError_t status
@@ -2895,17 +1844,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, <size_t>c_ptr
 
 
-def cudaMallocPitch(width, height):
-    """cudaMallocPitch(width, height)
---
-
-Call `cudaError_t cudaMallocPitch(void** devPtr, size_t* pitch, size_t width, size_t height)`.
-
-width: Integer.
-height: Integer.
-Returns tuple[cudaError_t, int, int], with the outputs devPtr, pitch.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaMallocPitch "body_cudaMallocPitch"(object width, object height):
     cdef void* c_devPtr = NULL
     cdef size_t c_pitch = 0
     cdef size_t c_width = to_uint64(width, "width")
@@ -2920,19 +1859,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, <size_t>c_devPtr, c_pitch
 
 
-def cudaMallocArray(desc, width, height, flags):
-    """cudaMallocArray(desc, width, height, flags)
---
-
-Call `cudaError_t cudaMallocArray(cudaArray_t* array, const cudaChannelFormatDesc* desc, size_t width, size_t height, unsigned int flags)`.
-
-desc: cudaChannelFormatDesc | None.
-width: Integer.
-height: Integer.
-flags: Integer.
-Returns tuple[cudaError_t, cudaArray_t], with the outputs array.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaMallocArray "body_cudaMallocArray"(object desc, object width, object height, object flags):
     cdef cy.cudaArray_t c_array = NULL
     cdef const cy.cudaChannelFormatDesc* c_desc = <const cy.cudaChannelFormatDesc*>to_struct(desc, &T_cudaChannelFormatDesc, ALLOW_NULL, "desc")
     cdef size_t c_width = to_uint64(width, "width")
@@ -2948,16 +1875,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, from_c(&T_cudaArray_t, &c_array)
 
 
-def cudaFree(devPtr):
-    """cudaFree(devPtr)
---
-
-Call `cudaError_t cudaFree(void* devPtr)`.
-
-devPtr: Memory.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaFree "body_cudaFree"(object devPtr):
     cdef void* c_devPtr
     cdef cy.cudaError_t status
     cdef Scratch scratch
@@ -2975,16 +1893,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaFreeHost(ptr):
-    """cudaFreeHost(ptr)
---
-
-Call `cudaError_t cudaFreeHost(void* ptr)`.
-
-ptr: Memory.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaFreeHost "body_cudaFreeHost"(object ptr):
     cdef void* c_ptr
     cdef cy.cudaError_t status
     cdef Scratch scratch
@@ -3002,16 +1911,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaFreeArray(array):
-    """cudaFreeArray(array)
---
-
-Call `cudaError_t cudaFreeArray(cudaArray_t array)`.
-
-array: cudaArray_t | cudaArray_const_t | PlainInteger | None.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaFreeArray "body_cudaFreeArray"(object array):
     cdef cy.cudaArray_t c_array = <cy.cudaArray_t>to_handle(array, &T_cudaArray_t, "array")
     cdef cy.cudaError_t status
     if table._cudaFreeArray == NULL:
@@ -3023,16 +1923,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return ONLY_SUCCESS
 
 
-def cudaFreeMipmappedArray(mipmappedArray):
-    """cudaFreeMipmappedArray(mipmappedArray)
---
-
-Call `cudaError_t cudaFreeMipmappedArray(cudaMipmappedArray_t mipmappedArray)`.
-
-mipmappedArray: cudaMipmappedArray_t | cudaMipmappedArray_const_t | PlainInteger | None.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaFreeMipmappedArray "body_cudaFreeMipmappedArray"(object mipmappedArray):
     cdef cy.cudaMipmappedArray_t c_mipmappedArray = <cy.cudaMipmappedArray_t>to_handle(mipmappedArray, &T_cudaMipmappedArray_t, "mipmappedArray")
     cdef cy.cudaError_t status
     if table._cudaFreeMipmappedArray == NULL:
@@ -3044,17 +1935,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return ONLY_SUCCESS
 
 
-def cudaHostAlloc(size, flags):
-    """cudaHostAlloc(size, flags)
---
-
-Call `cudaError_t cudaHostAlloc(void** pHost, size_t size, unsigned int flags)`.
-
-size: Integer.
-flags: Integer.
-Returns tuple[cudaError_t, int], with the outputs pHost.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaHostAlloc "body_cudaHostAlloc"(object size, object flags):
     cdef void* c_pHost = NULL
     cdef size_t c_size = to_uint64(size, "size")
     cdef unsigned int c_flags = to_uint32(flags, "flags")
@@ -3068,18 +1949,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, <size_t>c_pHost
 
 
-def cudaHostRegister(ptr, size, flags):
-    """cudaHostRegister(ptr, size, flags)
---
-
-Call `cudaError_t cudaHostRegister(void* ptr, size_t size, unsigned int flags)`.
-
-ptr: Memory. A buffer must hold `size` bytes.
-size: Integer.
-flags: Integer.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaHostRegister "body_cudaHostRegister"(object ptr, object size, object flags):
     cdef void* c_ptr
     cdef size_t c_size = to_uint64(size, "size")
     cdef unsigned int c_flags = to_uint32(flags, "flags")
@@ -3099,16 +1969,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaHostUnregister(ptr):
-    """cudaHostUnregister(ptr)
---
-
-Call `cudaError_t cudaHostUnregister(void* ptr)`.
-
-ptr: Memory.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaHostUnregister "body_cudaHostUnregister"(object ptr):
     cdef void* c_ptr
     cdef cy.cudaError_t status
     cdef Scratch scratch
@@ -3126,17 +1987,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaHostGetDevicePointer(pHost, flags):
-    """cudaHostGetDevicePointer(pHost, flags)
---
-
-Call `cudaError_t cudaHostGetDevicePointer(void** pDevice, void* pHost, unsigned int flags)`.
-
-pHost: Memory.
-flags: Integer.
-Returns tuple[cudaError_t, int], with the outputs pDevice.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaHostGetDevicePointer "body_cudaHostGetDevicePointer"(object pHost, object flags):
     cdef void* c_pDevice = NULL
     cdef void* c_pHost
     cdef unsigned int c_flags = to_uint32(flags, "flags")
@@ -3156,16 +2007,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaHostGetFlags(pHost):
-    """cudaHostGetFlags(pHost)
---
-
-Call `cudaError_t cudaHostGetFlags(unsigned int* pFlags, void* pHost)`.
-
-pHost: Memory.
-Returns tuple[cudaError_t, int], with the outputs pFlags.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaHostGetFlags "body_cudaHostGetFlags"(object pHost):
     cdef unsigned int c_pFlags = 0
     cdef void* c_pHost
     cdef cy.cudaError_t status
@@ -3184,16 +2026,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaMalloc3D(extent):
-    """cudaMalloc3D(extent)
---
-
-Call `cudaError_t cudaMalloc3D(cudaPitchedPtr* pitchedDevPtr, cudaExtent extent)`.
-
-extent: cudaExtent.
-Returns tuple[cudaError_t, cudaPitchedPtr], with the outputs pitchedDevPtr.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaMalloc3D "body_cudaMalloc3D"(object extent):
     cdef object made_c_pitchedDevPtr = new_output(&T_cudaPitchedPtr)
     cdef cy.cudaPitchedPtr* c_pitchedDevPtr = <cy.cudaPitchedPtr*>box_data(made_c_pitchedDevPtr)
     cdef cy.cudaExtent c_extent = (<cy.cudaExtent*>to_struct(extent, &T_cudaExtent, 0, "extent"))[0]
@@ -3207,18 +2040,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, made_c_pitchedDevPtr
 
 
-def cudaMalloc3DArray(desc, extent, flags):
-    """cudaMalloc3DArray(desc, extent, flags)
---
-
-Call `cudaError_t cudaMalloc3DArray(cudaArray_t* array, const cudaChannelFormatDesc* desc, cudaExtent extent, unsigned int flags)`.
-
-desc: cudaChannelFormatDesc | None.
-extent: cudaExtent.
-flags: Integer.
-Returns tuple[cudaError_t, cudaArray_t], with the outputs array.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaMalloc3DArray "body_cudaMalloc3DArray"(object desc, object extent, object flags):
     cdef cy.cudaArray_t c_array = NULL
     cdef const cy.cudaChannelFormatDesc* c_desc = <const cy.cudaChannelFormatDesc*>to_struct(desc, &T_cudaChannelFormatDesc, ALLOW_NULL, "desc")
     cdef cy.cudaExtent c_extent = (<cy.cudaExtent*>to_struct(extent, &T_cudaExtent, 0, "extent"))[0]
@@ -3233,19 +2055,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, from_c(&T_cudaArray_t, &c_array)
 
 
-def cudaMallocMipmappedArray(desc, extent, numLevels, flags):
-    """cudaMallocMipmappedArray(desc, extent, numLevels, flags)
---
-
-Call `cudaError_t cudaMallocMipmappedArray(cudaMipmappedArray_t* mipmappedArray, const cudaChannelFormatDesc* desc, cudaExtent extent, unsigned int numLevels, unsigned int flags)`.
-
-desc: cudaChannelFormatDesc | None.
-extent: cudaExtent.
-numLevels: Integer.
-flags: Integer.
-Returns tuple[cudaError_t, cudaMipmappedArray_t], with the outputs mipmappedArray.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaMallocMipmappedArray "body_cudaMallocMipmappedArray"(object desc, object extent, object numLevels, object flags):
     cdef cy.cudaMipmappedArray_t c_mipmappedArray = NULL
     cdef const cy.cudaChannelFormatDesc* c_desc = <const cy.cudaChannelFormatDesc*>to_struct(desc, &T_cudaChannelFormatDesc, ALLOW_NULL, "desc")
     cdef cy.cudaExtent c_extent = (<cy.cudaExtent*>to_struct(extent, &T_cudaExtent, 0, "extent"))[0]
@@ -3261,17 +2071,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, from_c(&T_cudaMipmappedArray_t, &c_mipmappedArray)
 
 
-def cudaGetMipmappedArrayLevel(mipmappedArray, level):
-    """cudaGetMipmappedArrayLevel(mipmappedArray, level)
---
-
-Call `cudaError_t cudaGetMipmappedArrayLevel(cudaArray_t* levelArray, cudaMipmappedArray_const_t mipmappedArray, unsigned int level)`.
-
-mipmappedArray: cudaMipmappedArray_t | cudaMipmappedArray_const_t | PlainInteger | None.
-level: Integer.
-Returns tuple[cudaError_t, cudaArray_t], with the outputs levelArray.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGetMipmappedArrayLevel "body_cudaGetMipmappedArrayLevel"(object mipmappedArray, object level):
     cdef cy.cudaArray_t c_levelArray = NULL
     cdef cy.cudaMipmappedArray_const_t c_mipmappedArray = <cy.cudaMipmappedArray_const_t>to_handle(mipmappedArray, &T_cudaMipmappedArray_const_t, "mipmappedArray")
     cdef unsigned int c_level = to_uint32(level, "level")
@@ -3285,16 +2085,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, from_c(&T_cudaArray_t, &c_levelArray)
 
 
-def cudaMemcpy3D(p):
-    """cudaMemcpy3D(p)
---
-
-Call `cudaError_t cudaMemcpy3D(const cudaMemcpy3DParms* p)`.
-
-p: cudaMemcpy3DParms | None.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaMemcpy3D "body_cudaMemcpy3D"(object p):
     cdef const cy.cudaMemcpy3DParms* c_p = <const cy.cudaMemcpy3DParms*>to_struct(p, &T_cudaMemcpy3DParms, ALLOW_NULL, "p")
     cdef cy.cudaError_t status
     if table._cudaMemcpy3D == NULL:
@@ -3306,16 +2097,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return ONLY_SUCCESS
 
 
-def cudaMemcpy3DPeer(p):
-    """cudaMemcpy3DPeer(p)
---
-
-Call `cudaError_t cudaMemcpy3DPeer(const cudaMemcpy3DPeerParms* p)`.
-
-p: cudaMemcpy3DPeerParms | None.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaMemcpy3DPeer "body_cudaMemcpy3DPeer"(object p):
     cdef const cy.cudaMemcpy3DPeerParms* c_p = <const cy.cudaMemcpy3DPeerParms*>to_struct(p, &T_cudaMemcpy3DPeerParms, ALLOW_NULL, "p")
     cdef cy.cudaError_t status
     if table._cudaMemcpy3DPeer == NULL:
@@ -3327,17 +2109,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return ONLY_SUCCESS
 
 
-def cudaMemcpy3DAsync(p, stream):
-    """cudaMemcpy3DAsync(p, stream)
---
-
-Call `cudaError_t cudaMemcpy3DAsync(const cudaMemcpy3DParms* p, cudaStream_t stream)`.
-
-p: cudaMemcpy3DParms | None.
-stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaMemcpy3DAsync "body_cudaMemcpy3DAsync"(object p, object stream):
     cdef const cy.cudaMemcpy3DParms* c_p = <const cy.cudaMemcpy3DParms*>to_struct(p, &T_cudaMemcpy3DParms, ALLOW_NULL, "p")
     cdef cy.cudaStream_t c_stream = <cy.cudaStream_t>to_handle(stream, &T_cudaStream_t, "stream")
     cdef cy.cudaError_t status
@@ -3350,17 +2122,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return ONLY_SUCCESS
 
 
-def cudaMemcpy3DPeerAsync(p, stream):
-    """cudaMemcpy3DPeerAsync(p, stream)
---
-
-Call `cudaError_t cudaMemcpy3DPeerAsync(const cudaMemcpy3DPeerParms* p, cudaStream_t stream)`.
-
-p: cudaMemcpy3DPeerParms | None.
-stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaMemcpy3DPeerAsync "body_cudaMemcpy3DPeerAsync"(object p, object stream):
     cdef const cy.cudaMemcpy3DPeerParms* c_p = <const cy.cudaMemcpy3DPeerParms*>to_struct(p, &T_cudaMemcpy3DPeerParms, ALLOW_NULL, "p")
     cdef cy.cudaStream_t c_stream = <cy.cudaStream_t>to_handle(stream, &T_cudaStream_t, "stream")
     cdef cy.cudaError_t status
@@ -3373,15 +2135,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return ONLY_SUCCESS
 
 
-def cudaMemGetInfo():
-    """cudaMemGetInfo()
---
-
-Call `cudaError_t cudaMemGetInfo(size_t* free, size_t* total)`.
-
-Returns tuple[cudaError_t, int, int], with the outputs free, total.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaMemGetInfo "body_cudaMemGetInfo"():
     cdef size_t c_free = 0
     cdef size_t c_total = 0
     cdef cy.cudaError_t status
@@ -3394,16 +2148,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, c_free, c_total
 
 
-def cudaArrayGetInfo(array):
-    """cudaArrayGetInfo(array)
---
-
-Call `cudaError_t cudaArrayGetInfo(cudaChannelFormatDesc* desc, cudaExtent* extent, unsigned int* flags, cudaArray_t array)`.
-
-array: cudaArray_t | cudaArray_const_t | PlainInteger | None.
-Returns tuple[cudaError_t, cudaChannelFormatDesc, cudaExtent, int], with the outputs desc, extent, flags.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaArrayGetInfo "body_cudaArrayGetInfo"(object array):
     cdef object made_c_desc = new_output(&T_cudaChannelFormatDesc)
     cdef cy.cudaChannelFormatDesc* c_desc = <cy.cudaChannelFormatDesc*>box_data(made_c_desc)
     cdef object made_c_extent = new_output(&T_cudaExtent)
@@ -3420,17 +2165,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, made_c_desc, made_c_extent, c_flags
 
 
-def cudaArrayGetPlane(hArray, planeIdx):
-    """cudaArrayGetPlane(hArray, planeIdx)
---
-
-Call `cudaError_t cudaArrayGetPlane(cudaArray_t* pPlaneArray, cudaArray_t hArray, unsigned int planeIdx)`.
-
-hArray: cudaArray_t | cudaArray_const_t | PlainInteger | None.
-planeIdx: Integer.
-Returns tuple[cudaError_t, cudaArray_t], with the outputs pPlaneArray.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaArrayGetPlane "body_cudaArrayGetPlane"(object hArray, object planeIdx):
     cdef cy.cudaArray_t c_pPlaneArray = NULL
     cdef cy.cudaArray_t c_hArray = <cy.cudaArray_t>to_handle(hArray, &T_cudaArray_t, "hArray")
     cdef unsigned int c_planeIdx = to_uint32(planeIdx, "planeIdx")
@@ -3444,17 +2179,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, from_c(&T_cudaArray_t, &c_pPlaneArray)
 
 
-def cudaArrayGetMemoryRequirements(array, device):
-    """cudaArrayGetMemoryRequirements(array, device)
---
-
-Call `cudaError_t cudaArrayGetMemoryRequirements(cudaArrayMemoryRequirements* memoryRequirements, cudaArray_t array, int device)`.
-
-array: cudaArray_t | cudaArray_const_t | PlainInteger | None.
-device: Integer.
-Returns tuple[cudaError_t, cudaArrayMemoryRequirements], with the outputs memoryRequirements.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaArrayGetMemoryRequirements "body_cudaArrayGetMemoryRequirements"(object array, object device):
     cdef object made_c_memoryRequirements = new_output(&T_cudaArrayMemoryRequirements)
     cdef cy.cudaArrayMemoryRequirements* c_memoryRequirements = <cy.cudaArrayMemoryRequirements*>box_data(made_c_memoryRequirements)
     cdef cy.cudaArray_t c_array = <cy.cudaArray_t>to_handle(array, &T_cudaArray_t, "array")
@@ -3469,17 +2194,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, made_c_memoryRequirements
 
 
-def cudaMipmappedArrayGetMemoryRequirements(mipmap, device):
-    """cudaMipmappedArrayGetMemoryRequirements(mipmap, device)
---
-
-Call `cudaError_t cudaMipmappedArrayGetMemoryRequirements(cudaArrayMemoryRequirements* memoryRequirements, cudaMipmappedArray_t mipmap, int device)`.
-
-mipmap: cudaMipmappedArray_t | cudaMipmappedArray_const_t | PlainInteger | None.
-device: Integer.
-Returns tuple[cudaError_t, cudaArrayMemoryRequirements], with the outputs memoryRequirements.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaMipmappedArrayGetMemoryRequirements "body_cudaMipmappedArrayGetMemoryRequirements"(object mipmap, object device):
     cdef object made_c_memoryRequirements = new_output(&T_cudaArrayMemoryRequirements)
     cdef cy.cudaArrayMemoryRequirements* c_memoryRequirements = <cy.cudaArrayMemoryRequirements*>box_data(made_c_memoryRequirements)
     cdef cy.cudaMipmappedArray_t c_mipmap = <cy.cudaMipmappedArray_t>to_handle(mipmap, &T_cudaMipmappedArray_t, "mipmap")
@@ -3494,16 +2209,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, made_c_memoryRequirements
 
 
-def cudaArrayGetSparseProperties(array):
-    """cudaArrayGetSparseProperties(array)
---
-
-Call `cudaError_t cudaArrayGetSparseProperties(cudaArraySparseProperties* sparseProperties, cudaArray_t array)`.
-
-array: cudaArray_t | cudaArray_const_t | PlainInteger | None.
-Returns tuple[cudaError_t, cudaArraySparseProperties], with the outputs sparseProperties.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaArrayGetSparseProperties "body_cudaArrayGetSparseProperties"(object array):
     cdef object made_c_sparseProperties = new_output(&T_cudaArraySparseProperties)
     cdef cy.cudaArraySparseProperties* c_sparseProperties = <cy.cudaArraySparseProperties*>box_data(made_c_sparseProperties)
     cdef cy.cudaArray_t c_array = <cy.cudaArray_t>to_handle(array, &T_cudaArray_t, "array")
@@ -3517,16 +2223,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, made_c_sparseProperties
 
 
-def cudaMipmappedArrayGetSparseProperties(mipmap):
-    """cudaMipmappedArrayGetSparseProperties(mipmap)
---
-
-Call `cudaError_t cudaMipmappedArrayGetSparseProperties(cudaArraySparseProperties* sparseProperties, cudaMipmappedArray_t mipmap)`.
-
-mipmap: cudaMipmappedArray_t | cudaMipmappedArray_const_t | PlainInteger | None.
-Returns tuple[cudaError_t, cudaArraySparseProperties], with the outputs sparseProperties.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaMipmappedArrayGetSparseProperties "body_cudaMipmappedArrayGetSparseProperties"(object mipmap):
     cdef object made_c_sparseProperties = new_output(&T_cudaArraySparseProperties)
     cdef cy.cudaArraySparseProperties* c_sparseProperties = <cy.cudaArraySparseProperties*>box_data(made_c_sparseProperties)
     cdef cy.cudaMipmappedArray_t c_mipmap = <cy.cudaMipmappedArray_t>to_handle(mipmap, &T_cudaMipmappedArray_t, "mipmap")
@@ -3540,19 +2237,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, made_c_sparseProperties
 
 
-def cudaMemcpy(dst, src, count, kind):
-    """cudaMemcpy(dst, src, count, kind)
---
-
-Call `cudaError_t cudaMemcpy(void* dst, const void* src, size_t count, cudaMemcpyKind kind)`.
-
-dst: Memory. Written to. A buffer must hold `count` bytes.
-src: Memory. A buffer must hold `count` bytes.
-count: Integer.
-kind: cudaMemcpyKind | int.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaMemcpy "body_cudaMemcpy"(object dst, object src, object count, object kind):
     cdef void* c_dst
     cdef const void* c_src
     cdef size_t c_count = to_uint64(count, "count")
@@ -3574,20 +2259,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaMemcpyPeer(dst, dstDevice, src, srcDevice, count):
-    """cudaMemcpyPeer(dst, dstDevice, src, srcDevice, count)
---
-
-Call `cudaError_t cudaMemcpyPeer(void* dst, int dstDevice, const void* src, int srcDevice, size_t count)`.
-
-dst: Memory. Written to. A buffer must hold `count` bytes.
-dstDevice: Integer.
-src: Memory. A buffer must hold `count` bytes.
-srcDevice: Integer.
-count: Integer.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaMemcpyPeer "body_cudaMemcpyPeer"(object dst, object dstDevice, object src, object srcDevice, object count):
     cdef void* c_dst
     cdef int c_dstDevice = to_int32(dstDevice, "dstDevice")
     cdef const void* c_src
@@ -3610,22 +2282,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaMemcpy2D(dst, dpitch, src, spitch, width, height, kind):
-    """cudaMemcpy2D(dst, dpitch, src, spitch, width, height, kind)
---
-
-Call `cudaError_t cudaMemcpy2D(void* dst, size_t dpitch, const void* src, size_t spitch, size_t width, size_t height, cudaMemcpyKind kind)`.
-
-dst: Memory. Written to. A buffer must hold `rows(dpitch, width, height)` bytes.
-dpitch: Integer.
-src: Memory. A buffer must hold `rows(spitch, width, height)` bytes.
-spitch: Integer.
-width: Integer.
-height: Integer.
-kind: cudaMemcpyKind | int.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaMemcpy2D "body_cudaMemcpy2D"(object dst, object dpitch, object src, object spitch, object width, object height, object kind):
     cdef void* c_dst
     cdef size_t c_dpitch = to_uint64(dpitch, "dpitch")
     cdef const void* c_src
@@ -3650,23 +2307,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaMemcpy2DToArray(dst, wOffset, hOffset, src, spitch, width, height, kind):
-    """cudaMemcpy2DToArray(dst, wOffset, hOffset, src, spitch, width, height, kind)
---
-
-Call `cudaError_t cudaMemcpy2DToArray(cudaArray_t dst, size_t wOffset, size_t hOffset, const void* src, size_t spitch, size_t width, size_t height, cudaMemcpyKind kind)`.
-
-dst: cudaArray_t | cudaArray_const_t | PlainInteger | None.
-wOffset: Integer.
-hOffset: Integer.
-src: Memory. A buffer must hold `rows(spitch, width, height)` bytes.
-spitch: Integer.
-width: Integer.
-height: Integer.
-kind: cudaMemcpyKind | int.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaMemcpy2DToArray "body_cudaMemcpy2DToArray"(object dst, object wOffset, object hOffset, object src, object spitch, object width, object height, object kind):
     cdef cy.cudaArray_t c_dst = <cy.cudaArray_t>to_handle(dst, &T_cudaArray_t, "dst")
     cdef size_t c_wOffset = to_uint64(wOffset, "wOffset")
     cdef size_t c_hOffset = to_uint64(hOffset, "hOffset")
@@ -3691,23 +2332,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaMemcpy2DFromArray(dst, dpitch, src, wOffset, hOffset, width, height, kind):
-    """cudaMemcpy2DFromArray(dst, dpitch, src, wOffset, hOffset, width, height, kind)
---
-
-Call `cudaError_t cudaMemcpy2DFromArray(void* dst, size_t dpitch, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t width, size_t height, cudaMemcpyKind kind)`.
-
-dst: Memory. Written to. A buffer must hold `rows(dpitch, width, height)` bytes.
-dpitch: Integer.
-src: cudaArray_t | cudaArray_const_t | PlainInteger | None.
-wOffset: Integer.
-hOffset: Integer.
-width: Integer.
-height: Integer.
-kind: cudaMemcpyKind | int.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaMemcpy2DFromArray "body_cudaMemcpy2DFromArray"(object dst, object dpitch, object src, object wOffset, object hOffset, object width, object height, object kind):
     cdef void* c_dst
     cdef size_t c_dpitch = to_uint64(dpitch, "dpitch")
     cdef cy.cudaArray_const_t c_src = <cy.cudaArray_const_t>to_handle(src, &T_cudaArray_const_t, "src")
@@ -3732,24 +2357,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaMemcpy2DArrayToArray(dst, wOffsetDst, hOffsetDst, src, wOffsetSrc, hOffsetSrc, width, height, kind):
-    """cudaMemcpy2DArrayToArray(dst, wOffsetDst, hOffsetDst, src, wOffsetSrc, hOffsetSrc, width, height, kind)
---
-
-Call `cudaError_t cudaMemcpy2DArrayToArray(cudaArray_t dst, size_t wOffsetDst, size_t hOffsetDst, cudaArray_const_t src, size_t wOffsetSrc, size_t hOffsetSrc, size_t width, size_t height, cudaMemcpyKind kind)`.
-
-dst: cudaArray_t | cudaArray_const_t | PlainInteger | None.
-wOffsetDst: Integer.
-hOffsetDst: Integer.
-src: cudaArray_t | cudaArray_const_t | PlainInteger | None.
-wOffsetSrc: Integer.
-hOffsetSrc: Integer.
-width: Integer.
-height: Integer.
-kind: cudaMemcpyKind | int.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaMemcpy2DArrayToArray "body_cudaMemcpy2DArrayToArray"(object dst, object wOffsetDst, object hOffsetDst, object src, object wOffsetSrc, object hOffsetSrc, object width, object height, object kind):
     cdef cy.cudaArray_t c_dst = <cy.cudaArray_t>to_handle(dst, &T_cudaArray_t, "dst")
     cdef size_t c_wOffsetDst = to_uint64(wOffsetDst, "wOffsetDst")
     cdef size_t c_hOffsetDst = to_uint64(hOffsetDst, "hOffsetDst")
@@ -3769,20 +2377,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return ONLY_SUCCESS
 
 
-def cudaMemcpyAsync(dst, src, count, kind, stream):
-    """cudaMemcpyAsync(dst, src, count, kind, stream)
---
-
-Call `cudaError_t cudaMemcpyAsync(void* dst, const void* src, size_t count, cudaMemcpyKind kind, cudaStream_t stream)`.
-
-dst: Memory. Written to. A buffer must hold `count` bytes.
-src: Memory. A buffer must hold `count` bytes.
-count: Integer.
-kind: cudaMemcpyKind | int.
-stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaMemcpyAsync "body_cudaMemcpyAsync"(object dst, object src, object count, object kind, object stream):
     cdef void* c_dst
     cdef const void* c_src
     cdef size_t c_count = to_uint64(count, "count")
@@ -3805,21 +2400,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaMemcpyPeerAsync(dst, dstDevice, src, srcDevice, count, stream):
-    """cudaMemcpyPeerAsync(dst, dstDevice, src, srcDevice, count, stream)
---
-
-Call `cudaError_t cudaMemcpyPeerAsync(void* dst, int dstDevice, const void* src, int srcDevice, size_t count, cudaStream_t stream)`.
-
-dst: Memory. Written to. A buffer must hold `count` bytes.
-dstDevice: Integer.
-src: Memory. A buffer must hold `count` bytes.
-srcDevice: Integer.
-count: Integer.
-stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaMemcpyPeerAsync "body_cudaMemcpyPeerAsync"(object dst, object dstDevice, object src, object srcDevice, object count, object stream):
     cdef void* c_dst
     cdef int c_dstDevice = to_int32(dstDevice, "dstDevice")
     cdef const void* c_src
@@ -3843,23 +2424,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaMemcpyBatchAsync(dsts, srcs, sizes, count, attrs, attrsIdxs, numAttrs, stream):
-    """cudaMemcpyBatchAsync(dsts, srcs, sizes, count, attrs, attrsIdxs, numAttrs, stream)
---
-
-Call `cudaError_t cudaMemcpyBatchAsync(const void** dsts, void** srcs, size_t* sizes, size_t count, cudaMemcpyAttributes* attrs, size_t* attrsIdxs, size_t numAttrs, size_t* failIdx, cudaStream_t stream)`.
-
-dsts: Sequence[Memory] | None. At least `count` items. Each buffer must hold its entry of `sizes`.
-srcs: Sequence[Memory] | None. At least `count` items. Each buffer must hold its entry of `sizes`.
-sizes: Sequence[Integer] | None. At least `count` items.
-count: Integer.
-attrs: Sequence[cudaMemcpyAttributes] | cudaMemcpyAttributes | None. At least `numAttrs` items.
-attrsIdxs: Sequence[Integer] | None. At least `numAttrs` items.
-numAttrs: Integer.
-stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns tuple[cudaError_t, int], with the outputs failIdx.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaMemcpyBatchAsync "body_cudaMemcpyBatchAsync"(object dsts, object srcs, object sizes, object count, object attrs, object attrsIdxs, object numAttrs, object stream):
     cdef const void** c_dsts
     cdef void** c_srcs
     cdef size_t* c_sizes
@@ -3889,19 +2454,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaMemcpy3DBatchAsync(numOps, opList, flags, stream):
-    """cudaMemcpy3DBatchAsync(numOps, opList, flags, stream)
---
-
-Call `cudaError_t cudaMemcpy3DBatchAsync(size_t numOps, cudaMemcpy3DBatchOp* opList, size_t* failIdx, unsigned long long flags, cudaStream_t stream)`.
-
-numOps: Integer.
-opList: Sequence[cudaMemcpy3DBatchOp] | cudaMemcpy3DBatchOp | None. At least `numOps` items.
-flags: Integer.
-stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns tuple[cudaError_t, int], with the outputs failIdx.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaMemcpy3DBatchAsync "body_cudaMemcpy3DBatchAsync"(object numOps, object opList, object flags, object stream):
     cdef size_t c_numOps = to_uint64(numOps, "numOps")
     cdef cy.cudaMemcpy3DBatchOp* c_opList
     cdef size_t c_failIdx = 0
@@ -3923,23 +2476,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaMemcpy2DAsync(dst, dpitch, src, spitch, width, height, kind, stream):
-    """cudaMemcpy2DAsync(dst, dpitch, src, spitch, width, height, kind, stream)
---
-
-Call `cudaError_t cudaMemcpy2DAsync(void* dst, size_t dpitch, const void* src, size_t spitch, size_t width, size_t height, cudaMemcpyKind kind, cudaStream_t stream)`.
-
-dst: Memory. Written to. A buffer must hold `rows(dpitch, width, height)` bytes.
-dpitch: Integer.
-src: Memory. A buffer must hold `rows(spitch, width, height)` bytes.
-spitch: Integer.
-width: Integer.
-height: Integer.
-kind: cudaMemcpyKind | int.
-stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaMemcpy2DAsync "body_cudaMemcpy2DAsync"(object dst, object dpitch, object src, object spitch, object width, object height, object kind, object stream):
     cdef void* c_dst
     cdef size_t c_dpitch = to_uint64(dpitch, "dpitch")
     cdef const void* c_src
@@ -3965,24 +2502,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaMemcpy2DToArrayAsync(dst, wOffset, hOffset, src, spitch, width, height, kind, stream):
-    """cudaMemcpy2DToArrayAsync(dst, wOffset, hOffset, src, spitch, width, height, kind, stream)
---
-
-Call `cudaError_t cudaMemcpy2DToArrayAsync(cudaArray_t dst, size_t wOffset, size_t hOffset, const void* src, size_t spitch, size_t width, size_t height, cudaMemcpyKind kind, cudaStream_t stream)`.
-
-dst: cudaArray_t | cudaArray_const_t | PlainInteger | None.
-wOffset: Integer.
-hOffset: Integer.
-src: Memory. A buffer must hold `rows(spitch, width, height)` bytes.
-spitch: Integer.
-width: Integer.
-height: Integer.
-kind: cudaMemcpyKind | int.
-stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaMemcpy2DToArrayAsync "body_cudaMemcpy2DToArrayAsync"(object dst, object wOffset, object hOffset, object src, object spitch, object width, object height, object kind, object stream):
     cdef cy.cudaArray_t c_dst = <cy.cudaArray_t>to_handle(dst, &T_cudaArray_t, "dst")
     cdef size_t c_wOffset = to_uint64(wOffset, "wOffset")
     cdef size_t c_hOffset = to_uint64(hOffset, "hOffset")
@@ -4008,24 +2528,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaMemcpy2DFromArrayAsync(dst, dpitch, src, wOffset, hOffset, width, height, kind, stream):
-    """cudaMemcpy2DFromArrayAsync(dst, dpitch, src, wOffset, hOffset, width, height, kind, stream)
---
-
-Call `cudaError_t cudaMemcpy2DFromArrayAsync(void* dst, size_t dpitch, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t width, size_t height, cudaMemcpyKind kind, cudaStream_t stream)`.
-
-dst: Memory. Written to. A buffer must hold `rows(dpitch, width, height)` bytes.
-dpitch: Integer.
-src: cudaArray_t | cudaArray_const_t | PlainInteger | None.
-wOffset: Integer.
-hOffset: Integer.
-width: Integer.
-height: Integer.
-kind: cudaMemcpyKind | int.
-stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaMemcpy2DFromArrayAsync "body_cudaMemcpy2DFromArrayAsync"(object dst, object dpitch, object src, object wOffset, object hOffset, object width, object height, object kind, object stream):
     cdef void* c_dst
     cdef size_t c_dpitch = to_uint64(dpitch, "dpitch")
     cdef cy.cudaArray_const_t c_src = <cy.cudaArray_const_t>to_handle(src, &T_cudaArray_const_t, "src")
@@ -4051,18 +2554,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaMemset(devPtr, value, count):
-    """cudaMemset(devPtr, value, count)
---
-
-Call `cudaError_t cudaMemset(void* devPtr, int value, size_t count)`.
-
-devPtr: Memory. Written to. A buffer must hold `count` bytes.
-value: Integer.
-count: Integer.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaMemset "body_cudaMemset"(object devPtr, object value, object count):
     cdef void* c_devPtr
     cdef int c_value = to_int32(value, "value")
     cdef size_t c_count = to_uint64(count, "count")
@@ -4082,20 +2574,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaMemset2D(devPtr, pitch, value, width, height):
-    """cudaMemset2D(devPtr, pitch, value, width, height)
---
-
-Call `cudaError_t cudaMemset2D(void* devPtr, size_t pitch, int value, size_t width, size_t height)`.
-
-devPtr: Memory. Written to. A buffer must hold `rows(pitch, width, height)` bytes.
-pitch: Integer.
-value: Integer.
-width: Integer.
-height: Integer.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaMemset2D "body_cudaMemset2D"(object devPtr, object pitch, object value, object width, object height):
     cdef void* c_devPtr
     cdef size_t c_pitch = to_uint64(pitch, "pitch")
     cdef int c_value = to_int32(value, "value")
@@ -4117,18 +2596,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaMemset3D(pitchedDevPtr, value, extent):
-    """cudaMemset3D(pitchedDevPtr, value, extent)
---
-
-Call `cudaError_t cudaMemset3D(cudaPitchedPtr pitchedDevPtr, int value, cudaExtent extent)`.
-
-pitchedDevPtr: cudaPitchedPtr.
-value: Integer.
-extent: cudaExtent.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaMemset3D "body_cudaMemset3D"(object pitchedDevPtr, object value, object extent):
     cdef cy.cudaPitchedPtr c_pitchedDevPtr = (<cy.cudaPitchedPtr*>to_struct(pitchedDevPtr, &T_cudaPitchedPtr, 0, "pitchedDevPtr"))[0]
     cdef int c_value = to_int32(value, "value")
     cdef cy.cudaExtent c_extent = (<cy.cudaExtent*>to_struct(extent, &T_cudaExtent, 0, "extent"))[0]
@@ -4142,19 +2610,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return ONLY_SUCCESS
 
 
-def cudaMemsetAsync(devPtr, value, count, stream):
-    """cudaMemsetAsync(devPtr, value, count, stream)
---
-
-Call `cudaError_t cudaMemsetAsync(void* devPtr, int value, size_t count, cudaStream_t stream)`.
-
-devPtr: Memory. Written to. A buffer must hold `count` bytes.
-value: Integer.
-count: Integer.
-stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaMemsetAsync "body_cudaMemsetAsync"(object devPtr, object value, object count, object stream):
     cdef void* c_devPtr
     cdef int c_value = to_int32(value, "value")
     cdef size_t c_count = to_uint64(count, "count")
@@ -4175,21 +2631,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaMemset2DAsync(devPtr, pitch, value, width, height, stream):
-    """cudaMemset2DAsync(devPtr, pitch, value, width, height, stream)
---
-
-Call `cudaError_t cudaMemset2DAsync(void* devPtr, size_t pitch, int value, size_t width, size_t height, cudaStream_t stream)`.
-
-devPtr: Memory. Written to. A buffer must hold `rows(pitch, width, height)` bytes.
-pitch: Integer.
-value: Integer.
-width: Integer.
-height: Integer.
-stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaMemset2DAsync "body_cudaMemset2DAsync"(object devPtr, object pitch, object value, object width, object height, object stream):
     cdef void* c_devPtr
     cdef size_t c_pitch = to_uint64(pitch, "pitch")
     cdef int c_value = to_int32(value, "value")
@@ -4212,19 +2654,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaMemset3DAsync(pitchedDevPtr, value, extent, stream):
-    """cudaMemset3DAsync(pitchedDevPtr, value, extent, stream)
---
-
-Call `cudaError_t cudaMemset3DAsync(cudaPitchedPtr pitchedDevPtr, int value, cudaExtent extent, cudaStream_t stream)`.
-
-pitchedDevPtr: cudaPitchedPtr.
-value: Integer.
-extent: cudaExtent.
-stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaMemset3DAsync "body_cudaMemset3DAsync"(object pitchedDevPtr, object value, object extent, object stream):
     cdef cy.cudaPitchedPtr c_pitchedDevPtr = (<cy.cudaPitchedPtr*>to_struct(pitchedDevPtr, &T_cudaPitchedPtr, 0, "pitchedDevPtr"))[0]
     cdef int c_value = to_int32(value, "value")
     cdef cy.cudaExtent c_extent = (<cy.cudaExtent*>to_struct(extent, &T_cudaExtent, 0, "extent"))[0]
@@ -4239,19 +2669,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return ONLY_SUCCESS
 
 
-def cudaMemPrefetchAsync(devPtr, count, dstDevice, stream):
-    """cudaMemPrefetchAsync(devPtr, count, dstDevice, stream)
---
-
-Call `cudaError_t cudaMemPrefetchAsync(const void* devPtr, size_t count, int dstDevice, cudaStream_t stream)`.
-
-devPtr: Memory. A buffer must hold `count` bytes.
-count: Integer.
-dstDevice: Integer.
-stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaMemPrefetchAsync "body_cudaMemPrefetchAsync"(object devPtr, object count, object dstDevice, object stream):
     cdef const void* c_devPtr
     cdef size_t c_count = to_uint64(count, "count")
     cdef int c_dstDevice = to_int32(dstDevice, "dstDevice")
@@ -4272,20 +2690,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaMemPrefetchAsync_v2(devPtr, count, location, flags, stream):
-    """cudaMemPrefetchAsync_v2(devPtr, count, location, flags, stream)
---
-
-Call `cudaError_t cudaMemPrefetchAsync_v2(const void* devPtr, size_t count, cudaMemLocation location, unsigned int flags, cudaStream_t stream)`.
-
-devPtr: Memory. A buffer must hold `count` bytes.
-count: Integer.
-location: cudaMemLocation.
-flags: Integer.
-stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaMemPrefetchAsync_v2 "body_cudaMemPrefetchAsync_v2"(object devPtr, object count, object location, object flags, object stream):
     cdef const void* c_devPtr
     cdef size_t c_count = to_uint64(count, "count")
     cdef cy.cudaMemLocation c_location = (<cy.cudaMemLocation*>to_struct(location, &T_cudaMemLocation, 0, "location"))[0]
@@ -4307,19 +2712,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaMemAdvise(devPtr, count, advice, device):
-    """cudaMemAdvise(devPtr, count, advice, device)
---
-
-Call `cudaError_t cudaMemAdvise(const void* devPtr, size_t count, cudaMemoryAdvise advice, int device)`.
-
-devPtr: Memory. A buffer must hold `count` bytes.
-count: Integer.
-advice: cudaMemoryAdvise | int.
-device: Integer.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaMemAdvise "body_cudaMemAdvise"(object devPtr, object count, object advice, object device):
     cdef const void* c_devPtr
     cdef size_t c_count = to_uint64(count, "count")
     cdef cy.cudaMemoryAdvise c_advice = <cy.cudaMemoryAdvise>to_enum(advice, &T_cudaMemoryAdvise, "advice")
@@ -4340,19 +2733,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaMemAdvise_v2(devPtr, count, advice, location):
-    """cudaMemAdvise_v2(devPtr, count, advice, location)
---
-
-Call `cudaError_t cudaMemAdvise_v2(const void* devPtr, size_t count, cudaMemoryAdvise advice, cudaMemLocation location)`.
-
-devPtr: Memory. A buffer must hold `count` bytes.
-count: Integer.
-advice: cudaMemoryAdvise | int.
-location: cudaMemLocation.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaMemAdvise_v2 "body_cudaMemAdvise_v2"(object devPtr, object count, object advice, object location):
     cdef const void* c_devPtr
     cdef size_t c_count = to_uint64(count, "count")
     cdef cy.cudaMemoryAdvise c_advice = <cy.cudaMemoryAdvise>to_enum(advice, &T_cudaMemoryAdvise, "advice")
@@ -4373,19 +2754,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaMemRangeGetAttribute(dataSize, attribute, devPtr, count):
-    """cudaMemRangeGetAttribute(dataSize, attribute, devPtr, count)
---
-
-Call `cudaError_t cudaMemRangeGetAttribute(void* data, size_t dataSize, cudaMemRangeAttribute attribute, const void* devPtr, size_t count)`.
-
-dataSize: Integer.
-attribute: cudaMemRangeAttribute | int.
-devPtr: Memory. A buffer must hold `count` bytes.
-count: Integer.
-Returns tuple[cudaError_t, Any], with the outputs data.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaMemRangeGetAttribute "body_cudaMemRangeGetAttribute"(object dataSize, object attribute, object devPtr, object count):
     cdef void* c_data
     cdef size_t c_dataSize = to_uint64(dataSize, "dataSize")
     cdef cy.cudaMemRangeAttribute c_attribute = <cy.cudaMemRangeAttribute>to_enum(attribute, &T_cudaMemRangeAttribute, "attribute")
@@ -4408,20 +2777,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaMemRangeGetAttributes(dataSizes, attributes, numAttributes, devPtr, count):
-    """cudaMemRangeGetAttributes(dataSizes, attributes, numAttributes, devPtr, count)
---
-
-Call `cudaError_t cudaMemRangeGetAttributes(void** data, size_t* dataSizes, cudaMemRangeAttribute* attributes, size_t numAttributes, const void* devPtr, size_t count)`.
-
-dataSizes: Sequence[Integer] | None. At least `numAttributes` items.
-attributes: Sequence[cudaMemRangeAttribute | int] | None. At least `numAttributes` items.
-numAttributes: Integer.
-devPtr: Memory. A buffer must hold `count` bytes.
-count: Integer.
-Returns tuple[cudaError_t, list[Any]], with the outputs data.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaMemRangeGetAttributes "body_cudaMemRangeGetAttributes"(object dataSizes, object attributes, object numAttributes, object devPtr, object count):
     cdef void** c_data
     cdef size_t* c_dataSizes
     cdef cy.cudaMemRangeAttribute* c_attributes
@@ -4447,21 +2803,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaMemcpyToArray(dst, wOffset, hOffset, src, count, kind):
-    """cudaMemcpyToArray(dst, wOffset, hOffset, src, count, kind)
---
-
-Call `cudaError_t cudaMemcpyToArray(cudaArray_t dst, size_t wOffset, size_t hOffset, const void* src, size_t count, cudaMemcpyKind kind)`.
-
-dst: cudaArray_t | cudaArray_const_t | PlainInteger | None.
-wOffset: Integer.
-hOffset: Integer.
-src: Memory. A buffer must hold `count` bytes.
-count: Integer.
-kind: cudaMemcpyKind | int.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaMemcpyToArray "body_cudaMemcpyToArray"(object dst, object wOffset, object hOffset, object src, object count, object kind):
     cdef cy.cudaArray_t c_dst = <cy.cudaArray_t>to_handle(dst, &T_cudaArray_t, "dst")
     cdef size_t c_wOffset = to_uint64(wOffset, "wOffset")
     cdef size_t c_hOffset = to_uint64(hOffset, "hOffset")
@@ -4484,21 +2826,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaMemcpyFromArray(dst, src, wOffset, hOffset, count, kind):
-    """cudaMemcpyFromArray(dst, src, wOffset, hOffset, count, kind)
---
-
-Call `cudaError_t cudaMemcpyFromArray(void* dst, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t count, cudaMemcpyKind kind)`.
-
-dst: Memory. Written to. A buffer must hold `count` bytes.
-src: cudaArray_t | cudaArray_const_t | PlainInteger | None.
-wOffset: Integer.
-hOffset: Integer.
-count: Integer.
-kind: cudaMemcpyKind | int.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaMemcpyFromArray "body_cudaMemcpyFromArray"(object dst, object src, object wOffset, object hOffset, object count, object kind):
     cdef void* c_dst
     cdef cy.cudaArray_const_t c_src = <cy.cudaArray_const_t>to_handle(src, &T_cudaArray_const_t, "src")
     cdef size_t c_wOffset = to_uint64(wOffset, "wOffset")
@@ -4521,23 +2849,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaMemcpyArrayToArray(dst, wOffsetDst, hOffsetDst, src, wOffsetSrc, hOffsetSrc, count, kind):
-    """cudaMemcpyArrayToArray(dst, wOffsetDst, hOffsetDst, src, wOffsetSrc, hOffsetSrc, count, kind)
---
-
-Call `cudaError_t cudaMemcpyArrayToArray(cudaArray_t dst, size_t wOffsetDst, size_t hOffsetDst, cudaArray_const_t src, size_t wOffsetSrc, size_t hOffsetSrc, size_t count, cudaMemcpyKind kind)`.
-
-dst: cudaArray_t | cudaArray_const_t | PlainInteger | None.
-wOffsetDst: Integer.
-hOffsetDst: Integer.
-src: cudaArray_t | cudaArray_const_t | PlainInteger | None.
-wOffsetSrc: Integer.
-hOffsetSrc: Integer.
-count: Integer.
-kind: cudaMemcpyKind | int.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaMemcpyArrayToArray "body_cudaMemcpyArrayToArray"(object dst, object wOffsetDst, object hOffsetDst, object src, object wOffsetSrc, object hOffsetSrc, object count, object kind):
     cdef cy.cudaArray_t c_dst = <cy.cudaArray_t>to_handle(dst, &T_cudaArray_t, "dst")
     cdef size_t c_wOffsetDst = to_uint64(wOffsetDst, "wOffsetDst")
     cdef size_t c_hOffsetDst = to_uint64(hOffsetDst, "hOffsetDst")
@@ -4556,22 +2868,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return ONLY_SUCCESS
 
 
-def cudaMemcpyToArrayAsync(dst, wOffset, hOffset, src, count, kind, stream):
-    """cudaMemcpyToArrayAsync(dst, wOffset, hOffset, src, count, kind, stream)
---
-
-Call `cudaError_t cudaMemcpyToArrayAsync(cudaArray_t dst, size_t wOffset, size_t hOffset, const void* src, size_t count, cudaMemcpyKind kind, cudaStream_t stream)`.
-
-dst: cudaArray_t | cudaArray_const_t | PlainInteger | None.
-wOffset: Integer.
-hOffset: Integer.
-src: Memory. A buffer must hold `count` bytes.
-count: Integer.
-kind: cudaMemcpyKind | int.
-stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaMemcpyToArrayAsync "body_cudaMemcpyToArrayAsync"(object dst, object wOffset, object hOffset, object src, object count, object kind, object stream):
     cdef cy.cudaArray_t c_dst = <cy.cudaArray_t>to_handle(dst, &T_cudaArray_t, "dst")
     cdef size_t c_wOffset = to_uint64(wOffset, "wOffset")
     cdef size_t c_hOffset = to_uint64(hOffset, "hOffset")
@@ -4595,22 +2892,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaMemcpyFromArrayAsync(dst, src, wOffset, hOffset, count, kind, stream):
-    """cudaMemcpyFromArrayAsync(dst, src, wOffset, hOffset, count, kind, stream)
---
-
-Call `cudaError_t cudaMemcpyFromArrayAsync(void* dst, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t count, cudaMemcpyKind kind, cudaStream_t stream)`.
-
-dst: Memory. Written to. A buffer must hold `count` bytes.
-src: cudaArray_t | cudaArray_const_t | PlainInteger | None.
-wOffset: Integer.
-hOffset: Integer.
-count: Integer.
-kind: cudaMemcpyKind | int.
-stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaMemcpyFromArrayAsync "body_cudaMemcpyFromArrayAsync"(object dst, object src, object wOffset, object hOffset, object count, object kind, object stream):
     cdef void* c_dst
     cdef cy.cudaArray_const_t c_src = <cy.cudaArray_const_t>to_handle(src, &T_cudaArray_const_t, "src")
     cdef size_t c_wOffset = to_uint64(wOffset, "wOffset")
@@ -4634,17 +2916,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaMallocAsync(size, hStream):
-    """cudaMallocAsync(size, hStream)
---
-
-Call `cudaError_t cudaMallocAsync(void** devPtr, size_t size, cudaStream_t hStream)`.
-
-size: Integer.
-hStream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns tuple[cudaError_t, int], with the outputs devPtr.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaMallocAsync "body_cudaMallocAsync"(object size, object hStream):
     cdef void* c_devPtr = NULL
     cdef size_t c_size = to_uint64(size, "size")
     cdef cy.cudaStream_t c_hStream = <cy.cudaStream_t>to_handle(hStream, &T_cudaStream_t, "hStream")
@@ -4658,17 +2930,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, <size_t>c_devPtr
 
 
-def cudaFreeAsync(devPtr, hStream):
-    """cudaFreeAsync(devPtr, hStream)
---
-
-Call `cudaError_t cudaFreeAsync(void* devPtr, cudaStream_t hStream)`.
-
-devPtr: Memory.
-hStream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaFreeAsync "body_cudaFreeAsync"(object devPtr, object hStream):
     cdef void* c_devPtr
     cdef cy.cudaStream_t c_hStream = <cy.cudaStream_t>to_handle(hStream, &T_cudaStream_t, "hStream")
     cdef cy.cudaError_t status
@@ -4687,17 +2949,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaMemPoolTrimTo(memPool, minBytesToKeep):
-    """cudaMemPoolTrimTo(memPool, minBytesToKeep)
---
-
-Call `cudaError_t cudaMemPoolTrimTo(cudaMemPool_t memPool, size_t minBytesToKeep)`.
-
-memPool: cudaMemPool_t | driver.CUmemoryPool | PlainInteger | None.
-minBytesToKeep: Integer.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaMemPoolTrimTo "body_cudaMemPoolTrimTo"(object memPool, object minBytesToKeep):
     cdef cy.cudaMemPool_t c_memPool = <cy.cudaMemPool_t>to_handle(memPool, &T_cudaMemPool_t, "memPool")
     cdef size_t c_minBytesToKeep = to_uint64(minBytesToKeep, "minBytesToKeep")
     cdef cy.cudaError_t status
@@ -4710,18 +2962,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return ONLY_SUCCESS
 
 
-def cudaMemPoolSetAttribute(memPool, attr, value):
-    """cudaMemPoolSetAttribute(memPool, attr, value)
---
-
-Call `cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t memPool, cudaMemPoolAttr attr, void* value)`.
-
-memPool: cudaMemPool_t | driver.CUmemoryPool | PlainInteger | None.
-attr: cudaMemPoolAttr | int.
-value: Integer | None | PlainInteger | driver.cuuint64_t. Its type depends on `attr`.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaMemPoolSetAttribute "body_cudaMemPoolSetAttribute"(object memPool, object attr, object value):
     cdef cy.cudaMemPool_t c_memPool = <cy.cudaMemPool_t>to_handle(memPool, &T_cudaMemPool_t, "memPool")
     cdef cy.cudaMemPoolAttr c_attr = <cy.cudaMemPoolAttr>to_enum(attr, &T_cudaMemPoolAttr, "attr")
     cdef void* c_value
@@ -4742,17 +2983,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaMemPoolGetAttribute(memPool, attr):
-    """cudaMemPoolGetAttribute(memPool, attr)
---
-
-Call `cudaError_t cudaMemPoolGetAttribute(cudaMemPool_t memPool, cudaMemPoolAttr attr, void* value)`.
-
-memPool: cudaMemPool_t | driver.CUmemoryPool | PlainInteger | None.
-attr: cudaMemPoolAttr | int.
-Returns tuple[cudaError_t, Any], with the outputs value.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaMemPoolGetAttribute "body_cudaMemPoolGetAttribute"(object memPool, object attr):
     cdef cy.cudaMemPool_t c_memPool = <cy.cudaMemPool_t>to_handle(memPool, &T_cudaMemPool_t, "memPool")
     cdef cy.cudaMemPoolAttr c_attr = <cy.cudaMemPoolAttr>to_enum(attr, &T_cudaMemPoolAttr, "attr")
     cdef void* c_value
@@ -4773,18 +3004,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaMemPoolSetAccess(memPool, descList, count):
-    """cudaMemPoolSetAccess(memPool, descList, count)
---
-
-Call `cudaError_t cudaMemPoolSetAccess(cudaMemPool_t memPool, const cudaMemAccessDesc* descList, size_t count)`.
-
-memPool: cudaMemPool_t | driver.CUmemoryPool | PlainInteger | None.
-descList: Sequence[cudaMemAccessDesc] | cudaMemAccessDesc | None. At least `count` items.
-count: Integer.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaMemPoolSetAccess "body_cudaMemPoolSetAccess"(object memPool, object descList, object count):
     cdef cy.cudaMemPool_t c_memPool = <cy.cudaMemPool_t>to_handle(memPool, &T_cudaMemPool_t, "memPool")
     cdef const cy.cudaMemAccessDesc* c_descList
     cdef size_t c_count = to_uint64(count, "count")
@@ -4804,17 +3024,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaMemPoolGetAccess(memPool, location):
-    """cudaMemPoolGetAccess(memPool, location)
---
-
-Call `cudaError_t cudaMemPoolGetAccess(cudaMemAccessFlags* flags, cudaMemPool_t memPool, cudaMemLocation* location)`.
-
-memPool: cudaMemPool_t | driver.CUmemoryPool | PlainInteger | None.
-location: cudaMemLocation | None.
-Returns tuple[cudaError_t, cudaMemAccessFlags], with the outputs flags.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaMemPoolGetAccess "body_cudaMemPoolGetAccess"(object memPool, object location):
     cdef cy.cudaMemAccessFlags c_flags = <cy.cudaMemAccessFlags>0
     cdef cy.cudaMemPool_t c_memPool = <cy.cudaMemPool_t>to_handle(memPool, &T_cudaMemPool_t, "memPool")
     cdef cy.cudaMemLocation* c_location = <cy.cudaMemLocation*>to_struct(location, &T_cudaMemLocation, ALLOW_NULL | ALLOW_WRITE, "location")
@@ -4828,16 +3038,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, from_c(&T_cudaMemAccessFlags, &c_flags)
 
 
-def cudaMemPoolCreate(poolProps):
-    """cudaMemPoolCreate(poolProps)
---
-
-Call `cudaError_t cudaMemPoolCreate(cudaMemPool_t* memPool, const cudaMemPoolProps* poolProps)`.
-
-poolProps: cudaMemPoolProps | None.
-Returns tuple[cudaError_t, cudaMemPool_t], with the outputs memPool.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaMemPoolCreate "body_cudaMemPoolCreate"(object poolProps):
     cdef cy.cudaMemPool_t c_memPool = NULL
     cdef const cy.cudaMemPoolProps* c_poolProps = <const cy.cudaMemPoolProps*>to_struct(poolProps, &T_cudaMemPoolProps, ALLOW_NULL, "poolProps")
     cdef cy.cudaError_t status
@@ -4850,16 +3051,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, from_c(&T_cudaMemPool_t, &c_memPool)
 
 
-def cudaMemPoolDestroy(memPool):
-    """cudaMemPoolDestroy(memPool)
---
-
-Call `cudaError_t cudaMemPoolDestroy(cudaMemPool_t memPool)`.
-
-memPool: cudaMemPool_t | driver.CUmemoryPool | PlainInteger | None.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaMemPoolDestroy "body_cudaMemPoolDestroy"(object memPool):
     cdef cy.cudaMemPool_t c_memPool = <cy.cudaMemPool_t>to_handle(memPool, &T_cudaMemPool_t, "memPool")
     cdef cy.cudaError_t status
     if table._cudaMemPoolDestroy == NULL:
@@ -4871,18 +3063,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return ONLY_SUCCESS
 
 
-def cudaMallocFromPoolAsync(size, memPool, stream):
-    """cudaMallocFromPoolAsync(size, memPool, stream)
---
-
-Call `cudaError_t cudaMallocFromPoolAsync(void** ptr, size_t size, cudaMemPool_t memPool, cudaStream_t stream)`.
-
-size: Integer.
-memPool: cudaMemPool_t | driver.CUmemoryPool | PlainInteger | None.
-stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns tuple[cudaError_t, int], with the outputs ptr.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaMallocFromPoolAsync "body_cudaMallocFromPoolAsync"(object size, object memPool, object stream):
     cdef void* c_ptr = NULL
     cdef size_t c_size = to_uint64(size, "size")
     cdef cy.cudaMemPool_t c_memPool = <cy.cudaMemPool_t>to_handle(memPool, &T_cudaMemPool_t, "memPool")
@@ -4897,18 +3078,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, <size_t>c_ptr
 
 
-def cudaMemPoolExportToShareableHandle(memPool, handleType, flags):
-    """cudaMemPoolExportToShareableHandle(memPool, handleType, flags)
---
-
-Call `cudaError_t cudaMemPoolExportToShareableHandle(void* shareableHandle, cudaMemPool_t memPool, cudaMemAllocationHandleType handleType, unsigned int flags)`.
-
-memPool: cudaMemPool_t | driver.CUmemoryPool | PlainInteger | None.
-handleType: cudaMemAllocationHandleType | int.
-flags: Integer.
-Returns tuple[cudaError_t, Any], with the outputs shareableHandle.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaMemPoolExportToShareableHandle "body_cudaMemPoolExportToShareableHandle"(object memPool, object handleType, object flags):
     cdef void* c_shareableHandle
     cdef size_t size_of_c_shareableHandle = SIZE_MAX
     cdef cy.cudaMemPool_t c_memPool = <cy.cudaMemPool_t>to_handle(memPool, &T_cudaMemPool_t, "memPool")
@@ -4930,18 +3100,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaMemPoolImportFromShareableHandle(shareableHandle, handleType, flags):
-    """cudaMemPoolImportFromShareableHandle(shareableHandle, handleType, flags)
---
-
-Call `cudaError_t cudaMemPoolImportFromShareableHandle(cudaMemPool_t* memPool, void* shareableHandle, cudaMemAllocationHandleType handleType, unsigned int flags)`.
-
-shareableHandle: Memory. A buffer must hold `when(handleType == cudaMemHandleTypeFabric, 64)` bytes.
-handleType: cudaMemAllocationHandleType | int.
-flags: Integer.
-Returns tuple[cudaError_t, cudaMemPool_t], with the outputs memPool.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaMemPoolImportFromShareableHandle "body_cudaMemPoolImportFromShareableHandle"(object shareableHandle, object handleType, object flags):
     cdef cy.cudaMemPool_t c_memPool = NULL
     cdef void* c_shareableHandle
     cdef cy.cudaMemAllocationHandleType c_handleType = <cy.cudaMemAllocationHandleType>to_enum(handleType, &T_cudaMemAllocationHandleType, "handleType")
@@ -4962,16 +3121,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaMemPoolExportPointer(ptr):
-    """cudaMemPoolExportPointer(ptr)
---
-
-Call `cudaError_t cudaMemPoolExportPointer(cudaMemPoolPtrExportData* exportData, void* ptr)`.
-
-ptr: Memory.
-Returns tuple[cudaError_t, cudaMemPoolPtrExportData], with the outputs exportData.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaMemPoolExportPointer "body_cudaMemPoolExportPointer"(object ptr):
     cdef object made_c_exportData = new_output(&T_cudaMemPoolPtrExportData)
     cdef cy.cudaMemPoolPtrExportData* c_exportData = <cy.cudaMemPoolPtrExportData*>box_data(made_c_exportData)
     cdef void* c_ptr
@@ -4991,17 +3141,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaMemPoolImportPointer(memPool, exportData):
-    """cudaMemPoolImportPointer(memPool, exportData)
---
-
-Call `cudaError_t cudaMemPoolImportPointer(void** ptr, cudaMemPool_t memPool, cudaMemPoolPtrExportData* exportData)`.
-
-memPool: cudaMemPool_t | driver.CUmemoryPool | PlainInteger | None.
-exportData: cudaMemPoolPtrExportData | None.
-Returns tuple[cudaError_t, int], with the outputs ptr.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaMemPoolImportPointer "body_cudaMemPoolImportPointer"(object memPool, object exportData):
     cdef void* c_ptr = NULL
     cdef cy.cudaMemPool_t c_memPool = <cy.cudaMemPool_t>to_handle(memPool, &T_cudaMemPool_t, "memPool")
     cdef cy.cudaMemPoolPtrExportData* c_exportData = <cy.cudaMemPoolPtrExportData*>to_struct(exportData, &T_cudaMemPoolPtrExportData, ALLOW_NULL | ALLOW_WRITE, "exportData")
@@ -5015,16 +3155,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, <size_t>c_ptr
 
 
-def cudaPointerGetAttributes(ptr):
-    """cudaPointerGetAttributes(ptr)
---
-
-Call `cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const void* ptr)`.
-
-ptr: Memory.
-Returns tuple[cudaError_t, cudaPointerAttributes], with the outputs attributes.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaPointerGetAttributes "body_cudaPointerGetAttributes"(object ptr):
     cdef object made_c_attributes = new_output(&T_cudaPointerAttributes)
     cdef cy.cudaPointerAttributes* c_attributes = <cy.cudaPointerAttributes*>box_data(made_c_attributes)
     cdef const void* c_ptr
@@ -5044,17 +3175,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaDeviceCanAccessPeer(device, peerDevice):
-    """cudaDeviceCanAccessPeer(device, peerDevice)
---
-
-Call `cudaError_t cudaDeviceCanAccessPeer(int* canAccessPeer, int device, int peerDevice)`.
-
-device: Integer.
-peerDevice: Integer.
-Returns tuple[cudaError_t, int], with the outputs canAccessPeer.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaDeviceCanAccessPeer "body_cudaDeviceCanAccessPeer"(object device, object peerDevice):
     cdef int c_canAccessPeer = 0
     cdef int c_device = to_int32(device, "device")
     cdef int c_peerDevice = to_int32(peerDevice, "peerDevice")
@@ -5068,17 +3189,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, c_canAccessPeer
 
 
-def cudaDeviceEnablePeerAccess(peerDevice, flags):
-    """cudaDeviceEnablePeerAccess(peerDevice, flags)
---
-
-Call `cudaError_t cudaDeviceEnablePeerAccess(int peerDevice, unsigned int flags)`.
-
-peerDevice: Integer.
-flags: Integer.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaDeviceEnablePeerAccess "body_cudaDeviceEnablePeerAccess"(object peerDevice, object flags):
     cdef int c_peerDevice = to_int32(peerDevice, "peerDevice")
     cdef unsigned int c_flags = to_uint32(flags, "flags")
     cdef cy.cudaError_t status
@@ -5091,16 +3202,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return ONLY_SUCCESS
 
 
-def cudaDeviceDisablePeerAccess(peerDevice):
-    """cudaDeviceDisablePeerAccess(peerDevice)
---
-
-Call `cudaError_t cudaDeviceDisablePeerAccess(int peerDevice)`.
-
-peerDevice: Integer.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaDeviceDisablePeerAccess "body_cudaDeviceDisablePeerAccess"(object peerDevice):
     cdef int c_peerDevice = to_int32(peerDevice, "peerDevice")
     cdef cy.cudaError_t status
     if table._cudaDeviceDisablePeerAccess == NULL:
@@ -5112,16 +3214,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return ONLY_SUCCESS
 
 
-def cudaGraphicsUnregisterResource(resource):
-    """cudaGraphicsUnregisterResource(resource)
---
-
-Call `cudaError_t cudaGraphicsUnregisterResource(cudaGraphicsResource_t resource)`.
-
-resource: cudaGraphicsResource_t | PlainInteger | None.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGraphicsUnregisterResource "body_cudaGraphicsUnregisterResource"(object resource):
     cdef cy.cudaGraphicsResource_t c_resource = <cy.cudaGraphicsResource_t>to_handle(resource, &T_cudaGraphicsResource_t, "resource")
     cdef cy.cudaError_t status
     if table._cudaGraphicsUnregisterResource == NULL:
@@ -5133,17 +3226,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return ONLY_SUCCESS
 
 
-def cudaGraphicsResourceSetMapFlags(resource, flags):
-    """cudaGraphicsResourceSetMapFlags(resource, flags)
---
-
-Call `cudaError_t cudaGraphicsResourceSetMapFlags(cudaGraphicsResource_t resource, unsigned int flags)`.
-
-resource: cudaGraphicsResource_t | PlainInteger | None.
-flags: Integer.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGraphicsResourceSetMapFlags "body_cudaGraphicsResourceSetMapFlags"(object resource, object flags):
     cdef cy.cudaGraphicsResource_t c_resource = <cy.cudaGraphicsResource_t>to_handle(resource, &T_cudaGraphicsResource_t, "resource")
     cdef unsigned int c_flags = to_uint32(flags, "flags")
     cdef cy.cudaError_t status
@@ -5156,18 +3239,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return ONLY_SUCCESS
 
 
-def cudaGraphicsMapResources(count, resources, stream):
-    """cudaGraphicsMapResources(count, resources, stream)
---
-
-Call `cudaError_t cudaGraphicsMapResources(int count, cudaGraphicsResource_t* resources, cudaStream_t stream)`.
-
-count: Integer.
-resources: Sequence[cudaGraphicsResource_t | PlainInteger | None] | cudaGraphicsResource_t | int | None. At least `count` items.
-stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGraphicsMapResources "body_cudaGraphicsMapResources"(object count, object resources, object stream):
     cdef int c_count = to_count32(count, "count")
     cdef cy.cudaGraphicsResource_t* c_resources
     cdef cy.cudaStream_t c_stream = <cy.cudaStream_t>to_handle(stream, &T_cudaStream_t, "stream")
@@ -5187,18 +3259,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaGraphicsUnmapResources(count, resources, stream):
-    """cudaGraphicsUnmapResources(count, resources, stream)
---
-
-Call `cudaError_t cudaGraphicsUnmapResources(int count, cudaGraphicsResource_t* resources, cudaStream_t stream)`.
-
-count: Integer.
-resources: Sequence[cudaGraphicsResource_t | PlainInteger | None] | cudaGraphicsResource_t | int | None. At least `count` items.
-stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGraphicsUnmapResources "body_cudaGraphicsUnmapResources"(object count, object resources, object stream):
     cdef int c_count = to_count32(count, "count")
     cdef cy.cudaGraphicsResource_t* c_resources
     cdef cy.cudaStream_t c_stream = <cy.cudaStream_t>to_handle(stream, &T_cudaStream_t, "stream")
@@ -5218,16 +3279,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaGraphicsResourceGetMappedPointer(resource):
-    """cudaGraphicsResourceGetMappedPointer(resource)
---
-
-Call `cudaError_t cudaGraphicsResourceGetMappedPointer(void** devPtr, size_t* size, cudaGraphicsResource_t resource)`.
-
-resource: cudaGraphicsResource_t | PlainInteger | None.
-Returns tuple[cudaError_t, int, int], with the outputs devPtr, size.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGraphicsResourceGetMappedPointer "body_cudaGraphicsResourceGetMappedPointer"(object resource):
     cdef void* c_devPtr = NULL
     cdef size_t c_size = 0
     cdef cy.cudaGraphicsResource_t c_resource = <cy.cudaGraphicsResource_t>to_handle(resource, &T_cudaGraphicsResource_t, "resource")
@@ -5241,18 +3293,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, <size_t>c_devPtr, c_size
 
 
-def cudaGraphicsSubResourceGetMappedArray(resource, arrayIndex, mipLevel):
-    """cudaGraphicsSubResourceGetMappedArray(resource, arrayIndex, mipLevel)
---
-
-Call `cudaError_t cudaGraphicsSubResourceGetMappedArray(cudaArray_t* array, cudaGraphicsResource_t resource, unsigned int arrayIndex, unsigned int mipLevel)`.
-
-resource: cudaGraphicsResource_t | PlainInteger | None.
-arrayIndex: Integer.
-mipLevel: Integer.
-Returns tuple[cudaError_t, cudaArray_t], with the outputs array.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGraphicsSubResourceGetMappedArray "body_cudaGraphicsSubResourceGetMappedArray"(object resource, object arrayIndex, object mipLevel):
     cdef cy.cudaArray_t c_array = NULL
     cdef cy.cudaGraphicsResource_t c_resource = <cy.cudaGraphicsResource_t>to_handle(resource, &T_cudaGraphicsResource_t, "resource")
     cdef unsigned int c_arrayIndex = to_uint32(arrayIndex, "arrayIndex")
@@ -5267,16 +3308,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, from_c(&T_cudaArray_t, &c_array)
 
 
-def cudaGraphicsResourceGetMappedMipmappedArray(resource):
-    """cudaGraphicsResourceGetMappedMipmappedArray(resource)
---
-
-Call `cudaError_t cudaGraphicsResourceGetMappedMipmappedArray(cudaMipmappedArray_t* mipmappedArray, cudaGraphicsResource_t resource)`.
-
-resource: cudaGraphicsResource_t | PlainInteger | None.
-Returns tuple[cudaError_t, cudaMipmappedArray_t], with the outputs mipmappedArray.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGraphicsResourceGetMappedMipmappedArray "body_cudaGraphicsResourceGetMappedMipmappedArray"(object resource):
     cdef cy.cudaMipmappedArray_t c_mipmappedArray = NULL
     cdef cy.cudaGraphicsResource_t c_resource = <cy.cudaGraphicsResource_t>to_handle(resource, &T_cudaGraphicsResource_t, "resource")
     cdef cy.cudaError_t status
@@ -5289,16 +3321,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, from_c(&T_cudaMipmappedArray_t, &c_mipmappedArray)
 
 
-def cudaGetChannelDesc(array):
-    """cudaGetChannelDesc(array)
---
-
-Call `cudaError_t cudaGetChannelDesc(cudaChannelFormatDesc* desc, cudaArray_const_t array)`.
-
-array: cudaArray_t | cudaArray_const_t | PlainInteger | None.
-Returns tuple[cudaError_t, cudaChannelFormatDesc], with the outputs desc.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGetChannelDesc "body_cudaGetChannelDesc"(object array):
     cdef object made_c_desc = new_output(&T_cudaChannelFormatDesc)
     cdef cy.cudaChannelFormatDesc* c_desc = <cy.cudaChannelFormatDesc*>box_data(made_c_desc)
     cdef cy.cudaArray_const_t c_array = <cy.cudaArray_const_t>to_handle(array, &T_cudaArray_const_t, "array")
@@ -5312,20 +3335,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, made_c_desc
 
 
-def cudaCreateChannelDesc(x, y, z, w, f):
-    """cudaCreateChannelDesc(x, y, z, w, f)
---
-
-Call `cudaChannelFormatDesc cudaCreateChannelDesc(int x, int y, int z, int w, cudaChannelFormatKind f)`.
-
-x: Integer.
-y: Integer.
-z: Integer.
-w: Integer.
-f: cudaChannelFormatKind | int.
-Returns tuple[cudaError_t, cudaChannelFormatDesc].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaCreateChannelDesc "body_cudaCreateChannelDesc"(object x, object y, object z, object w, object f):
     cdef int c_x = to_int32(x, "x")
     cdef int c_y = to_int32(y, "y")
     cdef int c_z = to_int32(z, "z")
@@ -5339,18 +3349,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, _result
 
 
-def cudaCreateTextureObject(pResDesc, pTexDesc, pResViewDesc):
-    """cudaCreateTextureObject(pResDesc, pTexDesc, pResViewDesc)
---
-
-Call `cudaError_t cudaCreateTextureObject(cudaTextureObject_t* pTexObject, const cudaResourceDesc* pResDesc, const cudaTextureDesc* pTexDesc, const cudaResourceViewDesc* pResViewDesc)`.
-
-pResDesc: cudaResourceDesc | None.
-pTexDesc: cudaTextureDesc | None.
-pResViewDesc: cudaResourceViewDesc | None.
-Returns tuple[cudaError_t, cudaTextureObject_t], with the outputs pTexObject.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaCreateTextureObject "body_cudaCreateTextureObject"(object pResDesc, object pTexDesc, object pResViewDesc):
     cdef cy.cudaTextureObject_t c_pTexObject = 0
     cdef const cy.cudaResourceDesc* c_pResDesc = <const cy.cudaResourceDesc*>to_struct(pResDesc, &T_cudaResourceDesc, ALLOW_NULL, "pResDesc")
     cdef const cy.cudaTextureDesc* c_pTexDesc = <const cy.cudaTextureDesc*>to_struct(pTexDesc, &T_cudaTextureDesc, ALLOW_NULL, "pTexDesc")
@@ -5365,16 +3364,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, from_c(&T_cudaTextureObject_t, &c_pTexObject)
 
 
-def cudaDestroyTextureObject(texObject):
-    """cudaDestroyTextureObject(texObject)
---
-
-Call `cudaError_t cudaDestroyTextureObject(cudaTextureObject_t texObject)`.
-
-texObject: cudaTextureObject_t | PlainInteger | None.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaDestroyTextureObject "body_cudaDestroyTextureObject"(object texObject):
     cdef cy.cudaTextureObject_t c_texObject = <cy.cudaTextureObject_t>to_handle(texObject, &T_cudaTextureObject_t, "texObject")
     cdef cy.cudaError_t status
     if table._cudaDestroyTextureObject == NULL:
@@ -5386,16 +3376,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return ONLY_SUCCESS
 
 
-def cudaGetTextureObjectResourceDesc(texObject):
-    """cudaGetTextureObjectResourceDesc(texObject)
---
-
-Call `cudaError_t cudaGetTextureObjectResourceDesc(cudaResourceDesc* pResDesc, cudaTextureObject_t texObject)`.
-
-texObject: cudaTextureObject_t | PlainInteger | None.
-Returns tuple[cudaError_t, cudaResourceDesc], with the outputs pResDesc.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGetTextureObjectResourceDesc "body_cudaGetTextureObjectResourceDesc"(object texObject):
     cdef object made_c_pResDesc = new_output(&T_cudaResourceDesc)
     cdef cy.cudaResourceDesc* c_pResDesc = <cy.cudaResourceDesc*>box_data(made_c_pResDesc)
     cdef cy.cudaTextureObject_t c_texObject = <cy.cudaTextureObject_t>to_handle(texObject, &T_cudaTextureObject_t, "texObject")
@@ -5409,16 +3390,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, made_c_pResDesc
 
 
-def cudaGetTextureObjectTextureDesc(texObject):
-    """cudaGetTextureObjectTextureDesc(texObject)
---
-
-Call `cudaError_t cudaGetTextureObjectTextureDesc(cudaTextureDesc* pTexDesc, cudaTextureObject_t texObject)`.
-
-texObject: cudaTextureObject_t | PlainInteger | None.
-Returns tuple[cudaError_t, cudaTextureDesc], with the outputs pTexDesc.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGetTextureObjectTextureDesc "body_cudaGetTextureObjectTextureDesc"(object texObject):
     cdef object made_c_pTexDesc = new_output(&T_cudaTextureDesc)
     cdef cy.cudaTextureDesc* c_pTexDesc = <cy.cudaTextureDesc*>box_data(made_c_pTexDesc)
     cdef cy.cudaTextureObject_t c_texObject = <cy.cudaTextureObject_t>to_handle(texObject, &T_cudaTextureObject_t, "texObject")
@@ -5432,16 +3404,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, made_c_pTexDesc
 
 
-def cudaGetTextureObjectResourceViewDesc(texObject):
-    """cudaGetTextureObjectResourceViewDesc(texObject)
---
-
-Call `cudaError_t cudaGetTextureObjectResourceViewDesc(cudaResourceViewDesc* pResViewDesc, cudaTextureObject_t texObject)`.
-
-texObject: cudaTextureObject_t | PlainInteger | None.
-Returns tuple[cudaError_t, cudaResourceViewDesc], with the outputs pResViewDesc.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGetTextureObjectResourceViewDesc "body_cudaGetTextureObjectResourceViewDesc"(object texObject):
     cdef object made_c_pResViewDesc = new_output(&T_cudaResourceViewDesc)
     cdef cy.cudaResourceViewDesc* c_pResViewDesc = <cy.cudaResourceViewDesc*>box_data(made_c_pResViewDesc)
     cdef cy.cudaTextureObject_t c_texObject = <cy.cudaTextureObject_t>to_handle(texObject, &T_cudaTextureObject_t, "texObject")
@@ -5455,16 +3418,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, made_c_pResViewDesc
 
 
-def cudaCreateSurfaceObject(pResDesc):
-    """cudaCreateSurfaceObject(pResDesc)
---
-
-Call `cudaError_t cudaCreateSurfaceObject(cudaSurfaceObject_t* pSurfObject, const cudaResourceDesc* pResDesc)`.
-
-pResDesc: cudaResourceDesc | None.
-Returns tuple[cudaError_t, cudaSurfaceObject_t], with the outputs pSurfObject.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaCreateSurfaceObject "body_cudaCreateSurfaceObject"(object pResDesc):
     cdef cy.cudaSurfaceObject_t c_pSurfObject = 0
     cdef const cy.cudaResourceDesc* c_pResDesc = <const cy.cudaResourceDesc*>to_struct(pResDesc, &T_cudaResourceDesc, ALLOW_NULL, "pResDesc")
     cdef cy.cudaError_t status
@@ -5477,16 +3431,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, from_c(&T_cudaSurfaceObject_t, &c_pSurfObject)
 
 
-def cudaDestroySurfaceObject(surfObject):
-    """cudaDestroySurfaceObject(surfObject)
---
-
-Call `cudaError_t cudaDestroySurfaceObject(cudaSurfaceObject_t surfObject)`.
-
-surfObject: cudaSurfaceObject_t | PlainInteger | None.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaDestroySurfaceObject "body_cudaDestroySurfaceObject"(object surfObject):
     cdef cy.cudaSurfaceObject_t c_surfObject = <cy.cudaSurfaceObject_t>to_handle(surfObject, &T_cudaSurfaceObject_t, "surfObject")
     cdef cy.cudaError_t status
     if table._cudaDestroySurfaceObject == NULL:
@@ -5498,16 +3443,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return ONLY_SUCCESS
 
 
-def cudaGetSurfaceObjectResourceDesc(surfObject):
-    """cudaGetSurfaceObjectResourceDesc(surfObject)
---
-
-Call `cudaError_t cudaGetSurfaceObjectResourceDesc(cudaResourceDesc* pResDesc, cudaSurfaceObject_t surfObject)`.
-
-surfObject: cudaSurfaceObject_t | PlainInteger | None.
-Returns tuple[cudaError_t, cudaResourceDesc], with the outputs pResDesc.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGetSurfaceObjectResourceDesc "body_cudaGetSurfaceObjectResourceDesc"(object surfObject):
     cdef object made_c_pResDesc = new_output(&T_cudaResourceDesc)
     cdef cy.cudaResourceDesc* c_pResDesc = <cy.cudaResourceDesc*>box_data(made_c_pResDesc)
     cdef cy.cudaSurfaceObject_t c_surfObject = <cy.cudaSurfaceObject_t>to_handle(surfObject, &T_cudaSurfaceObject_t, "surfObject")
@@ -5521,15 +3457,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, made_c_pResDesc
 
 
-def cudaDriverGetVersion():
-    """cudaDriverGetVersion()
---
-
-Call `cudaError_t cudaDriverGetVersion(int* driverVersion)`.
-
-Returns tuple[cudaError_t, int], with the outputs driverVersion.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaDriverGetVersion "body_cudaDriverGetVersion"():
     cdef int c_driverVersion = 0
     cdef cy.cudaError_t status
     if table._cudaDriverGetVersion == NULL:
@@ -5541,15 +3469,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, c_driverVersion
 
 
-def cudaRuntimeGetVersion():
-    """cudaRuntimeGetVersion()
---
-
-Call `cudaError_t cudaRuntimeGetVersion(int* runtimeVersion)`.
-
-Returns tuple[cudaError_t, int], with the outputs runtimeVersion.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaRuntimeGetVersion "body_cudaRuntimeGetVersion"():
     cdef int c_runtimeVersion = 0
     cdef cy.cudaError_t status
     if table._cudaRuntimeGetVersion == NULL:
@@ -5560,16 +3480,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, c_runtimeVersion
 
 
-def cudaGraphCreate(flags):
-    """cudaGraphCreate(flags)
---
-
-Call `cudaError_t cudaGraphCreate(cudaGraph_t* pGraph, unsigned int flags)`.
-
-flags: Integer.
-Returns tuple[cudaError_t, cudaGraph_t], with the outputs pGraph.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGraphCreate "body_cudaGraphCreate"(object flags):
     cdef cy.cudaGraph_t c_pGraph = NULL
     cdef unsigned int c_flags = to_uint32(flags, "flags")
     cdef cy.cudaError_t status
@@ -5582,19 +3493,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, from_c(&T_cudaGraph_t, &c_pGraph)
 
 
-def cudaGraphAddKernelNode(graph, pDependencies, numDependencies, pNodeParams):
-    """cudaGraphAddKernelNode(graph, pDependencies, numDependencies, pNodeParams)
---
-
-Call `cudaError_t cudaGraphAddKernelNode(cudaGraphNode_t* pGraphNode, cudaGraph_t graph, const cudaGraphNode_t* pDependencies, size_t numDependencies, const cudaKernelNodeParams* pNodeParams)`.
-
-graph: cudaGraph_t | driver.CUgraph | PlainInteger | None.
-pDependencies: Sequence[cudaGraphNode_t | PlainInteger | None] | cudaGraphNode_t | None. At least `numDependencies` items.
-numDependencies: Integer.
-pNodeParams: cudaKernelNodeParams | None.
-Returns tuple[cudaError_t, cudaGraphNode_t], with the outputs pGraphNode.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGraphAddKernelNode "body_cudaGraphAddKernelNode"(object graph, object pDependencies, object numDependencies, object pNodeParams):
     cdef cy.cudaGraphNode_t c_pGraphNode = NULL
     cdef cy.cudaGraph_t c_graph = <cy.cudaGraph_t>to_handle(graph, &T_cudaGraph_t, "graph")
     cdef const cy.cudaGraphNode_t* c_pDependencies
@@ -5616,16 +3515,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaGraphKernelNodeGetParams(node):
-    """cudaGraphKernelNodeGetParams(node)
---
-
-Call `cudaError_t cudaGraphKernelNodeGetParams(cudaGraphNode_t node, cudaKernelNodeParams* pNodeParams)`.
-
-node: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
-Returns tuple[cudaError_t, cudaKernelNodeParams], with the outputs pNodeParams.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGraphKernelNodeGetParams "body_cudaGraphKernelNodeGetParams"(object node):
     cdef cy.cudaGraphNode_t c_node = <cy.cudaGraphNode_t>to_handle(node, &T_cudaGraphNode_t, "node")
     cdef object made_c_pNodeParams = new_output(&T_cudaKernelNodeParams)
     cdef cy.cudaKernelNodeParams* c_pNodeParams = <cy.cudaKernelNodeParams*>box_data(made_c_pNodeParams)
@@ -5639,17 +3529,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, made_c_pNodeParams
 
 
-def cudaGraphKernelNodeSetParams(node, pNodeParams):
-    """cudaGraphKernelNodeSetParams(node, pNodeParams)
---
-
-Call `cudaError_t cudaGraphKernelNodeSetParams(cudaGraphNode_t node, const cudaKernelNodeParams* pNodeParams)`.
-
-node: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
-pNodeParams: cudaKernelNodeParams | None.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGraphKernelNodeSetParams "body_cudaGraphKernelNodeSetParams"(object node, object pNodeParams):
     cdef cy.cudaGraphNode_t c_node = <cy.cudaGraphNode_t>to_handle(node, &T_cudaGraphNode_t, "node")
     cdef const cy.cudaKernelNodeParams* c_pNodeParams = <const cy.cudaKernelNodeParams*>to_struct(pNodeParams, &T_cudaKernelNodeParams, ALLOW_NULL, "pNodeParams")
     cdef cy.cudaError_t status
@@ -5662,17 +3542,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return ONLY_SUCCESS
 
 
-def cudaGraphKernelNodeCopyAttributes(hSrc, hDst):
-    """cudaGraphKernelNodeCopyAttributes(hSrc, hDst)
---
-
-Call `cudaError_t cudaGraphKernelNodeCopyAttributes(cudaGraphNode_t hSrc, cudaGraphNode_t hDst)`.
-
-hSrc: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
-hDst: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGraphKernelNodeCopyAttributes "body_cudaGraphKernelNodeCopyAttributes"(object hSrc, object hDst):
     cdef cy.cudaGraphNode_t c_hSrc = <cy.cudaGraphNode_t>to_handle(hSrc, &T_cudaGraphNode_t, "hSrc")
     cdef cy.cudaGraphNode_t c_hDst = <cy.cudaGraphNode_t>to_handle(hDst, &T_cudaGraphNode_t, "hDst")
     cdef cy.cudaError_t status
@@ -5685,17 +3555,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return ONLY_SUCCESS
 
 
-def cudaGraphKernelNodeGetAttribute(hNode, attr):
-    """cudaGraphKernelNodeGetAttribute(hNode, attr)
---
-
-Call `cudaError_t cudaGraphKernelNodeGetAttribute(cudaGraphNode_t hNode, cudaKernelNodeAttrID attr, cudaKernelNodeAttrValue* value_out)`.
-
-hNode: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
-attr: cudaLaunchAttributeID | int.
-Returns tuple[cudaError_t, cudaKernelNodeAttrValue], with the outputs value_out.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGraphKernelNodeGetAttribute "body_cudaGraphKernelNodeGetAttribute"(object hNode, object attr):
     cdef cy.cudaGraphNode_t c_hNode = <cy.cudaGraphNode_t>to_handle(hNode, &T_cudaGraphNode_t, "hNode")
     cdef cy.cudaKernelNodeAttrID c_attr = <cy.cudaKernelNodeAttrID>to_enum(attr, &T_cudaLaunchAttributeID, "attr")
     cdef object made_c_value_out = new_output(&T_cudaKernelNodeAttrValue)
@@ -5710,18 +3570,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, made_c_value_out
 
 
-def cudaGraphKernelNodeSetAttribute(hNode, attr, value):
-    """cudaGraphKernelNodeSetAttribute(hNode, attr, value)
---
-
-Call `cudaError_t cudaGraphKernelNodeSetAttribute(cudaGraphNode_t hNode, cudaKernelNodeAttrID attr, const cudaKernelNodeAttrValue* value)`.
-
-hNode: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
-attr: cudaLaunchAttributeID | int.
-value: cudaKernelNodeAttrValue | None.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGraphKernelNodeSetAttribute "body_cudaGraphKernelNodeSetAttribute"(object hNode, object attr, object value):
     cdef cy.cudaGraphNode_t c_hNode = <cy.cudaGraphNode_t>to_handle(hNode, &T_cudaGraphNode_t, "hNode")
     cdef cy.cudaKernelNodeAttrID c_attr = <cy.cudaKernelNodeAttrID>to_enum(attr, &T_cudaLaunchAttributeID, "attr")
     cdef const cy.cudaKernelNodeAttrValue* c_value = <const cy.cudaKernelNodeAttrValue*>to_struct(value, &T_cudaKernelNodeAttrValue, ALLOW_NULL, "value")
@@ -5735,19 +3584,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return ONLY_SUCCESS
 
 
-def cudaGraphAddMemcpyNode(graph, pDependencies, numDependencies, pCopyParams):
-    """cudaGraphAddMemcpyNode(graph, pDependencies, numDependencies, pCopyParams)
---
-
-Call `cudaError_t cudaGraphAddMemcpyNode(cudaGraphNode_t* pGraphNode, cudaGraph_t graph, const cudaGraphNode_t* pDependencies, size_t numDependencies, const cudaMemcpy3DParms* pCopyParams)`.
-
-graph: cudaGraph_t | driver.CUgraph | PlainInteger | None.
-pDependencies: Sequence[cudaGraphNode_t | PlainInteger | None] | cudaGraphNode_t | None. At least `numDependencies` items.
-numDependencies: Integer.
-pCopyParams: cudaMemcpy3DParms | None.
-Returns tuple[cudaError_t, cudaGraphNode_t], with the outputs pGraphNode.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGraphAddMemcpyNode "body_cudaGraphAddMemcpyNode"(object graph, object pDependencies, object numDependencies, object pCopyParams):
     cdef cy.cudaGraphNode_t c_pGraphNode = NULL
     cdef cy.cudaGraph_t c_graph = <cy.cudaGraph_t>to_handle(graph, &T_cudaGraph_t, "graph")
     cdef const cy.cudaGraphNode_t* c_pDependencies
@@ -5769,22 +3606,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaGraphAddMemcpyNode1D(graph, pDependencies, numDependencies, dst, src, count, kind):
-    """cudaGraphAddMemcpyNode1D(graph, pDependencies, numDependencies, dst, src, count, kind)
---
-
-Call `cudaError_t cudaGraphAddMemcpyNode1D(cudaGraphNode_t* pGraphNode, cudaGraph_t graph, const cudaGraphNode_t* pDependencies, size_t numDependencies, void* dst, const void* src, size_t count, cudaMemcpyKind kind)`.
-
-graph: cudaGraph_t | driver.CUgraph | PlainInteger | None.
-pDependencies: Sequence[cudaGraphNode_t | PlainInteger | None] | cudaGraphNode_t | None. At least `numDependencies` items.
-numDependencies: Integer.
-dst: Memory. Written to. A buffer must hold `count` bytes.
-src: Memory. A buffer must hold `count` bytes.
-count: Integer.
-kind: cudaMemcpyKind | int.
-Returns tuple[cudaError_t, cudaGraphNode_t], with the outputs pGraphNode.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGraphAddMemcpyNode1D "body_cudaGraphAddMemcpyNode1D"(object graph, object pDependencies, object numDependencies, object dst, object src, object count, object kind):
     cdef cy.cudaGraphNode_t c_pGraphNode = NULL
     cdef cy.cudaGraph_t c_graph = <cy.cudaGraph_t>to_handle(graph, &T_cudaGraph_t, "graph")
     cdef const cy.cudaGraphNode_t* c_pDependencies
@@ -5811,16 +3633,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaGraphMemcpyNodeGetParams(node):
-    """cudaGraphMemcpyNodeGetParams(node)
---
-
-Call `cudaError_t cudaGraphMemcpyNodeGetParams(cudaGraphNode_t node, cudaMemcpy3DParms* pNodeParams)`.
-
-node: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
-Returns tuple[cudaError_t, cudaMemcpy3DParms], with the outputs pNodeParams.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGraphMemcpyNodeGetParams "body_cudaGraphMemcpyNodeGetParams"(object node):
     cdef cy.cudaGraphNode_t c_node = <cy.cudaGraphNode_t>to_handle(node, &T_cudaGraphNode_t, "node")
     cdef object made_c_pNodeParams = new_output(&T_cudaMemcpy3DParms)
     cdef cy.cudaMemcpy3DParms* c_pNodeParams = <cy.cudaMemcpy3DParms*>box_data(made_c_pNodeParams)
@@ -5834,17 +3647,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, made_c_pNodeParams
 
 
-def cudaGraphMemcpyNodeSetParams(node, pNodeParams):
-    """cudaGraphMemcpyNodeSetParams(node, pNodeParams)
---
-
-Call `cudaError_t cudaGraphMemcpyNodeSetParams(cudaGraphNode_t node, const cudaMemcpy3DParms* pNodeParams)`.
-
-node: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
-pNodeParams: cudaMemcpy3DParms | None.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGraphMemcpyNodeSetParams "body_cudaGraphMemcpyNodeSetParams"(object node, object pNodeParams):
     cdef cy.cudaGraphNode_t c_node = <cy.cudaGraphNode_t>to_handle(node, &T_cudaGraphNode_t, "node")
     cdef const cy.cudaMemcpy3DParms* c_pNodeParams = <const cy.cudaMemcpy3DParms*>to_struct(pNodeParams, &T_cudaMemcpy3DParms, ALLOW_NULL, "pNodeParams")
     cdef cy.cudaError_t status
@@ -5857,20 +3660,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return ONLY_SUCCESS
 
 
-def cudaGraphMemcpyNodeSetParams1D(node, dst, src, count, kind):
-    """cudaGraphMemcpyNodeSetParams1D(node, dst, src, count, kind)
---
-
-Call `cudaError_t cudaGraphMemcpyNodeSetParams1D(cudaGraphNode_t node, void* dst, const void* src, size_t count, cudaMemcpyKind kind)`.
-
-node: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
-dst: Memory. Written to. A buffer must hold `count` bytes.
-src: Memory. A buffer must hold `count` bytes.
-count: Integer.
-kind: cudaMemcpyKind | int.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGraphMemcpyNodeSetParams1D "body_cudaGraphMemcpyNodeSetParams1D"(object node, object dst, object src, object count, object kind):
     cdef cy.cudaGraphNode_t c_node = <cy.cudaGraphNode_t>to_handle(node, &T_cudaGraphNode_t, "node")
     cdef void* c_dst
     cdef const void* c_src
@@ -5893,19 +3683,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaGraphAddMemsetNode(graph, pDependencies, numDependencies, pMemsetParams):
-    """cudaGraphAddMemsetNode(graph, pDependencies, numDependencies, pMemsetParams)
---
-
-Call `cudaError_t cudaGraphAddMemsetNode(cudaGraphNode_t* pGraphNode, cudaGraph_t graph, const cudaGraphNode_t* pDependencies, size_t numDependencies, const cudaMemsetParams* pMemsetParams)`.
-
-graph: cudaGraph_t | driver.CUgraph | PlainInteger | None.
-pDependencies: Sequence[cudaGraphNode_t | PlainInteger | None] | cudaGraphNode_t | None. At least `numDependencies` items.
-numDependencies: Integer.
-pMemsetParams: cudaMemsetParams | None.
-Returns tuple[cudaError_t, cudaGraphNode_t], with the outputs pGraphNode.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGraphAddMemsetNode "body_cudaGraphAddMemsetNode"(object graph, object pDependencies, object numDependencies, object pMemsetParams):
     cdef cy.cudaGraphNode_t c_pGraphNode = NULL
     cdef cy.cudaGraph_t c_graph = <cy.cudaGraph_t>to_handle(graph, &T_cudaGraph_t, "graph")
     cdef const cy.cudaGraphNode_t* c_pDependencies
@@ -5927,16 +3705,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaGraphMemsetNodeGetParams(node):
-    """cudaGraphMemsetNodeGetParams(node)
---
-
-Call `cudaError_t cudaGraphMemsetNodeGetParams(cudaGraphNode_t node, cudaMemsetParams* pNodeParams)`.
-
-node: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
-Returns tuple[cudaError_t, cudaMemsetParams], with the outputs pNodeParams.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGraphMemsetNodeGetParams "body_cudaGraphMemsetNodeGetParams"(object node):
     cdef cy.cudaGraphNode_t c_node = <cy.cudaGraphNode_t>to_handle(node, &T_cudaGraphNode_t, "node")
     cdef object made_c_pNodeParams = new_output(&T_cudaMemsetParams)
     cdef cy.cudaMemsetParams* c_pNodeParams = <cy.cudaMemsetParams*>box_data(made_c_pNodeParams)
@@ -5950,17 +3719,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, made_c_pNodeParams
 
 
-def cudaGraphMemsetNodeSetParams(node, pNodeParams):
-    """cudaGraphMemsetNodeSetParams(node, pNodeParams)
---
-
-Call `cudaError_t cudaGraphMemsetNodeSetParams(cudaGraphNode_t node, const cudaMemsetParams* pNodeParams)`.
-
-node: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
-pNodeParams: cudaMemsetParams | None.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGraphMemsetNodeSetParams "body_cudaGraphMemsetNodeSetParams"(object node, object pNodeParams):
     cdef cy.cudaGraphNode_t c_node = <cy.cudaGraphNode_t>to_handle(node, &T_cudaGraphNode_t, "node")
     cdef const cy.cudaMemsetParams* c_pNodeParams = <const cy.cudaMemsetParams*>to_struct(pNodeParams, &T_cudaMemsetParams, ALLOW_NULL, "pNodeParams")
     cdef cy.cudaError_t status
@@ -5973,19 +3732,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return ONLY_SUCCESS
 
 
-def cudaGraphAddHostNode(graph, pDependencies, numDependencies, pNodeParams):
-    """cudaGraphAddHostNode(graph, pDependencies, numDependencies, pNodeParams)
---
-
-Call `cudaError_t cudaGraphAddHostNode(cudaGraphNode_t* pGraphNode, cudaGraph_t graph, const cudaGraphNode_t* pDependencies, size_t numDependencies, const cudaHostNodeParams* pNodeParams)`.
-
-graph: cudaGraph_t | driver.CUgraph | PlainInteger | None.
-pDependencies: Sequence[cudaGraphNode_t | PlainInteger | None] | cudaGraphNode_t | None. At least `numDependencies` items.
-numDependencies: Integer.
-pNodeParams: cudaHostNodeParams | None.
-Returns tuple[cudaError_t, cudaGraphNode_t], with the outputs pGraphNode.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGraphAddHostNode "body_cudaGraphAddHostNode"(object graph, object pDependencies, object numDependencies, object pNodeParams):
     cdef cy.cudaGraphNode_t c_pGraphNode = NULL
     cdef cy.cudaGraph_t c_graph = <cy.cudaGraph_t>to_handle(graph, &T_cudaGraph_t, "graph")
     cdef const cy.cudaGraphNode_t* c_pDependencies
@@ -6007,16 +3754,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaGraphHostNodeGetParams(node):
-    """cudaGraphHostNodeGetParams(node)
---
-
-Call `cudaError_t cudaGraphHostNodeGetParams(cudaGraphNode_t node, cudaHostNodeParams* pNodeParams)`.
-
-node: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
-Returns tuple[cudaError_t, cudaHostNodeParams], with the outputs pNodeParams.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGraphHostNodeGetParams "body_cudaGraphHostNodeGetParams"(object node):
     cdef cy.cudaGraphNode_t c_node = <cy.cudaGraphNode_t>to_handle(node, &T_cudaGraphNode_t, "node")
     cdef object made_c_pNodeParams = new_output(&T_cudaHostNodeParams)
     cdef cy.cudaHostNodeParams* c_pNodeParams = <cy.cudaHostNodeParams*>box_data(made_c_pNodeParams)
@@ -6030,17 +3768,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, made_c_pNodeParams
 
 
-def cudaGraphHostNodeSetParams(node, pNodeParams):
-    """cudaGraphHostNodeSetParams(node, pNodeParams)
---
-
-Call `cudaError_t cudaGraphHostNodeSetParams(cudaGraphNode_t node, const cudaHostNodeParams* pNodeParams)`.
-
-node: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
-pNodeParams: cudaHostNodeParams | None.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGraphHostNodeSetParams "body_cudaGraphHostNodeSetParams"(object node, object pNodeParams):
     cdef cy.cudaGraphNode_t c_node = <cy.cudaGraphNode_t>to_handle(node, &T_cudaGraphNode_t, "node")
     cdef const cy.cudaHostNodeParams* c_pNodeParams = <const cy.cudaHostNodeParams*>to_struct(pNodeParams, &T_cudaHostNodeParams, ALLOW_NULL, "pNodeParams")
     cdef cy.cudaError_t status
@@ -6053,19 +3781,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return ONLY_SUCCESS
 
 
-def cudaGraphAddChildGraphNode(graph, pDependencies, numDependencies, childGraph):
-    """cudaGraphAddChildGraphNode(graph, pDependencies, numDependencies, childGraph)
---
-
-Call `cudaError_t cudaGraphAddChildGraphNode(cudaGraphNode_t* pGraphNode, cudaGraph_t graph, const cudaGraphNode_t* pDependencies, size_t numDependencies, cudaGraph_t childGraph)`.
-
-graph: cudaGraph_t | driver.CUgraph | PlainInteger | None.
-pDependencies: Sequence[cudaGraphNode_t | PlainInteger | None] | cudaGraphNode_t | None. At least `numDependencies` items.
-numDependencies: Integer.
-childGraph: cudaGraph_t | driver.CUgraph | PlainInteger | None.
-Returns tuple[cudaError_t, cudaGraphNode_t], with the outputs pGraphNode.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGraphAddChildGraphNode "body_cudaGraphAddChildGraphNode"(object graph, object pDependencies, object numDependencies, object childGraph):
     cdef cy.cudaGraphNode_t c_pGraphNode = NULL
     cdef cy.cudaGraph_t c_graph = <cy.cudaGraph_t>to_handle(graph, &T_cudaGraph_t, "graph")
     cdef const cy.cudaGraphNode_t* c_pDependencies
@@ -6087,16 +3803,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaGraphChildGraphNodeGetGraph(node):
-    """cudaGraphChildGraphNodeGetGraph(node)
---
-
-Call `cudaError_t cudaGraphChildGraphNodeGetGraph(cudaGraphNode_t node, cudaGraph_t* pGraph)`.
-
-node: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
-Returns tuple[cudaError_t, cudaGraph_t], with the outputs pGraph.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGraphChildGraphNodeGetGraph "body_cudaGraphChildGraphNodeGetGraph"(object node):
     cdef cy.cudaGraphNode_t c_node = <cy.cudaGraphNode_t>to_handle(node, &T_cudaGraphNode_t, "node")
     cdef cy.cudaGraph_t c_pGraph = NULL
     cdef cy.cudaError_t status
@@ -6109,18 +3816,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, from_c(&T_cudaGraph_t, &c_pGraph)
 
 
-def cudaGraphAddEmptyNode(graph, pDependencies, numDependencies):
-    """cudaGraphAddEmptyNode(graph, pDependencies, numDependencies)
---
-
-Call `cudaError_t cudaGraphAddEmptyNode(cudaGraphNode_t* pGraphNode, cudaGraph_t graph, const cudaGraphNode_t* pDependencies, size_t numDependencies)`.
-
-graph: cudaGraph_t | driver.CUgraph | PlainInteger | None.
-pDependencies: Sequence[cudaGraphNode_t | PlainInteger | None] | cudaGraphNode_t | None. At least `numDependencies` items.
-numDependencies: Integer.
-Returns tuple[cudaError_t, cudaGraphNode_t], with the outputs pGraphNode.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGraphAddEmptyNode "body_cudaGraphAddEmptyNode"(object graph, object pDependencies, object numDependencies):
     cdef cy.cudaGraphNode_t c_pGraphNode = NULL
     cdef cy.cudaGraph_t c_graph = <cy.cudaGraph_t>to_handle(graph, &T_cudaGraph_t, "graph")
     cdef const cy.cudaGraphNode_t* c_pDependencies
@@ -6141,19 +3837,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaGraphAddEventRecordNode(graph, pDependencies, numDependencies, event):
-    """cudaGraphAddEventRecordNode(graph, pDependencies, numDependencies, event)
---
-
-Call `cudaError_t cudaGraphAddEventRecordNode(cudaGraphNode_t* pGraphNode, cudaGraph_t graph, const cudaGraphNode_t* pDependencies, size_t numDependencies, cudaEvent_t event)`.
-
-graph: cudaGraph_t | driver.CUgraph | PlainInteger | None.
-pDependencies: Sequence[cudaGraphNode_t | PlainInteger | None] | cudaGraphNode_t | None. At least `numDependencies` items.
-numDependencies: Integer.
-event: cudaEvent_t | driver.CUevent | PlainInteger | None.
-Returns tuple[cudaError_t, cudaGraphNode_t], with the outputs pGraphNode.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGraphAddEventRecordNode "body_cudaGraphAddEventRecordNode"(object graph, object pDependencies, object numDependencies, object event):
     cdef cy.cudaGraphNode_t c_pGraphNode = NULL
     cdef cy.cudaGraph_t c_graph = <cy.cudaGraph_t>to_handle(graph, &T_cudaGraph_t, "graph")
     cdef const cy.cudaGraphNode_t* c_pDependencies
@@ -6175,16 +3859,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaGraphEventRecordNodeGetEvent(node):
-    """cudaGraphEventRecordNodeGetEvent(node)
---
-
-Call `cudaError_t cudaGraphEventRecordNodeGetEvent(cudaGraphNode_t node, cudaEvent_t* event_out)`.
-
-node: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
-Returns tuple[cudaError_t, cudaEvent_t], with the outputs event_out.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGraphEventRecordNodeGetEvent "body_cudaGraphEventRecordNodeGetEvent"(object node):
     cdef cy.cudaGraphNode_t c_node = <cy.cudaGraphNode_t>to_handle(node, &T_cudaGraphNode_t, "node")
     cdef cy.cudaEvent_t c_event_out = NULL
     cdef cy.cudaError_t status
@@ -6197,17 +3872,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, from_c(&T_cudaEvent_t, &c_event_out)
 
 
-def cudaGraphEventRecordNodeSetEvent(node, event):
-    """cudaGraphEventRecordNodeSetEvent(node, event)
---
-
-Call `cudaError_t cudaGraphEventRecordNodeSetEvent(cudaGraphNode_t node, cudaEvent_t event)`.
-
-node: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
-event: cudaEvent_t | driver.CUevent | PlainInteger | None.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGraphEventRecordNodeSetEvent "body_cudaGraphEventRecordNodeSetEvent"(object node, object event):
     cdef cy.cudaGraphNode_t c_node = <cy.cudaGraphNode_t>to_handle(node, &T_cudaGraphNode_t, "node")
     cdef cy.cudaEvent_t c_event = <cy.cudaEvent_t>to_handle(event, &T_cudaEvent_t, "event")
     cdef cy.cudaError_t status
@@ -6220,19 +3885,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return ONLY_SUCCESS
 
 
-def cudaGraphAddEventWaitNode(graph, pDependencies, numDependencies, event):
-    """cudaGraphAddEventWaitNode(graph, pDependencies, numDependencies, event)
---
-
-Call `cudaError_t cudaGraphAddEventWaitNode(cudaGraphNode_t* pGraphNode, cudaGraph_t graph, const cudaGraphNode_t* pDependencies, size_t numDependencies, cudaEvent_t event)`.
-
-graph: cudaGraph_t | driver.CUgraph | PlainInteger | None.
-pDependencies: Sequence[cudaGraphNode_t | PlainInteger | None] | cudaGraphNode_t | None. At least `numDependencies` items.
-numDependencies: Integer.
-event: cudaEvent_t | driver.CUevent | PlainInteger | None.
-Returns tuple[cudaError_t, cudaGraphNode_t], with the outputs pGraphNode.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGraphAddEventWaitNode "body_cudaGraphAddEventWaitNode"(object graph, object pDependencies, object numDependencies, object event):
     cdef cy.cudaGraphNode_t c_pGraphNode = NULL
     cdef cy.cudaGraph_t c_graph = <cy.cudaGraph_t>to_handle(graph, &T_cudaGraph_t, "graph")
     cdef const cy.cudaGraphNode_t* c_pDependencies
@@ -6254,16 +3907,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaGraphEventWaitNodeGetEvent(node):
-    """cudaGraphEventWaitNodeGetEvent(node)
---
-
-Call `cudaError_t cudaGraphEventWaitNodeGetEvent(cudaGraphNode_t node, cudaEvent_t* event_out)`.
-
-node: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
-Returns tuple[cudaError_t, cudaEvent_t], with the outputs event_out.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGraphEventWaitNodeGetEvent "body_cudaGraphEventWaitNodeGetEvent"(object node):
     cdef cy.cudaGraphNode_t c_node = <cy.cudaGraphNode_t>to_handle(node, &T_cudaGraphNode_t, "node")
     cdef cy.cudaEvent_t c_event_out = NULL
     cdef cy.cudaError_t status
@@ -6276,17 +3920,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, from_c(&T_cudaEvent_t, &c_event_out)
 
 
-def cudaGraphEventWaitNodeSetEvent(node, event):
-    """cudaGraphEventWaitNodeSetEvent(node, event)
---
-
-Call `cudaError_t cudaGraphEventWaitNodeSetEvent(cudaGraphNode_t node, cudaEvent_t event)`.
-
-node: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
-event: cudaEvent_t | driver.CUevent | PlainInteger | None.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGraphEventWaitNodeSetEvent "body_cudaGraphEventWaitNodeSetEvent"(object node, object event):
     cdef cy.cudaGraphNode_t c_node = <cy.cudaGraphNode_t>to_handle(node, &T_cudaGraphNode_t, "node")
     cdef cy.cudaEvent_t c_event = <cy.cudaEvent_t>to_handle(event, &T_cudaEvent_t, "event")
     cdef cy.cudaError_t status
@@ -6299,19 +3933,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return ONLY_SUCCESS
 
 
-def cudaGraphAddExternalSemaphoresSignalNode(graph, pDependencies, numDependencies, nodeParams):
-    """cudaGraphAddExternalSemaphoresSignalNode(graph, pDependencies, numDependencies, nodeParams)
---
-
-Call `cudaError_t cudaGraphAddExternalSemaphoresSignalNode(cudaGraphNode_t* pGraphNode, cudaGraph_t graph, const cudaGraphNode_t* pDependencies, size_t numDependencies, const cudaExternalSemaphoreSignalNodeParams* nodeParams)`.
-
-graph: cudaGraph_t | driver.CUgraph | PlainInteger | None.
-pDependencies: Sequence[cudaGraphNode_t | PlainInteger | None] | cudaGraphNode_t | None. At least `numDependencies` items.
-numDependencies: Integer.
-nodeParams: cudaExternalSemaphoreSignalNodeParams | None.
-Returns tuple[cudaError_t, cudaGraphNode_t], with the outputs pGraphNode.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGraphAddExternalSemaphoresSignalNode "body_cudaGraphAddExternalSemaphoresSignalNode"(object graph, object pDependencies, object numDependencies, object nodeParams):
     cdef cy.cudaGraphNode_t c_pGraphNode = NULL
     cdef cy.cudaGraph_t c_graph = <cy.cudaGraph_t>to_handle(graph, &T_cudaGraph_t, "graph")
     cdef const cy.cudaGraphNode_t* c_pDependencies
@@ -6333,16 +3955,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaGraphExternalSemaphoresSignalNodeGetParams(hNode):
-    """cudaGraphExternalSemaphoresSignalNodeGetParams(hNode)
---
-
-Call `cudaError_t cudaGraphExternalSemaphoresSignalNodeGetParams(cudaGraphNode_t hNode, cudaExternalSemaphoreSignalNodeParams* params_out)`.
-
-hNode: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
-Returns tuple[cudaError_t, cudaExternalSemaphoreSignalNodeParams], with the outputs params_out.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGraphExternalSemaphoresSignalNodeGetParams "body_cudaGraphExternalSemaphoresSignalNodeGetParams"(object hNode):
     cdef cy.cudaGraphNode_t c_hNode = <cy.cudaGraphNode_t>to_handle(hNode, &T_cudaGraphNode_t, "hNode")
     cdef object made_c_params_out = new_output(&T_cudaExternalSemaphoreSignalNodeParams)
     cdef cy.cudaExternalSemaphoreSignalNodeParams* c_params_out = <cy.cudaExternalSemaphoreSignalNodeParams*>box_data(made_c_params_out)
@@ -6356,17 +3969,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, made_c_params_out
 
 
-def cudaGraphExternalSemaphoresSignalNodeSetParams(hNode, nodeParams):
-    """cudaGraphExternalSemaphoresSignalNodeSetParams(hNode, nodeParams)
---
-
-Call `cudaError_t cudaGraphExternalSemaphoresSignalNodeSetParams(cudaGraphNode_t hNode, const cudaExternalSemaphoreSignalNodeParams* nodeParams)`.
-
-hNode: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
-nodeParams: cudaExternalSemaphoreSignalNodeParams | None.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGraphExternalSemaphoresSignalNodeSetParams "body_cudaGraphExternalSemaphoresSignalNodeSetParams"(object hNode, object nodeParams):
     cdef cy.cudaGraphNode_t c_hNode = <cy.cudaGraphNode_t>to_handle(hNode, &T_cudaGraphNode_t, "hNode")
     cdef const cy.cudaExternalSemaphoreSignalNodeParams* c_nodeParams = <const cy.cudaExternalSemaphoreSignalNodeParams*>to_struct(nodeParams, &T_cudaExternalSemaphoreSignalNodeParams, ALLOW_NULL, "nodeParams")
     cdef cy.cudaError_t status
@@ -6379,19 +3982,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return ONLY_SUCCESS
 
 
-def cudaGraphAddExternalSemaphoresWaitNode(graph, pDependencies, numDependencies, nodeParams):
-    """cudaGraphAddExternalSemaphoresWaitNode(graph, pDependencies, numDependencies, nodeParams)
---
-
-Call `cudaError_t cudaGraphAddExternalSemaphoresWaitNode(cudaGraphNode_t* pGraphNode, cudaGraph_t graph, const cudaGraphNode_t* pDependencies, size_t numDependencies, const cudaExternalSemaphoreWaitNodeParams* nodeParams)`.
-
-graph: cudaGraph_t | driver.CUgraph | PlainInteger | None.
-pDependencies: Sequence[cudaGraphNode_t | PlainInteger | None] | cudaGraphNode_t | None. At least `numDependencies` items.
-numDependencies: Integer.
-nodeParams: cudaExternalSemaphoreWaitNodeParams | None.
-Returns tuple[cudaError_t, cudaGraphNode_t], with the outputs pGraphNode.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGraphAddExternalSemaphoresWaitNode "body_cudaGraphAddExternalSemaphoresWaitNode"(object graph, object pDependencies, object numDependencies, object nodeParams):
     cdef cy.cudaGraphNode_t c_pGraphNode = NULL
     cdef cy.cudaGraph_t c_graph = <cy.cudaGraph_t>to_handle(graph, &T_cudaGraph_t, "graph")
     cdef const cy.cudaGraphNode_t* c_pDependencies
@@ -6413,16 +4004,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaGraphExternalSemaphoresWaitNodeGetParams(hNode):
-    """cudaGraphExternalSemaphoresWaitNodeGetParams(hNode)
---
-
-Call `cudaError_t cudaGraphExternalSemaphoresWaitNodeGetParams(cudaGraphNode_t hNode, cudaExternalSemaphoreWaitNodeParams* params_out)`.
-
-hNode: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
-Returns tuple[cudaError_t, cudaExternalSemaphoreWaitNodeParams], with the outputs params_out.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGraphExternalSemaphoresWaitNodeGetParams "body_cudaGraphExternalSemaphoresWaitNodeGetParams"(object hNode):
     cdef cy.cudaGraphNode_t c_hNode = <cy.cudaGraphNode_t>to_handle(hNode, &T_cudaGraphNode_t, "hNode")
     cdef object made_c_params_out = new_output(&T_cudaExternalSemaphoreWaitNodeParams)
     cdef cy.cudaExternalSemaphoreWaitNodeParams* c_params_out = <cy.cudaExternalSemaphoreWaitNodeParams*>box_data(made_c_params_out)
@@ -6436,17 +4018,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, made_c_params_out
 
 
-def cudaGraphExternalSemaphoresWaitNodeSetParams(hNode, nodeParams):
-    """cudaGraphExternalSemaphoresWaitNodeSetParams(hNode, nodeParams)
---
-
-Call `cudaError_t cudaGraphExternalSemaphoresWaitNodeSetParams(cudaGraphNode_t hNode, const cudaExternalSemaphoreWaitNodeParams* nodeParams)`.
-
-hNode: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
-nodeParams: cudaExternalSemaphoreWaitNodeParams | None.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGraphExternalSemaphoresWaitNodeSetParams "body_cudaGraphExternalSemaphoresWaitNodeSetParams"(object hNode, object nodeParams):
     cdef cy.cudaGraphNode_t c_hNode = <cy.cudaGraphNode_t>to_handle(hNode, &T_cudaGraphNode_t, "hNode")
     cdef const cy.cudaExternalSemaphoreWaitNodeParams* c_nodeParams = <const cy.cudaExternalSemaphoreWaitNodeParams*>to_struct(nodeParams, &T_cudaExternalSemaphoreWaitNodeParams, ALLOW_NULL, "nodeParams")
     cdef cy.cudaError_t status
@@ -6459,19 +4031,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return ONLY_SUCCESS
 
 
-def cudaGraphAddMemAllocNode(graph, pDependencies, numDependencies, nodeParams):
-    """cudaGraphAddMemAllocNode(graph, pDependencies, numDependencies, nodeParams)
---
-
-Call `cudaError_t cudaGraphAddMemAllocNode(cudaGraphNode_t* pGraphNode, cudaGraph_t graph, const cudaGraphNode_t* pDependencies, size_t numDependencies, cudaMemAllocNodeParams* nodeParams)`.
-
-graph: cudaGraph_t | driver.CUgraph | PlainInteger | None.
-pDependencies: Sequence[cudaGraphNode_t | PlainInteger | None] | cudaGraphNode_t | None. At least `numDependencies` items.
-numDependencies: Integer.
-nodeParams: cudaMemAllocNodeParams | None.
-Returns tuple[cudaError_t, cudaGraphNode_t], with the outputs pGraphNode.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGraphAddMemAllocNode "body_cudaGraphAddMemAllocNode"(object graph, object pDependencies, object numDependencies, object nodeParams):
     cdef cy.cudaGraphNode_t c_pGraphNode = NULL
     cdef cy.cudaGraph_t c_graph = <cy.cudaGraph_t>to_handle(graph, &T_cudaGraph_t, "graph")
     cdef const cy.cudaGraphNode_t* c_pDependencies
@@ -6493,16 +4053,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaGraphMemAllocNodeGetParams(node):
-    """cudaGraphMemAllocNodeGetParams(node)
---
-
-Call `cudaError_t cudaGraphMemAllocNodeGetParams(cudaGraphNode_t node, cudaMemAllocNodeParams* params_out)`.
-
-node: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
-Returns tuple[cudaError_t, cudaMemAllocNodeParams], with the outputs params_out.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGraphMemAllocNodeGetParams "body_cudaGraphMemAllocNodeGetParams"(object node):
     cdef cy.cudaGraphNode_t c_node = <cy.cudaGraphNode_t>to_handle(node, &T_cudaGraphNode_t, "node")
     cdef object made_c_params_out = new_output(&T_cudaMemAllocNodeParams)
     cdef cy.cudaMemAllocNodeParams* c_params_out = <cy.cudaMemAllocNodeParams*>box_data(made_c_params_out)
@@ -6516,19 +4067,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, made_c_params_out
 
 
-def cudaGraphAddMemFreeNode(graph, pDependencies, numDependencies, dptr):
-    """cudaGraphAddMemFreeNode(graph, pDependencies, numDependencies, dptr)
---
-
-Call `cudaError_t cudaGraphAddMemFreeNode(cudaGraphNode_t* pGraphNode, cudaGraph_t graph, const cudaGraphNode_t* pDependencies, size_t numDependencies, void* dptr)`.
-
-graph: cudaGraph_t | driver.CUgraph | PlainInteger | None.
-pDependencies: Sequence[cudaGraphNode_t | PlainInteger | None] | cudaGraphNode_t | None. At least `numDependencies` items.
-numDependencies: Integer.
-dptr: Memory.
-Returns tuple[cudaError_t, cudaGraphNode_t], with the outputs pGraphNode.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGraphAddMemFreeNode "body_cudaGraphAddMemFreeNode"(object graph, object pDependencies, object numDependencies, object dptr):
     cdef cy.cudaGraphNode_t c_pGraphNode = NULL
     cdef cy.cudaGraph_t c_graph = <cy.cudaGraph_t>to_handle(graph, &T_cudaGraph_t, "graph")
     cdef const cy.cudaGraphNode_t* c_pDependencies
@@ -6551,16 +4090,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaGraphMemFreeNodeGetParams(node):
-    """cudaGraphMemFreeNodeGetParams(node)
---
-
-Call `cudaError_t cudaGraphMemFreeNodeGetParams(cudaGraphNode_t node, void* dptr_out)`.
-
-node: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
-Returns tuple[cudaError_t, int], with the outputs dptr_out.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGraphMemFreeNodeGetParams "body_cudaGraphMemFreeNodeGetParams"(object node):
     cdef cy.cudaGraphNode_t c_node = <cy.cudaGraphNode_t>to_handle(node, &T_cudaGraphNode_t, "node")
     cdef void* c_dptr_out = NULL
     cdef cy.cudaError_t status
@@ -6573,16 +4103,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, <size_t>c_dptr_out
 
 
-def cudaDeviceGraphMemTrim(device):
-    """cudaDeviceGraphMemTrim(device)
---
-
-Call `cudaError_t cudaDeviceGraphMemTrim(int device)`.
-
-device: Integer.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaDeviceGraphMemTrim "body_cudaDeviceGraphMemTrim"(object device):
     cdef int c_device = to_int32(device, "device")
     cdef cy.cudaError_t status
     if table._cudaDeviceGraphMemTrim == NULL:
@@ -6594,17 +4115,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return ONLY_SUCCESS
 
 
-def cudaDeviceGetGraphMemAttribute(device, attr):
-    """cudaDeviceGetGraphMemAttribute(device, attr)
---
-
-Call `cudaError_t cudaDeviceGetGraphMemAttribute(int device, cudaGraphMemAttributeType attr, void* value)`.
-
-device: Integer.
-attr: cudaGraphMemAttributeType | int.
-Returns tuple[cudaError_t, Any], with the outputs value.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaDeviceGetGraphMemAttribute "body_cudaDeviceGetGraphMemAttribute"(object device, object attr):
     cdef int c_device = to_int32(device, "device")
     cdef cy.cudaGraphMemAttributeType c_attr = <cy.cudaGraphMemAttributeType>to_enum(attr, &T_cudaGraphMemAttributeType, "attr")
     cdef void* c_value
@@ -6625,18 +4136,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaDeviceSetGraphMemAttribute(device, attr, value):
-    """cudaDeviceSetGraphMemAttribute(device, attr, value)
---
-
-Call `cudaError_t cudaDeviceSetGraphMemAttribute(int device, cudaGraphMemAttributeType attr, void* value)`.
-
-device: Integer.
-attr: cudaGraphMemAttributeType | int.
-value: None | PlainInteger | driver.cuuint64_t. Its type depends on `attr`.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaDeviceSetGraphMemAttribute "body_cudaDeviceSetGraphMemAttribute"(object device, object attr, object value):
     cdef int c_device = to_int32(device, "device")
     cdef cy.cudaGraphMemAttributeType c_attr = <cy.cudaGraphMemAttributeType>to_enum(attr, &T_cudaGraphMemAttributeType, "attr")
     cdef void* c_value
@@ -6657,16 +4157,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaGraphClone(originalGraph):
-    """cudaGraphClone(originalGraph)
---
-
-Call `cudaError_t cudaGraphClone(cudaGraph_t* pGraphClone, cudaGraph_t originalGraph)`.
-
-originalGraph: cudaGraph_t | driver.CUgraph | PlainInteger | None.
-Returns tuple[cudaError_t, cudaGraph_t], with the outputs pGraphClone.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGraphClone "body_cudaGraphClone"(object originalGraph):
     cdef cy.cudaGraph_t c_pGraphClone = NULL
     cdef cy.cudaGraph_t c_originalGraph = <cy.cudaGraph_t>to_handle(originalGraph, &T_cudaGraph_t, "originalGraph")
     cdef cy.cudaError_t status
@@ -6679,17 +4170,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, from_c(&T_cudaGraph_t, &c_pGraphClone)
 
 
-def cudaGraphNodeFindInClone(originalNode, clonedGraph):
-    """cudaGraphNodeFindInClone(originalNode, clonedGraph)
---
-
-Call `cudaError_t cudaGraphNodeFindInClone(cudaGraphNode_t* pNode, cudaGraphNode_t originalNode, cudaGraph_t clonedGraph)`.
-
-originalNode: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
-clonedGraph: cudaGraph_t | driver.CUgraph | PlainInteger | None.
-Returns tuple[cudaError_t, cudaGraphNode_t], with the outputs pNode.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGraphNodeFindInClone "body_cudaGraphNodeFindInClone"(object originalNode, object clonedGraph):
     cdef cy.cudaGraphNode_t c_pNode = NULL
     cdef cy.cudaGraphNode_t c_originalNode = <cy.cudaGraphNode_t>to_handle(originalNode, &T_cudaGraphNode_t, "originalNode")
     cdef cy.cudaGraph_t c_clonedGraph = <cy.cudaGraph_t>to_handle(clonedGraph, &T_cudaGraph_t, "clonedGraph")
@@ -6703,16 +4184,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, from_c(&T_cudaGraphNode_t, &c_pNode)
 
 
-def cudaGraphNodeGetType(node):
-    """cudaGraphNodeGetType(node)
---
-
-Call `cudaError_t cudaGraphNodeGetType(cudaGraphNode_t node, cudaGraphNodeType* pType)`.
-
-node: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
-Returns tuple[cudaError_t, cudaGraphNodeType], with the outputs pType.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGraphNodeGetType "body_cudaGraphNodeGetType"(object node):
     cdef cy.cudaGraphNode_t c_node = <cy.cudaGraphNode_t>to_handle(node, &T_cudaGraphNode_t, "node")
     cdef cy.cudaGraphNodeType c_pType = <cy.cudaGraphNodeType>0
     cdef cy.cudaError_t status
@@ -6725,17 +4197,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, from_c(&T_cudaGraphNodeType, &c_pType)
 
 
-def cudaGraphGetNodes(graph, numNodes=0):
-    """cudaGraphGetNodes(graph, numNodes=0)
---
-
-Call `cudaError_t cudaGraphGetNodes(cudaGraph_t graph, cudaGraphNode_t* nodes, size_t* numNodes)`.
-
-graph: cudaGraph_t | driver.CUgraph | PlainInteger | None.
-numNodes: Integer.
-Returns tuple[cudaError_t, list[cudaGraphNode_t], int], with the outputs nodes, numNodes.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGraphGetNodes "body_cudaGraphGetNodes"(object graph, object numNodes):
     cdef cy.cudaGraph_t c_graph = <cy.cudaGraph_t>to_handle(graph, &T_cudaGraph_t, "graph")
     cdef cy.cudaGraphNode_t* c_nodes = NULL
     cdef size_t count_of_c_nodes = 0
@@ -6758,17 +4220,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaGraphGetRootNodes(graph, pNumRootNodes=0):
-    """cudaGraphGetRootNodes(graph, pNumRootNodes=0)
---
-
-Call `cudaError_t cudaGraphGetRootNodes(cudaGraph_t graph, cudaGraphNode_t* pRootNodes, size_t* pNumRootNodes)`.
-
-graph: cudaGraph_t | driver.CUgraph | PlainInteger | None.
-pNumRootNodes: Integer.
-Returns tuple[cudaError_t, list[cudaGraphNode_t], int], with the outputs pRootNodes, pNumRootNodes.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGraphGetRootNodes "body_cudaGraphGetRootNodes"(object graph, object pNumRootNodes):
     cdef cy.cudaGraph_t c_graph = <cy.cudaGraph_t>to_handle(graph, &T_cudaGraph_t, "graph")
     cdef cy.cudaGraphNode_t* c_pRootNodes = NULL
     cdef size_t count_of_c_pRootNodes = 0
@@ -6791,17 +4243,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaGraphGetEdges(graph, numEdges=0):
-    """cudaGraphGetEdges(graph, numEdges=0)
---
-
-Call `cudaError_t cudaGraphGetEdges(cudaGraph_t graph, cudaGraphNode_t* from, cudaGraphNode_t* to, size_t* numEdges)`.
-
-graph: cudaGraph_t | driver.CUgraph | PlainInteger | None.
-numEdges: Integer.
-Returns tuple[cudaError_t, list[cudaGraphNode_t], list[cudaGraphNode_t], int], with the outputs from_, to, numEdges.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGraphGetEdges "body_cudaGraphGetEdges"(object graph, object numEdges):
     cdef cy.cudaGraph_t c_graph = <cy.cudaGraph_t>to_handle(graph, &T_cudaGraph_t, "graph")
     cdef cy.cudaGraphNode_t* c_from = NULL
     cdef size_t count_of_c_from = 0
@@ -6829,17 +4271,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaGraphGetEdges_v2(graph, numEdges=0):
-    """cudaGraphGetEdges_v2(graph, numEdges=0)
---
-
-Call `cudaError_t cudaGraphGetEdges_v2(cudaGraph_t graph, cudaGraphNode_t* from, cudaGraphNode_t* to, cudaGraphEdgeData* edgeData, size_t* numEdges)`.
-
-graph: cudaGraph_t | driver.CUgraph | PlainInteger | None.
-numEdges: Integer.
-Returns tuple[cudaError_t, list[cudaGraphNode_t], list[cudaGraphNode_t], list[cudaGraphEdgeData], int], with the outputs from_, to, edgeData, numEdges.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGraphGetEdges_v2 "body_cudaGraphGetEdges_v2"(object graph, object numEdges):
     cdef cy.cudaGraph_t c_graph = <cy.cudaGraph_t>to_handle(graph, &T_cudaGraph_t, "graph")
     cdef cy.cudaGraphNode_t* c_from = NULL
     cdef size_t count_of_c_from = 0
@@ -6872,17 +4304,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaGraphNodeGetDependencies(node, pNumDependencies=0):
-    """cudaGraphNodeGetDependencies(node, pNumDependencies=0)
---
-
-Call `cudaError_t cudaGraphNodeGetDependencies(cudaGraphNode_t node, cudaGraphNode_t* pDependencies, size_t* pNumDependencies)`.
-
-node: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
-pNumDependencies: Integer.
-Returns tuple[cudaError_t, list[cudaGraphNode_t], int], with the outputs pDependencies, pNumDependencies.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGraphNodeGetDependencies "body_cudaGraphNodeGetDependencies"(object node, object pNumDependencies):
     cdef cy.cudaGraphNode_t c_node = <cy.cudaGraphNode_t>to_handle(node, &T_cudaGraphNode_t, "node")
     cdef cy.cudaGraphNode_t* c_pDependencies = NULL
     cdef size_t count_of_c_pDependencies = 0
@@ -6905,17 +4327,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaGraphNodeGetDependencies_v2(node, pNumDependencies=0):
-    """cudaGraphNodeGetDependencies_v2(node, pNumDependencies=0)
---
-
-Call `cudaError_t cudaGraphNodeGetDependencies_v2(cudaGraphNode_t node, cudaGraphNode_t* pDependencies, cudaGraphEdgeData* edgeData, size_t* pNumDependencies)`.
-
-node: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
-pNumDependencies: Integer.
-Returns tuple[cudaError_t, list[cudaGraphNode_t], list[cudaGraphEdgeData], int], with the outputs pDependencies, edgeData, pNumDependencies.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGraphNodeGetDependencies_v2 "body_cudaGraphNodeGetDependencies_v2"(object node, object pNumDependencies):
     cdef cy.cudaGraphNode_t c_node = <cy.cudaGraphNode_t>to_handle(node, &T_cudaGraphNode_t, "node")
     cdef cy.cudaGraphNode_t* c_pDependencies = NULL
     cdef size_t count_of_c_pDependencies = 0
@@ -6943,17 +4355,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaGraphNodeGetDependentNodes(node, pNumDependentNodes=0):
-    """cudaGraphNodeGetDependentNodes(node, pNumDependentNodes=0)
---
-
-Call `cudaError_t cudaGraphNodeGetDependentNodes(cudaGraphNode_t node, cudaGraphNode_t* pDependentNodes, size_t* pNumDependentNodes)`.
-
-node: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
-pNumDependentNodes: Integer.
-Returns tuple[cudaError_t, list[cudaGraphNode_t], int], with the outputs pDependentNodes, pNumDependentNodes.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGraphNodeGetDependentNodes "body_cudaGraphNodeGetDependentNodes"(object node, object pNumDependentNodes):
     cdef cy.cudaGraphNode_t c_node = <cy.cudaGraphNode_t>to_handle(node, &T_cudaGraphNode_t, "node")
     cdef cy.cudaGraphNode_t* c_pDependentNodes = NULL
     cdef size_t count_of_c_pDependentNodes = 0
@@ -6976,17 +4378,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaGraphNodeGetDependentNodes_v2(node, pNumDependentNodes=0):
-    """cudaGraphNodeGetDependentNodes_v2(node, pNumDependentNodes=0)
---
-
-Call `cudaError_t cudaGraphNodeGetDependentNodes_v2(cudaGraphNode_t node, cudaGraphNode_t* pDependentNodes, cudaGraphEdgeData* edgeData, size_t* pNumDependentNodes)`.
-
-node: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
-pNumDependentNodes: Integer.
-Returns tuple[cudaError_t, list[cudaGraphNode_t], list[cudaGraphEdgeData], int], with the outputs pDependentNodes, edgeData, pNumDependentNodes.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGraphNodeGetDependentNodes_v2 "body_cudaGraphNodeGetDependentNodes_v2"(object node, object pNumDependentNodes):
     cdef cy.cudaGraphNode_t c_node = <cy.cudaGraphNode_t>to_handle(node, &T_cudaGraphNode_t, "node")
     cdef cy.cudaGraphNode_t* c_pDependentNodes = NULL
     cdef size_t count_of_c_pDependentNodes = 0
@@ -7014,19 +4406,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaGraphAddDependencies(graph, from_, to, numDependencies):
-    """cudaGraphAddDependencies(graph, from_, to, numDependencies)
---
-
-Call `cudaError_t cudaGraphAddDependencies(cudaGraph_t graph, const cudaGraphNode_t* from, const cudaGraphNode_t* to, size_t numDependencies)`.
-
-graph: cudaGraph_t | driver.CUgraph | PlainInteger | None.
-from_: Sequence[cudaGraphNode_t | PlainInteger | None] | cudaGraphNode_t | None. At least `numDependencies` items.
-to: Sequence[cudaGraphNode_t | PlainInteger | None] | cudaGraphNode_t | None. At least `numDependencies` items.
-numDependencies: Integer.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGraphAddDependencies "body_cudaGraphAddDependencies"(object graph, object from_, object to, object numDependencies):
     cdef cy.cudaGraph_t c_graph = <cy.cudaGraph_t>to_handle(graph, &T_cudaGraph_t, "graph")
     cdef const cy.cudaGraphNode_t* c_from
     cdef const cy.cudaGraphNode_t* c_to
@@ -7048,20 +4428,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaGraphAddDependencies_v2(graph, from_, to, edgeData, numDependencies):
-    """cudaGraphAddDependencies_v2(graph, from_, to, edgeData, numDependencies)
---
-
-Call `cudaError_t cudaGraphAddDependencies_v2(cudaGraph_t graph, const cudaGraphNode_t* from, const cudaGraphNode_t* to, const cudaGraphEdgeData* edgeData, size_t numDependencies)`.
-
-graph: cudaGraph_t | driver.CUgraph | PlainInteger | None.
-from_: Sequence[cudaGraphNode_t | PlainInteger | None] | cudaGraphNode_t | None. At least `numDependencies` items.
-to: Sequence[cudaGraphNode_t | PlainInteger | None] | cudaGraphNode_t | None. At least `numDependencies` items.
-edgeData: Sequence[cudaGraphEdgeData] | cudaGraphEdgeData | None. At least `numDependencies` items, or none.
-numDependencies: Integer.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGraphAddDependencies_v2 "body_cudaGraphAddDependencies_v2"(object graph, object from_, object to, object edgeData, object numDependencies):
     cdef cy.cudaGraph_t c_graph = <cy.cudaGraph_t>to_handle(graph, &T_cudaGraph_t, "graph")
     cdef const cy.cudaGraphNode_t* c_from
     cdef const cy.cudaGraphNode_t* c_to
@@ -7085,19 +4452,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaGraphRemoveDependencies(graph, from_, to, numDependencies):
-    """cudaGraphRemoveDependencies(graph, from_, to, numDependencies)
---
-
-Call `cudaError_t cudaGraphRemoveDependencies(cudaGraph_t graph, const cudaGraphNode_t* from, const cudaGraphNode_t* to, size_t numDependencies)`.
-
-graph: cudaGraph_t | driver.CUgraph | PlainInteger | None.
-from_: Sequence[cudaGraphNode_t | PlainInteger | None] | cudaGraphNode_t | None. At least `numDependencies` items.
-to: Sequence[cudaGraphNode_t | PlainInteger | None] | cudaGraphNode_t | None. At least `numDependencies` items.
-numDependencies: Integer.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGraphRemoveDependencies "body_cudaGraphRemoveDependencies"(object graph, object from_, object to, object numDependencies):
     cdef cy.cudaGraph_t c_graph = <cy.cudaGraph_t>to_handle(graph, &T_cudaGraph_t, "graph")
     cdef const cy.cudaGraphNode_t* c_from
     cdef const cy.cudaGraphNode_t* c_to
@@ -7119,20 +4474,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaGraphRemoveDependencies_v2(graph, from_, to, edgeData, numDependencies):
-    """cudaGraphRemoveDependencies_v2(graph, from_, to, edgeData, numDependencies)
---
-
-Call `cudaError_t cudaGraphRemoveDependencies_v2(cudaGraph_t graph, const cudaGraphNode_t* from, const cudaGraphNode_t* to, const cudaGraphEdgeData* edgeData, size_t numDependencies)`.
-
-graph: cudaGraph_t | driver.CUgraph | PlainInteger | None.
-from_: Sequence[cudaGraphNode_t | PlainInteger | None] | cudaGraphNode_t | None. At least `numDependencies` items.
-to: Sequence[cudaGraphNode_t | PlainInteger | None] | cudaGraphNode_t | None. At least `numDependencies` items.
-edgeData: Sequence[cudaGraphEdgeData] | cudaGraphEdgeData | None. At least `numDependencies` items, or none.
-numDependencies: Integer.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGraphRemoveDependencies_v2 "body_cudaGraphRemoveDependencies_v2"(object graph, object from_, object to, object edgeData, object numDependencies):
     cdef cy.cudaGraph_t c_graph = <cy.cudaGraph_t>to_handle(graph, &T_cudaGraph_t, "graph")
     cdef const cy.cudaGraphNode_t* c_from
     cdef const cy.cudaGraphNode_t* c_to
@@ -7156,16 +4498,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaGraphDestroyNode(node):
-    """cudaGraphDestroyNode(node)
---
-
-Call `cudaError_t cudaGraphDestroyNode(cudaGraphNode_t node)`.
-
-node: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGraphDestroyNode "body_cudaGraphDestroyNode"(object node):
     cdef cy.cudaGraphNode_t c_node = <cy.cudaGraphNode_t>to_handle(node, &T_cudaGraphNode_t, "node")
     cdef cy.cudaError_t status
     if table._cudaGraphDestroyNode == NULL:
@@ -7177,17 +4510,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return ONLY_SUCCESS
 
 
-def cudaGraphInstantiate(graph, flags):
-    """cudaGraphInstantiate(graph, flags)
---
-
-Call `cudaError_t cudaGraphInstantiate(cudaGraphExec_t* pGraphExec, cudaGraph_t graph, unsigned long long flags)`.
-
-graph: cudaGraph_t | driver.CUgraph | PlainInteger | None.
-flags: Integer.
-Returns tuple[cudaError_t, cudaGraphExec_t], with the outputs pGraphExec.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGraphInstantiate "body_cudaGraphInstantiate"(object graph, object flags):
     cdef cy.cudaGraphExec_t c_pGraphExec = NULL
     cdef cy.cudaGraph_t c_graph = <cy.cudaGraph_t>to_handle(graph, &T_cudaGraph_t, "graph")
     cdef unsigned long long c_flags = to_uint64(flags, "flags")
@@ -7201,17 +4524,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, from_c(&T_cudaGraphExec_t, &c_pGraphExec)
 
 
-def cudaGraphInstantiateWithFlags(graph, flags):
-    """cudaGraphInstantiateWithFlags(graph, flags)
---
-
-Call `cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t* pGraphExec, cudaGraph_t graph, unsigned long long flags)`.
-
-graph: cudaGraph_t | driver.CUgraph | PlainInteger | None.
-flags: Integer.
-Returns tuple[cudaError_t, cudaGraphExec_t], with the outputs pGraphExec.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGraphInstantiateWithFlags "body_cudaGraphInstantiateWithFlags"(object graph, object flags):
     cdef cy.cudaGraphExec_t c_pGraphExec = NULL
     cdef cy.cudaGraph_t c_graph = <cy.cudaGraph_t>to_handle(graph, &T_cudaGraph_t, "graph")
     cdef unsigned long long c_flags = to_uint64(flags, "flags")
@@ -7225,17 +4538,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, from_c(&T_cudaGraphExec_t, &c_pGraphExec)
 
 
-def cudaGraphInstantiateWithParams(graph, instantiateParams):
-    """cudaGraphInstantiateWithParams(graph, instantiateParams)
---
-
-Call `cudaError_t cudaGraphInstantiateWithParams(cudaGraphExec_t* pGraphExec, cudaGraph_t graph, cudaGraphInstantiateParams* instantiateParams)`.
-
-graph: cudaGraph_t | driver.CUgraph | PlainInteger | None.
-instantiateParams: cudaGraphInstantiateParams | None.
-Returns tuple[cudaError_t, cudaGraphExec_t], with the outputs pGraphExec.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGraphInstantiateWithParams "body_cudaGraphInstantiateWithParams"(object graph, object instantiateParams):
     cdef cy.cudaGraphExec_t c_pGraphExec = NULL
     cdef cy.cudaGraph_t c_graph = <cy.cudaGraph_t>to_handle(graph, &T_cudaGraph_t, "graph")
     cdef cy.cudaGraphInstantiateParams* c_instantiateParams = <cy.cudaGraphInstantiateParams*>to_struct(instantiateParams, &T_cudaGraphInstantiateParams, ALLOW_NULL | ALLOW_WRITE, "instantiateParams")
@@ -7249,16 +4552,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, from_c(&T_cudaGraphExec_t, &c_pGraphExec)
 
 
-def cudaGraphExecGetFlags(graphExec):
-    """cudaGraphExecGetFlags(graphExec)
---
-
-Call `cudaError_t cudaGraphExecGetFlags(cudaGraphExec_t graphExec, unsigned long long* flags)`.
-
-graphExec: cudaGraphExec_t | driver.CUgraphExec | PlainInteger | None.
-Returns tuple[cudaError_t, int], with the outputs flags.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGraphExecGetFlags "body_cudaGraphExecGetFlags"(object graphExec):
     cdef cy.cudaGraphExec_t c_graphExec = <cy.cudaGraphExec_t>to_handle(graphExec, &T_cudaGraphExec_t, "graphExec")
     cdef unsigned long long c_flags = 0
     cdef cy.cudaError_t status
@@ -7271,18 +4565,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, c_flags
 
 
-def cudaGraphExecKernelNodeSetParams(hGraphExec, node, pNodeParams):
-    """cudaGraphExecKernelNodeSetParams(hGraphExec, node, pNodeParams)
---
-
-Call `cudaError_t cudaGraphExecKernelNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, const cudaKernelNodeParams* pNodeParams)`.
-
-hGraphExec: cudaGraphExec_t | driver.CUgraphExec | PlainInteger | None.
-node: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
-pNodeParams: cudaKernelNodeParams | None.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGraphExecKernelNodeSetParams "body_cudaGraphExecKernelNodeSetParams"(object hGraphExec, object node, object pNodeParams):
     cdef cy.cudaGraphExec_t c_hGraphExec = <cy.cudaGraphExec_t>to_handle(hGraphExec, &T_cudaGraphExec_t, "hGraphExec")
     cdef cy.cudaGraphNode_t c_node = <cy.cudaGraphNode_t>to_handle(node, &T_cudaGraphNode_t, "node")
     cdef const cy.cudaKernelNodeParams* c_pNodeParams = <const cy.cudaKernelNodeParams*>to_struct(pNodeParams, &T_cudaKernelNodeParams, ALLOW_NULL, "pNodeParams")
@@ -7296,18 +4579,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return ONLY_SUCCESS
 
 
-def cudaGraphExecMemcpyNodeSetParams(hGraphExec, node, pNodeParams):
-    """cudaGraphExecMemcpyNodeSetParams(hGraphExec, node, pNodeParams)
---
-
-Call `cudaError_t cudaGraphExecMemcpyNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, const cudaMemcpy3DParms* pNodeParams)`.
-
-hGraphExec: cudaGraphExec_t | driver.CUgraphExec | PlainInteger | None.
-node: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
-pNodeParams: cudaMemcpy3DParms | None.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGraphExecMemcpyNodeSetParams "body_cudaGraphExecMemcpyNodeSetParams"(object hGraphExec, object node, object pNodeParams):
     cdef cy.cudaGraphExec_t c_hGraphExec = <cy.cudaGraphExec_t>to_handle(hGraphExec, &T_cudaGraphExec_t, "hGraphExec")
     cdef cy.cudaGraphNode_t c_node = <cy.cudaGraphNode_t>to_handle(node, &T_cudaGraphNode_t, "node")
     cdef const cy.cudaMemcpy3DParms* c_pNodeParams = <const cy.cudaMemcpy3DParms*>to_struct(pNodeParams, &T_cudaMemcpy3DParms, ALLOW_NULL, "pNodeParams")
@@ -7321,21 +4593,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return ONLY_SUCCESS
 
 
-def cudaGraphExecMemcpyNodeSetParams1D(hGraphExec, node, dst, src, count, kind):
-    """cudaGraphExecMemcpyNodeSetParams1D(hGraphExec, node, dst, src, count, kind)
---
-
-Call `cudaError_t cudaGraphExecMemcpyNodeSetParams1D(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, void* dst, const void* src, size_t count, cudaMemcpyKind kind)`.
-
-hGraphExec: cudaGraphExec_t | driver.CUgraphExec | PlainInteger | None.
-node: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
-dst: Memory. Written to. A buffer must hold `count` bytes.
-src: Memory. A buffer must hold `count` bytes.
-count: Integer.
-kind: cudaMemcpyKind | int.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGraphExecMemcpyNodeSetParams1D "body_cudaGraphExecMemcpyNodeSetParams1D"(object hGraphExec, object node, object dst, object src, object count, object kind):
     cdef cy.cudaGraphExec_t c_hGraphExec = <cy.cudaGraphExec_t>to_handle(hGraphExec, &T_cudaGraphExec_t, "hGraphExec")
     cdef cy.cudaGraphNode_t c_node = <cy.cudaGraphNode_t>to_handle(node, &T_cudaGraphNode_t, "node")
     cdef void* c_dst
@@ -7359,18 +4617,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaGraphExecMemsetNodeSetParams(hGraphExec, node, pNodeParams):
-    """cudaGraphExecMemsetNodeSetParams(hGraphExec, node, pNodeParams)
---
-
-Call `cudaError_t cudaGraphExecMemsetNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, const cudaMemsetParams* pNodeParams)`.
-
-hGraphExec: cudaGraphExec_t | driver.CUgraphExec | PlainInteger | None.
-node: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
-pNodeParams: cudaMemsetParams | None.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGraphExecMemsetNodeSetParams "body_cudaGraphExecMemsetNodeSetParams"(object hGraphExec, object node, object pNodeParams):
     cdef cy.cudaGraphExec_t c_hGraphExec = <cy.cudaGraphExec_t>to_handle(hGraphExec, &T_cudaGraphExec_t, "hGraphExec")
     cdef cy.cudaGraphNode_t c_node = <cy.cudaGraphNode_t>to_handle(node, &T_cudaGraphNode_t, "node")
     cdef const cy.cudaMemsetParams* c_pNodeParams = <const cy.cudaMemsetParams*>to_struct(pNodeParams, &T_cudaMemsetParams, ALLOW_NULL, "pNodeParams")
@@ -7384,18 +4631,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return ONLY_SUCCESS
 
 
-def cudaGraphExecHostNodeSetParams(hGraphExec, node, pNodeParams):
-    """cudaGraphExecHostNodeSetParams(hGraphExec, node, pNodeParams)
---
-
-Call `cudaError_t cudaGraphExecHostNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, const cudaHostNodeParams* pNodeParams)`.
-
-hGraphExec: cudaGraphExec_t | driver.CUgraphExec | PlainInteger | None.
-node: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
-pNodeParams: cudaHostNodeParams | None.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGraphExecHostNodeSetParams "body_cudaGraphExecHostNodeSetParams"(object hGraphExec, object node, object pNodeParams):
     cdef cy.cudaGraphExec_t c_hGraphExec = <cy.cudaGraphExec_t>to_handle(hGraphExec, &T_cudaGraphExec_t, "hGraphExec")
     cdef cy.cudaGraphNode_t c_node = <cy.cudaGraphNode_t>to_handle(node, &T_cudaGraphNode_t, "node")
     cdef const cy.cudaHostNodeParams* c_pNodeParams = <const cy.cudaHostNodeParams*>to_struct(pNodeParams, &T_cudaHostNodeParams, ALLOW_NULL, "pNodeParams")
@@ -7409,18 +4645,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return ONLY_SUCCESS
 
 
-def cudaGraphExecChildGraphNodeSetParams(hGraphExec, node, childGraph):
-    """cudaGraphExecChildGraphNodeSetParams(hGraphExec, node, childGraph)
---
-
-Call `cudaError_t cudaGraphExecChildGraphNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, cudaGraph_t childGraph)`.
-
-hGraphExec: cudaGraphExec_t | driver.CUgraphExec | PlainInteger | None.
-node: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
-childGraph: cudaGraph_t | driver.CUgraph | PlainInteger | None.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGraphExecChildGraphNodeSetParams "body_cudaGraphExecChildGraphNodeSetParams"(object hGraphExec, object node, object childGraph):
     cdef cy.cudaGraphExec_t c_hGraphExec = <cy.cudaGraphExec_t>to_handle(hGraphExec, &T_cudaGraphExec_t, "hGraphExec")
     cdef cy.cudaGraphNode_t c_node = <cy.cudaGraphNode_t>to_handle(node, &T_cudaGraphNode_t, "node")
     cdef cy.cudaGraph_t c_childGraph = <cy.cudaGraph_t>to_handle(childGraph, &T_cudaGraph_t, "childGraph")
@@ -7434,18 +4659,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return ONLY_SUCCESS
 
 
-def cudaGraphExecEventRecordNodeSetEvent(hGraphExec, hNode, event):
-    """cudaGraphExecEventRecordNodeSetEvent(hGraphExec, hNode, event)
---
-
-Call `cudaError_t cudaGraphExecEventRecordNodeSetEvent(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode, cudaEvent_t event)`.
-
-hGraphExec: cudaGraphExec_t | driver.CUgraphExec | PlainInteger | None.
-hNode: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
-event: cudaEvent_t | driver.CUevent | PlainInteger | None.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGraphExecEventRecordNodeSetEvent "body_cudaGraphExecEventRecordNodeSetEvent"(object hGraphExec, object hNode, object event):
     cdef cy.cudaGraphExec_t c_hGraphExec = <cy.cudaGraphExec_t>to_handle(hGraphExec, &T_cudaGraphExec_t, "hGraphExec")
     cdef cy.cudaGraphNode_t c_hNode = <cy.cudaGraphNode_t>to_handle(hNode, &T_cudaGraphNode_t, "hNode")
     cdef cy.cudaEvent_t c_event = <cy.cudaEvent_t>to_handle(event, &T_cudaEvent_t, "event")
@@ -7459,18 +4673,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return ONLY_SUCCESS
 
 
-def cudaGraphExecEventWaitNodeSetEvent(hGraphExec, hNode, event):
-    """cudaGraphExecEventWaitNodeSetEvent(hGraphExec, hNode, event)
---
-
-Call `cudaError_t cudaGraphExecEventWaitNodeSetEvent(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode, cudaEvent_t event)`.
-
-hGraphExec: cudaGraphExec_t | driver.CUgraphExec | PlainInteger | None.
-hNode: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
-event: cudaEvent_t | driver.CUevent | PlainInteger | None.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGraphExecEventWaitNodeSetEvent "body_cudaGraphExecEventWaitNodeSetEvent"(object hGraphExec, object hNode, object event):
     cdef cy.cudaGraphExec_t c_hGraphExec = <cy.cudaGraphExec_t>to_handle(hGraphExec, &T_cudaGraphExec_t, "hGraphExec")
     cdef cy.cudaGraphNode_t c_hNode = <cy.cudaGraphNode_t>to_handle(hNode, &T_cudaGraphNode_t, "hNode")
     cdef cy.cudaEvent_t c_event = <cy.cudaEvent_t>to_handle(event, &T_cudaEvent_t, "event")
@@ -7484,18 +4687,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return ONLY_SUCCESS
 
 
-def cudaGraphExecExternalSemaphoresSignalNodeSetParams(hGraphExec, hNode, nodeParams):
-    """cudaGraphExecExternalSemaphoresSignalNodeSetParams(hGraphExec, hNode, nodeParams)
---
-
-Call `cudaError_t cudaGraphExecExternalSemaphoresSignalNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode, const cudaExternalSemaphoreSignalNodeParams* nodeParams)`.
-
-hGraphExec: cudaGraphExec_t | driver.CUgraphExec | PlainInteger | None.
-hNode: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
-nodeParams: cudaExternalSemaphoreSignalNodeParams | None.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGraphExecExternalSemaphoresSignalNodeSetParams "body_cudaGraphExecExternalSemaphoresSignalNodeSetParams"(object hGraphExec, object hNode, object nodeParams):
     cdef cy.cudaGraphExec_t c_hGraphExec = <cy.cudaGraphExec_t>to_handle(hGraphExec, &T_cudaGraphExec_t, "hGraphExec")
     cdef cy.cudaGraphNode_t c_hNode = <cy.cudaGraphNode_t>to_handle(hNode, &T_cudaGraphNode_t, "hNode")
     cdef const cy.cudaExternalSemaphoreSignalNodeParams* c_nodeParams = <const cy.cudaExternalSemaphoreSignalNodeParams*>to_struct(nodeParams, &T_cudaExternalSemaphoreSignalNodeParams, ALLOW_NULL, "nodeParams")
@@ -7509,18 +4701,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return ONLY_SUCCESS
 
 
-def cudaGraphExecExternalSemaphoresWaitNodeSetParams(hGraphExec, hNode, nodeParams):
-    """cudaGraphExecExternalSemaphoresWaitNodeSetParams(hGraphExec, hNode, nodeParams)
---
-
-Call `cudaError_t cudaGraphExecExternalSemaphoresWaitNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode, const cudaExternalSemaphoreWaitNodeParams* nodeParams)`.
-
-hGraphExec: cudaGraphExec_t | driver.CUgraphExec | PlainInteger | None.
-hNode: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
-nodeParams: cudaExternalSemaphoreWaitNodeParams | None.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGraphExecExternalSemaphoresWaitNodeSetParams "body_cudaGraphExecExternalSemaphoresWaitNodeSetParams"(object hGraphExec, object hNode, object nodeParams):
     cdef cy.cudaGraphExec_t c_hGraphExec = <cy.cudaGraphExec_t>to_handle(hGraphExec, &T_cudaGraphExec_t, "hGraphExec")
     cdef cy.cudaGraphNode_t c_hNode = <cy.cudaGraphNode_t>to_handle(hNode, &T_cudaGraphNode_t, "hNode")
     cdef const cy.cudaExternalSemaphoreWaitNodeParams* c_nodeParams = <const cy.cudaExternalSemaphoreWaitNodeParams*>to_struct(nodeParams, &T_cudaExternalSemaphoreWaitNodeParams, ALLOW_NULL, "nodeParams")
@@ -7534,18 +4715,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return ONLY_SUCCESS
 
 
-def cudaGraphNodeSetEnabled(hGraphExec, hNode, isEnabled):
-    """cudaGraphNodeSetEnabled(hGraphExec, hNode, isEnabled)
---
-
-Call `cudaError_t cudaGraphNodeSetEnabled(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode, unsigned int isEnabled)`.
-
-hGraphExec: cudaGraphExec_t | driver.CUgraphExec | PlainInteger | None.
-hNode: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
-isEnabled: Integer.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGraphNodeSetEnabled "body_cudaGraphNodeSetEnabled"(object hGraphExec, object hNode, object isEnabled):
     cdef cy.cudaGraphExec_t c_hGraphExec = <cy.cudaGraphExec_t>to_handle(hGraphExec, &T_cudaGraphExec_t, "hGraphExec")
     cdef cy.cudaGraphNode_t c_hNode = <cy.cudaGraphNode_t>to_handle(hNode, &T_cudaGraphNode_t, "hNode")
     cdef unsigned int c_isEnabled = to_uint32(isEnabled, "isEnabled")
@@ -7559,17 +4729,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return ONLY_SUCCESS
 
 
-def cudaGraphNodeGetEnabled(hGraphExec, hNode):
-    """cudaGraphNodeGetEnabled(hGraphExec, hNode)
---
-
-Call `cudaError_t cudaGraphNodeGetEnabled(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode, unsigned int* isEnabled)`.
-
-hGraphExec: cudaGraphExec_t | driver.CUgraphExec | PlainInteger | None.
-hNode: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
-Returns tuple[cudaError_t, int], with the outputs isEnabled.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGraphNodeGetEnabled "body_cudaGraphNodeGetEnabled"(object hGraphExec, object hNode):
     cdef cy.cudaGraphExec_t c_hGraphExec = <cy.cudaGraphExec_t>to_handle(hGraphExec, &T_cudaGraphExec_t, "hGraphExec")
     cdef cy.cudaGraphNode_t c_hNode = <cy.cudaGraphNode_t>to_handle(hNode, &T_cudaGraphNode_t, "hNode")
     cdef unsigned int c_isEnabled = 0
@@ -7583,17 +4743,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, c_isEnabled
 
 
-def cudaGraphExecUpdate(hGraphExec, hGraph):
-    """cudaGraphExecUpdate(hGraphExec, hGraph)
---
-
-Call `cudaError_t cudaGraphExecUpdate(cudaGraphExec_t hGraphExec, cudaGraph_t hGraph, cudaGraphExecUpdateResultInfo* resultInfo)`.
-
-hGraphExec: cudaGraphExec_t | driver.CUgraphExec | PlainInteger | None.
-hGraph: cudaGraph_t | driver.CUgraph | PlainInteger | None.
-Returns tuple[cudaError_t, cudaGraphExecUpdateResultInfo], with the outputs resultInfo.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGraphExecUpdate "body_cudaGraphExecUpdate"(object hGraphExec, object hGraph):
     cdef cy.cudaGraphExec_t c_hGraphExec = <cy.cudaGraphExec_t>to_handle(hGraphExec, &T_cudaGraphExec_t, "hGraphExec")
     cdef cy.cudaGraph_t c_hGraph = <cy.cudaGraph_t>to_handle(hGraph, &T_cudaGraph_t, "hGraph")
     cdef object made_c_resultInfo = new_output(&T_cudaGraphExecUpdateResultInfo)
@@ -7608,17 +4758,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, made_c_resultInfo
 
 
-def cudaGraphUpload(graphExec, stream):
-    """cudaGraphUpload(graphExec, stream)
---
-
-Call `cudaError_t cudaGraphUpload(cudaGraphExec_t graphExec, cudaStream_t stream)`.
-
-graphExec: cudaGraphExec_t | driver.CUgraphExec | PlainInteger | None.
-stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGraphUpload "body_cudaGraphUpload"(object graphExec, object stream):
     cdef cy.cudaGraphExec_t c_graphExec = <cy.cudaGraphExec_t>to_handle(graphExec, &T_cudaGraphExec_t, "graphExec")
     cdef cy.cudaStream_t c_stream = <cy.cudaStream_t>to_handle(stream, &T_cudaStream_t, "stream")
     cdef cy.cudaError_t status
@@ -7631,17 +4771,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return ONLY_SUCCESS
 
 
-def cudaGraphLaunch(graphExec, stream):
-    """cudaGraphLaunch(graphExec, stream)
---
-
-Call `cudaError_t cudaGraphLaunch(cudaGraphExec_t graphExec, cudaStream_t stream)`.
-
-graphExec: cudaGraphExec_t | driver.CUgraphExec | PlainInteger | None.
-stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGraphLaunch "body_cudaGraphLaunch"(object graphExec, object stream):
     cdef cy.cudaGraphExec_t c_graphExec = <cy.cudaGraphExec_t>to_handle(graphExec, &T_cudaGraphExec_t, "graphExec")
     cdef cy.cudaStream_t c_stream = <cy.cudaStream_t>to_handle(stream, &T_cudaStream_t, "stream")
     cdef cy.cudaError_t status
@@ -7654,16 +4784,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return ONLY_SUCCESS
 
 
-def cudaGraphExecDestroy(graphExec):
-    """cudaGraphExecDestroy(graphExec)
---
-
-Call `cudaError_t cudaGraphExecDestroy(cudaGraphExec_t graphExec)`.
-
-graphExec: cudaGraphExec_t | driver.CUgraphExec | PlainInteger | None.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGraphExecDestroy "body_cudaGraphExecDestroy"(object graphExec):
     cdef cy.cudaGraphExec_t c_graphExec = <cy.cudaGraphExec_t>to_handle(graphExec, &T_cudaGraphExec_t, "graphExec")
     cdef cy.cudaError_t status
     if table._cudaGraphExecDestroy == NULL:
@@ -7675,16 +4796,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return ONLY_SUCCESS
 
 
-def cudaGraphDestroy(graph):
-    """cudaGraphDestroy(graph)
---
-
-Call `cudaError_t cudaGraphDestroy(cudaGraph_t graph)`.
-
-graph: cudaGraph_t | driver.CUgraph | PlainInteger | None.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGraphDestroy "body_cudaGraphDestroy"(object graph):
     cdef cy.cudaGraph_t c_graph = <cy.cudaGraph_t>to_handle(graph, &T_cudaGraph_t, "graph")
     cdef cy.cudaError_t status
     if table._cudaGraphDestroy == NULL:
@@ -7696,18 +4808,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return ONLY_SUCCESS
 
 
-def cudaGraphDebugDotPrint(graph, path, flags):
-    """cudaGraphDebugDotPrint(graph, path, flags)
---
-
-Call `cudaError_t cudaGraphDebugDotPrint(cudaGraph_t graph, const char* path, unsigned int flags)`.
-
-graph: cudaGraph_t | driver.CUgraph | PlainInteger | None.
-path: String.
-flags: Integer.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGraphDebugDotPrint "body_cudaGraphDebugDotPrint"(object graph, object path, object flags):
     cdef cy.cudaGraph_t c_graph = <cy.cudaGraph_t>to_handle(graph, &T_cudaGraph_t, "graph")
     cdef const char* c_path
     cdef unsigned int c_flags = to_uint32(flags, "flags")
@@ -7727,19 +4828,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaUserObjectCreate(ptr, destroy, initialRefcount, flags):
-    """cudaUserObjectCreate(ptr, destroy, initialRefcount, flags)
---
-
-Call `cudaError_t cudaUserObjectCreate(cudaUserObject_t* object_out, void* ptr, cudaHostFn_t destroy, unsigned int initialRefcount, unsigned int flags)`.
-
-ptr: Memory.
-destroy: cudaHostFn_t | PlainInteger | None.
-initialRefcount: Integer.
-flags: Integer.
-Returns tuple[cudaError_t, cudaUserObject_t], with the outputs object_out.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaUserObjectCreate "body_cudaUserObjectCreate"(object ptr, object destroy, object initialRefcount, object flags):
     cdef cy.cudaUserObject_t c_object_out = NULL
     cdef void* c_ptr
     cdef cy.cudaHostFn_t c_destroy = <cy.cudaHostFn_t>to_handle(destroy, &T_cudaHostFn_t, "destroy")
@@ -7761,17 +4850,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaUserObjectRetain(object, count):
-    """cudaUserObjectRetain(object, count)
---
-
-Call `cudaError_t cudaUserObjectRetain(cudaUserObject_t object, unsigned int count)`.
-
-object: cudaUserObject_t | driver.CUuserObject | PlainInteger | None.
-count: Integer.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaUserObjectRetain "body_cudaUserObjectRetain"(object object, object count):
     cdef cy.cudaUserObject_t c_object = <cy.cudaUserObject_t>to_handle(object, &T_cudaUserObject_t, "object")
     cdef unsigned int c_count = to_uint32(count, "count")
     cdef cy.cudaError_t status
@@ -7784,17 +4863,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return ONLY_SUCCESS
 
 
-def cudaUserObjectRelease(object, count):
-    """cudaUserObjectRelease(object, count)
---
-
-Call `cudaError_t cudaUserObjectRelease(cudaUserObject_t object, unsigned int count)`.
-
-object: cudaUserObject_t | driver.CUuserObject | PlainInteger | None.
-count: Integer.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaUserObjectRelease "body_cudaUserObjectRelease"(object object, object count):
     cdef cy.cudaUserObject_t c_object = <cy.cudaUserObject_t>to_handle(object, &T_cudaUserObject_t, "object")
     cdef unsigned int c_count = to_uint32(count, "count")
     cdef cy.cudaError_t status
@@ -7807,19 +4876,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return ONLY_SUCCESS
 
 
-def cudaGraphRetainUserObject(graph, object, count, flags):
-    """cudaGraphRetainUserObject(graph, object, count, flags)
---
-
-Call `cudaError_t cudaGraphRetainUserObject(cudaGraph_t graph, cudaUserObject_t object, unsigned int count, unsigned int flags)`.
-
-graph: cudaGraph_t | driver.CUgraph | PlainInteger | None.
-object: cudaUserObject_t | driver.CUuserObject | PlainInteger | None.
-count: Integer.
-flags: Integer.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGraphRetainUserObject "body_cudaGraphRetainUserObject"(object graph, object object, object count, object flags):
     cdef cy.cudaGraph_t c_graph = <cy.cudaGraph_t>to_handle(graph, &T_cudaGraph_t, "graph")
     cdef cy.cudaUserObject_t c_object = <cy.cudaUserObject_t>to_handle(object, &T_cudaUserObject_t, "object")
     cdef unsigned int c_count = to_uint32(count, "count")
@@ -7834,18 +4891,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return ONLY_SUCCESS
 
 
-def cudaGraphReleaseUserObject(graph, object, count):
-    """cudaGraphReleaseUserObject(graph, object, count)
---
-
-Call `cudaError_t cudaGraphReleaseUserObject(cudaGraph_t graph, cudaUserObject_t object, unsigned int count)`.
-
-graph: cudaGraph_t | driver.CUgraph | PlainInteger | None.
-object: cudaUserObject_t | driver.CUuserObject | PlainInteger | None.
-count: Integer.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGraphReleaseUserObject "body_cudaGraphReleaseUserObject"(object graph, object object, object count):
     cdef cy.cudaGraph_t c_graph = <cy.cudaGraph_t>to_handle(graph, &T_cudaGraph_t, "graph")
     cdef cy.cudaUserObject_t c_object = <cy.cudaUserObject_t>to_handle(object, &T_cudaUserObject_t, "object")
     cdef unsigned int c_count = to_uint32(count, "count")
@@ -7859,19 +4905,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return ONLY_SUCCESS
 
 
-def cudaGraphAddNode(graph, pDependencies, numDependencies, nodeParams):
-    """cudaGraphAddNode(graph, pDependencies, numDependencies, nodeParams)
---
-
-Call `cudaError_t cudaGraphAddNode(cudaGraphNode_t* pGraphNode, cudaGraph_t graph, const cudaGraphNode_t* pDependencies, size_t numDependencies, cudaGraphNodeParams* nodeParams)`.
-
-graph: cudaGraph_t | driver.CUgraph | PlainInteger | None.
-pDependencies: Sequence[cudaGraphNode_t | PlainInteger | None] | cudaGraphNode_t | None. At least `numDependencies` items.
-numDependencies: Integer.
-nodeParams: cudaGraphNodeParams | None.
-Returns tuple[cudaError_t, cudaGraphNode_t], with the outputs pGraphNode.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGraphAddNode "body_cudaGraphAddNode"(object graph, object pDependencies, object numDependencies, object nodeParams):
     cdef cy.cudaGraphNode_t c_pGraphNode = NULL
     cdef cy.cudaGraph_t c_graph = <cy.cudaGraph_t>to_handle(graph, &T_cudaGraph_t, "graph")
     cdef const cy.cudaGraphNode_t* c_pDependencies
@@ -7893,20 +4927,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaGraphAddNode_v2(graph, pDependencies, dependencyData, numDependencies, nodeParams):
-    """cudaGraphAddNode_v2(graph, pDependencies, dependencyData, numDependencies, nodeParams)
---
-
-Call `cudaError_t cudaGraphAddNode_v2(cudaGraphNode_t* pGraphNode, cudaGraph_t graph, const cudaGraphNode_t* pDependencies, const cudaGraphEdgeData* dependencyData, size_t numDependencies, cudaGraphNodeParams* nodeParams)`.
-
-graph: cudaGraph_t | driver.CUgraph | PlainInteger | None.
-pDependencies: Sequence[cudaGraphNode_t | PlainInteger | None] | cudaGraphNode_t | None. At least `numDependencies` items.
-dependencyData: Sequence[cudaGraphEdgeData] | cudaGraphEdgeData | None. At least `numDependencies` items, or none.
-numDependencies: Integer.
-nodeParams: cudaGraphNodeParams | None.
-Returns tuple[cudaError_t, cudaGraphNode_t], with the outputs pGraphNode.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGraphAddNode_v2 "body_cudaGraphAddNode_v2"(object graph, object pDependencies, object dependencyData, object numDependencies, object nodeParams):
     cdef cy.cudaGraphNode_t c_pGraphNode = NULL
     cdef cy.cudaGraph_t c_graph = <cy.cudaGraph_t>to_handle(graph, &T_cudaGraph_t, "graph")
     cdef const cy.cudaGraphNode_t* c_pDependencies
@@ -7930,17 +4951,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaGraphNodeSetParams(node, nodeParams):
-    """cudaGraphNodeSetParams(node, nodeParams)
---
-
-Call `cudaError_t cudaGraphNodeSetParams(cudaGraphNode_t node, cudaGraphNodeParams* nodeParams)`.
-
-node: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
-nodeParams: cudaGraphNodeParams | None.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGraphNodeSetParams "body_cudaGraphNodeSetParams"(object node, object nodeParams):
     cdef cy.cudaGraphNode_t c_node = <cy.cudaGraphNode_t>to_handle(node, &T_cudaGraphNode_t, "node")
     cdef cy.cudaGraphNodeParams* c_nodeParams = <cy.cudaGraphNodeParams*>to_struct(nodeParams, &T_cudaGraphNodeParams, ALLOW_NULL | ALLOW_WRITE, "nodeParams")
     cdef cy.cudaError_t status
@@ -7953,18 +4964,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return ONLY_SUCCESS
 
 
-def cudaGraphExecNodeSetParams(graphExec, node, nodeParams):
-    """cudaGraphExecNodeSetParams(graphExec, node, nodeParams)
---
-
-Call `cudaError_t cudaGraphExecNodeSetParams(cudaGraphExec_t graphExec, cudaGraphNode_t node, cudaGraphNodeParams* nodeParams)`.
-
-graphExec: cudaGraphExec_t | driver.CUgraphExec | PlainInteger | None.
-node: cudaGraphNode_t | driver.CUgraphNode | PlainInteger | None.
-nodeParams: cudaGraphNodeParams | None.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGraphExecNodeSetParams "body_cudaGraphExecNodeSetParams"(object graphExec, object node, object nodeParams):
     cdef cy.cudaGraphExec_t c_graphExec = <cy.cudaGraphExec_t>to_handle(graphExec, &T_cudaGraphExec_t, "graphExec")
     cdef cy.cudaGraphNode_t c_node = <cy.cudaGraphNode_t>to_handle(node, &T_cudaGraphNode_t, "node")
     cdef cy.cudaGraphNodeParams* c_nodeParams = <cy.cudaGraphNodeParams*>to_struct(nodeParams, &T_cudaGraphNodeParams, ALLOW_NULL | ALLOW_WRITE, "nodeParams")
@@ -7978,18 +4978,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return ONLY_SUCCESS
 
 
-def cudaGraphConditionalHandleCreate(graph, defaultLaunchValue, flags):
-    """cudaGraphConditionalHandleCreate(graph, defaultLaunchValue, flags)
---
-
-Call `cudaError_t cudaGraphConditionalHandleCreate(cudaGraphConditionalHandle* pHandle_out, cudaGraph_t graph, unsigned int defaultLaunchValue, unsigned int flags)`.
-
-graph: cudaGraph_t | driver.CUgraph | PlainInteger | None.
-defaultLaunchValue: Integer.
-flags: Integer.
-Returns tuple[cudaError_t, cudaGraphConditionalHandle], with the outputs pHandle_out.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGraphConditionalHandleCreate "body_cudaGraphConditionalHandleCreate"(object graph, object defaultLaunchValue, object flags):
     cdef cy.cudaGraphConditionalHandle c_pHandle_out = 0
     cdef cy.cudaGraph_t c_graph = <cy.cudaGraph_t>to_handle(graph, &T_cudaGraph_t, "graph")
     cdef unsigned int c_defaultLaunchValue = to_uint32(defaultLaunchValue, "defaultLaunchValue")
@@ -8004,17 +4993,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, from_c(&T_cudaGraphConditionalHandle, &c_pHandle_out)
 
 
-def cudaGetDriverEntryPoint(symbol, flags):
-    """cudaGetDriverEntryPoint(symbol, flags)
---
-
-Call `cudaError_t cudaGetDriverEntryPoint(const char* symbol, void** funcPtr, unsigned long long flags, cudaDriverEntryPointQueryResult* driverStatus)`.
-
-symbol: String.
-flags: Integer.
-Returns tuple[cudaError_t, int, cudaDriverEntryPointQueryResult], with the outputs funcPtr, driverStatus.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGetDriverEntryPoint "body_cudaGetDriverEntryPoint"(object symbol, object flags):
     cdef const char* c_symbol
     cdef void* c_funcPtr = NULL
     cdef unsigned long long c_flags = to_uint64(flags, "flags")
@@ -8035,18 +5014,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaGetDriverEntryPointByVersion(symbol, cudaVersion, flags):
-    """cudaGetDriverEntryPointByVersion(symbol, cudaVersion, flags)
---
-
-Call `cudaError_t cudaGetDriverEntryPointByVersion(const char* symbol, void** funcPtr, unsigned int cudaVersion, unsigned long long flags, cudaDriverEntryPointQueryResult* driverStatus)`.
-
-symbol: String.
-cudaVersion: Integer.
-flags: Integer.
-Returns tuple[cudaError_t, int, cudaDriverEntryPointQueryResult], with the outputs funcPtr, driverStatus.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGetDriverEntryPointByVersion "body_cudaGetDriverEntryPointByVersion"(object symbol, object cudaVersion, object flags):
     cdef const char* c_symbol
     cdef void* c_funcPtr = NULL
     cdef unsigned int c_cudaVersion = to_uint32(cudaVersion, "cudaVersion")
@@ -8068,22 +5036,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaLibraryLoadData(code, jitOptions, jitOptionsValues, numJitOptions, libraryOptions, libraryOptionValues, numLibraryOptions):
-    """cudaLibraryLoadData(code, jitOptions, jitOptionsValues, numJitOptions, libraryOptions, libraryOptionValues, numLibraryOptions)
---
-
-Call `cudaError_t cudaLibraryLoadData(cudaLibrary_t* library, const void* code, cudaJitOption* jitOptions, void** jitOptionsValues, unsigned int numJitOptions, cudaLibraryOption* libraryOptions, void** libraryOptionValues, unsigned int numLibraryOptions)`.
-
-code: Memory.
-jitOptions: Sequence[cudaJitOption | int] | None. At least `numJitOptions` items.
-jitOptionsValues: Sequence[Any] | None. Its type depends on `jitOptions`.
-numJitOptions: Integer.
-libraryOptions: Sequence[cudaLibraryOption | int] | None. At least `numLibraryOptions` items.
-libraryOptionValues: Sequence[Any] | None. Its type depends on `libraryOptions`.
-numLibraryOptions: Integer.
-Returns tuple[cudaError_t, cudaLibrary_t], with the outputs library.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaLibraryLoadData "body_cudaLibraryLoadData"(object code, object jitOptions, object jitOptionsValues, object numJitOptions, object libraryOptions, object libraryOptionValues, object numLibraryOptions):
     cdef cy.cudaLibrary_t c_library = NULL
     cdef const void* c_code
     cdef cy.cudaJitOption* c_jitOptions
@@ -8113,22 +5066,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaLibraryLoadFromFile(fileName, jitOptions, jitOptionsValues, numJitOptions, libraryOptions, libraryOptionValues, numLibraryOptions):
-    """cudaLibraryLoadFromFile(fileName, jitOptions, jitOptionsValues, numJitOptions, libraryOptions, libraryOptionValues, numLibraryOptions)
---
-
-Call `cudaError_t cudaLibraryLoadFromFile(cudaLibrary_t* library, const char* fileName, cudaJitOption* jitOptions, void** jitOptionsValues, unsigned int numJitOptions, cudaLibraryOption* libraryOptions, void** libraryOptionValues, unsigned int numLibraryOptions)`.
-
-fileName: String.
-jitOptions: Sequence[cudaJitOption | int] | None. At least `numJitOptions` items.
-jitOptionsValues: Sequence[Any] | None. Its type depends on `jitOptions`.
-numJitOptions: Integer.
-libraryOptions: Sequence[cudaLibraryOption | int] | None. At least `numLibraryOptions` items.
-libraryOptionValues: Sequence[Any] | None. Its type depends on `libraryOptions`.
-numLibraryOptions: Integer.
-Returns tuple[cudaError_t, cudaLibrary_t], with the outputs library.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaLibraryLoadFromFile "body_cudaLibraryLoadFromFile"(object fileName, object jitOptions, object jitOptionsValues, object numJitOptions, object libraryOptions, object libraryOptionValues, object numLibraryOptions):
     cdef cy.cudaLibrary_t c_library = NULL
     cdef const char* c_fileName
     cdef cy.cudaJitOption* c_jitOptions
@@ -8157,16 +5095,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaLibraryUnload(library):
-    """cudaLibraryUnload(library)
---
-
-Call `cudaError_t cudaLibraryUnload(cudaLibrary_t library)`.
-
-library: cudaLibrary_t | PlainInteger | None.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaLibraryUnload "body_cudaLibraryUnload"(object library):
     cdef cy.cudaLibrary_t c_library = <cy.cudaLibrary_t>to_handle(library, &T_cudaLibrary_t, "library")
     cdef cy.cudaError_t status
     _held = take_from_handle(<uint64_t>c_library)
@@ -8179,17 +5108,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return ONLY_SUCCESS
 
 
-def cudaLibraryGetKernel(library, name):
-    """cudaLibraryGetKernel(library, name)
---
-
-Call `cudaError_t cudaLibraryGetKernel(cudaKernel_t* pKernel, cudaLibrary_t library, const char* name)`.
-
-library: cudaLibrary_t | PlainInteger | None.
-name: String.
-Returns tuple[cudaError_t, cudaKernel_t], with the outputs pKernel.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaLibraryGetKernel "body_cudaLibraryGetKernel"(object library, object name):
     cdef cy.cudaKernel_t c_pKernel = NULL
     cdef cy.cudaLibrary_t c_library = <cy.cudaLibrary_t>to_handle(library, &T_cudaLibrary_t, "library")
     cdef const char* c_name
@@ -8209,17 +5128,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaLibraryGetGlobal(library, name):
-    """cudaLibraryGetGlobal(library, name)
---
-
-Call `cudaError_t cudaLibraryGetGlobal(void** dptr, size_t* bytes, cudaLibrary_t library, const char* name)`.
-
-library: cudaLibrary_t | PlainInteger | None.
-name: String.
-Returns tuple[cudaError_t, int, int], with the outputs dptr, numbytes.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaLibraryGetGlobal "body_cudaLibraryGetGlobal"(object library, object name):
     cdef void* c_dptr = NULL
     cdef size_t c_bytes = 0
     cdef cy.cudaLibrary_t c_library = <cy.cudaLibrary_t>to_handle(library, &T_cudaLibrary_t, "library")
@@ -8240,17 +5149,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaLibraryGetManaged(library, name):
-    """cudaLibraryGetManaged(library, name)
---
-
-Call `cudaError_t cudaLibraryGetManaged(void** dptr, size_t* bytes, cudaLibrary_t library, const char* name)`.
-
-library: cudaLibrary_t | PlainInteger | None.
-name: String.
-Returns tuple[cudaError_t, int, int], with the outputs dptr, numbytes.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaLibraryGetManaged "body_cudaLibraryGetManaged"(object library, object name):
     cdef void* c_dptr = NULL
     cdef size_t c_bytes = 0
     cdef cy.cudaLibrary_t c_library = <cy.cudaLibrary_t>to_handle(library, &T_cudaLibrary_t, "library")
@@ -8271,17 +5170,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaLibraryGetUnifiedFunction(library, symbol):
-    """cudaLibraryGetUnifiedFunction(library, symbol)
---
-
-Call `cudaError_t cudaLibraryGetUnifiedFunction(void** fptr, cudaLibrary_t library, const char* symbol)`.
-
-library: cudaLibrary_t | PlainInteger | None.
-symbol: String.
-Returns tuple[cudaError_t, int], with the outputs fptr.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaLibraryGetUnifiedFunction "body_cudaLibraryGetUnifiedFunction"(object library, object symbol):
     cdef void* c_fptr = NULL
     cdef cy.cudaLibrary_t c_library = <cy.cudaLibrary_t>to_handle(library, &T_cudaLibrary_t, "library")
     cdef const char* c_symbol
@@ -8301,16 +5190,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaLibraryGetKernelCount(lib):
-    """cudaLibraryGetKernelCount(lib)
---
-
-Call `cudaError_t cudaLibraryGetKernelCount(unsigned int* count, cudaLibrary_t lib)`.
-
-lib: cudaLibrary_t | PlainInteger | None.
-Returns tuple[cudaError_t, int], with the outputs count.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaLibraryGetKernelCount "body_cudaLibraryGetKernelCount"(object lib):
     cdef unsigned int c_count = 0
     cdef cy.cudaLibrary_t c_lib = <cy.cudaLibrary_t>to_handle(lib, &T_cudaLibrary_t, "lib")
     cdef cy.cudaError_t status
@@ -8323,17 +5203,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, c_count
 
 
-def cudaLibraryEnumerateKernels(numKernels, lib):
-    """cudaLibraryEnumerateKernels(numKernels, lib)
---
-
-Call `cudaError_t cudaLibraryEnumerateKernels(cudaKernel_t* kernels, unsigned int numKernels, cudaLibrary_t lib)`.
-
-numKernels: Integer.
-lib: cudaLibrary_t | PlainInteger | None.
-Returns tuple[cudaError_t, list[cudaKernel_t]], with the outputs kernels.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaLibraryEnumerateKernels "body_cudaLibraryEnumerateKernels"(object numKernels, object lib):
     cdef cy.cudaKernel_t* c_kernels = NULL
     cdef size_t count_of_c_kernels = 0
     cdef unsigned int c_numKernels = to_uint32(numKernels, "numKernels")
@@ -8356,19 +5226,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaKernelSetAttributeForDevice(kernel, attr, value, device):
-    """cudaKernelSetAttributeForDevice(kernel, attr, value, device)
---
-
-Call `cudaError_t cudaKernelSetAttributeForDevice(cudaKernel_t kernel, cudaFuncAttribute attr, int value, int device)`.
-
-kernel: cudaFunction_t | cudaKernel_t | driver.CUfunction | PlainInteger | None.
-attr: cudaFuncAttribute | int.
-value: Integer.
-device: Integer.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaKernelSetAttributeForDevice "body_cudaKernelSetAttributeForDevice"(object kernel, object attr, object value, object device):
     cdef cy.cudaKernel_t c_kernel = <cy.cudaKernel_t>to_handle(kernel, &T_cudaKernel_t, "kernel")
     cdef cy.cudaFuncAttribute c_attr = <cy.cudaFuncAttribute>to_enum(attr, &T_cudaFuncAttribute, "attr")
     cdef int c_value = to_int32(value, "value")
@@ -8383,16 +5241,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return ONLY_SUCCESS
 
 
-def cudaGetExportTable(pExportTableId):
-    """cudaGetExportTable(pExportTableId)
---
-
-Call `cudaError_t cudaGetExportTable(const void** ppExportTable, const cudaUUID_t* pExportTableId)`.
-
-pExportTableId: cudaUUID_t | None.
-Returns tuple[cudaError_t, int], with the outputs ppExportTable.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGetExportTable "body_cudaGetExportTable"(object pExportTableId):
     cdef const void* c_ppExportTable = NULL
     cdef const cy.cudaUUID_t* c_pExportTableId = <const cy.cudaUUID_t*>to_struct(pExportTableId, &T_cudaUUID_t, ALLOW_NULL, "pExportTableId")
     cdef cy.cudaError_t status
@@ -8405,16 +5254,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, <size_t>c_ppExportTable
 
 
-def cudaGetKernel(entryFuncAddr):
-    """cudaGetKernel(entryFuncAddr)
---
-
-Call `cudaError_t cudaGetKernel(cudaKernel_t* kernelPtr, const void* entryFuncAddr)`.
-
-entryFuncAddr: Memory.
-Returns tuple[cudaError_t, cudaKernel_t], with the outputs kernelPtr.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGetKernel "body_cudaGetKernel"(object entryFuncAddr):
     cdef cy.cudaKernel_t c_kernelPtr = NULL
     cdef const void* c_entryFuncAddr
     cdef cy.cudaError_t status
@@ -8433,19 +5273,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def make_cudaPitchedPtr(d, p, xsz, ysz):
-    """make_cudaPitchedPtr(d, p, xsz, ysz)
---
-
-Call `cudaPitchedPtr make_cudaPitchedPtr(void* d, size_t p, size_t xsz, size_t ysz)`.
-
-d: Memory.
-p: Integer.
-xsz: Integer.
-ysz: Integer.
-Returns cudaPitchedPtr.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object make_cudaPitchedPtr "body_make_cudaPitchedPtr"(object d, object p, object xsz, object ysz):
     cdef void* c_d
     cdef size_t c_p = to_uint64(p, "p")
     cdef size_t c_xsz = to_uint64(xsz, "xsz")
@@ -8463,18 +5291,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def make_cudaPos(x, y, z):
-    """make_cudaPos(x, y, z)
---
-
-Call `cudaPos make_cudaPos(size_t x, size_t y, size_t z)`.
-
-x: Integer.
-y: Integer.
-z: Integer.
-Returns cudaPos.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object make_cudaPos "body_make_cudaPos"(object x, object y, object z):
     cdef size_t c_x = to_uint64(x, "x")
     cdef size_t c_y = to_uint64(y, "y")
     cdef size_t c_z = to_uint64(z, "z")
@@ -8484,18 +5301,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return _result
 
 
-def make_cudaExtent(w, h, d):
-    """make_cudaExtent(w, h, d)
---
-
-Call `cudaExtent make_cudaExtent(size_t w, size_t h, size_t d)`.
-
-w: Integer.
-h: Integer.
-d: Integer.
-Returns cudaExtent.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object make_cudaExtent "body_make_cudaExtent"(object w, object h, object d):
     cdef size_t c_w = to_uint64(w, "w")
     cdef size_t c_h = to_uint64(h, "h")
     cdef size_t c_d = to_uint64(d, "d")
@@ -8505,15 +5311,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return _result
 
 
-def cudaProfilerStart():
-    """cudaProfilerStart()
---
-
-Call `cudaError_t cudaProfilerStart(void)`.
-
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaProfilerStart "body_cudaProfilerStart"():
     cdef cy.cudaError_t status
     if table._cudaProfilerStart == NULL:
         require(&table._cudaProfilerStart)
@@ -8524,15 +5322,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return ONLY_SUCCESS
 
 
-def cudaProfilerStop():
-    """cudaProfilerStop()
---
-
-Call `cudaError_t cudaProfilerStop(void)`.
-
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaProfilerStop "body_cudaProfilerStop"():
     cdef cy.cudaError_t status
     if table._cudaProfilerStop == NULL:
         require(&table._cudaProfilerStop)
@@ -8543,17 +5333,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return ONLY_SUCCESS
 
 
-def cudaGLGetDevices(cudaDeviceCount, deviceList):
-    """cudaGLGetDevices(cudaDeviceCount, deviceList)
---
-
-Call `cudaError_t cudaGLGetDevices(unsigned int* pCudaDeviceCount, int* pCudaDevices, unsigned int cudaDeviceCount, cudaGLDeviceList deviceList)`.
-
-cudaDeviceCount: Integer.
-deviceList: cudaGLDeviceList | int.
-Returns tuple[cudaError_t, int, list[int]], with the outputs pCudaDeviceCount, pCudaDevices.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGLGetDevices "body_cudaGLGetDevices"(object cudaDeviceCount, object deviceList):
     cdef unsigned int c_pCudaDeviceCount = 0
     cdef int* c_pCudaDevices = NULL
     cdef size_t count_of_c_pCudaDevices = 0
@@ -8577,18 +5357,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
         close_scratch(&scratch)
 
 
-def cudaGraphicsGLRegisterImage(image, target, flags):
-    """cudaGraphicsGLRegisterImage(image, target, flags)
---
-
-Call `cudaError_t cudaGraphicsGLRegisterImage(cudaGraphicsResource** resource, GLuint image, GLenum target, unsigned int flags)`.
-
-image: GLuint | PlainInteger | None.
-target: GLenum | PlainInteger | None.
-flags: Integer.
-Returns tuple[cudaError_t, cudaGraphicsResource_t], with the outputs resource.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGraphicsGLRegisterImage "body_cudaGraphicsGLRegisterImage"(object image, object target, object flags):
     cdef cy.cudaGraphicsResource* c_resource = NULL
     cdef cy.GLuint c_image = <cy.GLuint>to_handle(image, &T_GLuint, "image")
     cdef cy.GLenum c_target = <cy.GLenum>to_handle(target, &T_GLenum, "target")
@@ -8603,17 +5372,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, from_c(&T_cudaGraphicsResource_t, &c_resource)
 
 
-def cudaGraphicsGLRegisterBuffer(buffer, flags):
-    """cudaGraphicsGLRegisterBuffer(buffer, flags)
---
-
-Call `cudaError_t cudaGraphicsGLRegisterBuffer(cudaGraphicsResource** resource, GLuint buffer, unsigned int flags)`.
-
-buffer: GLuint | PlainInteger | None.
-flags: Integer.
-Returns tuple[cudaError_t, cudaGraphicsResource_t], with the outputs resource.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGraphicsGLRegisterBuffer "body_cudaGraphicsGLRegisterBuffer"(object buffer, object flags):
     cdef cy.cudaGraphicsResource* c_resource = NULL
     cdef cy.GLuint c_buffer = <cy.GLuint>to_handle(buffer, &T_GLuint, "buffer")
     cdef unsigned int c_flags = to_uint32(flags, "flags")
@@ -8627,16 +5386,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, from_c(&T_cudaGraphicsResource_t, &c_resource)
 
 
-def cudaGLSetGLDevice(device):
-    """cudaGLSetGLDevice(device)
---
-
-Call `cudaError_t cudaGLSetGLDevice(int device)`.
-
-device: Integer.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGLSetGLDevice "body_cudaGLSetGLDevice"(object device):
     cdef int c_device = to_int32(device, "device")
     cdef cy.cudaError_t status
     if table._cudaGLSetGLDevice == NULL:
@@ -8648,16 +5398,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return ONLY_SUCCESS
 
 
-def cudaGLRegisterBufferObject(bufObj):
-    """cudaGLRegisterBufferObject(bufObj)
---
-
-Call `cudaError_t cudaGLRegisterBufferObject(GLuint bufObj)`.
-
-bufObj: GLuint | PlainInteger | None.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGLRegisterBufferObject "body_cudaGLRegisterBufferObject"(object bufObj):
     cdef cy.GLuint c_bufObj = <cy.GLuint>to_handle(bufObj, &T_GLuint, "bufObj")
     cdef cy.cudaError_t status
     if table._cudaGLRegisterBufferObject == NULL:
@@ -8669,16 +5410,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return ONLY_SUCCESS
 
 
-def cudaGLMapBufferObject(bufObj):
-    """cudaGLMapBufferObject(bufObj)
---
-
-Call `cudaError_t cudaGLMapBufferObject(void** devPtr, GLuint bufObj)`.
-
-bufObj: GLuint | PlainInteger | None.
-Returns tuple[cudaError_t, int], with the outputs devPtr.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGLMapBufferObject "body_cudaGLMapBufferObject"(object bufObj):
     cdef void* c_devPtr = NULL
     cdef cy.GLuint c_bufObj = <cy.GLuint>to_handle(bufObj, &T_GLuint, "bufObj")
     cdef cy.cudaError_t status
@@ -8691,16 +5423,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, <size_t>c_devPtr
 
 
-def cudaGLUnmapBufferObject(bufObj):
-    """cudaGLUnmapBufferObject(bufObj)
---
-
-Call `cudaError_t cudaGLUnmapBufferObject(GLuint bufObj)`.
-
-bufObj: GLuint | PlainInteger | None.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGLUnmapBufferObject "body_cudaGLUnmapBufferObject"(object bufObj):
     cdef cy.GLuint c_bufObj = <cy.GLuint>to_handle(bufObj, &T_GLuint, "bufObj")
     cdef cy.cudaError_t status
     if table._cudaGLUnmapBufferObject == NULL:
@@ -8712,16 +5435,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return ONLY_SUCCESS
 
 
-def cudaGLUnregisterBufferObject(bufObj):
-    """cudaGLUnregisterBufferObject(bufObj)
---
-
-Call `cudaError_t cudaGLUnregisterBufferObject(GLuint bufObj)`.
-
-bufObj: GLuint | PlainInteger | None.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGLUnregisterBufferObject "body_cudaGLUnregisterBufferObject"(object bufObj):
     cdef cy.GLuint c_bufObj = <cy.GLuint>to_handle(bufObj, &T_GLuint, "bufObj")
     cdef cy.cudaError_t status
     if table._cudaGLUnregisterBufferObject == NULL:
@@ -8733,17 +5447,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return ONLY_SUCCESS
 
 
-def cudaGLSetBufferObjectMapFlags(bufObj, flags):
-    """cudaGLSetBufferObjectMapFlags(bufObj, flags)
---
-
-Call `cudaError_t cudaGLSetBufferObjectMapFlags(GLuint bufObj, unsigned int flags)`.
-
-bufObj: GLuint | PlainInteger | None.
-flags: Integer.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGLSetBufferObjectMapFlags "body_cudaGLSetBufferObjectMapFlags"(object bufObj, object flags):
     cdef cy.GLuint c_bufObj = <cy.GLuint>to_handle(bufObj, &T_GLuint, "bufObj")
     cdef unsigned int c_flags = to_uint32(flags, "flags")
     cdef cy.cudaError_t status
@@ -8756,17 +5460,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return ONLY_SUCCESS
 
 
-def cudaGLMapBufferObjectAsync(bufObj, stream):
-    """cudaGLMapBufferObjectAsync(bufObj, stream)
---
-
-Call `cudaError_t cudaGLMapBufferObjectAsync(void** devPtr, GLuint bufObj, cudaStream_t stream)`.
-
-bufObj: GLuint | PlainInteger | None.
-stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns tuple[cudaError_t, int], with the outputs devPtr.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGLMapBufferObjectAsync "body_cudaGLMapBufferObjectAsync"(object bufObj, object stream):
     cdef void* c_devPtr = NULL
     cdef cy.GLuint c_bufObj = <cy.GLuint>to_handle(bufObj, &T_GLuint, "bufObj")
     cdef cy.cudaStream_t c_stream = <cy.cudaStream_t>to_handle(stream, &T_cudaStream_t, "stream")
@@ -8780,17 +5474,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, <size_t>c_devPtr
 
 
-def cudaGLUnmapBufferObjectAsync(bufObj, stream):
-    """cudaGLUnmapBufferObjectAsync(bufObj, stream)
---
-
-Call `cudaError_t cudaGLUnmapBufferObjectAsync(GLuint bufObj, cudaStream_t stream)`.
-
-bufObj: GLuint | PlainInteger | None.
-stream: cudaStream_t | driver.CUstream | PlainInteger | None.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGLUnmapBufferObjectAsync "body_cudaGLUnmapBufferObjectAsync"(object bufObj, object stream):
     cdef cy.GLuint c_bufObj = <cy.GLuint>to_handle(bufObj, &T_GLuint, "bufObj")
     cdef cy.cudaStream_t c_stream = <cy.cudaStream_t>to_handle(stream, &T_cudaStream_t, "stream")
     cdef cy.cudaError_t status
@@ -8803,17 +5487,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return ONLY_SUCCESS
 
 
-def cudaGraphicsEGLRegisterImage(image, flags):
-    """cudaGraphicsEGLRegisterImage(image, flags)
---
-
-Call `cudaError_t cudaGraphicsEGLRegisterImage(cudaGraphicsResource** pCudaResource, EGLImageKHR image, unsigned int flags)`.
-
-image: EGLImageKHR | PlainInteger | None.
-flags: Integer.
-Returns tuple[cudaError_t, cudaGraphicsResource_t], with the outputs pCudaResource.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGraphicsEGLRegisterImage "body_cudaGraphicsEGLRegisterImage"(object image, object flags):
     cdef cy.cudaGraphicsResource* c_pCudaResource = NULL
     cdef cy.EGLImageKHR c_image = <cy.EGLImageKHR>to_handle(image, &T_EGLImageKHR, "image")
     cdef unsigned int c_flags = to_uint32(flags, "flags")
@@ -8827,16 +5501,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, from_c(&T_cudaGraphicsResource_t, &c_pCudaResource)
 
 
-def cudaEGLStreamConsumerConnect(eglStream):
-    """cudaEGLStreamConsumerConnect(eglStream)
---
-
-Call `cudaError_t cudaEGLStreamConsumerConnect(cudaEglStreamConnection* conn, EGLStreamKHR eglStream)`.
-
-eglStream: EGLStreamKHR | PlainInteger | None.
-Returns tuple[cudaError_t, cudaEglStreamConnection], with the outputs conn.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaEGLStreamConsumerConnect "body_cudaEGLStreamConsumerConnect"(object eglStream):
     cdef cy.cudaEglStreamConnection c_conn = NULL
     cdef cy.EGLStreamKHR c_eglStream = <cy.EGLStreamKHR>to_handle(eglStream, &T_EGLStreamKHR, "eglStream")
     cdef cy.cudaError_t status
@@ -8849,17 +5514,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, from_c(&T_cudaEglStreamConnection, &c_conn)
 
 
-def cudaEGLStreamConsumerConnectWithFlags(eglStream, flags):
-    """cudaEGLStreamConsumerConnectWithFlags(eglStream, flags)
---
-
-Call `cudaError_t cudaEGLStreamConsumerConnectWithFlags(cudaEglStreamConnection* conn, EGLStreamKHR eglStream, unsigned int flags)`.
-
-eglStream: EGLStreamKHR | PlainInteger | None.
-flags: Integer.
-Returns tuple[cudaError_t, cudaEglStreamConnection], with the outputs conn.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaEGLStreamConsumerConnectWithFlags "body_cudaEGLStreamConsumerConnectWithFlags"(object eglStream, object flags):
     cdef cy.cudaEglStreamConnection c_conn = NULL
     cdef cy.EGLStreamKHR c_eglStream = <cy.EGLStreamKHR>to_handle(eglStream, &T_EGLStreamKHR, "eglStream")
     cdef unsigned int c_flags = to_uint32(flags, "flags")
@@ -8873,16 +5528,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, from_c(&T_cudaEglStreamConnection, &c_conn)
 
 
-def cudaEGLStreamConsumerDisconnect(conn):
-    """cudaEGLStreamConsumerDisconnect(conn)
---
-
-Call `cudaError_t cudaEGLStreamConsumerDisconnect(cudaEglStreamConnection* conn)`.
-
-conn: cudaEglStreamConnection | PlainInteger | None. An integer is the address of a handle, not its value.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaEGLStreamConsumerDisconnect "body_cudaEGLStreamConsumerDisconnect"(object conn):
     cdef cy.cudaEglStreamConnection* c_conn = <cy.cudaEglStreamConnection*>to_handle_pointer(conn, &T_cudaEglStreamConnection, "conn")
     cdef cy.cudaError_t status
     if table._cudaEGLStreamConsumerDisconnect == NULL:
@@ -8894,19 +5540,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return ONLY_SUCCESS
 
 
-def cudaEGLStreamConsumerAcquireFrame(conn, pCudaResource, pStream, timeout):
-    """cudaEGLStreamConsumerAcquireFrame(conn, pCudaResource, pStream, timeout)
---
-
-Call `cudaError_t cudaEGLStreamConsumerAcquireFrame(cudaEglStreamConnection* conn, cudaGraphicsResource_t* pCudaResource, cudaStream_t* pStream, unsigned int timeout)`.
-
-conn: cudaEglStreamConnection | PlainInteger | None. An integer is the address of a handle, not its value.
-pCudaResource: cudaGraphicsResource_t | PlainInteger | None. An integer is the address of a handle, not its value.
-pStream: cudaStream_t | PlainInteger | None. An integer is the address of a handle, not its value.
-timeout: Integer.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaEGLStreamConsumerAcquireFrame "body_cudaEGLStreamConsumerAcquireFrame"(object conn, object pCudaResource, object pStream, object timeout):
     cdef cy.cudaEglStreamConnection* c_conn = <cy.cudaEglStreamConnection*>to_handle_pointer(conn, &T_cudaEglStreamConnection, "conn")
     cdef cy.cudaGraphicsResource_t* c_pCudaResource = <cy.cudaGraphicsResource_t*>to_handle_pointer(pCudaResource, &T_cudaGraphicsResource_t, "pCudaResource")
     cdef cy.cudaStream_t* c_pStream = <cy.cudaStream_t*>to_handle_pointer(pStream, &T_cudaStream_t, "pStream")
@@ -8921,18 +5555,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return ONLY_SUCCESS
 
 
-def cudaEGLStreamConsumerReleaseFrame(conn, pCudaResource, pStream):
-    """cudaEGLStreamConsumerReleaseFrame(conn, pCudaResource, pStream)
---
-
-Call `cudaError_t cudaEGLStreamConsumerReleaseFrame(cudaEglStreamConnection* conn, cudaGraphicsResource_t pCudaResource, cudaStream_t* pStream)`.
-
-conn: cudaEglStreamConnection | PlainInteger | None. An integer is the address of a handle, not its value.
-pCudaResource: cudaGraphicsResource_t | PlainInteger | None.
-pStream: cudaStream_t | PlainInteger | None. An integer is the address of a handle, not its value.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaEGLStreamConsumerReleaseFrame "body_cudaEGLStreamConsumerReleaseFrame"(object conn, object pCudaResource, object pStream):
     cdef cy.cudaEglStreamConnection* c_conn = <cy.cudaEglStreamConnection*>to_handle_pointer(conn, &T_cudaEglStreamConnection, "conn")
     cdef cy.cudaGraphicsResource_t c_pCudaResource = <cy.cudaGraphicsResource_t>to_handle(pCudaResource, &T_cudaGraphicsResource_t, "pCudaResource")
     cdef cy.cudaStream_t* c_pStream = <cy.cudaStream_t*>to_handle_pointer(pStream, &T_cudaStream_t, "pStream")
@@ -8946,18 +5569,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return ONLY_SUCCESS
 
 
-def cudaEGLStreamProducerConnect(eglStream, width, height):
-    """cudaEGLStreamProducerConnect(eglStream, width, height)
---
-
-Call `cudaError_t cudaEGLStreamProducerConnect(cudaEglStreamConnection* conn, EGLStreamKHR eglStream, EGLint width, EGLint height)`.
-
-eglStream: EGLStreamKHR | PlainInteger | None.
-width: EGLint | PlainInteger | None.
-height: EGLint | PlainInteger | None.
-Returns tuple[cudaError_t, cudaEglStreamConnection], with the outputs conn.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaEGLStreamProducerConnect "body_cudaEGLStreamProducerConnect"(object eglStream, object width, object height):
     cdef cy.cudaEglStreamConnection c_conn = NULL
     cdef cy.EGLStreamKHR c_eglStream = <cy.EGLStreamKHR>to_handle(eglStream, &T_EGLStreamKHR, "eglStream")
     cdef cy.EGLint c_width = <cy.EGLint>to_handle(width, &T_EGLint, "width")
@@ -8972,16 +5584,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, from_c(&T_cudaEglStreamConnection, &c_conn)
 
 
-def cudaEGLStreamProducerDisconnect(conn):
-    """cudaEGLStreamProducerDisconnect(conn)
---
-
-Call `cudaError_t cudaEGLStreamProducerDisconnect(cudaEglStreamConnection* conn)`.
-
-conn: cudaEglStreamConnection | PlainInteger | None. An integer is the address of a handle, not its value.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaEGLStreamProducerDisconnect "body_cudaEGLStreamProducerDisconnect"(object conn):
     cdef cy.cudaEglStreamConnection* c_conn = <cy.cudaEglStreamConnection*>to_handle_pointer(conn, &T_cudaEglStreamConnection, "conn")
     cdef cy.cudaError_t status
     if table._cudaEGLStreamProducerDisconnect == NULL:
@@ -8993,18 +5596,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return ONLY_SUCCESS
 
 
-def cudaEGLStreamProducerPresentFrame(conn, eglframe, pStream):
-    """cudaEGLStreamProducerPresentFrame(conn, eglframe, pStream)
---
-
-Call `cudaError_t cudaEGLStreamProducerPresentFrame(cudaEglStreamConnection* conn, cudaEglFrame eglframe, cudaStream_t* pStream)`.
-
-conn: cudaEglStreamConnection | PlainInteger | None. An integer is the address of a handle, not its value.
-eglframe: cudaEglFrame.
-pStream: cudaStream_t | PlainInteger | None. An integer is the address of a handle, not its value.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaEGLStreamProducerPresentFrame "body_cudaEGLStreamProducerPresentFrame"(object conn, object eglframe, object pStream):
     cdef cy.cudaEglStreamConnection* c_conn = <cy.cudaEglStreamConnection*>to_handle_pointer(conn, &T_cudaEglStreamConnection, "conn")
     cdef cy.cudaEglFrame c_eglframe = (<cy.cudaEglFrame*>to_struct(eglframe, &T_cudaEglFrame, 0, "eglframe"))[0]
     cdef cy.cudaStream_t* c_pStream = <cy.cudaStream_t*>to_handle_pointer(pStream, &T_cudaStream_t, "pStream")
@@ -9018,18 +5610,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return ONLY_SUCCESS
 
 
-def cudaEGLStreamProducerReturnFrame(conn, eglframe, pStream):
-    """cudaEGLStreamProducerReturnFrame(conn, eglframe, pStream)
---
-
-Call `cudaError_t cudaEGLStreamProducerReturnFrame(cudaEglStreamConnection* conn, cudaEglFrame* eglframe, cudaStream_t* pStream)`.
-
-conn: cudaEglStreamConnection | PlainInteger | None. An integer is the address of a handle, not its value.
-eglframe: cudaEglFrame | None.
-pStream: cudaStream_t | PlainInteger | None. An integer is the address of a handle, not its value.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaEGLStreamProducerReturnFrame "body_cudaEGLStreamProducerReturnFrame"(object conn, object eglframe, object pStream):
     cdef cy.cudaEglStreamConnection* c_conn = <cy.cudaEglStreamConnection*>to_handle_pointer(conn, &T_cudaEglStreamConnection, "conn")
     cdef cy.cudaEglFrame* c_eglframe = <cy.cudaEglFrame*>to_struct(eglframe, &T_cudaEglFrame, ALLOW_NULL | ALLOW_WRITE, "eglframe")
     cdef cy.cudaStream_t* c_pStream = <cy.cudaStream_t*>to_handle_pointer(pStream, &T_cudaStream_t, "pStream")
@@ -9043,18 +5624,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return ONLY_SUCCESS
 
 
-def cudaGraphicsResourceGetMappedEglFrame(resource, index, mipLevel):
-    """cudaGraphicsResourceGetMappedEglFrame(resource, index, mipLevel)
---
-
-Call `cudaError_t cudaGraphicsResourceGetMappedEglFrame(cudaEglFrame* eglFrame, cudaGraphicsResource_t resource, unsigned int index, unsigned int mipLevel)`.
-
-resource: cudaGraphicsResource_t | PlainInteger | None.
-index: Integer.
-mipLevel: Integer.
-Returns tuple[cudaError_t, cudaEglFrame], with the outputs eglFrame.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGraphicsResourceGetMappedEglFrame "body_cudaGraphicsResourceGetMappedEglFrame"(object resource, object index, object mipLevel):
     cdef object made_c_eglFrame = new_output(&T_cudaEglFrame)
     cdef cy.cudaEglFrame* c_eglFrame = <cy.cudaEglFrame*>box_data(made_c_eglFrame)
     cdef cy.cudaGraphicsResource_t c_resource = <cy.cudaGraphicsResource_t>to_handle(resource, &T_cudaGraphicsResource_t, "resource")
@@ -9070,17 +5640,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, made_c_eglFrame
 
 
-def cudaEventCreateFromEGLSync(eglSync, flags):
-    """cudaEventCreateFromEGLSync(eglSync, flags)
---
-
-Call `cudaError_t cudaEventCreateFromEGLSync(cudaEvent_t* phEvent, EGLSyncKHR eglSync, unsigned int flags)`.
-
-eglSync: EGLSyncKHR | PlainInteger | None.
-flags: Integer.
-Returns tuple[cudaError_t, cudaEvent_t], with the outputs phEvent.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaEventCreateFromEGLSync "body_cudaEventCreateFromEGLSync"(object eglSync, object flags):
     cdef cy.cudaEvent_t c_phEvent = NULL
     cdef cy.EGLSyncKHR c_eglSync = <cy.EGLSyncKHR>to_handle(eglSync, &T_EGLSyncKHR, "eglSync")
     cdef unsigned int c_flags = to_uint32(flags, "flags")
@@ -9094,17 +5654,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, from_c(&T_cudaEvent_t, &c_phEvent)
 
 
-def cudaVDPAUGetDevice(vdpDevice, vdpGetProcAddress):
-    """cudaVDPAUGetDevice(vdpDevice, vdpGetProcAddress)
---
-
-Call `cudaError_t cudaVDPAUGetDevice(int* device, VdpDevice vdpDevice, VdpGetProcAddress* vdpGetProcAddress)`.
-
-vdpDevice: VdpDevice | PlainInteger | None.
-vdpGetProcAddress: VdpGetProcAddress | PlainInteger | None. An integer is the address of a handle, not its value.
-Returns tuple[cudaError_t, int], with the outputs device.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaVDPAUGetDevice "body_cudaVDPAUGetDevice"(object vdpDevice, object vdpGetProcAddress):
     cdef int c_device = 0
     cdef cy.VdpDevice c_vdpDevice = <cy.VdpDevice>to_handle(vdpDevice, &T_VdpDevice, "vdpDevice")
     cdef cy.VdpGetProcAddress* c_vdpGetProcAddress = <cy.VdpGetProcAddress*>to_handle_pointer(vdpGetProcAddress, &T_VdpGetProcAddress, "vdpGetProcAddress")
@@ -9118,18 +5668,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, c_device
 
 
-def cudaVDPAUSetVDPAUDevice(device, vdpDevice, vdpGetProcAddress):
-    """cudaVDPAUSetVDPAUDevice(device, vdpDevice, vdpGetProcAddress)
---
-
-Call `cudaError_t cudaVDPAUSetVDPAUDevice(int device, VdpDevice vdpDevice, VdpGetProcAddress* vdpGetProcAddress)`.
-
-device: Integer.
-vdpDevice: VdpDevice | PlainInteger | None.
-vdpGetProcAddress: VdpGetProcAddress | PlainInteger | None. An integer is the address of a handle, not its value.
-Returns tuple[cudaError_t].
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaVDPAUSetVDPAUDevice "body_cudaVDPAUSetVDPAUDevice"(object device, object vdpDevice, object vdpGetProcAddress):
     cdef int c_device = to_int32(device, "device")
     cdef cy.VdpDevice c_vdpDevice = <cy.VdpDevice>to_handle(vdpDevice, &T_VdpDevice, "vdpDevice")
     cdef cy.VdpGetProcAddress* c_vdpGetProcAddress = <cy.VdpGetProcAddress*>to_handle_pointer(vdpGetProcAddress, &T_VdpGetProcAddress, "vdpGetProcAddress")
@@ -9143,17 +5682,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return ONLY_SUCCESS
 
 
-def cudaGraphicsVDPAURegisterVideoSurface(vdpSurface, flags):
-    """cudaGraphicsVDPAURegisterVideoSurface(vdpSurface, flags)
---
-
-Call `cudaError_t cudaGraphicsVDPAURegisterVideoSurface(cudaGraphicsResource** resource, VdpVideoSurface vdpSurface, unsigned int flags)`.
-
-vdpSurface: VdpVideoSurface | PlainInteger | None.
-flags: Integer.
-Returns tuple[cudaError_t, cudaGraphicsResource_t], with the outputs resource.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGraphicsVDPAURegisterVideoSurface "body_cudaGraphicsVDPAURegisterVideoSurface"(object vdpSurface, object flags):
     cdef cy.cudaGraphicsResource* c_resource = NULL
     cdef cy.VdpVideoSurface c_vdpSurface = <cy.VdpVideoSurface>to_handle(vdpSurface, &T_VdpVideoSurface, "vdpSurface")
     cdef unsigned int c_flags = to_uint32(flags, "flags")
@@ -9167,17 +5696,7 @@ See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
     return SUCCESS, from_c(&T_cudaGraphicsResource_t, &c_resource)
 
 
-def cudaGraphicsVDPAURegisterOutputSurface(vdpSurface, flags):
-    """cudaGraphicsVDPAURegisterOutputSurface(vdpSurface, flags)
---
-
-Call `cudaError_t cudaGraphicsVDPAURegisterOutputSurface(cudaGraphicsResource** resource, VdpOutputSurface vdpSurface, unsigned int flags)`.
-
-vdpSurface: VdpOutputSurface | PlainInteger | None.
-flags: Integer.
-Returns tuple[cudaError_t, cudaGraphicsResource_t], with the outputs resource.
-
-See https://docs.nvidia.com/cuda/cuda-runtime-api/"""
+cdef object cudaGraphicsVDPAURegisterOutputSurface "body_cudaGraphicsVDPAURegisterOutputSurface"(object vdpSurface, object flags):
     cdef cy.cudaGraphicsResource* c_resource = NULL
     cdef cy.VdpOutputSurface c_vdpSurface = <cy.VdpOutputSurface>to_handle(vdpSurface, &T_VdpOutputSurface, "vdpSurface")
     cdef unsigned int c_flags = to_uint32(flags, "flags")

@@ -248,6 +248,45 @@ static RecordRow *all_records[] = {
     &R_cudlaDevAttribute,
 };
 
+#include "_internal/marshal/entries.h"
+
+static PyMethodDef all_functions[16];
+ENTRY(0, get_version, 0, (void), ())
+ENTRY(1, device_get_count, 0, (void), ())
+ENTRY(2, create_device, 2, (PyObject *, PyObject *), (given[0], given[1]))
+ENTRY(3, mem_register, 4, (PyObject *, PyObject *, PyObject *, PyObject *), (given[0], given[1], given[2], given[3]))
+ENTRY(4, module_load_from_memory, 4, (PyObject *, PyObject *, PyObject *, PyObject *), (given[0], given[1], given[2], given[3]))
+ENTRY(5, module_unload, 2, (PyObject *, PyObject *), (given[0], given[1]))
+ENTRY(6, submit_task, 5, (PyObject *, PyObject *, PyObject *, PyObject *, PyObject *), (given[0], given[1], given[2], given[3], given[4]))
+ENTRY(7, device_get_attribute, 2, (PyObject *, PyObject *), (given[0], given[1]))
+ENTRY(8, mem_unregister, 2, (PyObject *, PyObject *), (given[0], given[1]))
+ENTRY(9, get_last_error, 1, (PyObject *), (given[0]))
+ENTRY(10, destroy_device, 1, (PyObject *), (given[0]))
+ENTRY(11, import_external_memory, 3, (PyObject *, PyObject *, PyObject *), (given[0], given[1], given[2]))
+ENTRY(12, get_nv_sci_sync_attributes, 2, (PyObject *, PyObject *), (given[0], given[1]))
+ENTRY(13, import_external_semaphore, 3, (PyObject *, PyObject *, PyObject *), (given[0], given[1], given[2]))
+ENTRY(14, set_task_timeout_in_ms, 2, (PyObject *, PyObject *), (given[0], given[1]))
+
+static PyMethodDef all_functions[] = {
+    FUNCTION(get_version, "get_version()\n--\n\nCall `cudlaStatus cudlaGetVersion(uint64_t* const version)`.\n\nReturns int, with the outputs version.\n\nSee https://docs.nvidia.com/cuda/cudla-api/"),
+    FUNCTION(device_get_count, "device_get_count()\n--\n\nCall `cudlaStatus cudlaDeviceGetCount(uint64_t* const pNumDevices)`.\n\nReturns int, with the outputs p_num_devices.\n\nSee https://docs.nvidia.com/cuda/cudla-api/"),
+    FUNCTION(create_device, "create_device(device, flags)\n--\n\nCall `cudlaStatus cudlaCreateDevice(const uint64_t device, cudlaDevHandle* const devHandle, const uint32_t flags)`.\n\ndevice: Integer.\nflags: Integer.\nReturns int, with the outputs dev_handle.\n\nSee https://docs.nvidia.com/cuda/cudla-api/"),
+    FUNCTION(mem_register, "mem_register(dev_handle, ptr, size, flags)\n--\n\nCall `cudlaStatus cudlaMemRegister(const cudlaDevHandle devHandle, const uint64_t* const ptr, const size_t size, uint64_t** const devPtr, const uint32_t flags)`.\n\ndev_handle: Address.\nptr: Address.\nsize: Integer.\nflags: Integer.\nReturns int, with the outputs dev_ptr.\n\nSee https://docs.nvidia.com/cuda/cudla-api/"),
+    FUNCTION(module_load_from_memory, "module_load_from_memory(dev_handle, p_module, module_size, flags)\n--\n\nCall `cudlaStatus cudlaModuleLoadFromMemory(const cudlaDevHandle devHandle, const uint8_t* const pModule, const size_t moduleSize, cudlaModule* const hModule, const uint32_t flags)`.\n\ndev_handle: Address.\np_module: Memory. A buffer must hold `moduleSize` bytes.\nmodule_size: Integer.\nflags: Integer.\nReturns int, with the outputs h_module.\n\nSee https://docs.nvidia.com/cuda/cudla-api/"),
+    FUNCTION(module_unload, "module_unload(h_module, flags)\n--\n\nCall `cudlaStatus cudlaModuleUnload(const cudlaModule hModule, const uint32_t flags)`.\n\nh_module: Address.\nflags: Integer.\nReturns None.\n\nSee https://docs.nvidia.com/cuda/cudla-api/"),
+    FUNCTION(submit_task, "submit_task(dev_handle, ptr_to_tasks, num_tasks, stream, flags)\n--\n\nCall `cudlaStatus cudlaSubmitTask(const cudlaDevHandle devHandle, const cudlaTask* const ptrToTasks, const uint32_t numTasks, void* const stream, const uint32_t flags)`.\n\ndev_handle: Address.\nptr_to_tasks: Task | Sequence[Task] | Address | NDArray[Any] | bytearray | memoryview. At least `numTasks` items.\nnum_tasks: Integer.\nstream: Address.\nflags: Integer.\nReturns None.\n\nSee https://docs.nvidia.com/cuda/cudla-api/"),
+    FUNCTION(device_get_attribute, "device_get_attribute(dev_handle, attrib)\n--\n\nCall `cudlaStatus cudlaDeviceGetAttribute(const cudlaDevHandle devHandle, const cudlaDevAttributeType attrib, cudlaDevAttribute* const pAttribute)`.\n\ndev_handle: Address.\nattrib: DevAttributeType | int.\nReturns DevAttribute, with the outputs p_attribute.\n\nSee https://docs.nvidia.com/cuda/cudla-api/"),
+    FUNCTION(mem_unregister, "mem_unregister(dev_handle, dev_ptr)\n--\n\nCall `cudlaStatus cudlaMemUnregister(const cudlaDevHandle devHandle, const uint64_t* const devPtr)`.\n\ndev_handle: Address.\ndev_ptr: Address.\nReturns None.\n\nSee https://docs.nvidia.com/cuda/cudla-api/"),
+    FUNCTION(get_last_error, "get_last_error(dev_handle)\n--\n\nCall `cudlaStatus cudlaGetLastError(const cudlaDevHandle devHandle)`.\n\ndev_handle: Address.\nReturns int.\n\nSee https://docs.nvidia.com/cuda/cudla-api/"),
+    FUNCTION(destroy_device, "destroy_device(dev_handle)\n--\n\nCall `cudlaStatus cudlaDestroyDevice(const cudlaDevHandle devHandle)`.\n\ndev_handle: Address.\nReturns None.\n\nSee https://docs.nvidia.com/cuda/cudla-api/"),
+    FUNCTION(import_external_memory, "import_external_memory(dev_handle, desc, flags)\n--\n\nCall `cudlaStatus cudlaImportExternalMemory(const cudlaDevHandle devHandle, const cudlaExternalMemoryHandleDesc* const desc, uint64_t** const devPtr, const uint32_t flags)`.\n\ndev_handle: Address.\ndesc: ExternalMemoryHandleDesc | Address | NDArray[Any] | bytearray | memoryview.\nflags: Integer.\nReturns int, with the outputs dev_ptr.\n\nSee https://docs.nvidia.com/cuda/cudla-api/"),
+    FUNCTION(get_nv_sci_sync_attributes, "get_nv_sci_sync_attributes(attr_list, flags)\n--\n\nCall `cudlaStatus cudlaGetNvSciSyncAttributes(uint64_t* attrList, const uint32_t flags)`.\n\nattr_list: Address.\nflags: Integer.\nReturns None.\n\nSee https://docs.nvidia.com/cuda/cudla-api/"),
+    FUNCTION(import_external_semaphore, "import_external_semaphore(dev_handle, desc, flags)\n--\n\nCall `cudlaStatus cudlaImportExternalSemaphore(const cudlaDevHandle devHandle, const cudlaExternalSemaphoreHandleDesc* const desc, uint64_t** const devPtr, const uint32_t flags)`.\n\ndev_handle: Address.\ndesc: ExternalSemaphoreHandleDesc | Address | NDArray[Any] | bytearray | memoryview.\nflags: Integer.\nReturns int, with the outputs dev_ptr.\n\nSee https://docs.nvidia.com/cuda/cudla-api/"),
+    FUNCTION(set_task_timeout_in_ms, "set_task_timeout_in_ms(dev_handle, timeout)\n--\n\nCall `cudlaStatus cudlaSetTaskTimeoutInMs(const cudlaDevHandle devHandle, const uint32_t timeout)`.\n\ndev_handle: Address.\ntimeout: Integer.\nReturns None.\n\nSee https://docs.nvidia.com/cuda/cudla-api/"),
+};
+
+#define add_functions(names) add_function_table(names, all_functions)
+
 static const Constant all_constants[] = {
     {"CUDLA_VER_MAJOR", 1},
     {"CUDLA_VER_MINOR", 5},

@@ -49,24 +49,17 @@ cdef extern from "cufile_tables.h":
     Type T_bool
     Type* all_types[]
     const Constant all_constants[]
+    int add_functions(object names) except -1
 
 import_marshal()
+add_functions(globals())
 add_types(globals(), all_types, 17)
 add_constants(globals(), all_constants, 16)
 cdef dict lazy_names = add_records(globals(), all_records, 18)
 
 
 
-def op_status_error(status):
-    """op_status_error(status)
---
-
-Call `const char* cufileop_status_error(CUfileOpError status)`.
-
-status: OpError | int.
-Returns str.
-
-See https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"""
+cdef object op_status_error "body_op_status_error"(object status):
     cdef cy.CUfileOpError c_status = <cy.CUfileOpError>to_enum(status, &T_CUfileOpError, "status")
     cdef const char* returned
     returned = cy.inline_cufileop_status_error(c_status)
@@ -74,16 +67,7 @@ See https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"""
     return _result
 
 
-def handle_register(descr):
-    """handle_register(descr)
---
-
-Call `CUfileError_t cuFileHandleRegister(CUfileHandle_t* fh, CUfileDescr_t* descr)`.
-
-descr: Descr | Address | NDArray[Any] | bytearray | memoryview.
-Returns int, with the outputs fh.
-
-See https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"""
+cdef object handle_register "body_handle_register"(object descr):
     cdef cy.CUfileHandle_t c_fh = NULL
     cdef cy.CUfileDescr_t* c_descr
     cdef cy.CUfileError_t status
@@ -98,16 +82,7 @@ See https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"""
     return <size_t>c_fh
 
 
-def handle_deregister(fh):
-    """handle_deregister(fh)
---
-
-Call `void cuFileHandleDeregister(CUfileHandle_t fh)`.
-
-fh: Address.
-Returns None.
-
-See https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"""
+cdef object handle_deregister "body_handle_deregister"(object fh):
     cdef cy.CUfileHandle_t c_fh = <cy.CUfileHandle_t>to_address(fh, "fh")
     if table._cuFileHandleDeregister == NULL:
         require(&table._cuFileHandleDeregister)
@@ -116,18 +91,7 @@ See https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"""
     return None
 
 
-def buf_register(buf_ptr_base, length, flags):
-    """buf_register(buf_ptr_base, length, flags)
---
-
-Call `CUfileError_t cuFileBufRegister(const void* bufPtr_base, size_t length, int flags)`.
-
-buf_ptr_base: Address.
-length: Integer.
-flags: Integer.
-Returns None.
-
-See https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"""
+cdef object buf_register "body_buf_register"(object buf_ptr_base, object length, object flags):
     cdef const void* c_bufPtr_base = <const void*>to_address(buf_ptr_base, "buf_ptr_base")
     cdef size_t c_length = to_uint64(length, "length")
     cdef int c_flags = to_int32(flags, "flags")
@@ -141,16 +105,7 @@ See https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"""
     return None
 
 
-def buf_deregister(buf_ptr_base):
-    """buf_deregister(buf_ptr_base)
---
-
-Call `CUfileError_t cuFileBufDeregister(const void* bufPtr_base)`.
-
-buf_ptr_base: Address.
-Returns None.
-
-See https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"""
+cdef object buf_deregister "body_buf_deregister"(object buf_ptr_base):
     cdef const void* c_bufPtr_base = <const void*>to_address(buf_ptr_base, "buf_ptr_base")
     cdef cy.CUfileError_t status
     if table._cuFileBufDeregister == NULL:
@@ -162,20 +117,7 @@ See https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"""
     return None
 
 
-def read(fh, buf_ptr_base, size, file_offset, buf_ptr_offset):
-    """read(fh, buf_ptr_base, size, file_offset, buf_ptr_offset)
---
-
-Call `ssize_t cuFileRead(CUfileHandle_t fh, void* bufPtr_base, size_t size, off_t file_offset, off_t bufPtr_offset)`.
-
-fh: Address.
-buf_ptr_base: Memory. Written to. A buffer must hold `bufPtr_offset + size` bytes.
-size: Integer.
-file_offset: Integer.
-buf_ptr_offset: Integer.
-Returns int.
-
-See https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"""
+cdef object read "body_read"(object fh, object buf_ptr_base, object size, object file_offset, object buf_ptr_offset):
     cdef cy.CUfileHandle_t c_fh = <cy.CUfileHandle_t>to_address(fh, "fh")
     cdef void* c_bufPtr_base
     cdef size_t c_size = to_uint64(size, "size")
@@ -198,20 +140,7 @@ See https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"""
         close_scratch(&scratch)
 
 
-def write(fh, buf_ptr_base, size, file_offset, buf_ptr_offset):
-    """write(fh, buf_ptr_base, size, file_offset, buf_ptr_offset)
---
-
-Call `ssize_t cuFileWrite(CUfileHandle_t fh, const void* bufPtr_base, size_t size, off_t file_offset, off_t bufPtr_offset)`.
-
-fh: Address.
-buf_ptr_base: Memory. A buffer must hold `bufPtr_offset + size` bytes.
-size: Integer.
-file_offset: Integer.
-buf_ptr_offset: Integer.
-Returns int.
-
-See https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"""
+cdef object write "body_write"(object fh, object buf_ptr_base, object size, object file_offset, object buf_ptr_offset):
     cdef cy.CUfileHandle_t c_fh = <cy.CUfileHandle_t>to_address(fh, "fh")
     cdef const void* c_bufPtr_base
     cdef size_t c_size = to_uint64(size, "size")
@@ -234,15 +163,7 @@ See https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"""
         close_scratch(&scratch)
 
 
-def driver_open():
-    """driver_open()
---
-
-Call `CUfileError_t cuFileDriverOpen(void)`.
-
-Returns None.
-
-See https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"""
+cdef object driver_open "body_driver_open"():
     cdef cy.CUfileError_t status
     if table._cuFileDriverOpen == NULL:
         require(&table._cuFileDriverOpen)
@@ -253,15 +174,7 @@ See https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"""
     return None
 
 
-def driver_close_v1():
-    """driver_close_v1()
---
-
-Call `CUfileError_t cuFileDriverClose(void)`.
-
-Returns None.
-
-See https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"""
+cdef object driver_close_v1 "body_driver_close_v1"():
     cdef cy.CUfileError_t status
     if table._cuFileDriverClose == NULL:
         require(&table._cuFileDriverClose)
@@ -272,15 +185,7 @@ See https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"""
     return None
 
 
-def driver_close():
-    """driver_close()
---
-
-Call `CUfileError_t cuFileDriverClose_v2(void)`.
-
-Returns None.
-
-See https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"""
+cdef object driver_close "body_driver_close"():
     cdef cy.CUfileError_t status
     if table._cuFileDriverClose_v2 == NULL:
         require(&table._cuFileDriverClose_v2)
@@ -291,15 +196,7 @@ See https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"""
     return None
 
 
-def use_count():
-    """use_count()
---
-
-Call `long cuFileUseCount(void)`.
-
-Returns int.
-
-See https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"""
+cdef object use_count "body_use_count"():
     cdef long returned
     if table._cuFileUseCount == NULL:
         require(&table._cuFileUseCount)
@@ -309,16 +206,7 @@ See https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"""
     return _result
 
 
-def driver_get_properties(props):
-    """driver_get_properties(props)
---
-
-Call `CUfileError_t cuFileDriverGetProperties(CUfileDrvProps_t* props)`.
-
-props: DrvProps | Address | NDArray[Any] | bytearray | memoryview. Written to.
-Returns None.
-
-See https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"""
+cdef object driver_get_properties "body_driver_get_properties"(object props):
     cdef cy.CUfileDrvProps_t* c_props
     cdef cy.CUfileError_t status
     made_c_props = to_records(&R_CUfileDrvProps_t, props, 1, True, "props")
@@ -332,17 +220,7 @@ See https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"""
     return None
 
 
-def driver_set_poll_mode(poll, poll_threshold_size):
-    """driver_set_poll_mode(poll, poll_threshold_size)
---
-
-Call `CUfileError_t cuFileDriverSetPollMode(bool poll, size_t poll_threshold_size)`.
-
-poll: Integer.
-poll_threshold_size: Integer.
-Returns None.
-
-See https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"""
+cdef object driver_set_poll_mode "body_driver_set_poll_mode"(object poll, object poll_threshold_size):
     cdef cy.c_bool c_poll = to_uint8(poll, "poll")
     cdef size_t c_poll_threshold_size = to_uint64(poll_threshold_size, "poll_threshold_size")
     cdef cy.CUfileError_t status
@@ -355,16 +233,7 @@ See https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"""
     return None
 
 
-def driver_set_max_direct_io_size(max_direct_io_size):
-    """driver_set_max_direct_io_size(max_direct_io_size)
---
-
-Call `CUfileError_t cuFileDriverSetMaxDirectIOSize(size_t max_direct_io_size)`.
-
-max_direct_io_size: Integer.
-Returns None.
-
-See https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"""
+cdef object driver_set_max_direct_io_size "body_driver_set_max_direct_io_size"(object max_direct_io_size):
     cdef size_t c_max_direct_io_size = to_uint64(max_direct_io_size, "max_direct_io_size")
     cdef cy.CUfileError_t status
     if table._cuFileDriverSetMaxDirectIOSize == NULL:
@@ -376,16 +245,7 @@ See https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"""
     return None
 
 
-def driver_set_max_cache_size(max_cache_size):
-    """driver_set_max_cache_size(max_cache_size)
---
-
-Call `CUfileError_t cuFileDriverSetMaxCacheSize(size_t max_cache_size)`.
-
-max_cache_size: Integer.
-Returns None.
-
-See https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"""
+cdef object driver_set_max_cache_size "body_driver_set_max_cache_size"(object max_cache_size):
     cdef size_t c_max_cache_size = to_uint64(max_cache_size, "max_cache_size")
     cdef cy.CUfileError_t status
     if table._cuFileDriverSetMaxCacheSize == NULL:
@@ -397,16 +257,7 @@ See https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"""
     return None
 
 
-def driver_set_max_pinned_mem_size(max_pinned_size):
-    """driver_set_max_pinned_mem_size(max_pinned_size)
---
-
-Call `CUfileError_t cuFileDriverSetMaxPinnedMemSize(size_t max_pinned_size)`.
-
-max_pinned_size: Integer.
-Returns None.
-
-See https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"""
+cdef object driver_set_max_pinned_mem_size "body_driver_set_max_pinned_mem_size"(object max_pinned_size):
     cdef size_t c_max_pinned_size = to_uint64(max_pinned_size, "max_pinned_size")
     cdef cy.CUfileError_t status
     if table._cuFileDriverSetMaxPinnedMemSize == NULL:
@@ -418,16 +269,7 @@ See https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"""
     return None
 
 
-def batch_io_set_up(nr):
-    """batch_io_set_up(nr)
---
-
-Call `CUfileError_t cuFileBatchIOSetUp(CUfileBatchHandle_t* batch_idp, unsigned int nr)`.
-
-nr: Integer.
-Returns int, with the outputs batch_idp.
-
-See https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"""
+cdef object batch_io_set_up "body_batch_io_set_up"(object nr):
     cdef cy.CUfileBatchHandle_t c_batch_idp = NULL
     cdef unsigned int c_nr = to_uint32(nr, "nr")
     cdef cy.CUfileError_t status
@@ -440,19 +282,7 @@ See https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"""
     return <size_t>c_batch_idp
 
 
-def batch_io_submit(batch_idp, nr, iocbp, flags):
-    """batch_io_submit(batch_idp, nr, iocbp, flags)
---
-
-Call `CUfileError_t cuFileBatchIOSubmit(CUfileBatchHandle_t batch_idp, unsigned int nr, CUfileIOParams_t* iocbp, unsigned int flags)`.
-
-batch_idp: Address.
-nr: Integer.
-iocbp: IOParams | Sequence[IOParams] | Address | NDArray[Any] | bytearray | memoryview. At least `nr` items.
-flags: Integer.
-Returns None.
-
-See https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"""
+cdef object batch_io_submit "body_batch_io_submit"(object batch_idp, object nr, object iocbp, object flags):
     cdef cy.CUfileBatchHandle_t c_batch_idp = <cy.CUfileBatchHandle_t>to_address(batch_idp, "batch_idp")
     cdef unsigned int c_nr = to_uint32(nr, "nr")
     cdef cy.CUfileIOParams_t* c_iocbp
@@ -469,16 +299,7 @@ See https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"""
     return None
 
 
-def batch_io_cancel(batch_idp):
-    """batch_io_cancel(batch_idp)
---
-
-Call `CUfileError_t cuFileBatchIOCancel(CUfileBatchHandle_t batch_idp)`.
-
-batch_idp: Address.
-Returns None.
-
-See https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"""
+cdef object batch_io_cancel "body_batch_io_cancel"(object batch_idp):
     cdef cy.CUfileBatchHandle_t c_batch_idp = <cy.CUfileBatchHandle_t>to_address(batch_idp, "batch_idp")
     cdef cy.CUfileError_t status
     if table._cuFileBatchIOCancel == NULL:
@@ -490,16 +311,7 @@ See https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"""
     return None
 
 
-def batch_io_destroy(batch_idp):
-    """batch_io_destroy(batch_idp)
---
-
-Call `void cuFileBatchIODestroy(CUfileBatchHandle_t batch_idp)`.
-
-batch_idp: Address.
-Returns None.
-
-See https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"""
+cdef object batch_io_destroy "body_batch_io_destroy"(object batch_idp):
     cdef cy.CUfileBatchHandle_t c_batch_idp = <cy.CUfileBatchHandle_t>to_address(batch_idp, "batch_idp")
     if table._cuFileBatchIODestroy == NULL:
         require(&table._cuFileBatchIODestroy)
@@ -508,22 +320,7 @@ See https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"""
     return None
 
 
-def read_async(fh, buf_ptr_base, size_p, file_offset_p, buf_ptr_offset_p, bytes_read_p, stream):
-    """read_async(fh, buf_ptr_base, size_p, file_offset_p, buf_ptr_offset_p, bytes_read_p, stream)
---
-
-Call `CUfileError_t cuFileReadAsync(CUfileHandle_t fh, void* bufPtr_base, size_t* size_p, off_t* file_offset_p, off_t* bufPtr_offset_p, ssize_t* bytes_read_p, CUstream stream)`.
-
-fh: Address.
-buf_ptr_base: Address.
-size_p: Address.
-file_offset_p: Address.
-buf_ptr_offset_p: Address.
-bytes_read_p: Address.
-stream: Address.
-Returns None.
-
-See https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"""
+cdef object read_async "body_read_async"(object fh, object buf_ptr_base, object size_p, object file_offset_p, object buf_ptr_offset_p, object bytes_read_p, object stream):
     cdef cy.CUfileHandle_t c_fh = <cy.CUfileHandle_t>to_address(fh, "fh")
     cdef void* c_bufPtr_base = <void*>to_address(buf_ptr_base, "buf_ptr_base")
     cdef size_t* c_size_p = <size_t*>to_address(size_p, "size_p")
@@ -541,22 +338,7 @@ See https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"""
     return None
 
 
-def write_async(fh, buf_ptr_base, size_p, file_offset_p, buf_ptr_offset_p, bytes_written_p, stream):
-    """write_async(fh, buf_ptr_base, size_p, file_offset_p, buf_ptr_offset_p, bytes_written_p, stream)
---
-
-Call `CUfileError_t cuFileWriteAsync(CUfileHandle_t fh, void* bufPtr_base, size_t* size_p, off_t* file_offset_p, off_t* bufPtr_offset_p, ssize_t* bytes_written_p, CUstream stream)`.
-
-fh: Address.
-buf_ptr_base: Address.
-size_p: Address.
-file_offset_p: Address.
-buf_ptr_offset_p: Address.
-bytes_written_p: Address.
-stream: Address.
-Returns None.
-
-See https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"""
+cdef object write_async "body_write_async"(object fh, object buf_ptr_base, object size_p, object file_offset_p, object buf_ptr_offset_p, object bytes_written_p, object stream):
     cdef cy.CUfileHandle_t c_fh = <cy.CUfileHandle_t>to_address(fh, "fh")
     cdef void* c_bufPtr_base = <void*>to_address(buf_ptr_base, "buf_ptr_base")
     cdef size_t* c_size_p = <size_t*>to_address(size_p, "size_p")
@@ -574,17 +356,7 @@ See https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"""
     return None
 
 
-def stream_register(stream, flags):
-    """stream_register(stream, flags)
---
-
-Call `CUfileError_t cuFileStreamRegister(CUstream stream, unsigned int flags)`.
-
-stream: Address.
-flags: Integer.
-Returns None.
-
-See https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"""
+cdef object stream_register "body_stream_register"(object stream, object flags):
     cdef cy.CUstream c_stream = <cy.CUstream>to_address(stream, "stream")
     cdef unsigned int c_flags = to_uint32(flags, "flags")
     cdef cy.CUfileError_t status
@@ -597,16 +369,7 @@ See https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"""
     return None
 
 
-def stream_deregister(stream):
-    """stream_deregister(stream)
---
-
-Call `CUfileError_t cuFileStreamDeregister(CUstream stream)`.
-
-stream: Address.
-Returns None.
-
-See https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"""
+cdef object stream_deregister "body_stream_deregister"(object stream):
     cdef cy.CUstream c_stream = <cy.CUstream>to_address(stream, "stream")
     cdef cy.CUfileError_t status
     if table._cuFileStreamDeregister == NULL:
@@ -618,19 +381,7 @@ See https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"""
     return None
 
 
-def readv(fh, iov, file_offset, flags=0):
-    """readv(fh, iov, file_offset, flags=0)
---
-
-Call `ssize_t cuFileReadv(CUfileHandle_t fh, const CUfileIOVec_t* iov, size_t iovcnt, off_t file_offset, unsigned int flags)`.
-
-fh: Address.
-iov: IOVec | Sequence[IOVec].
-file_offset: Integer.
-flags: Integer.
-Returns int.
-
-See https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"""
+cdef object readv "body_readv"(object fh, object iov, object file_offset, object flags):
     cdef cy.CUfileHandle_t c_fh = <cy.CUfileHandle_t>to_address(fh, "fh")
     cdef const cy.CUfileIOVec_t* c_iov
     cdef size_t c_iovcnt
@@ -650,19 +401,7 @@ See https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"""
     return _result
 
 
-def writev(fh, iov, file_offset, flags=0):
-    """writev(fh, iov, file_offset, flags=0)
---
-
-Call `ssize_t cuFileWritev(CUfileHandle_t fh, const CUfileIOVec_t* iov, size_t iovcnt, off_t file_offset, unsigned int flags)`.
-
-fh: Address.
-iov: IOVec | Sequence[IOVec].
-file_offset: Integer.
-flags: Integer.
-Returns int.
-
-See https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"""
+cdef object writev "body_writev"(object fh, object iov, object file_offset, object flags):
     cdef cy.CUfileHandle_t c_fh = <cy.CUfileHandle_t>to_address(fh, "fh")
     cdef const cy.CUfileIOVec_t* c_iov
     cdef size_t c_iovcnt
@@ -682,15 +421,7 @@ See https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"""
     return _result
 
 
-def get_version():
-    """get_version()
---
-
-Call `CUfileError_t cuFileGetVersion(int* version)`.
-
-Returns int, with the outputs version.
-
-See https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"""
+cdef object get_version "body_get_version"():
     cdef int c_version = 0
     cdef cy.CUfileError_t status
     if table._cuFileGetVersion == NULL:
@@ -702,16 +433,7 @@ See https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"""
     return c_version
 
 
-def export_pcie_topology(filename):
-    """export_pcie_topology(filename)
---
-
-Call `CUfileError_t cuFileExportPCIeTopology(const char* filename)`.
-
-filename: String.
-Returns None.
-
-See https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"""
+cdef object export_pcie_topology "body_export_pcie_topology"(object filename):
     cdef const char* c_filename
     cdef cy.CUfileError_t status
     cdef Scratch scratch
@@ -729,16 +451,7 @@ See https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"""
         close_scratch(&scratch)
 
 
-def get_parameter_size_t(param):
-    """get_parameter_size_t(param)
---
-
-Call `CUfileError_t cuFileGetParameterSizeT(CUFileSizeTConfigParameter_t param, size_t* value)`.
-
-param: SizeTConfigParameter | int.
-Returns int, with the outputs value.
-
-See https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"""
+cdef object get_parameter_size_t "body_get_parameter_size_t"(object param):
     cdef cy.CUFileSizeTConfigParameter_t c_param = <cy.CUFileSizeTConfigParameter_t>to_enum(param, &T_CUFileSizeTConfigParameter_t, "param")
     cdef size_t c_value = 0
     cdef cy.CUfileError_t status
@@ -751,16 +464,7 @@ See https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"""
     return c_value
 
 
-def get_parameter_bool(param):
-    """get_parameter_bool(param)
---
-
-Call `CUfileError_t cuFileGetParameterBool(CUFileBoolConfigParameter_t param, bool* value)`.
-
-param: BoolConfigParameter | int.
-Returns bool, with the outputs value.
-
-See https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"""
+cdef object get_parameter_bool "body_get_parameter_bool"(object param):
     cdef cy.CUFileBoolConfigParameter_t c_param = <cy.CUFileBoolConfigParameter_t>to_enum(param, &T_CUFileBoolConfigParameter_t, "param")
     cdef cy.c_bool c_value = 0
     cdef cy.CUfileError_t status
@@ -773,17 +477,7 @@ See https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"""
     return from_c(&T_bool, &c_value)
 
 
-def get_parameter_string(param, len):
-    """get_parameter_string(param, len)
---
-
-Call `CUfileError_t cuFileGetParameterString(CUFileStringConfigParameter_t param, char* desc_str, int len)`.
-
-param: StringConfigParameter | int.
-len: Integer.
-Returns str, with the outputs desc_str.
-
-See https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"""
+cdef object get_parameter_string "body_get_parameter_string"(object param, object len):
     cdef cy.CUFileStringConfigParameter_t c_param = <cy.CUFileStringConfigParameter_t>to_enum(param, &T_CUFileStringConfigParameter_t, "param")
     cdef char* c_desc_str
     cdef int c_len = to_count32(len, "len")
@@ -803,16 +497,7 @@ See https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"""
         close_scratch(&scratch)
 
 
-def get_parameter_min_max_value(param):
-    """get_parameter_min_max_value(param)
---
-
-Call `CUfileError_t cuFileGetParameterMinMaxValue(CUFileSizeTConfigParameter_t param, size_t* min_value, size_t* max_value)`.
-
-param: SizeTConfigParameter | int.
-Returns tuple[int, int], with the outputs min_value, max_value.
-
-See https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"""
+cdef object get_parameter_min_max_value "body_get_parameter_min_max_value"(object param):
     cdef cy.CUFileSizeTConfigParameter_t c_param = <cy.CUFileSizeTConfigParameter_t>to_enum(param, &T_CUFileSizeTConfigParameter_t, "param")
     cdef size_t c_min_value = 0
     cdef size_t c_max_value = 0
@@ -826,17 +511,7 @@ See https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"""
     return c_min_value, c_max_value
 
 
-def set_parameter_size_t(param, value):
-    """set_parameter_size_t(param, value)
---
-
-Call `CUfileError_t cuFileSetParameterSizeT(CUFileSizeTConfigParameter_t param, size_t value)`.
-
-param: SizeTConfigParameter | int.
-value: Integer.
-Returns None.
-
-See https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"""
+cdef object set_parameter_size_t "body_set_parameter_size_t"(object param, object value):
     cdef cy.CUFileSizeTConfigParameter_t c_param = <cy.CUFileSizeTConfigParameter_t>to_enum(param, &T_CUFileSizeTConfigParameter_t, "param")
     cdef size_t c_value = to_uint64(value, "value")
     cdef cy.CUfileError_t status
@@ -849,17 +524,7 @@ See https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"""
     return None
 
 
-def set_parameter_bool(param, value):
-    """set_parameter_bool(param, value)
---
-
-Call `CUfileError_t cuFileSetParameterBool(CUFileBoolConfigParameter_t param, bool value)`.
-
-param: BoolConfigParameter | int.
-value: Integer.
-Returns None.
-
-See https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"""
+cdef object set_parameter_bool "body_set_parameter_bool"(object param, object value):
     cdef cy.CUFileBoolConfigParameter_t c_param = <cy.CUFileBoolConfigParameter_t>to_enum(param, &T_CUFileBoolConfigParameter_t, "param")
     cdef cy.c_bool c_value = to_uint8(value, "value")
     cdef cy.CUfileError_t status
@@ -872,17 +537,7 @@ See https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"""
     return None
 
 
-def set_parameter_string(param, desc_str):
-    """set_parameter_string(param, desc_str)
---
-
-Call `CUfileError_t cuFileSetParameterString(CUFileStringConfigParameter_t param, const char* desc_str)`.
-
-param: StringConfigParameter | int.
-desc_str: String | Integer.
-Returns None.
-
-See https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"""
+cdef object set_parameter_string "body_set_parameter_string"(object param, object desc_str):
     cdef cy.CUFileStringConfigParameter_t c_param = <cy.CUFileStringConfigParameter_t>to_enum(param, &T_CUFileStringConfigParameter_t, "param")
     cdef const char* c_desc_str
     cdef cy.CUfileError_t status
@@ -901,16 +556,7 @@ See https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"""
         close_scratch(&scratch)
 
 
-def set_stats_level(level):
-    """set_stats_level(level)
---
-
-Call `CUfileError_t cuFileSetStatsLevel(int level)`.
-
-level: Integer.
-Returns None.
-
-See https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"""
+cdef object set_stats_level "body_set_stats_level"(object level):
     cdef int c_level = to_int32(level, "level")
     cdef cy.CUfileError_t status
     if table._cuFileSetStatsLevel == NULL:
@@ -922,15 +568,7 @@ See https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"""
     return None
 
 
-def get_stats_level():
-    """get_stats_level()
---
-
-Call `CUfileError_t cuFileGetStatsLevel(int* level)`.
-
-Returns int, with the outputs level.
-
-See https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"""
+cdef object get_stats_level "body_get_stats_level"():
     cdef int c_level = 0
     cdef cy.CUfileError_t status
     if table._cuFileGetStatsLevel == NULL:
@@ -942,15 +580,7 @@ See https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"""
     return c_level
 
 
-def stats_start():
-    """stats_start()
---
-
-Call `CUfileError_t cuFileStatsStart(void)`.
-
-Returns None.
-
-See https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"""
+cdef object stats_start "body_stats_start"():
     cdef cy.CUfileError_t status
     if table._cuFileStatsStart == NULL:
         require(&table._cuFileStatsStart)
@@ -961,15 +591,7 @@ See https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"""
     return None
 
 
-def stats_stop():
-    """stats_stop()
---
-
-Call `CUfileError_t cuFileStatsStop(void)`.
-
-Returns None.
-
-See https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"""
+cdef object stats_stop "body_stats_stop"():
     cdef cy.CUfileError_t status
     if table._cuFileStatsStop == NULL:
         require(&table._cuFileStatsStop)
@@ -980,15 +602,7 @@ See https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"""
     return None
 
 
-def stats_reset():
-    """stats_reset()
---
-
-Call `CUfileError_t cuFileStatsReset(void)`.
-
-Returns None.
-
-See https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"""
+cdef object stats_reset "body_stats_reset"():
     cdef cy.CUfileError_t status
     if table._cuFileStatsReset == NULL:
         require(&table._cuFileStatsReset)
@@ -999,16 +613,7 @@ See https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"""
     return None
 
 
-def get_stats_l1(stats):
-    """get_stats_l1(stats)
---
-
-Call `CUfileError_t cuFileGetStatsL1(CUfileStatsLevel1_t* stats)`.
-
-stats: StatsLevel1 | Address | NDArray[Any] | bytearray | memoryview. Written to.
-Returns None.
-
-See https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"""
+cdef object get_stats_l1 "body_get_stats_l1"(object stats):
     cdef cy.CUfileStatsLevel1_t* c_stats
     cdef cy.CUfileError_t status
     made_c_stats = to_records(&R_CUfileStatsLevel1_t, stats, 1, True, "stats")
@@ -1022,16 +627,7 @@ See https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"""
     return None
 
 
-def get_stats_l2(stats):
-    """get_stats_l2(stats)
---
-
-Call `CUfileError_t cuFileGetStatsL2(CUfileStatsLevel2_t* stats)`.
-
-stats: StatsLevel2 | Address | NDArray[Any] | bytearray | memoryview. Written to.
-Returns None.
-
-See https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"""
+cdef object get_stats_l2 "body_get_stats_l2"(object stats):
     cdef cy.CUfileStatsLevel2_t* c_stats
     cdef cy.CUfileError_t status
     made_c_stats = to_records(&R_CUfileStatsLevel2_t, stats, 1, True, "stats")
@@ -1045,16 +641,7 @@ See https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"""
     return None
 
 
-def get_stats_l3(stats):
-    """get_stats_l3(stats)
---
-
-Call `CUfileError_t cuFileGetStatsL3(CUfileStatsLevel3_t* stats)`.
-
-stats: StatsLevel3 | Address | NDArray[Any] | bytearray | memoryview. Written to.
-Returns None.
-
-See https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"""
+cdef object get_stats_l3 "body_get_stats_l3"(object stats):
     cdef cy.CUfileStatsLevel3_t* c_stats
     cdef cy.CUfileError_t status
     made_c_stats = to_records(&R_CUfileStatsLevel3_t, stats, 1, True, "stats")
@@ -1068,16 +655,7 @@ See https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"""
     return None
 
 
-def get_bar_size_in_kb(gpu_index):
-    """get_bar_size_in_kb(gpu_index)
---
-
-Call `CUfileError_t cuFileGetBARSizeInKB(int gpuIndex, size_t* barSize)`.
-
-gpu_index: Integer.
-Returns int, with the outputs bar_size.
-
-See https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"""
+cdef object get_bar_size_in_kb "body_get_bar_size_in_kb"(object gpu_index):
     cdef int c_gpuIndex = to_int32(gpu_index, "gpu_index")
     cdef size_t c_barSize = 0
     cdef cy.CUfileError_t status
@@ -1090,18 +668,7 @@ See https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"""
     return c_barSize
 
 
-def set_parameter_posix_pool_slab_array(size_values, count_values, len):
-    """set_parameter_posix_pool_slab_array(size_values, count_values, len)
---
-
-Call `CUfileError_t cuFileSetParameterPosixPoolSlabArray(const size_t* size_values, const size_t* count_values, int len)`.
-
-size_values: Memory. A buffer must hold `len * 8` bytes.
-count_values: Memory. A buffer must hold `len * 8` bytes.
-len: Integer.
-Returns None.
-
-See https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"""
+cdef object set_parameter_posix_pool_slab_array "body_set_parameter_posix_pool_slab_array"(object size_values, object count_values, object len):
     cdef const size_t* c_size_values
     cdef const size_t* c_count_values
     cdef int c_len = to_count32(len, "len")
@@ -1122,18 +689,7 @@ See https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"""
         close_scratch(&scratch)
 
 
-def get_parameter_posix_pool_slab_array(size_values, count_values, len):
-    """get_parameter_posix_pool_slab_array(size_values, count_values, len)
---
-
-Call `CUfileError_t cuFileGetParameterPosixPoolSlabArray(size_t* size_values, size_t* count_values, int len)`.
-
-size_values: Memory. Written to. A buffer must hold `len * 8` bytes.
-count_values: Memory. Written to. A buffer must hold `len * 8` bytes.
-len: Integer.
-Returns None.
-
-See https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"""
+cdef object get_parameter_posix_pool_slab_array "body_get_parameter_posix_pool_slab_array"(object size_values, object count_values, object len):
     cdef size_t* c_size_values
     cdef size_t* c_count_values
     cdef int c_len = to_count32(len, "len")
@@ -1154,18 +710,7 @@ See https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"""
         close_scratch(&scratch)
 
 
-def set_parameter_gpu_bounce_buffer_slab_array(size_values, count_values, len):
-    """set_parameter_gpu_bounce_buffer_slab_array(size_values, count_values, len)
---
-
-Call `CUfileError_t cuFileSetParameterGpuBounceBufferSlabArray(const size_t* size_values, const size_t* count_values, int len)`.
-
-size_values: Memory. A buffer must hold `len * 8` bytes.
-count_values: Memory. A buffer must hold `len * 8` bytes.
-len: Integer.
-Returns None.
-
-See https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"""
+cdef object set_parameter_gpu_bounce_buffer_slab_array "body_set_parameter_gpu_bounce_buffer_slab_array"(object size_values, object count_values, object len):
     cdef const size_t* c_size_values
     cdef const size_t* c_count_values
     cdef int c_len = to_count32(len, "len")
@@ -1186,18 +731,7 @@ See https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"""
         close_scratch(&scratch)
 
 
-def get_parameter_gpu_bounce_buffer_slab_array(size_values, count_values, len):
-    """get_parameter_gpu_bounce_buffer_slab_array(size_values, count_values, len)
---
-
-Call `CUfileError_t cuFileGetParameterGpuBounceBufferSlabArray(size_t* size_values, size_t* count_values, int len)`.
-
-size_values: Memory. Written to. A buffer must hold `len * 8` bytes.
-count_values: Memory. Written to. A buffer must hold `len * 8` bytes.
-len: Integer.
-Returns None.
-
-See https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"""
+cdef object get_parameter_gpu_bounce_buffer_slab_array "body_get_parameter_gpu_bounce_buffer_slab_array"(object size_values, object count_values, object len):
     cdef size_t* c_size_values
     cdef size_t* c_count_values
     cdef int c_len = to_count32(len, "len")
@@ -1218,16 +752,7 @@ See https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"""
         close_scratch(&scratch)
 
 
-def driver_get_p2p_flags(status_flag):
-    """driver_get_p2p_flags(status_flag)
---
-
-Call `CUfileError_t cuFileDriverGetP2PFlags(CUfileDriverStatusFlags_t status_flag, CUfileP2PFlags_t* p2p_flags)`.
-
-status_flag: DriverStatusFlags | int.
-Returns int, with the outputs p2p_flags.
-
-See https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"""
+cdef object driver_get_p2p_flags "body_driver_get_p2p_flags"(object status_flag):
     cdef cy.CUfileDriverStatusFlags_t c_status_flag = <cy.CUfileDriverStatusFlags_t>to_enum(status_flag, &T_CUfileDriverStatusFlags_t, "status_flag")
     cdef cy.CUfileP2PFlags_t c_p2p_flags = <cy.CUfileP2PFlags_t>0
     cdef cy.CUfileError_t status
@@ -1240,17 +765,7 @@ See https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"""
     return <long long>c_p2p_flags
 
 
-def driver_set_p2p_flags(status_flag, p2p_flags):
-    """driver_set_p2p_flags(status_flag, p2p_flags)
---
-
-Call `CUfileError_t cuFileDriverSetP2PFlags(CUfileDriverStatusFlags_t status_flag, CUfileP2PFlags_t p2p_flags)`.
-
-status_flag: DriverStatusFlags | int.
-p2p_flags: P2PFlags | int.
-Returns None.
-
-See https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"""
+cdef object driver_set_p2p_flags "body_driver_set_p2p_flags"(object status_flag, object p2p_flags):
     cdef cy.CUfileDriverStatusFlags_t c_status_flag = <cy.CUfileDriverStatusFlags_t>to_enum(status_flag, &T_CUfileDriverStatusFlags_t, "status_flag")
     cdef cy.CUfileP2PFlags_t c_p2p_flags = <cy.CUfileP2PFlags_t>to_enum(p2p_flags, &T_CUfileP2PFlags_t, "p2p_flags")
     cdef cy.CUfileError_t status

@@ -585,6 +585,115 @@ static RecordRow *all_records[] = {
     &R_timespec,
 };
 
+#include "_internal/marshal/entries.h"
+
+static PyMethodDef all_functions[51];
+ENTRY(0, op_status_error, 1, (PyObject *), (given[0]))
+ENTRY(1, handle_register, 1, (PyObject *), (given[0]))
+ENTRY(2, handle_deregister, 1, (PyObject *), (given[0]))
+ENTRY(3, buf_register, 3, (PyObject *, PyObject *, PyObject *), (given[0], given[1], given[2]))
+ENTRY(4, buf_deregister, 1, (PyObject *), (given[0]))
+ENTRY(5, read, 5, (PyObject *, PyObject *, PyObject *, PyObject *, PyObject *), (given[0], given[1], given[2], given[3], given[4]))
+ENTRY(6, write, 5, (PyObject *, PyObject *, PyObject *, PyObject *, PyObject *), (given[0], given[1], given[2], given[3], given[4]))
+ENTRY(7, driver_open, 0, (void), ())
+ENTRY(8, driver_close_v1, 0, (void), ())
+ENTRY(9, driver_close, 0, (void), ())
+ENTRY(10, use_count, 0, (void), ())
+ENTRY(11, driver_get_properties, 1, (PyObject *), (given[0]))
+ENTRY(12, driver_set_poll_mode, 2, (PyObject *, PyObject *), (given[0], given[1]))
+ENTRY(13, driver_set_max_direct_io_size, 1, (PyObject *), (given[0]))
+ENTRY(14, driver_set_max_cache_size, 1, (PyObject *), (given[0]))
+ENTRY(15, driver_set_max_pinned_mem_size, 1, (PyObject *), (given[0]))
+ENTRY(16, batch_io_set_up, 1, (PyObject *), (given[0]))
+ENTRY(17, batch_io_submit, 4, (PyObject *, PyObject *, PyObject *, PyObject *), (given[0], given[1], given[2], given[3]))
+ENTRY(18, batch_io_cancel, 1, (PyObject *), (given[0]))
+ENTRY(19, batch_io_destroy, 1, (PyObject *), (given[0]))
+ENTRY(20, read_async, 7, (PyObject *, PyObject *, PyObject *, PyObject *, PyObject *, PyObject *, PyObject *), (given[0], given[1], given[2], given[3], given[4], given[5], given[6]))
+ENTRY(21, write_async, 7, (PyObject *, PyObject *, PyObject *, PyObject *, PyObject *, PyObject *, PyObject *), (given[0], given[1], given[2], given[3], given[4], given[5], given[6]))
+ENTRY(22, stream_register, 2, (PyObject *, PyObject *), (given[0], given[1]))
+ENTRY(23, stream_deregister, 1, (PyObject *), (given[0]))
+ENTRY(24, readv, 4, (PyObject *, PyObject *, PyObject *, PyObject *), (given[0], given[1], given[2], given[3]))
+ENTRY(25, writev, 4, (PyObject *, PyObject *, PyObject *, PyObject *), (given[0], given[1], given[2], given[3]))
+ENTRY(26, get_version, 0, (void), ())
+ENTRY(27, export_pcie_topology, 1, (PyObject *), (given[0]))
+ENTRY(28, get_parameter_size_t, 1, (PyObject *), (given[0]))
+ENTRY(29, get_parameter_bool, 1, (PyObject *), (given[0]))
+ENTRY(30, get_parameter_string, 2, (PyObject *, PyObject *), (given[0], given[1]))
+ENTRY(31, get_parameter_min_max_value, 1, (PyObject *), (given[0]))
+ENTRY(32, set_parameter_size_t, 2, (PyObject *, PyObject *), (given[0], given[1]))
+ENTRY(33, set_parameter_bool, 2, (PyObject *, PyObject *), (given[0], given[1]))
+ENTRY(34, set_parameter_string, 2, (PyObject *, PyObject *), (given[0], given[1]))
+ENTRY(35, set_stats_level, 1, (PyObject *), (given[0]))
+ENTRY(36, get_stats_level, 0, (void), ())
+ENTRY(37, stats_start, 0, (void), ())
+ENTRY(38, stats_stop, 0, (void), ())
+ENTRY(39, stats_reset, 0, (void), ())
+ENTRY(40, get_stats_l1, 1, (PyObject *), (given[0]))
+ENTRY(41, get_stats_l2, 1, (PyObject *), (given[0]))
+ENTRY(42, get_stats_l3, 1, (PyObject *), (given[0]))
+ENTRY(43, get_bar_size_in_kb, 1, (PyObject *), (given[0]))
+ENTRY(44, set_parameter_posix_pool_slab_array, 3, (PyObject *, PyObject *, PyObject *), (given[0], given[1], given[2]))
+ENTRY(45, get_parameter_posix_pool_slab_array, 3, (PyObject *, PyObject *, PyObject *), (given[0], given[1], given[2]))
+ENTRY(46, set_parameter_gpu_bounce_buffer_slab_array, 3, (PyObject *, PyObject *, PyObject *), (given[0], given[1], given[2]))
+ENTRY(47, get_parameter_gpu_bounce_buffer_slab_array, 3, (PyObject *, PyObject *, PyObject *), (given[0], given[1], given[2]))
+ENTRY(48, driver_get_p2p_flags, 1, (PyObject *), (given[0]))
+ENTRY(49, driver_set_p2p_flags, 2, (PyObject *, PyObject *), (given[0], given[1]))
+
+static PyMethodDef all_functions[] = {
+    FUNCTION(op_status_error, "op_status_error(status)\n--\n\nCall `const char* cufileop_status_error(CUfileOpError status)`.\n\nstatus: OpError | int.\nReturns str.\n\nSee https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"),
+    FUNCTION(handle_register, "handle_register(descr)\n--\n\nCall `CUfileError_t cuFileHandleRegister(CUfileHandle_t* fh, CUfileDescr_t* descr)`.\n\ndescr: Descr | Address | NDArray[Any] | bytearray | memoryview.\nReturns int, with the outputs fh.\n\nSee https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"),
+    FUNCTION(handle_deregister, "handle_deregister(fh)\n--\n\nCall `void cuFileHandleDeregister(CUfileHandle_t fh)`.\n\nfh: Address.\nReturns None.\n\nSee https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"),
+    FUNCTION(buf_register, "buf_register(buf_ptr_base, length, flags)\n--\n\nCall `CUfileError_t cuFileBufRegister(const void* bufPtr_base, size_t length, int flags)`.\n\nbuf_ptr_base: Address.\nlength: Integer.\nflags: Integer.\nReturns None.\n\nSee https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"),
+    FUNCTION(buf_deregister, "buf_deregister(buf_ptr_base)\n--\n\nCall `CUfileError_t cuFileBufDeregister(const void* bufPtr_base)`.\n\nbuf_ptr_base: Address.\nReturns None.\n\nSee https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"),
+    FUNCTION(read, "read(fh, buf_ptr_base, size, file_offset, buf_ptr_offset)\n--\n\nCall `ssize_t cuFileRead(CUfileHandle_t fh, void* bufPtr_base, size_t size, off_t file_offset, off_t bufPtr_offset)`.\n\nfh: Address.\nbuf_ptr_base: Memory. Written to. A buffer must hold `bufPtr_offset + size` bytes.\nsize: Integer.\nfile_offset: Integer.\nbuf_ptr_offset: Integer.\nReturns int.\n\nSee https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"),
+    FUNCTION(write, "write(fh, buf_ptr_base, size, file_offset, buf_ptr_offset)\n--\n\nCall `ssize_t cuFileWrite(CUfileHandle_t fh, const void* bufPtr_base, size_t size, off_t file_offset, off_t bufPtr_offset)`.\n\nfh: Address.\nbuf_ptr_base: Memory. A buffer must hold `bufPtr_offset + size` bytes.\nsize: Integer.\nfile_offset: Integer.\nbuf_ptr_offset: Integer.\nReturns int.\n\nSee https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"),
+    FUNCTION(driver_open, "driver_open()\n--\n\nCall `CUfileError_t cuFileDriverOpen(void)`.\n\nReturns None.\n\nSee https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"),
+    FUNCTION(driver_close_v1, "driver_close_v1()\n--\n\nCall `CUfileError_t cuFileDriverClose(void)`.\n\nReturns None.\n\nSee https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"),
+    FUNCTION(driver_close, "driver_close()\n--\n\nCall `CUfileError_t cuFileDriverClose_v2(void)`.\n\nReturns None.\n\nSee https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"),
+    FUNCTION(use_count, "use_count()\n--\n\nCall `long cuFileUseCount(void)`.\n\nReturns int.\n\nSee https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"),
+    FUNCTION(driver_get_properties, "driver_get_properties(props)\n--\n\nCall `CUfileError_t cuFileDriverGetProperties(CUfileDrvProps_t* props)`.\n\nprops: DrvProps | Address | NDArray[Any] | bytearray | memoryview. Written to.\nReturns None.\n\nSee https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"),
+    FUNCTION(driver_set_poll_mode, "driver_set_poll_mode(poll, poll_threshold_size)\n--\n\nCall `CUfileError_t cuFileDriverSetPollMode(bool poll, size_t poll_threshold_size)`.\n\npoll: Integer.\npoll_threshold_size: Integer.\nReturns None.\n\nSee https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"),
+    FUNCTION(driver_set_max_direct_io_size, "driver_set_max_direct_io_size(max_direct_io_size)\n--\n\nCall `CUfileError_t cuFileDriverSetMaxDirectIOSize(size_t max_direct_io_size)`.\n\nmax_direct_io_size: Integer.\nReturns None.\n\nSee https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"),
+    FUNCTION(driver_set_max_cache_size, "driver_set_max_cache_size(max_cache_size)\n--\n\nCall `CUfileError_t cuFileDriverSetMaxCacheSize(size_t max_cache_size)`.\n\nmax_cache_size: Integer.\nReturns None.\n\nSee https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"),
+    FUNCTION(driver_set_max_pinned_mem_size, "driver_set_max_pinned_mem_size(max_pinned_size)\n--\n\nCall `CUfileError_t cuFileDriverSetMaxPinnedMemSize(size_t max_pinned_size)`.\n\nmax_pinned_size: Integer.\nReturns None.\n\nSee https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"),
+    FUNCTION(batch_io_set_up, "batch_io_set_up(nr)\n--\n\nCall `CUfileError_t cuFileBatchIOSetUp(CUfileBatchHandle_t* batch_idp, unsigned int nr)`.\n\nnr: Integer.\nReturns int, with the outputs batch_idp.\n\nSee https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"),
+    FUNCTION(batch_io_submit, "batch_io_submit(batch_idp, nr, iocbp, flags)\n--\n\nCall `CUfileError_t cuFileBatchIOSubmit(CUfileBatchHandle_t batch_idp, unsigned int nr, CUfileIOParams_t* iocbp, unsigned int flags)`.\n\nbatch_idp: Address.\nnr: Integer.\niocbp: IOParams | Sequence[IOParams] | Address | NDArray[Any] | bytearray | memoryview. At least `nr` items.\nflags: Integer.\nReturns None.\n\nSee https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"),
+    FUNCTION(batch_io_cancel, "batch_io_cancel(batch_idp)\n--\n\nCall `CUfileError_t cuFileBatchIOCancel(CUfileBatchHandle_t batch_idp)`.\n\nbatch_idp: Address.\nReturns None.\n\nSee https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"),
+    FUNCTION(batch_io_destroy, "batch_io_destroy(batch_idp)\n--\n\nCall `void cuFileBatchIODestroy(CUfileBatchHandle_t batch_idp)`.\n\nbatch_idp: Address.\nReturns None.\n\nSee https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"),
+    FUNCTION(read_async, "read_async(fh, buf_ptr_base, size_p, file_offset_p, buf_ptr_offset_p, bytes_read_p, stream)\n--\n\nCall `CUfileError_t cuFileReadAsync(CUfileHandle_t fh, void* bufPtr_base, size_t* size_p, off_t* file_offset_p, off_t* bufPtr_offset_p, ssize_t* bytes_read_p, CUstream stream)`.\n\nfh: Address.\nbuf_ptr_base: Address.\nsize_p: Address.\nfile_offset_p: Address.\nbuf_ptr_offset_p: Address.\nbytes_read_p: Address.\nstream: Address.\nReturns None.\n\nSee https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"),
+    FUNCTION(write_async, "write_async(fh, buf_ptr_base, size_p, file_offset_p, buf_ptr_offset_p, bytes_written_p, stream)\n--\n\nCall `CUfileError_t cuFileWriteAsync(CUfileHandle_t fh, void* bufPtr_base, size_t* size_p, off_t* file_offset_p, off_t* bufPtr_offset_p, ssize_t* bytes_written_p, CUstream stream)`.\n\nfh: Address.\nbuf_ptr_base: Address.\nsize_p: Address.\nfile_offset_p: Address.\nbuf_ptr_offset_p: Address.\nbytes_written_p: Address.\nstream: Address.\nReturns None.\n\nSee https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"),
+    FUNCTION(stream_register, "stream_register(stream, flags)\n--\n\nCall `CUfileError_t cuFileStreamRegister(CUstream stream, unsigned int flags)`.\n\nstream: Address.\nflags: Integer.\nReturns None.\n\nSee https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"),
+    FUNCTION(stream_deregister, "stream_deregister(stream)\n--\n\nCall `CUfileError_t cuFileStreamDeregister(CUstream stream)`.\n\nstream: Address.\nReturns None.\n\nSee https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"),
+    FUNCTION(readv, "readv(fh, iov, file_offset, flags=0)\n--\n\nCall `ssize_t cuFileReadv(CUfileHandle_t fh, const CUfileIOVec_t* iov, size_t iovcnt, off_t file_offset, unsigned int flags)`.\n\nfh: Address.\niov: IOVec | Sequence[IOVec].\nfile_offset: Integer.\nflags: Integer.\nReturns int.\n\nSee https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"),
+    FUNCTION(writev, "writev(fh, iov, file_offset, flags=0)\n--\n\nCall `ssize_t cuFileWritev(CUfileHandle_t fh, const CUfileIOVec_t* iov, size_t iovcnt, off_t file_offset, unsigned int flags)`.\n\nfh: Address.\niov: IOVec | Sequence[IOVec].\nfile_offset: Integer.\nflags: Integer.\nReturns int.\n\nSee https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"),
+    FUNCTION(get_version, "get_version()\n--\n\nCall `CUfileError_t cuFileGetVersion(int* version)`.\n\nReturns int, with the outputs version.\n\nSee https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"),
+    FUNCTION(export_pcie_topology, "export_pcie_topology(filename)\n--\n\nCall `CUfileError_t cuFileExportPCIeTopology(const char* filename)`.\n\nfilename: String.\nReturns None.\n\nSee https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"),
+    FUNCTION(get_parameter_size_t, "get_parameter_size_t(param)\n--\n\nCall `CUfileError_t cuFileGetParameterSizeT(CUFileSizeTConfigParameter_t param, size_t* value)`.\n\nparam: SizeTConfigParameter | int.\nReturns int, with the outputs value.\n\nSee https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"),
+    FUNCTION(get_parameter_bool, "get_parameter_bool(param)\n--\n\nCall `CUfileError_t cuFileGetParameterBool(CUFileBoolConfigParameter_t param, bool* value)`.\n\nparam: BoolConfigParameter | int.\nReturns bool, with the outputs value.\n\nSee https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"),
+    FUNCTION(get_parameter_string, "get_parameter_string(param, len)\n--\n\nCall `CUfileError_t cuFileGetParameterString(CUFileStringConfigParameter_t param, char* desc_str, int len)`.\n\nparam: StringConfigParameter | int.\nlen: Integer.\nReturns str, with the outputs desc_str.\n\nSee https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"),
+    FUNCTION(get_parameter_min_max_value, "get_parameter_min_max_value(param)\n--\n\nCall `CUfileError_t cuFileGetParameterMinMaxValue(CUFileSizeTConfigParameter_t param, size_t* min_value, size_t* max_value)`.\n\nparam: SizeTConfigParameter | int.\nReturns tuple[int, int], with the outputs min_value, max_value.\n\nSee https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"),
+    FUNCTION(set_parameter_size_t, "set_parameter_size_t(param, value)\n--\n\nCall `CUfileError_t cuFileSetParameterSizeT(CUFileSizeTConfigParameter_t param, size_t value)`.\n\nparam: SizeTConfigParameter | int.\nvalue: Integer.\nReturns None.\n\nSee https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"),
+    FUNCTION(set_parameter_bool, "set_parameter_bool(param, value)\n--\n\nCall `CUfileError_t cuFileSetParameterBool(CUFileBoolConfigParameter_t param, bool value)`.\n\nparam: BoolConfigParameter | int.\nvalue: Integer.\nReturns None.\n\nSee https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"),
+    FUNCTION(set_parameter_string, "set_parameter_string(param, desc_str)\n--\n\nCall `CUfileError_t cuFileSetParameterString(CUFileStringConfigParameter_t param, const char* desc_str)`.\n\nparam: StringConfigParameter | int.\ndesc_str: String | Integer.\nReturns None.\n\nSee https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"),
+    FUNCTION(set_stats_level, "set_stats_level(level)\n--\n\nCall `CUfileError_t cuFileSetStatsLevel(int level)`.\n\nlevel: Integer.\nReturns None.\n\nSee https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"),
+    FUNCTION(get_stats_level, "get_stats_level()\n--\n\nCall `CUfileError_t cuFileGetStatsLevel(int* level)`.\n\nReturns int, with the outputs level.\n\nSee https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"),
+    FUNCTION(stats_start, "stats_start()\n--\n\nCall `CUfileError_t cuFileStatsStart(void)`.\n\nReturns None.\n\nSee https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"),
+    FUNCTION(stats_stop, "stats_stop()\n--\n\nCall `CUfileError_t cuFileStatsStop(void)`.\n\nReturns None.\n\nSee https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"),
+    FUNCTION(stats_reset, "stats_reset()\n--\n\nCall `CUfileError_t cuFileStatsReset(void)`.\n\nReturns None.\n\nSee https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"),
+    FUNCTION(get_stats_l1, "get_stats_l1(stats)\n--\n\nCall `CUfileError_t cuFileGetStatsL1(CUfileStatsLevel1_t* stats)`.\n\nstats: StatsLevel1 | Address | NDArray[Any] | bytearray | memoryview. Written to.\nReturns None.\n\nSee https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"),
+    FUNCTION(get_stats_l2, "get_stats_l2(stats)\n--\n\nCall `CUfileError_t cuFileGetStatsL2(CUfileStatsLevel2_t* stats)`.\n\nstats: StatsLevel2 | Address | NDArray[Any] | bytearray | memoryview. Written to.\nReturns None.\n\nSee https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"),
+    FUNCTION(get_stats_l3, "get_stats_l3(stats)\n--\n\nCall `CUfileError_t cuFileGetStatsL3(CUfileStatsLevel3_t* stats)`.\n\nstats: StatsLevel3 | Address | NDArray[Any] | bytearray | memoryview. Written to.\nReturns None.\n\nSee https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"),
+    FUNCTION(get_bar_size_in_kb, "get_bar_size_in_kb(gpu_index)\n--\n\nCall `CUfileError_t cuFileGetBARSizeInKB(int gpuIndex, size_t* barSize)`.\n\ngpu_index: Integer.\nReturns int, with the outputs bar_size.\n\nSee https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"),
+    FUNCTION(set_parameter_posix_pool_slab_array, "set_parameter_posix_pool_slab_array(size_values, count_values, len)\n--\n\nCall `CUfileError_t cuFileSetParameterPosixPoolSlabArray(const size_t* size_values, const size_t* count_values, int len)`.\n\nsize_values: Memory. A buffer must hold `len * 8` bytes.\ncount_values: Memory. A buffer must hold `len * 8` bytes.\nlen: Integer.\nReturns None.\n\nSee https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"),
+    FUNCTION(get_parameter_posix_pool_slab_array, "get_parameter_posix_pool_slab_array(size_values, count_values, len)\n--\n\nCall `CUfileError_t cuFileGetParameterPosixPoolSlabArray(size_t* size_values, size_t* count_values, int len)`.\n\nsize_values: Memory. Written to. A buffer must hold `len * 8` bytes.\ncount_values: Memory. Written to. A buffer must hold `len * 8` bytes.\nlen: Integer.\nReturns None.\n\nSee https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"),
+    FUNCTION(set_parameter_gpu_bounce_buffer_slab_array, "set_parameter_gpu_bounce_buffer_slab_array(size_values, count_values, len)\n--\n\nCall `CUfileError_t cuFileSetParameterGpuBounceBufferSlabArray(const size_t* size_values, const size_t* count_values, int len)`.\n\nsize_values: Memory. A buffer must hold `len * 8` bytes.\ncount_values: Memory. A buffer must hold `len * 8` bytes.\nlen: Integer.\nReturns None.\n\nSee https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"),
+    FUNCTION(get_parameter_gpu_bounce_buffer_slab_array, "get_parameter_gpu_bounce_buffer_slab_array(size_values, count_values, len)\n--\n\nCall `CUfileError_t cuFileGetParameterGpuBounceBufferSlabArray(size_t* size_values, size_t* count_values, int len)`.\n\nsize_values: Memory. Written to. A buffer must hold `len * 8` bytes.\ncount_values: Memory. Written to. A buffer must hold `len * 8` bytes.\nlen: Integer.\nReturns None.\n\nSee https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"),
+    FUNCTION(driver_get_p2p_flags, "driver_get_p2p_flags(status_flag)\n--\n\nCall `CUfileError_t cuFileDriverGetP2PFlags(CUfileDriverStatusFlags_t status_flag, CUfileP2PFlags_t* p2p_flags)`.\n\nstatus_flag: DriverStatusFlags | int.\nReturns int, with the outputs p2p_flags.\n\nSee https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"),
+    FUNCTION(driver_set_p2p_flags, "driver_set_p2p_flags(status_flag, p2p_flags)\n--\n\nCall `CUfileError_t cuFileDriverSetP2PFlags(CUfileDriverStatusFlags_t status_flag, CUfileP2PFlags_t p2p_flags)`.\n\nstatus_flag: DriverStatusFlags | int.\np2p_flags: P2PFlags | int.\nReturns None.\n\nSee https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"),
+};
+
+#define add_functions(names) add_function_table(names, all_functions)
+
 static const Constant all_constants[] = {
     {"CUFILEOP_BASE_ERR", 5000},
     {"CU_FILE_P2P_FLAG_PCI_P2PDMA", 1},

@@ -37,6 +37,39 @@ static Type *const all_types[] = {
     &T_string,
 };
 
+#include "_internal/marshal/entries.h"
+
+static PyMethodDef all_functions[13];
+ENTRY(0, get_error_string, 1, (PyObject *), (given[0]))
+ENTRY(1, create, 2, (PyObject *, PyObject *), (given[0], given[1]))
+ENTRY(2, destroy, 1, (PyObject *), (given[0]))
+ENTRY(3, add_ptx, 6, (PyObject *, PyObject *, PyObject *, PyObject *, PyObject *, PyObject *), (given[0], given[1], given[2], given[3], given[4], given[5]))
+ENTRY(4, add_cubin, 5, (PyObject *, PyObject *, PyObject *, PyObject *, PyObject *), (given[0], given[1], given[2], given[3], given[4]))
+ENTRY(5, add_ltoir, 6, (PyObject *, PyObject *, PyObject *, PyObject *, PyObject *, PyObject *), (given[0], given[1], given[2], given[3], given[4], given[5]))
+ENTRY(6, add_index, 4, (PyObject *, PyObject *, PyObject *, PyObject *), (given[0], given[1], given[2], given[3]))
+ENTRY(7, add_reloc, 3, (PyObject *, PyObject *, PyObject *), (given[0], given[1], given[2]))
+ENTRY(8, add_tile_ir, 5, (PyObject *, PyObject *, PyObject *, PyObject *, PyObject *), (given[0], given[1], given[2], given[3], given[4]))
+ENTRY(9, size, 1, (PyObject *), (given[0]))
+ENTRY(10, get, 2, (PyObject *, PyObject *), (given[0], given[1]))
+ENTRY(11, version, 0, (void), ())
+
+static PyMethodDef all_functions[] = {
+    FUNCTION(get_error_string, "get_error_string(result)\n--\n\nCall `const char* nvFatbinGetErrorString(nvFatbinResult result)`.\n\nresult: Result | int.\nReturns str.\n\nSee https://docs.nvidia.com/cuda/nvfatbin/"),
+    FUNCTION(create, "create(options, options_count)\n--\n\nCall `nvFatbinResult nvFatbinCreate(nvFatbinHandle* handle_indirect, const char** options, size_t optionsCount)`.\n\noptions: Sequence[String] | int | None. At least `optionsCount` items.\noptions_count: Integer.\nReturns int, with the outputs handle.\n\nSee https://docs.nvidia.com/cuda/nvfatbin/"),
+    FUNCTION(destroy, "destroy(handle)\n--\n\nCall `nvFatbinResult nvFatbinDestroy(nvFatbinHandle* handle_indirect)`.\n\nhandle: Address.\nReturns None.\n\nSee https://docs.nvidia.com/cuda/nvfatbin/"),
+    FUNCTION(add_ptx, "add_ptx(handle, code, size, arch, identifier, options_cmd_line)\n--\n\nCall `nvFatbinResult nvFatbinAddPTX(nvFatbinHandle handle, const char* code, size_t size, const char* arch, const char* identifier, const char* optionsCmdLine)`.\n\nhandle: Address.\ncode: Memory. A buffer must hold `size` bytes.\nsize: Integer.\narch: String.\nidentifier: String.\noptions_cmd_line: String.\nReturns None.\n\nSee https://docs.nvidia.com/cuda/nvfatbin/"),
+    FUNCTION(add_cubin, "add_cubin(handle, code, size, arch, identifier)\n--\n\nCall `nvFatbinResult nvFatbinAddCubin(nvFatbinHandle handle, const void* code, size_t size, const char* arch, const char* identifier)`.\n\nhandle: Address.\ncode: Memory. A buffer must hold `size` bytes.\nsize: Integer.\narch: String.\nidentifier: String.\nReturns None.\n\nSee https://docs.nvidia.com/cuda/nvfatbin/"),
+    FUNCTION(add_ltoir, "add_ltoir(handle, code, size, arch, identifier, options_cmd_line)\n--\n\nCall `nvFatbinResult nvFatbinAddLTOIR(nvFatbinHandle handle, const void* code, size_t size, const char* arch, const char* identifier, const char* optionsCmdLine)`.\n\nhandle: Address.\ncode: Memory. A buffer must hold `size` bytes.\nsize: Integer.\narch: String.\nidentifier: String.\noptions_cmd_line: String.\nReturns None.\n\nSee https://docs.nvidia.com/cuda/nvfatbin/"),
+    FUNCTION(add_index, "add_index(handle, code, size, identifier)\n--\n\nCall `nvFatbinResult nvFatbinAddIndex(nvFatbinHandle handle, const void* code, size_t size, const char* identifier)`.\n\nhandle: Address.\ncode: Memory. A buffer must hold `size` bytes.\nsize: Integer.\nidentifier: String.\nReturns None.\n\nSee https://docs.nvidia.com/cuda/nvfatbin/"),
+    FUNCTION(add_reloc, "add_reloc(handle, code, size)\n--\n\nCall `nvFatbinResult nvFatbinAddReloc(nvFatbinHandle handle, const void* code, size_t size)`.\n\nhandle: Address.\ncode: Memory. A buffer must hold `size` bytes.\nsize: Integer.\nReturns None.\n\nSee https://docs.nvidia.com/cuda/nvfatbin/"),
+    FUNCTION(add_tile_ir, "add_tile_ir(handle, code, size, identifier, options_cmd_line)\n--\n\nCall `nvFatbinResult nvFatbinAddTileIR(nvFatbinHandle handle, const void* code, size_t size, const char* identifier, const char* optionsCmdLine)`.\n\nhandle: Address.\ncode: Memory. A buffer must hold `size` bytes.\nsize: Integer.\nidentifier: String.\noptions_cmd_line: String.\nReturns None.\n\nSee https://docs.nvidia.com/cuda/nvfatbin/"),
+    FUNCTION(size, "size(handle)\n--\n\nCall `nvFatbinResult nvFatbinSize(nvFatbinHandle handle, size_t* size)`.\n\nhandle: Address.\nReturns int, with the outputs size.\n\nSee https://docs.nvidia.com/cuda/nvfatbin/"),
+    FUNCTION(get, "get(handle, buffer)\n--\n\nCall `nvFatbinResult nvFatbinGet(nvFatbinHandle handle, void* buffer)`.\n\nhandle: Address.\nbuffer: Memory. Written to. A buffer must hold the size that `nvFatbinSize` reports.\nReturns None.\n\nSee https://docs.nvidia.com/cuda/nvfatbin/"),
+    FUNCTION(version, "version()\n--\n\nCall `nvFatbinResult nvFatbinVersion(unsigned int* major, unsigned int* minor)`.\n\nReturns tuple[int, int], with the outputs major, minor.\n\nSee https://docs.nvidia.com/cuda/nvfatbin/"),
+};
+
+#define add_functions(names) add_function_table(names, all_functions)
+
 static const Constant all_constants[] = {
     {NULL, 0},
 };

@@ -15,8 +15,10 @@ cdef extern from "nvjitlink_tables.h":
     Type T_string
     Type* all_types[]
     const Constant all_constants[]
+    int add_functions(object names) except -1
 
 import_marshal()
+add_functions(globals())
 add_types(globals(), all_types, 4)
 add_constants(globals(), all_constants, 0)
 
@@ -29,17 +31,7 @@ class nvJitLinkError(_StatusError):
     _statuses = globals()["Result"]
 
 
-def create(num_options, options):
-    """create(num_options, options)
---
-
-Call `nvJitLinkResult nvJitLinkCreate(nvJitLinkHandle* handle, uint32_t numOptions, const char** options)`.
-
-num_options: Integer.
-options: Sequence[String] | int | None. At least `numOptions` items.
-Returns int, with the outputs handle.
-
-See https://docs.nvidia.com/cuda/nvjitlink/"""
+cdef object create "body_create"(object num_options, object options):
     cdef cy.nvJitLinkHandle c_handle = NULL
     cdef uint32_t c_numOptions = to_uint32(num_options, "num_options")
     cdef const char** c_options
@@ -59,16 +51,7 @@ See https://docs.nvidia.com/cuda/nvjitlink/"""
         close_scratch(&scratch)
 
 
-def destroy(handle):
-    """destroy(handle)
---
-
-Call `nvJitLinkResult nvJitLinkDestroy(nvJitLinkHandle* handle)`.
-
-handle: Address.
-Returns None.
-
-See https://docs.nvidia.com/cuda/nvjitlink/"""
+cdef object destroy "body_destroy"(object handle):
     cdef cy.nvJitLinkHandle c_handle = <cy.nvJitLinkHandle>to_address(handle, "handle")
     cdef cy.nvJitLinkResult status
     if table._nvJitLinkDestroy == NULL:
@@ -80,20 +63,7 @@ See https://docs.nvidia.com/cuda/nvjitlink/"""
     return None
 
 
-def add_data(handle, input_type, data, size, name):
-    """add_data(handle, input_type, data, size, name)
---
-
-Call `nvJitLinkResult nvJitLinkAddData(nvJitLinkHandle handle, nvJitLinkInputType inputType, const void* data, size_t size, const char* name)`.
-
-handle: Address.
-input_type: InputType | int.
-data: Memory. A buffer must hold `size` bytes.
-size: Integer.
-name: String | None.
-Returns None.
-
-See https://docs.nvidia.com/cuda/nvjitlink/"""
+cdef object add_data "body_add_data"(object handle, object input_type, object data, object size, object name):
     cdef cy.nvJitLinkHandle c_handle = <cy.nvJitLinkHandle>to_address(handle, "handle")
     cdef cy.nvJitLinkInputType c_inputType = <cy.nvJitLinkInputType>to_enum(input_type, &T_nvJitLinkInputType, "input_type")
     cdef const void* c_data
@@ -116,18 +86,7 @@ See https://docs.nvidia.com/cuda/nvjitlink/"""
         close_scratch(&scratch)
 
 
-def add_file(handle, input_type, file_name):
-    """add_file(handle, input_type, file_name)
---
-
-Call `nvJitLinkResult nvJitLinkAddFile(nvJitLinkHandle handle, nvJitLinkInputType inputType, const char* fileName)`.
-
-handle: Address.
-input_type: InputType | int.
-file_name: String.
-Returns None.
-
-See https://docs.nvidia.com/cuda/nvjitlink/"""
+cdef object add_file "body_add_file"(object handle, object input_type, object file_name):
     cdef cy.nvJitLinkHandle c_handle = <cy.nvJitLinkHandle>to_address(handle, "handle")
     cdef cy.nvJitLinkInputType c_inputType = <cy.nvJitLinkInputType>to_enum(input_type, &T_nvJitLinkInputType, "input_type")
     cdef const char* c_fileName
@@ -147,16 +106,7 @@ See https://docs.nvidia.com/cuda/nvjitlink/"""
         close_scratch(&scratch)
 
 
-def complete(handle):
-    """complete(handle)
---
-
-Call `nvJitLinkResult nvJitLinkComplete(nvJitLinkHandle handle)`.
-
-handle: Address.
-Returns None.
-
-See https://docs.nvidia.com/cuda/nvjitlink/"""
+cdef object complete "body_complete"(object handle):
     cdef cy.nvJitLinkHandle c_handle = <cy.nvJitLinkHandle>to_address(handle, "handle")
     cdef cy.nvJitLinkResult status
     if table._nvJitLinkComplete == NULL:
@@ -168,16 +118,7 @@ See https://docs.nvidia.com/cuda/nvjitlink/"""
     return None
 
 
-def get_linked_cubin_size(handle):
-    """get_linked_cubin_size(handle)
---
-
-Call `nvJitLinkResult nvJitLinkGetLinkedCubinSize(nvJitLinkHandle handle, size_t* size)`.
-
-handle: Address.
-Returns int, with the outputs size.
-
-See https://docs.nvidia.com/cuda/nvjitlink/"""
+cdef object get_linked_cubin_size "body_get_linked_cubin_size"(object handle):
     cdef cy.nvJitLinkHandle c_handle = <cy.nvJitLinkHandle>to_address(handle, "handle")
     cdef size_t c_size = 0
     cdef cy.nvJitLinkResult status
@@ -190,17 +131,7 @@ See https://docs.nvidia.com/cuda/nvjitlink/"""
     return c_size
 
 
-def get_linked_cubin(handle, cubin):
-    """get_linked_cubin(handle, cubin)
---
-
-Call `nvJitLinkResult nvJitLinkGetLinkedCubin(nvJitLinkHandle handle, void* cubin)`.
-
-handle: Address.
-cubin: Memory. Written to. A buffer must hold the size that `nvJitLinkGetLinkedCubinSize` reports.
-Returns None.
-
-See https://docs.nvidia.com/cuda/nvjitlink/"""
+cdef object get_linked_cubin "body_get_linked_cubin"(object handle, object cubin):
     cdef cy.nvJitLinkHandle c_handle = <cy.nvJitLinkHandle>to_address(handle, "handle")
     cdef void* c_cubin
     cdef size_t size_of_c_cubin = 0
@@ -226,16 +157,7 @@ See https://docs.nvidia.com/cuda/nvjitlink/"""
         close_scratch(&scratch)
 
 
-def get_linked_ptx_size(handle):
-    """get_linked_ptx_size(handle)
---
-
-Call `nvJitLinkResult nvJitLinkGetLinkedPtxSize(nvJitLinkHandle handle, size_t* size)`.
-
-handle: Address.
-Returns int, with the outputs size.
-
-See https://docs.nvidia.com/cuda/nvjitlink/"""
+cdef object get_linked_ptx_size "body_get_linked_ptx_size"(object handle):
     cdef cy.nvJitLinkHandle c_handle = <cy.nvJitLinkHandle>to_address(handle, "handle")
     cdef size_t c_size = 0
     cdef cy.nvJitLinkResult status
@@ -248,17 +170,7 @@ See https://docs.nvidia.com/cuda/nvjitlink/"""
     return c_size
 
 
-def get_linked_ptx(handle, ptx):
-    """get_linked_ptx(handle, ptx)
---
-
-Call `nvJitLinkResult nvJitLinkGetLinkedPtx(nvJitLinkHandle handle, char* ptx)`.
-
-handle: Address.
-ptx: Memory. Written to. A buffer must hold the size that `nvJitLinkGetLinkedPtxSize` reports.
-Returns None.
-
-See https://docs.nvidia.com/cuda/nvjitlink/"""
+cdef object get_linked_ptx "body_get_linked_ptx"(object handle, object ptx):
     cdef cy.nvJitLinkHandle c_handle = <cy.nvJitLinkHandle>to_address(handle, "handle")
     cdef char* c_ptx
     cdef size_t size_of_c_ptx = 0
@@ -284,16 +196,7 @@ See https://docs.nvidia.com/cuda/nvjitlink/"""
         close_scratch(&scratch)
 
 
-def get_linked_ltoir_size(handle):
-    """get_linked_ltoir_size(handle)
---
-
-Call `nvJitLinkResult nvJitLinkGetLinkedLTOIRSize(nvJitLinkHandle handle, size_t* size)`.
-
-handle: Address.
-Returns int, with the outputs size.
-
-See https://docs.nvidia.com/cuda/nvjitlink/"""
+cdef object get_linked_ltoir_size "body_get_linked_ltoir_size"(object handle):
     cdef cy.nvJitLinkHandle c_handle = <cy.nvJitLinkHandle>to_address(handle, "handle")
     cdef size_t c_size = 0
     cdef cy.nvJitLinkResult status
@@ -306,17 +209,7 @@ See https://docs.nvidia.com/cuda/nvjitlink/"""
     return c_size
 
 
-def get_linked_ltoir(handle, ltoir):
-    """get_linked_ltoir(handle, ltoir)
---
-
-Call `nvJitLinkResult nvJitLinkGetLinkedLTOIR(nvJitLinkHandle handle, void* ltoir)`.
-
-handle: Address.
-ltoir: Memory. Written to. A buffer must hold the size that `nvJitLinkGetLinkedLTOIRSize` reports.
-Returns None.
-
-See https://docs.nvidia.com/cuda/nvjitlink/"""
+cdef object get_linked_ltoir "body_get_linked_ltoir"(object handle, object ltoir):
     cdef cy.nvJitLinkHandle c_handle = <cy.nvJitLinkHandle>to_address(handle, "handle")
     cdef void* c_ltoir
     cdef size_t size_of_c_ltoir = 0
@@ -342,16 +235,7 @@ See https://docs.nvidia.com/cuda/nvjitlink/"""
         close_scratch(&scratch)
 
 
-def get_error_log_size(handle):
-    """get_error_log_size(handle)
---
-
-Call `nvJitLinkResult nvJitLinkGetErrorLogSize(nvJitLinkHandle handle, size_t* size)`.
-
-handle: Address.
-Returns int, with the outputs size.
-
-See https://docs.nvidia.com/cuda/nvjitlink/"""
+cdef object get_error_log_size "body_get_error_log_size"(object handle):
     cdef cy.nvJitLinkHandle c_handle = <cy.nvJitLinkHandle>to_address(handle, "handle")
     cdef size_t c_size = 0
     cdef cy.nvJitLinkResult status
@@ -364,17 +248,7 @@ See https://docs.nvidia.com/cuda/nvjitlink/"""
     return c_size
 
 
-def get_error_log(handle, log):
-    """get_error_log(handle, log)
---
-
-Call `nvJitLinkResult nvJitLinkGetErrorLog(nvJitLinkHandle handle, char* log)`.
-
-handle: Address.
-log: Memory. Written to. A buffer must hold the size that `nvJitLinkGetErrorLogSize` reports.
-Returns None.
-
-See https://docs.nvidia.com/cuda/nvjitlink/"""
+cdef object get_error_log "body_get_error_log"(object handle, object log):
     cdef cy.nvJitLinkHandle c_handle = <cy.nvJitLinkHandle>to_address(handle, "handle")
     cdef char* c_log
     cdef size_t size_of_c_log = 0
@@ -400,16 +274,7 @@ See https://docs.nvidia.com/cuda/nvjitlink/"""
         close_scratch(&scratch)
 
 
-def get_info_log_size(handle):
-    """get_info_log_size(handle)
---
-
-Call `nvJitLinkResult nvJitLinkGetInfoLogSize(nvJitLinkHandle handle, size_t* size)`.
-
-handle: Address.
-Returns int, with the outputs size.
-
-See https://docs.nvidia.com/cuda/nvjitlink/"""
+cdef object get_info_log_size "body_get_info_log_size"(object handle):
     cdef cy.nvJitLinkHandle c_handle = <cy.nvJitLinkHandle>to_address(handle, "handle")
     cdef size_t c_size = 0
     cdef cy.nvJitLinkResult status
@@ -422,17 +287,7 @@ See https://docs.nvidia.com/cuda/nvjitlink/"""
     return c_size
 
 
-def get_info_log(handle, log):
-    """get_info_log(handle, log)
---
-
-Call `nvJitLinkResult nvJitLinkGetInfoLog(nvJitLinkHandle handle, char* log)`.
-
-handle: Address.
-log: Memory. Written to. A buffer must hold the size that `nvJitLinkGetInfoLogSize` reports.
-Returns None.
-
-See https://docs.nvidia.com/cuda/nvjitlink/"""
+cdef object get_info_log "body_get_info_log"(object handle, object log):
     cdef cy.nvJitLinkHandle c_handle = <cy.nvJitLinkHandle>to_address(handle, "handle")
     cdef char* c_log
     cdef size_t size_of_c_log = 0
@@ -458,15 +313,7 @@ See https://docs.nvidia.com/cuda/nvjitlink/"""
         close_scratch(&scratch)
 
 
-def version():
-    """version()
---
-
-Call `nvJitLinkResult nvJitLinkVersion(unsigned int* major, unsigned int* minor)`.
-
-Returns tuple[int, int], with the outputs major, minor.
-
-See https://docs.nvidia.com/cuda/nvjitlink/"""
+cdef object version "body_version"():
     cdef unsigned int c_major = 0
     cdef unsigned int c_minor = 0
     cdef cy.nvJitLinkResult status

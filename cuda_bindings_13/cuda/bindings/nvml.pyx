@@ -344,8 +344,10 @@ cdef extern from "nvml_tables.h":
     Type T_FanControlPolicy
     Type* all_types[]
     const Constant all_constants[]
+    int add_functions(object names) except -1
 
 import_marshal()
+add_functions(globals())
 add_types(globals(), all_types, 124)
 add_constants(globals(), all_constants, 286)
 DEVICE_MEMORY_LIMIT_MAX = 18446744073709551615
@@ -356,15 +358,7 @@ cdef dict lazy_names = add_records(globals(), all_records, 207)
 
 
 
-def init_v2():
-    """init_v2()
---
-
-Call `nvmlReturn_t nvmlInit_v2(void)`.
-
-Returns None.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object init_v2 "body_init_v2"():
     cdef cy.nvmlReturn_t status
     if table._nvmlInit_v2 == NULL:
         require(&table._nvmlInit_v2)
@@ -375,16 +369,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return None
 
 
-def init_with_flags(flags):
-    """init_with_flags(flags)
---
-
-Call `nvmlReturn_t nvmlInitWithFlags(unsigned int flags)`.
-
-flags: Integer.
-Returns None.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object init_with_flags "body_init_with_flags"(object flags):
     cdef unsigned int c_flags = to_uint32(flags, "flags")
     cdef cy.nvmlReturn_t status
     if table._nvmlInitWithFlags == NULL:
@@ -396,15 +381,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return None
 
 
-def shutdown():
-    """shutdown()
---
-
-Call `nvmlReturn_t nvmlShutdown(void)`.
-
-Returns None.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object shutdown "body_shutdown"():
     cdef cy.nvmlReturn_t status
     if table._nvmlShutdown == NULL:
         require(&table._nvmlShutdown)
@@ -415,16 +392,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return None
 
 
-def error_string(result):
-    """error_string(result)
---
-
-Call `const char* nvmlErrorString(nvmlReturn_t result)`.
-
-result: Return | int.
-Returns str.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object error_string "body_error_string"(object result):
     cdef cy.nvmlReturn_t c_result = <cy.nvmlReturn_t>to_enum(result, &T_nvmlReturn_t, "result")
     cdef const char* returned
     if table._nvmlErrorString == NULL:
@@ -434,15 +402,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return _result
 
 
-def system_get_driver_version():
-    """system_get_driver_version()
---
-
-Call `nvmlReturn_t nvmlSystemGetDriverVersion(char* version, unsigned int length)`.
-
-Returns str, with the outputs version.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object system_get_driver_version "body_system_get_driver_version"():
     cdef char* c_version
     cdef unsigned int c_length
     cdef cy.nvmlReturn_t status
@@ -463,15 +423,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
         close_scratch(&scratch)
 
 
-def system_get_nvml_version():
-    """system_get_nvml_version()
---
-
-Call `nvmlReturn_t nvmlSystemGetNVMLVersion(char* version, unsigned int length)`.
-
-Returns str, with the outputs version.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object system_get_nvml_version "body_system_get_nvml_version"():
     cdef char* c_version
     cdef unsigned int c_length
     cdef cy.nvmlReturn_t status
@@ -492,15 +444,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
         close_scratch(&scratch)
 
 
-def system_get_cuda_driver_version():
-    """system_get_cuda_driver_version()
---
-
-Call `nvmlReturn_t nvmlSystemGetCudaDriverVersion(int* cudaDriverVersion)`.
-
-Returns int, with the outputs cuda_driver_version.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object system_get_cuda_driver_version "body_system_get_cuda_driver_version"():
     cdef int c_cudaDriverVersion = 0
     cdef cy.nvmlReturn_t status
     if table._nvmlSystemGetCudaDriverVersion == NULL:
@@ -512,15 +456,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_cudaDriverVersion
 
 
-def system_get_cuda_driver_version_v2():
-    """system_get_cuda_driver_version_v2()
---
-
-Call `nvmlReturn_t nvmlSystemGetCudaDriverVersion_v2(int* cudaDriverVersion)`.
-
-Returns int, with the outputs cuda_driver_version.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object system_get_cuda_driver_version_v2 "body_system_get_cuda_driver_version_v2"():
     cdef int c_cudaDriverVersion = 0
     cdef cy.nvmlReturn_t status
     if table._nvmlSystemGetCudaDriverVersion_v2 == NULL:
@@ -532,16 +468,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_cudaDriverVersion
 
 
-def system_get_process_name(pid):
-    """system_get_process_name(pid)
---
-
-Call `nvmlReturn_t nvmlSystemGetProcessName(unsigned int pid, char* name, unsigned int length)`.
-
-pid: Integer.
-Returns str, with the outputs name.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object system_get_process_name "body_system_get_process_name"(object pid):
     cdef unsigned int c_pid = to_uint32(pid, "pid")
     cdef char* c_name
     cdef unsigned int c_length
@@ -563,15 +490,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
         close_scratch(&scratch)
 
 
-def system_get_hic_version():
-    """system_get_hic_version()
---
-
-Call `nvmlReturn_t nvmlSystemGetHicVersion(unsigned int* hwbcCount, nvmlHwbcEntry_t* hwbcEntries)`.
-
-Returns HwbcEntry, with the outputs hwbc_entries.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object system_get_hic_version "body_system_get_hic_version"():
     cdef unsigned int c_hwbcCount
     cdef cy.nvmlHwbcEntry_t* c_hwbcEntries
     cdef cy.nvmlReturn_t status
@@ -595,16 +514,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return first_items(made_c_hwbcEntries, c_hwbcCount)
 
 
-def system_get_topology_gpu_set(cpu_number):
-    """system_get_topology_gpu_set(cpu_number)
---
-
-Call `nvmlReturn_t nvmlSystemGetTopologyGpuSet(unsigned int cpuNumber, unsigned int* count, nvmlDevice_t* deviceArray)`.
-
-cpu_number: Integer.
-Returns memoryview, with the outputs device_array.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object system_get_topology_gpu_set "body_system_get_topology_gpu_set"(object cpu_number):
     cdef unsigned int c_cpuNumber = to_uint32(cpu_number, "cpu_number")
     cdef unsigned int c_count
     cdef cy.nvmlDevice_t* c_deviceArray
@@ -629,15 +539,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return first_items(made_c_deviceArray, c_count)
 
 
-def system_get_driver_branch():
-    """system_get_driver_branch()
---
-
-Call `nvmlReturn_t nvmlSystemGetDriverBranch(nvmlSystemDriverBranchInfo_t* branchInfo, unsigned int length)`.
-
-Returns str, with the outputs branch_info.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object system_get_driver_branch "body_system_get_driver_branch"():
     cdef cy.nvmlSystemDriverBranchInfo_t* c_branchInfo
     cdef unsigned int c_length
     cdef cy.nvmlReturn_t status
@@ -654,16 +556,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return (made_c_branchInfo.branch)
 
 
-def system_get_cper_v1(cper=None):
-    """system_get_cper_v1(cper=None)
---
-
-Call `nvmlReturn_t nvmlSystemGetCPER_v1(nvmlGetCPER_v1_t* cper)`.
-
-cper: GetCPER_v1 | None.
-Returns GetCPER_v1, with the outputs cper.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object system_get_cper_v1 "body_system_get_cper_v1"(object cper):
     cdef cy.nvmlGetCPER_v1_t* c_cper
     cdef cy.nvmlReturn_t status
     made_c_cper = to_request(&R_nvmlGetCPER_v1_t, cper, "cper")
@@ -677,15 +570,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_cper
 
 
-def unit_get_count():
-    """unit_get_count()
---
-
-Call `nvmlReturn_t nvmlUnitGetCount(unsigned int* unitCount)`.
-
-Returns int, with the outputs unit_count.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object unit_get_count "body_unit_get_count"():
     cdef unsigned int c_unitCount = 0
     cdef cy.nvmlReturn_t status
     if table._nvmlUnitGetCount == NULL:
@@ -697,16 +582,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_unitCount
 
 
-def unit_get_handle_by_index(index):
-    """unit_get_handle_by_index(index)
---
-
-Call `nvmlReturn_t nvmlUnitGetHandleByIndex(unsigned int index, nvmlUnit_t* unit)`.
-
-index: Integer.
-Returns int, with the outputs unit.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object unit_get_handle_by_index "body_unit_get_handle_by_index"(object index):
     cdef unsigned int c_index = to_uint32(index, "index")
     cdef cy.nvmlUnit_t c_unit = NULL
     cdef cy.nvmlReturn_t status
@@ -719,16 +595,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return <size_t>c_unit
 
 
-def unit_get_unit_info(unit):
-    """unit_get_unit_info(unit)
---
-
-Call `nvmlReturn_t nvmlUnitGetUnitInfo(nvmlUnit_t unit, nvmlUnitInfo_t* info)`.
-
-unit: Address.
-Returns UnitInfo, with the outputs info.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object unit_get_unit_info "body_unit_get_unit_info"(object unit):
     cdef cy.nvmlUnit_t c_unit = <cy.nvmlUnit_t>to_address(unit, "unit")
     cdef cy.nvmlUnitInfo_t* c_info
     cdef cy.nvmlReturn_t status
@@ -743,16 +610,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_info
 
 
-def unit_get_led_state(unit):
-    """unit_get_led_state(unit)
---
-
-Call `nvmlReturn_t nvmlUnitGetLedState(nvmlUnit_t unit, nvmlLedState_t* state)`.
-
-unit: Address.
-Returns LedState, with the outputs state.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object unit_get_led_state "body_unit_get_led_state"(object unit):
     cdef cy.nvmlUnit_t c_unit = <cy.nvmlUnit_t>to_address(unit, "unit")
     cdef cy.nvmlLedState_t* c_state
     cdef cy.nvmlReturn_t status
@@ -767,16 +625,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_state
 
 
-def unit_get_psu_info(unit):
-    """unit_get_psu_info(unit)
---
-
-Call `nvmlReturn_t nvmlUnitGetPsuInfo(nvmlUnit_t unit, nvmlPSUInfo_t* psu)`.
-
-unit: Address.
-Returns PSUInfo, with the outputs psu.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object unit_get_psu_info "body_unit_get_psu_info"(object unit):
     cdef cy.nvmlUnit_t c_unit = <cy.nvmlUnit_t>to_address(unit, "unit")
     cdef cy.nvmlPSUInfo_t* c_psu
     cdef cy.nvmlReturn_t status
@@ -791,17 +640,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_psu
 
 
-def unit_get_temperature(unit, type):
-    """unit_get_temperature(unit, type)
---
-
-Call `nvmlReturn_t nvmlUnitGetTemperature(nvmlUnit_t unit, unsigned int type, unsigned int* temp)`.
-
-unit: Address.
-type: Integer.
-Returns int, with the outputs temp.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object unit_get_temperature "body_unit_get_temperature"(object unit, object type):
     cdef cy.nvmlUnit_t c_unit = <cy.nvmlUnit_t>to_address(unit, "unit")
     cdef unsigned int c_type = to_uint32(type, "type")
     cdef unsigned int c_temp = 0
@@ -815,16 +654,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_temp
 
 
-def unit_get_fan_speed_info(unit):
-    """unit_get_fan_speed_info(unit)
---
-
-Call `nvmlReturn_t nvmlUnitGetFanSpeedInfo(nvmlUnit_t unit, nvmlUnitFanSpeeds_t* fanSpeeds)`.
-
-unit: Address.
-Returns UnitFanSpeeds, with the outputs fan_speeds.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object unit_get_fan_speed_info "body_unit_get_fan_speed_info"(object unit):
     cdef cy.nvmlUnit_t c_unit = <cy.nvmlUnit_t>to_address(unit, "unit")
     cdef cy.nvmlUnitFanSpeeds_t* c_fanSpeeds
     cdef cy.nvmlReturn_t status
@@ -839,16 +669,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_fanSpeeds
 
 
-def unit_get_devices(unit):
-    """unit_get_devices(unit)
---
-
-Call `nvmlReturn_t nvmlUnitGetDevices(nvmlUnit_t unit, unsigned int* deviceCount, nvmlDevice_t* devices)`.
-
-unit: Address.
-Returns memoryview, with the outputs devices.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object unit_get_devices "body_unit_get_devices"(object unit):
     cdef cy.nvmlUnit_t c_unit = <cy.nvmlUnit_t>to_address(unit, "unit")
     cdef unsigned int c_deviceCount
     cdef cy.nvmlDevice_t* c_devices
@@ -873,15 +694,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return first_items(made_c_devices, c_deviceCount)
 
 
-def device_get_count_v2():
-    """device_get_count_v2()
---
-
-Call `nvmlReturn_t nvmlDeviceGetCount_v2(unsigned int* deviceCount)`.
-
-Returns int, with the outputs device_count.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_count_v2 "body_device_get_count_v2"():
     cdef unsigned int c_deviceCount = 0
     cdef cy.nvmlReturn_t status
     if table._nvmlDeviceGetCount_v2 == NULL:
@@ -893,16 +706,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_deviceCount
 
 
-def device_get_attributes_v2(device):
-    """device_get_attributes_v2(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetAttributes_v2(nvmlDevice_t device, nvmlDeviceAttributes_t* attributes)`.
-
-device: Address.
-Returns DeviceAttributes, with the outputs attributes.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_attributes_v2 "body_device_get_attributes_v2"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlDeviceAttributes_t* c_attributes
     cdef cy.nvmlReturn_t status
@@ -917,16 +721,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_attributes
 
 
-def device_get_handle_by_index_v2(index):
-    """device_get_handle_by_index_v2(index)
---
-
-Call `nvmlReturn_t nvmlDeviceGetHandleByIndex_v2(unsigned int index, nvmlDevice_t* device)`.
-
-index: Integer.
-Returns int, with the outputs device.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_handle_by_index_v2 "body_device_get_handle_by_index_v2"(object index):
     cdef unsigned int c_index = to_uint32(index, "index")
     cdef cy.nvmlDevice_t c_device = NULL
     cdef cy.nvmlReturn_t status
@@ -939,16 +734,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return <size_t>c_device
 
 
-def device_get_handle_by_serial(serial):
-    """device_get_handle_by_serial(serial)
---
-
-Call `nvmlReturn_t nvmlDeviceGetHandleBySerial(const char* serial, nvmlDevice_t* device)`.
-
-serial: String.
-Returns int, with the outputs device.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_handle_by_serial "body_device_get_handle_by_serial"(object serial):
     cdef const char* c_serial
     cdef cy.nvmlDevice_t c_device = NULL
     cdef cy.nvmlReturn_t status
@@ -967,16 +753,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
         close_scratch(&scratch)
 
 
-def device_get_handle_by_uuid(uuid):
-    """device_get_handle_by_uuid(uuid)
---
-
-Call `nvmlReturn_t nvmlDeviceGetHandleByUUID(const char* uuid, nvmlDevice_t* device)`.
-
-uuid: String.
-Returns int, with the outputs device.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_handle_by_uuid "body_device_get_handle_by_uuid"(object uuid):
     cdef const char* c_uuid
     cdef cy.nvmlDevice_t c_device = NULL
     cdef cy.nvmlReturn_t status
@@ -995,16 +772,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
         close_scratch(&scratch)
 
 
-def device_get_handle_by_pci_bus_id_v2(pci_bus_id):
-    """device_get_handle_by_pci_bus_id_v2(pci_bus_id)
---
-
-Call `nvmlReturn_t nvmlDeviceGetHandleByPciBusId_v2(const char* pciBusId, nvmlDevice_t* device)`.
-
-pci_bus_id: String.
-Returns int, with the outputs device.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_handle_by_pci_bus_id_v2 "body_device_get_handle_by_pci_bus_id_v2"(object pci_bus_id):
     cdef const char* c_pciBusId
     cdef cy.nvmlDevice_t c_device = NULL
     cdef cy.nvmlReturn_t status
@@ -1023,16 +791,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
         close_scratch(&scratch)
 
 
-def device_get_name(device):
-    """device_get_name(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetName(nvmlDevice_t device, char* name, unsigned int length)`.
-
-device: Address.
-Returns str, with the outputs name.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_name "body_device_get_name"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef char* c_name
     cdef unsigned int c_length
@@ -1054,16 +813,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
         close_scratch(&scratch)
 
 
-def device_get_brand(device):
-    """device_get_brand(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetBrand(nvmlDevice_t device, nvmlBrandType_t* type)`.
-
-device: Address.
-Returns int, with the outputs type.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_brand "body_device_get_brand"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlBrandType_t c_type = <cy.nvmlBrandType_t>0
     cdef cy.nvmlReturn_t status
@@ -1076,16 +826,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return <long long>c_type
 
 
-def device_get_index(device):
-    """device_get_index(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetIndex(nvmlDevice_t device, unsigned int* index)`.
-
-device: Address.
-Returns int, with the outputs index.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_index "body_device_get_index"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned int c_index = 0
     cdef cy.nvmlReturn_t status
@@ -1098,16 +839,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_index
 
 
-def device_get_serial(device):
-    """device_get_serial(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetSerial(nvmlDevice_t device, char* serial, unsigned int length)`.
-
-device: Address.
-Returns str, with the outputs serial.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_serial "body_device_get_serial"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef char* c_serial
     cdef unsigned int c_length
@@ -1129,16 +861,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
         close_scratch(&scratch)
 
 
-def device_get_module_id(device):
-    """device_get_module_id(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetModuleId(nvmlDevice_t device, unsigned int* moduleId)`.
-
-device: Address.
-Returns int, with the outputs module_id.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_module_id "body_device_get_module_id"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned int c_moduleId = 0
     cdef cy.nvmlReturn_t status
@@ -1151,16 +874,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_moduleId
 
 
-def device_get_c2c_mode_info_v(device):
-    """device_get_c2c_mode_info_v(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetC2cModeInfoV(nvmlDevice_t device, nvmlC2cModeInfo_v1_t* c2cModeInfo)`.
-
-device: Address.
-Returns C2cModeInfo_v1, with the outputs c2c_mode_info.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_c2c_mode_info_v "body_device_get_c2c_mode_info_v"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlC2cModeInfo_v1_t* c_c2cModeInfo
     cdef cy.nvmlReturn_t status
@@ -1175,18 +889,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_c2cModeInfo
 
 
-def device_get_memory_affinity(device, node_set_size, scope):
-    """device_get_memory_affinity(device, node_set_size, scope)
---
-
-Call `nvmlReturn_t nvmlDeviceGetMemoryAffinity(nvmlDevice_t device, unsigned int nodeSetSize, unsigned long* nodeSet, nvmlAffinityScope_t scope)`.
-
-device: Address.
-node_set_size: Integer.
-scope: Integer.
-Returns memoryview, with the outputs node_set.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_memory_affinity "body_device_get_memory_affinity"(object device, object node_set_size, object scope):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned int c_nodeSetSize = to_uint32(node_set_size, "node_set_size")
     cdef unsigned long* c_nodeSet
@@ -1203,18 +906,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_nodeSet
 
 
-def device_get_cpu_affinity_within_scope(device, cpu_set_size, scope):
-    """device_get_cpu_affinity_within_scope(device, cpu_set_size, scope)
---
-
-Call `nvmlReturn_t nvmlDeviceGetCpuAffinityWithinScope(nvmlDevice_t device, unsigned int cpuSetSize, unsigned long* cpuSet, nvmlAffinityScope_t scope)`.
-
-device: Address.
-cpu_set_size: Integer.
-scope: Integer.
-Returns memoryview, with the outputs cpu_set.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_cpu_affinity_within_scope "body_device_get_cpu_affinity_within_scope"(object device, object cpu_set_size, object scope):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned int c_cpuSetSize = to_uint32(cpu_set_size, "cpu_set_size")
     cdef unsigned long* c_cpuSet
@@ -1231,17 +923,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_cpuSet
 
 
-def device_get_cpu_affinity(device, cpu_set_size):
-    """device_get_cpu_affinity(device, cpu_set_size)
---
-
-Call `nvmlReturn_t nvmlDeviceGetCpuAffinity(nvmlDevice_t device, unsigned int cpuSetSize, unsigned long* cpuSet)`.
-
-device: Address.
-cpu_set_size: Integer.
-Returns memoryview, with the outputs cpu_set.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_cpu_affinity "body_device_get_cpu_affinity"(object device, object cpu_set_size):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned int c_cpuSetSize = to_uint32(cpu_set_size, "cpu_set_size")
     cdef unsigned long* c_cpuSet
@@ -1257,16 +939,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_cpuSet
 
 
-def device_set_cpu_affinity(device):
-    """device_set_cpu_affinity(device)
---
-
-Call `nvmlReturn_t nvmlDeviceSetCpuAffinity(nvmlDevice_t device)`.
-
-device: Address.
-Returns None.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_set_cpu_affinity "body_device_set_cpu_affinity"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlReturn_t status
     if table._nvmlDeviceSetCpuAffinity == NULL:
@@ -1278,16 +951,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return None
 
 
-def device_clear_cpu_affinity(device):
-    """device_clear_cpu_affinity(device)
---
-
-Call `nvmlReturn_t nvmlDeviceClearCpuAffinity(nvmlDevice_t device)`.
-
-device: Address.
-Returns None.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_clear_cpu_affinity "body_device_clear_cpu_affinity"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlReturn_t status
     if table._nvmlDeviceClearCpuAffinity == NULL:
@@ -1299,16 +963,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return None
 
 
-def device_get_numa_node_id(device):
-    """device_get_numa_node_id(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetNumaNodeId(nvmlDevice_t device, unsigned int* node)`.
-
-device: Address.
-Returns int, with the outputs node.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_numa_node_id "body_device_get_numa_node_id"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned int c_node = 0
     cdef cy.nvmlReturn_t status
@@ -1321,16 +976,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_node
 
 
-def device_get_addressing_mode(device):
-    """device_get_addressing_mode(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetAddressingMode(nvmlDevice_t device, nvmlDeviceAddressingMode_t* mode)`.
-
-device: Address.
-Returns DeviceAddressingMode_v1, with the outputs mode.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_addressing_mode "body_device_get_addressing_mode"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlDeviceAddressingMode_t* c_mode
     cdef cy.nvmlReturn_t status
@@ -1345,16 +991,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_mode
 
 
-def device_get_repair_status(device):
-    """device_get_repair_status(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetRepairStatus(nvmlDevice_t device, nvmlRepairStatus_t* repairStatus)`.
-
-device: Address.
-Returns RepairStatus_v1, with the outputs repair_status.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_repair_status "body_device_get_repair_status"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlRepairStatus_t* c_repairStatus
     cdef cy.nvmlReturn_t status
@@ -1369,16 +1006,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_repairStatus
 
 
-def device_get_unrepairable_memory_flag_v1(device):
-    """device_get_unrepairable_memory_flag_v1(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetUnrepairableMemoryFlag_v1(nvmlDevice_t device, nvmlUnrepairableMemoryStatus_v1_t* unrepairableMemoryStatus)`.
-
-device: Address.
-Returns int, with the outputs unrepairable_memory_status.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_unrepairable_memory_flag_v1 "body_device_get_unrepairable_memory_flag_v1"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlUnrepairableMemoryStatus_v1_t* c_unrepairableMemoryStatus
     cdef cy.nvmlReturn_t status
@@ -1393,17 +1021,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return (made_c_unrepairableMemoryStatus.b_unrepairable_memory)
 
 
-def device_get_topology_common_ancestor(device1, device2):
-    """device_get_topology_common_ancestor(device1, device2)
---
-
-Call `nvmlReturn_t nvmlDeviceGetTopologyCommonAncestor(nvmlDevice_t device1, nvmlDevice_t device2, nvmlGpuTopologyLevel_t* pathInfo)`.
-
-device1: Address.
-device2: Address.
-Returns int, with the outputs path_info.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_topology_common_ancestor "body_device_get_topology_common_ancestor"(object device1, object device2):
     cdef cy.nvmlDevice_t c_device1 = <cy.nvmlDevice_t>to_address(device1, "device1")
     cdef cy.nvmlDevice_t c_device2 = <cy.nvmlDevice_t>to_address(device2, "device2")
     cdef cy.nvmlGpuTopologyLevel_t c_pathInfo = <cy.nvmlGpuTopologyLevel_t>0
@@ -1417,17 +1035,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return <long long>c_pathInfo
 
 
-def device_get_topology_nearest_gpus(device, level):
-    """device_get_topology_nearest_gpus(device, level)
---
-
-Call `nvmlReturn_t nvmlDeviceGetTopologyNearestGpus(nvmlDevice_t device, nvmlGpuTopologyLevel_t level, unsigned int* count, nvmlDevice_t* deviceArray)`.
-
-device: Address.
-level: GpuTopologyLevel | int.
-Returns memoryview, with the outputs device_array.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_topology_nearest_gpus "body_device_get_topology_nearest_gpus"(object device, object level):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlGpuTopologyLevel_t c_level = <cy.nvmlGpuTopologyLevel_t>to_enum(level, &T_nvmlGpuTopologyLevel_t, "level")
     cdef unsigned int c_count
@@ -1453,18 +1061,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return first_items(made_c_deviceArray, c_count)
 
 
-def device_get_p2p_status(device1, device2, p2p_index):
-    """device_get_p2p_status(device1, device2, p2p_index)
---
-
-Call `nvmlReturn_t nvmlDeviceGetP2PStatus(nvmlDevice_t device1, nvmlDevice_t device2, nvmlGpuP2PCapsIndex_t p2pIndex, nvmlGpuP2PStatus_t* p2pStatus)`.
-
-device1: Address.
-device2: Address.
-p2p_index: GpuP2PCapsIndex | int.
-Returns int, with the outputs p2p_status.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_p2p_status "body_device_get_p2p_status"(object device1, object device2, object p2p_index):
     cdef cy.nvmlDevice_t c_device1 = <cy.nvmlDevice_t>to_address(device1, "device1")
     cdef cy.nvmlDevice_t c_device2 = <cy.nvmlDevice_t>to_address(device2, "device2")
     cdef cy.nvmlGpuP2PCapsIndex_t c_p2pIndex = <cy.nvmlGpuP2PCapsIndex_t>to_enum(p2p_index, &T_nvmlGpuP2PCapsIndex_t, "p2p_index")
@@ -1479,16 +1076,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return <long long>c_p2pStatus
 
 
-def device_get_uuid(device):
-    """device_get_uuid(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetUUID(nvmlDevice_t device, char* uuid, unsigned int length)`.
-
-device: Address.
-Returns str, with the outputs uuid.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_uuid "body_device_get_uuid"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef char* c_uuid
     cdef unsigned int c_length
@@ -1510,16 +1098,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
         close_scratch(&scratch)
 
 
-def device_get_minor_number(device):
-    """device_get_minor_number(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetMinorNumber(nvmlDevice_t device, unsigned int* minorNumber)`.
-
-device: Address.
-Returns int, with the outputs minor_number.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_minor_number "body_device_get_minor_number"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned int c_minorNumber = 0
     cdef cy.nvmlReturn_t status
@@ -1532,16 +1111,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_minorNumber
 
 
-def device_get_board_part_number(device):
-    """device_get_board_part_number(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetBoardPartNumber(nvmlDevice_t device, char* partNumber, unsigned int length)`.
-
-device: Address.
-Returns str, with the outputs part_number.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_board_part_number "body_device_get_board_part_number"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef char* c_partNumber
     cdef unsigned int c_length
@@ -1563,17 +1133,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
         close_scratch(&scratch)
 
 
-def device_get_inforom_version(device, object):
-    """device_get_inforom_version(device, object)
---
-
-Call `nvmlReturn_t nvmlDeviceGetInforomVersion(nvmlDevice_t device, nvmlInforomObject_t object, char* version, unsigned int length)`.
-
-device: Address.
-object: InforomObject | int.
-Returns str, with the outputs version.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_inforom_version "body_device_get_inforom_version"(object device, object object):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlInforomObject_t c_object = <cy.nvmlInforomObject_t>to_enum(object, &T_nvmlInforomObject_t, "object")
     cdef char* c_version
@@ -1596,16 +1156,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
         close_scratch(&scratch)
 
 
-def device_get_inforom_image_version(device):
-    """device_get_inforom_image_version(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetInforomImageVersion(nvmlDevice_t device, char* version, unsigned int length)`.
-
-device: Address.
-Returns str, with the outputs version.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_inforom_image_version "body_device_get_inforom_image_version"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef char* c_version
     cdef unsigned int c_length
@@ -1627,16 +1178,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
         close_scratch(&scratch)
 
 
-def device_get_inforom_configuration_checksum(device):
-    """device_get_inforom_configuration_checksum(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetInforomConfigurationChecksum(nvmlDevice_t device, unsigned int* checksum)`.
-
-device: Address.
-Returns int, with the outputs checksum.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_inforom_configuration_checksum "body_device_get_inforom_configuration_checksum"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned int c_checksum = 0
     cdef cy.nvmlReturn_t status
@@ -1649,16 +1191,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_checksum
 
 
-def device_validate_inforom(device):
-    """device_validate_inforom(device)
---
-
-Call `nvmlReturn_t nvmlDeviceValidateInforom(nvmlDevice_t device)`.
-
-device: Address.
-Returns None.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_validate_inforom "body_device_validate_inforom"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlReturn_t status
     if table._nvmlDeviceValidateInforom == NULL:
@@ -1670,16 +1203,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return None
 
 
-def device_get_last_bbx_flush_time(device):
-    """device_get_last_bbx_flush_time(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetLastBBXFlushTime(nvmlDevice_t device, unsigned long long* timestamp, unsigned long* durationUs)`.
-
-device: Address.
-Returns tuple[int, int], with the outputs timestamp, duration_us.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_last_bbx_flush_time "body_device_get_last_bbx_flush_time"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned long long c_timestamp = 0
     cdef unsigned long c_durationUs = 0
@@ -1693,16 +1217,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_timestamp, c_durationUs
 
 
-def device_get_bbx_time_data_v1(device):
-    """device_get_bbx_time_data_v1(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetBBXTimeData_v1(nvmlDevice_t device, nvmlBBXTimeData_v1_t* timeData)`.
-
-device: Address.
-Returns BBXTimeData_v1, with the outputs time_data.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_bbx_time_data_v1 "body_device_get_bbx_time_data_v1"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlBBXTimeData_v1_t* c_timeData
     cdef cy.nvmlReturn_t status
@@ -1717,16 +1232,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_timeData
 
 
-def device_get_gpu_uptime_v1(device):
-    """device_get_gpu_uptime_v1(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetGpuUptime_v1(nvmlDevice_t device, nvmlGpuUptime_v1_t* uptime)`.
-
-device: Address.
-Returns GpuUptime_v1, with the outputs uptime.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_gpu_uptime_v1 "body_device_get_gpu_uptime_v1"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlGpuUptime_v1_t* c_uptime
     cdef cy.nvmlReturn_t status
@@ -1741,16 +1247,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_uptime
 
 
-def device_get_display_mode(device):
-    """device_get_display_mode(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetDisplayMode(nvmlDevice_t device, nvmlEnableState_t* display)`.
-
-device: Address.
-Returns int, with the outputs display.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_display_mode "body_device_get_display_mode"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlEnableState_t c_display = <cy.nvmlEnableState_t>0
     cdef cy.nvmlReturn_t status
@@ -1763,16 +1260,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return <long long>c_display
 
 
-def device_get_display_active(device):
-    """device_get_display_active(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetDisplayActive(nvmlDevice_t device, nvmlEnableState_t* isActive)`.
-
-device: Address.
-Returns int, with the outputs is_active.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_display_active "body_device_get_display_active"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlEnableState_t c_isActive = <cy.nvmlEnableState_t>0
     cdef cy.nvmlReturn_t status
@@ -1785,16 +1273,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return <long long>c_isActive
 
 
-def device_get_persistence_mode(device):
-    """device_get_persistence_mode(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetPersistenceMode(nvmlDevice_t device, nvmlEnableState_t* mode)`.
-
-device: Address.
-Returns int, with the outputs mode.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_persistence_mode "body_device_get_persistence_mode"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlEnableState_t c_mode = <cy.nvmlEnableState_t>0
     cdef cy.nvmlReturn_t status
@@ -1807,16 +1286,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return <long long>c_mode
 
 
-def device_get_pci_info_ext(device):
-    """device_get_pci_info_ext(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetPciInfoExt(nvmlDevice_t device, nvmlPciInfoExt_t* pci)`.
-
-device: Address.
-Returns PciInfoExt_v1, with the outputs pci.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_pci_info_ext "body_device_get_pci_info_ext"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlPciInfoExt_t* c_pci
     cdef cy.nvmlReturn_t status
@@ -1831,16 +1301,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_pci
 
 
-def device_get_pci_info_v3(device):
-    """device_get_pci_info_v3(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetPciInfo_v3(nvmlDevice_t device, nvmlPciInfo_t* pci)`.
-
-device: Address.
-Returns PciInfo, with the outputs pci.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_pci_info_v3 "body_device_get_pci_info_v3"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlPciInfo_t* c_pci
     cdef cy.nvmlReturn_t status
@@ -1855,16 +1316,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_pci
 
 
-def device_get_max_pcie_link_generation(device):
-    """device_get_max_pcie_link_generation(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetMaxPcieLinkGeneration(nvmlDevice_t device, unsigned int* maxLinkGen)`.
-
-device: Address.
-Returns int, with the outputs max_link_gen.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_max_pcie_link_generation "body_device_get_max_pcie_link_generation"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned int c_maxLinkGen = 0
     cdef cy.nvmlReturn_t status
@@ -1877,16 +1329,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_maxLinkGen
 
 
-def device_get_gpu_max_pcie_link_generation(device):
-    """device_get_gpu_max_pcie_link_generation(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetGpuMaxPcieLinkGeneration(nvmlDevice_t device, unsigned int* maxLinkGenDevice)`.
-
-device: Address.
-Returns int, with the outputs max_link_gen_device.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_gpu_max_pcie_link_generation "body_device_get_gpu_max_pcie_link_generation"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned int c_maxLinkGenDevice = 0
     cdef cy.nvmlReturn_t status
@@ -1899,16 +1342,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_maxLinkGenDevice
 
 
-def device_get_max_pcie_link_width(device):
-    """device_get_max_pcie_link_width(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetMaxPcieLinkWidth(nvmlDevice_t device, unsigned int* maxLinkWidth)`.
-
-device: Address.
-Returns int, with the outputs max_link_width.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_max_pcie_link_width "body_device_get_max_pcie_link_width"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned int c_maxLinkWidth = 0
     cdef cy.nvmlReturn_t status
@@ -1921,16 +1355,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_maxLinkWidth
 
 
-def device_get_curr_pcie_link_generation(device):
-    """device_get_curr_pcie_link_generation(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetCurrPcieLinkGeneration(nvmlDevice_t device, unsigned int* currLinkGen)`.
-
-device: Address.
-Returns int, with the outputs curr_link_gen.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_curr_pcie_link_generation "body_device_get_curr_pcie_link_generation"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned int c_currLinkGen = 0
     cdef cy.nvmlReturn_t status
@@ -1943,16 +1368,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_currLinkGen
 
 
-def device_get_curr_pcie_link_width(device):
-    """device_get_curr_pcie_link_width(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetCurrPcieLinkWidth(nvmlDevice_t device, unsigned int* currLinkWidth)`.
-
-device: Address.
-Returns int, with the outputs curr_link_width.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_curr_pcie_link_width "body_device_get_curr_pcie_link_width"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned int c_currLinkWidth = 0
     cdef cy.nvmlReturn_t status
@@ -1965,17 +1381,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_currLinkWidth
 
 
-def device_get_pcie_throughput(device, counter):
-    """device_get_pcie_throughput(device, counter)
---
-
-Call `nvmlReturn_t nvmlDeviceGetPcieThroughput(nvmlDevice_t device, nvmlPcieUtilCounter_t counter, unsigned int* value)`.
-
-device: Address.
-counter: PcieUtilCounter | int.
-Returns int, with the outputs value.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_pcie_throughput "body_device_get_pcie_throughput"(object device, object counter):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlPcieUtilCounter_t c_counter = <cy.nvmlPcieUtilCounter_t>to_enum(counter, &T_nvmlPcieUtilCounter_t, "counter")
     cdef unsigned int c_value = 0
@@ -1989,16 +1395,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_value
 
 
-def device_get_pcie_replay_counter(device):
-    """device_get_pcie_replay_counter(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetPcieReplayCounter(nvmlDevice_t device, unsigned int* value)`.
-
-device: Address.
-Returns int, with the outputs value.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_pcie_replay_counter "body_device_get_pcie_replay_counter"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned int c_value = 0
     cdef cy.nvmlReturn_t status
@@ -2011,17 +1408,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_value
 
 
-def device_get_clock_info(device, type):
-    """device_get_clock_info(device, type)
---
-
-Call `nvmlReturn_t nvmlDeviceGetClockInfo(nvmlDevice_t device, nvmlClockType_t type, unsigned int* clock)`.
-
-device: Address.
-type: ClockType | int.
-Returns int, with the outputs clock.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_clock_info "body_device_get_clock_info"(object device, object type):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlClockType_t c_type = <cy.nvmlClockType_t>to_enum(type, &T_nvmlClockType_t, "type")
     cdef unsigned int c_clock = 0
@@ -2035,17 +1422,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_clock
 
 
-def device_get_max_clock_info(device, type):
-    """device_get_max_clock_info(device, type)
---
-
-Call `nvmlReturn_t nvmlDeviceGetMaxClockInfo(nvmlDevice_t device, nvmlClockType_t type, unsigned int* clock)`.
-
-device: Address.
-type: ClockType | int.
-Returns int, with the outputs clock.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_max_clock_info "body_device_get_max_clock_info"(object device, object type):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlClockType_t c_type = <cy.nvmlClockType_t>to_enum(type, &T_nvmlClockType_t, "type")
     cdef unsigned int c_clock = 0
@@ -2059,16 +1436,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_clock
 
 
-def device_get_gpc_clk_vf_offset(device):
-    """device_get_gpc_clk_vf_offset(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetGpcClkVfOffset(nvmlDevice_t device, int* offset)`.
-
-device: Address.
-Returns int, with the outputs offset.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_gpc_clk_vf_offset "body_device_get_gpc_clk_vf_offset"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef int c_offset = 0
     cdef cy.nvmlReturn_t status
@@ -2081,17 +1449,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_offset
 
 
-def device_get_applications_clock(device, clock_type):
-    """device_get_applications_clock(device, clock_type)
---
-
-Call `nvmlReturn_t nvmlDeviceGetApplicationsClock(nvmlDevice_t device, nvmlClockType_t clockType, unsigned int* clockMHz)`.
-
-device: Address.
-clock_type: ClockType | int.
-Returns int, with the outputs clock_m_hz.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_applications_clock "body_device_get_applications_clock"(object device, object clock_type):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlClockType_t c_clockType = <cy.nvmlClockType_t>to_enum(clock_type, &T_nvmlClockType_t, "clock_type")
     cdef unsigned int c_clockMHz = 0
@@ -2105,17 +1463,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_clockMHz
 
 
-def device_get_default_applications_clock(device, clock_type):
-    """device_get_default_applications_clock(device, clock_type)
---
-
-Call `nvmlReturn_t nvmlDeviceGetDefaultApplicationsClock(nvmlDevice_t device, nvmlClockType_t clockType, unsigned int* clockMHz)`.
-
-device: Address.
-clock_type: ClockType | int.
-Returns int, with the outputs clock_m_hz.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_default_applications_clock "body_device_get_default_applications_clock"(object device, object clock_type):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlClockType_t c_clockType = <cy.nvmlClockType_t>to_enum(clock_type, &T_nvmlClockType_t, "clock_type")
     cdef unsigned int c_clockMHz = 0
@@ -2129,18 +1477,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_clockMHz
 
 
-def device_get_clock(device, clock_type, clock_id):
-    """device_get_clock(device, clock_type, clock_id)
---
-
-Call `nvmlReturn_t nvmlDeviceGetClock(nvmlDevice_t device, nvmlClockType_t clockType, nvmlClockId_t clockId, unsigned int* clockMHz)`.
-
-device: Address.
-clock_type: ClockType | int.
-clock_id: ClockId | int.
-Returns int, with the outputs clock_m_hz.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_clock "body_device_get_clock"(object device, object clock_type, object clock_id):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlClockType_t c_clockType = <cy.nvmlClockType_t>to_enum(clock_type, &T_nvmlClockType_t, "clock_type")
     cdef cy.nvmlClockId_t c_clockId = <cy.nvmlClockId_t>to_enum(clock_id, &T_nvmlClockId_t, "clock_id")
@@ -2155,17 +1492,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_clockMHz
 
 
-def device_get_max_customer_boost_clock(device, clock_type):
-    """device_get_max_customer_boost_clock(device, clock_type)
---
-
-Call `nvmlReturn_t nvmlDeviceGetMaxCustomerBoostClock(nvmlDevice_t device, nvmlClockType_t clockType, unsigned int* clockMHz)`.
-
-device: Address.
-clock_type: ClockType | int.
-Returns int, with the outputs clock_m_hz.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_max_customer_boost_clock "body_device_get_max_customer_boost_clock"(object device, object clock_type):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlClockType_t c_clockType = <cy.nvmlClockType_t>to_enum(clock_type, &T_nvmlClockType_t, "clock_type")
     cdef unsigned int c_clockMHz = 0
@@ -2179,16 +1506,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_clockMHz
 
 
-def device_get_supported_memory_clocks(device):
-    """device_get_supported_memory_clocks(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetSupportedMemoryClocks(nvmlDevice_t device, unsigned int* count, unsigned int* clocksMHz)`.
-
-device: Address.
-Returns memoryview, with the outputs clocks_m_hz.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_supported_memory_clocks "body_device_get_supported_memory_clocks"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned int c_count
     cdef unsigned int* c_clocksMHz
@@ -2213,17 +1531,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return first_items(made_c_clocksMHz, c_count)
 
 
-def device_get_supported_graphics_clocks(device, memory_clock_m_hz):
-    """device_get_supported_graphics_clocks(device, memory_clock_m_hz)
---
-
-Call `nvmlReturn_t nvmlDeviceGetSupportedGraphicsClocks(nvmlDevice_t device, unsigned int memoryClockMHz, unsigned int* count, unsigned int* clocksMHz)`.
-
-device: Address.
-memory_clock_m_hz: Integer.
-Returns memoryview, with the outputs clocks_m_hz.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_supported_graphics_clocks "body_device_get_supported_graphics_clocks"(object device, object memory_clock_m_hz):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned int c_memoryClockMHz = to_uint32(memory_clock_m_hz, "memory_clock_m_hz")
     cdef unsigned int c_count
@@ -2249,16 +1557,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return first_items(made_c_clocksMHz, c_count)
 
 
-def device_get_auto_boosted_clocks_enabled(device):
-    """device_get_auto_boosted_clocks_enabled(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetAutoBoostedClocksEnabled(nvmlDevice_t device, nvmlEnableState_t* isEnabled, nvmlEnableState_t* defaultIsEnabled)`.
-
-device: Address.
-Returns tuple[int, int], with the outputs is_enabled, default_is_enabled.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_auto_boosted_clocks_enabled "body_device_get_auto_boosted_clocks_enabled"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlEnableState_t c_isEnabled = <cy.nvmlEnableState_t>0
     cdef cy.nvmlEnableState_t c_defaultIsEnabled = <cy.nvmlEnableState_t>0
@@ -2272,16 +1571,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return <long long>c_isEnabled, <long long>c_defaultIsEnabled
 
 
-def device_get_fan_speed(device):
-    """device_get_fan_speed(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetFanSpeed(nvmlDevice_t device, unsigned int* speed)`.
-
-device: Address.
-Returns int, with the outputs speed.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_fan_speed "body_device_get_fan_speed"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned int c_speed = 0
     cdef cy.nvmlReturn_t status
@@ -2294,17 +1584,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_speed
 
 
-def device_get_fan_speed_v2(device, fan):
-    """device_get_fan_speed_v2(device, fan)
---
-
-Call `nvmlReturn_t nvmlDeviceGetFanSpeed_v2(nvmlDevice_t device, unsigned int fan, unsigned int* speed)`.
-
-device: Address.
-fan: Integer.
-Returns int, with the outputs speed.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_fan_speed_v2 "body_device_get_fan_speed_v2"(object device, object fan):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned int c_fan = to_uint32(fan, "fan")
     cdef unsigned int c_speed = 0
@@ -2318,17 +1598,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_speed
 
 
-def device_get_fan_speed_rpm(device, fan):
-    """device_get_fan_speed_rpm(device, fan)
---
-
-Call `nvmlReturn_t nvmlDeviceGetFanSpeedRPM(nvmlDevice_t device, nvmlFanSpeedInfo_t* fanSpeed)`.
-
-device: Address.
-fan: Integer.
-Returns int, with the outputs fan_speed.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_fan_speed_rpm "body_device_get_fan_speed_rpm"(object device, object fan):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlFanSpeedInfo_t* c_fanSpeed
     cdef cy.nvmlReturn_t status
@@ -2344,17 +1614,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return (made_c_fanSpeed.speed)
 
 
-def device_get_target_fan_speed(device, fan):
-    """device_get_target_fan_speed(device, fan)
---
-
-Call `nvmlReturn_t nvmlDeviceGetTargetFanSpeed(nvmlDevice_t device, unsigned int fan, unsigned int* targetSpeed)`.
-
-device: Address.
-fan: Integer.
-Returns int, with the outputs target_speed.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_target_fan_speed "body_device_get_target_fan_speed"(object device, object fan):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned int c_fan = to_uint32(fan, "fan")
     cdef unsigned int c_targetSpeed = 0
@@ -2368,16 +1628,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_targetSpeed
 
 
-def device_get_min_max_fan_speed(device):
-    """device_get_min_max_fan_speed(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetMinMaxFanSpeed(nvmlDevice_t device, unsigned int* minSpeed, unsigned int* maxSpeed)`.
-
-device: Address.
-Returns tuple[int, int], with the outputs min_speed, max_speed.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_min_max_fan_speed "body_device_get_min_max_fan_speed"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned int c_minSpeed = 0
     cdef unsigned int c_maxSpeed = 0
@@ -2391,17 +1642,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_minSpeed, c_maxSpeed
 
 
-def device_get_fan_control_policy_v2(device, fan):
-    """device_get_fan_control_policy_v2(device, fan)
---
-
-Call `nvmlReturn_t nvmlDeviceGetFanControlPolicy_v2(nvmlDevice_t device, unsigned int fan, nvmlFanControlPolicy_t* policy)`.
-
-device: Address.
-fan: Integer.
-Returns int, with the outputs policy.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_fan_control_policy_v2 "body_device_get_fan_control_policy_v2"(object device, object fan):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned int c_fan = to_uint32(fan, "fan")
     cdef cy.nvmlFanControlPolicy_t c_policy = 0
@@ -2415,16 +1656,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_policy
 
 
-def device_get_num_fans(device):
-    """device_get_num_fans(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetNumFans(nvmlDevice_t device, unsigned int* numFans)`.
-
-device: Address.
-Returns int, with the outputs num_fans.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_num_fans "body_device_get_num_fans"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned int c_numFans = 0
     cdef cy.nvmlReturn_t status
@@ -2437,17 +1669,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_numFans
 
 
-def device_get_temperature(device, sensor_type):
-    """device_get_temperature(device, sensor_type)
---
-
-Call `nvmlReturn_t nvmlDeviceGetTemperature(nvmlDevice_t device, nvmlTemperatureSensors_t sensorType, unsigned int* temp)`.
-
-device: Address.
-sensor_type: TemperatureSensors | int.
-Returns int, with the outputs temp.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_temperature "body_device_get_temperature"(object device, object sensor_type):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlTemperatureSensors_t c_sensorType = <cy.nvmlTemperatureSensors_t>to_enum(sensor_type, &T_nvmlTemperatureSensors_t, "sensor_type")
     cdef unsigned int c_temp = 0
@@ -2461,17 +1683,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_temp
 
 
-def device_get_cooler_info(device, cooler_info=None):
-    """device_get_cooler_info(device, cooler_info=None)
---
-
-Call `nvmlReturn_t nvmlDeviceGetCoolerInfo(nvmlDevice_t device, nvmlCoolerInfo_t* coolerInfo)`.
-
-device: Address.
-cooler_info: CoolerInfo_v1 | None.
-Returns CoolerInfo_v1, with the outputs cooler_info.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_cooler_info "body_device_get_cooler_info"(object device, object cooler_info):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlCoolerInfo_t* c_coolerInfo
     cdef cy.nvmlReturn_t status
@@ -2486,17 +1698,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_coolerInfo
 
 
-def device_get_temperature_v(device, sensorType):
-    """device_get_temperature_v(device, sensorType)
---
-
-Call `nvmlReturn_t nvmlDeviceGetTemperatureV(nvmlDevice_t device, nvmlTemperature_t* temperature)`.
-
-device: Address.
-sensorType: Integer.
-Returns int, with the outputs temperature.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_temperature_v "body_device_get_temperature_v"(object device, object sensorType):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlTemperature_t* c_temperature
     cdef cy.nvmlReturn_t status
@@ -2512,17 +1714,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return (made_c_temperature.temperature)
 
 
-def device_get_temperature_threshold(device, threshold_type):
-    """device_get_temperature_threshold(device, threshold_type)
---
-
-Call `nvmlReturn_t nvmlDeviceGetTemperatureThreshold(nvmlDevice_t device, nvmlTemperatureThresholds_t thresholdType, unsigned int* temp)`.
-
-device: Address.
-threshold_type: TemperatureThresholds | int.
-Returns int, with the outputs temp.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_temperature_threshold "body_device_get_temperature_threshold"(object device, object threshold_type):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlTemperatureThresholds_t c_thresholdType = <cy.nvmlTemperatureThresholds_t>to_enum(threshold_type, &T_nvmlTemperatureThresholds_t, "threshold_type")
     cdef unsigned int c_temp = 0
@@ -2536,16 +1728,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_temp
 
 
-def device_get_margin_temperature(device):
-    """device_get_margin_temperature(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetMarginTemperature(nvmlDevice_t device, nvmlMarginTemperature_t* marginTempInfo)`.
-
-device: Address.
-Returns int, with the outputs margin_temp_info.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_margin_temperature "body_device_get_margin_temperature"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlMarginTemperature_t* c_marginTempInfo
     cdef cy.nvmlReturn_t status
@@ -2560,17 +1743,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return (made_c_marginTempInfo.margin_temperature)
 
 
-def device_get_thermal_settings(device, sensor_index):
-    """device_get_thermal_settings(device, sensor_index)
---
-
-Call `nvmlReturn_t nvmlDeviceGetThermalSettings(nvmlDevice_t device, unsigned int sensorIndex, nvmlGpuThermalSettings_t* pThermalSettings)`.
-
-device: Address.
-sensor_index: Integer.
-Returns GpuThermalSettings, with the outputs p_thermal_settings.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_thermal_settings "body_device_get_thermal_settings"(object device, object sensor_index):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned int c_sensorIndex = to_uint32(sensor_index, "sensor_index")
     cdef cy.nvmlGpuThermalSettings_t* c_pThermalSettings
@@ -2586,16 +1759,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_pThermalSettings
 
 
-def device_get_performance_state(device):
-    """device_get_performance_state(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetPerformanceState(nvmlDevice_t device, nvmlPstates_t* pState)`.
-
-device: Address.
-Returns int, with the outputs p_state.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_performance_state "body_device_get_performance_state"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlPstates_t c_pState = <cy.nvmlPstates_t>0
     cdef cy.nvmlReturn_t status
@@ -2608,16 +1772,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return <long long>c_pState
 
 
-def device_get_current_clocks_event_reasons(device):
-    """device_get_current_clocks_event_reasons(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetCurrentClocksEventReasons(nvmlDevice_t device, unsigned long long* clocksEventReasons)`.
-
-device: Address.
-Returns int, with the outputs clocks_event_reasons.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_current_clocks_event_reasons "body_device_get_current_clocks_event_reasons"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned long long c_clocksEventReasons = 0
     cdef cy.nvmlReturn_t status
@@ -2630,16 +1785,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_clocksEventReasons
 
 
-def device_get_current_clocks_throttle_reasons(device):
-    """device_get_current_clocks_throttle_reasons(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetCurrentClocksThrottleReasons(nvmlDevice_t device, unsigned long long* clocksThrottleReasons)`.
-
-device: Address.
-Returns int, with the outputs clocks_throttle_reasons.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_current_clocks_throttle_reasons "body_device_get_current_clocks_throttle_reasons"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned long long c_clocksThrottleReasons = 0
     cdef cy.nvmlReturn_t status
@@ -2652,16 +1798,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_clocksThrottleReasons
 
 
-def device_get_supported_clocks_event_reasons(device):
-    """device_get_supported_clocks_event_reasons(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetSupportedClocksEventReasons(nvmlDevice_t device, unsigned long long* supportedClocksEventReasons)`.
-
-device: Address.
-Returns int, with the outputs supported_clocks_event_reasons.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_supported_clocks_event_reasons "body_device_get_supported_clocks_event_reasons"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned long long c_supportedClocksEventReasons = 0
     cdef cy.nvmlReturn_t status
@@ -2674,16 +1811,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_supportedClocksEventReasons
 
 
-def device_get_supported_clocks_throttle_reasons(device):
-    """device_get_supported_clocks_throttle_reasons(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetSupportedClocksThrottleReasons(nvmlDevice_t device, unsigned long long* supportedClocksThrottleReasons)`.
-
-device: Address.
-Returns int, with the outputs supported_clocks_throttle_reasons.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_supported_clocks_throttle_reasons "body_device_get_supported_clocks_throttle_reasons"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned long long c_supportedClocksThrottleReasons = 0
     cdef cy.nvmlReturn_t status
@@ -2696,16 +1824,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_supportedClocksThrottleReasons
 
 
-def device_get_power_state(device):
-    """device_get_power_state(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetPowerState(nvmlDevice_t device, nvmlPstates_t* pState)`.
-
-device: Address.
-Returns int, with the outputs p_state.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_power_state "body_device_get_power_state"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlPstates_t c_pState = <cy.nvmlPstates_t>0
     cdef cy.nvmlReturn_t status
@@ -2718,16 +1837,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return <long long>c_pState
 
 
-def device_get_dynamic_pstates_info(device):
-    """device_get_dynamic_pstates_info(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetDynamicPstatesInfo(nvmlDevice_t device, nvmlGpuDynamicPstatesInfo_t* pDynamicPstatesInfo)`.
-
-device: Address.
-Returns GpuDynamicPstatesInfo, with the outputs p_dynamic_pstates_info.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_dynamic_pstates_info "body_device_get_dynamic_pstates_info"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlGpuDynamicPstatesInfo_t* c_pDynamicPstatesInfo
     cdef cy.nvmlReturn_t status
@@ -2742,16 +1852,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_pDynamicPstatesInfo
 
 
-def device_get_mem_clk_vf_offset(device):
-    """device_get_mem_clk_vf_offset(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetMemClkVfOffset(nvmlDevice_t device, int* offset)`.
-
-device: Address.
-Returns int, with the outputs offset.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_mem_clk_vf_offset "body_device_get_mem_clk_vf_offset"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef int c_offset = 0
     cdef cy.nvmlReturn_t status
@@ -2764,18 +1865,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_offset
 
 
-def device_get_min_max_clock_of_p_state(device, type, pstate):
-    """device_get_min_max_clock_of_p_state(device, type, pstate)
---
-
-Call `nvmlReturn_t nvmlDeviceGetMinMaxClockOfPState(nvmlDevice_t device, nvmlClockType_t type, nvmlPstates_t pstate, unsigned int* minClockMHz, unsigned int* maxClockMHz)`.
-
-device: Address.
-type: ClockType | int.
-pstate: Pstates | int.
-Returns tuple[int, int], with the outputs min_clock_m_hz, max_clock_m_hz.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_min_max_clock_of_p_state "body_device_get_min_max_clock_of_p_state"(object device, object type, object pstate):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlClockType_t c_type = <cy.nvmlClockType_t>to_enum(type, &T_nvmlClockType_t, "type")
     cdef cy.nvmlPstates_t c_pstate = <cy.nvmlPstates_t>to_enum(pstate, &T_nvmlPstates_t, "pstate")
@@ -2791,16 +1881,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_minClockMHz, c_maxClockMHz
 
 
-def device_get_supported_performance_states(device):
-    """device_get_supported_performance_states(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetSupportedPerformanceStates(nvmlDevice_t device, nvmlPstates_t* pstates, unsigned int size)`.
-
-device: Address.
-Returns memoryview, with the outputs pstates.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_supported_performance_states "body_device_get_supported_performance_states"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlPstates_t* c_pstates
     cdef unsigned int c_size
@@ -2818,16 +1899,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_pstates
 
 
-def device_get_gpc_clk_min_max_vf_offset(device):
-    """device_get_gpc_clk_min_max_vf_offset(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetGpcClkMinMaxVfOffset(nvmlDevice_t device, int* minOffset, int* maxOffset)`.
-
-device: Address.
-Returns tuple[int, int], with the outputs min_offset, max_offset.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_gpc_clk_min_max_vf_offset "body_device_get_gpc_clk_min_max_vf_offset"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef int c_minOffset = 0
     cdef int c_maxOffset = 0
@@ -2841,16 +1913,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_minOffset, c_maxOffset
 
 
-def device_get_mem_clk_min_max_vf_offset(device):
-    """device_get_mem_clk_min_max_vf_offset(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetMemClkMinMaxVfOffset(nvmlDevice_t device, int* minOffset, int* maxOffset)`.
-
-device: Address.
-Returns tuple[int, int], with the outputs min_offset, max_offset.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_mem_clk_min_max_vf_offset "body_device_get_mem_clk_min_max_vf_offset"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef int c_minOffset = 0
     cdef int c_maxOffset = 0
@@ -2864,18 +1927,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_minOffset, c_maxOffset
 
 
-def device_get_clock_offsets(device, clock_type, pstate):
-    """device_get_clock_offsets(device, clock_type, pstate)
---
-
-Call `nvmlReturn_t nvmlDeviceGetClockOffsets(nvmlDevice_t device, nvmlClockOffset_t* info)`.
-
-device: Address.
-clock_type: Integer.
-pstate: Integer.
-Returns ClockOffset_v1, with the outputs info.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_clock_offsets "body_device_get_clock_offsets"(object device, object clock_type, object pstate):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlClockOffset_t* c_info
     cdef cy.nvmlReturn_t status
@@ -2892,17 +1944,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_info
 
 
-def device_set_clock_offsets(device, info):
-    """device_set_clock_offsets(device, info)
---
-
-Call `nvmlReturn_t nvmlDeviceSetClockOffsets(nvmlDevice_t device, nvmlClockOffset_t* info)`.
-
-device: Address.
-info: ClockOffset_v1 | Address | NDArray[Any] | bytearray | memoryview.
-Returns None.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_set_clock_offsets "body_device_set_clock_offsets"(object device, object info):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlClockOffset_t* c_info
     cdef cy.nvmlReturn_t status
@@ -2917,16 +1959,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return None
 
 
-def device_get_performance_modes(device):
-    """device_get_performance_modes(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetPerformanceModes(nvmlDevice_t device, nvmlDevicePerfModes_t* perfModes)`.
-
-device: Address.
-Returns str, with the outputs perf_modes.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_performance_modes "body_device_get_performance_modes"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlDevicePerfModes_t* c_perfModes
     cdef cy.nvmlReturn_t status
@@ -2941,16 +1974,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return (made_c_perfModes.str)
 
 
-def device_get_current_clock_freqs(device):
-    """device_get_current_clock_freqs(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetCurrentClockFreqs(nvmlDevice_t device, nvmlDeviceCurrentClockFreqs_t* currentClockFreqs)`.
-
-device: Address.
-Returns str, with the outputs current_clock_freqs.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_current_clock_freqs "body_device_get_current_clock_freqs"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlDeviceCurrentClockFreqs_t* c_currentClockFreqs
     cdef cy.nvmlReturn_t status
@@ -2965,16 +1989,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return (made_c_currentClockFreqs.str)
 
 
-def device_get_power_management_mode(device):
-    """device_get_power_management_mode(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetPowerManagementMode(nvmlDevice_t device, nvmlEnableState_t* mode)`.
-
-device: Address.
-Returns int, with the outputs mode.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_power_management_mode "body_device_get_power_management_mode"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlEnableState_t c_mode = <cy.nvmlEnableState_t>0
     cdef cy.nvmlReturn_t status
@@ -2987,16 +2002,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return <long long>c_mode
 
 
-def device_get_power_management_limit(device):
-    """device_get_power_management_limit(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetPowerManagementLimit(nvmlDevice_t device, unsigned int* limit)`.
-
-device: Address.
-Returns int, with the outputs limit.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_power_management_limit "body_device_get_power_management_limit"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned int c_limit = 0
     cdef cy.nvmlReturn_t status
@@ -3009,16 +2015,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_limit
 
 
-def device_get_power_management_limit_constraints(device):
-    """device_get_power_management_limit_constraints(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetPowerManagementLimitConstraints(nvmlDevice_t device, unsigned int* minLimit, unsigned int* maxLimit)`.
-
-device: Address.
-Returns tuple[int, int], with the outputs min_limit, max_limit.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_power_management_limit_constraints "body_device_get_power_management_limit_constraints"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned int c_minLimit = 0
     cdef unsigned int c_maxLimit = 0
@@ -3032,16 +2029,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_minLimit, c_maxLimit
 
 
-def device_get_power_management_default_limit(device):
-    """device_get_power_management_default_limit(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetPowerManagementDefaultLimit(nvmlDevice_t device, unsigned int* defaultLimit)`.
-
-device: Address.
-Returns int, with the outputs default_limit.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_power_management_default_limit "body_device_get_power_management_default_limit"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned int c_defaultLimit = 0
     cdef cy.nvmlReturn_t status
@@ -3054,16 +2042,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_defaultLimit
 
 
-def device_get_power_usage(device):
-    """device_get_power_usage(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetPowerUsage(nvmlDevice_t device, unsigned int* power)`.
-
-device: Address.
-Returns int, with the outputs power.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_power_usage "body_device_get_power_usage"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned int c_power = 0
     cdef cy.nvmlReturn_t status
@@ -3076,16 +2055,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_power
 
 
-def device_get_power_mizer_mode_v1(device):
-    """device_get_power_mizer_mode_v1(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetPowerMizerMode_v1(nvmlDevice_t device, nvmlDevicePowerMizerModes_v1_t* powerMizerMode)`.
-
-device: Address.
-Returns DevicePowerMizerModes_v1, with the outputs power_mizer_mode.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_power_mizer_mode_v1 "body_device_get_power_mizer_mode_v1"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlDevicePowerMizerModes_v1_t* c_powerMizerMode
     cdef cy.nvmlReturn_t status
@@ -3100,17 +2070,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_powerMizerMode
 
 
-def device_set_power_mizer_mode_v1(device, power_mizer_mode):
-    """device_set_power_mizer_mode_v1(device, power_mizer_mode)
---
-
-Call `nvmlReturn_t nvmlDeviceSetPowerMizerMode_v1(nvmlDevice_t device, nvmlDevicePowerMizerModes_v1_t* powerMizerMode)`.
-
-device: Address.
-power_mizer_mode: DevicePowerMizerModes_v1 | Address | NDArray[Any] | bytearray | memoryview.
-Returns None.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_set_power_mizer_mode_v1 "body_device_set_power_mizer_mode_v1"(object device, object power_mizer_mode):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlDevicePowerMizerModes_v1_t* c_powerMizerMode
     cdef cy.nvmlReturn_t status
@@ -3125,16 +2085,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return None
 
 
-def device_get_total_energy_consumption(device):
-    """device_get_total_energy_consumption(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetTotalEnergyConsumption(nvmlDevice_t device, unsigned long long* energy)`.
-
-device: Address.
-Returns int, with the outputs energy.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_total_energy_consumption "body_device_get_total_energy_consumption"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned long long c_energy = 0
     cdef cy.nvmlReturn_t status
@@ -3147,16 +2098,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_energy
 
 
-def device_get_enforced_power_limit(device):
-    """device_get_enforced_power_limit(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetEnforcedPowerLimit(nvmlDevice_t device, unsigned int* limit)`.
-
-device: Address.
-Returns int, with the outputs limit.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_enforced_power_limit "body_device_get_enforced_power_limit"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned int c_limit = 0
     cdef cy.nvmlReturn_t status
@@ -3169,17 +2111,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_limit
 
 
-def device_set_adaptive_tgp_mode_v1(device, mode):
-    """device_set_adaptive_tgp_mode_v1(device, mode)
---
-
-Call `nvmlReturn_t nvmlDeviceSetAdaptiveTgpMode_v1(nvmlDevice_t device, nvmlEnableState_t mode)`.
-
-device: Address.
-mode: EnableState | int.
-Returns None.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_set_adaptive_tgp_mode_v1 "body_device_set_adaptive_tgp_mode_v1"(object device, object mode):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlEnableState_t c_mode = <cy.nvmlEnableState_t>to_enum(mode, &T_nvmlEnableState_t, "mode")
     cdef cy.nvmlReturn_t status
@@ -3192,16 +2124,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return None
 
 
-def device_get_adaptive_tgp_mode_info_v1(device):
-    """device_get_adaptive_tgp_mode_info_v1(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetAdaptiveTgpModeInfo_v1(nvmlDevice_t device, nvmlAdaptiveTgpModeInfo_v1_t* info)`.
-
-device: Address.
-Returns AdaptiveTgpModeInfo_v1, with the outputs info.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_adaptive_tgp_mode_info_v1 "body_device_get_adaptive_tgp_mode_info_v1"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlAdaptiveTgpModeInfo_v1_t* c_info
     cdef cy.nvmlReturn_t status
@@ -3216,16 +2139,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_info
 
 
-def device_get_gpu_operation_mode(device):
-    """device_get_gpu_operation_mode(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetGpuOperationMode(nvmlDevice_t device, nvmlGpuOperationMode_t* current, nvmlGpuOperationMode_t* pending)`.
-
-device: Address.
-Returns tuple[int, int], with the outputs current, pending.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_gpu_operation_mode "body_device_get_gpu_operation_mode"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlGpuOperationMode_t c_current = <cy.nvmlGpuOperationMode_t>0
     cdef cy.nvmlGpuOperationMode_t c_pending = <cy.nvmlGpuOperationMode_t>0
@@ -3239,16 +2153,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return <long long>c_current, <long long>c_pending
 
 
-def device_get_memory_info(device):
-    """device_get_memory_info(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetMemoryInfo(nvmlDevice_t device, nvmlMemory_t* memory)`.
-
-device: Address.
-Returns Memory, with the outputs memory.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_memory_info "body_device_get_memory_info"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlMemory_t* c_memory
     cdef cy.nvmlReturn_t status
@@ -3263,16 +2168,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_memory
 
 
-def device_get_memory_info_v2(device):
-    """device_get_memory_info_v2(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetMemoryInfo_v2(nvmlDevice_t device, nvmlMemory_v2_t* memory)`.
-
-device: Address.
-Returns Memory_v2, with the outputs memory.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_memory_info_v2 "body_device_get_memory_info_v2"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlMemory_v2_t* c_memory
     cdef cy.nvmlReturn_t status
@@ -3287,17 +2183,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_memory
 
 
-def device_set_memory_limits_v1(device, limits):
-    """device_set_memory_limits_v1(device, limits)
---
-
-Call `nvmlReturn_t nvmlDeviceSetMemoryLimits_v1(nvmlDevice_t device, nvmlSetMemoryLimits_v1_t* limits)`.
-
-device: Address.
-limits: SetMemoryLimits_v1 | Address | NDArray[Any] | bytearray | memoryview.
-Returns None.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_set_memory_limits_v1 "body_device_set_memory_limits_v1"(object device, object limits):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlSetMemoryLimits_v1_t* c_limits
     cdef cy.nvmlReturn_t status
@@ -3312,17 +2198,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return None
 
 
-def device_get_memory_limits_v1(device, limits=None):
-    """device_get_memory_limits_v1(device, limits=None)
---
-
-Call `nvmlReturn_t nvmlDeviceGetMemoryLimits_v1(nvmlDevice_t device, nvmlGetMemoryLimits_v1_t* limits)`.
-
-device: Address.
-limits: GetMemoryLimits_v1 | None.
-Returns GetMemoryLimits_v1, with the outputs limits.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_memory_limits_v1 "body_device_get_memory_limits_v1"(object device, object limits):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlGetMemoryLimits_v1_t* c_limits
     cdef cy.nvmlReturn_t status
@@ -3337,16 +2213,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_limits
 
 
-def device_get_compute_mode(device):
-    """device_get_compute_mode(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetComputeMode(nvmlDevice_t device, nvmlComputeMode_t* mode)`.
-
-device: Address.
-Returns int, with the outputs mode.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_compute_mode "body_device_get_compute_mode"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlComputeMode_t c_mode = <cy.nvmlComputeMode_t>0
     cdef cy.nvmlReturn_t status
@@ -3359,16 +2226,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return <long long>c_mode
 
 
-def device_get_cuda_compute_capability(device):
-    """device_get_cuda_compute_capability(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetCudaComputeCapability(nvmlDevice_t device, int* major, int* minor)`.
-
-device: Address.
-Returns tuple[int, int], with the outputs major, minor.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_cuda_compute_capability "body_device_get_cuda_compute_capability"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef int c_major = 0
     cdef int c_minor = 0
@@ -3382,16 +2240,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_major, c_minor
 
 
-def device_get_dram_encryption_mode(device):
-    """device_get_dram_encryption_mode(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetDramEncryptionMode(nvmlDevice_t device, nvmlDramEncryptionInfo_t* current, nvmlDramEncryptionInfo_t* pending)`.
-
-device: Address.
-Returns tuple[int, int], with the outputs current, pending.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_dram_encryption_mode "body_device_get_dram_encryption_mode"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlDramEncryptionInfo_t* c_current
     cdef cy.nvmlDramEncryptionInfo_t* c_pending
@@ -3409,17 +2258,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return (made_c_current.encryption_state), (made_c_pending.encryption_state)
 
 
-def device_set_dram_encryption_mode(device, dram_encryption):
-    """device_set_dram_encryption_mode(device, dram_encryption)
---
-
-Call `nvmlReturn_t nvmlDeviceSetDramEncryptionMode(nvmlDevice_t device, const nvmlDramEncryptionInfo_t* dramEncryption)`.
-
-device: Address.
-dram_encryption: Integer.
-Returns None.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_set_dram_encryption_mode "body_device_set_dram_encryption_mode"(object device, object dram_encryption):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef const cy.nvmlDramEncryptionInfo_t* c_dramEncryption
     cdef cy.nvmlReturn_t status
@@ -3435,16 +2274,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return None
 
 
-def device_get_ecc_mode(device):
-    """device_get_ecc_mode(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetEccMode(nvmlDevice_t device, nvmlEnableState_t* current, nvmlEnableState_t* pending)`.
-
-device: Address.
-Returns tuple[int, int], with the outputs current, pending.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_ecc_mode "body_device_get_ecc_mode"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlEnableState_t c_current = <cy.nvmlEnableState_t>0
     cdef cy.nvmlEnableState_t c_pending = <cy.nvmlEnableState_t>0
@@ -3458,16 +2288,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return <long long>c_current, <long long>c_pending
 
 
-def device_get_default_ecc_mode(device):
-    """device_get_default_ecc_mode(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetDefaultEccMode(nvmlDevice_t device, nvmlEnableState_t* defaultMode)`.
-
-device: Address.
-Returns int, with the outputs default_mode.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_default_ecc_mode "body_device_get_default_ecc_mode"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlEnableState_t c_defaultMode = <cy.nvmlEnableState_t>0
     cdef cy.nvmlReturn_t status
@@ -3480,16 +2301,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return <long long>c_defaultMode
 
 
-def device_get_board_id(device):
-    """device_get_board_id(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetBoardId(nvmlDevice_t device, unsigned int* boardId)`.
-
-device: Address.
-Returns int, with the outputs board_id.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_board_id "body_device_get_board_id"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned int c_boardId = 0
     cdef cy.nvmlReturn_t status
@@ -3502,16 +2314,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_boardId
 
 
-def device_get_multi_gpu_board(device):
-    """device_get_multi_gpu_board(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetMultiGpuBoard(nvmlDevice_t device, unsigned int* multiGpuBool)`.
-
-device: Address.
-Returns int, with the outputs multi_gpu_bool.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_multi_gpu_board "body_device_get_multi_gpu_board"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned int c_multiGpuBool = 0
     cdef cy.nvmlReturn_t status
@@ -3524,18 +2327,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_multiGpuBool
 
 
-def device_get_total_ecc_errors(device, error_type, counter_type):
-    """device_get_total_ecc_errors(device, error_type, counter_type)
---
-
-Call `nvmlReturn_t nvmlDeviceGetTotalEccErrors(nvmlDevice_t device, nvmlMemoryErrorType_t errorType, nvmlEccCounterType_t counterType, unsigned long long* eccCounts)`.
-
-device: Address.
-error_type: MemoryErrorType | int.
-counter_type: EccCounterType | int.
-Returns int, with the outputs ecc_counts.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_total_ecc_errors "body_device_get_total_ecc_errors"(object device, object error_type, object counter_type):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlMemoryErrorType_t c_errorType = <cy.nvmlMemoryErrorType_t>to_enum(error_type, &T_nvmlMemoryErrorType_t, "error_type")
     cdef cy.nvmlEccCounterType_t c_counterType = <cy.nvmlEccCounterType_t>to_enum(counter_type, &T_nvmlEccCounterType_t, "counter_type")
@@ -3550,18 +2342,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_eccCounts
 
 
-def device_get_detailed_ecc_errors(device, error_type, counter_type):
-    """device_get_detailed_ecc_errors(device, error_type, counter_type)
---
-
-Call `nvmlReturn_t nvmlDeviceGetDetailedEccErrors(nvmlDevice_t device, nvmlMemoryErrorType_t errorType, nvmlEccCounterType_t counterType, nvmlEccErrorCounts_t* eccCounts)`.
-
-device: Address.
-error_type: MemoryErrorType | int.
-counter_type: EccCounterType | int.
-Returns EccErrorCounts, with the outputs ecc_counts.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_detailed_ecc_errors "body_device_get_detailed_ecc_errors"(object device, object error_type, object counter_type):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlMemoryErrorType_t c_errorType = <cy.nvmlMemoryErrorType_t>to_enum(error_type, &T_nvmlMemoryErrorType_t, "error_type")
     cdef cy.nvmlEccCounterType_t c_counterType = <cy.nvmlEccCounterType_t>to_enum(counter_type, &T_nvmlEccCounterType_t, "counter_type")
@@ -3578,19 +2359,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_eccCounts
 
 
-def device_get_memory_error_counter(device, error_type, counter_type, location_type):
-    """device_get_memory_error_counter(device, error_type, counter_type, location_type)
---
-
-Call `nvmlReturn_t nvmlDeviceGetMemoryErrorCounter(nvmlDevice_t device, nvmlMemoryErrorType_t errorType, nvmlEccCounterType_t counterType, nvmlMemoryLocation_t locationType, unsigned long long* count)`.
-
-device: Address.
-error_type: MemoryErrorType | int.
-counter_type: EccCounterType | int.
-location_type: MemoryLocation | int.
-Returns int, with the outputs count.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_memory_error_counter "body_device_get_memory_error_counter"(object device, object error_type, object counter_type, object location_type):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlMemoryErrorType_t c_errorType = <cy.nvmlMemoryErrorType_t>to_enum(error_type, &T_nvmlMemoryErrorType_t, "error_type")
     cdef cy.nvmlEccCounterType_t c_counterType = <cy.nvmlEccCounterType_t>to_enum(counter_type, &T_nvmlEccCounterType_t, "counter_type")
@@ -3606,16 +2375,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_count
 
 
-def device_get_utilization_rates(device):
-    """device_get_utilization_rates(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetUtilizationRates(nvmlDevice_t device, nvmlUtilization_t* utilization)`.
-
-device: Address.
-Returns Utilization, with the outputs utilization.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_utilization_rates "body_device_get_utilization_rates"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlUtilization_t* c_utilization
     cdef cy.nvmlReturn_t status
@@ -3630,16 +2390,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_utilization
 
 
-def device_get_encoder_utilization(device):
-    """device_get_encoder_utilization(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetEncoderUtilization(nvmlDevice_t device, unsigned int* utilization, unsigned int* samplingPeriodUs)`.
-
-device: Address.
-Returns tuple[int, int], with the outputs utilization, sampling_period_us.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_encoder_utilization "body_device_get_encoder_utilization"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned int c_utilization = 0
     cdef unsigned int c_samplingPeriodUs = 0
@@ -3653,17 +2404,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_utilization, c_samplingPeriodUs
 
 
-def device_get_encoder_capacity(device, encoder_query_type):
-    """device_get_encoder_capacity(device, encoder_query_type)
---
-
-Call `nvmlReturn_t nvmlDeviceGetEncoderCapacity(nvmlDevice_t device, nvmlEncoderType_t encoderQueryType, unsigned int* encoderCapacity)`.
-
-device: Address.
-encoder_query_type: EncoderType | int.
-Returns int, with the outputs encoder_capacity.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_encoder_capacity "body_device_get_encoder_capacity"(object device, object encoder_query_type):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlEncoderType_t c_encoderQueryType = <cy.nvmlEncoderType_t>to_enum(encoder_query_type, &T_nvmlEncoderType_t, "encoder_query_type")
     cdef unsigned int c_encoderCapacity = 0
@@ -3677,16 +2418,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_encoderCapacity
 
 
-def device_get_encoder_stats(device):
-    """device_get_encoder_stats(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetEncoderStats(nvmlDevice_t device, unsigned int* sessionCount, unsigned int* averageFps, unsigned int* averageLatency)`.
-
-device: Address.
-Returns tuple[int, int, int], with the outputs session_count, average_fps, average_latency.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_encoder_stats "body_device_get_encoder_stats"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned int c_sessionCount = 0
     cdef unsigned int c_averageFps = 0
@@ -3701,16 +2433,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_sessionCount, c_averageFps, c_averageLatency
 
 
-def device_get_encoder_sessions(device):
-    """device_get_encoder_sessions(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetEncoderSessions(nvmlDevice_t device, unsigned int* sessionCount, nvmlEncoderSessionInfo_t* sessionInfos)`.
-
-device: Address.
-Returns EncoderSessionInfo, with the outputs session_infos.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_encoder_sessions "body_device_get_encoder_sessions"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned int c_sessionCount
     cdef cy.nvmlEncoderSessionInfo_t* c_sessionInfos
@@ -3735,16 +2458,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return first_items(made_c_sessionInfos, c_sessionCount)
 
 
-def device_get_decoder_utilization(device):
-    """device_get_decoder_utilization(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetDecoderUtilization(nvmlDevice_t device, unsigned int* utilization, unsigned int* samplingPeriodUs)`.
-
-device: Address.
-Returns tuple[int, int], with the outputs utilization, sampling_period_us.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_decoder_utilization "body_device_get_decoder_utilization"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned int c_utilization = 0
     cdef unsigned int c_samplingPeriodUs = 0
@@ -3758,16 +2472,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_utilization, c_samplingPeriodUs
 
 
-def device_get_jpg_utilization(device):
-    """device_get_jpg_utilization(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetJpgUtilization(nvmlDevice_t device, unsigned int* utilization, unsigned int* samplingPeriodUs)`.
-
-device: Address.
-Returns tuple[int, int], with the outputs utilization, sampling_period_us.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_jpg_utilization "body_device_get_jpg_utilization"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned int c_utilization = 0
     cdef unsigned int c_samplingPeriodUs = 0
@@ -3781,16 +2486,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_utilization, c_samplingPeriodUs
 
 
-def device_get_ofa_utilization(device):
-    """device_get_ofa_utilization(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetOfaUtilization(nvmlDevice_t device, unsigned int* utilization, unsigned int* samplingPeriodUs)`.
-
-device: Address.
-Returns tuple[int, int], with the outputs utilization, sampling_period_us.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_ofa_utilization "body_device_get_ofa_utilization"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned int c_utilization = 0
     cdef unsigned int c_samplingPeriodUs = 0
@@ -3804,16 +2500,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_utilization, c_samplingPeriodUs
 
 
-def device_get_fbc_stats(device):
-    """device_get_fbc_stats(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetFBCStats(nvmlDevice_t device, nvmlFBCStats_t* fbcStats)`.
-
-device: Address.
-Returns FBCStats, with the outputs fbc_stats.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_fbc_stats "body_device_get_fbc_stats"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlFBCStats_t* c_fbcStats
     cdef cy.nvmlReturn_t status
@@ -3828,16 +2515,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_fbcStats
 
 
-def device_get_fbc_sessions(device):
-    """device_get_fbc_sessions(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetFBCSessions(nvmlDevice_t device, unsigned int* sessionCount, nvmlFBCSessionInfo_t* sessionInfo)`.
-
-device: Address.
-Returns FBCSessionInfo, with the outputs session_info.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_fbc_sessions "body_device_get_fbc_sessions"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned int c_sessionCount
     cdef cy.nvmlFBCSessionInfo_t* c_sessionInfo
@@ -3862,16 +2540,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return first_items(made_c_sessionInfo, c_sessionCount)
 
 
-def device_get_driver_model_v2(device):
-    """device_get_driver_model_v2(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetDriverModel_v2(nvmlDevice_t device, nvmlDriverModel_t* current, nvmlDriverModel_t* pending)`.
-
-device: Address.
-Returns tuple[int, int], with the outputs current, pending.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_driver_model_v2 "body_device_get_driver_model_v2"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlDriverModel_t c_current = <cy.nvmlDriverModel_t>0
     cdef cy.nvmlDriverModel_t c_pending = <cy.nvmlDriverModel_t>0
@@ -3885,16 +2554,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return <long long>c_current, <long long>c_pending
 
 
-def device_get_vbios_version(device):
-    """device_get_vbios_version(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetVbiosVersion(nvmlDevice_t device, char* version, unsigned int length)`.
-
-device: Address.
-Returns str, with the outputs version.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_vbios_version "body_device_get_vbios_version"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef char* c_version
     cdef unsigned int c_length
@@ -3916,16 +2576,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
         close_scratch(&scratch)
 
 
-def device_get_bridge_chip_info(device):
-    """device_get_bridge_chip_info(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetBridgeChipInfo(nvmlDevice_t device, nvmlBridgeChipHierarchy_t* bridgeHierarchy)`.
-
-device: Address.
-Returns BridgeChipHierarchy, with the outputs bridge_hierarchy.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_bridge_chip_info "body_device_get_bridge_chip_info"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlBridgeChipHierarchy_t* c_bridgeHierarchy
     cdef cy.nvmlReturn_t status
@@ -3940,16 +2591,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_bridgeHierarchy
 
 
-def device_get_compute_running_processes_v3(device):
-    """device_get_compute_running_processes_v3(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v3(nvmlDevice_t device, unsigned int* infoCount, nvmlProcessInfo_t* infos)`.
-
-device: Address.
-Returns ProcessInfo, with the outputs infos.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_compute_running_processes_v3 "body_device_get_compute_running_processes_v3"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned int c_infoCount
     cdef cy.nvmlProcessInfo_t* c_infos
@@ -3974,16 +2616,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return first_items(made_c_infos, c_infoCount)
 
 
-def device_get_graphics_running_processes_v3(device):
-    """device_get_graphics_running_processes_v3(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetGraphicsRunningProcesses_v3(nvmlDevice_t device, unsigned int* infoCount, nvmlProcessInfo_t* infos)`.
-
-device: Address.
-Returns ProcessInfo, with the outputs infos.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_graphics_running_processes_v3 "body_device_get_graphics_running_processes_v3"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned int c_infoCount
     cdef cy.nvmlProcessInfo_t* c_infos
@@ -4008,16 +2641,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return first_items(made_c_infos, c_infoCount)
 
 
-def device_get_mps_compute_running_processes_v3(device):
-    """device_get_mps_compute_running_processes_v3(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetMPSComputeRunningProcesses_v3(nvmlDevice_t device, unsigned int* infoCount, nvmlProcessInfo_t* infos)`.
-
-device: Address.
-Returns ProcessInfo, with the outputs infos.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_mps_compute_running_processes_v3 "body_device_get_mps_compute_running_processes_v3"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned int c_infoCount
     cdef cy.nvmlProcessInfo_t* c_infos
@@ -4042,17 +2666,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return first_items(made_c_infos, c_infoCount)
 
 
-def device_get_running_process_detail_list(device, mode):
-    """device_get_running_process_detail_list(device, mode)
---
-
-Call `nvmlReturn_t nvmlDeviceGetRunningProcessDetailList(nvmlDevice_t device, nvmlProcessDetailList_t* plist)`.
-
-device: Address.
-mode: Integer.
-Returns ProcessDetailList_v1, with the outputs plist.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_running_process_detail_list "body_device_get_running_process_detail_list"(object device, object mode):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlProcessDetailList_t* c_plist
     cdef cy.nvmlReturn_t status
@@ -4077,17 +2691,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_plist
 
 
-def device_on_same_board(device1, device2):
-    """device_on_same_board(device1, device2)
---
-
-Call `nvmlReturn_t nvmlDeviceOnSameBoard(nvmlDevice_t device1, nvmlDevice_t device2, int* onSameBoard)`.
-
-device1: Address.
-device2: Address.
-Returns int, with the outputs on_same_board.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_on_same_board "body_device_on_same_board"(object device1, object device2):
     cdef cy.nvmlDevice_t c_device1 = <cy.nvmlDevice_t>to_address(device1, "device1")
     cdef cy.nvmlDevice_t c_device2 = <cy.nvmlDevice_t>to_address(device2, "device2")
     cdef int c_onSameBoard = 0
@@ -4101,17 +2705,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_onSameBoard
 
 
-def device_get_api_restriction(device, api_type):
-    """device_get_api_restriction(device, api_type)
---
-
-Call `nvmlReturn_t nvmlDeviceGetAPIRestriction(nvmlDevice_t device, nvmlRestrictedAPI_t apiType, nvmlEnableState_t* isRestricted)`.
-
-device: Address.
-api_type: RestrictedAPI | int.
-Returns int, with the outputs is_restricted.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_api_restriction "body_device_get_api_restriction"(object device, object api_type):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlRestrictedAPI_t c_apiType = <cy.nvmlRestrictedAPI_t>to_enum(api_type, &T_nvmlRestrictedAPI_t, "api_type")
     cdef cy.nvmlEnableState_t c_isRestricted = <cy.nvmlEnableState_t>0
@@ -4125,18 +2719,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return <long long>c_isRestricted
 
 
-def device_get_samples(device, type, last_seen_time_stamp):
-    """device_get_samples(device, type, last_seen_time_stamp)
---
-
-Call `nvmlReturn_t nvmlDeviceGetSamples(nvmlDevice_t device, nvmlSamplingType_t type, unsigned long long lastSeenTimeStamp, nvmlValueType_t* sampleValType, unsigned int* sampleCount, nvmlSample_t* samples)`.
-
-device: Address.
-type: SamplingType | int.
-last_seen_time_stamp: Integer.
-Returns tuple[int, Sample], with the outputs sample_val_type, samples.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_samples "body_device_get_samples"(object device, object type, object last_seen_time_stamp):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlSamplingType_t c_type = <cy.nvmlSamplingType_t>to_enum(type, &T_nvmlSamplingType_t, "type")
     cdef unsigned long long c_lastSeenTimeStamp = to_uint64(last_seen_time_stamp, "last_seen_time_stamp")
@@ -4164,16 +2747,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return <long long>c_sampleValType, first_items(made_c_samples, c_sampleCount)
 
 
-def device_get_bar1_memory_info(device):
-    """device_get_bar1_memory_info(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetBAR1MemoryInfo(nvmlDevice_t device, nvmlBAR1Memory_t* bar1Memory)`.
-
-device: Address.
-Returns BAR1Memory, with the outputs bar1_memory.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_bar1_memory_info "body_device_get_bar1_memory_info"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlBAR1Memory_t* c_bar1Memory
     cdef cy.nvmlReturn_t status
@@ -4188,17 +2762,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_bar1Memory
 
 
-def device_get_violation_status(device, perf_policy_type):
-    """device_get_violation_status(device, perf_policy_type)
---
-
-Call `nvmlReturn_t nvmlDeviceGetViolationStatus(nvmlDevice_t device, nvmlPerfPolicyType_t perfPolicyType, nvmlViolationTime_t* violTime)`.
-
-device: Address.
-perf_policy_type: PerfPolicyType | int.
-Returns ViolationTime, with the outputs viol_time.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_violation_status "body_device_get_violation_status"(object device, object perf_policy_type):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlPerfPolicyType_t c_perfPolicyType = <cy.nvmlPerfPolicyType_t>to_enum(perf_policy_type, &T_nvmlPerfPolicyType_t, "perf_policy_type")
     cdef cy.nvmlViolationTime_t* c_violTime
@@ -4214,16 +2778,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_violTime
 
 
-def device_get_irq_num(device):
-    """device_get_irq_num(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetIrqNum(nvmlDevice_t device, unsigned int* irqNum)`.
-
-device: Address.
-Returns int, with the outputs irq_num.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_irq_num "body_device_get_irq_num"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned int c_irqNum = 0
     cdef cy.nvmlReturn_t status
@@ -4236,16 +2791,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_irqNum
 
 
-def device_get_num_gpu_cores(device):
-    """device_get_num_gpu_cores(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetNumGpuCores(nvmlDevice_t device, unsigned int* numCores)`.
-
-device: Address.
-Returns int, with the outputs num_cores.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_num_gpu_cores "body_device_get_num_gpu_cores"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned int c_numCores = 0
     cdef cy.nvmlReturn_t status
@@ -4258,16 +2804,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_numCores
 
 
-def device_get_power_source(device):
-    """device_get_power_source(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetPowerSource(nvmlDevice_t device, nvmlPowerSource_t* powerSource)`.
-
-device: Address.
-Returns int, with the outputs power_source.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_power_source "body_device_get_power_source"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlPowerSource_t c_powerSource = 0
     cdef cy.nvmlReturn_t status
@@ -4280,16 +2817,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_powerSource
 
 
-def device_get_memory_bus_width(device):
-    """device_get_memory_bus_width(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetMemoryBusWidth(nvmlDevice_t device, unsigned int* busWidth)`.
-
-device: Address.
-Returns int, with the outputs bus_width.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_memory_bus_width "body_device_get_memory_bus_width"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned int c_busWidth = 0
     cdef cy.nvmlReturn_t status
@@ -4302,16 +2830,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_busWidth
 
 
-def device_get_pcie_link_max_speed(device):
-    """device_get_pcie_link_max_speed(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetPcieLinkMaxSpeed(nvmlDevice_t device, unsigned int* maxSpeed)`.
-
-device: Address.
-Returns int, with the outputs max_speed.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_pcie_link_max_speed "body_device_get_pcie_link_max_speed"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned int c_maxSpeed = 0
     cdef cy.nvmlReturn_t status
@@ -4324,16 +2843,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_maxSpeed
 
 
-def device_get_pcie_speed(device):
-    """device_get_pcie_speed(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetPcieSpeed(nvmlDevice_t device, unsigned int* pcieSpeed)`.
-
-device: Address.
-Returns int, with the outputs pcie_speed.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_pcie_speed "body_device_get_pcie_speed"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned int c_pcieSpeed = 0
     cdef cy.nvmlReturn_t status
@@ -4346,16 +2856,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_pcieSpeed
 
 
-def device_get_adaptive_clock_info_status(device):
-    """device_get_adaptive_clock_info_status(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetAdaptiveClockInfoStatus(nvmlDevice_t device, unsigned int* adaptiveClockStatus)`.
-
-device: Address.
-Returns int, with the outputs adaptive_clock_status.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_adaptive_clock_info_status "body_device_get_adaptive_clock_info_status"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned int c_adaptiveClockStatus = 0
     cdef cy.nvmlReturn_t status
@@ -4368,16 +2869,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_adaptiveClockStatus
 
 
-def device_get_bus_type(device):
-    """device_get_bus_type(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetBusType(nvmlDevice_t device, nvmlBusType_t* type)`.
-
-device: Address.
-Returns int, with the outputs type.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_bus_type "body_device_get_bus_type"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlBusType_t c_type = 0
     cdef cy.nvmlReturn_t status
@@ -4390,16 +2882,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_type
 
 
-def device_get_gpu_fabric_info(device):
-    """device_get_gpu_fabric_info(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetGpuFabricInfo(nvmlDevice_t device, nvmlGpuFabricInfo_t* gpuFabricInfo)`.
-
-device: Address.
-Returns GpuFabricInfo, with the outputs gpu_fabric_info.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_gpu_fabric_info "body_device_get_gpu_fabric_info"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlGpuFabricInfo_t* c_gpuFabricInfo
     cdef cy.nvmlReturn_t status
@@ -4414,16 +2897,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_gpuFabricInfo
 
 
-def device_get_gpu_fabric_info_v(device):
-    """device_get_gpu_fabric_info_v(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetGpuFabricInfoV(nvmlDevice_t device, nvmlGpuFabricInfoV_t* gpuFabricInfo)`.
-
-device: Address.
-Returns GpuFabricInfo_v3, with the outputs gpu_fabric_info.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_gpu_fabric_info_v "body_device_get_gpu_fabric_info_v"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlGpuFabricInfoV_t* c_gpuFabricInfo
     cdef cy.nvmlReturn_t status
@@ -4438,16 +2912,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_gpuFabricInfo
 
 
-def device_get_gpu_fabric_info_v4(device):
-    """device_get_gpu_fabric_info_v4(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetGpuFabricInfo_v4(nvmlDevice_t device, nvmlGpuFabricInfo_v4_t* gpuFabricInfo)`.
-
-device: Address.
-Returns GpuFabricInfo_v4, with the outputs gpu_fabric_info.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_gpu_fabric_info_v4 "body_device_get_gpu_fabric_info_v4"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlGpuFabricInfo_v4_t* c_gpuFabricInfo
     cdef cy.nvmlReturn_t status
@@ -4462,16 +2927,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_gpuFabricInfo
 
 
-def device_get_gpu_fabric_info_v5(device):
-    """device_get_gpu_fabric_info_v5(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetGpuFabricInfo_v5(nvmlDevice_t device, nvmlGpuFabricInfo_v5_t* gpuFabricInfo)`.
-
-device: Address.
-Returns GpuFabricInfo_v5, with the outputs gpu_fabric_info.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_gpu_fabric_info_v5 "body_device_get_gpu_fabric_info_v5"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlGpuFabricInfo_v5_t* c_gpuFabricInfo
     cdef cy.nvmlReturn_t status
@@ -4486,15 +2942,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_gpuFabricInfo
 
 
-def system_get_conf_compute_capabilities():
-    """system_get_conf_compute_capabilities()
---
-
-Call `nvmlReturn_t nvmlSystemGetConfComputeCapabilities(nvmlConfComputeSystemCaps_t* capabilities)`.
-
-Returns ConfComputeSystemCaps, with the outputs capabilities.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object system_get_conf_compute_capabilities "body_system_get_conf_compute_capabilities"():
     cdef cy.nvmlConfComputeSystemCaps_t* c_capabilities
     cdef cy.nvmlReturn_t status
     made_c_capabilities = new_request(&R_nvmlConfComputeSystemCaps_t, 0)
@@ -4508,15 +2956,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_capabilities
 
 
-def system_get_conf_compute_state():
-    """system_get_conf_compute_state()
---
-
-Call `nvmlReturn_t nvmlSystemGetConfComputeState(nvmlConfComputeSystemState_t* state)`.
-
-Returns ConfComputeSystemState, with the outputs state.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object system_get_conf_compute_state "body_system_get_conf_compute_state"():
     cdef cy.nvmlConfComputeSystemState_t* c_state
     cdef cy.nvmlReturn_t status
     made_c_state = new_request(&R_nvmlConfComputeSystemState_t, 0)
@@ -4530,16 +2970,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_state
 
 
-def device_get_conf_compute_mem_size_info(device):
-    """device_get_conf_compute_mem_size_info(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetConfComputeMemSizeInfo(nvmlDevice_t device, nvmlConfComputeMemSizeInfo_t* memInfo)`.
-
-device: Address.
-Returns ConfComputeMemSizeInfo, with the outputs mem_info.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_conf_compute_mem_size_info "body_device_get_conf_compute_mem_size_info"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlConfComputeMemSizeInfo_t* c_memInfo
     cdef cy.nvmlReturn_t status
@@ -4554,15 +2985,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_memInfo
 
 
-def system_get_conf_compute_gpus_ready_state():
-    """system_get_conf_compute_gpus_ready_state()
---
-
-Call `nvmlReturn_t nvmlSystemGetConfComputeGpusReadyState(unsigned int* isAcceptingWork)`.
-
-Returns int, with the outputs is_accepting_work.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object system_get_conf_compute_gpus_ready_state "body_system_get_conf_compute_gpus_ready_state"():
     cdef unsigned int c_isAcceptingWork = 0
     cdef cy.nvmlReturn_t status
     if table._nvmlSystemGetConfComputeGpusReadyState == NULL:
@@ -4574,16 +2997,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_isAcceptingWork
 
 
-def device_get_conf_compute_protected_memory_usage(device):
-    """device_get_conf_compute_protected_memory_usage(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetConfComputeProtectedMemoryUsage(nvmlDevice_t device, nvmlMemory_t* memory)`.
-
-device: Address.
-Returns Memory, with the outputs memory.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_conf_compute_protected_memory_usage "body_device_get_conf_compute_protected_memory_usage"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlMemory_t* c_memory
     cdef cy.nvmlReturn_t status
@@ -4598,16 +3012,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_memory
 
 
-def device_get_conf_compute_gpu_certificate(device):
-    """device_get_conf_compute_gpu_certificate(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetConfComputeGpuCertificate(nvmlDevice_t device, nvmlConfComputeGpuCertificate_t* gpuCert)`.
-
-device: Address.
-Returns ConfComputeGpuCertificate, with the outputs gpu_cert.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_conf_compute_gpu_certificate "body_device_get_conf_compute_gpu_certificate"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlConfComputeGpuCertificate_t* c_gpuCert
     cdef cy.nvmlReturn_t status
@@ -4622,17 +3027,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_gpuCert
 
 
-def device_get_conf_compute_gpu_attestation_report(device, nonce):
-    """device_get_conf_compute_gpu_attestation_report(device, nonce)
---
-
-Call `nvmlReturn_t nvmlDeviceGetConfComputeGpuAttestationReport(nvmlDevice_t device, nvmlConfComputeGpuAttestationReport_t* gpuAtstReport)`.
-
-device: Address.
-nonce: Iterable[Integer].
-Returns ConfComputeGpuAttestationReport, with the outputs gpu_atst_report.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_conf_compute_gpu_attestation_report "body_device_get_conf_compute_gpu_attestation_report"(object device, object nonce):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlConfComputeGpuAttestationReport_t* c_gpuAtstReport
     cdef cy.nvmlReturn_t status
@@ -4648,15 +3043,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_gpuAtstReport
 
 
-def system_get_conf_compute_key_rotation_threshold_info():
-    """system_get_conf_compute_key_rotation_threshold_info()
---
-
-Call `nvmlReturn_t nvmlSystemGetConfComputeKeyRotationThresholdInfo(nvmlConfComputeGetKeyRotationThresholdInfo_t* pKeyRotationThrInfo)`.
-
-Returns int, with the outputs p_key_rotation_thr_info.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object system_get_conf_compute_key_rotation_threshold_info "body_system_get_conf_compute_key_rotation_threshold_info"():
     cdef cy.nvmlConfComputeGetKeyRotationThresholdInfo_t* c_pKeyRotationThrInfo
     cdef cy.nvmlReturn_t status
     made_c_pKeyRotationThrInfo = new_request(&R_nvmlConfComputeGetKeyRotationThresholdInfo_v1_t, 0)
@@ -4670,17 +3057,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return (made_c_pKeyRotationThrInfo.attacker_advantage)
 
 
-def device_set_conf_compute_unprotected_mem_size(device, size_ki_b):
-    """device_set_conf_compute_unprotected_mem_size(device, size_ki_b)
---
-
-Call `nvmlReturn_t nvmlDeviceSetConfComputeUnprotectedMemSize(nvmlDevice_t device, unsigned long long sizeKiB)`.
-
-device: Address.
-size_ki_b: Integer.
-Returns None.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_set_conf_compute_unprotected_mem_size "body_device_set_conf_compute_unprotected_mem_size"(object device, object size_ki_b):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned long long c_sizeKiB = to_uint64(size_ki_b, "size_ki_b")
     cdef cy.nvmlReturn_t status
@@ -4693,16 +3070,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return None
 
 
-def system_set_conf_compute_gpus_ready_state(is_accepting_work):
-    """system_set_conf_compute_gpus_ready_state(is_accepting_work)
---
-
-Call `nvmlReturn_t nvmlSystemSetConfComputeGpusReadyState(unsigned int isAcceptingWork)`.
-
-is_accepting_work: Integer.
-Returns None.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object system_set_conf_compute_gpus_ready_state "body_system_set_conf_compute_gpus_ready_state"(object is_accepting_work):
     cdef unsigned int c_isAcceptingWork = to_uint32(is_accepting_work, "is_accepting_work")
     cdef cy.nvmlReturn_t status
     if table._nvmlSystemSetConfComputeGpusReadyState == NULL:
@@ -4714,16 +3082,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return None
 
 
-def system_set_conf_compute_key_rotation_threshold_info(max_attacker_advantage):
-    """system_set_conf_compute_key_rotation_threshold_info(max_attacker_advantage)
---
-
-Call `nvmlReturn_t nvmlSystemSetConfComputeKeyRotationThresholdInfo(nvmlConfComputeSetKeyRotationThresholdInfo_t* pKeyRotationThrInfo)`.
-
-max_attacker_advantage: Integer.
-Returns None.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object system_set_conf_compute_key_rotation_threshold_info "body_system_set_conf_compute_key_rotation_threshold_info"(object max_attacker_advantage):
     cdef cy.nvmlConfComputeSetKeyRotationThresholdInfo_t* c_pKeyRotationThrInfo
     cdef cy.nvmlReturn_t status
     made_c_pKeyRotationThrInfo = new_request(&R_nvmlConfComputeSetKeyRotationThresholdInfo_v1_t, 0)
@@ -4738,15 +3097,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return None
 
 
-def system_get_conf_compute_settings():
-    """system_get_conf_compute_settings()
---
-
-Call `nvmlReturn_t nvmlSystemGetConfComputeSettings(nvmlSystemConfComputeSettings_t* settings)`.
-
-Returns SystemConfComputeSettings_v1, with the outputs settings.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object system_get_conf_compute_settings "body_system_get_conf_compute_settings"():
     cdef cy.nvmlSystemConfComputeSettings_t* c_settings
     cdef cy.nvmlReturn_t status
     made_c_settings = new_request(&R_nvmlSystemConfComputeSettings_v1_t, 0)
@@ -4760,15 +3111,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_settings
 
 
-def system_get_conf_compute_settings_v2():
-    """system_get_conf_compute_settings_v2()
---
-
-Call `nvmlReturn_t nvmlSystemGetConfComputeSettings_v2(nvmlSystemConfComputeSettings_v2_t* settings)`.
-
-Returns SystemConfComputeSettings_v2, with the outputs settings.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object system_get_conf_compute_settings_v2 "body_system_get_conf_compute_settings_v2"():
     cdef cy.nvmlSystemConfComputeSettings_v2_t* c_settings
     cdef cy.nvmlReturn_t status
     made_c_settings = new_request(&R_nvmlSystemConfComputeSettings_v2_t, 0)
@@ -4782,16 +3125,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_settings
 
 
-def device_get_gsp_firmware_version(device):
-    """device_get_gsp_firmware_version(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetGspFirmwareVersion(nvmlDevice_t device, char* version)`.
-
-device: Address.
-Returns str, with the outputs version.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_gsp_firmware_version "body_device_get_gsp_firmware_version"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef char* c_version
     cdef cy.nvmlReturn_t status
@@ -4810,16 +3144,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
         close_scratch(&scratch)
 
 
-def device_get_gsp_firmware_mode(device):
-    """device_get_gsp_firmware_mode(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetGspFirmwareMode(nvmlDevice_t device, unsigned int* isEnabled, unsigned int* defaultMode)`.
-
-device: Address.
-Returns tuple[int, int], with the outputs is_enabled, default_mode.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_gsp_firmware_mode "body_device_get_gsp_firmware_mode"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned int c_isEnabled = 0
     cdef unsigned int c_defaultMode = 0
@@ -4833,16 +3158,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_isEnabled, c_defaultMode
 
 
-def device_get_sram_ecc_error_status(device):
-    """device_get_sram_ecc_error_status(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetSramEccErrorStatus(nvmlDevice_t device, nvmlEccSramErrorStatus_t* status)`.
-
-device: Address.
-Returns EccSramErrorStatus_v1, with the outputs status.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_sram_ecc_error_status "body_device_get_sram_ecc_error_status"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlEccSramErrorStatus_t* c_status
     cdef cy.nvmlReturn_t status
@@ -4857,18 +3173,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_status
 
 
-def device_set_power_management_limit_v2(device, power_scope, power_value_mw):
-    """device_set_power_management_limit_v2(device, power_scope, power_value_mw)
---
-
-Call `nvmlReturn_t nvmlDeviceSetPowerManagementLimit_v2(nvmlDevice_t device, nvmlPowerValue_v2_t* powerValue)`.
-
-device: Address.
-power_scope: Integer.
-power_value_mw: Integer.
-Returns None.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_set_power_management_limit_v2 "body_device_set_power_management_limit_v2"(object device, object power_scope, object power_value_mw):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlPowerValue_v2_t* c_powerValue
     cdef cy.nvmlReturn_t status
@@ -4885,16 +3190,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return None
 
 
-def device_get_accounting_mode(device):
-    """device_get_accounting_mode(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetAccountingMode(nvmlDevice_t device, nvmlEnableState_t* mode)`.
-
-device: Address.
-Returns int, with the outputs mode.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_accounting_mode "body_device_get_accounting_mode"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlEnableState_t c_mode = <cy.nvmlEnableState_t>0
     cdef cy.nvmlReturn_t status
@@ -4907,17 +3203,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return <long long>c_mode
 
 
-def device_get_accounting_stats(device, pid):
-    """device_get_accounting_stats(device, pid)
---
-
-Call `nvmlReturn_t nvmlDeviceGetAccountingStats(nvmlDevice_t device, unsigned int pid, nvmlAccountingStats_t* stats)`.
-
-device: Address.
-pid: Integer.
-Returns AccountingStats, with the outputs stats.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_accounting_stats "body_device_get_accounting_stats"(object device, object pid):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned int c_pid = to_uint32(pid, "pid")
     cdef cy.nvmlAccountingStats_t* c_stats
@@ -4933,16 +3219,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_stats
 
 
-def device_get_accounting_pids(device):
-    """device_get_accounting_pids(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetAccountingPids(nvmlDevice_t device, unsigned int* count, unsigned int* pids)`.
-
-device: Address.
-Returns memoryview, with the outputs pids.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_accounting_pids "body_device_get_accounting_pids"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned int c_count
     cdef unsigned int* c_pids
@@ -4967,16 +3244,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return first_items(made_c_pids, c_count)
 
 
-def device_get_accounting_buffer_size(device):
-    """device_get_accounting_buffer_size(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetAccountingBufferSize(nvmlDevice_t device, unsigned int* bufferSize)`.
-
-device: Address.
-Returns int, with the outputs buffer_size.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_accounting_buffer_size "body_device_get_accounting_buffer_size"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned int c_bufferSize = 0
     cdef cy.nvmlReturn_t status
@@ -4989,17 +3257,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_bufferSize
 
 
-def device_get_accounting_stats_v2(device, stats=None):
-    """device_get_accounting_stats_v2(device, stats=None)
---
-
-Call `nvmlReturn_t nvmlDeviceGetAccountingStats_v2(nvmlDevice_t device, nvmlAccountingStats_v2_t* stats)`.
-
-device: Address.
-stats: AccountingStats_v2 | None.
-Returns AccountingStats_v2, with the outputs stats.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_accounting_stats_v2 "body_device_get_accounting_stats_v2"(object device, object stats):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlAccountingStats_v2_t* c_stats
     cdef cy.nvmlReturn_t status
@@ -5014,17 +3272,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_stats
 
 
-def device_get_retired_pages(device, cause):
-    """device_get_retired_pages(device, cause)
---
-
-Call `nvmlReturn_t nvmlDeviceGetRetiredPages(nvmlDevice_t device, nvmlPageRetirementCause_t cause, unsigned int* pageCount, unsigned long long* addresses)`.
-
-device: Address.
-cause: PageRetirementCause | int.
-Returns memoryview, with the outputs addresses.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_retired_pages "body_device_get_retired_pages"(object device, object cause):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlPageRetirementCause_t c_cause = <cy.nvmlPageRetirementCause_t>to_enum(cause, &T_nvmlPageRetirementCause_t, "cause")
     cdef unsigned int c_pageCount
@@ -5050,17 +3298,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return first_items(made_c_addresses, c_pageCount)
 
 
-def device_get_retired_pages_v2(device, cause):
-    """device_get_retired_pages_v2(device, cause)
---
-
-Call `nvmlReturn_t nvmlDeviceGetRetiredPages_v2(nvmlDevice_t device, nvmlPageRetirementCause_t cause, unsigned int* pageCount, unsigned long long* addresses, unsigned long long* timestamps)`.
-
-device: Address.
-cause: PageRetirementCause | int.
-Returns tuple[memoryview, memoryview], with the outputs addresses, timestamps.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_retired_pages_v2 "body_device_get_retired_pages_v2"(object device, object cause):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlPageRetirementCause_t c_cause = <cy.nvmlPageRetirementCause_t>to_enum(cause, &T_nvmlPageRetirementCause_t, "cause")
     cdef unsigned int c_pageCount
@@ -5089,16 +3327,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return first_items(made_c_addresses, c_pageCount), first_items(made_c_timestamps, c_pageCount)
 
 
-def device_get_retired_pages_pending_status(device):
-    """device_get_retired_pages_pending_status(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetRetiredPagesPendingStatus(nvmlDevice_t device, nvmlEnableState_t* isPending)`.
-
-device: Address.
-Returns int, with the outputs is_pending.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_retired_pages_pending_status "body_device_get_retired_pages_pending_status"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlEnableState_t c_isPending = <cy.nvmlEnableState_t>0
     cdef cy.nvmlReturn_t status
@@ -5111,16 +3340,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return <long long>c_isPending
 
 
-def device_get_remapped_rows(device):
-    """device_get_remapped_rows(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetRemappedRows(nvmlDevice_t device, unsigned int* corrRows, unsigned int* uncRows, unsigned int* isPending, unsigned int* failureOccurred)`.
-
-device: Address.
-Returns tuple[int, int, int, int], with the outputs corr_rows, unc_rows, is_pending, failure_occurred.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_remapped_rows "body_device_get_remapped_rows"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned int c_corrRows = 0
     cdef unsigned int c_uncRows = 0
@@ -5136,16 +3356,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_corrRows, c_uncRows, c_isPending, c_failureOccurred
 
 
-def device_get_row_remapper_histogram(device):
-    """device_get_row_remapper_histogram(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetRowRemapperHistogram(nvmlDevice_t device, nvmlRowRemapperHistogramValues_t* values)`.
-
-device: Address.
-Returns RowRemapperHistogramValues, with the outputs values.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_row_remapper_histogram "body_device_get_row_remapper_histogram"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlRowRemapperHistogramValues_t* c_values
     cdef cy.nvmlReturn_t status
@@ -5160,16 +3371,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_values
 
 
-def device_get_architecture(device):
-    """device_get_architecture(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetArchitecture(nvmlDevice_t device, nvmlDeviceArchitecture_t* arch)`.
-
-device: Address.
-Returns int, with the outputs arch.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_architecture "body_device_get_architecture"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlDeviceArchitecture_t c_arch = 0
     cdef cy.nvmlReturn_t status
@@ -5182,16 +3384,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_arch
 
 
-def device_get_clk_mon_status(device):
-    """device_get_clk_mon_status(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetClkMonStatus(nvmlDevice_t device, nvmlClkMonStatus_t* status)`.
-
-device: Address.
-Returns ClkMonStatus, with the outputs status.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_clk_mon_status "body_device_get_clk_mon_status"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlClkMonStatus_t* c_status
     cdef cy.nvmlReturn_t status
@@ -5206,17 +3399,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_status
 
 
-def device_get_process_utilization(device, last_seen_time_stamp):
-    """device_get_process_utilization(device, last_seen_time_stamp)
---
-
-Call `nvmlReturn_t nvmlDeviceGetProcessUtilization(nvmlDevice_t device, nvmlProcessUtilizationSample_t* utilization, unsigned int* processSamplesCount, unsigned long long lastSeenTimeStamp)`.
-
-device: Address.
-last_seen_time_stamp: Integer.
-Returns ProcessUtilizationSample, with the outputs utilization.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_process_utilization "body_device_get_process_utilization"(object device, object last_seen_time_stamp):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlProcessUtilizationSample_t* c_utilization
     cdef unsigned int c_processSamplesCount
@@ -5242,17 +3425,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return first_items(made_c_utilization, c_processSamplesCount)
 
 
-def device_get_processes_utilization_info(device, last_seen_time_stamp):
-    """device_get_processes_utilization_info(device, last_seen_time_stamp)
---
-
-Call `nvmlReturn_t nvmlDeviceGetProcessesUtilizationInfo(nvmlDevice_t device, nvmlProcessesUtilizationInfo_t* procesesUtilInfo)`.
-
-device: Address.
-last_seen_time_stamp: Integer.
-Returns ProcessesUtilizationInfo_v1, with the outputs proceses_util_info.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_processes_utilization_info "body_device_get_processes_utilization_info"(object device, object last_seen_time_stamp):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlProcessesUtilizationInfo_t* c_procesesUtilInfo
     cdef cy.nvmlReturn_t status
@@ -5277,16 +3450,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_procesesUtilInfo
 
 
-def device_get_platform_info(device):
-    """device_get_platform_info(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetPlatformInfo(nvmlDevice_t device, nvmlPlatformInfo_t* platformInfo)`.
-
-device: Address.
-Returns PlatformInfo_v2, with the outputs platform_info.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_platform_info "body_device_get_platform_info"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlPlatformInfo_t* c_platformInfo
     cdef cy.nvmlReturn_t status
@@ -5301,16 +3465,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_platformInfo
 
 
-def device_get_pdi(device):
-    """device_get_pdi(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetPdi(nvmlDevice_t device, nvmlPdi_t* pdi)`.
-
-device: Address.
-Returns int, with the outputs pdi.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_pdi "body_device_get_pdi"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlPdi_t* c_pdi
     cdef cy.nvmlReturn_t status
@@ -5325,17 +3480,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return (made_c_pdi.value)
 
 
-def device_set_hostname_v1(device, hostname):
-    """device_set_hostname_v1(device, hostname)
---
-
-Call `nvmlReturn_t nvmlDeviceSetHostname_v1(nvmlDevice_t device, nvmlHostname_v1_t* hostname)`.
-
-device: Address.
-hostname: bytes | str.
-Returns None.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_set_hostname_v1 "body_device_set_hostname_v1"(object device, object hostname):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlHostname_v1_t* c_hostname
     cdef cy.nvmlReturn_t status
@@ -5351,16 +3496,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return None
 
 
-def device_get_hostname_v1(device):
-    """device_get_hostname_v1(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetHostname_v1(nvmlDevice_t device, nvmlHostname_v1_t* hostname)`.
-
-device: Address.
-Returns str, with the outputs hostname.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_hostname_v1 "body_device_get_hostname_v1"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlHostname_v1_t* c_hostname
     cdef cy.nvmlReturn_t status
@@ -5375,16 +3511,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return (made_c_hostname.value)
 
 
-def device_perf_metrics_get_samples_v1(device):
-    """device_perf_metrics_get_samples_v1(device)
---
-
-Call `nvmlReturn_t nvmlDevicePerfMetricsGetSamples_v1(nvmlDevice_t device, nvmlPerfMetricsSamples_v1_t* samples)`.
-
-device: Address.
-Returns PerfMetricsSamples_v1, with the outputs samples.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_perf_metrics_get_samples_v1 "body_device_perf_metrics_get_samples_v1"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlPerfMetricsSamples_v1_t* c_samples
     cdef cy.nvmlReturn_t status
@@ -5399,17 +3526,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_samples
 
 
-def unit_set_led_state(unit, color):
-    """unit_set_led_state(unit, color)
---
-
-Call `nvmlReturn_t nvmlUnitSetLedState(nvmlUnit_t unit, nvmlLedColor_t color)`.
-
-unit: Address.
-color: LedColor | int.
-Returns None.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object unit_set_led_state "body_unit_set_led_state"(object unit, object color):
     cdef cy.nvmlUnit_t c_unit = <cy.nvmlUnit_t>to_address(unit, "unit")
     cdef cy.nvmlLedColor_t c_color = <cy.nvmlLedColor_t>to_enum(color, &T_nvmlLedColor_t, "color")
     cdef cy.nvmlReturn_t status
@@ -5422,17 +3539,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return None
 
 
-def device_set_persistence_mode(device, mode):
-    """device_set_persistence_mode(device, mode)
---
-
-Call `nvmlReturn_t nvmlDeviceSetPersistenceMode(nvmlDevice_t device, nvmlEnableState_t mode)`.
-
-device: Address.
-mode: EnableState | int.
-Returns None.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_set_persistence_mode "body_device_set_persistence_mode"(object device, object mode):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlEnableState_t c_mode = <cy.nvmlEnableState_t>to_enum(mode, &T_nvmlEnableState_t, "mode")
     cdef cy.nvmlReturn_t status
@@ -5445,17 +3552,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return None
 
 
-def device_set_compute_mode(device, mode):
-    """device_set_compute_mode(device, mode)
---
-
-Call `nvmlReturn_t nvmlDeviceSetComputeMode(nvmlDevice_t device, nvmlComputeMode_t mode)`.
-
-device: Address.
-mode: ComputeMode | int.
-Returns None.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_set_compute_mode "body_device_set_compute_mode"(object device, object mode):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlComputeMode_t c_mode = <cy.nvmlComputeMode_t>to_enum(mode, &T_nvmlComputeMode_t, "mode")
     cdef cy.nvmlReturn_t status
@@ -5468,17 +3565,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return None
 
 
-def device_set_ecc_mode(device, ecc):
-    """device_set_ecc_mode(device, ecc)
---
-
-Call `nvmlReturn_t nvmlDeviceSetEccMode(nvmlDevice_t device, nvmlEnableState_t ecc)`.
-
-device: Address.
-ecc: EnableState | int.
-Returns None.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_set_ecc_mode "body_device_set_ecc_mode"(object device, object ecc):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlEnableState_t c_ecc = <cy.nvmlEnableState_t>to_enum(ecc, &T_nvmlEnableState_t, "ecc")
     cdef cy.nvmlReturn_t status
@@ -5491,17 +3578,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return None
 
 
-def device_clear_ecc_error_counts(device, counter_type):
-    """device_clear_ecc_error_counts(device, counter_type)
---
-
-Call `nvmlReturn_t nvmlDeviceClearEccErrorCounts(nvmlDevice_t device, nvmlEccCounterType_t counterType)`.
-
-device: Address.
-counter_type: EccCounterType | int.
-Returns None.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_clear_ecc_error_counts "body_device_clear_ecc_error_counts"(object device, object counter_type):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlEccCounterType_t c_counterType = <cy.nvmlEccCounterType_t>to_enum(counter_type, &T_nvmlEccCounterType_t, "counter_type")
     cdef cy.nvmlReturn_t status
@@ -5514,18 +3591,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return None
 
 
-def device_set_driver_model(device, driver_model, flags):
-    """device_set_driver_model(device, driver_model, flags)
---
-
-Call `nvmlReturn_t nvmlDeviceSetDriverModel(nvmlDevice_t device, nvmlDriverModel_t driverModel, unsigned int flags)`.
-
-device: Address.
-driver_model: DriverModel | int.
-flags: Integer.
-Returns None.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_set_driver_model "body_device_set_driver_model"(object device, object driver_model, object flags):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlDriverModel_t c_driverModel = <cy.nvmlDriverModel_t>to_enum(driver_model, &T_nvmlDriverModel_t, "driver_model")
     cdef unsigned int c_flags = to_uint32(flags, "flags")
@@ -5539,18 +3605,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return None
 
 
-def device_set_gpu_locked_clocks(device, min_gpu_clock_m_hz, max_gpu_clock_m_hz):
-    """device_set_gpu_locked_clocks(device, min_gpu_clock_m_hz, max_gpu_clock_m_hz)
---
-
-Call `nvmlReturn_t nvmlDeviceSetGpuLockedClocks(nvmlDevice_t device, unsigned int minGpuClockMHz, unsigned int maxGpuClockMHz)`.
-
-device: Address.
-min_gpu_clock_m_hz: Integer.
-max_gpu_clock_m_hz: Integer.
-Returns None.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_set_gpu_locked_clocks "body_device_set_gpu_locked_clocks"(object device, object min_gpu_clock_m_hz, object max_gpu_clock_m_hz):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned int c_minGpuClockMHz = to_uint32(min_gpu_clock_m_hz, "min_gpu_clock_m_hz")
     cdef unsigned int c_maxGpuClockMHz = to_uint32(max_gpu_clock_m_hz, "max_gpu_clock_m_hz")
@@ -5564,16 +3619,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return None
 
 
-def device_reset_gpu_locked_clocks(device):
-    """device_reset_gpu_locked_clocks(device)
---
-
-Call `nvmlReturn_t nvmlDeviceResetGpuLockedClocks(nvmlDevice_t device)`.
-
-device: Address.
-Returns None.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_reset_gpu_locked_clocks "body_device_reset_gpu_locked_clocks"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlReturn_t status
     if table._nvmlDeviceResetGpuLockedClocks == NULL:
@@ -5585,18 +3631,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return None
 
 
-def device_set_memory_locked_clocks(device, min_mem_clock_m_hz, max_mem_clock_m_hz):
-    """device_set_memory_locked_clocks(device, min_mem_clock_m_hz, max_mem_clock_m_hz)
---
-
-Call `nvmlReturn_t nvmlDeviceSetMemoryLockedClocks(nvmlDevice_t device, unsigned int minMemClockMHz, unsigned int maxMemClockMHz)`.
-
-device: Address.
-min_mem_clock_m_hz: Integer.
-max_mem_clock_m_hz: Integer.
-Returns None.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_set_memory_locked_clocks "body_device_set_memory_locked_clocks"(object device, object min_mem_clock_m_hz, object max_mem_clock_m_hz):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned int c_minMemClockMHz = to_uint32(min_mem_clock_m_hz, "min_mem_clock_m_hz")
     cdef unsigned int c_maxMemClockMHz = to_uint32(max_mem_clock_m_hz, "max_mem_clock_m_hz")
@@ -5610,16 +3645,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return None
 
 
-def device_reset_memory_locked_clocks(device):
-    """device_reset_memory_locked_clocks(device)
---
-
-Call `nvmlReturn_t nvmlDeviceResetMemoryLockedClocks(nvmlDevice_t device)`.
-
-device: Address.
-Returns None.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_reset_memory_locked_clocks "body_device_reset_memory_locked_clocks"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlReturn_t status
     if table._nvmlDeviceResetMemoryLockedClocks == NULL:
@@ -5631,18 +3657,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return None
 
 
-def device_set_applications_clocks(device, mem_clock_m_hz, graphics_clock_m_hz):
-    """device_set_applications_clocks(device, mem_clock_m_hz, graphics_clock_m_hz)
---
-
-Call `nvmlReturn_t nvmlDeviceSetApplicationsClocks(nvmlDevice_t device, unsigned int memClockMHz, unsigned int graphicsClockMHz)`.
-
-device: Address.
-mem_clock_m_hz: Integer.
-graphics_clock_m_hz: Integer.
-Returns None.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_set_applications_clocks "body_device_set_applications_clocks"(object device, object mem_clock_m_hz, object graphics_clock_m_hz):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned int c_memClockMHz = to_uint32(mem_clock_m_hz, "mem_clock_m_hz")
     cdef unsigned int c_graphicsClockMHz = to_uint32(graphics_clock_m_hz, "graphics_clock_m_hz")
@@ -5656,16 +3671,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return None
 
 
-def device_reset_applications_clocks(device):
-    """device_reset_applications_clocks(device)
---
-
-Call `nvmlReturn_t nvmlDeviceResetApplicationsClocks(nvmlDevice_t device)`.
-
-device: Address.
-Returns None.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_reset_applications_clocks "body_device_reset_applications_clocks"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlReturn_t status
     if table._nvmlDeviceResetApplicationsClocks == NULL:
@@ -5677,17 +3683,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return None
 
 
-def device_set_auto_boosted_clocks_enabled(device, enabled):
-    """device_set_auto_boosted_clocks_enabled(device, enabled)
---
-
-Call `nvmlReturn_t nvmlDeviceSetAutoBoostedClocksEnabled(nvmlDevice_t device, nvmlEnableState_t enabled)`.
-
-device: Address.
-enabled: EnableState | int.
-Returns None.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_set_auto_boosted_clocks_enabled "body_device_set_auto_boosted_clocks_enabled"(object device, object enabled):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlEnableState_t c_enabled = <cy.nvmlEnableState_t>to_enum(enabled, &T_nvmlEnableState_t, "enabled")
     cdef cy.nvmlReturn_t status
@@ -5700,18 +3696,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return None
 
 
-def device_set_default_auto_boosted_clocks_enabled(device, enabled, flags):
-    """device_set_default_auto_boosted_clocks_enabled(device, enabled, flags)
---
-
-Call `nvmlReturn_t nvmlDeviceSetDefaultAutoBoostedClocksEnabled(nvmlDevice_t device, nvmlEnableState_t enabled, unsigned int flags)`.
-
-device: Address.
-enabled: EnableState | int.
-flags: Integer.
-Returns None.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_set_default_auto_boosted_clocks_enabled "body_device_set_default_auto_boosted_clocks_enabled"(object device, object enabled, object flags):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlEnableState_t c_enabled = <cy.nvmlEnableState_t>to_enum(enabled, &T_nvmlEnableState_t, "enabled")
     cdef unsigned int c_flags = to_uint32(flags, "flags")
@@ -5725,17 +3710,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return None
 
 
-def device_set_default_fan_speed_v2(device, fan):
-    """device_set_default_fan_speed_v2(device, fan)
---
-
-Call `nvmlReturn_t nvmlDeviceSetDefaultFanSpeed_v2(nvmlDevice_t device, unsigned int fan)`.
-
-device: Address.
-fan: Integer.
-Returns None.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_set_default_fan_speed_v2 "body_device_set_default_fan_speed_v2"(object device, object fan):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned int c_fan = to_uint32(fan, "fan")
     cdef cy.nvmlReturn_t status
@@ -5748,18 +3723,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return None
 
 
-def device_set_fan_control_policy(device, fan, policy):
-    """device_set_fan_control_policy(device, fan, policy)
---
-
-Call `nvmlReturn_t nvmlDeviceSetFanControlPolicy(nvmlDevice_t device, unsigned int fan, nvmlFanControlPolicy_t policy)`.
-
-device: Address.
-fan: Integer.
-policy: Integer.
-Returns None.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_set_fan_control_policy "body_device_set_fan_control_policy"(object device, object fan, object policy):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned int c_fan = to_uint32(fan, "fan")
     cdef cy.nvmlFanControlPolicy_t c_policy = to_uint32(policy, "policy")
@@ -5773,18 +3737,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return None
 
 
-def device_set_temperature_threshold(device, threshold_type, temp):
-    """device_set_temperature_threshold(device, threshold_type, temp)
---
-
-Call `nvmlReturn_t nvmlDeviceSetTemperatureThreshold(nvmlDevice_t device, nvmlTemperatureThresholds_t thresholdType, int* temp)`.
-
-device: Address.
-threshold_type: TemperatureThresholds | int.
-temp: Integer.
-Returns None.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_set_temperature_threshold "body_device_set_temperature_threshold"(object device, object threshold_type, object temp):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlTemperatureThresholds_t c_thresholdType = <cy.nvmlTemperatureThresholds_t>to_enum(threshold_type, &T_nvmlTemperatureThresholds_t, "threshold_type")
     cdef int c_temp = to_int32(temp, "temp")
@@ -5798,17 +3751,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return None
 
 
-def device_set_power_management_limit(device, limit):
-    """device_set_power_management_limit(device, limit)
---
-
-Call `nvmlReturn_t nvmlDeviceSetPowerManagementLimit(nvmlDevice_t device, unsigned int limit)`.
-
-device: Address.
-limit: Integer.
-Returns None.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_set_power_management_limit "body_device_set_power_management_limit"(object device, object limit):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned int c_limit = to_uint32(limit, "limit")
     cdef cy.nvmlReturn_t status
@@ -5821,17 +3764,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return None
 
 
-def device_set_gpu_operation_mode(device, mode):
-    """device_set_gpu_operation_mode(device, mode)
---
-
-Call `nvmlReturn_t nvmlDeviceSetGpuOperationMode(nvmlDevice_t device, nvmlGpuOperationMode_t mode)`.
-
-device: Address.
-mode: GpuOperationMode | int.
-Returns None.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_set_gpu_operation_mode "body_device_set_gpu_operation_mode"(object device, object mode):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlGpuOperationMode_t c_mode = <cy.nvmlGpuOperationMode_t>to_enum(mode, &T_nvmlGpuOperationMode_t, "mode")
     cdef cy.nvmlReturn_t status
@@ -5844,18 +3777,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return None
 
 
-def device_set_api_restriction(device, api_type, is_restricted):
-    """device_set_api_restriction(device, api_type, is_restricted)
---
-
-Call `nvmlReturn_t nvmlDeviceSetAPIRestriction(nvmlDevice_t device, nvmlRestrictedAPI_t apiType, nvmlEnableState_t isRestricted)`.
-
-device: Address.
-api_type: RestrictedAPI | int.
-is_restricted: EnableState | int.
-Returns None.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_set_api_restriction "body_device_set_api_restriction"(object device, object api_type, object is_restricted):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlRestrictedAPI_t c_apiType = <cy.nvmlRestrictedAPI_t>to_enum(api_type, &T_nvmlRestrictedAPI_t, "api_type")
     cdef cy.nvmlEnableState_t c_isRestricted = <cy.nvmlEnableState_t>to_enum(is_restricted, &T_nvmlEnableState_t, "is_restricted")
@@ -5869,18 +3791,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return None
 
 
-def device_set_fan_speed_v2(device, fan, speed):
-    """device_set_fan_speed_v2(device, fan, speed)
---
-
-Call `nvmlReturn_t nvmlDeviceSetFanSpeed_v2(nvmlDevice_t device, unsigned int fan, unsigned int speed)`.
-
-device: Address.
-fan: Integer.
-speed: Integer.
-Returns None.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_set_fan_speed_v2 "body_device_set_fan_speed_v2"(object device, object fan, object speed):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned int c_fan = to_uint32(fan, "fan")
     cdef unsigned int c_speed = to_uint32(speed, "speed")
@@ -5894,17 +3805,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return None
 
 
-def device_set_gpc_clk_vf_offset(device, offset):
-    """device_set_gpc_clk_vf_offset(device, offset)
---
-
-Call `nvmlReturn_t nvmlDeviceSetGpcClkVfOffset(nvmlDevice_t device, int offset)`.
-
-device: Address.
-offset: Integer.
-Returns None.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_set_gpc_clk_vf_offset "body_device_set_gpc_clk_vf_offset"(object device, object offset):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef int c_offset = to_int32(offset, "offset")
     cdef cy.nvmlReturn_t status
@@ -5917,17 +3818,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return None
 
 
-def device_set_mem_clk_vf_offset(device, offset):
-    """device_set_mem_clk_vf_offset(device, offset)
---
-
-Call `nvmlReturn_t nvmlDeviceSetMemClkVfOffset(nvmlDevice_t device, int offset)`.
-
-device: Address.
-offset: Integer.
-Returns None.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_set_mem_clk_vf_offset "body_device_set_mem_clk_vf_offset"(object device, object offset):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef int c_offset = to_int32(offset, "offset")
     cdef cy.nvmlReturn_t status
@@ -5940,17 +3831,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return None
 
 
-def device_set_accounting_mode(device, mode):
-    """device_set_accounting_mode(device, mode)
---
-
-Call `nvmlReturn_t nvmlDeviceSetAccountingMode(nvmlDevice_t device, nvmlEnableState_t mode)`.
-
-device: Address.
-mode: EnableState | int.
-Returns None.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_set_accounting_mode "body_device_set_accounting_mode"(object device, object mode):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlEnableState_t c_mode = <cy.nvmlEnableState_t>to_enum(mode, &T_nvmlEnableState_t, "mode")
     cdef cy.nvmlReturn_t status
@@ -5963,16 +3844,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return None
 
 
-def device_clear_accounting_pids(device):
-    """device_clear_accounting_pids(device)
---
-
-Call `nvmlReturn_t nvmlDeviceClearAccountingPids(nvmlDevice_t device)`.
-
-device: Address.
-Returns None.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_clear_accounting_pids "body_device_clear_accounting_pids"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlReturn_t status
     if table._nvmlDeviceClearAccountingPids == NULL:
@@ -5984,17 +3856,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return None
 
 
-def device_get_nvlink_state(device, link):
-    """device_get_nvlink_state(device, link)
---
-
-Call `nvmlReturn_t nvmlDeviceGetNvLinkState(nvmlDevice_t device, unsigned int link, nvmlEnableState_t* isActive)`.
-
-device: Address.
-link: Integer.
-Returns int, with the outputs is_active.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_nvlink_state "body_device_get_nvlink_state"(object device, object link):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned int c_link = to_uint32(link, "link")
     cdef cy.nvmlEnableState_t c_isActive = <cy.nvmlEnableState_t>0
@@ -6008,17 +3870,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return <long long>c_isActive
 
 
-def device_get_nvlink_version(device, link):
-    """device_get_nvlink_version(device, link)
---
-
-Call `nvmlReturn_t nvmlDeviceGetNvLinkVersion(nvmlDevice_t device, unsigned int link, unsigned int* version)`.
-
-device: Address.
-link: Integer.
-Returns int, with the outputs version.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_nvlink_version "body_device_get_nvlink_version"(object device, object link):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned int c_link = to_uint32(link, "link")
     cdef unsigned int c_version = 0
@@ -6032,18 +3884,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_version
 
 
-def device_get_nvlink_capability(device, link, capability):
-    """device_get_nvlink_capability(device, link, capability)
---
-
-Call `nvmlReturn_t nvmlDeviceGetNvLinkCapability(nvmlDevice_t device, unsigned int link, nvmlNvLinkCapability_t capability, unsigned int* capResult)`.
-
-device: Address.
-link: Integer.
-capability: NvLinkCapability | int.
-Returns int, with the outputs cap_result.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_nvlink_capability "body_device_get_nvlink_capability"(object device, object link, object capability):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned int c_link = to_uint32(link, "link")
     cdef cy.nvmlNvLinkCapability_t c_capability = <cy.nvmlNvLinkCapability_t>to_enum(capability, &T_nvmlNvLinkCapability_t, "capability")
@@ -6058,17 +3899,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_capResult
 
 
-def device_get_nvlink_remote_pci_info_v2(device, link):
-    """device_get_nvlink_remote_pci_info_v2(device, link)
---
-
-Call `nvmlReturn_t nvmlDeviceGetNvLinkRemotePciInfo_v2(nvmlDevice_t device, unsigned int link, nvmlPciInfo_t* pci)`.
-
-device: Address.
-link: Integer.
-Returns PciInfo, with the outputs pci.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_nvlink_remote_pci_info_v2 "body_device_get_nvlink_remote_pci_info_v2"(object device, object link):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned int c_link = to_uint32(link, "link")
     cdef cy.nvmlPciInfo_t* c_pci
@@ -6084,18 +3915,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_pci
 
 
-def device_get_nvlink_error_counter(device, link, counter):
-    """device_get_nvlink_error_counter(device, link, counter)
---
-
-Call `nvmlReturn_t nvmlDeviceGetNvLinkErrorCounter(nvmlDevice_t device, unsigned int link, nvmlNvLinkErrorCounter_t counter, unsigned long long* counterValue)`.
-
-device: Address.
-link: Integer.
-counter: NvLinkErrorCounter | int.
-Returns int, with the outputs counter_value.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_nvlink_error_counter "body_device_get_nvlink_error_counter"(object device, object link, object counter):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned int c_link = to_uint32(link, "link")
     cdef cy.nvmlNvLinkErrorCounter_t c_counter = <cy.nvmlNvLinkErrorCounter_t>to_enum(counter, &T_nvmlNvLinkErrorCounter_t, "counter")
@@ -6110,17 +3930,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_counterValue
 
 
-def device_reset_nvlink_error_counters(device, link):
-    """device_reset_nvlink_error_counters(device, link)
---
-
-Call `nvmlReturn_t nvmlDeviceResetNvLinkErrorCounters(nvmlDevice_t device, unsigned int link)`.
-
-device: Address.
-link: Integer.
-Returns None.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_reset_nvlink_error_counters "body_device_reset_nvlink_error_counters"(object device, object link):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned int c_link = to_uint32(link, "link")
     cdef cy.nvmlReturn_t status
@@ -6133,20 +3943,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return None
 
 
-def device_set_nvlink_utilization_control(device, link, counter, control, reset):
-    """device_set_nvlink_utilization_control(device, link, counter, control, reset)
---
-
-Call `nvmlReturn_t nvmlDeviceSetNvLinkUtilizationControl(nvmlDevice_t device, unsigned int link, unsigned int counter, nvmlNvLinkUtilizationControl_t* control, unsigned int reset)`.
-
-device: Address.
-link: Integer.
-counter: Integer.
-control: NvLinkUtilizationControl | Address | NDArray[Any] | bytearray | memoryview.
-reset: Integer.
-Returns None.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_set_nvlink_utilization_control "body_device_set_nvlink_utilization_control"(object device, object link, object counter, object control, object reset):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned int c_link = to_uint32(link, "link")
     cdef unsigned int c_counter = to_uint32(counter, "counter")
@@ -6164,18 +3961,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return None
 
 
-def device_get_nvlink_utilization_control(device, link, counter):
-    """device_get_nvlink_utilization_control(device, link, counter)
---
-
-Call `nvmlReturn_t nvmlDeviceGetNvLinkUtilizationControl(nvmlDevice_t device, unsigned int link, unsigned int counter, nvmlNvLinkUtilizationControl_t* control)`.
-
-device: Address.
-link: Integer.
-counter: Integer.
-Returns NvLinkUtilizationControl, with the outputs control.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_nvlink_utilization_control "body_device_get_nvlink_utilization_control"(object device, object link, object counter):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned int c_link = to_uint32(link, "link")
     cdef unsigned int c_counter = to_uint32(counter, "counter")
@@ -6192,18 +3978,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_control
 
 
-def device_get_nvlink_utilization_counter(device, link, counter):
-    """device_get_nvlink_utilization_counter(device, link, counter)
---
-
-Call `nvmlReturn_t nvmlDeviceGetNvLinkUtilizationCounter(nvmlDevice_t device, unsigned int link, unsigned int counter, unsigned long long* rxcounter, unsigned long long* txcounter)`.
-
-device: Address.
-link: Integer.
-counter: Integer.
-Returns tuple[int, int], with the outputs rxcounter, txcounter.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_nvlink_utilization_counter "body_device_get_nvlink_utilization_counter"(object device, object link, object counter):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned int c_link = to_uint32(link, "link")
     cdef unsigned int c_counter = to_uint32(counter, "counter")
@@ -6219,19 +3994,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_rxcounter, c_txcounter
 
 
-def device_freeze_nvlink_utilization_counter(device, link, counter, freeze):
-    """device_freeze_nvlink_utilization_counter(device, link, counter, freeze)
---
-
-Call `nvmlReturn_t nvmlDeviceFreezeNvLinkUtilizationCounter(nvmlDevice_t device, unsigned int link, unsigned int counter, nvmlEnableState_t freeze)`.
-
-device: Address.
-link: Integer.
-counter: Integer.
-freeze: EnableState | int.
-Returns None.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_freeze_nvlink_utilization_counter "body_device_freeze_nvlink_utilization_counter"(object device, object link, object counter, object freeze):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned int c_link = to_uint32(link, "link")
     cdef unsigned int c_counter = to_uint32(counter, "counter")
@@ -6246,18 +4009,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return None
 
 
-def device_reset_nvlink_utilization_counter(device, link, counter):
-    """device_reset_nvlink_utilization_counter(device, link, counter)
---
-
-Call `nvmlReturn_t nvmlDeviceResetNvLinkUtilizationCounter(nvmlDevice_t device, unsigned int link, unsigned int counter)`.
-
-device: Address.
-link: Integer.
-counter: Integer.
-Returns None.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_reset_nvlink_utilization_counter "body_device_reset_nvlink_utilization_counter"(object device, object link, object counter):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned int c_link = to_uint32(link, "link")
     cdef unsigned int c_counter = to_uint32(counter, "counter")
@@ -6271,17 +4023,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return None
 
 
-def device_get_nvlink_remote_device_type(device, link):
-    """device_get_nvlink_remote_device_type(device, link)
---
-
-Call `nvmlReturn_t nvmlDeviceGetNvLinkRemoteDeviceType(nvmlDevice_t device, unsigned int link, nvmlIntNvLinkDeviceType_t* pNvLinkDeviceType)`.
-
-device: Address.
-link: Integer.
-Returns int, with the outputs p_nv_link_device_type.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_nvlink_remote_device_type "body_device_get_nvlink_remote_device_type"(object device, object link):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned int c_link = to_uint32(link, "link")
     cdef cy.nvmlIntNvLinkDeviceType_t c_pNvLinkDeviceType = <cy.nvmlIntNvLinkDeviceType_t>0
@@ -6295,17 +4037,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return <long long>c_pNvLinkDeviceType
 
 
-def device_set_nvlink_device_low_power_threshold(device, threshold):
-    """device_set_nvlink_device_low_power_threshold(device, threshold)
---
-
-Call `nvmlReturn_t nvmlDeviceSetNvLinkDeviceLowPowerThreshold(nvmlDevice_t device, nvmlNvLinkPowerThres_t* info)`.
-
-device: Address.
-threshold: Integer.
-Returns None.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_set_nvlink_device_low_power_threshold "body_device_set_nvlink_device_low_power_threshold"(object device, object threshold):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlNvLinkPowerThres_t* c_info
     cdef cy.nvmlReturn_t status
@@ -6321,16 +4053,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return None
 
 
-def system_set_nvlink_bw_mode(nvlink_bw_mode):
-    """system_set_nvlink_bw_mode(nvlink_bw_mode)
---
-
-Call `nvmlReturn_t nvmlSystemSetNvlinkBwMode(unsigned int nvlinkBwMode)`.
-
-nvlink_bw_mode: Integer.
-Returns None.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object system_set_nvlink_bw_mode "body_system_set_nvlink_bw_mode"(object nvlink_bw_mode):
     cdef unsigned int c_nvlinkBwMode = to_uint32(nvlink_bw_mode, "nvlink_bw_mode")
     cdef cy.nvmlReturn_t status
     if table._nvmlSystemSetNvlinkBwMode == NULL:
@@ -6342,15 +4065,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return None
 
 
-def system_get_nvlink_bw_mode():
-    """system_get_nvlink_bw_mode()
---
-
-Call `nvmlReturn_t nvmlSystemGetNvlinkBwMode(unsigned int* nvlinkBwMode)`.
-
-Returns int, with the outputs nvlink_bw_mode.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object system_get_nvlink_bw_mode "body_system_get_nvlink_bw_mode"():
     cdef unsigned int c_nvlinkBwMode = 0
     cdef cy.nvmlReturn_t status
     if table._nvmlSystemGetNvlinkBwMode == NULL:
@@ -6362,16 +4077,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_nvlinkBwMode
 
 
-def device_get_nvlink_supported_bw_modes(device):
-    """device_get_nvlink_supported_bw_modes(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetNvlinkSupportedBwModes(nvmlDevice_t device, nvmlNvlinkSupportedBwModes_t* supportedBwMode)`.
-
-device: Address.
-Returns NvlinkSupportedBwModes_v1, with the outputs supported_bw_mode.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_nvlink_supported_bw_modes "body_device_get_nvlink_supported_bw_modes"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlNvlinkSupportedBwModes_t* c_supportedBwMode
     cdef cy.nvmlReturn_t status
@@ -6386,16 +4092,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_supportedBwMode
 
 
-def device_get_nvlink_bw_mode(device):
-    """device_get_nvlink_bw_mode(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetNvlinkBwMode(nvmlDevice_t device, nvmlNvlinkGetBwMode_t* getBwMode)`.
-
-device: Address.
-Returns NvlinkGetBwMode_v1, with the outputs get_bw_mode.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_nvlink_bw_mode "body_device_get_nvlink_bw_mode"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlNvlinkGetBwMode_t* c_getBwMode
     cdef cy.nvmlReturn_t status
@@ -6410,17 +4107,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_getBwMode
 
 
-def device_set_nvlink_bw_mode(device, set_bw_mode):
-    """device_set_nvlink_bw_mode(device, set_bw_mode)
---
-
-Call `nvmlReturn_t nvmlDeviceSetNvlinkBwMode(nvmlDevice_t device, nvmlNvlinkSetBwMode_t* setBwMode)`.
-
-device: Address.
-set_bw_mode: NvlinkSetBwMode_v1 | Address | NDArray[Any] | bytearray | memoryview.
-Returns None.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_set_nvlink_bw_mode "body_device_set_nvlink_bw_mode"(object device, object set_bw_mode):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlNvlinkSetBwMode_t* c_setBwMode
     cdef cy.nvmlReturn_t status
@@ -6436,17 +4123,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return None
 
 
-def device_set_nvlink_bw_mode_async_v1(device, set_bw_mode_async=None):
-    """device_set_nvlink_bw_mode_async_v1(device, set_bw_mode_async=None)
---
-
-Call `nvmlReturn_t nvmlDeviceSetNvlinkBwModeAsync_v1(nvmlDevice_t device, nvmlNvlinkSetBwModeAsync_v1_t* setBwModeAsync)`.
-
-device: Address.
-set_bw_mode_async: NvlinkSetBwModeAsync_v1 | None.
-Returns NvlinkSetBwModeAsync_v1, with the outputs set_bw_mode_async.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_set_nvlink_bw_mode_async_v1 "body_device_set_nvlink_bw_mode_async_v1"(object device, object set_bw_mode_async):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlNvlinkSetBwModeAsync_v1_t* c_setBwModeAsync
     cdef cy.nvmlReturn_t status
@@ -6461,16 +4138,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_setBwModeAsync
 
 
-def device_get_nvlink_info(device):
-    """device_get_nvlink_info(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetNvLinkInfo(nvmlDevice_t device, nvmlNvLinkInfo_t* info)`.
-
-device: Address.
-Returns NvLinkInfo_v2, with the outputs info.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_nvlink_info "body_device_get_nvlink_info"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlNvLinkInfo_t* c_info
     cdef cy.nvmlReturn_t status
@@ -6485,16 +4153,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_info
 
 
-def device_get_nvlink_info_v3(device):
-    """device_get_nvlink_info_v3(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetNvLinkInfo_v3(nvmlDevice_t device, nvmlNvLinkInfo_v3_t* info)`.
-
-device: Address.
-Returns NvLinkInfo_v3, with the outputs info.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_nvlink_info_v3 "body_device_get_nvlink_info_v3"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlNvLinkInfo_v3_t* c_info
     cdef cy.nvmlReturn_t status
@@ -6509,17 +4168,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_info
 
 
-def device_get_nv_link_telemetry_samples_v1(device, samples=None):
-    """device_get_nv_link_telemetry_samples_v1(device, samples=None)
---
-
-Call `nvmlReturn_t nvmlDeviceGetNvLinkTelemetrySamples_v1(nvmlDevice_t device, nvmlNvlinkTelemetrySamples_v1_t* samples)`.
-
-device: Address.
-samples: NvlinkTelemetrySamples_v1 | None.
-Returns NvlinkTelemetrySamples_v1, with the outputs samples.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_nv_link_telemetry_samples_v1 "body_device_get_nv_link_telemetry_samples_v1"(object device, object samples):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlNvlinkTelemetrySamples_v1_t* c_samples
     cdef cy.nvmlReturn_t status
@@ -6534,16 +4183,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_samples
 
 
-def device_get_nvlink_remap_table_info_v1(device):
-    """device_get_nvlink_remap_table_info_v1(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetNvlinkRemapTableInfo_v1(nvmlDevice_t device, nvmlNvlinkGetRemapTableInfo_v1_t* remapTableInfo)`.
-
-device: Address.
-Returns NvlinkGetRemapTableInfo_v1, with the outputs remap_table_info.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_nvlink_remap_table_info_v1 "body_device_get_nvlink_remap_table_info_v1"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlNvlinkGetRemapTableInfo_v1_t* c_remapTableInfo
     cdef cy.nvmlReturn_t status
@@ -6558,17 +4198,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_remapTableInfo
 
 
-def device_set_nvlink_nvle_ready_v1(device, set_nvle_ready):
-    """device_set_nvlink_nvle_ready_v1(device, set_nvle_ready)
---
-
-Call `nvmlReturn_t nvmlDeviceSetNvlinkNvleReady_v1(nvmlDevice_t device, nvmlNvlinkSetNvleReady_v1_t* setNvleReady)`.
-
-device: Address.
-set_nvle_ready: NvlinkSetNvleReady_v1 | Address | NDArray[Any] | bytearray | memoryview.
-Returns None.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_set_nvlink_nvle_ready_v1 "body_device_set_nvlink_nvle_ready_v1"(object device, object set_nvle_ready):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlNvlinkSetNvleReady_v1_t* c_setNvleReady
     cdef cy.nvmlReturn_t status
@@ -6583,17 +4213,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return None
 
 
-def device_lock_nvlink_remap_table_v1(device, remap_table_lock_info):
-    """device_lock_nvlink_remap_table_v1(device, remap_table_lock_info)
---
-
-Call `nvmlReturn_t nvmlDeviceLockNvlinkRemapTable_v1(nvmlDevice_t device, nvmlNvlinkLockRemapTable_v1_t* remapTableLockInfo)`.
-
-device: Address.
-remap_table_lock_info: NvlinkLockRemapTable_v1 | Address | NDArray[Any] | bytearray | memoryview.
-Returns None.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_lock_nvlink_remap_table_v1 "body_device_lock_nvlink_remap_table_v1"(object device, object remap_table_lock_info):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlNvlinkLockRemapTable_v1_t* c_remapTableLockInfo
     cdef cy.nvmlReturn_t status
@@ -6608,17 +4228,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return None
 
 
-def device_setup_nvlink_nvle_encryption_key_v1(device, encryption_key):
-    """device_setup_nvlink_nvle_encryption_key_v1(device, encryption_key)
---
-
-Call `nvmlReturn_t nvmlDeviceSetupNvlinkNvleEncryptionKey_v1(nvmlDevice_t device, nvmlNvlinkSetupNvleEncryptionKey_v1_t* encryptionKey)`.
-
-device: Address.
-encryption_key: NvlinkSetupNvleEncryptionKey_v1 | Address | NDArray[Any] | bytearray | memoryview.
-Returns None.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_setup_nvlink_nvle_encryption_key_v1 "body_device_setup_nvlink_nvle_encryption_key_v1"(object device, object encryption_key):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlNvlinkSetupNvleEncryptionKey_v1_t* c_encryptionKey
     cdef cy.nvmlReturn_t status
@@ -6633,16 +4243,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return None
 
 
-def device_get_nvlink_nvle_private_info_v1(device):
-    """device_get_nvlink_nvle_private_info_v1(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetNvlinkNvlePrivateInfo_v1(nvmlDevice_t device, nvmlNvlinkNvlePrivateInfo_v1_t* privateInfo)`.
-
-device: Address.
-Returns NvlinkNvlePrivateInfo_v1, with the outputs private_info.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_nvlink_nvle_private_info_v1 "body_device_get_nvlink_nvle_private_info_v1"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlNvlinkNvlePrivateInfo_v1_t* c_privateInfo
     cdef cy.nvmlReturn_t status
@@ -6657,15 +4258,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_privateInfo
 
 
-def event_set_create():
-    """event_set_create()
---
-
-Call `nvmlReturn_t nvmlEventSetCreate(nvmlEventSet_t* set)`.
-
-Returns int, with the outputs set.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object event_set_create "body_event_set_create"():
     cdef cy.nvmlEventSet_t c_set = NULL
     cdef cy.nvmlReturn_t status
     if table._nvmlEventSetCreate == NULL:
@@ -6677,18 +4270,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return <size_t>c_set
 
 
-def device_register_events(device, event_types, set):
-    """device_register_events(device, event_types, set)
---
-
-Call `nvmlReturn_t nvmlDeviceRegisterEvents(nvmlDevice_t device, unsigned long long eventTypes, nvmlEventSet_t set)`.
-
-device: Address.
-event_types: Integer.
-set: Address.
-Returns None.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_register_events "body_device_register_events"(object device, object event_types, object set):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned long long c_eventTypes = to_uint64(event_types, "event_types")
     cdef cy.nvmlEventSet_t c_set = <cy.nvmlEventSet_t>to_address(set, "set")
@@ -6702,16 +4284,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return None
 
 
-def device_get_supported_event_types(device):
-    """device_get_supported_event_types(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetSupportedEventTypes(nvmlDevice_t device, unsigned long long* eventTypes)`.
-
-device: Address.
-Returns int, with the outputs event_types.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_supported_event_types "body_device_get_supported_event_types"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned long long c_eventTypes = 0
     cdef cy.nvmlReturn_t status
@@ -6724,17 +4297,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_eventTypes
 
 
-def event_set_wait_v2(set, timeoutms):
-    """event_set_wait_v2(set, timeoutms)
---
-
-Call `nvmlReturn_t nvmlEventSetWait_v2(nvmlEventSet_t set, nvmlEventData_t* data, unsigned int timeoutms)`.
-
-set: Address.
-timeoutms: Integer.
-Returns EventData, with the outputs data.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object event_set_wait_v2 "body_event_set_wait_v2"(object set, object timeoutms):
     cdef cy.nvmlEventSet_t c_set = <cy.nvmlEventSet_t>to_address(set, "set")
     cdef cy.nvmlEventData_t* c_data
     cdef unsigned int c_timeoutms = to_uint32(timeoutms, "timeoutms")
@@ -6750,17 +4313,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_data
 
 
-def event_set_register_gpu_operational_events_v1(event_set, config):
-    """event_set_register_gpu_operational_events_v1(event_set, config)
---
-
-Call `nvmlReturn_t nvmlEventSetRegisterGpuOperationalEvents_v1(nvmlEventSet_t eventSet, const nvmlGpuOperationalEventConfig_v1_t* config)`.
-
-event_set: Address.
-config: GpuOperationalEventConfig_v1 | Address | NDArray[Any] | bytearray | memoryview.
-Returns None.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object event_set_register_gpu_operational_events_v1 "body_event_set_register_gpu_operational_events_v1"(object event_set, object config):
     cdef cy.nvmlEventSet_t c_eventSet = <cy.nvmlEventSet_t>to_address(event_set, "event_set")
     cdef const cy.nvmlGpuOperationalEventConfig_v1_t* c_config
     cdef cy.nvmlReturn_t status
@@ -6775,17 +4328,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return None
 
 
-def event_set_wait_v3(set, timeout_ms):
-    """event_set_wait_v3(set, timeout_ms)
---
-
-Call `nvmlReturn_t nvmlEventSetWait_v3(nvmlEventSet_t set, nvmlEventSetWait_v3_t* params)`.
-
-set: Address.
-timeout_ms: Integer.
-Returns EventSetWait_v3, with the outputs params.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object event_set_wait_v3 "body_event_set_wait_v3"(object set, object timeout_ms):
     cdef cy.nvmlEventSet_t c_set = <cy.nvmlEventSet_t>to_address(set, "set")
     cdef cy.nvmlEventSetWait_v3_t* c_params
     cdef cy.nvmlReturn_t status
@@ -6801,16 +4344,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_params
 
 
-def event_set_get_context_count_v1(set):
-    """event_set_get_context_count_v1(set)
---
-
-Call `nvmlReturn_t nvmlEventSetGetContextCount_v1(nvmlEventSet_t set, nvmlEventSetGetContextCount_v1_t* params)`.
-
-set: Address.
-Returns EventSetGetContextCount_v1, with the outputs params.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object event_set_get_context_count_v1 "body_event_set_get_context_count_v1"(object set):
     cdef cy.nvmlEventSet_t c_set = <cy.nvmlEventSet_t>to_address(set, "set")
     cdef cy.nvmlEventSetGetContextCount_v1_t* c_params
     cdef cy.nvmlReturn_t status
@@ -6825,17 +4359,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_params
 
 
-def event_set_get_context_info_v1(set, index):
-    """event_set_get_context_info_v1(set, index)
---
-
-Call `nvmlReturn_t nvmlEventSetGetContextInfo_v1(nvmlEventSet_t set, nvmlEventSetGetContextInfo_v1_t* params)`.
-
-set: Address.
-index: Integer.
-Returns EventSetGetContextInfo_v1, with the outputs params.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object event_set_get_context_info_v1 "body_event_set_get_context_info_v1"(object set, object index):
     cdef cy.nvmlEventSet_t c_set = <cy.nvmlEventSet_t>to_address(set, "set")
     cdef cy.nvmlEventSetGetContextInfo_v1_t* c_params
     cdef cy.nvmlReturn_t status
@@ -6851,17 +4375,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_params
 
 
-def event_set_get_context_data_v1(set, index):
-    """event_set_get_context_data_v1(set, index)
---
-
-Call `nvmlReturn_t nvmlEventSetGetContextData_v1(nvmlEventSet_t set, nvmlEventSetGetContextData_v1_t* params)`.
-
-set: Address.
-index: Integer.
-Returns bytes, with the outputs params.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object event_set_get_context_data_v1 "body_event_set_get_context_data_v1"(object set, object index):
     cdef cy.nvmlEventSet_t c_set = <cy.nvmlEventSet_t>to_address(set, "set")
     cdef cy.nvmlEventSetGetContextData_v1_t* c_params
     cdef cy.nvmlReturn_t status
@@ -6886,17 +4400,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return (made_c_params.data_)
 
 
-def event_set_get_gpu_operational_event_context_legacy_xid_v1(set, index):
-    """event_set_get_gpu_operational_event_context_legacy_xid_v1(set, index)
---
-
-Call `nvmlReturn_t nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1(nvmlEventSet_t set, nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1_t* params)`.
-
-set: Address.
-index: Integer.
-Returns EventSetGetGpuOperationalEventContextLegacyXid_v1, with the outputs params.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object event_set_get_gpu_operational_event_context_legacy_xid_v1 "body_event_set_get_gpu_operational_event_context_legacy_xid_v1"(object set, object index):
     cdef cy.nvmlEventSet_t c_set = <cy.nvmlEventSet_t>to_address(set, "set")
     cdef cy.nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1_t* c_params
     cdef cy.nvmlReturn_t status
@@ -6912,16 +4416,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_params
 
 
-def event_set_free(set):
-    """event_set_free(set)
---
-
-Call `nvmlReturn_t nvmlEventSetFree(nvmlEventSet_t set)`.
-
-set: Address.
-Returns None.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object event_set_free "body_event_set_free"(object set):
     cdef cy.nvmlEventSet_t c_set = <cy.nvmlEventSet_t>to_address(set, "set")
     cdef cy.nvmlReturn_t status
     if table._nvmlEventSetFree == NULL:
@@ -6933,15 +4428,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return None
 
 
-def system_event_set_create():
-    """system_event_set_create()
---
-
-Call `nvmlReturn_t nvmlSystemEventSetCreate(nvmlSystemEventSetCreateRequest_t* request)`.
-
-Returns int, with the outputs request.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object system_event_set_create "body_system_event_set_create"():
     cdef cy.nvmlSystemEventSetCreateRequest_t* c_request
     cdef cy.nvmlReturn_t status
     made_c_request = new_request(&R_nvmlSystemEventSetCreateRequest_v1_t, 0)
@@ -6955,16 +4442,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return (made_c_request.set)
 
 
-def system_event_set_free(event_set):
-    """system_event_set_free(event_set)
---
-
-Call `nvmlReturn_t nvmlSystemEventSetFree(nvmlSystemEventSetFreeRequest_t* request)`.
-
-event_set: Address.
-Returns None.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object system_event_set_free "body_system_event_set_free"(object event_set):
     cdef cy.nvmlSystemEventSetFreeRequest_t* c_request
     cdef cy.nvmlReturn_t status
     made_c_request = new_request(&R_nvmlSystemEventSetFreeRequest_v1_t, 0)
@@ -6979,17 +4457,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return None
 
 
-def system_register_events(event_types, event_set):
-    """system_register_events(event_types, event_set)
---
-
-Call `nvmlReturn_t nvmlSystemRegisterEvents(nvmlSystemRegisterEventRequest_t* request)`.
-
-event_types: Integer.
-event_set: Address.
-Returns None.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object system_register_events "body_system_register_events"(object event_types, object event_set):
     cdef cy.nvmlSystemRegisterEventRequest_t* c_request
     cdef cy.nvmlReturn_t status
     made_c_request = new_request(&R_nvmlSystemRegisterEventRequest_v1_t, 0)
@@ -7005,17 +4473,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return None
 
 
-def device_modify_drain_state(pci_info, new_state):
-    """device_modify_drain_state(pci_info, new_state)
---
-
-Call `nvmlReturn_t nvmlDeviceModifyDrainState(nvmlPciInfo_t* pciInfo, nvmlEnableState_t newState)`.
-
-pci_info: PciInfo | Address | NDArray[Any] | bytearray | memoryview.
-new_state: EnableState | int.
-Returns None.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_modify_drain_state "body_device_modify_drain_state"(object pci_info, object new_state):
     cdef cy.nvmlPciInfo_t* c_pciInfo
     cdef cy.nvmlEnableState_t c_newState = <cy.nvmlEnableState_t>to_enum(new_state, &T_nvmlEnableState_t, "new_state")
     cdef cy.nvmlReturn_t status
@@ -7030,16 +4488,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return None
 
 
-def device_query_drain_state(pci_info):
-    """device_query_drain_state(pci_info)
---
-
-Call `nvmlReturn_t nvmlDeviceQueryDrainState(nvmlPciInfo_t* pciInfo, nvmlEnableState_t* currentState)`.
-
-pci_info: PciInfo | Address | NDArray[Any] | bytearray | memoryview.
-Returns int, with the outputs current_state.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_query_drain_state "body_device_query_drain_state"(object pci_info):
     cdef cy.nvmlPciInfo_t* c_pciInfo
     cdef cy.nvmlEnableState_t c_currentState = <cy.nvmlEnableState_t>0
     cdef cy.nvmlReturn_t status
@@ -7054,18 +4503,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return <long long>c_currentState
 
 
-def device_remove_gpu_v2(pci_info, gpu_state, link_state):
-    """device_remove_gpu_v2(pci_info, gpu_state, link_state)
---
-
-Call `nvmlReturn_t nvmlDeviceRemoveGpu_v2(nvmlPciInfo_t* pciInfo, nvmlDetachGpuState_t gpuState, nvmlPcieLinkState_t linkState)`.
-
-pci_info: PciInfo | Address | NDArray[Any] | bytearray | memoryview.
-gpu_state: DetachGpuState | int.
-link_state: PcieLinkState | int.
-Returns None.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_remove_gpu_v2 "body_device_remove_gpu_v2"(object pci_info, object gpu_state, object link_state):
     cdef cy.nvmlPciInfo_t* c_pciInfo
     cdef cy.nvmlDetachGpuState_t c_gpuState = <cy.nvmlDetachGpuState_t>to_enum(gpu_state, &T_nvmlDetachGpuState_t, "gpu_state")
     cdef cy.nvmlPcieLinkState_t c_linkState = <cy.nvmlPcieLinkState_t>to_enum(link_state, &T_nvmlPcieLinkState_t, "link_state")
@@ -7081,16 +4519,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return None
 
 
-def device_discover_gpus(pci_info):
-    """device_discover_gpus(pci_info)
---
-
-Call `nvmlReturn_t nvmlDeviceDiscoverGpus(nvmlPciInfo_t* pciInfo)`.
-
-pci_info: PciInfo | Address | NDArray[Any] | bytearray | memoryview.
-Returns None.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_discover_gpus "body_device_discover_gpus"(object pci_info):
     cdef cy.nvmlPciInfo_t* c_pciInfo
     cdef cy.nvmlReturn_t status
     made_c_pciInfo = to_records(&R_nvmlPciInfo_t, pci_info, 1, False, "pci_info")
@@ -7104,16 +4533,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return None
 
 
-def device_get_virtualization_mode(device):
-    """device_get_virtualization_mode(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetVirtualizationMode(nvmlDevice_t device, nvmlGpuVirtualizationMode_t* pVirtualMode)`.
-
-device: Address.
-Returns int, with the outputs p_virtual_mode.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_virtualization_mode "body_device_get_virtualization_mode"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlGpuVirtualizationMode_t c_pVirtualMode = <cy.nvmlGpuVirtualizationMode_t>0
     cdef cy.nvmlReturn_t status
@@ -7126,16 +4546,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return <long long>c_pVirtualMode
 
 
-def device_get_host_vgpu_mode(device):
-    """device_get_host_vgpu_mode(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetHostVgpuMode(nvmlDevice_t device, nvmlHostVgpuMode_t* pHostVgpuMode)`.
-
-device: Address.
-Returns int, with the outputs p_host_vgpu_mode.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_host_vgpu_mode "body_device_get_host_vgpu_mode"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlHostVgpuMode_t c_pHostVgpuMode = <cy.nvmlHostVgpuMode_t>0
     cdef cy.nvmlReturn_t status
@@ -7148,17 +4559,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return <long long>c_pHostVgpuMode
 
 
-def device_set_virtualization_mode(device, virtual_mode):
-    """device_set_virtualization_mode(device, virtual_mode)
---
-
-Call `nvmlReturn_t nvmlDeviceSetVirtualizationMode(nvmlDevice_t device, nvmlGpuVirtualizationMode_t virtualMode)`.
-
-device: Address.
-virtual_mode: GpuVirtualizationMode | int.
-Returns None.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_set_virtualization_mode "body_device_set_virtualization_mode"(object device, object virtual_mode):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlGpuVirtualizationMode_t c_virtualMode = <cy.nvmlGpuVirtualizationMode_t>to_enum(virtual_mode, &T_nvmlGpuVirtualizationMode_t, "virtual_mode")
     cdef cy.nvmlReturn_t status
@@ -7171,16 +4572,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return None
 
 
-def device_get_vgpu_heterogeneous_mode(device):
-    """device_get_vgpu_heterogeneous_mode(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetVgpuHeterogeneousMode(nvmlDevice_t device, nvmlVgpuHeterogeneousMode_t* pHeterogeneousMode)`.
-
-device: Address.
-Returns int, with the outputs p_heterogeneous_mode.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_vgpu_heterogeneous_mode "body_device_get_vgpu_heterogeneous_mode"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlVgpuHeterogeneousMode_t* c_pHeterogeneousMode
     cdef cy.nvmlReturn_t status
@@ -7195,17 +4587,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return (made_c_pHeterogeneousMode.mode)
 
 
-def device_set_vgpu_heterogeneous_mode(device, mode):
-    """device_set_vgpu_heterogeneous_mode(device, mode)
---
-
-Call `nvmlReturn_t nvmlDeviceSetVgpuHeterogeneousMode(nvmlDevice_t device, const nvmlVgpuHeterogeneousMode_t* pHeterogeneousMode)`.
-
-device: Address.
-mode: Integer.
-Returns None.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_set_vgpu_heterogeneous_mode "body_device_set_vgpu_heterogeneous_mode"(object device, object mode):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef const cy.nvmlVgpuHeterogeneousMode_t* c_pHeterogeneousMode
     cdef cy.nvmlReturn_t status
@@ -7221,16 +4603,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return None
 
 
-def vgpu_instance_get_placement_id(vgpu_instance):
-    """vgpu_instance_get_placement_id(vgpu_instance)
---
-
-Call `nvmlReturn_t nvmlVgpuInstanceGetPlacementId(nvmlVgpuInstance_t vgpuInstance, nvmlVgpuPlacementId_t* pPlacement)`.
-
-vgpu_instance: Integer.
-Returns int, with the outputs p_placement.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object vgpu_instance_get_placement_id "body_vgpu_instance_get_placement_id"(object vgpu_instance):
     cdef cy.nvmlVgpuInstance_t c_vgpuInstance = to_uint32(vgpu_instance, "vgpu_instance")
     cdef cy.nvmlVgpuPlacementId_t* c_pPlacement
     cdef cy.nvmlReturn_t status
@@ -7245,18 +4618,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return (made_c_pPlacement.placement_id)
 
 
-def device_get_vgpu_type_supported_placements(device, vgpu_type_id, mode):
-    """device_get_vgpu_type_supported_placements(device, vgpu_type_id, mode)
---
-
-Call `nvmlReturn_t nvmlDeviceGetVgpuTypeSupportedPlacements(nvmlDevice_t device, nvmlVgpuTypeId_t vgpuTypeId, nvmlVgpuPlacementList_t* pPlacementList)`.
-
-device: Address.
-vgpu_type_id: Integer.
-mode: Integer.
-Returns VgpuPlacementList_v2, with the outputs p_placement_list.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_vgpu_type_supported_placements "body_device_get_vgpu_type_supported_placements"(object device, object vgpu_type_id, object mode):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlVgpuTypeId_t c_vgpuTypeId = to_uint32(vgpu_type_id, "vgpu_type_id")
     cdef cy.nvmlVgpuPlacementList_t* c_pPlacementList
@@ -7282,18 +4644,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_pPlacementList
 
 
-def device_get_vgpu_type_creatable_placements(device, vgpu_type_id, mode):
-    """device_get_vgpu_type_creatable_placements(device, vgpu_type_id, mode)
---
-
-Call `nvmlReturn_t nvmlDeviceGetVgpuTypeCreatablePlacements(nvmlDevice_t device, nvmlVgpuTypeId_t vgpuTypeId, nvmlVgpuPlacementList_t* pPlacementList)`.
-
-device: Address.
-vgpu_type_id: Integer.
-mode: Integer.
-Returns VgpuPlacementList_v2, with the outputs p_placement_list.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_vgpu_type_creatable_placements "body_device_get_vgpu_type_creatable_placements"(object device, object vgpu_type_id, object mode):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlVgpuTypeId_t c_vgpuTypeId = to_uint32(vgpu_type_id, "vgpu_type_id")
     cdef cy.nvmlVgpuPlacementList_t* c_pPlacementList
@@ -7319,16 +4670,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_pPlacementList
 
 
-def vgpu_type_get_gsp_heap_size(vgpu_type_id):
-    """vgpu_type_get_gsp_heap_size(vgpu_type_id)
---
-
-Call `nvmlReturn_t nvmlVgpuTypeGetGspHeapSize(nvmlVgpuTypeId_t vgpuTypeId, unsigned long long* gspHeapSize)`.
-
-vgpu_type_id: Integer.
-Returns int, with the outputs gsp_heap_size.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object vgpu_type_get_gsp_heap_size "body_vgpu_type_get_gsp_heap_size"(object vgpu_type_id):
     cdef cy.nvmlVgpuTypeId_t c_vgpuTypeId = to_uint32(vgpu_type_id, "vgpu_type_id")
     cdef unsigned long long c_gspHeapSize = 0
     cdef cy.nvmlReturn_t status
@@ -7341,16 +4683,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_gspHeapSize
 
 
-def vgpu_type_get_fb_reservation(vgpu_type_id):
-    """vgpu_type_get_fb_reservation(vgpu_type_id)
---
-
-Call `nvmlReturn_t nvmlVgpuTypeGetFbReservation(nvmlVgpuTypeId_t vgpuTypeId, unsigned long long* fbReservation)`.
-
-vgpu_type_id: Integer.
-Returns int, with the outputs fb_reservation.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object vgpu_type_get_fb_reservation "body_vgpu_type_get_fb_reservation"(object vgpu_type_id):
     cdef cy.nvmlVgpuTypeId_t c_vgpuTypeId = to_uint32(vgpu_type_id, "vgpu_type_id")
     cdef unsigned long long c_fbReservation = 0
     cdef cy.nvmlReturn_t status
@@ -7363,16 +4696,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_fbReservation
 
 
-def vgpu_instance_get_runtime_state_size(vgpu_instance):
-    """vgpu_instance_get_runtime_state_size(vgpu_instance)
---
-
-Call `nvmlReturn_t nvmlVgpuInstanceGetRuntimeStateSize(nvmlVgpuInstance_t vgpuInstance, nvmlVgpuRuntimeState_t* pState)`.
-
-vgpu_instance: Integer.
-Returns int, with the outputs p_state.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object vgpu_instance_get_runtime_state_size "body_vgpu_instance_get_runtime_state_size"(object vgpu_instance):
     cdef cy.nvmlVgpuInstance_t c_vgpuInstance = to_uint32(vgpu_instance, "vgpu_instance")
     cdef cy.nvmlVgpuRuntimeState_t* c_pState
     cdef cy.nvmlReturn_t status
@@ -7387,18 +4711,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return (made_c_pState.size_)
 
 
-def device_set_vgpu_capabilities(device, capability, state):
-    """device_set_vgpu_capabilities(device, capability, state)
---
-
-Call `nvmlReturn_t nvmlDeviceSetVgpuCapabilities(nvmlDevice_t device, nvmlDeviceVgpuCapability_t capability, nvmlEnableState_t state)`.
-
-device: Address.
-capability: DeviceVgpuCapability | int.
-state: EnableState | int.
-Returns None.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_set_vgpu_capabilities "body_device_set_vgpu_capabilities"(object device, object capability, object state):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlDeviceVgpuCapability_t c_capability = <cy.nvmlDeviceVgpuCapability_t>to_enum(capability, &T_nvmlDeviceVgpuCapability_t, "capability")
     cdef cy.nvmlEnableState_t c_state = <cy.nvmlEnableState_t>to_enum(state, &T_nvmlEnableState_t, "state")
@@ -7412,16 +4725,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return None
 
 
-def device_vgpu_force_gsp_unload(device):
-    """device_vgpu_force_gsp_unload(device)
---
-
-Call `nvmlReturn_t nvmlDeviceVgpuForceGspUnload(nvmlDevice_t device)`.
-
-device: Address.
-Returns None.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_vgpu_force_gsp_unload "body_device_vgpu_force_gsp_unload"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlReturn_t status
     if table._nvmlDeviceVgpuForceGspUnload == NULL:
@@ -7433,16 +4737,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return None
 
 
-def device_get_grid_licensable_features_v4(device):
-    """device_get_grid_licensable_features_v4(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetGridLicensableFeatures_v4(nvmlDevice_t device, nvmlGridLicensableFeatures_t* pGridLicensableFeatures)`.
-
-device: Address.
-Returns GridLicensableFeatures, with the outputs p_grid_licensable_features.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_grid_licensable_features_v4 "body_device_get_grid_licensable_features_v4"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlGridLicensableFeatures_t* c_pGridLicensableFeatures
     cdef cy.nvmlReturn_t status
@@ -7457,16 +4752,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_pGridLicensableFeatures
 
 
-def get_vgpu_driver_capabilities(capability):
-    """get_vgpu_driver_capabilities(capability)
---
-
-Call `nvmlReturn_t nvmlGetVgpuDriverCapabilities(nvmlVgpuDriverCapability_t capability, unsigned int* capResult)`.
-
-capability: VgpuDriverCapability | int.
-Returns int, with the outputs cap_result.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object get_vgpu_driver_capabilities "body_get_vgpu_driver_capabilities"(object capability):
     cdef cy.nvmlVgpuDriverCapability_t c_capability = <cy.nvmlVgpuDriverCapability_t>to_enum(capability, &T_nvmlVgpuDriverCapability_t, "capability")
     cdef unsigned int c_capResult = 0
     cdef cy.nvmlReturn_t status
@@ -7479,17 +4765,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_capResult
 
 
-def device_get_vgpu_capabilities(device, capability):
-    """device_get_vgpu_capabilities(device, capability)
---
-
-Call `nvmlReturn_t nvmlDeviceGetVgpuCapabilities(nvmlDevice_t device, nvmlDeviceVgpuCapability_t capability, unsigned int* capResult)`.
-
-device: Address.
-capability: DeviceVgpuCapability | int.
-Returns int, with the outputs cap_result.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_vgpu_capabilities "body_device_get_vgpu_capabilities"(object device, object capability):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlDeviceVgpuCapability_t c_capability = <cy.nvmlDeviceVgpuCapability_t>to_enum(capability, &T_nvmlDeviceVgpuCapability_t, "capability")
     cdef unsigned int c_capResult = 0
@@ -7503,16 +4779,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_capResult
 
 
-def device_get_supported_vgpus(device):
-    """device_get_supported_vgpus(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetSupportedVgpus(nvmlDevice_t device, unsigned int* vgpuCount, nvmlVgpuTypeId_t* vgpuTypeIds)`.
-
-device: Address.
-Returns memoryview, with the outputs vgpu_type_ids.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_supported_vgpus "body_device_get_supported_vgpus"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned int c_vgpuCount
     cdef cy.nvmlVgpuTypeId_t* c_vgpuTypeIds
@@ -7537,16 +4804,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return first_items(made_c_vgpuTypeIds, c_vgpuCount)
 
 
-def device_get_creatable_vgpus(device):
-    """device_get_creatable_vgpus(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetCreatableVgpus(nvmlDevice_t device, unsigned int* vgpuCount, nvmlVgpuTypeId_t* vgpuTypeIds)`.
-
-device: Address.
-Returns memoryview, with the outputs vgpu_type_ids.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_creatable_vgpus "body_device_get_creatable_vgpus"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned int c_vgpuCount
     cdef cy.nvmlVgpuTypeId_t* c_vgpuTypeIds
@@ -7571,16 +4829,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return first_items(made_c_vgpuTypeIds, c_vgpuCount)
 
 
-def vgpu_type_get_class(vgpu_type_id):
-    """vgpu_type_get_class(vgpu_type_id)
---
-
-Call `nvmlReturn_t nvmlVgpuTypeGetClass(nvmlVgpuTypeId_t vgpuTypeId, char* vgpuTypeClass, unsigned int* size)`.
-
-vgpu_type_id: Integer.
-Returns str, with the outputs vgpu_type_class.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object vgpu_type_get_class "body_vgpu_type_get_class"(object vgpu_type_id):
     cdef cy.nvmlVgpuTypeId_t c_vgpuTypeId = to_uint32(vgpu_type_id, "vgpu_type_id")
     cdef char* c_vgpuTypeClass
     cdef unsigned int c_size
@@ -7609,16 +4858,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
         close_scratch(&scratch)
 
 
-def vgpu_type_get_name(vgpu_type_id):
-    """vgpu_type_get_name(vgpu_type_id)
---
-
-Call `nvmlReturn_t nvmlVgpuTypeGetName(nvmlVgpuTypeId_t vgpuTypeId, char* vgpuTypeName, unsigned int* size)`.
-
-vgpu_type_id: Integer.
-Returns str, with the outputs vgpu_type_name.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object vgpu_type_get_name "body_vgpu_type_get_name"(object vgpu_type_id):
     cdef cy.nvmlVgpuTypeId_t c_vgpuTypeId = to_uint32(vgpu_type_id, "vgpu_type_id")
     cdef char* c_vgpuTypeName
     cdef unsigned int c_size
@@ -7647,16 +4887,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
         close_scratch(&scratch)
 
 
-def vgpu_type_get_gpu_instance_profile_id(vgpu_type_id):
-    """vgpu_type_get_gpu_instance_profile_id(vgpu_type_id)
---
-
-Call `nvmlReturn_t nvmlVgpuTypeGetGpuInstanceProfileId(nvmlVgpuTypeId_t vgpuTypeId, unsigned int* gpuInstanceProfileId)`.
-
-vgpu_type_id: Integer.
-Returns int, with the outputs gpu_instance_profile_id.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object vgpu_type_get_gpu_instance_profile_id "body_vgpu_type_get_gpu_instance_profile_id"(object vgpu_type_id):
     cdef cy.nvmlVgpuTypeId_t c_vgpuTypeId = to_uint32(vgpu_type_id, "vgpu_type_id")
     cdef unsigned int c_gpuInstanceProfileId = 0
     cdef cy.nvmlReturn_t status
@@ -7669,16 +4900,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_gpuInstanceProfileId
 
 
-def vgpu_type_get_device_id(vgpu_type_id):
-    """vgpu_type_get_device_id(vgpu_type_id)
---
-
-Call `nvmlReturn_t nvmlVgpuTypeGetDeviceID(nvmlVgpuTypeId_t vgpuTypeId, unsigned long long* deviceID, unsigned long long* subsystemID)`.
-
-vgpu_type_id: Integer.
-Returns tuple[int, int], with the outputs device_id, subsystem_id.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object vgpu_type_get_device_id "body_vgpu_type_get_device_id"(object vgpu_type_id):
     cdef cy.nvmlVgpuTypeId_t c_vgpuTypeId = to_uint32(vgpu_type_id, "vgpu_type_id")
     cdef unsigned long long c_deviceID = 0
     cdef unsigned long long c_subsystemID = 0
@@ -7692,16 +4914,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_deviceID, c_subsystemID
 
 
-def vgpu_type_get_framebuffer_size(vgpu_type_id):
-    """vgpu_type_get_framebuffer_size(vgpu_type_id)
---
-
-Call `nvmlReturn_t nvmlVgpuTypeGetFramebufferSize(nvmlVgpuTypeId_t vgpuTypeId, unsigned long long* fbSize)`.
-
-vgpu_type_id: Integer.
-Returns int, with the outputs fb_size.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object vgpu_type_get_framebuffer_size "body_vgpu_type_get_framebuffer_size"(object vgpu_type_id):
     cdef cy.nvmlVgpuTypeId_t c_vgpuTypeId = to_uint32(vgpu_type_id, "vgpu_type_id")
     cdef unsigned long long c_fbSize = 0
     cdef cy.nvmlReturn_t status
@@ -7714,16 +4927,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_fbSize
 
 
-def vgpu_type_get_num_display_heads(vgpu_type_id):
-    """vgpu_type_get_num_display_heads(vgpu_type_id)
---
-
-Call `nvmlReturn_t nvmlVgpuTypeGetNumDisplayHeads(nvmlVgpuTypeId_t vgpuTypeId, unsigned int* numDisplayHeads)`.
-
-vgpu_type_id: Integer.
-Returns int, with the outputs num_display_heads.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object vgpu_type_get_num_display_heads "body_vgpu_type_get_num_display_heads"(object vgpu_type_id):
     cdef cy.nvmlVgpuTypeId_t c_vgpuTypeId = to_uint32(vgpu_type_id, "vgpu_type_id")
     cdef unsigned int c_numDisplayHeads = 0
     cdef cy.nvmlReturn_t status
@@ -7736,17 +4940,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_numDisplayHeads
 
 
-def vgpu_type_get_resolution(vgpu_type_id, display_index):
-    """vgpu_type_get_resolution(vgpu_type_id, display_index)
---
-
-Call `nvmlReturn_t nvmlVgpuTypeGetResolution(nvmlVgpuTypeId_t vgpuTypeId, unsigned int displayIndex, unsigned int* xdim, unsigned int* ydim)`.
-
-vgpu_type_id: Integer.
-display_index: Integer.
-Returns tuple[int, int], with the outputs xdim, ydim.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object vgpu_type_get_resolution "body_vgpu_type_get_resolution"(object vgpu_type_id, object display_index):
     cdef cy.nvmlVgpuTypeId_t c_vgpuTypeId = to_uint32(vgpu_type_id, "vgpu_type_id")
     cdef unsigned int c_displayIndex = to_uint32(display_index, "display_index")
     cdef unsigned int c_xdim = 0
@@ -7761,16 +4955,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_xdim, c_ydim
 
 
-def vgpu_type_get_license(vgpu_type_id):
-    """vgpu_type_get_license(vgpu_type_id)
---
-
-Call `nvmlReturn_t nvmlVgpuTypeGetLicense(nvmlVgpuTypeId_t vgpuTypeId, char* vgpuTypeLicenseString, unsigned int size)`.
-
-vgpu_type_id: Integer.
-Returns str, with the outputs vgpu_type_license_string.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object vgpu_type_get_license "body_vgpu_type_get_license"(object vgpu_type_id):
     cdef cy.nvmlVgpuTypeId_t c_vgpuTypeId = to_uint32(vgpu_type_id, "vgpu_type_id")
     cdef char* c_vgpuTypeLicenseString
     cdef unsigned int c_size
@@ -7792,16 +4977,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
         close_scratch(&scratch)
 
 
-def vgpu_type_get_frame_rate_limit(vgpu_type_id):
-    """vgpu_type_get_frame_rate_limit(vgpu_type_id)
---
-
-Call `nvmlReturn_t nvmlVgpuTypeGetFrameRateLimit(nvmlVgpuTypeId_t vgpuTypeId, unsigned int* frameRateLimit)`.
-
-vgpu_type_id: Integer.
-Returns int, with the outputs frame_rate_limit.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object vgpu_type_get_frame_rate_limit "body_vgpu_type_get_frame_rate_limit"(object vgpu_type_id):
     cdef cy.nvmlVgpuTypeId_t c_vgpuTypeId = to_uint32(vgpu_type_id, "vgpu_type_id")
     cdef unsigned int c_frameRateLimit = 0
     cdef cy.nvmlReturn_t status
@@ -7814,17 +4990,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_frameRateLimit
 
 
-def vgpu_type_get_max_instances(device, vgpu_type_id):
-    """vgpu_type_get_max_instances(device, vgpu_type_id)
---
-
-Call `nvmlReturn_t nvmlVgpuTypeGetMaxInstances(nvmlDevice_t device, nvmlVgpuTypeId_t vgpuTypeId, unsigned int* vgpuInstanceCount)`.
-
-device: Address.
-vgpu_type_id: Integer.
-Returns int, with the outputs vgpu_instance_count.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object vgpu_type_get_max_instances "body_vgpu_type_get_max_instances"(object device, object vgpu_type_id):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlVgpuTypeId_t c_vgpuTypeId = to_uint32(vgpu_type_id, "vgpu_type_id")
     cdef unsigned int c_vgpuInstanceCount = 0
@@ -7838,16 +5004,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_vgpuInstanceCount
 
 
-def vgpu_type_get_max_instances_per_vm(vgpu_type_id):
-    """vgpu_type_get_max_instances_per_vm(vgpu_type_id)
---
-
-Call `nvmlReturn_t nvmlVgpuTypeGetMaxInstancesPerVm(nvmlVgpuTypeId_t vgpuTypeId, unsigned int* vgpuInstanceCountPerVm)`.
-
-vgpu_type_id: Integer.
-Returns int, with the outputs vgpu_instance_count_per_vm.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object vgpu_type_get_max_instances_per_vm "body_vgpu_type_get_max_instances_per_vm"(object vgpu_type_id):
     cdef cy.nvmlVgpuTypeId_t c_vgpuTypeId = to_uint32(vgpu_type_id, "vgpu_type_id")
     cdef unsigned int c_vgpuInstanceCountPerVm = 0
     cdef cy.nvmlReturn_t status
@@ -7860,16 +5017,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_vgpuInstanceCountPerVm
 
 
-def vgpu_type_get_bar1_info(vgpu_type_id):
-    """vgpu_type_get_bar1_info(vgpu_type_id)
---
-
-Call `nvmlReturn_t nvmlVgpuTypeGetBAR1Info(nvmlVgpuTypeId_t vgpuTypeId, nvmlVgpuTypeBar1Info_t* bar1Info)`.
-
-vgpu_type_id: Integer.
-Returns VgpuTypeBar1Info_v1, with the outputs bar1_info.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object vgpu_type_get_bar1_info "body_vgpu_type_get_bar1_info"(object vgpu_type_id):
     cdef cy.nvmlVgpuTypeId_t c_vgpuTypeId = to_uint32(vgpu_type_id, "vgpu_type_id")
     cdef cy.nvmlVgpuTypeBar1Info_t* c_bar1Info
     cdef cy.nvmlReturn_t status
@@ -7884,16 +5032,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_bar1Info
 
 
-def device_get_active_vgpus(device):
-    """device_get_active_vgpus(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetActiveVgpus(nvmlDevice_t device, unsigned int* vgpuCount, nvmlVgpuInstance_t* vgpuInstances)`.
-
-device: Address.
-Returns memoryview, with the outputs vgpu_instances.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_active_vgpus "body_device_get_active_vgpus"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned int c_vgpuCount
     cdef cy.nvmlVgpuInstance_t* c_vgpuInstances
@@ -7918,16 +5057,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return first_items(made_c_vgpuInstances, c_vgpuCount)
 
 
-def vgpu_instance_get_vm_id(vgpu_instance):
-    """vgpu_instance_get_vm_id(vgpu_instance)
---
-
-Call `nvmlReturn_t nvmlVgpuInstanceGetVmID(nvmlVgpuInstance_t vgpuInstance, char* vmId, unsigned int size, nvmlVgpuVmIdType_t* vmIdType)`.
-
-vgpu_instance: Integer.
-Returns tuple[str, int], with the outputs vm_id, vm_id_type.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object vgpu_instance_get_vm_id "body_vgpu_instance_get_vm_id"(object vgpu_instance):
     cdef cy.nvmlVgpuInstance_t c_vgpuInstance = to_uint32(vgpu_instance, "vgpu_instance")
     cdef char* c_vmId
     cdef unsigned int c_size
@@ -7950,16 +5080,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
         close_scratch(&scratch)
 
 
-def vgpu_instance_get_uuid(vgpu_instance):
-    """vgpu_instance_get_uuid(vgpu_instance)
---
-
-Call `nvmlReturn_t nvmlVgpuInstanceGetUUID(nvmlVgpuInstance_t vgpuInstance, char* uuid, unsigned int size)`.
-
-vgpu_instance: Integer.
-Returns str, with the outputs uuid.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object vgpu_instance_get_uuid "body_vgpu_instance_get_uuid"(object vgpu_instance):
     cdef cy.nvmlVgpuInstance_t c_vgpuInstance = to_uint32(vgpu_instance, "vgpu_instance")
     cdef char* c_uuid
     cdef unsigned int c_size
@@ -7981,16 +5102,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
         close_scratch(&scratch)
 
 
-def vgpu_instance_get_vm_driver_version(vgpu_instance):
-    """vgpu_instance_get_vm_driver_version(vgpu_instance)
---
-
-Call `nvmlReturn_t nvmlVgpuInstanceGetVmDriverVersion(nvmlVgpuInstance_t vgpuInstance, char* version, unsigned int length)`.
-
-vgpu_instance: Integer.
-Returns str, with the outputs version.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object vgpu_instance_get_vm_driver_version "body_vgpu_instance_get_vm_driver_version"(object vgpu_instance):
     cdef cy.nvmlVgpuInstance_t c_vgpuInstance = to_uint32(vgpu_instance, "vgpu_instance")
     cdef char* c_version
     cdef unsigned int c_length
@@ -8012,16 +5124,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
         close_scratch(&scratch)
 
 
-def vgpu_instance_get_fb_usage(vgpu_instance):
-    """vgpu_instance_get_fb_usage(vgpu_instance)
---
-
-Call `nvmlReturn_t nvmlVgpuInstanceGetFbUsage(nvmlVgpuInstance_t vgpuInstance, unsigned long long* fbUsage)`.
-
-vgpu_instance: Integer.
-Returns int, with the outputs fb_usage.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object vgpu_instance_get_fb_usage "body_vgpu_instance_get_fb_usage"(object vgpu_instance):
     cdef cy.nvmlVgpuInstance_t c_vgpuInstance = to_uint32(vgpu_instance, "vgpu_instance")
     cdef unsigned long long c_fbUsage = 0
     cdef cy.nvmlReturn_t status
@@ -8034,16 +5137,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_fbUsage
 
 
-def vgpu_instance_get_license_status(vgpu_instance):
-    """vgpu_instance_get_license_status(vgpu_instance)
---
-
-Call `nvmlReturn_t nvmlVgpuInstanceGetLicenseStatus(nvmlVgpuInstance_t vgpuInstance, unsigned int* licensed)`.
-
-vgpu_instance: Integer.
-Returns int, with the outputs licensed.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object vgpu_instance_get_license_status "body_vgpu_instance_get_license_status"(object vgpu_instance):
     cdef cy.nvmlVgpuInstance_t c_vgpuInstance = to_uint32(vgpu_instance, "vgpu_instance")
     cdef unsigned int c_licensed = 0
     cdef cy.nvmlReturn_t status
@@ -8056,16 +5150,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_licensed
 
 
-def vgpu_instance_get_type(vgpu_instance):
-    """vgpu_instance_get_type(vgpu_instance)
---
-
-Call `nvmlReturn_t nvmlVgpuInstanceGetType(nvmlVgpuInstance_t vgpuInstance, nvmlVgpuTypeId_t* vgpuTypeId)`.
-
-vgpu_instance: Integer.
-Returns int, with the outputs vgpu_type_id.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object vgpu_instance_get_type "body_vgpu_instance_get_type"(object vgpu_instance):
     cdef cy.nvmlVgpuInstance_t c_vgpuInstance = to_uint32(vgpu_instance, "vgpu_instance")
     cdef cy.nvmlVgpuTypeId_t c_vgpuTypeId = 0
     cdef cy.nvmlReturn_t status
@@ -8078,16 +5163,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_vgpuTypeId
 
 
-def vgpu_instance_get_frame_rate_limit(vgpu_instance):
-    """vgpu_instance_get_frame_rate_limit(vgpu_instance)
---
-
-Call `nvmlReturn_t nvmlVgpuInstanceGetFrameRateLimit(nvmlVgpuInstance_t vgpuInstance, unsigned int* frameRateLimit)`.
-
-vgpu_instance: Integer.
-Returns int, with the outputs frame_rate_limit.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object vgpu_instance_get_frame_rate_limit "body_vgpu_instance_get_frame_rate_limit"(object vgpu_instance):
     cdef cy.nvmlVgpuInstance_t c_vgpuInstance = to_uint32(vgpu_instance, "vgpu_instance")
     cdef unsigned int c_frameRateLimit = 0
     cdef cy.nvmlReturn_t status
@@ -8100,16 +5176,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_frameRateLimit
 
 
-def vgpu_instance_get_ecc_mode(vgpu_instance):
-    """vgpu_instance_get_ecc_mode(vgpu_instance)
---
-
-Call `nvmlReturn_t nvmlVgpuInstanceGetEccMode(nvmlVgpuInstance_t vgpuInstance, nvmlEnableState_t* eccMode)`.
-
-vgpu_instance: Integer.
-Returns int, with the outputs ecc_mode.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object vgpu_instance_get_ecc_mode "body_vgpu_instance_get_ecc_mode"(object vgpu_instance):
     cdef cy.nvmlVgpuInstance_t c_vgpuInstance = to_uint32(vgpu_instance, "vgpu_instance")
     cdef cy.nvmlEnableState_t c_eccMode = <cy.nvmlEnableState_t>0
     cdef cy.nvmlReturn_t status
@@ -8122,16 +5189,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return <long long>c_eccMode
 
 
-def vgpu_instance_get_encoder_capacity(vgpu_instance):
-    """vgpu_instance_get_encoder_capacity(vgpu_instance)
---
-
-Call `nvmlReturn_t nvmlVgpuInstanceGetEncoderCapacity(nvmlVgpuInstance_t vgpuInstance, unsigned int* encoderCapacity)`.
-
-vgpu_instance: Integer.
-Returns int, with the outputs encoder_capacity.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object vgpu_instance_get_encoder_capacity "body_vgpu_instance_get_encoder_capacity"(object vgpu_instance):
     cdef cy.nvmlVgpuInstance_t c_vgpuInstance = to_uint32(vgpu_instance, "vgpu_instance")
     cdef unsigned int c_encoderCapacity = 0
     cdef cy.nvmlReturn_t status
@@ -8144,17 +5202,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_encoderCapacity
 
 
-def vgpu_instance_set_encoder_capacity(vgpu_instance, encoder_capacity):
-    """vgpu_instance_set_encoder_capacity(vgpu_instance, encoder_capacity)
---
-
-Call `nvmlReturn_t nvmlVgpuInstanceSetEncoderCapacity(nvmlVgpuInstance_t vgpuInstance, unsigned int encoderCapacity)`.
-
-vgpu_instance: Integer.
-encoder_capacity: Integer.
-Returns None.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object vgpu_instance_set_encoder_capacity "body_vgpu_instance_set_encoder_capacity"(object vgpu_instance, object encoder_capacity):
     cdef cy.nvmlVgpuInstance_t c_vgpuInstance = to_uint32(vgpu_instance, "vgpu_instance")
     cdef unsigned int c_encoderCapacity = to_uint32(encoder_capacity, "encoder_capacity")
     cdef cy.nvmlReturn_t status
@@ -8167,16 +5215,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return None
 
 
-def vgpu_instance_get_encoder_stats(vgpu_instance):
-    """vgpu_instance_get_encoder_stats(vgpu_instance)
---
-
-Call `nvmlReturn_t nvmlVgpuInstanceGetEncoderStats(nvmlVgpuInstance_t vgpuInstance, unsigned int* sessionCount, unsigned int* averageFps, unsigned int* averageLatency)`.
-
-vgpu_instance: Integer.
-Returns tuple[int, int, int], with the outputs session_count, average_fps, average_latency.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object vgpu_instance_get_encoder_stats "body_vgpu_instance_get_encoder_stats"(object vgpu_instance):
     cdef cy.nvmlVgpuInstance_t c_vgpuInstance = to_uint32(vgpu_instance, "vgpu_instance")
     cdef unsigned int c_sessionCount = 0
     cdef unsigned int c_averageFps = 0
@@ -8191,16 +5230,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_sessionCount, c_averageFps, c_averageLatency
 
 
-def vgpu_instance_get_encoder_sessions(vgpu_instance):
-    """vgpu_instance_get_encoder_sessions(vgpu_instance)
---
-
-Call `nvmlReturn_t nvmlVgpuInstanceGetEncoderSessions(nvmlVgpuInstance_t vgpuInstance, unsigned int* sessionCount, nvmlEncoderSessionInfo_t* sessionInfo)`.
-
-vgpu_instance: Integer.
-Returns EncoderSessionInfo, with the outputs session_info.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object vgpu_instance_get_encoder_sessions "body_vgpu_instance_get_encoder_sessions"(object vgpu_instance):
     cdef cy.nvmlVgpuInstance_t c_vgpuInstance = to_uint32(vgpu_instance, "vgpu_instance")
     cdef unsigned int c_sessionCount
     cdef cy.nvmlEncoderSessionInfo_t* c_sessionInfo
@@ -8225,16 +5255,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return first_items(made_c_sessionInfo, c_sessionCount)
 
 
-def vgpu_instance_get_fbc_stats(vgpu_instance):
-    """vgpu_instance_get_fbc_stats(vgpu_instance)
---
-
-Call `nvmlReturn_t nvmlVgpuInstanceGetFBCStats(nvmlVgpuInstance_t vgpuInstance, nvmlFBCStats_t* fbcStats)`.
-
-vgpu_instance: Integer.
-Returns FBCStats, with the outputs fbc_stats.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object vgpu_instance_get_fbc_stats "body_vgpu_instance_get_fbc_stats"(object vgpu_instance):
     cdef cy.nvmlVgpuInstance_t c_vgpuInstance = to_uint32(vgpu_instance, "vgpu_instance")
     cdef cy.nvmlFBCStats_t* c_fbcStats
     cdef cy.nvmlReturn_t status
@@ -8249,16 +5270,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_fbcStats
 
 
-def vgpu_instance_get_fbc_sessions(vgpu_instance):
-    """vgpu_instance_get_fbc_sessions(vgpu_instance)
---
-
-Call `nvmlReturn_t nvmlVgpuInstanceGetFBCSessions(nvmlVgpuInstance_t vgpuInstance, unsigned int* sessionCount, nvmlFBCSessionInfo_t* sessionInfo)`.
-
-vgpu_instance: Integer.
-Returns FBCSessionInfo, with the outputs session_info.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object vgpu_instance_get_fbc_sessions "body_vgpu_instance_get_fbc_sessions"(object vgpu_instance):
     cdef cy.nvmlVgpuInstance_t c_vgpuInstance = to_uint32(vgpu_instance, "vgpu_instance")
     cdef unsigned int c_sessionCount
     cdef cy.nvmlFBCSessionInfo_t* c_sessionInfo
@@ -8283,16 +5295,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return first_items(made_c_sessionInfo, c_sessionCount)
 
 
-def vgpu_instance_get_gpu_instance_id(vgpu_instance):
-    """vgpu_instance_get_gpu_instance_id(vgpu_instance)
---
-
-Call `nvmlReturn_t nvmlVgpuInstanceGetGpuInstanceId(nvmlVgpuInstance_t vgpuInstance, unsigned int* gpuInstanceId)`.
-
-vgpu_instance: Integer.
-Returns int, with the outputs gpu_instance_id.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object vgpu_instance_get_gpu_instance_id "body_vgpu_instance_get_gpu_instance_id"(object vgpu_instance):
     cdef cy.nvmlVgpuInstance_t c_vgpuInstance = to_uint32(vgpu_instance, "vgpu_instance")
     cdef unsigned int c_gpuInstanceId = 0
     cdef cy.nvmlReturn_t status
@@ -8305,16 +5308,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_gpuInstanceId
 
 
-def vgpu_instance_get_gpu_pci_id(vgpu_instance):
-    """vgpu_instance_get_gpu_pci_id(vgpu_instance)
---
-
-Call `nvmlReturn_t nvmlVgpuInstanceGetGpuPciId(nvmlVgpuInstance_t vgpuInstance, char* vgpuPciId, unsigned int* length)`.
-
-vgpu_instance: Integer.
-Returns str, with the outputs vgpu_pci_id.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object vgpu_instance_get_gpu_pci_id "body_vgpu_instance_get_gpu_pci_id"(object vgpu_instance):
     cdef cy.nvmlVgpuInstance_t c_vgpuInstance = to_uint32(vgpu_instance, "vgpu_instance")
     cdef char* c_vgpuPciId
     cdef unsigned int c_length
@@ -8343,17 +5337,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
         close_scratch(&scratch)
 
 
-def vgpu_type_get_capabilities(vgpu_type_id, capability):
-    """vgpu_type_get_capabilities(vgpu_type_id, capability)
---
-
-Call `nvmlReturn_t nvmlVgpuTypeGetCapabilities(nvmlVgpuTypeId_t vgpuTypeId, nvmlVgpuCapability_t capability, unsigned int* capResult)`.
-
-vgpu_type_id: Integer.
-capability: VgpuCapability | int.
-Returns int, with the outputs cap_result.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object vgpu_type_get_capabilities "body_vgpu_type_get_capabilities"(object vgpu_type_id, object capability):
     cdef cy.nvmlVgpuTypeId_t c_vgpuTypeId = to_uint32(vgpu_type_id, "vgpu_type_id")
     cdef cy.nvmlVgpuCapability_t c_capability = <cy.nvmlVgpuCapability_t>to_enum(capability, &T_nvmlVgpuCapability_t, "capability")
     cdef unsigned int c_capResult = 0
@@ -8367,16 +5351,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_capResult
 
 
-def vgpu_instance_get_mdev_uuid(vgpu_instance):
-    """vgpu_instance_get_mdev_uuid(vgpu_instance)
---
-
-Call `nvmlReturn_t nvmlVgpuInstanceGetMdevUUID(nvmlVgpuInstance_t vgpuInstance, char* mdevUuid, unsigned int size)`.
-
-vgpu_instance: Integer.
-Returns str, with the outputs mdev_uuid.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object vgpu_instance_get_mdev_uuid "body_vgpu_instance_get_mdev_uuid"(object vgpu_instance):
     cdef cy.nvmlVgpuInstance_t c_vgpuInstance = to_uint32(vgpu_instance, "vgpu_instance")
     cdef char* c_mdevUuid
     cdef unsigned int c_size
@@ -8398,16 +5373,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
         close_scratch(&scratch)
 
 
-def gpu_instance_get_creatable_vgpus(gpu_instance):
-    """gpu_instance_get_creatable_vgpus(gpu_instance)
---
-
-Call `nvmlReturn_t nvmlGpuInstanceGetCreatableVgpus(nvmlGpuInstance_t gpuInstance, nvmlVgpuTypeIdInfo_t* pVgpus)`.
-
-gpu_instance: Address.
-Returns VgpuTypeIdInfo_v1, with the outputs p_vgpus.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object gpu_instance_get_creatable_vgpus "body_gpu_instance_get_creatable_vgpus"(object gpu_instance):
     cdef cy.nvmlGpuInstance_t c_gpuInstance = <cy.nvmlGpuInstance_t>to_address(gpu_instance, "gpu_instance")
     cdef cy.nvmlVgpuTypeIdInfo_t* c_pVgpus
     cdef cy.nvmlReturn_t status
@@ -8431,16 +5397,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_pVgpus
 
 
-def vgpu_type_get_max_instances_per_gpu_instance(vgpu_type_id):
-    """vgpu_type_get_max_instances_per_gpu_instance(vgpu_type_id)
---
-
-Call `nvmlReturn_t nvmlVgpuTypeGetMaxInstancesPerGpuInstance(nvmlVgpuTypeMaxInstance_t* pMaxInstance)`.
-
-vgpu_type_id: Integer.
-Returns int, with the outputs p_max_instance.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object vgpu_type_get_max_instances_per_gpu_instance "body_vgpu_type_get_max_instances_per_gpu_instance"(object vgpu_type_id):
     cdef cy.nvmlVgpuTypeMaxInstance_t* c_pMaxInstance
     cdef cy.nvmlReturn_t status
     made_c_pMaxInstance = new_request(&R_nvmlVgpuTypeMaxInstance_v1_t, 0)
@@ -8455,16 +5412,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return (made_c_pMaxInstance.max_instance_per_gi)
 
 
-def gpu_instance_get_active_vgpus(gpu_instance):
-    """gpu_instance_get_active_vgpus(gpu_instance)
---
-
-Call `nvmlReturn_t nvmlGpuInstanceGetActiveVgpus(nvmlGpuInstance_t gpuInstance, nvmlActiveVgpuInstanceInfo_t* pVgpuInstanceInfo)`.
-
-gpu_instance: Address.
-Returns ActiveVgpuInstanceInfo_v1, with the outputs p_vgpu_instance_info.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object gpu_instance_get_active_vgpus "body_gpu_instance_get_active_vgpus"(object gpu_instance):
     cdef cy.nvmlGpuInstance_t c_gpuInstance = <cy.nvmlGpuInstance_t>to_address(gpu_instance, "gpu_instance")
     cdef cy.nvmlActiveVgpuInstanceInfo_t* c_pVgpuInstanceInfo
     cdef cy.nvmlReturn_t status
@@ -8488,17 +5436,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_pVgpuInstanceInfo
 
 
-def gpu_instance_set_vgpu_scheduler_state(gpu_instance, p_scheduler):
-    """gpu_instance_set_vgpu_scheduler_state(gpu_instance, p_scheduler)
---
-
-Call `nvmlReturn_t nvmlGpuInstanceSetVgpuSchedulerState(nvmlGpuInstance_t gpuInstance, nvmlVgpuSchedulerState_t* pScheduler)`.
-
-gpu_instance: Address.
-p_scheduler: VgpuSchedulerState_v1 | Address | NDArray[Any] | bytearray | memoryview.
-Returns None.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object gpu_instance_set_vgpu_scheduler_state "body_gpu_instance_set_vgpu_scheduler_state"(object gpu_instance, object p_scheduler):
     cdef cy.nvmlGpuInstance_t c_gpuInstance = <cy.nvmlGpuInstance_t>to_address(gpu_instance, "gpu_instance")
     cdef cy.nvmlVgpuSchedulerState_t* c_pScheduler
     cdef cy.nvmlReturn_t status
@@ -8514,17 +5452,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return None
 
 
-def gpu_instance_get_vgpu_scheduler_state(gpu_instance, p_scheduler_state_info=None):
-    """gpu_instance_get_vgpu_scheduler_state(gpu_instance, p_scheduler_state_info=None)
---
-
-Call `nvmlReturn_t nvmlGpuInstanceGetVgpuSchedulerState(nvmlGpuInstance_t gpuInstance, nvmlVgpuSchedulerStateInfo_t* pSchedulerStateInfo)`.
-
-gpu_instance: Address.
-p_scheduler_state_info: VgpuSchedulerStateInfo_v1 | None.
-Returns VgpuSchedulerStateInfo_v1, with the outputs p_scheduler_state_info.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object gpu_instance_get_vgpu_scheduler_state "body_gpu_instance_get_vgpu_scheduler_state"(object gpu_instance, object p_scheduler_state_info):
     cdef cy.nvmlGpuInstance_t c_gpuInstance = <cy.nvmlGpuInstance_t>to_address(gpu_instance, "gpu_instance")
     cdef cy.nvmlVgpuSchedulerStateInfo_t* c_pSchedulerStateInfo
     cdef cy.nvmlReturn_t status
@@ -8539,17 +5467,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_pSchedulerStateInfo
 
 
-def gpu_instance_get_vgpu_scheduler_log(gpu_instance, p_scheduler_log_info=None):
-    """gpu_instance_get_vgpu_scheduler_log(gpu_instance, p_scheduler_log_info=None)
---
-
-Call `nvmlReturn_t nvmlGpuInstanceGetVgpuSchedulerLog(nvmlGpuInstance_t gpuInstance, nvmlVgpuSchedulerLogInfo_t* pSchedulerLogInfo)`.
-
-gpu_instance: Address.
-p_scheduler_log_info: VgpuSchedulerLogInfo_v1 | None.
-Returns VgpuSchedulerLogInfo_v1, with the outputs p_scheduler_log_info.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object gpu_instance_get_vgpu_scheduler_log "body_gpu_instance_get_vgpu_scheduler_log"(object gpu_instance, object p_scheduler_log_info):
     cdef cy.nvmlGpuInstance_t c_gpuInstance = <cy.nvmlGpuInstance_t>to_address(gpu_instance, "gpu_instance")
     cdef cy.nvmlVgpuSchedulerLogInfo_t* c_pSchedulerLogInfo
     cdef cy.nvmlReturn_t status
@@ -8564,17 +5482,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_pSchedulerLogInfo
 
 
-def gpu_instance_get_vgpu_type_creatable_placements(gpu_instance, vgpu_type_id):
-    """gpu_instance_get_vgpu_type_creatable_placements(gpu_instance, vgpu_type_id)
---
-
-Call `nvmlReturn_t nvmlGpuInstanceGetVgpuTypeCreatablePlacements(nvmlGpuInstance_t gpuInstance, nvmlVgpuCreatablePlacementInfo_t* pCreatablePlacementInfo)`.
-
-gpu_instance: Address.
-vgpu_type_id: Integer.
-Returns VgpuCreatablePlacementInfo_v1, with the outputs p_creatable_placement_info.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object gpu_instance_get_vgpu_type_creatable_placements "body_gpu_instance_get_vgpu_type_creatable_placements"(object gpu_instance, object vgpu_type_id):
     cdef cy.nvmlGpuInstance_t c_gpuInstance = <cy.nvmlGpuInstance_t>to_address(gpu_instance, "gpu_instance")
     cdef cy.nvmlVgpuCreatablePlacementInfo_t* c_pCreatablePlacementInfo
     cdef cy.nvmlReturn_t status
@@ -8599,16 +5507,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_pCreatablePlacementInfo
 
 
-def gpu_instance_get_vgpu_heterogeneous_mode(gpu_instance):
-    """gpu_instance_get_vgpu_heterogeneous_mode(gpu_instance)
---
-
-Call `nvmlReturn_t nvmlGpuInstanceGetVgpuHeterogeneousMode(nvmlGpuInstance_t gpuInstance, nvmlVgpuHeterogeneousMode_t* pHeterogeneousMode)`.
-
-gpu_instance: Address.
-Returns int, with the outputs p_heterogeneous_mode.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object gpu_instance_get_vgpu_heterogeneous_mode "body_gpu_instance_get_vgpu_heterogeneous_mode"(object gpu_instance):
     cdef cy.nvmlGpuInstance_t c_gpuInstance = <cy.nvmlGpuInstance_t>to_address(gpu_instance, "gpu_instance")
     cdef cy.nvmlVgpuHeterogeneousMode_t* c_pHeterogeneousMode
     cdef cy.nvmlReturn_t status
@@ -8623,17 +5522,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return (made_c_pHeterogeneousMode.mode)
 
 
-def gpu_instance_set_vgpu_heterogeneous_mode(gpu_instance, mode):
-    """gpu_instance_set_vgpu_heterogeneous_mode(gpu_instance, mode)
---
-
-Call `nvmlReturn_t nvmlGpuInstanceSetVgpuHeterogeneousMode(nvmlGpuInstance_t gpuInstance, const nvmlVgpuHeterogeneousMode_t* pHeterogeneousMode)`.
-
-gpu_instance: Address.
-mode: Integer.
-Returns None.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object gpu_instance_set_vgpu_heterogeneous_mode "body_gpu_instance_set_vgpu_heterogeneous_mode"(object gpu_instance, object mode):
     cdef cy.nvmlGpuInstance_t c_gpuInstance = <cy.nvmlGpuInstance_t>to_address(gpu_instance, "gpu_instance")
     cdef const cy.nvmlVgpuHeterogeneousMode_t* c_pHeterogeneousMode
     cdef cy.nvmlReturn_t status
@@ -8649,17 +5538,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return None
 
 
-def device_get_vgpu_scheduler_state_v2(device, p_scheduler_state_info=None):
-    """device_get_vgpu_scheduler_state_v2(device, p_scheduler_state_info=None)
---
-
-Call `nvmlReturn_t nvmlDeviceGetVgpuSchedulerState_v2(nvmlDevice_t device, nvmlVgpuSchedulerStateInfo_v2_t* pSchedulerStateInfo)`.
-
-device: Address.
-p_scheduler_state_info: VgpuSchedulerStateInfo_v2 | None.
-Returns VgpuSchedulerStateInfo_v2, with the outputs p_scheduler_state_info.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_vgpu_scheduler_state_v2 "body_device_get_vgpu_scheduler_state_v2"(object device, object p_scheduler_state_info):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlVgpuSchedulerStateInfo_v2_t* c_pSchedulerStateInfo
     cdef cy.nvmlReturn_t status
@@ -8674,17 +5553,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_pSchedulerStateInfo
 
 
-def gpu_instance_get_vgpu_scheduler_state_v2(gpu_instance, p_scheduler_state_info=None):
-    """gpu_instance_get_vgpu_scheduler_state_v2(gpu_instance, p_scheduler_state_info=None)
---
-
-Call `nvmlReturn_t nvmlGpuInstanceGetVgpuSchedulerState_v2(nvmlGpuInstance_t gpuInstance, nvmlVgpuSchedulerStateInfo_v2_t* pSchedulerStateInfo)`.
-
-gpu_instance: Address.
-p_scheduler_state_info: VgpuSchedulerStateInfo_v2 | None.
-Returns VgpuSchedulerStateInfo_v2, with the outputs p_scheduler_state_info.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object gpu_instance_get_vgpu_scheduler_state_v2 "body_gpu_instance_get_vgpu_scheduler_state_v2"(object gpu_instance, object p_scheduler_state_info):
     cdef cy.nvmlGpuInstance_t c_gpuInstance = <cy.nvmlGpuInstance_t>to_address(gpu_instance, "gpu_instance")
     cdef cy.nvmlVgpuSchedulerStateInfo_v2_t* c_pSchedulerStateInfo
     cdef cy.nvmlReturn_t status
@@ -8699,17 +5568,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_pSchedulerStateInfo
 
 
-def device_get_vgpu_scheduler_log_v2(device, p_scheduler_log_info=None):
-    """device_get_vgpu_scheduler_log_v2(device, p_scheduler_log_info=None)
---
-
-Call `nvmlReturn_t nvmlDeviceGetVgpuSchedulerLog_v2(nvmlDevice_t device, nvmlVgpuSchedulerLogInfo_v2_t* pSchedulerLogInfo)`.
-
-device: Address.
-p_scheduler_log_info: VgpuSchedulerLogInfo_v2 | None.
-Returns VgpuSchedulerLogInfo_v2, with the outputs p_scheduler_log_info.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_vgpu_scheduler_log_v2 "body_device_get_vgpu_scheduler_log_v2"(object device, object p_scheduler_log_info):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlVgpuSchedulerLogInfo_v2_t* c_pSchedulerLogInfo
     cdef cy.nvmlReturn_t status
@@ -8724,17 +5583,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_pSchedulerLogInfo
 
 
-def gpu_instance_get_vgpu_scheduler_log_v2(gpu_instance, p_scheduler_log_info=None):
-    """gpu_instance_get_vgpu_scheduler_log_v2(gpu_instance, p_scheduler_log_info=None)
---
-
-Call `nvmlReturn_t nvmlGpuInstanceGetVgpuSchedulerLog_v2(nvmlGpuInstance_t gpuInstance, nvmlVgpuSchedulerLogInfo_v2_t* pSchedulerLogInfo)`.
-
-gpu_instance: Address.
-p_scheduler_log_info: VgpuSchedulerLogInfo_v2 | None.
-Returns VgpuSchedulerLogInfo_v2, with the outputs p_scheduler_log_info.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object gpu_instance_get_vgpu_scheduler_log_v2 "body_gpu_instance_get_vgpu_scheduler_log_v2"(object gpu_instance, object p_scheduler_log_info):
     cdef cy.nvmlGpuInstance_t c_gpuInstance = <cy.nvmlGpuInstance_t>to_address(gpu_instance, "gpu_instance")
     cdef cy.nvmlVgpuSchedulerLogInfo_v2_t* c_pSchedulerLogInfo
     cdef cy.nvmlReturn_t status
@@ -8749,17 +5598,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_pSchedulerLogInfo
 
 
-def device_set_vgpu_scheduler_state_v2(device, p_scheduler_state):
-    """device_set_vgpu_scheduler_state_v2(device, p_scheduler_state)
---
-
-Call `nvmlReturn_t nvmlDeviceSetVgpuSchedulerState_v2(nvmlDevice_t device, nvmlVgpuSchedulerState_v2_t* pSchedulerState)`.
-
-device: Address.
-p_scheduler_state: VgpuSchedulerState_v2 | Address | NDArray[Any] | bytearray | memoryview.
-Returns None.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_set_vgpu_scheduler_state_v2 "body_device_set_vgpu_scheduler_state_v2"(object device, object p_scheduler_state):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlVgpuSchedulerState_v2_t* c_pSchedulerState
     cdef cy.nvmlReturn_t status
@@ -8774,17 +5613,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return None
 
 
-def gpu_instance_set_vgpu_scheduler_state_v2(gpu_instance, p_scheduler_state):
-    """gpu_instance_set_vgpu_scheduler_state_v2(gpu_instance, p_scheduler_state)
---
-
-Call `nvmlReturn_t nvmlGpuInstanceSetVgpuSchedulerState_v2(nvmlGpuInstance_t gpuInstance, nvmlVgpuSchedulerState_v2_t* pSchedulerState)`.
-
-gpu_instance: Address.
-p_scheduler_state: VgpuSchedulerState_v2 | Address | NDArray[Any] | bytearray | memoryview.
-Returns None.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object gpu_instance_set_vgpu_scheduler_state_v2 "body_gpu_instance_set_vgpu_scheduler_state_v2"(object gpu_instance, object p_scheduler_state):
     cdef cy.nvmlGpuInstance_t c_gpuInstance = <cy.nvmlGpuInstance_t>to_address(gpu_instance, "gpu_instance")
     cdef cy.nvmlVgpuSchedulerState_v2_t* c_pSchedulerState
     cdef cy.nvmlReturn_t status
@@ -8799,16 +5628,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return None
 
 
-def vgpu_instance_get_metadata(vgpu_instance):
-    """vgpu_instance_get_metadata(vgpu_instance)
---
-
-Call `nvmlReturn_t nvmlVgpuInstanceGetMetadata(nvmlVgpuInstance_t vgpuInstance, nvmlVgpuMetadata_t* vgpuMetadata, unsigned int* bufferSize)`.
-
-vgpu_instance: Integer.
-Returns VgpuMetadata, with the outputs vgpu_metadata.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object vgpu_instance_get_metadata "body_vgpu_instance_get_metadata"(object vgpu_instance):
     cdef cy.nvmlVgpuInstance_t c_vgpuInstance = to_uint32(vgpu_instance, "vgpu_instance")
     cdef cy.nvmlVgpuMetadata_t* c_vgpuMetadata
     cdef unsigned int c_bufferSize
@@ -8833,16 +5653,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_vgpuMetadata
 
 
-def device_get_vgpu_metadata(device):
-    """device_get_vgpu_metadata(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetVgpuMetadata(nvmlDevice_t device, nvmlVgpuPgpuMetadata_t* pgpuMetadata, unsigned int* bufferSize)`.
-
-device: Address.
-Returns VgpuPgpuMetadata, with the outputs pgpu_metadata.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_vgpu_metadata "body_device_get_vgpu_metadata"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlVgpuPgpuMetadata_t* c_pgpuMetadata
     cdef unsigned int c_bufferSize
@@ -8867,17 +5678,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_pgpuMetadata
 
 
-def get_vgpu_compatibility(vgpu_metadata, pgpu_metadata):
-    """get_vgpu_compatibility(vgpu_metadata, pgpu_metadata)
---
-
-Call `nvmlReturn_t nvmlGetVgpuCompatibility(nvmlVgpuMetadata_t* vgpuMetadata, nvmlVgpuPgpuMetadata_t* pgpuMetadata, nvmlVgpuPgpuCompatibility_t* compatibilityInfo)`.
-
-vgpu_metadata: VgpuMetadata | Address | NDArray[Any] | bytearray | memoryview.
-pgpu_metadata: VgpuPgpuMetadata | Address | NDArray[Any] | bytearray | memoryview.
-Returns VgpuPgpuCompatibility, with the outputs compatibility_info.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object get_vgpu_compatibility "body_get_vgpu_compatibility"(object vgpu_metadata, object pgpu_metadata):
     cdef cy.nvmlVgpuMetadata_t* c_vgpuMetadata
     cdef cy.nvmlVgpuPgpuMetadata_t* c_pgpuMetadata
     cdef cy.nvmlVgpuPgpuCompatibility_t* c_compatibilityInfo
@@ -8897,16 +5698,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_compatibilityInfo
 
 
-def device_get_pgpu_metadata_string(device):
-    """device_get_pgpu_metadata_string(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetPgpuMetadataString(nvmlDevice_t device, char* pgpuMetadata, unsigned int* bufferSize)`.
-
-device: Address.
-Returns str, with the outputs pgpu_metadata.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_pgpu_metadata_string "body_device_get_pgpu_metadata_string"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef char* c_pgpuMetadata
     cdef unsigned int c_bufferSize
@@ -8935,16 +5727,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
         close_scratch(&scratch)
 
 
-def device_get_vgpu_scheduler_log(device):
-    """device_get_vgpu_scheduler_log(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetVgpuSchedulerLog(nvmlDevice_t device, nvmlVgpuSchedulerLog_t* pSchedulerLog)`.
-
-device: Address.
-Returns VgpuSchedulerLog, with the outputs p_scheduler_log.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_vgpu_scheduler_log "body_device_get_vgpu_scheduler_log"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlVgpuSchedulerLog_t* c_pSchedulerLog
     cdef cy.nvmlReturn_t status
@@ -8959,16 +5742,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_pSchedulerLog
 
 
-def device_get_vgpu_scheduler_state(device):
-    """device_get_vgpu_scheduler_state(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetVgpuSchedulerState(nvmlDevice_t device, nvmlVgpuSchedulerGetState_t* pSchedulerState)`.
-
-device: Address.
-Returns VgpuSchedulerGetState, with the outputs p_scheduler_state.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_vgpu_scheduler_state "body_device_get_vgpu_scheduler_state"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlVgpuSchedulerGetState_t* c_pSchedulerState
     cdef cy.nvmlReturn_t status
@@ -8983,17 +5757,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_pSchedulerState
 
 
-def device_set_vgpu_scheduler_state(device, p_scheduler_state):
-    """device_set_vgpu_scheduler_state(device, p_scheduler_state)
---
-
-Call `nvmlReturn_t nvmlDeviceSetVgpuSchedulerState(nvmlDevice_t device, nvmlVgpuSchedulerSetState_t* pSchedulerState)`.
-
-device: Address.
-p_scheduler_state: VgpuSchedulerSetState | Address | NDArray[Any] | bytearray | memoryview.
-Returns None.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_set_vgpu_scheduler_state "body_device_set_vgpu_scheduler_state"(object device, object p_scheduler_state):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlVgpuSchedulerSetState_t* c_pSchedulerState
     cdef cy.nvmlReturn_t status
@@ -9008,16 +5772,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return None
 
 
-def device_get_vgpu_scheduler_capabilities(device):
-    """device_get_vgpu_scheduler_capabilities(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetVgpuSchedulerCapabilities(nvmlDevice_t device, nvmlVgpuSchedulerCapabilities_t* pCapabilities)`.
-
-device: Address.
-Returns VgpuSchedulerCapabilities, with the outputs p_capabilities.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_vgpu_scheduler_capabilities "body_device_get_vgpu_scheduler_capabilities"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlVgpuSchedulerCapabilities_t* c_pCapabilities
     cdef cy.nvmlReturn_t status
@@ -9032,15 +5787,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_pCapabilities
 
 
-def get_vgpu_version():
-    """get_vgpu_version()
---
-
-Call `nvmlReturn_t nvmlGetVgpuVersion(nvmlVgpuVersion_t* supported, nvmlVgpuVersion_t* current)`.
-
-Returns tuple[VgpuVersion, VgpuVersion], with the outputs supported, current.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object get_vgpu_version "body_get_vgpu_version"():
     cdef cy.nvmlVgpuVersion_t* c_supported
     cdef cy.nvmlVgpuVersion_t* c_current
     cdef cy.nvmlReturn_t status
@@ -9057,16 +5804,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_supported, made_c_current
 
 
-def set_vgpu_version(vgpu_version):
-    """set_vgpu_version(vgpu_version)
---
-
-Call `nvmlReturn_t nvmlSetVgpuVersion(nvmlVgpuVersion_t* vgpuVersion)`.
-
-vgpu_version: VgpuVersion | Address | NDArray[Any] | bytearray | memoryview.
-Returns None.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object set_vgpu_version "body_set_vgpu_version"(object vgpu_version):
     cdef cy.nvmlVgpuVersion_t* c_vgpuVersion
     cdef cy.nvmlReturn_t status
     made_c_vgpuVersion = to_records(&R_nvmlVgpuVersion_t, vgpu_version, 1, False, "vgpu_version")
@@ -9080,17 +5818,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return None
 
 
-def device_get_vgpu_utilization(device, last_seen_time_stamp):
-    """device_get_vgpu_utilization(device, last_seen_time_stamp)
---
-
-Call `nvmlReturn_t nvmlDeviceGetVgpuUtilization(nvmlDevice_t device, unsigned long long lastSeenTimeStamp, nvmlValueType_t* sampleValType, unsigned int* vgpuInstanceSamplesCount, nvmlVgpuInstanceUtilizationSample_t* utilizationSamples)`.
-
-device: Address.
-last_seen_time_stamp: Integer.
-Returns tuple[int, VgpuInstanceUtilizationSample], with the outputs sample_val_type, utilization_samples.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_vgpu_utilization "body_device_get_vgpu_utilization"(object device, object last_seen_time_stamp):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned long long c_lastSeenTimeStamp = to_uint64(last_seen_time_stamp, "last_seen_time_stamp")
     cdef cy.nvmlValueType_t c_sampleValType = <cy.nvmlValueType_t>0
@@ -9117,16 +5845,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return <long long>c_sampleValType, first_items(made_c_utilizationSamples, c_vgpuInstanceSamplesCount)
 
 
-def device_get_vgpu_instances_utilization_info(device):
-    """device_get_vgpu_instances_utilization_info(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetVgpuInstancesUtilizationInfo(nvmlDevice_t device, nvmlVgpuInstancesUtilizationInfo_t* vgpuUtilInfo)`.
-
-device: Address.
-Returns VgpuInstancesUtilizationInfo_v1, with the outputs vgpu_util_info.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_vgpu_instances_utilization_info "body_device_get_vgpu_instances_utilization_info"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlVgpuInstancesUtilizationInfo_t* c_vgpuUtilInfo
     cdef cy.nvmlReturn_t status
@@ -9150,17 +5869,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_vgpuUtilInfo
 
 
-def device_get_vgpu_process_utilization(device, last_seen_time_stamp):
-    """device_get_vgpu_process_utilization(device, last_seen_time_stamp)
---
-
-Call `nvmlReturn_t nvmlDeviceGetVgpuProcessUtilization(nvmlDevice_t device, unsigned long long lastSeenTimeStamp, unsigned int* vgpuProcessSamplesCount, nvmlVgpuProcessUtilizationSample_t* utilizationSamples)`.
-
-device: Address.
-last_seen_time_stamp: Integer.
-Returns VgpuProcessUtilizationSample, with the outputs utilization_samples.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_vgpu_process_utilization "body_device_get_vgpu_process_utilization"(object device, object last_seen_time_stamp):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned long long c_lastSeenTimeStamp = to_uint64(last_seen_time_stamp, "last_seen_time_stamp")
     cdef unsigned int c_vgpuProcessSamplesCount
@@ -9186,17 +5895,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return first_items(made_c_utilizationSamples, c_vgpuProcessSamplesCount)
 
 
-def device_get_vgpu_processes_utilization_info(device, last_seen_time_stamp):
-    """device_get_vgpu_processes_utilization_info(device, last_seen_time_stamp)
---
-
-Call `nvmlReturn_t nvmlDeviceGetVgpuProcessesUtilizationInfo(nvmlDevice_t device, nvmlVgpuProcessesUtilizationInfo_t* vgpuProcUtilInfo)`.
-
-device: Address.
-last_seen_time_stamp: Integer.
-Returns VgpuProcessesUtilizationInfo_v1, with the outputs vgpu_proc_util_info.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_vgpu_processes_utilization_info "body_device_get_vgpu_processes_utilization_info"(object device, object last_seen_time_stamp):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlVgpuProcessesUtilizationInfo_t* c_vgpuProcUtilInfo
     cdef cy.nvmlReturn_t status
@@ -9221,16 +5920,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_vgpuProcUtilInfo
 
 
-def vgpu_instance_get_accounting_mode(vgpu_instance):
-    """vgpu_instance_get_accounting_mode(vgpu_instance)
---
-
-Call `nvmlReturn_t nvmlVgpuInstanceGetAccountingMode(nvmlVgpuInstance_t vgpuInstance, nvmlEnableState_t* mode)`.
-
-vgpu_instance: Integer.
-Returns int, with the outputs mode.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object vgpu_instance_get_accounting_mode "body_vgpu_instance_get_accounting_mode"(object vgpu_instance):
     cdef cy.nvmlVgpuInstance_t c_vgpuInstance = to_uint32(vgpu_instance, "vgpu_instance")
     cdef cy.nvmlEnableState_t c_mode = <cy.nvmlEnableState_t>0
     cdef cy.nvmlReturn_t status
@@ -9243,16 +5933,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return <long long>c_mode
 
 
-def vgpu_instance_get_accounting_pids(vgpu_instance):
-    """vgpu_instance_get_accounting_pids(vgpu_instance)
---
-
-Call `nvmlReturn_t nvmlVgpuInstanceGetAccountingPids(nvmlVgpuInstance_t vgpuInstance, unsigned int* count, unsigned int* pids)`.
-
-vgpu_instance: Integer.
-Returns memoryview, with the outputs pids.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object vgpu_instance_get_accounting_pids "body_vgpu_instance_get_accounting_pids"(object vgpu_instance):
     cdef cy.nvmlVgpuInstance_t c_vgpuInstance = to_uint32(vgpu_instance, "vgpu_instance")
     cdef unsigned int c_count
     cdef unsigned int* c_pids
@@ -9277,17 +5958,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return first_items(made_c_pids, c_count)
 
 
-def vgpu_instance_get_accounting_stats(vgpu_instance, pid):
-    """vgpu_instance_get_accounting_stats(vgpu_instance, pid)
---
-
-Call `nvmlReturn_t nvmlVgpuInstanceGetAccountingStats(nvmlVgpuInstance_t vgpuInstance, unsigned int pid, nvmlAccountingStats_t* stats)`.
-
-vgpu_instance: Integer.
-pid: Integer.
-Returns AccountingStats, with the outputs stats.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object vgpu_instance_get_accounting_stats "body_vgpu_instance_get_accounting_stats"(object vgpu_instance, object pid):
     cdef cy.nvmlVgpuInstance_t c_vgpuInstance = to_uint32(vgpu_instance, "vgpu_instance")
     cdef unsigned int c_pid = to_uint32(pid, "pid")
     cdef cy.nvmlAccountingStats_t* c_stats
@@ -9303,16 +5974,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_stats
 
 
-def vgpu_instance_clear_accounting_pids(vgpu_instance):
-    """vgpu_instance_clear_accounting_pids(vgpu_instance)
---
-
-Call `nvmlReturn_t nvmlVgpuInstanceClearAccountingPids(nvmlVgpuInstance_t vgpuInstance)`.
-
-vgpu_instance: Integer.
-Returns None.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object vgpu_instance_clear_accounting_pids "body_vgpu_instance_clear_accounting_pids"(object vgpu_instance):
     cdef cy.nvmlVgpuInstance_t c_vgpuInstance = to_uint32(vgpu_instance, "vgpu_instance")
     cdef cy.nvmlReturn_t status
     if table._nvmlVgpuInstanceClearAccountingPids == NULL:
@@ -9324,16 +5986,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return None
 
 
-def vgpu_instance_get_license_info_v2(vgpu_instance):
-    """vgpu_instance_get_license_info_v2(vgpu_instance)
---
-
-Call `nvmlReturn_t nvmlVgpuInstanceGetLicenseInfo_v2(nvmlVgpuInstance_t vgpuInstance, nvmlVgpuLicenseInfo_t* licenseInfo)`.
-
-vgpu_instance: Integer.
-Returns VgpuLicenseInfo, with the outputs license_info.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object vgpu_instance_get_license_info_v2 "body_vgpu_instance_get_license_info_v2"(object vgpu_instance):
     cdef cy.nvmlVgpuInstance_t c_vgpuInstance = to_uint32(vgpu_instance, "vgpu_instance")
     cdef cy.nvmlVgpuLicenseInfo_t* c_licenseInfo
     cdef cy.nvmlReturn_t status
@@ -9348,15 +6001,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_licenseInfo
 
 
-def get_excluded_device_count():
-    """get_excluded_device_count()
---
-
-Call `nvmlReturn_t nvmlGetExcludedDeviceCount(unsigned int* deviceCount)`.
-
-Returns int, with the outputs device_count.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object get_excluded_device_count "body_get_excluded_device_count"():
     cdef unsigned int c_deviceCount = 0
     cdef cy.nvmlReturn_t status
     if table._nvmlGetExcludedDeviceCount == NULL:
@@ -9368,16 +6013,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_deviceCount
 
 
-def get_excluded_device_info_by_index(index):
-    """get_excluded_device_info_by_index(index)
---
-
-Call `nvmlReturn_t nvmlGetExcludedDeviceInfoByIndex(unsigned int index, nvmlExcludedDeviceInfo_t* info)`.
-
-index: Integer.
-Returns ExcludedDeviceInfo, with the outputs info.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object get_excluded_device_info_by_index "body_get_excluded_device_info_by_index"(object index):
     cdef unsigned int c_index = to_uint32(index, "index")
     cdef cy.nvmlExcludedDeviceInfo_t* c_info
     cdef cy.nvmlReturn_t status
@@ -9392,17 +6028,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_info
 
 
-def device_read_write_prm_v1(device, in_data):
-    """device_read_write_prm_v1(device, in_data)
---
-
-Call `nvmlReturn_t nvmlDeviceReadWritePRM_v1(nvmlDevice_t device, nvmlPRMTLV_v1_t* buffer)`.
-
-device: Address.
-in_data: bytes | bytearray.
-Returns tuple[int, bytes], with the outputs buffer.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_read_write_prm_v1 "body_device_read_write_prm_v1"(object device, object in_data):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlPRMTLV_v1_t* c_buffer
     cdef cy.nvmlReturn_t status
@@ -9418,17 +6044,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return (made_c_buffer.status, made_c_buffer.out_data)
 
 
-def device_read_prm_counters_v1(device, counters):
-    """device_read_prm_counters_v1(device, counters)
---
-
-Call `nvmlReturn_t nvmlDeviceReadPRMCounters_v1(nvmlDevice_t device, nvmlPRMCounterList_v1_t* counterList)`.
-
-device: Address.
-counters: Iterable[PRMCounter_v1].
-Returns PRMCounter_v1 | list[Never], with the outputs counter_list.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_read_prm_counters_v1 "body_device_read_prm_counters_v1"(object device, object counters):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlPRMCounterList_v1_t* c_counterList
     cdef cy.nvmlReturn_t status
@@ -9444,17 +6060,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return (made_c_counterList.counters)
 
 
-def device_set_mig_mode(device, mode):
-    """device_set_mig_mode(device, mode)
---
-
-Call `nvmlReturn_t nvmlDeviceSetMigMode(nvmlDevice_t device, unsigned int mode, nvmlReturn_t* activationStatus)`.
-
-device: Address.
-mode: Integer.
-Returns int, with the outputs activation_status.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_set_mig_mode "body_device_set_mig_mode"(object device, object mode):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned int c_mode = to_uint32(mode, "mode")
     cdef cy.nvmlReturn_t c_activationStatus = <cy.nvmlReturn_t>0
@@ -9468,16 +6074,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return <long long>c_activationStatus
 
 
-def device_get_mig_mode(device):
-    """device_get_mig_mode(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetMigMode(nvmlDevice_t device, unsigned int* currentMode, unsigned int* pendingMode)`.
-
-device: Address.
-Returns tuple[int, int], with the outputs current_mode, pending_mode.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_mig_mode "body_device_get_mig_mode"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned int c_currentMode = 0
     cdef unsigned int c_pendingMode = 0
@@ -9491,17 +6088,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_currentMode, c_pendingMode
 
 
-def device_get_gpu_instance_profile_info(device, profile):
-    """device_get_gpu_instance_profile_info(device, profile)
---
-
-Call `nvmlReturn_t nvmlDeviceGetGpuInstanceProfileInfo(nvmlDevice_t device, unsigned int profile, nvmlGpuInstanceProfileInfo_t* info)`.
-
-device: Address.
-profile: Integer.
-Returns GpuInstanceProfileInfo, with the outputs info.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_gpu_instance_profile_info "body_device_get_gpu_instance_profile_info"(object device, object profile):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned int c_profile = to_uint32(profile, "profile")
     cdef cy.nvmlGpuInstanceProfileInfo_t* c_info
@@ -9517,17 +6104,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_info
 
 
-def device_get_gpu_instance_profile_info_v(device, profile):
-    """device_get_gpu_instance_profile_info_v(device, profile)
---
-
-Call `nvmlReturn_t nvmlDeviceGetGpuInstanceProfileInfoV(nvmlDevice_t device, unsigned int profile, nvmlGpuInstanceProfileInfo_v2_t* info)`.
-
-device: Address.
-profile: Integer.
-Returns GpuInstanceProfileInfo_v3, with the outputs info.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_gpu_instance_profile_info_v "body_device_get_gpu_instance_profile_info_v"(object device, object profile):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned int c_profile = to_uint32(profile, "profile")
     cdef cy.nvmlGpuInstanceProfileInfo_v2_t* c_info
@@ -9543,17 +6120,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_info
 
 
-def device_get_gpu_instance_profile_info_by_id_v(device, profile_id):
-    """device_get_gpu_instance_profile_info_by_id_v(device, profile_id)
---
-
-Call `nvmlReturn_t nvmlDeviceGetGpuInstanceProfileInfoByIdV(nvmlDevice_t device, unsigned int profileId, nvmlGpuInstanceProfileInfo_v2_t* info)`.
-
-device: Address.
-profile_id: Integer.
-Returns GpuInstanceProfileInfo_v3, with the outputs info.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_gpu_instance_profile_info_by_id_v "body_device_get_gpu_instance_profile_info_by_id_v"(object device, object profile_id):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned int c_profileId = to_uint32(profile_id, "profile_id")
     cdef cy.nvmlGpuInstanceProfileInfo_v2_t* c_info
@@ -9569,17 +6136,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_info
 
 
-def device_get_gpu_instance_possible_placements_v2(device, profile_id):
-    """device_get_gpu_instance_possible_placements_v2(device, profile_id)
---
-
-Call `nvmlReturn_t nvmlDeviceGetGpuInstancePossiblePlacements_v2(nvmlDevice_t device, unsigned int profileId, nvmlGpuInstancePlacement_t* placements, unsigned int* count)`.
-
-device: Address.
-profile_id: Integer.
-Returns GpuInstancePlacement, with the outputs placements.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_gpu_instance_possible_placements_v2 "body_device_get_gpu_instance_possible_placements_v2"(object device, object profile_id):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned int c_profileId = to_uint32(profile_id, "profile_id")
     cdef cy.nvmlGpuInstancePlacement_t* c_placements
@@ -9605,17 +6162,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return first_items(made_c_placements, c_count)
 
 
-def device_get_gpu_instance_remaining_capacity(device, profile_id):
-    """device_get_gpu_instance_remaining_capacity(device, profile_id)
---
-
-Call `nvmlReturn_t nvmlDeviceGetGpuInstanceRemainingCapacity(nvmlDevice_t device, unsigned int profileId, unsigned int* count)`.
-
-device: Address.
-profile_id: Integer.
-Returns int, with the outputs count.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_gpu_instance_remaining_capacity "body_device_get_gpu_instance_remaining_capacity"(object device, object profile_id):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned int c_profileId = to_uint32(profile_id, "profile_id")
     cdef unsigned int c_count = 0
@@ -9629,17 +6176,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_count
 
 
-def device_create_gpu_instance(device, profile_id):
-    """device_create_gpu_instance(device, profile_id)
---
-
-Call `nvmlReturn_t nvmlDeviceCreateGpuInstance(nvmlDevice_t device, unsigned int profileId, nvmlGpuInstance_t* gpuInstance)`.
-
-device: Address.
-profile_id: Integer.
-Returns int, with the outputs gpu_instance.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_create_gpu_instance "body_device_create_gpu_instance"(object device, object profile_id):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned int c_profileId = to_uint32(profile_id, "profile_id")
     cdef cy.nvmlGpuInstance_t c_gpuInstance = NULL
@@ -9653,18 +6190,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return <size_t>c_gpuInstance
 
 
-def device_create_gpu_instance_with_placement(device, profile_id, placement):
-    """device_create_gpu_instance_with_placement(device, profile_id, placement)
---
-
-Call `nvmlReturn_t nvmlDeviceCreateGpuInstanceWithPlacement(nvmlDevice_t device, unsigned int profileId, const nvmlGpuInstancePlacement_t* placement, nvmlGpuInstance_t* gpuInstance)`.
-
-device: Address.
-profile_id: Integer.
-placement: GpuInstancePlacement | Address | NDArray[Any] | bytearray | memoryview.
-Returns int, with the outputs gpu_instance.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_create_gpu_instance_with_placement "body_device_create_gpu_instance_with_placement"(object device, object profile_id, object placement):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned int c_profileId = to_uint32(profile_id, "profile_id")
     cdef const cy.nvmlGpuInstancePlacement_t* c_placement
@@ -9681,16 +6207,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return <size_t>c_gpuInstance
 
 
-def gpu_instance_destroy(gpu_instance):
-    """gpu_instance_destroy(gpu_instance)
---
-
-Call `nvmlReturn_t nvmlGpuInstanceDestroy(nvmlGpuInstance_t gpuInstance)`.
-
-gpu_instance: Address.
-Returns None.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object gpu_instance_destroy "body_gpu_instance_destroy"(object gpu_instance):
     cdef cy.nvmlGpuInstance_t c_gpuInstance = <cy.nvmlGpuInstance_t>to_address(gpu_instance, "gpu_instance")
     cdef cy.nvmlReturn_t status
     if table._nvmlGpuInstanceDestroy == NULL:
@@ -9702,17 +6219,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return None
 
 
-def device_get_gpu_instances(device, profile_id):
-    """device_get_gpu_instances(device, profile_id)
---
-
-Call `nvmlReturn_t nvmlDeviceGetGpuInstances(nvmlDevice_t device, unsigned int profileId, nvmlGpuInstance_t* gpuInstances, unsigned int* count)`.
-
-device: Address.
-profile_id: Integer.
-Returns memoryview, with the outputs gpu_instances.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_gpu_instances "body_device_get_gpu_instances"(object device, object profile_id):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned int c_profileId = to_uint32(profile_id, "profile_id")
     cdef cy.nvmlGpuInstance_t* c_gpuInstances
@@ -9738,17 +6245,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return first_items(made_c_gpuInstances, c_count)
 
 
-def device_get_gpu_instance_by_id(device, id):
-    """device_get_gpu_instance_by_id(device, id)
---
-
-Call `nvmlReturn_t nvmlDeviceGetGpuInstanceById(nvmlDevice_t device, unsigned int id, nvmlGpuInstance_t* gpuInstance)`.
-
-device: Address.
-id: Integer.
-Returns int, with the outputs gpu_instance.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_gpu_instance_by_id "body_device_get_gpu_instance_by_id"(object device, object id):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned int c_id = to_uint32(id, "id")
     cdef cy.nvmlGpuInstance_t c_gpuInstance = NULL
@@ -9762,16 +6259,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return <size_t>c_gpuInstance
 
 
-def gpu_instance_get_info(gpu_instance):
-    """gpu_instance_get_info(gpu_instance)
---
-
-Call `nvmlReturn_t nvmlGpuInstanceGetInfo(nvmlGpuInstance_t gpuInstance, nvmlGpuInstanceInfo_t* info)`.
-
-gpu_instance: Address.
-Returns GpuInstanceInfo, with the outputs info.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object gpu_instance_get_info "body_gpu_instance_get_info"(object gpu_instance):
     cdef cy.nvmlGpuInstance_t c_gpuInstance = <cy.nvmlGpuInstance_t>to_address(gpu_instance, "gpu_instance")
     cdef cy.nvmlGpuInstanceInfo_t* c_info
     cdef cy.nvmlReturn_t status
@@ -9786,18 +6274,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_info
 
 
-def gpu_instance_get_compute_instance_profile_info(gpu_instance, profile, eng_profile):
-    """gpu_instance_get_compute_instance_profile_info(gpu_instance, profile, eng_profile)
---
-
-Call `nvmlReturn_t nvmlGpuInstanceGetComputeInstanceProfileInfo(nvmlGpuInstance_t gpuInstance, unsigned int profile, unsigned int engProfile, nvmlComputeInstanceProfileInfo_t* info)`.
-
-gpu_instance: Address.
-profile: Integer.
-eng_profile: Integer.
-Returns ComputeInstanceProfileInfo, with the outputs info.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object gpu_instance_get_compute_instance_profile_info "body_gpu_instance_get_compute_instance_profile_info"(object gpu_instance, object profile, object eng_profile):
     cdef cy.nvmlGpuInstance_t c_gpuInstance = <cy.nvmlGpuInstance_t>to_address(gpu_instance, "gpu_instance")
     cdef unsigned int c_profile = to_uint32(profile, "profile")
     cdef unsigned int c_engProfile = to_uint32(eng_profile, "eng_profile")
@@ -9814,18 +6291,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_info
 
 
-def gpu_instance_get_compute_instance_profile_info_v(gpu_instance, profile, eng_profile):
-    """gpu_instance_get_compute_instance_profile_info_v(gpu_instance, profile, eng_profile)
---
-
-Call `nvmlReturn_t nvmlGpuInstanceGetComputeInstanceProfileInfoV(nvmlGpuInstance_t gpuInstance, unsigned int profile, unsigned int engProfile, nvmlComputeInstanceProfileInfo_v2_t* info)`.
-
-gpu_instance: Address.
-profile: Integer.
-eng_profile: Integer.
-Returns ComputeInstanceProfileInfo_v2, with the outputs info.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object gpu_instance_get_compute_instance_profile_info_v "body_gpu_instance_get_compute_instance_profile_info_v"(object gpu_instance, object profile, object eng_profile):
     cdef cy.nvmlGpuInstance_t c_gpuInstance = <cy.nvmlGpuInstance_t>to_address(gpu_instance, "gpu_instance")
     cdef unsigned int c_profile = to_uint32(profile, "profile")
     cdef unsigned int c_engProfile = to_uint32(eng_profile, "eng_profile")
@@ -9842,17 +6308,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_info
 
 
-def gpu_instance_get_compute_instance_remaining_capacity(gpu_instance, profile_id):
-    """gpu_instance_get_compute_instance_remaining_capacity(gpu_instance, profile_id)
---
-
-Call `nvmlReturn_t nvmlGpuInstanceGetComputeInstanceRemainingCapacity(nvmlGpuInstance_t gpuInstance, unsigned int profileId, unsigned int* count)`.
-
-gpu_instance: Address.
-profile_id: Integer.
-Returns int, with the outputs count.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object gpu_instance_get_compute_instance_remaining_capacity "body_gpu_instance_get_compute_instance_remaining_capacity"(object gpu_instance, object profile_id):
     cdef cy.nvmlGpuInstance_t c_gpuInstance = <cy.nvmlGpuInstance_t>to_address(gpu_instance, "gpu_instance")
     cdef unsigned int c_profileId = to_uint32(profile_id, "profile_id")
     cdef unsigned int c_count = 0
@@ -9866,17 +6322,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_count
 
 
-def gpu_instance_get_compute_instance_possible_placements(gpu_instance, profile_id):
-    """gpu_instance_get_compute_instance_possible_placements(gpu_instance, profile_id)
---
-
-Call `nvmlReturn_t nvmlGpuInstanceGetComputeInstancePossiblePlacements(nvmlGpuInstance_t gpuInstance, unsigned int profileId, nvmlComputeInstancePlacement_t* placements, unsigned int* count)`.
-
-gpu_instance: Address.
-profile_id: Integer.
-Returns ComputeInstancePlacement, with the outputs placements.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object gpu_instance_get_compute_instance_possible_placements "body_gpu_instance_get_compute_instance_possible_placements"(object gpu_instance, object profile_id):
     cdef cy.nvmlGpuInstance_t c_gpuInstance = <cy.nvmlGpuInstance_t>to_address(gpu_instance, "gpu_instance")
     cdef unsigned int c_profileId = to_uint32(profile_id, "profile_id")
     cdef cy.nvmlComputeInstancePlacement_t* c_placements
@@ -9902,17 +6348,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return first_items(made_c_placements, c_count)
 
 
-def gpu_instance_create_compute_instance(gpu_instance, profile_id):
-    """gpu_instance_create_compute_instance(gpu_instance, profile_id)
---
-
-Call `nvmlReturn_t nvmlGpuInstanceCreateComputeInstance(nvmlGpuInstance_t gpuInstance, unsigned int profileId, nvmlComputeInstance_t* computeInstance)`.
-
-gpu_instance: Address.
-profile_id: Integer.
-Returns int, with the outputs compute_instance.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object gpu_instance_create_compute_instance "body_gpu_instance_create_compute_instance"(object gpu_instance, object profile_id):
     cdef cy.nvmlGpuInstance_t c_gpuInstance = <cy.nvmlGpuInstance_t>to_address(gpu_instance, "gpu_instance")
     cdef unsigned int c_profileId = to_uint32(profile_id, "profile_id")
     cdef cy.nvmlComputeInstance_t c_computeInstance = NULL
@@ -9926,18 +6362,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return <size_t>c_computeInstance
 
 
-def gpu_instance_create_compute_instance_with_placement(gpu_instance, profile_id, placement):
-    """gpu_instance_create_compute_instance_with_placement(gpu_instance, profile_id, placement)
---
-
-Call `nvmlReturn_t nvmlGpuInstanceCreateComputeInstanceWithPlacement(nvmlGpuInstance_t gpuInstance, unsigned int profileId, const nvmlComputeInstancePlacement_t* placement, nvmlComputeInstance_t* computeInstance)`.
-
-gpu_instance: Address.
-profile_id: Integer.
-placement: ComputeInstancePlacement | Address | NDArray[Any] | bytearray | memoryview.
-Returns int, with the outputs compute_instance.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object gpu_instance_create_compute_instance_with_placement "body_gpu_instance_create_compute_instance_with_placement"(object gpu_instance, object profile_id, object placement):
     cdef cy.nvmlGpuInstance_t c_gpuInstance = <cy.nvmlGpuInstance_t>to_address(gpu_instance, "gpu_instance")
     cdef unsigned int c_profileId = to_uint32(profile_id, "profile_id")
     cdef const cy.nvmlComputeInstancePlacement_t* c_placement
@@ -9954,16 +6379,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return <size_t>c_computeInstance
 
 
-def compute_instance_destroy(compute_instance):
-    """compute_instance_destroy(compute_instance)
---
-
-Call `nvmlReturn_t nvmlComputeInstanceDestroy(nvmlComputeInstance_t computeInstance)`.
-
-compute_instance: Address.
-Returns None.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object compute_instance_destroy "body_compute_instance_destroy"(object compute_instance):
     cdef cy.nvmlComputeInstance_t c_computeInstance = <cy.nvmlComputeInstance_t>to_address(compute_instance, "compute_instance")
     cdef cy.nvmlReturn_t status
     if table._nvmlComputeInstanceDestroy == NULL:
@@ -9975,17 +6391,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return None
 
 
-def gpu_instance_get_compute_instances(gpu_instance, profile_id):
-    """gpu_instance_get_compute_instances(gpu_instance, profile_id)
---
-
-Call `nvmlReturn_t nvmlGpuInstanceGetComputeInstances(nvmlGpuInstance_t gpuInstance, unsigned int profileId, nvmlComputeInstance_t* computeInstances, unsigned int* count)`.
-
-gpu_instance: Address.
-profile_id: Integer.
-Returns memoryview, with the outputs compute_instances.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object gpu_instance_get_compute_instances "body_gpu_instance_get_compute_instances"(object gpu_instance, object profile_id):
     cdef cy.nvmlGpuInstance_t c_gpuInstance = <cy.nvmlGpuInstance_t>to_address(gpu_instance, "gpu_instance")
     cdef unsigned int c_profileId = to_uint32(profile_id, "profile_id")
     cdef cy.nvmlComputeInstance_t* c_computeInstances
@@ -10011,17 +6417,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return first_items(made_c_computeInstances, c_count)
 
 
-def gpu_instance_get_compute_instance_by_id(gpu_instance, id):
-    """gpu_instance_get_compute_instance_by_id(gpu_instance, id)
---
-
-Call `nvmlReturn_t nvmlGpuInstanceGetComputeInstanceById(nvmlGpuInstance_t gpuInstance, unsigned int id, nvmlComputeInstance_t* computeInstance)`.
-
-gpu_instance: Address.
-id: Integer.
-Returns int, with the outputs compute_instance.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object gpu_instance_get_compute_instance_by_id "body_gpu_instance_get_compute_instance_by_id"(object gpu_instance, object id):
     cdef cy.nvmlGpuInstance_t c_gpuInstance = <cy.nvmlGpuInstance_t>to_address(gpu_instance, "gpu_instance")
     cdef unsigned int c_id = to_uint32(id, "id")
     cdef cy.nvmlComputeInstance_t c_computeInstance = NULL
@@ -10035,16 +6431,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return <size_t>c_computeInstance
 
 
-def compute_instance_get_info_v2(compute_instance):
-    """compute_instance_get_info_v2(compute_instance)
---
-
-Call `nvmlReturn_t nvmlComputeInstanceGetInfo_v2(nvmlComputeInstance_t computeInstance, nvmlComputeInstanceInfo_t* info)`.
-
-compute_instance: Address.
-Returns ComputeInstanceInfo, with the outputs info.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object compute_instance_get_info_v2 "body_compute_instance_get_info_v2"(object compute_instance):
     cdef cy.nvmlComputeInstance_t c_computeInstance = <cy.nvmlComputeInstance_t>to_address(compute_instance, "compute_instance")
     cdef cy.nvmlComputeInstanceInfo_t* c_info
     cdef cy.nvmlReturn_t status
@@ -10059,16 +6446,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_info
 
 
-def device_is_mig_device_handle(device):
-    """device_is_mig_device_handle(device)
---
-
-Call `nvmlReturn_t nvmlDeviceIsMigDeviceHandle(nvmlDevice_t device, unsigned int* isMigDevice)`.
-
-device: Address.
-Returns int, with the outputs is_mig_device.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_is_mig_device_handle "body_device_is_mig_device_handle"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned int c_isMigDevice = 0
     cdef cy.nvmlReturn_t status
@@ -10081,16 +6459,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_isMigDevice
 
 
-def device_get_gpu_instance_id(device):
-    """device_get_gpu_instance_id(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetGpuInstanceId(nvmlDevice_t device, unsigned int* id)`.
-
-device: Address.
-Returns int, with the outputs id.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_gpu_instance_id "body_device_get_gpu_instance_id"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned int c_id = 0
     cdef cy.nvmlReturn_t status
@@ -10103,16 +6472,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_id
 
 
-def device_get_compute_instance_id(device):
-    """device_get_compute_instance_id(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetComputeInstanceId(nvmlDevice_t device, unsigned int* id)`.
-
-device: Address.
-Returns int, with the outputs id.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_compute_instance_id "body_device_get_compute_instance_id"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned int c_id = 0
     cdef cy.nvmlReturn_t status
@@ -10125,16 +6485,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_id
 
 
-def device_get_max_mig_device_count(device):
-    """device_get_max_mig_device_count(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetMaxMigDeviceCount(nvmlDevice_t device, unsigned int* count)`.
-
-device: Address.
-Returns int, with the outputs count.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_max_mig_device_count "body_device_get_max_mig_device_count"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned int c_count = 0
     cdef cy.nvmlReturn_t status
@@ -10147,17 +6498,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_count
 
 
-def device_get_mig_device_handle_by_index(device, index):
-    """device_get_mig_device_handle_by_index(device, index)
---
-
-Call `nvmlReturn_t nvmlDeviceGetMigDeviceHandleByIndex(nvmlDevice_t device, unsigned int index, nvmlDevice_t* migDevice)`.
-
-device: Address.
-index: Integer.
-Returns int, with the outputs mig_device.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_mig_device_handle_by_index "body_device_get_mig_device_handle_by_index"(object device, object index):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned int c_index = to_uint32(index, "index")
     cdef cy.nvmlDevice_t c_migDevice = NULL
@@ -10171,16 +6512,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return <size_t>c_migDevice
 
 
-def device_get_device_handle_from_mig_device_handle(mig_device):
-    """device_get_device_handle_from_mig_device_handle(mig_device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetDeviceHandleFromMigDeviceHandle(nvmlDevice_t migDevice, nvmlDevice_t* device)`.
-
-mig_device: Address.
-Returns int, with the outputs device.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_device_handle_from_mig_device_handle "body_device_get_device_handle_from_mig_device_handle"(object mig_device):
     cdef cy.nvmlDevice_t c_migDevice = <cy.nvmlDevice_t>to_address(mig_device, "mig_device")
     cdef cy.nvmlDevice_t c_device = NULL
     cdef cy.nvmlReturn_t status
@@ -10193,16 +6525,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return <size_t>c_device
 
 
-def gpm_metrics_get(metrics_get):
-    """gpm_metrics_get(metrics_get)
---
-
-Call `nvmlReturn_t nvmlGpmMetricsGet(nvmlGpmMetricsGet_t* metricsGet)`.
-
-metrics_get: GpmMetricsGet | Address | NDArray[Any] | bytearray | memoryview. Written to.
-Returns None.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object gpm_metrics_get "body_gpm_metrics_get"(object metrics_get):
     cdef cy.nvmlGpmMetricsGet_t* c_metricsGet
     cdef cy.nvmlReturn_t status
     made_c_metricsGet = to_records(&R_nvmlGpmMetricsGet_t, metrics_get, 1, True, "metrics_get")
@@ -10217,16 +6540,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return None
 
 
-def gpm_sample_free(gpm_sample):
-    """gpm_sample_free(gpm_sample)
---
-
-Call `nvmlReturn_t nvmlGpmSampleFree(nvmlGpmSample_t gpmSample)`.
-
-gpm_sample: Address.
-Returns None.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object gpm_sample_free "body_gpm_sample_free"(object gpm_sample):
     cdef cy.nvmlGpmSample_t c_gpmSample = <cy.nvmlGpmSample_t>to_address(gpm_sample, "gpm_sample")
     cdef cy.nvmlReturn_t status
     if table._nvmlGpmSampleFree == NULL:
@@ -10238,15 +6552,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return None
 
 
-def gpm_sample_alloc():
-    """gpm_sample_alloc()
---
-
-Call `nvmlReturn_t nvmlGpmSampleAlloc(nvmlGpmSample_t* gpmSample)`.
-
-Returns int, with the outputs gpm_sample.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object gpm_sample_alloc "body_gpm_sample_alloc"():
     cdef cy.nvmlGpmSample_t c_gpmSample = NULL
     cdef cy.nvmlReturn_t status
     if table._nvmlGpmSampleAlloc == NULL:
@@ -10258,17 +6564,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return <size_t>c_gpmSample
 
 
-def gpm_sample_get(device, gpm_sample):
-    """gpm_sample_get(device, gpm_sample)
---
-
-Call `nvmlReturn_t nvmlGpmSampleGet(nvmlDevice_t device, nvmlGpmSample_t gpmSample)`.
-
-device: Address.
-gpm_sample: Address.
-Returns None.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object gpm_sample_get "body_gpm_sample_get"(object device, object gpm_sample):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlGpmSample_t c_gpmSample = <cy.nvmlGpmSample_t>to_address(gpm_sample, "gpm_sample")
     cdef cy.nvmlReturn_t status
@@ -10281,18 +6577,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return None
 
 
-def gpm_mig_sample_get(device, gpu_instance_id, gpm_sample):
-    """gpm_mig_sample_get(device, gpu_instance_id, gpm_sample)
---
-
-Call `nvmlReturn_t nvmlGpmMigSampleGet(nvmlDevice_t device, unsigned int gpuInstanceId, nvmlGpmSample_t gpmSample)`.
-
-device: Address.
-gpu_instance_id: Integer.
-gpm_sample: Address.
-Returns None.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object gpm_mig_sample_get "body_gpm_mig_sample_get"(object device, object gpu_instance_id, object gpm_sample):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned int c_gpuInstanceId = to_uint32(gpu_instance_id, "gpu_instance_id")
     cdef cy.nvmlGpmSample_t c_gpmSample = <cy.nvmlGpmSample_t>to_address(gpm_sample, "gpm_sample")
@@ -10306,16 +6591,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return None
 
 
-def gpm_query_device_support(device):
-    """gpm_query_device_support(device)
---
-
-Call `nvmlReturn_t nvmlGpmQueryDeviceSupport(nvmlDevice_t device, nvmlGpmSupport_t* gpmSupport)`.
-
-device: Address.
-Returns GpmSupport, with the outputs gpm_support.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object gpm_query_device_support "body_gpm_query_device_support"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlGpmSupport_t* c_gpmSupport
     cdef cy.nvmlReturn_t status
@@ -10330,16 +6606,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_gpmSupport
 
 
-def gpm_query_if_streaming_enabled(device):
-    """gpm_query_if_streaming_enabled(device)
---
-
-Call `nvmlReturn_t nvmlGpmQueryIfStreamingEnabled(nvmlDevice_t device, unsigned int* state)`.
-
-device: Address.
-Returns int, with the outputs state.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object gpm_query_if_streaming_enabled "body_gpm_query_if_streaming_enabled"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned int c_state = 0
     cdef cy.nvmlReturn_t status
@@ -10352,17 +6619,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_state
 
 
-def gpm_set_streaming_enabled(device, state):
-    """gpm_set_streaming_enabled(device, state)
---
-
-Call `nvmlReturn_t nvmlGpmSetStreamingEnabled(nvmlDevice_t device, unsigned int state)`.
-
-device: Address.
-state: Integer.
-Returns None.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object gpm_set_streaming_enabled "body_gpm_set_streaming_enabled"(object device, object state):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned int c_state = to_uint32(state, "state")
     cdef cy.nvmlReturn_t status
@@ -10375,16 +6632,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return None
 
 
-def device_get_capabilities(device):
-    """device_get_capabilities(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetCapabilities(nvmlDevice_t device, nvmlDeviceCapabilities_t* caps)`.
-
-device: Address.
-Returns int, with the outputs caps.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_capabilities "body_device_get_capabilities"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlDeviceCapabilities_t* c_caps
     cdef cy.nvmlReturn_t status
@@ -10399,16 +6647,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return (made_c_caps.cap_mask)
 
 
-def device_workload_power_profile_get_profiles_info(device):
-    """device_workload_power_profile_get_profiles_info(device)
---
-
-Call `nvmlReturn_t nvmlDeviceWorkloadPowerProfileGetProfilesInfo(nvmlDevice_t device, nvmlWorkloadPowerProfileProfilesInfo_t* profilesInfo)`.
-
-device: Address.
-Returns WorkloadPowerProfileProfilesInfo_v1, with the outputs profiles_info.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_workload_power_profile_get_profiles_info "body_device_workload_power_profile_get_profiles_info"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlWorkloadPowerProfileProfilesInfo_t* c_profilesInfo
     cdef cy.nvmlReturn_t status
@@ -10423,16 +6662,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_profilesInfo
 
 
-def device_workload_power_profile_get_current_profiles(device):
-    """device_workload_power_profile_get_current_profiles(device)
---
-
-Call `nvmlReturn_t nvmlDeviceWorkloadPowerProfileGetCurrentProfiles(nvmlDevice_t device, nvmlWorkloadPowerProfileCurrentProfiles_t* currentProfiles)`.
-
-device: Address.
-Returns WorkloadPowerProfileCurrentProfiles_v1, with the outputs current_profiles.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_workload_power_profile_get_current_profiles "body_device_workload_power_profile_get_current_profiles"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlWorkloadPowerProfileCurrentProfiles_t* c_currentProfiles
     cdef cy.nvmlReturn_t status
@@ -10447,17 +6677,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_currentProfiles
 
 
-def device_workload_power_profile_set_requested_profiles(device, requested_profiles):
-    """device_workload_power_profile_set_requested_profiles(device, requested_profiles)
---
-
-Call `nvmlReturn_t nvmlDeviceWorkloadPowerProfileSetRequestedProfiles(nvmlDevice_t device, nvmlWorkloadPowerProfileRequestedProfiles_t* requestedProfiles)`.
-
-device: Address.
-requested_profiles: WorkloadPowerProfileRequestedProfiles_v1 | Address | NDArray[Any] | bytearray | memoryview.
-Returns None.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_workload_power_profile_set_requested_profiles "body_device_workload_power_profile_set_requested_profiles"(object device, object requested_profiles):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlWorkloadPowerProfileRequestedProfiles_t* c_requestedProfiles
     cdef cy.nvmlReturn_t status
@@ -10473,17 +6693,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return None
 
 
-def device_workload_power_profile_clear_requested_profiles(device, requested_profiles):
-    """device_workload_power_profile_clear_requested_profiles(device, requested_profiles)
---
-
-Call `nvmlReturn_t nvmlDeviceWorkloadPowerProfileClearRequestedProfiles(nvmlDevice_t device, nvmlWorkloadPowerProfileRequestedProfiles_t* requestedProfiles)`.
-
-device: Address.
-requested_profiles: WorkloadPowerProfileRequestedProfiles_v1 | Address | NDArray[Any] | bytearray | memoryview.
-Returns None.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_workload_power_profile_clear_requested_profiles "body_device_workload_power_profile_clear_requested_profiles"(object device, object requested_profiles):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlWorkloadPowerProfileRequestedProfiles_t* c_requestedProfiles
     cdef cy.nvmlReturn_t status
@@ -10499,17 +6709,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return None
 
 
-def device_workload_power_profile_update_profiles_v1(device, update_profiles):
-    """device_workload_power_profile_update_profiles_v1(device, update_profiles)
---
-
-Call `nvmlReturn_t nvmlDeviceWorkloadPowerProfileUpdateProfiles_v1(nvmlDevice_t device, nvmlWorkloadPowerProfileUpdateProfiles_v1_t* updateProfiles)`.
-
-device: Address.
-update_profiles: WorkloadPowerProfileUpdateProfiles_v1 | Address | NDArray[Any] | bytearray | memoryview.
-Returns None.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_workload_power_profile_update_profiles_v1 "body_device_workload_power_profile_update_profiles_v1"(object device, object update_profiles):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlWorkloadPowerProfileUpdateProfiles_v1_t* c_updateProfiles
     cdef cy.nvmlReturn_t status
@@ -10524,17 +6724,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return None
 
 
-def device_power_smoothing_activate_preset_profile(device, profile):
-    """device_power_smoothing_activate_preset_profile(device, profile)
---
-
-Call `nvmlReturn_t nvmlDevicePowerSmoothingActivatePresetProfile(nvmlDevice_t device, nvmlPowerSmoothingProfile_t* profile)`.
-
-device: Address.
-profile: PowerSmoothingProfile_v1 | Address | NDArray[Any] | bytearray | memoryview.
-Returns None.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_power_smoothing_activate_preset_profile "body_device_power_smoothing_activate_preset_profile"(object device, object profile):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlPowerSmoothingProfile_t* c_profile
     cdef cy.nvmlReturn_t status
@@ -10549,17 +6739,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return None
 
 
-def device_power_smoothing_update_preset_profile_param(device, profile):
-    """device_power_smoothing_update_preset_profile_param(device, profile)
---
-
-Call `nvmlReturn_t nvmlDevicePowerSmoothingUpdatePresetProfileParam(nvmlDevice_t device, nvmlPowerSmoothingProfile_t* profile)`.
-
-device: Address.
-profile: PowerSmoothingProfile_v1 | Address | NDArray[Any] | bytearray | memoryview.
-Returns None.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_power_smoothing_update_preset_profile_param "body_device_power_smoothing_update_preset_profile_param"(object device, object profile):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlPowerSmoothingProfile_t* c_profile
     cdef cy.nvmlReturn_t status
@@ -10574,17 +6754,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return None
 
 
-def device_power_smoothing_set_state(device, state):
-    """device_power_smoothing_set_state(device, state)
---
-
-Call `nvmlReturn_t nvmlDevicePowerSmoothingSetState(nvmlDevice_t device, nvmlPowerSmoothingState_t* state)`.
-
-device: Address.
-state: PowerSmoothingState_v1 | Address | NDArray[Any] | bytearray | memoryview.
-Returns None.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_power_smoothing_set_state "body_device_power_smoothing_set_state"(object device, object state):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlPowerSmoothingState_t* c_state
     cdef cy.nvmlReturn_t status
@@ -10599,16 +6769,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return None
 
 
-def device_get_sram_unique_uncorrected_ecc_error_counts(device):
-    """device_get_sram_unique_uncorrected_ecc_error_counts(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetSramUniqueUncorrectedEccErrorCounts(nvmlDevice_t device, nvmlEccSramUniqueUncorrectedErrorCounts_t* errorCounts)`.
-
-device: Address.
-Returns EccSramUniqueUncorrectedErrorCounts_v1, with the outputs error_counts.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_sram_unique_uncorrected_ecc_error_counts "body_device_get_sram_unique_uncorrected_ecc_error_counts"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlEccSramUniqueUncorrectedErrorCounts_t* c_errorCounts
     cdef cy.nvmlReturn_t status
@@ -10632,16 +6793,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_errorCounts
 
 
-def device_get_remapped_rows_v2(device):
-    """device_get_remapped_rows_v2(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetRemappedRows_v2(nvmlDevice_t device, nvmlRemappedRowsInfo_v2_t* info)`.
-
-device: Address.
-Returns RemappedRowsInfo_v2, with the outputs info.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_remapped_rows_v2 "body_device_get_remapped_rows_v2"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlRemappedRowsInfo_v2_t* c_info
     cdef cy.nvmlReturn_t status
@@ -10656,17 +6808,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_info
 
 
-def device_set_rusd_settings_v1(device, poll_mask):
-    """device_set_rusd_settings_v1(device, poll_mask)
---
-
-Call `nvmlReturn_t nvmlDeviceSetRusdSettings_v1(nvmlDevice_t device, nvmlRusdSettings_v1_t* settings)`.
-
-device: Address.
-poll_mask: Integer.
-Returns None.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_set_rusd_settings_v1 "body_device_set_rusd_settings_v1"(object device, object poll_mask):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlRusdSettings_v1_t* c_settings
     cdef cy.nvmlReturn_t status
@@ -10682,16 +6824,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return None
 
 
-def device_get_bank_remapper_status_v1(device):
-    """device_get_bank_remapper_status_v1(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetBankRemapperStatus_v1(nvmlDevice_t device, nvmlEccBankRemapperStatus_v1_t* pBankRemapperStatus)`.
-
-device: Address.
-Returns EccBankRemapperStatus_v1, with the outputs p_bank_remapper_status.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_bank_remapper_status_v1 "body_device_get_bank_remapper_status_v1"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlEccBankRemapperStatus_v1_t* c_pBankRemapperStatus
     cdef cy.nvmlReturn_t status
@@ -10706,15 +6839,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_pBankRemapperStatus
 
 
-def init():
-    """init()
---
-
-Call `nvmlReturn_t nvmlInit(void)`.
-
-Returns None.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object init "body_init"():
     cdef cy.nvmlReturn_t status
     if table._nvmlInit == NULL:
         require(&table._nvmlInit)
@@ -10725,15 +6850,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return None
 
 
-def device_get_count():
-    """device_get_count()
---
-
-Call `nvmlReturn_t nvmlDeviceGetCount(unsigned int* deviceCount)`.
-
-Returns int, with the outputs device_count.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_count "body_device_get_count"():
     cdef unsigned int c_deviceCount = 0
     cdef cy.nvmlReturn_t status
     if table._nvmlDeviceGetCount == NULL:
@@ -10745,16 +6862,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return c_deviceCount
 
 
-def device_get_handle_by_index(index):
-    """device_get_handle_by_index(index)
---
-
-Call `nvmlReturn_t nvmlDeviceGetHandleByIndex(unsigned int index, nvmlDevice_t* device)`.
-
-index: Integer.
-Returns int, with the outputs device.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_handle_by_index "body_device_get_handle_by_index"(object index):
     cdef unsigned int c_index = to_uint32(index, "index")
     cdef cy.nvmlDevice_t c_device = NULL
     cdef cy.nvmlReturn_t status
@@ -10767,16 +6875,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return <size_t>c_device
 
 
-def device_get_handle_by_pci_bus_id(pci_bus_id):
-    """device_get_handle_by_pci_bus_id(pci_bus_id)
---
-
-Call `nvmlReturn_t nvmlDeviceGetHandleByPciBusId(const char* pciBusId, nvmlDevice_t* device)`.
-
-pci_bus_id: String.
-Returns int, with the outputs device.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_handle_by_pci_bus_id "body_device_get_handle_by_pci_bus_id"(object pci_bus_id):
     cdef const char* c_pciBusId
     cdef cy.nvmlDevice_t c_device = NULL
     cdef cy.nvmlReturn_t status
@@ -10795,16 +6894,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
         close_scratch(&scratch)
 
 
-def device_get_pci_info(device):
-    """device_get_pci_info(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetPciInfo(nvmlDevice_t device, nvmlPciInfo_t* pci)`.
-
-device: Address.
-Returns PciInfo, with the outputs pci.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_pci_info "body_device_get_pci_info"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlPciInfo_t* c_pci
     cdef cy.nvmlReturn_t status
@@ -10819,16 +6909,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_pci
 
 
-def device_get_pci_info_v2(device):
-    """device_get_pci_info_v2(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetPciInfo_v2(nvmlDevice_t device, nvmlPciInfo_t* pci)`.
-
-device: Address.
-Returns PciInfo, with the outputs pci.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_pci_info_v2 "body_device_get_pci_info_v2"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlPciInfo_t* c_pci
     cdef cy.nvmlReturn_t status
@@ -10843,17 +6924,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_pci
 
 
-def device_get_nvlink_remote_pci_info(device, link):
-    """device_get_nvlink_remote_pci_info(device, link)
---
-
-Call `nvmlReturn_t nvmlDeviceGetNvLinkRemotePciInfo(nvmlDevice_t device, unsigned int link, nvmlPciInfo_t* pci)`.
-
-device: Address.
-link: Integer.
-Returns PciInfo, with the outputs pci.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_nvlink_remote_pci_info "body_device_get_nvlink_remote_pci_info"(object device, object link):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned int c_link = to_uint32(link, "link")
     cdef cy.nvmlPciInfo_t* c_pci
@@ -10869,16 +6940,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_pci
 
 
-def device_remove_gpu(pci_info):
-    """device_remove_gpu(pci_info)
---
-
-Call `nvmlReturn_t nvmlDeviceRemoveGpu(nvmlPciInfo_t* pciInfo)`.
-
-pci_info: PciInfo | Address | NDArray[Any] | bytearray | memoryview.
-Returns None.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_remove_gpu "body_device_remove_gpu"(object pci_info):
     cdef cy.nvmlPciInfo_t* c_pciInfo
     cdef cy.nvmlReturn_t status
     made_c_pciInfo = to_records(&R_nvmlPciInfo_t, pci_info, 1, False, "pci_info")
@@ -10892,17 +6954,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return None
 
 
-def event_set_wait(set, timeoutms):
-    """event_set_wait(set, timeoutms)
---
-
-Call `nvmlReturn_t nvmlEventSetWait(nvmlEventSet_t set, nvmlEventData_t* data, unsigned int timeoutms)`.
-
-set: Address.
-timeoutms: Integer.
-Returns EventData, with the outputs data.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object event_set_wait "body_event_set_wait"(object set, object timeoutms):
     cdef cy.nvmlEventSet_t c_set = <cy.nvmlEventSet_t>to_address(set, "set")
     cdef cy.nvmlEventData_t* c_data
     cdef unsigned int c_timeoutms = to_uint32(timeoutms, "timeoutms")
@@ -10918,16 +6970,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_data
 
 
-def device_get_attributes(device):
-    """device_get_attributes(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetAttributes(nvmlDevice_t device, nvmlDeviceAttributes_t* attributes)`.
-
-device: Address.
-Returns DeviceAttributes, with the outputs attributes.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_attributes "body_device_get_attributes"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlDeviceAttributes_t* c_attributes
     cdef cy.nvmlReturn_t status
@@ -10942,16 +6985,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_attributes
 
 
-def compute_instance_get_info(compute_instance):
-    """compute_instance_get_info(compute_instance)
---
-
-Call `nvmlReturn_t nvmlComputeInstanceGetInfo(nvmlComputeInstance_t computeInstance, nvmlComputeInstanceInfo_t* info)`.
-
-compute_instance: Address.
-Returns ComputeInstanceInfo, with the outputs info.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object compute_instance_get_info "body_compute_instance_get_info"(object compute_instance):
     cdef cy.nvmlComputeInstance_t c_computeInstance = <cy.nvmlComputeInstance_t>to_address(compute_instance, "compute_instance")
     cdef cy.nvmlComputeInstanceInfo_t* c_info
     cdef cy.nvmlReturn_t status
@@ -10966,16 +7000,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_info
 
 
-def device_get_compute_running_processes(device):
-    """device_get_compute_running_processes(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetComputeRunningProcesses(nvmlDevice_t device, unsigned int* infoCount, nvmlProcessInfo_v1_t* infos)`.
-
-device: Address.
-Returns ProcessInfo_v1, with the outputs infos.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_compute_running_processes "body_device_get_compute_running_processes"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned int c_infoCount
     cdef cy.nvmlProcessInfo_v1_t* c_infos
@@ -11000,16 +7025,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return first_items(made_c_infos, c_infoCount)
 
 
-def device_get_compute_running_processes_v2(device):
-    """device_get_compute_running_processes_v2(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v2(nvmlDevice_t device, unsigned int* infoCount, nvmlProcessInfo_v2_t* infos)`.
-
-device: Address.
-Returns ProcessInfo, with the outputs infos.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_compute_running_processes_v2 "body_device_get_compute_running_processes_v2"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned int c_infoCount
     cdef cy.nvmlProcessInfo_v2_t* c_infos
@@ -11034,16 +7050,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return first_items(made_c_infos, c_infoCount)
 
 
-def device_get_graphics_running_processes(device):
-    """device_get_graphics_running_processes(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetGraphicsRunningProcesses(nvmlDevice_t device, unsigned int* infoCount, nvmlProcessInfo_v1_t* infos)`.
-
-device: Address.
-Returns ProcessInfo_v1, with the outputs infos.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_graphics_running_processes "body_device_get_graphics_running_processes"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned int c_infoCount
     cdef cy.nvmlProcessInfo_v1_t* c_infos
@@ -11068,16 +7075,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return first_items(made_c_infos, c_infoCount)
 
 
-def device_get_graphics_running_processes_v2(device):
-    """device_get_graphics_running_processes_v2(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetGraphicsRunningProcesses_v2(nvmlDevice_t device, unsigned int* infoCount, nvmlProcessInfo_v2_t* infos)`.
-
-device: Address.
-Returns ProcessInfo, with the outputs infos.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_graphics_running_processes_v2 "body_device_get_graphics_running_processes_v2"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned int c_infoCount
     cdef cy.nvmlProcessInfo_v2_t* c_infos
@@ -11102,16 +7100,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return first_items(made_c_infos, c_infoCount)
 
 
-def device_get_mps_compute_running_processes(device):
-    """device_get_mps_compute_running_processes(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetMPSComputeRunningProcesses(nvmlDevice_t device, unsigned int* infoCount, nvmlProcessInfo_v1_t* infos)`.
-
-device: Address.
-Returns ProcessInfo_v1, with the outputs infos.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_mps_compute_running_processes "body_device_get_mps_compute_running_processes"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned int c_infoCount
     cdef cy.nvmlProcessInfo_v1_t* c_infos
@@ -11136,16 +7125,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return first_items(made_c_infos, c_infoCount)
 
 
-def device_get_mps_compute_running_processes_v2(device):
-    """device_get_mps_compute_running_processes_v2(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetMPSComputeRunningProcesses_v2(nvmlDevice_t device, unsigned int* infoCount, nvmlProcessInfo_v2_t* infos)`.
-
-device: Address.
-Returns ProcessInfo, with the outputs infos.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_mps_compute_running_processes_v2 "body_device_get_mps_compute_running_processes_v2"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned int c_infoCount
     cdef cy.nvmlProcessInfo_v2_t* c_infos
@@ -11170,17 +7150,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return first_items(made_c_infos, c_infoCount)
 
 
-def device_get_gpu_instance_possible_placements(device, profile_id):
-    """device_get_gpu_instance_possible_placements(device, profile_id)
---
-
-Call `nvmlReturn_t nvmlDeviceGetGpuInstancePossiblePlacements(nvmlDevice_t device, unsigned int profileId, nvmlGpuInstancePlacement_t* placements, unsigned int* count)`.
-
-device: Address.
-profile_id: Integer.
-Returns GpuInstancePlacement, with the outputs placements.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_gpu_instance_possible_placements "body_device_get_gpu_instance_possible_placements"(object device, object profile_id):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef unsigned int c_profileId = to_uint32(profile_id, "profile_id")
     cdef cy.nvmlGpuInstancePlacement_t* c_placements
@@ -11206,16 +7176,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return first_items(made_c_placements, c_count)
 
 
-def vgpu_instance_get_license_info(vgpu_instance):
-    """vgpu_instance_get_license_info(vgpu_instance)
---
-
-Call `nvmlReturn_t nvmlVgpuInstanceGetLicenseInfo(nvmlVgpuInstance_t vgpuInstance, nvmlVgpuLicenseInfo_t* licenseInfo)`.
-
-vgpu_instance: Integer.
-Returns VgpuLicenseInfo, with the outputs license_info.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object vgpu_instance_get_license_info "body_vgpu_instance_get_license_info"(object vgpu_instance):
     cdef cy.nvmlVgpuInstance_t c_vgpuInstance = to_uint32(vgpu_instance, "vgpu_instance")
     cdef cy.nvmlVgpuLicenseInfo_t* c_licenseInfo
     cdef cy.nvmlReturn_t status
@@ -11230,16 +7191,7 @@ See https://docs.nvidia.com/deploy/nvml-api/"""
     return made_c_licenseInfo
 
 
-def device_get_driver_model(device):
-    """device_get_driver_model(device)
---
-
-Call `nvmlReturn_t nvmlDeviceGetDriverModel(nvmlDevice_t device, nvmlDriverModel_t* current, nvmlDriverModel_t* pending)`.
-
-device: Address.
-Returns tuple[int, int], with the outputs current, pending.
-
-See https://docs.nvidia.com/deploy/nvml-api/"""
+cdef object device_get_driver_model "body_device_get_driver_model"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlDriverModel_t c_current = <cy.nvmlDriverModel_t>0
     cdef cy.nvmlDriverModel_t c_pending = <cy.nvmlDriverModel_t>0

@@ -18,8 +18,10 @@ cdef extern from "nvrtc_tables.h":
     Type T_string
     Type* all_types[]
     const Constant all_constants[]
+    int add_functions(object names) except -1
 
 import_marshal()
+add_functions(globals())
 add_types(globals(), all_types, 7)
 add_constants(globals(), all_constants, 3)
 
@@ -29,16 +31,7 @@ cdef object SUCCESS = ONLY_SUCCESS[0]
 include "_internal/sizeof.pxi"
 
 
-def nvrtcGetErrorString(result):
-    """nvrtcGetErrorString(result)
---
-
-Call `const char* nvrtcGetErrorString(nvrtcResult result)`.
-
-result: nvrtcResult | int.
-Returns tuple[nvrtcResult, bytes].
-
-See https://docs.nvidia.com/cuda/nvrtc/"""
+cdef object nvrtcGetErrorString "body_nvrtcGetErrorString"(object result):
     cdef cy.nvrtcResult c_result = <cy.nvrtcResult>to_enum(result, &T_nvrtcResult, "result")
     cdef const char* returned
     if table._nvrtcGetErrorString == NULL:
@@ -48,15 +41,7 @@ See https://docs.nvidia.com/cuda/nvrtc/"""
     return SUCCESS, _result
 
 
-def nvrtcVersion():
-    """nvrtcVersion()
---
-
-Call `nvrtcResult nvrtcVersion(int* major, int* minor)`.
-
-Returns tuple[nvrtcResult, int, int], with the outputs major, minor.
-
-See https://docs.nvidia.com/cuda/nvrtc/"""
+cdef object nvrtcVersion "body_nvrtcVersion"():
     cdef int c_major = 0
     cdef int c_minor = 0
     cdef cy.nvrtcResult status
@@ -68,15 +53,7 @@ See https://docs.nvidia.com/cuda/nvrtc/"""
     return SUCCESS, c_major, c_minor
 
 
-def nvrtcGetNumSupportedArchs():
-    """nvrtcGetNumSupportedArchs()
---
-
-Call `nvrtcResult nvrtcGetNumSupportedArchs(int* numArchs)`.
-
-Returns tuple[nvrtcResult, int], with the outputs numArchs.
-
-See https://docs.nvidia.com/cuda/nvrtc/"""
+cdef object nvrtcGetNumSupportedArchs "body_nvrtcGetNumSupportedArchs"():
     cdef int c_numArchs = 0
     cdef cy.nvrtcResult status
     if table._nvrtcGetNumSupportedArchs == NULL:
@@ -88,15 +65,7 @@ See https://docs.nvidia.com/cuda/nvrtc/"""
     return SUCCESS, c_numArchs
 
 
-def nvrtcGetSupportedArchs():
-    """nvrtcGetSupportedArchs()
---
-
-Call `nvrtcResult nvrtcGetSupportedArchs(int* supportedArchs)`.
-
-Returns tuple[nvrtcResult, list[int]], with the outputs supportedArchs.
-
-See https://docs.nvidia.com/cuda/nvrtc/"""
+cdef object nvrtcGetSupportedArchs "body_nvrtcGetSupportedArchs"():
     cdef int* c_supportedArchs = NULL
     cdef size_t count_of_c_supportedArchs = 0
     cdef cy.nvrtcResult status
@@ -122,20 +91,7 @@ See https://docs.nvidia.com/cuda/nvrtc/"""
         close_scratch(&scratch)
 
 
-def nvrtcCreateProgram(src, name, numHeaders, headers, includeNames):
-    """nvrtcCreateProgram(src, name, numHeaders, headers, includeNames)
---
-
-Call `nvrtcResult nvrtcCreateProgram(nvrtcProgram* prog, const char* src, const char* name, int numHeaders, const char** headers, const char** includeNames)`.
-
-src: Text.
-name: String | None.
-numHeaders: Integer.
-headers: Sequence[Text] | None. At least `numHeaders` items.
-includeNames: Sequence[String] | None. At least `numHeaders` items.
-Returns tuple[nvrtcResult, nvrtcProgram], with the outputs prog.
-
-See https://docs.nvidia.com/cuda/nvrtc/"""
+cdef object nvrtcCreateProgram "body_nvrtcCreateProgram"(object src, object name, object numHeaders, object headers, object includeNames):
     cdef cy.nvrtcProgram c_prog = NULL
     cdef const char* c_src
     cdef const char* c_name
@@ -161,16 +117,7 @@ See https://docs.nvidia.com/cuda/nvrtc/"""
         close_scratch(&scratch)
 
 
-def nvrtcDestroyProgram(prog):
-    """nvrtcDestroyProgram(prog)
---
-
-Call `nvrtcResult nvrtcDestroyProgram(nvrtcProgram* prog)`.
-
-prog: nvrtcProgram | PlainInteger | None. An integer is the address of a handle, not its value.
-Returns tuple[nvrtcResult].
-
-See https://docs.nvidia.com/cuda/nvrtc/"""
+cdef object nvrtcDestroyProgram "body_nvrtcDestroyProgram"(object prog):
     cdef cy.nvrtcProgram* c_prog = <cy.nvrtcProgram*>to_handle_pointer(prog, &T_nvrtcProgram, "prog")
     cdef cy.nvrtcResult status
     if table._nvrtcDestroyProgram == NULL:
@@ -182,18 +129,7 @@ See https://docs.nvidia.com/cuda/nvrtc/"""
     return ONLY_SUCCESS
 
 
-def nvrtcCompileProgram(prog, numOptions, options):
-    """nvrtcCompileProgram(prog, numOptions, options)
---
-
-Call `nvrtcResult nvrtcCompileProgram(nvrtcProgram prog, int numOptions, const char** options)`.
-
-prog: nvrtcProgram | PlainInteger | None.
-numOptions: Integer.
-options: Sequence[String] | None. At least `numOptions` items.
-Returns tuple[nvrtcResult].
-
-See https://docs.nvidia.com/cuda/nvrtc/"""
+cdef object nvrtcCompileProgram "body_nvrtcCompileProgram"(object prog, object numOptions, object options):
     cdef cy.nvrtcProgram c_prog = <cy.nvrtcProgram>to_handle(prog, &T_nvrtcProgram, "prog")
     cdef int c_numOptions = to_count32(numOptions, "numOptions")
     cdef const char** c_options
@@ -213,16 +149,7 @@ See https://docs.nvidia.com/cuda/nvrtc/"""
         close_scratch(&scratch)
 
 
-def nvrtcGetPTXSize(prog):
-    """nvrtcGetPTXSize(prog)
---
-
-Call `nvrtcResult nvrtcGetPTXSize(nvrtcProgram prog, size_t* ptxSizeRet)`.
-
-prog: nvrtcProgram | PlainInteger | None.
-Returns tuple[nvrtcResult, int], with the outputs ptxSizeRet.
-
-See https://docs.nvidia.com/cuda/nvrtc/"""
+cdef object nvrtcGetPTXSize "body_nvrtcGetPTXSize"(object prog):
     cdef cy.nvrtcProgram c_prog = <cy.nvrtcProgram>to_handle(prog, &T_nvrtcProgram, "prog")
     cdef size_t c_ptxSizeRet = 0
     cdef cy.nvrtcResult status
@@ -235,17 +162,7 @@ See https://docs.nvidia.com/cuda/nvrtc/"""
     return SUCCESS, c_ptxSizeRet
 
 
-def nvrtcGetPTX(prog, ptx):
-    """nvrtcGetPTX(prog, ptx)
---
-
-Call `nvrtcResult nvrtcGetPTX(nvrtcProgram prog, char* ptx)`.
-
-prog: nvrtcProgram | PlainInteger | None.
-ptx: Memory. Written to. A buffer must hold the size that `nvrtcGetPTXSize` reports.
-Returns tuple[nvrtcResult].
-
-See https://docs.nvidia.com/cuda/nvrtc/"""
+cdef object nvrtcGetPTX "body_nvrtcGetPTX"(object prog, object ptx):
     cdef cy.nvrtcProgram c_prog = <cy.nvrtcProgram>to_handle(prog, &T_nvrtcProgram, "prog")
     cdef char* c_ptx
     cdef size_t size_of_c_ptx = 0
@@ -272,16 +189,7 @@ See https://docs.nvidia.com/cuda/nvrtc/"""
         close_scratch(&scratch)
 
 
-def nvrtcGetCUBINSize(prog):
-    """nvrtcGetCUBINSize(prog)
---
-
-Call `nvrtcResult nvrtcGetCUBINSize(nvrtcProgram prog, size_t* cubinSizeRet)`.
-
-prog: nvrtcProgram | PlainInteger | None.
-Returns tuple[nvrtcResult, int], with the outputs cubinSizeRet.
-
-See https://docs.nvidia.com/cuda/nvrtc/"""
+cdef object nvrtcGetCUBINSize "body_nvrtcGetCUBINSize"(object prog):
     cdef cy.nvrtcProgram c_prog = <cy.nvrtcProgram>to_handle(prog, &T_nvrtcProgram, "prog")
     cdef size_t c_cubinSizeRet = 0
     cdef cy.nvrtcResult status
@@ -294,17 +202,7 @@ See https://docs.nvidia.com/cuda/nvrtc/"""
     return SUCCESS, c_cubinSizeRet
 
 
-def nvrtcGetCUBIN(prog, cubin):
-    """nvrtcGetCUBIN(prog, cubin)
---
-
-Call `nvrtcResult nvrtcGetCUBIN(nvrtcProgram prog, char* cubin)`.
-
-prog: nvrtcProgram | PlainInteger | None.
-cubin: Memory. Written to. A buffer must hold the size that `nvrtcGetCUBINSize` reports.
-Returns tuple[nvrtcResult].
-
-See https://docs.nvidia.com/cuda/nvrtc/"""
+cdef object nvrtcGetCUBIN "body_nvrtcGetCUBIN"(object prog, object cubin):
     cdef cy.nvrtcProgram c_prog = <cy.nvrtcProgram>to_handle(prog, &T_nvrtcProgram, "prog")
     cdef char* c_cubin
     cdef size_t size_of_c_cubin = 0
@@ -331,16 +229,7 @@ See https://docs.nvidia.com/cuda/nvrtc/"""
         close_scratch(&scratch)
 
 
-def nvrtcGetLTOIRSize(prog):
-    """nvrtcGetLTOIRSize(prog)
---
-
-Call `nvrtcResult nvrtcGetLTOIRSize(nvrtcProgram prog, size_t* LTOIRSizeRet)`.
-
-prog: nvrtcProgram | PlainInteger | None.
-Returns tuple[nvrtcResult, int], with the outputs LTOIRSizeRet.
-
-See https://docs.nvidia.com/cuda/nvrtc/"""
+cdef object nvrtcGetLTOIRSize "body_nvrtcGetLTOIRSize"(object prog):
     cdef cy.nvrtcProgram c_prog = <cy.nvrtcProgram>to_handle(prog, &T_nvrtcProgram, "prog")
     cdef size_t c_LTOIRSizeRet = 0
     cdef cy.nvrtcResult status
@@ -353,17 +242,7 @@ See https://docs.nvidia.com/cuda/nvrtc/"""
     return SUCCESS, c_LTOIRSizeRet
 
 
-def nvrtcGetLTOIR(prog, LTOIR):
-    """nvrtcGetLTOIR(prog, LTOIR)
---
-
-Call `nvrtcResult nvrtcGetLTOIR(nvrtcProgram prog, char* LTOIR)`.
-
-prog: nvrtcProgram | PlainInteger | None.
-LTOIR: Memory. Written to. A buffer must hold the size that `nvrtcGetLTOIRSize` reports.
-Returns tuple[nvrtcResult].
-
-See https://docs.nvidia.com/cuda/nvrtc/"""
+cdef object nvrtcGetLTOIR "body_nvrtcGetLTOIR"(object prog, object LTOIR):
     cdef cy.nvrtcProgram c_prog = <cy.nvrtcProgram>to_handle(prog, &T_nvrtcProgram, "prog")
     cdef char* c_LTOIR
     cdef size_t size_of_c_LTOIR = 0
@@ -390,16 +269,7 @@ See https://docs.nvidia.com/cuda/nvrtc/"""
         close_scratch(&scratch)
 
 
-def nvrtcGetOptiXIRSize(prog):
-    """nvrtcGetOptiXIRSize(prog)
---
-
-Call `nvrtcResult nvrtcGetOptiXIRSize(nvrtcProgram prog, size_t* optixirSizeRet)`.
-
-prog: nvrtcProgram | PlainInteger | None.
-Returns tuple[nvrtcResult, int], with the outputs optixirSizeRet.
-
-See https://docs.nvidia.com/cuda/nvrtc/"""
+cdef object nvrtcGetOptiXIRSize "body_nvrtcGetOptiXIRSize"(object prog):
     cdef cy.nvrtcProgram c_prog = <cy.nvrtcProgram>to_handle(prog, &T_nvrtcProgram, "prog")
     cdef size_t c_optixirSizeRet = 0
     cdef cy.nvrtcResult status
@@ -412,17 +282,7 @@ See https://docs.nvidia.com/cuda/nvrtc/"""
     return SUCCESS, c_optixirSizeRet
 
 
-def nvrtcGetOptiXIR(prog, optixir):
-    """nvrtcGetOptiXIR(prog, optixir)
---
-
-Call `nvrtcResult nvrtcGetOptiXIR(nvrtcProgram prog, char* optixir)`.
-
-prog: nvrtcProgram | PlainInteger | None.
-optixir: Memory. Written to. A buffer must hold the size that `nvrtcGetOptiXIRSize` reports.
-Returns tuple[nvrtcResult].
-
-See https://docs.nvidia.com/cuda/nvrtc/"""
+cdef object nvrtcGetOptiXIR "body_nvrtcGetOptiXIR"(object prog, object optixir):
     cdef cy.nvrtcProgram c_prog = <cy.nvrtcProgram>to_handle(prog, &T_nvrtcProgram, "prog")
     cdef char* c_optixir
     cdef size_t size_of_c_optixir = 0
@@ -449,16 +309,7 @@ See https://docs.nvidia.com/cuda/nvrtc/"""
         close_scratch(&scratch)
 
 
-def nvrtcGetProgramLogSize(prog):
-    """nvrtcGetProgramLogSize(prog)
---
-
-Call `nvrtcResult nvrtcGetProgramLogSize(nvrtcProgram prog, size_t* logSizeRet)`.
-
-prog: nvrtcProgram | PlainInteger | None.
-Returns tuple[nvrtcResult, int], with the outputs logSizeRet.
-
-See https://docs.nvidia.com/cuda/nvrtc/"""
+cdef object nvrtcGetProgramLogSize "body_nvrtcGetProgramLogSize"(object prog):
     cdef cy.nvrtcProgram c_prog = <cy.nvrtcProgram>to_handle(prog, &T_nvrtcProgram, "prog")
     cdef size_t c_logSizeRet = 0
     cdef cy.nvrtcResult status
@@ -471,17 +322,7 @@ See https://docs.nvidia.com/cuda/nvrtc/"""
     return SUCCESS, c_logSizeRet
 
 
-def nvrtcGetProgramLog(prog, log):
-    """nvrtcGetProgramLog(prog, log)
---
-
-Call `nvrtcResult nvrtcGetProgramLog(nvrtcProgram prog, char* log)`.
-
-prog: nvrtcProgram | PlainInteger | None.
-log: Memory. Written to. A buffer must hold the size that `nvrtcGetProgramLogSize` reports.
-Returns tuple[nvrtcResult].
-
-See https://docs.nvidia.com/cuda/nvrtc/"""
+cdef object nvrtcGetProgramLog "body_nvrtcGetProgramLog"(object prog, object log):
     cdef cy.nvrtcProgram c_prog = <cy.nvrtcProgram>to_handle(prog, &T_nvrtcProgram, "prog")
     cdef char* c_log
     cdef size_t size_of_c_log = 0
@@ -508,17 +349,7 @@ See https://docs.nvidia.com/cuda/nvrtc/"""
         close_scratch(&scratch)
 
 
-def nvrtcAddNameExpression(prog, name_expression):
-    """nvrtcAddNameExpression(prog, name_expression)
---
-
-Call `nvrtcResult nvrtcAddNameExpression(nvrtcProgram prog, const char* name_expression)`.
-
-prog: nvrtcProgram | PlainInteger | None.
-name_expression: String.
-Returns tuple[nvrtcResult].
-
-See https://docs.nvidia.com/cuda/nvrtc/"""
+cdef object nvrtcAddNameExpression "body_nvrtcAddNameExpression"(object prog, object name_expression):
     cdef cy.nvrtcProgram c_prog = <cy.nvrtcProgram>to_handle(prog, &T_nvrtcProgram, "prog")
     cdef const char* c_name_expression
     cdef cy.nvrtcResult status
@@ -537,17 +368,7 @@ See https://docs.nvidia.com/cuda/nvrtc/"""
         close_scratch(&scratch)
 
 
-def nvrtcGetLoweredName(prog, name_expression):
-    """nvrtcGetLoweredName(prog, name_expression)
---
-
-Call `nvrtcResult nvrtcGetLoweredName(nvrtcProgram prog, const char* name_expression, const char** lowered_name)`.
-
-prog: nvrtcProgram | PlainInteger | None.
-name_expression: String.
-Returns tuple[nvrtcResult, bytes], with the outputs lowered_name.
-
-See https://docs.nvidia.com/cuda/nvrtc/"""
+cdef object nvrtcGetLoweredName "body_nvrtcGetLoweredName"(object prog, object name_expression):
     cdef cy.nvrtcProgram c_prog = <cy.nvrtcProgram>to_handle(prog, &T_nvrtcProgram, "prog")
     cdef const char* c_name_expression
     cdef const char* c_lowered_name = NULL
@@ -567,15 +388,7 @@ See https://docs.nvidia.com/cuda/nvrtc/"""
         close_scratch(&scratch)
 
 
-def nvrtcGetPCHHeapSize():
-    """nvrtcGetPCHHeapSize()
---
-
-Call `nvrtcResult nvrtcGetPCHHeapSize(size_t* ret)`.
-
-Returns tuple[nvrtcResult, int], with the outputs ret.
-
-See https://docs.nvidia.com/cuda/nvrtc/"""
+cdef object nvrtcGetPCHHeapSize "body_nvrtcGetPCHHeapSize"():
     cdef size_t c_ret = 0
     cdef cy.nvrtcResult status
     if table._nvrtcGetPCHHeapSize == NULL:
@@ -587,16 +400,7 @@ See https://docs.nvidia.com/cuda/nvrtc/"""
     return SUCCESS, c_ret
 
 
-def nvrtcSetPCHHeapSize(size):
-    """nvrtcSetPCHHeapSize(size)
---
-
-Call `nvrtcResult nvrtcSetPCHHeapSize(size_t size)`.
-
-size: Integer.
-Returns tuple[nvrtcResult].
-
-See https://docs.nvidia.com/cuda/nvrtc/"""
+cdef object nvrtcSetPCHHeapSize "body_nvrtcSetPCHHeapSize"(object size):
     cdef size_t c_size = to_uint64(size, "size")
     cdef cy.nvrtcResult status
     if table._nvrtcSetPCHHeapSize == NULL:
@@ -608,16 +412,7 @@ See https://docs.nvidia.com/cuda/nvrtc/"""
     return ONLY_SUCCESS
 
 
-def nvrtcGetPCHCreateStatus(prog):
-    """nvrtcGetPCHCreateStatus(prog)
---
-
-Call `nvrtcResult nvrtcGetPCHCreateStatus(nvrtcProgram prog)`.
-
-prog: nvrtcProgram | PlainInteger | None.
-Returns tuple[nvrtcResult].
-
-See https://docs.nvidia.com/cuda/nvrtc/"""
+cdef object nvrtcGetPCHCreateStatus "body_nvrtcGetPCHCreateStatus"(object prog):
     cdef cy.nvrtcProgram c_prog = <cy.nvrtcProgram>to_handle(prog, &T_nvrtcProgram, "prog")
     cdef cy.nvrtcResult status
     if table._nvrtcGetPCHCreateStatus == NULL:
@@ -629,16 +424,7 @@ See https://docs.nvidia.com/cuda/nvrtc/"""
     return ONLY_SUCCESS
 
 
-def nvrtcGetPCHHeapSizeRequired(prog):
-    """nvrtcGetPCHHeapSizeRequired(prog)
---
-
-Call `nvrtcResult nvrtcGetPCHHeapSizeRequired(nvrtcProgram prog, size_t* size)`.
-
-prog: nvrtcProgram | PlainInteger | None.
-Returns tuple[nvrtcResult, int], with the outputs size.
-
-See https://docs.nvidia.com/cuda/nvrtc/"""
+cdef object nvrtcGetPCHHeapSizeRequired "body_nvrtcGetPCHHeapSizeRequired"(object prog):
     cdef cy.nvrtcProgram c_prog = <cy.nvrtcProgram>to_handle(prog, &T_nvrtcProgram, "prog")
     cdef size_t c_size = 0
     cdef cy.nvrtcResult status
@@ -651,18 +437,7 @@ See https://docs.nvidia.com/cuda/nvrtc/"""
     return SUCCESS, c_size
 
 
-def nvrtcSetFlowCallback(prog, callback, payload):
-    """nvrtcSetFlowCallback(prog, callback, payload)
---
-
-Call `nvrtcResult nvrtcSetFlowCallback(nvrtcProgram prog, void* callback, void* payload)`.
-
-prog: nvrtcProgram | PlainInteger | None.
-callback: Address.
-payload: Memory.
-Returns tuple[nvrtcResult].
-
-See https://docs.nvidia.com/cuda/nvrtc/"""
+cdef object nvrtcSetFlowCallback "body_nvrtcSetFlowCallback"(object prog, object callback, object payload):
     cdef cy.nvrtcProgram c_prog = <cy.nvrtcProgram>to_handle(prog, &T_nvrtcProgram, "prog")
     cdef void* c_callback = <void*>to_address(callback, "callback")
     cdef void* c_payload
@@ -682,16 +457,7 @@ See https://docs.nvidia.com/cuda/nvrtc/"""
         close_scratch(&scratch)
 
 
-def nvrtcGetTileIRSize(prog):
-    """nvrtcGetTileIRSize(prog)
---
-
-Call `nvrtcResult nvrtcGetTileIRSize(nvrtcProgram prog, size_t* TileIRSizeRet)`.
-
-prog: nvrtcProgram | PlainInteger | None.
-Returns tuple[nvrtcResult, int], with the outputs TileIRSizeRet.
-
-See https://docs.nvidia.com/cuda/nvrtc/"""
+cdef object nvrtcGetTileIRSize "body_nvrtcGetTileIRSize"(object prog):
     cdef cy.nvrtcProgram c_prog = <cy.nvrtcProgram>to_handle(prog, &T_nvrtcProgram, "prog")
     cdef size_t c_TileIRSizeRet = 0
     cdef cy.nvrtcResult status
@@ -704,17 +470,7 @@ See https://docs.nvidia.com/cuda/nvrtc/"""
     return SUCCESS, c_TileIRSizeRet
 
 
-def nvrtcGetTileIR(prog, TileIR):
-    """nvrtcGetTileIR(prog, TileIR)
---
-
-Call `nvrtcResult nvrtcGetTileIR(nvrtcProgram prog, char* TileIR)`.
-
-prog: nvrtcProgram | PlainInteger | None.
-TileIR: Memory. Written to. A buffer must hold the size that `nvrtcGetTileIRSize` reports.
-Returns tuple[nvrtcResult].
-
-See https://docs.nvidia.com/cuda/nvrtc/"""
+cdef object nvrtcGetTileIR "body_nvrtcGetTileIR"(object prog, object TileIR):
     cdef cy.nvrtcProgram c_prog = <cy.nvrtcProgram>to_handle(prog, &T_nvrtcProgram, "prog")
     cdef char* c_TileIR
     cdef size_t size_of_c_TileIR = 0
@@ -741,17 +497,7 @@ See https://docs.nvidia.com/cuda/nvrtc/"""
         close_scratch(&scratch)
 
 
-def nvrtcInstallBundledHeaders(installPath, flags):
-    """nvrtcInstallBundledHeaders(installPath, flags)
---
-
-Call `nvrtcResult nvrtcInstallBundledHeaders(const char* installPath, unsigned int flags, const char** errorLog)`.
-
-installPath: String.
-flags: Integer.
-Returns tuple[nvrtcResult, bytes], with the outputs errorLog.
-
-See https://docs.nvidia.com/cuda/nvrtc/"""
+cdef object nvrtcInstallBundledHeaders "body_nvrtcInstallBundledHeaders"(object installPath, object flags):
     cdef const char* c_installPath
     cdef unsigned int c_flags = to_uint32(flags, "flags")
     cdef const char* c_errorLog = NULL
@@ -771,15 +517,7 @@ See https://docs.nvidia.com/cuda/nvrtc/"""
         close_scratch(&scratch)
 
 
-def nvrtcGetBundledHeadersInfo():
-    """nvrtcGetBundledHeadersInfo()
---
-
-Call `nvrtcResult nvrtcGetBundledHeadersInfo(nvrtcBundledHeadersInfo* info, const char** errorLog)`.
-
-Returns tuple[nvrtcResult, nvrtcBundledHeadersInfo, bytes], with the outputs info, errorLog.
-
-See https://docs.nvidia.com/cuda/nvrtc/"""
+cdef object nvrtcGetBundledHeadersInfo "body_nvrtcGetBundledHeadersInfo"():
     cdef object made_c_info = new_output(&T_nvrtcBundledHeadersInfo)
     cdef cy.nvrtcBundledHeadersInfo* c_info = <cy.nvrtcBundledHeadersInfo*>box_data(made_c_info)
     cdef const char* c_errorLog = NULL
@@ -793,16 +531,7 @@ See https://docs.nvidia.com/cuda/nvrtc/"""
     return SUCCESS, made_c_info, from_c(&T_string, &c_errorLog)
 
 
-def nvrtcRemoveBundledHeaders(installPath):
-    """nvrtcRemoveBundledHeaders(installPath)
---
-
-Call `nvrtcResult nvrtcRemoveBundledHeaders(const char* installPath, const char** errorLog)`.
-
-installPath: String.
-Returns tuple[nvrtcResult, bytes], with the outputs errorLog.
-
-See https://docs.nvidia.com/cuda/nvrtc/"""
+cdef object nvrtcRemoveBundledHeaders "body_nvrtcRemoveBundledHeaders"(object installPath):
     cdef const char* c_installPath
     cdef const char* c_errorLog = NULL
     cdef cy.nvrtcResult status

@@ -14,8 +14,10 @@ cdef extern from "nvvm_tables.h":
     Type T_string
     Type* all_types[]
     const Constant all_constants[]
+    int add_functions(object names) except -1
 
 import_marshal()
+add_functions(globals())
 add_types(globals(), all_types, 3)
 add_constants(globals(), all_constants, 0)
 
@@ -28,16 +30,7 @@ class nvvmError(_StatusError):
     _statuses = globals()["Result"]
 
 
-def get_error_string(result):
-    """get_error_string(result)
---
-
-Call `const char* nvvmGetErrorString(nvvmResult result)`.
-
-result: Result | int.
-Returns str.
-
-See https://docs.nvidia.com/cuda/libnvvm-api/"""
+cdef object get_error_string "body_get_error_string"(object result):
     cdef cy.nvvmResult c_result = <cy.nvvmResult>to_enum(result, &T_nvvmResult, "result")
     cdef const char* returned
     if table._nvvmGetErrorString == NULL:
@@ -47,15 +40,7 @@ See https://docs.nvidia.com/cuda/libnvvm-api/"""
     return _result
 
 
-def version():
-    """version()
---
-
-Call `nvvmResult nvvmVersion(int* major, int* minor)`.
-
-Returns tuple[int, int], with the outputs major, minor.
-
-See https://docs.nvidia.com/cuda/libnvvm-api/"""
+cdef object version "body_version"():
     cdef int c_major = 0
     cdef int c_minor = 0
     cdef cy.nvvmResult status
@@ -67,15 +52,7 @@ See https://docs.nvidia.com/cuda/libnvvm-api/"""
     return c_major, c_minor
 
 
-def ir_version():
-    """ir_version()
---
-
-Call `nvvmResult nvvmIRVersion(int* majorIR, int* minorIR, int* majorDbg, int* minorDbg)`.
-
-Returns tuple[int, int, int, int], with the outputs major_ir, minor_ir, major_dbg, minor_dbg.
-
-See https://docs.nvidia.com/cuda/libnvvm-api/"""
+cdef object ir_version "body_ir_version"():
     cdef int c_majorIR = 0
     cdef int c_minorIR = 0
     cdef int c_majorDbg = 0
@@ -89,16 +66,7 @@ See https://docs.nvidia.com/cuda/libnvvm-api/"""
     return c_majorIR, c_minorIR, c_majorDbg, c_minorDbg
 
 
-def llvm_version(arch):
-    """llvm_version(arch)
---
-
-Call `nvvmResult nvvmLLVMVersion(const char* arch, int* major)`.
-
-arch: String.
-Returns int, with the outputs major.
-
-See https://docs.nvidia.com/cuda/libnvvm-api/"""
+cdef object llvm_version "body_llvm_version"(object arch):
     cdef const char* c_arch
     cdef int c_major = 0
     cdef cy.nvvmResult status
@@ -117,15 +85,7 @@ See https://docs.nvidia.com/cuda/libnvvm-api/"""
         close_scratch(&scratch)
 
 
-def create_program():
-    """create_program()
---
-
-Call `nvvmResult nvvmCreateProgram(nvvmProgram* prog)`.
-
-Returns int, with the outputs prog.
-
-See https://docs.nvidia.com/cuda/libnvvm-api/"""
+cdef object create_program "body_create_program"():
     cdef cy.nvvmProgram c_prog = NULL
     cdef cy.nvvmResult status
     if table._nvvmCreateProgram == NULL:
@@ -137,16 +97,7 @@ See https://docs.nvidia.com/cuda/libnvvm-api/"""
     return <size_t>c_prog
 
 
-def destroy_program(prog):
-    """destroy_program(prog)
---
-
-Call `nvvmResult nvvmDestroyProgram(nvvmProgram* prog)`.
-
-prog: Address.
-Returns None.
-
-See https://docs.nvidia.com/cuda/libnvvm-api/"""
+cdef object destroy_program "body_destroy_program"(object prog):
     cdef cy.nvvmProgram c_prog = <cy.nvvmProgram>to_address(prog, "prog")
     cdef cy.nvvmResult status
     if table._nvvmDestroyProgram == NULL:
@@ -158,19 +109,7 @@ See https://docs.nvidia.com/cuda/libnvvm-api/"""
     return None
 
 
-def add_module_to_program(prog, buffer, size, name):
-    """add_module_to_program(prog, buffer, size, name)
---
-
-Call `nvvmResult nvvmAddModuleToProgram(nvvmProgram prog, const char* buffer, size_t size, const char* name)`.
-
-prog: Address.
-buffer: Memory. A buffer must hold `size` bytes.
-size: Integer.
-name: String | None.
-Returns None.
-
-See https://docs.nvidia.com/cuda/libnvvm-api/"""
+cdef object add_module_to_program "body_add_module_to_program"(object prog, object buffer, object size, object name):
     cdef cy.nvvmProgram c_prog = <cy.nvvmProgram>to_address(prog, "prog")
     cdef const char* c_buffer
     cdef size_t c_size = to_uint64(size, "size")
@@ -192,19 +131,7 @@ See https://docs.nvidia.com/cuda/libnvvm-api/"""
         close_scratch(&scratch)
 
 
-def lazy_add_module_to_program(prog, buffer, size, name):
-    """lazy_add_module_to_program(prog, buffer, size, name)
---
-
-Call `nvvmResult nvvmLazyAddModuleToProgram(nvvmProgram prog, const char* buffer, size_t size, const char* name)`.
-
-prog: Address.
-buffer: Memory. A buffer must hold `size` bytes.
-size: Integer.
-name: String | None.
-Returns None.
-
-See https://docs.nvidia.com/cuda/libnvvm-api/"""
+cdef object lazy_add_module_to_program "body_lazy_add_module_to_program"(object prog, object buffer, object size, object name):
     cdef cy.nvvmProgram c_prog = <cy.nvvmProgram>to_address(prog, "prog")
     cdef const char* c_buffer
     cdef size_t c_size = to_uint64(size, "size")
@@ -226,18 +153,7 @@ See https://docs.nvidia.com/cuda/libnvvm-api/"""
         close_scratch(&scratch)
 
 
-def compile_program(prog, num_options, options):
-    """compile_program(prog, num_options, options)
---
-
-Call `nvvmResult nvvmCompileProgram(nvvmProgram prog, int numOptions, const char** options)`.
-
-prog: Address.
-num_options: Integer.
-options: Sequence[String] | int | None. At least `numOptions` items.
-Returns None.
-
-See https://docs.nvidia.com/cuda/libnvvm-api/"""
+cdef object compile_program "body_compile_program"(object prog, object num_options, object options):
     cdef cy.nvvmProgram c_prog = <cy.nvvmProgram>to_address(prog, "prog")
     cdef int c_numOptions = to_count32(num_options, "num_options")
     cdef const char** c_options
@@ -257,18 +173,7 @@ See https://docs.nvidia.com/cuda/libnvvm-api/"""
         close_scratch(&scratch)
 
 
-def verify_program(prog, num_options, options):
-    """verify_program(prog, num_options, options)
---
-
-Call `nvvmResult nvvmVerifyProgram(nvvmProgram prog, int numOptions, const char** options)`.
-
-prog: Address.
-num_options: Integer.
-options: Sequence[String] | int | None. At least `numOptions` items.
-Returns None.
-
-See https://docs.nvidia.com/cuda/libnvvm-api/"""
+cdef object verify_program "body_verify_program"(object prog, object num_options, object options):
     cdef cy.nvvmProgram c_prog = <cy.nvvmProgram>to_address(prog, "prog")
     cdef int c_numOptions = to_count32(num_options, "num_options")
     cdef const char** c_options
@@ -288,16 +193,7 @@ See https://docs.nvidia.com/cuda/libnvvm-api/"""
         close_scratch(&scratch)
 
 
-def get_compiled_result_size(prog):
-    """get_compiled_result_size(prog)
---
-
-Call `nvvmResult nvvmGetCompiledResultSize(nvvmProgram prog, size_t* bufferSizeRet)`.
-
-prog: Address.
-Returns int, with the outputs buffer_size_ret.
-
-See https://docs.nvidia.com/cuda/libnvvm-api/"""
+cdef object get_compiled_result_size "body_get_compiled_result_size"(object prog):
     cdef cy.nvvmProgram c_prog = <cy.nvvmProgram>to_address(prog, "prog")
     cdef size_t c_bufferSizeRet = 0
     cdef cy.nvvmResult status
@@ -310,17 +206,7 @@ See https://docs.nvidia.com/cuda/libnvvm-api/"""
     return c_bufferSizeRet
 
 
-def get_compiled_result(prog, buffer):
-    """get_compiled_result(prog, buffer)
---
-
-Call `nvvmResult nvvmGetCompiledResult(nvvmProgram prog, char* buffer)`.
-
-prog: Address.
-buffer: Memory. Written to. A buffer must hold the size that `nvvmGetCompiledResultSize` reports.
-Returns None.
-
-See https://docs.nvidia.com/cuda/libnvvm-api/"""
+cdef object get_compiled_result "body_get_compiled_result"(object prog, object buffer):
     cdef cy.nvvmProgram c_prog = <cy.nvvmProgram>to_address(prog, "prog")
     cdef char* c_buffer
     cdef size_t size_of_c_buffer = 0
@@ -346,16 +232,7 @@ See https://docs.nvidia.com/cuda/libnvvm-api/"""
         close_scratch(&scratch)
 
 
-def get_program_log_size(prog):
-    """get_program_log_size(prog)
---
-
-Call `nvvmResult nvvmGetProgramLogSize(nvvmProgram prog, size_t* bufferSizeRet)`.
-
-prog: Address.
-Returns int, with the outputs buffer_size_ret.
-
-See https://docs.nvidia.com/cuda/libnvvm-api/"""
+cdef object get_program_log_size "body_get_program_log_size"(object prog):
     cdef cy.nvvmProgram c_prog = <cy.nvvmProgram>to_address(prog, "prog")
     cdef size_t c_bufferSizeRet = 0
     cdef cy.nvvmResult status
@@ -368,17 +245,7 @@ See https://docs.nvidia.com/cuda/libnvvm-api/"""
     return c_bufferSizeRet
 
 
-def get_program_log(prog, buffer):
-    """get_program_log(prog, buffer)
---
-
-Call `nvvmResult nvvmGetProgramLog(nvvmProgram prog, char* buffer)`.
-
-prog: Address.
-buffer: Memory. Written to. A buffer must hold the size that `nvvmGetProgramLogSize` reports.
-Returns None.
-
-See https://docs.nvidia.com/cuda/libnvvm-api/"""
+cdef object get_program_log "body_get_program_log"(object prog, object buffer):
     cdef cy.nvvmProgram c_prog = <cy.nvvmProgram>to_address(prog, "prog")
     cdef char* c_buffer
     cdef size_t size_of_c_buffer = 0

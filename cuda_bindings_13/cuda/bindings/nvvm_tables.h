@@ -30,6 +30,43 @@ static Type *const all_types[] = {
     &T_string,
 };
 
+#include "_internal/marshal/entries.h"
+
+static PyMethodDef all_functions[15];
+ENTRY(0, get_error_string, 1, (PyObject *), (given[0]))
+ENTRY(1, version, 0, (void), ())
+ENTRY(2, ir_version, 0, (void), ())
+ENTRY(3, llvm_version, 1, (PyObject *), (given[0]))
+ENTRY(4, create_program, 0, (void), ())
+ENTRY(5, destroy_program, 1, (PyObject *), (given[0]))
+ENTRY(6, add_module_to_program, 4, (PyObject *, PyObject *, PyObject *, PyObject *), (given[0], given[1], given[2], given[3]))
+ENTRY(7, lazy_add_module_to_program, 4, (PyObject *, PyObject *, PyObject *, PyObject *), (given[0], given[1], given[2], given[3]))
+ENTRY(8, compile_program, 3, (PyObject *, PyObject *, PyObject *), (given[0], given[1], given[2]))
+ENTRY(9, verify_program, 3, (PyObject *, PyObject *, PyObject *), (given[0], given[1], given[2]))
+ENTRY(10, get_compiled_result_size, 1, (PyObject *), (given[0]))
+ENTRY(11, get_compiled_result, 2, (PyObject *, PyObject *), (given[0], given[1]))
+ENTRY(12, get_program_log_size, 1, (PyObject *), (given[0]))
+ENTRY(13, get_program_log, 2, (PyObject *, PyObject *), (given[0], given[1]))
+
+static PyMethodDef all_functions[] = {
+    FUNCTION(get_error_string, "get_error_string(result)\n--\n\nCall `const char* nvvmGetErrorString(nvvmResult result)`.\n\nresult: Result | int.\nReturns str.\n\nSee https://docs.nvidia.com/cuda/libnvvm-api/"),
+    FUNCTION(version, "version()\n--\n\nCall `nvvmResult nvvmVersion(int* major, int* minor)`.\n\nReturns tuple[int, int], with the outputs major, minor.\n\nSee https://docs.nvidia.com/cuda/libnvvm-api/"),
+    FUNCTION(ir_version, "ir_version()\n--\n\nCall `nvvmResult nvvmIRVersion(int* majorIR, int* minorIR, int* majorDbg, int* minorDbg)`.\n\nReturns tuple[int, int, int, int], with the outputs major_ir, minor_ir, major_dbg, minor_dbg.\n\nSee https://docs.nvidia.com/cuda/libnvvm-api/"),
+    FUNCTION(llvm_version, "llvm_version(arch)\n--\n\nCall `nvvmResult nvvmLLVMVersion(const char* arch, int* major)`.\n\narch: String.\nReturns int, with the outputs major.\n\nSee https://docs.nvidia.com/cuda/libnvvm-api/"),
+    FUNCTION(create_program, "create_program()\n--\n\nCall `nvvmResult nvvmCreateProgram(nvvmProgram* prog)`.\n\nReturns int, with the outputs prog.\n\nSee https://docs.nvidia.com/cuda/libnvvm-api/"),
+    FUNCTION(destroy_program, "destroy_program(prog)\n--\n\nCall `nvvmResult nvvmDestroyProgram(nvvmProgram* prog)`.\n\nprog: Address.\nReturns None.\n\nSee https://docs.nvidia.com/cuda/libnvvm-api/"),
+    FUNCTION(add_module_to_program, "add_module_to_program(prog, buffer, size, name)\n--\n\nCall `nvvmResult nvvmAddModuleToProgram(nvvmProgram prog, const char* buffer, size_t size, const char* name)`.\n\nprog: Address.\nbuffer: Memory. A buffer must hold `size` bytes.\nsize: Integer.\nname: String | None.\nReturns None.\n\nSee https://docs.nvidia.com/cuda/libnvvm-api/"),
+    FUNCTION(lazy_add_module_to_program, "lazy_add_module_to_program(prog, buffer, size, name)\n--\n\nCall `nvvmResult nvvmLazyAddModuleToProgram(nvvmProgram prog, const char* buffer, size_t size, const char* name)`.\n\nprog: Address.\nbuffer: Memory. A buffer must hold `size` bytes.\nsize: Integer.\nname: String | None.\nReturns None.\n\nSee https://docs.nvidia.com/cuda/libnvvm-api/"),
+    FUNCTION(compile_program, "compile_program(prog, num_options, options)\n--\n\nCall `nvvmResult nvvmCompileProgram(nvvmProgram prog, int numOptions, const char** options)`.\n\nprog: Address.\nnum_options: Integer.\noptions: Sequence[String] | int | None. At least `numOptions` items.\nReturns None.\n\nSee https://docs.nvidia.com/cuda/libnvvm-api/"),
+    FUNCTION(verify_program, "verify_program(prog, num_options, options)\n--\n\nCall `nvvmResult nvvmVerifyProgram(nvvmProgram prog, int numOptions, const char** options)`.\n\nprog: Address.\nnum_options: Integer.\noptions: Sequence[String] | int | None. At least `numOptions` items.\nReturns None.\n\nSee https://docs.nvidia.com/cuda/libnvvm-api/"),
+    FUNCTION(get_compiled_result_size, "get_compiled_result_size(prog)\n--\n\nCall `nvvmResult nvvmGetCompiledResultSize(nvvmProgram prog, size_t* bufferSizeRet)`.\n\nprog: Address.\nReturns int, with the outputs buffer_size_ret.\n\nSee https://docs.nvidia.com/cuda/libnvvm-api/"),
+    FUNCTION(get_compiled_result, "get_compiled_result(prog, buffer)\n--\n\nCall `nvvmResult nvvmGetCompiledResult(nvvmProgram prog, char* buffer)`.\n\nprog: Address.\nbuffer: Memory. Written to. A buffer must hold the size that `nvvmGetCompiledResultSize` reports.\nReturns None.\n\nSee https://docs.nvidia.com/cuda/libnvvm-api/"),
+    FUNCTION(get_program_log_size, "get_program_log_size(prog)\n--\n\nCall `nvvmResult nvvmGetProgramLogSize(nvvmProgram prog, size_t* bufferSizeRet)`.\n\nprog: Address.\nReturns int, with the outputs buffer_size_ret.\n\nSee https://docs.nvidia.com/cuda/libnvvm-api/"),
+    FUNCTION(get_program_log, "get_program_log(prog, buffer)\n--\n\nCall `nvvmResult nvvmGetProgramLog(nvvmProgram prog, char* buffer)`.\n\nprog: Address.\nbuffer: Memory. Written to. A buffer must hold the size that `nvvmGetProgramLogSize` reports.\nReturns None.\n\nSee https://docs.nvidia.com/cuda/libnvvm-api/"),
+};
+
+#define add_functions(names) add_function_table(names, all_functions)
+
 static const Constant all_constants[] = {
     {NULL, 0},
 };

@@ -1,9 +1,9 @@
 """`<library>.pyx`: the Python API."""
 
-from bindgen.binding import Binding, indent
+from bindgen.binding import indent
 from bindgen.library import Library
 from bindgen.model import Typedef
-from bindgen.render.common import STDINT_CIMPORT, prototype, python_file
+from bindgen.render.common import STDINT_CIMPORT, python_file
 
 
 def enum_aliases(library: Library) -> dict[str, str]:
@@ -14,21 +14,6 @@ def enum_aliases(library: Library) -> dict[str, str]:
         if value.kind == "enum" and isinstance(library.model.types[name], Typedef)
         if (alias := library.values.style.class_name(name)) != value.public
     }
-
-
-def _parameter_list(binding: Binding) -> str:
-    return ", ".join(kind.argument_name + (f"={kind.default()}" if kind.default() else "") for kind in binding.inputs)
-
-
-def _docstring(binding: Binding) -> list[str]:
-    """It starts with the signature, in the form that `inspect` reads."""
-    function = binding.function
-    lines = [f"{binding.name}({_parameter_list(binding)})", "--", "", f"Call `{prototype(function)}`.", ""]
-    lines += [f"{kind.argument_name}: {kind.accepts()}. {kind.note()}" for kind in binding.inputs]
-    outputs = ", ".join(kind.argument_name for kind in binding.outputs)
-    result = binding.result_type([str(kind.gives()) for kind in binding.outputs])
-    lines.append(f"Returns {result}{outputs and f', with the outputs {outputs}'}.")
-    return [f'    """{lines[0]}', *lines[1:], "", f'See {binding.library.spec.manual}"""']
 
 
 def render(library: Library) -> str:
@@ -44,7 +29,12 @@ def render(library: Library) -> str:
     lines += [*(f"    RecordRow {row}" for row in records), "    RecordRow* all_records[]"] * bool(records)
     lines += [f"    Type {row}" for row in library.values.used]
     lines += [f"    const Choices {choices.symbol}" for choices in library.choice_tables.values()]
-    lines += ["    Type* all_types[]", "    const Constant all_constants[]", "", "import_marshal()"]
+    lines += [
+        "    Type* all_types[]",
+        "    const Constant all_constants[]",
+        "    int add_functions(object names) except -1",
+    ]
+    lines += ["", "import_marshal()", "add_functions(globals())"]
     lines.append(f"add_types(globals(), all_types, {len(library.values.used)})")
     lines.append(f"add_constants(globals(), all_constants, {len(library.constants)})")
     # The table holds signed numbers.
@@ -54,8 +44,8 @@ def render(library: Library) -> str:
     lines += [f'{alias} = globals()["{target}"]' for alias, target in enum_aliases(library).items()]
     lines += ["", *library.values.style.module_setup(library.status.row, library.status.public)]
     for binding in library.bindings:
-        heading = f"def {binding.name}({_parameter_list(binding)}):"
-        lines += ["", "", heading, *_docstring(binding), *indent(binding.body)]
+        parameters = ", ".join(f"object {kind.argument_name}" for kind in binding.inputs)
+        lines += ["", "", f'cdef object {binding.name} "body_{binding.name}"({parameters}):', *indent(binding.body)]
     text = python_file(library, lines, f"{name}.pyx")
     for value in library.values.used.values():
         for override in library.values.overrides(value.name) if value.is_class else ():

@@ -7,7 +7,7 @@ from bindgen.expressions import Size
 from bindgen.kinds.base import flags
 from bindgen.library import Library
 from bindgen.members import Member
-from bindgen.render import record_tables
+from bindgen.render import entries, record_tables
 from bindgen.render.c_types import CTypes
 from bindgen.render.common import c_file, initializer
 from bindgen.spelling import plain
@@ -130,6 +130,6 @@ def render(library: Library) -> str:
     lines += [line for value in values for line in tables.type_row(value)]
     lines += [line for choices in library.choice_tables.values() for line in tables.choice_rows(choices)]
     lines += ["static Type *const all_types[] = {", *(f"    &{value.row}," for value in values), "};", ""]
-    lines += record_tables.render(library)
+    lines += record_tables.render(library) + entries.render(library)
     constants = [f'    {{"{name}", {_literal(number)}}},' for name, number in library.constants]
     return c_file(library, [*lines, "static const Constant all_constants[] = {", *constants, "    {NULL, 0},", "};"])

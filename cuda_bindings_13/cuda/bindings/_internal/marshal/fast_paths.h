@@ -2,20 +2,23 @@
 /* The common case of each conversion, inline. Anything else goes to the `_marshal` extension. */
 #pragma once
 
+/* In a module this large, the compiler would stop inlining long before the last function. */
+#define ALWAYS_INLINE static inline Py_ALWAYS_INLINE
+
 /* Whether `value` is an int from 0 to 2**60, which covers every user-space address. */
-static inline int read_small_integer(PyObject *value, uint64_t *result) {
+ALWAYS_INLINE int read_small_integer(PyObject *value, uint64_t *result) {
     if (!USUALLY(PyLong_Check(value))) return 0;
 #if PY_VERSION_HEX < 0x030F0000
 #if PY_VERSION_HEX >= 0x030C0000
     uintptr_t tag = ((PyLongObject *)value)->long_value.lv_tag;
     const digit *digits = ((PyLongObject *)value)->long_value.ob_digit;
-    size_t length = (tag & 3) == 2 ? SIZE_MAX : tag >> 3;
+    size_t length = tag >> 3 | (tag & 2) << 1; /* A negative number counts as too long. */
 #else
     const digit *digits = ((PyLongObject *)value)->ob_digit;
     size_t length = (size_t)Py_SIZE(value);
 #endif
     if (USUALLY(length <= 1)) {
-        *result = length ? digits[0] : 0;
+        *result = digits[0] & (digit)(0 - length); /* Zero has a digit too, but it may hold anything. */
         return 1;
     }
     if (length != 2) return 0;
@@ -44,7 +47,7 @@ static inline uint64_t read_bits(const Type *type, const void *source) {
 }
 
 #define INTEGER_CONVERTER(function, type, minimum, maximum) \
-    static inline type function(PyObject *value, const char *name) { \
+    ALWAYS_INLINE type function(PyObject *value, const char *name) { \
         uint64_t number; \
         if (USUALLY(read_small_integer(value, &number) && number <= (uint64_t)(maximum))) return (type)number; \
         return (type)convert_integer(value, minimum, maximum, name); \
@@ -63,14 +66,20 @@ INTEGER_CONVERTER(to_ulong, unsigned long, 0, ULONG_MAX)
 INTEGER_CONVERTER(to_count32, int32_t, 0, INT32_MAX)
 INTEGER_CONVERTER(to_count64, int64_t, 0, INT64_MAX)
 
-static inline uint64_t to_enum(PyObject *value, Type *type, const char *name) {
+ALWAYS_INLINE uint64_t to_enum(PyObject *value, Type *type, const char *name) {
     uint64_t number;
     if (USUALLY(read_small_integer(value, &number) && number <= type->maximum)) return number;
     return convert_named(value, type, name);
 }
 
-static inline uint64_t to_handle(PyObject *value, Type *type, const char *name) {
-    if (Py_IS_TYPE(value, type->cls)) return read_bits(type, ((Box *)value)->data);
+ALWAYS_INLINE uint64_t to_handle(PyObject *value, Type *type, const char *name) {
+    if (USUALLY(Py_IS_TYPE(value, type->cls))) {
+        const void *data = ((Box *)value)->data;
+        uint64_t number;
+        if (!USUALLY(type->size == sizeof number)) return read_bits(type, data);
+        memcpy(&number, data, sizeof number);
+        return number;
+    }
     return to_enum(value, type, name);
 }
 
@@ -97,7 +106,7 @@ static inline void close_scratch(Scratch *scratch) {
     if (scratch->view_count || scratch->held) drop_scratch(scratch);
 }
 
-static inline void *to_buffer(Scratch *scratch, PyObject *value, size_t needed, int flags, const char *name) {
+ALWAYS_INLINE void *to_buffer(Scratch *scratch, PyObject *value, size_t needed, int flags, const char *name) {
     uint64_t number;
     if (read_small_integer(value, &number)) return (void *)(uintptr_t)number;
     if (PyBytes_CheckExact(value) && !(flags & ALLOW_WRITE) && (size_t)PyBytes_GET_SIZE(value) >= needed && !scratch->lasting)
@@ -105,7 +114,7 @@ static inline void *to_buffer(Scratch *scratch, PyObject *value, size_t needed, 
     return convert_buffer(scratch, value, needed, flags, name);
 }
 
-static inline void *to_kernel_parameters(Scratch *scratch, PyObject *value, const char *name) {
+ALWAYS_INLINE void *to_kernel_parameters(Scratch *scratch, PyObject *value, const char *name) {
     uint64_t number;
     if (read_small_integer(value, &number)) return (void *)(uintptr_t)number;
     return convert_kernel_parameters(scratch, value, name);
