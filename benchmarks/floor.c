@@ -102,8 +102,8 @@ int main(void) {
     CALL(cuDevicePrimaryCtxRetain, (void **, int), &context, 0);
     void *stream = new_stream();
     CALL(cuModuleLoad, (void **, const char *), &module, getenv("BENCHMARK_CUBIN"));
-    CALL(cuMemAlloc_v2, (uint64_t *, size_t), &x, 4);
-    CALL(cuMemAlloc_v2, (uint64_t *, size_t), &y, 4);
+    CALL(cuMemAllocAsync, (uint64_t *, size_t, void *), &x, 4, stream);
+    CALL(cuMemAllocAsync, (uint64_t *, size_t, void *), &y, 4, stream);
     for (int i = 0; i < 16; i++) arguments[i] = (void *[]){&x, &y, &a, &n}[i % 4];
 
     cpu_set_t cores, last_core;

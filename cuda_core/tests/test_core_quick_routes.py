@@ -70,9 +70,11 @@ def test_a_cupy_array_is_described_as_by_dlpack(device):
         def __init__(self, array):
             self.__dlpack__, self.__dlpack_device__ = array.__dlpack__, array.__dlpack_device__
 
-    for array in whole, whole.T, whole[1:, ::-2], whole[:1], whole[0, 0], whole[:0], cupy.zeros(3, "?"), managed:
+    for array in whole, whole.T, whole[1:, ::2], whole[:1], whole[0, 0], whole[:0], cupy.zeros(3, "?"), managed:
         quick, general = (StridedMemoryView.from_dlpack(each, -1) for each in (array, Wrapper(array)))
         assert describe(quick) == describe(general)
+    # CuPy 14's own export turns a negative stride into a huge one.
+    assert StridedMemoryView.from_dlpack(whole[:, ::-2], -1).strides == (6, -2)
     view = StridedMemoryView.from_dlpack(whole, -1)
     whole.shape = (24,)
     assert view.shape == (4, 6)
@@ -89,3 +91,39 @@ def test_a_view_keeps_a_tensor_and_its_shape(device):
         part = view.view(dtype="i4")
         del view
         assert (part.shape, part.strides, part.ptr) == ((4, 6), (6, 1), alive().data_ptr())
+
+
+@pytest.mark.gpu
+def test_a_kernel_outlives_a_reset_and_runs_under_any_current_context(run_python):
+    source = """
+        import ctypes
+        from cuda.bindings import driver
+        from cuda.core import Device, LaunchConfig, LegacyPinnedMemoryResource, compile_kernel, launch
+
+        device = Device()
+        device.set_current()
+        kernel = compile_kernel("__global__ void add(int* total) { ++*total; }", "add", cache=False)
+        for _ in range(3):
+            device.set_current()
+            with device.create_stream() as stream, LegacyPinnedMemoryResource().allocate(4) as total:
+                total.fill(0, stream=stream)
+                for context in device.context.handle, device.context.handle, None:
+                    driver.cuCtxSetCurrent(context)
+                    launch(stream, LaunchConfig(grid=1, block=1), kernel, total)
+                stream.sync()
+                print(ctypes.c_int.from_address(total.handle).value)
+            assert driver.cuDevicePrimaryCtxReset(0) == driver.cuDevicePrimaryCtxRetain(0)[:1] == (0,)
+    """
+    assert run_python(source).split() == ["3"] * 3
+
+
+@pytest.mark.gpu
+def test_an_attribute_set_after_a_launch_counts(device, build, stream):
+    from cuda.bindings import driver
+
+    kernel = build("() {}")
+    launch(stream, LaunchConfig(grid=1, block=1), kernel)
+    limit = driver.CUfunction_attribute.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
+    assert driver.cuKernelSetAttribute(limit, 60_000, kernel.handle, device.device_id) == (0,)
+    launch(stream, LaunchConfig(grid=1, block=1, shmem_size=60_000), kernel)
+    stream.sync()

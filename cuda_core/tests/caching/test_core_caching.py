@@ -25,7 +25,8 @@ def test_the_cases_on_a_fake_driver_pass(tmp_path):
     subprocess.run([*command, "-o", tmp_path / "libcuda.so.1"], check=True)
     command = [sys.executable, "-m", "pytest", "-q", "-Werror", "-p", "no:cacheprovider", FOLDER / "caching_cases.py"]
     search_path = os.pathsep.join(filter(None, [str(tmp_path), os.environ.get("LD_LIBRARY_PATH")]))
-    result = subprocess.run(command, env=os.environ | {"LD_LIBRARY_PATH": search_path}, stdout=subprocess.PIPE)
+    environment = os.environ | {"LD_LIBRARY_PATH": search_path, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    result = subprocess.run(command, env=environment, stdout=subprocess.PIPE)
     assert result.returncode == 0, result.stdout.decode()
 
 

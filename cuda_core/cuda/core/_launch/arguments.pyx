@@ -1,9 +1,11 @@
 """Turns Python objects into a kernel's arguments, checked against the sizes of its parameters."""
 
+cimport cython
 from cpython.buffer cimport PyBUF_SIMPLE, PyBUF_STRIDES, PyBuffer_Release, PyObject_GetBuffer
 from cpython.long cimport PyLong_AsLongLongAndOverflow
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from cpython.object cimport Py_TYPE, PyTypeObject
+from cpython.ref cimport Py_XINCREF
 from libc.string cimport memcpy
 
 from cuda.bindings cimport cydriver
@@ -189,14 +191,12 @@ cdef object supplied_bytes(value):
     return (<char*><uintptr_t>value.getPtr())[:size]
 
 
-cdef int write_supplied(supplier, Slot slot, list owners) except -1:
+cdef list write_supplied(supplier, Slot slot):
     value = supplier._kernel_argument()
     cdef size_t size = copy_if_same_size(supplied_bytes(value), slot)
     if size != slot.size:
         wrong_size(supplier, size, slot)
-    if owners is not None:
-        owners += supplier, value
-    return 0
+    return [supplier, value]
 
 
 cdef uintptr_t reachable(uintptr_t address) except? 0:
@@ -216,13 +216,10 @@ cdef uintptr_t reachable(uintptr_t address) except? 0:
     return facts.device_address
 
 
-cdef uintptr_t buffer_address(Buffer buffer, list owners) except? 0:
-    cdef Resource memory = peek(buffer)
+cdef uintptr_t memory_address(Resource memory) except? 0:
     cdef uintptr_t address
     if memory is None:
         raise RuntimeError("this Buffer has been closed")
-    if owners is not None:
-        owners.append(memory)
     if memory.is_reachable or memory.size == 0:
         return memory.handle
     address = reachable(memory.handle)
@@ -248,50 +245,52 @@ cdef StridedMemoryView view_for_launch(array, uintptr_t stream):
     return view_of(array, -1 if stream == 0 or is_capturing(stream) else <object>stream)
 
 
-cdef uintptr_t array_address(value, Kind kind, uintptr_t stream, list owners) except? 0:
-    cdef StridedMemoryView view
-    cdef uintptr_t address
-    if kind == NUMPY_ARRAY:
-        address = numpy_address(value)
-    else:
-        value = view = value if kind == VIEW else view_for_launch(value, stream)
-        address = reachable(view.ptr) if view.place.type == DEVICE_CPU and view.size else view.ptr
-    if owners is not None:
-        owners.append(value)
-    return address
+cdef uintptr_t view_address(StridedMemoryView view) except? 0:
+    return reachable(view.ptr) if view.place.type == DEVICE_CPU and view.size else view.ptr
 
 
 cdef inline bint is_lone_record(array) except -1:
     return array.ndim == 0 and array.dtype.names is not None
 
 
-cdef int write_argument(value, Slot slot, uintptr_t stream, list owners) except -1:
+cdef object write_argument(value, Slot slot, uintptr_t stream):
+    """Return what keeps the address valid, if the argument is one. That may be a list."""
     cdef Kind kind = kind_of(value)
-    cdef uintptr_t address = 0
     if kind == INTEGER:
-        return write_integer(value if type(value) is int else int(value), slot)
-    if kind == REAL:
-        return write_real(value, slot)
-    if kind == COMPLEX:
-        return write_complex(value, slot)
-    if kind == SIZED_INTEGER or kind == SIZED_VALUE or kind == NUMPY_ARRAY and is_lone_record(value):
-        return write_sized(value, slot, kind == SIZED_INTEGER)
-    if kind == BUFFER:
-        address = buffer_address(<Buffer>value, owners)
+        write_integer(value if type(value) is int else int(value), slot)
+    elif kind == REAL:
+        write_real(value, slot)
+    elif kind == COMPLEX:
+        write_complex(value, slot)
+    elif kind == SIZED_INTEGER or kind == SIZED_VALUE or kind == NUMPY_ARRAY and is_lone_record(value):
+        write_sized(value, slot, kind == SIZED_INTEGER)
     elif kind == SUPPLIER:
-        return write_supplied(value, slot, owners)
+        return write_supplied(value, slot)
+    else:
+        return write_address(value, kind, slot, stream)
+
+
+cdef object write_address(value, Kind kind, Slot slot, uintptr_t stream):
+    cdef uintptr_t address = 0
+    owner = value
+    if kind == BUFFER:
+        owner = peek(<Buffer>value)
+        address = memory_address(<Resource>owner)
+    elif kind == NUMPY_ARRAY:
+        address = numpy_address(value)
     elif kind != NULL_POINTER:
-        address = array_address(value, kind, stream, owners)
+        owner = value if kind == VIEW else view_for_launch(value, stream)
+        address = view_address(<StridedMemoryView>owner)
     if slot.size != sizeof(address):
         wrong_size(value, f"passed as a pointer of {sizeof(address)}", slot)
     memcpy(slot.target, &address, sizeof(address))
-    return 0
+    return owner
 
 
-cdef inline bint write_usual(PyObject* value, char* target, size_t size) noexcept:
+cdef inline bint write_usual(PyObject* value, char* target, size_t size, Owners* owners) noexcept:
     """Write an argument that needs no conversion, and say whether it was one."""
     cdef PyTypeObject* cls = Py_TYPE(<object>value)
-    cdef Resource memory
+    cdef PyObject* memory
     # In NumPy's ABI, a scalar's value follows the object's header.
     if size == 4 and (cls == scalars_of_4[0] or cls == scalars_of_4[1] or cls == scalars_of_4[2]):
         memcpy(target, value + 1, 4)
@@ -299,15 +298,25 @@ cdef inline bint write_usual(PyObject* value, char* target, size_t size) noexcep
     if size != 8:
         return False
     if cls == <PyTypeObject*>Buffer:
-        memory = peek(<Buffer>value)
-        if memory is None or not memory.is_reachable:
+        with cython.critical_section(<Buffer>value):
+            memory = <PyObject*>(<Buffer>value).resource
+            keep(owners, memory)
+        if memory == <PyObject*>None or not (<Resource>memory).is_reachable:
+            owners.count -= 1
+            Py_XDECREF(memory)
             return False
-        memcpy(target, &memory.handle, 8)
+        memcpy(target, &(<Resource>memory).handle, 8)
         return True
     if cls == scalars_of_8[0] or cls == scalars_of_8[1] or cls == scalars_of_8[2]:
         memcpy(target, value + 1, 8)
         return True
     return False
+
+
+cdef inline void keep(Owners* owners, PyObject* owner) noexcept:
+    Py_XINCREF(owner)
+    owners.items[owners.count] = owner
+    owners.count += 1
 
 
 cdef tuple as_tuple(Arguments arguments):
@@ -316,12 +325,12 @@ cdef tuple as_tuple(Arguments arguments):
 
 
 cdef int pack(
-    Parameters parameters, Arguments arguments, void** slots, char* storage, uintptr_t stream, list owners
+    Parameters parameters, Arguments arguments, void** slots, char* storage, uintptr_t stream, Owners* owners
 ) except -1:
     """Write the arguments into `storage`, and point `slots` at them.
 
-    Unless `stream` is 0, it is made to wait for the producers of other libraries' arrays. If `owners` is a list, it
-    receives whatever keeps the addresses valid.
+    Unless `stream` is 0, it is made to wait for the producers of other libraries' arrays. `owners` receives whatever
+    keeps the addresses valid, even if another thread closes a buffer. The caller drops them, after a failure too.
     """
     cdef Py_ssize_t index = 0
     cdef size_t size
@@ -333,8 +342,10 @@ cdef int pack(
         for index in range(parameters.count):
             slots[index] = storage
             size = parameters.sizes[index]
-            if owners is not None or not write_usual(arguments.items[index], storage, size):
-                write_argument(<object>arguments.items[index], Slot(storage, size), stream, owners)
+            if not write_usual(arguments.items[index], storage, size, owners):
+                owner = write_argument(<object>arguments.items[index], Slot(storage, size), stream)
+                if owner is not None:
+                    keep(owners, <PyObject*>owner)
             storage += padded(size)
     except (TypeError, ValueError, OverflowError, RuntimeError, BufferError) as error:
         error.args = (f"argument {index} of kernel {parameters.kernel_name}: {error}",)
@@ -363,10 +374,17 @@ cdef class PackedArguments:
     def __cinit__(self, Parameters parameters not None, tuple arguments not None, uintptr_t stream=0):
         self.parameters = parameters
         self.owners = []
-        self.slots = <void**>PyMem_Malloc(parameters.count * sizeof(void*) + parameters.storage_size)
+        self.slots = <void**>PyMem_Malloc(2 * parameters.count * sizeof(void*) + parameters.storage_size)
         if self.slots == NULL:
             raise MemoryError()
-        pack(parameters, items_of(arguments), self.slots, <char*>(self.slots + parameters.count), stream, self.owners)
+        cdef Owners owners = Owners(<PyObject**>(self.slots + parameters.count), 0)
+        cdef char* storage = <char*>(owners.items + parameters.count)
+        try:
+            pack(parameters, items_of(arguments), self.slots, storage, stream, &owners)
+            for owner in as_tuple(Arguments(owners.items, owners.count)):
+                self.owners += owner if type(owner) is list else [owner]
+        finally:
+            drop(&owners)
 
     def __dealloc__(self):
         PyMem_Free(self.slots)

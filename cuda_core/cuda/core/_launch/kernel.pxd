@@ -1,3 +1,5 @@
+from libc.stdint cimport uintptr_t
+
 from cuda.core._launch.arguments cimport Arguments, Parameters
 from cuda.core._resource cimport Resource
 
@@ -6,8 +8,14 @@ cdef class Kernel:
     cdef Resource resource  # Holds the library.
     cdef str name
     cdef Parameters known_parameters
+    # The `CUfunction` in the first context that launched the kernel. A reset of the device changes that context's ID.
+    cdef Resource home
+    cdef unsigned long long home_id
+    cdef uintptr_t home_function
     cdef object __weakref__
 
+    cdef uintptr_t resolved_if_current(self, Resource context) except? 0
+    cdef uintptr_t resolve(self, Resource context) except? 0
     cdef Parameters parameters(self, Arguments arguments)
     cdef list parameter_layout(self)
 

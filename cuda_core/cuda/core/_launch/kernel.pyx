@@ -4,7 +4,7 @@ cimport cython
 from libc.stdint cimport uintptr_t
 
 from cuda.bindings cimport cydriver
-from cuda.core._context cimport initialize
+from cuda.core._context cimport context_for, initialize
 from cuda.core._launch.arguments cimport guess_parameters
 from cuda.core._launch.config cimport NativeConfig, as_config
 from cuda.core._resource cimport enter_context, leave_context, new_resource
@@ -110,6 +110,37 @@ cdef class Kernel:
             if cydriver.cuKernelGetName(&name, <cydriver.CUkernel>address) == cydriver.CUDA_ERROR_INVALID_HANDLE:
                 check_about(cydriver.cuFuncGetName(&name, <cydriver.CUfunction>address), "handle is not a kernel.")
         return new_kernel(address, hex(address) if name == NULL else name.decode("utf-8", "replace"), mod)
+
+    cdef uintptr_t resolved_if_current(self, Resource context) except? 0:
+        """What `resolve` would give, or 0 unless that is known and `context` is current."""
+        cdef unsigned long long current_id = 0
+        if context is None or context is not self.home or cydriver.cuCtxGetId(NULL, &current_id):
+            return 0
+        with cython.critical_section(self):
+            return self.home_function if current_id == self.home_id else 0
+
+    cdef uintptr_t resolve(self, Resource context) except? 0:
+        """What to launch in `context`, which is current. A `CUfunction` launches sooner than a `CUkernel`."""
+        cdef cydriver.CUfunction function = NULL
+        cdef unsigned long long context_id
+        cdef uintptr_t handle = self.resource.handle
+        if context is None or context.owner is not None:
+            return handle
+        # `context_for` gives the same object again only for a primary context.
+        if context is not (self.home or context_for(<cydriver.CUcontext>context.handle)):
+            return handle
+        check(cydriver.cuCtxGetId(NULL, &context_id))
+        with cython.critical_section(self):
+            if self.home is context and self.home_id == context_id:
+                return self.home_function
+        # This fails for a handle that is a `CUfunction` already. The launch reports any other failure.
+        with nogil:
+            if not cydriver.cuKernelGetFunction(&function, <cydriver.CUkernel>handle):
+                handle = <uintptr_t>function
+        with cython.critical_section(self):
+            if self.home is None or self.home is context:
+                self.home, self.home_id, self.home_function = context, context_id, handle
+        return handle
 
     cdef list parameter_layout(self):
         cdef list layout = []

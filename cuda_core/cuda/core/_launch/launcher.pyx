@@ -1,10 +1,10 @@
 """Launching kernels."""
 
 from cpython.object cimport PyObject
-from libc.stdint cimport uint64_t
+from libc.stdint cimport uint64_t, uintptr_t
 
 from cuda.bindings cimport cydriver
-from cuda.core._launch.arguments cimport Arguments, PackedArguments, Parameters, as_tuple, items_of, pack
+from cuda.core._launch.arguments cimport Arguments, Owners, PackedArguments, Parameters, as_tuple, drop, items_of, pack
 from cuda.core._launch.config cimport NativeConfig, as_config
 from cuda.core._launch.kernel cimport Kernel, as_kernel
 from cuda.core._resource cimport Resource, enter_context, leave_context
@@ -47,31 +47,37 @@ cdef int explain_failure(int status, config, Kernel kernel) except -1:
 cdef int queue_kernel(stream, config, kernel, Arguments kernel_args) except -1:
     cdef Resource queue = as_stream(stream)
     cdef Kernel function = as_kernel(kernel)
-    cdef cydriver.CUfunction handle = <cydriver.CUfunction>function.resource.handle
     cdef NativeConfig native
     cdef void* stack_slots[STACK_WORDS]
     cdef uint64_t[STACK_WORDS] stack_storage
+    cdef PyObject* stack_owners[STACK_WORDS]
     cdef void** slots = stack_slots
+    cdef Owners owners = Owners(&stack_owners[0], 0)
     cdef Parameters parameters
     cdef PackedArguments packed
     cdef bint fits
     cdef int status
     as_config(config).fill(&native, <cydriver.CUstream>queue.handle)
-    cdef bint was_entered = enter_context(queue.context)
+    cdef uintptr_t handle = function.resolved_if_current(queue.context)
+    cdef bint was_entered = not handle and enter_context(queue.context)
     try:
+        handle = handle or function.resolve(queue.context)
         parameters = function.parameters(kernel_args)
         fits = parameters.storage_size <= sizeof(stack_storage) and parameters.count <= STACK_WORDS
         # To the packer, 0 means no stream. The null stream is the legacy one, or waits for it.
         if fits and not is_building(queue.handle):
-            pack(parameters, kernel_args, slots, <char*>stack_storage, queue.handle or 1, None)
+            pack(parameters, kernel_args, slots, <char*>stack_storage, queue.handle or 1, &owners)
         else:
             packed = PackedArguments(parameters, as_tuple(kernel_args), queue.handle or 1)
             slots = packed.slots
             keep_if_building(queue, packed.owners, function)
+            handle = function.resource.handle  # A graph knows its kernels by this.
         with nogil:
-            status = cydriver.cuLaunchKernelEx(&native.config, handle, slots, NULL)
+            status = cydriver.cuLaunchKernelEx(&native.config, <cydriver.CUfunction>handle, slots, NULL)
     finally:
-        leave_context(was_entered)
+        drop(&owners)
+        if was_entered:
+            leave_context(was_entered)
     return explain_failure(status, config, function) if status else 0
 
 
