@@ -25,13 +25,11 @@ def test_defaults():
         ObjectCode()
 
 
-@ours_only
-def test_pickles_carry_a_format_version():
-    first_format = b"ccuda.core._compile.object_code\n_unpickle\n(I1\nVfile.ptx\nVptx\nVmine\n(dtR."
-    assert pickle.loads(first_format).code == "file.ptx"
-    assert ObjectCode.from_ptx(b"code").__reduce__()[1][0] == 1
-    with pytest.raises(ValueError, match="pickled in format 2"):
-        pickle.loads(first_format.replace(b"I1", b"I2"))
+def test_it_is_pickled_under_the_name_that_numbas_caches_hold():
+    stored = b"\x80\x04ccuda.core._module\nObjectCode._reduce_helper\n(Vfile.ptx\nVptx\nVmine\n(dtR."
+    code = pickle.loads(stored)
+    assert (code.code, code.code_type, code.name) == ("file.ptx", "ptx", "mine")
+    assert b"cuda.core._module" in pickle.dumps(code, 4)
 
 
 @ours_only

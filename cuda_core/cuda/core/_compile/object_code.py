@@ -17,8 +17,6 @@ if TYPE_CHECKING:
     Module = bytes | bytearray | memoryview | str | os.PathLike[str]
     Symbols = Mapping[Any, Any]  # Names and their mangled forms, each str or bytes.
 
-PICKLE_FORMAT_VERSION = 1
-
 _LOADABLE = ("cubin", "ptx", "fatbin")
 _ELF64_MAGIC = b"\x7fELF\x02"
 _FATBIN_MAGIC = b"\x50\xed\x55\xba"
@@ -139,7 +137,12 @@ class ObjectCode:
         return module
 
     def __reduce__(self) -> tuple[object, ...]:
-        return _unpickle, (PICKLE_FORMAT_VERSION, self._code, self._code_type, self._name, self._symbols)
+        return self._reduce_helper, (self._code, self._code_type, self._name, self._symbols)
+
+    @staticmethod
+    def _reduce_helper(module: Module, code_type: str, name: str, symbol_mapping: Symbols | None) -> ObjectCode:
+        """Stored pickles call this, so its name and fields are fixed. Another format needs another function."""
+        return ObjectCode._init(module, code_type, name=name, symbol_mapping=symbol_mapping)
 
     def __repr__(self) -> str:
         return f"<ObjectCode name={self._name!r} code_type={self._code_type!r}>"
@@ -171,6 +174,10 @@ class ObjectCode:
         return self._libraries[0]
 
 
+# numba-cuda pickles code into its kernel cache, which must open under NVIDIA's package and under this one.
+ObjectCode._reduce_helper.__module__ = "cuda.core._module"
+
+
 def _declared_size(image: bytes) -> int:
     def field(offset: int, size: int) -> int:
         return int.from_bytes(image[offset : offset + size], "little")
@@ -182,13 +189,3 @@ def _declared_size(image: bytes) -> int:
     if image.startswith(_FATBIN_MAGIC):
         return max(16, field(6, 2) + field(8, 8))
     return 1
-
-
-def _unpickle(version: int, *fields: Any) -> ObjectCode:
-    """Pickles name this function, so it keeps its name and its module."""
-    if version != PICKLE_FORMAT_VERSION:
-        raise ValueError(
-            f"This ObjectCode was pickled in format {version}, and this cuda.core reads format {PICKLE_FORMAT_VERSION}"
-        )
-    code, code_type, name, symbols = fields
-    return ObjectCode._init(code, code_type, name=name, symbol_mapping=symbols)
