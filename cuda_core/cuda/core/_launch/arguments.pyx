@@ -288,13 +288,19 @@ cdef object write_address(value, Kind kind, Slot slot, uintptr_t stream):
 
 
 cdef inline bint write_usual(PyObject* value, char* target, size_t size, Owners* owners) noexcept:
-    """Write an argument that needs no conversion, and say whether it was one."""
+    """Write an argument of the commonest kinds, and say whether it was one."""
     cdef PyTypeObject* cls = Py_TYPE(<object>value)
     cdef PyObject* memory
+    cdef long long number
+    cdef int overflow
     # In NumPy's ABI, a scalar's value follows the object's header.
     if size == 4 and (cls == scalars_of_4[0] or cls == scalars_of_4[1] or cls == scalars_of_4[2]):
         memcpy(target, value + 1, 4)
         return True
+    if cls == <PyTypeObject*>int and (size == 4 or size == 8):
+        number = PyLong_AsLongLongAndOverflow(<object>value, &overflow)
+        memcpy(target, &number, 8)
+        return not overflow and (size == 8 or fits(number, 32))
     if size != 8:
         return False
     if cls == <PyTypeObject*>Buffer:
@@ -338,18 +344,18 @@ cdef int pack(
         raise TypeError(
             f"kernel {parameters.kernel_name} takes {parameters.count} arguments, but {arguments.count} were given"
         )
-    try:
-        for index in range(parameters.count):
-            slots[index] = storage
-            size = parameters.sizes[index]
-            if not write_usual(arguments.items[index], storage, size, owners):
+    for index in range(arguments.count):
+        slots[index] = storage
+        size = parameters.sizes[index]
+        if not write_usual(arguments.items[index], storage, size, owners):
+            try:
                 owner = write_argument(<object>arguments.items[index], Slot(storage, size), stream)
-                if owner is not None:
-                    keep(owners, <PyObject*>owner)
-            storage += padded(size)
-    except (TypeError, ValueError, OverflowError, RuntimeError, BufferError) as error:
-        error.args = (f"argument {index} of kernel {parameters.kernel_name}: {error}",)
-        raise
+            except (TypeError, ValueError, OverflowError, RuntimeError, BufferError) as error:
+                error.args = (f"argument {index} of kernel {parameters.kernel_name}: {error}",)
+                raise
+            if owner is not None:
+                keep(owners, <PyObject*>owner)
+        storage += padded(size)
     return 0
 
 
