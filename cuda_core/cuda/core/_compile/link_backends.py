@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import _thread
 import os
 
 from cuda.core._utils.versions import BUILD_MAJOR, UnsupportedVersionError
@@ -39,6 +40,38 @@ def _require_nvjitlink(minimum: tuple[int, int], feature: str) -> None:
         raise UnsupportedVersionError(f"{feature} needs nvJitLink {needed} or newer, but {loaded} is loaded")
 
 
+def _on_a_new_thread(function: Any, *args: object) -> Any:
+    """nvJitLink leaves a pointer into an unfinished or failed link on the thread that called it (seen in 13.5).
+
+    If another thread then completes or destroys that link, as the collector may, the first thread's next link crashes.
+    """
+    results: list[object] = []
+    errors: list[BaseException] = []
+    finished = _thread.allocate_lock()
+
+    def call() -> None:
+        try:
+            results.append(function(*args))
+        except BaseException as error:
+            errors.append(error)
+        finally:
+            finished.release()
+
+    finished.acquire()
+    try:
+        _thread.start_new_thread(call, ())
+    except RuntimeError:  # Python is exiting, or has no thread to spare.
+        call()
+    try:
+        finished.acquire()
+    finally:
+        if not results and not errors:  # After Ctrl-C too, as nothing else may use the link meanwhile.
+            finished.acquire()
+    if errors:
+        raise errors.pop()
+    return results[0]
+
+
 class NvJitLinkBackend:
     def __init__(self, options: LinkerOptions) -> None:
         from cuda.bindings import nvjitlink
@@ -51,7 +84,7 @@ class NvJitLinkBackend:
             if options.link_time_optimization and not options.no_cache and (nvjitlink_version() or ()) < (13, 6):
                 flags.append("-no-cache")
         try:
-            self.state = OwnedHandle(nvjitlink.create(len(flags), flags), nvjitlink.destroy)
+            self.state = OwnedHandle(_on_a_new_thread(nvjitlink.create, len(flags), flags), nvjitlink.destroy)
         except nvjitlink.nvJitLinkError as error:
             error.add_note(f"nvJitLink refused these options: {' '.join(flags)}")
             raise
@@ -70,14 +103,14 @@ class NvJitLinkBackend:
         return bytes(self._call(self._read, f"linked_{target}"))
 
     def log(self, kind: str) -> str:
-        return log_text(self._read(self.state.value, f"{kind}_log"))
+        return log_text(_on_a_new_thread(self._read, self.state.value, f"{kind}_log"))
 
     def _read(self, handle: int, what: str) -> bytes:
         return read_output(handle, getattr(self._api, f"get_{what}_size"), getattr(self._api, f"get_{what}"))
 
     def _call(self, function: Any, *args: object) -> Any:
         try:
-            return function(self.state.value, *args)
+            return _on_a_new_thread(function, self.state.value, *args)
         except self._api.nvJitLinkError as error:
             attach_log(error, "nvJitLink error", self.log("error"))
             raise

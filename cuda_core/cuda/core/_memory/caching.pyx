@@ -12,7 +12,7 @@ from cuda.bindings cimport cydriver
 from cuda.core._context cimport context_for
 from cuda.core._driver_threads cimport is_finalizing
 from cuda.core._memory.buffer cimport Buffer, MemoryResource, release_on
-from cuda.core._resource cimport Resource, enter_context, hold, leave_context, live
+from cuda.core._resource cimport Resource, enter_context, hold, is_inherited, leave_context, live
 from cuda.core._stream cimport Stream, as_stream, create_stream, is_capturing, keep_if_building
 from cuda.core._utils.numbers cimport as_size
 
@@ -96,6 +96,8 @@ cdef class Shelf:
 
     cdef bint can_free(self) except -1:
         """A free would invalidate a capture of this stream, or of one that the legacy stream waits for."""
+        if is_inherited(self.context):
+            return False
         cdef cydriver.CUstreamCaptureStatus state = cydriver.CU_STREAM_CAPTURE_STATUS_NONE
         cdef bint was_entered = enter_context(self.context)
         cdef int status = cydriver.cuStreamIsCapturing(<cydriver.CUstream>self.stream.handle, &state)
