@@ -1,3 +1,5 @@
+from libc.stdint cimport uintptr_t
+
 from cuda.bindings cimport cydriver
 
 
@@ -26,11 +28,27 @@ cdef class LaunchConfig:
     cdef public bint programmatic_stream_serialization
     cdef object __weakref__
 
-    cdef int fill(self, NativeConfig* native, cydriver.CUstream stream) except -1
+    cdef int add_attributes(self, NativeConfig* native) except -1
     cdef tuple fields(self)
 
 
-cdef inline LaunchConfig as_config(config):
+cdef inline int fill_config(NativeConfig* native, config, uintptr_t stream) except -1:
     if not isinstance(config, LaunchConfig):
         raise TypeError(f"config must be a LaunchConfig, not {type(config).__name__}")
-    return <LaunchConfig>config
+    cdef LaunchConfig source = <LaunchConfig>config
+    cdef Extents grid = source.grid_extents, block = source.block_extents
+    native.config.gridDimX, native.config.gridDimY, native.config.gridDimZ = grid.x, grid.y, grid.z
+    native.config.blockDimX, native.config.blockDimY, native.config.blockDimZ = block.x, block.y, block.z
+    native.config.sharedMemBytes = source.shared_bytes
+    native.config.hStream = <cydriver.CUstream>stream
+    native.config.attrs = NULL
+    native.config.numAttrs = 0
+    if (
+        source.cluster_extents.x
+        or source.is_cooperative
+        or source.programmatic_stream_serialization
+        or source.policy >= 0
+        or source.launch_priority
+    ):
+        source.add_attributes(native)
+    return 0

@@ -98,18 +98,13 @@ cdef class LaunchConfig:
         if priority is not None:
             self.priority = priority
 
-    cdef int fill(self, NativeConfig* native, cydriver.CUstream stream) except -1:
-        cdef Extents grid = self.grid_extents, cluster = self.cluster_extents, block = self.block_extents
+    cdef int add_attributes(self, NativeConfig* native) except -1:
+        cdef Extents cluster = self.cluster_extents
         cdef cydriver.CUlaunchAttributeValue* value
         if cluster.x:
-            grid = Extents(blocks(grid.x, cluster.x), blocks(grid.y, cluster.y), blocks(grid.z, cluster.z))
-        native.config.gridDimX, native.config.gridDimY, native.config.gridDimZ = grid.x, grid.y, grid.z
-        native.config.blockDimX, native.config.blockDimY, native.config.blockDimZ = block.x, block.y, block.z
-        native.config.sharedMemBytes = self.shared_bytes
-        native.config.hStream = stream
-        native.config.attrs = NULL
-        native.config.numAttrs = 0
-        if cluster.x:
+            native.config.gridDimX = blocks(native.config.gridDimX, cluster.x)
+            native.config.gridDimY = blocks(native.config.gridDimY, cluster.y)
+            native.config.gridDimZ = blocks(native.config.gridDimZ, cluster.z)
             value = add_attribute(native, cydriver.CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION)
             value.clusterDim.x, value.clusterDim.y, value.clusterDim.z = cluster.x, cluster.y, cluster.z
         if self.is_cooperative:

@@ -1,3 +1,5 @@
+# cython: nonecheck=True
+# A Kernel that only `__new__` made has no resource.
 """Loaded code, and the kernels in it. Neither belongs to a context."""
 
 cimport cython
@@ -6,7 +8,7 @@ from libc.stdint cimport uintptr_t
 from cuda.bindings cimport cydriver
 from cuda.core._context cimport context_for, initialize
 from cuda.core._launch.arguments cimport guess_parameters
-from cuda.core._launch.config cimport NativeConfig, as_config
+from cuda.core._launch.config cimport NativeConfig, fill_config
 from cuda.core._resource cimport enter_context, leave_context, new_resource
 from cuda.core._stream cimport as_stream
 from cuda.core._utils.numbers cimport as_address
@@ -111,14 +113,6 @@ cdef class Kernel:
                 check_about(cydriver.cuFuncGetName(&name, <cydriver.CUfunction>address), "handle is not a kernel.")
         return new_kernel(address, hex(address) if name == NULL else name.decode("utf-8", "replace"), mod)
 
-    cdef uintptr_t resolved_if_current(self, Resource context) except? 0:
-        """What `resolve` would give, or 0 unless that is known and `context` is current."""
-        cdef unsigned long long current_id = 0
-        if context is None or context is not self.home or cydriver.cuCtxGetId(NULL, &current_id):
-            return 0
-        with cython.critical_section(self):
-            return self.home_function if current_id == self.home_id else 0
-
     cdef uintptr_t resolve(self, Resource context) except? 0:
         """What to launch in `context`, which is current. A `CUfunction` launches sooner than a `CUkernel`."""
         cdef cydriver.CUfunction function = NULL
@@ -161,16 +155,16 @@ cdef class Kernel:
 
     cdef Parameters parameters(self, Arguments arguments):
         """The driver is asked once. `arguments` matter only if it is too old to answer."""
-        with cython.critical_section(self):
-            if self.known_parameters is not None:
-                return self.known_parameters
+        if self.known_parameters is not None:
+            return self.known_parameters
         cdef int version
         check(cydriver.cuDriverGetVersion(&version))
         if version < PARAMETER_INFO_VERSION:
             return guess_parameters(self.name, arguments)
         cdef Parameters parameters = Parameters(self.name, [entry[1] for entry in self.parameter_layout()])
         with cython.critical_section(self):
-            self.known_parameters = parameters
+            if self.known_parameters is None:  # It is set only once, so readers need no lock.
+                self.known_parameters = parameters
         return parameters
 
     def _cluster_occupancy(self, config, stream, bint counts_clusters):
@@ -178,7 +172,7 @@ cdef class Kernel:
         cdef cydriver.CUfunction function = <cydriver.CUfunction>self.resource.handle
         cdef NativeConfig native
         cdef int answer, status
-        as_config(config).fill(&native, <cydriver.CUstream>queue.handle)
+        fill_config(&native, config, queue.handle)
         cdef bint was_entered = enter_context(queue.context)
         with nogil:
             if counts_clusters:

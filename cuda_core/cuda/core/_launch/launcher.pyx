@@ -5,12 +5,14 @@ from libc.stdint cimport uint64_t, uintptr_t
 
 from cuda.bindings cimport cydriver
 from cuda.core._launch.arguments cimport Arguments, Owners, PackedArguments, Parameters, as_tuple, drop, items_of, pack
-from cuda.core._launch.config cimport NativeConfig, as_config
-from cuda.core._launch.kernel cimport Kernel, as_kernel
+from cuda.core._launch.config cimport NativeConfig, fill_config
+from cuda.core._launch.kernel cimport Kernel, as_kernel, resolved_if_current
 from cuda.core._resource cimport Resource, enter_context, leave_context
 from cuda.core._stream cimport as_stream, is_building, keep_if_building
 
 import sys
+
+from cuda.core._resource import OPEN_CAPTURES
 
 
 cdef extern from "Python.h":
@@ -29,6 +31,9 @@ cdef extern from "Python.h":
 # Nearly every kernel's arguments fit on the stack. Each takes at least a word.
 cdef enum:
     STACK_WORDS = 128
+
+# The driver evicts this code from the processor's cache at each launch, so the usual one calls few other modules.
+cdef dict open_captures = OPEN_CAPTURES
 
 
 cdef int explain_failure(int status, config, Kernel kernel) except -1:
@@ -57,15 +62,17 @@ cdef int queue_kernel(stream, config, kernel, Arguments kernel_args) except -1:
     cdef PackedArguments packed
     cdef bint fits
     cdef int status
-    as_config(config).fill(&native, <cydriver.CUstream>queue.handle)
-    cdef uintptr_t handle = function.resolved_if_current(queue.context)
+    fill_config(&native, config, queue.handle)
+    cdef uintptr_t handle = resolved_if_current(function, queue.context)
     cdef bint was_entered = not handle and enter_context(queue.context)
     try:
         handle = handle or function.resolve(queue.context)
-        parameters = function.parameters(kernel_args)
+        parameters = function.known_parameters
+        if parameters is None:
+            parameters = function.parameters(kernel_args)
         fits = parameters.storage_size <= sizeof(stack_storage) and parameters.count <= STACK_WORDS
         # To the packer, 0 means no stream. The null stream is the legacy one, or waits for it.
-        if fits and not is_building(queue.handle):
+        if fits and not (open_captures and is_building(queue.handle)):
             pack(parameters, kernel_args, slots, <char*>stack_storage, queue.handle or 1, &owners)
         else:
             packed = PackedArguments(parameters, as_tuple(kernel_args), queue.handle or 1)

@@ -9,7 +9,7 @@ from cuda.core._context cimport Context, current_context, initialize, required_c
 from cuda.core._driver_threads cimport drop_later, drop_pending
 from cuda.core._event cimport Event
 from cuda.core._launch.arguments cimport PackedArguments, items_of
-from cuda.core._launch.config cimport NativeConfig, as_config
+from cuda.core._launch.config cimport NativeConfig, fill_config
 from cuda.core._launch.host_function cimport HostFunction, run_host_function
 from cuda.core._launch.kernel cimport Kernel, as_kernel
 from cuda.core._resource cimport (
@@ -171,7 +171,7 @@ def pack_arguments(kernel, tuple arguments not None):
 
 def grid_in_blocks(config):
     cdef NativeConfig native
-    as_config(config).fill(&native, NULL)
+    fill_config(&native, config, 0)
     return native.config.gridDimX, native.config.gridDimY, native.config.gridDimZ
 
 
@@ -179,7 +179,7 @@ def set_launch_attributes(uintptr_t node, config):
     cdef NativeConfig native
     cdef cydriver.CUlaunchAttribute* attribute
     cdef int status
-    as_config(config).fill(&native, NULL)
+    fill_config(&native, config, 0)
     for index in range(native.config.numAttrs):
         attribute = &native.attributes[index]
         # In a graph this one belongs to an edge. An ordinary edge promises more.
