@@ -12,7 +12,16 @@ from tasks.project import CYTHON, LINTERS, ROOT
 def lint(session: nox.Session) -> None:
     """Run ruff and cython-lint on everything hand-written, and mypy on the source."""
     session.install(
-        "--quiet", *LINTERS, *SITE_TOOLS, "nox", "pytest", "types-setuptools", "types-docutils", "numpy==2.3.*", CYTHON
+        "--quiet",
+        *LINTERS,
+        *SITE_TOOLS,
+        "matplotlib",
+        "nox",
+        "pytest",
+        "types-setuptools",
+        "types-docutils",
+        "numpy==2.3.*",
+        CYTHON,
     )
     session.run("ruff", "check")
     session.run("ruff", "format", "--check")

@@ -12,6 +12,7 @@ ROOT = Path(__file__).resolve().parents[2]
 EXAMPLES = ROOT / "examples"
 VERDICTS_ON_A_GPU = {
     "arrays": "shared",
+    "caching_resource": "0 bytes are in use, and 1048576 are cached",
     "first_kernel": "[0.  0.5 1.  1.5 2.  2.5 3.  3.5]",
     "graph_definition": "7 after its update",
     "memory": "came back doubled",
