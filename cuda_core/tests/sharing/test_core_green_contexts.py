@@ -18,6 +18,7 @@ from cuda.core import (
     WorkqueueResourceOptions,
     launch,
 )
+from cuda.core.utils import copy_batch
 
 pytestmark = [pytest.mark.gpu, pytest.mark.filterwarnings("error::cuda.core.CUDAWarning")]
 
@@ -71,6 +72,17 @@ def test_groups_combine_and_a_context_splits_again(device, groups, multiprocesso
     assert context.resources.sm.sm_count == 2 * groups[0].sm_count
     inner = device.create_context(ContextOptions(context.resources.sm.split(SMResourceOptions(groups[0].sm_count))[0]))
     assert multiprocessors_used(inner.create_stream()) < multiprocessors_used(context.create_stream())
+
+
+@pytest.mark.ours_only
+def test_a_batch_of_copies_runs_on_a_green_stream(device, groups, download):
+    stream = device.create_context(ContextOptions(groups)).create_stream()
+    sources, targets = ([device.allocate(4, stream=stream) for _ in range(2)] for _ in range(2))
+    for value, source in enumerate(sources, 1):
+        source.fill(value, stream=stream)
+    copy_batch(stream, sources, targets)
+    stream.sync()
+    assert list(map(download, targets)) == [b"\1" * 4, b"\2" * 4]
 
 
 def test_a_green_context_can_be_current(device, groups, multiprocessors_used):
