@@ -46,7 +46,7 @@ class Session:
             if cursor.spelling.startswith("probe_") and cursor.location.line not in failed
         }
 
-    def functions_behind(self, names: Iterable[str]) -> dict[str, str]:
+    def functions_behind(self, names: Iterable[str], *, exported_only: bool = False) -> dict[str, str]:
         """For each name that C code can call, the function that the call reaches after macros."""
         found = self._probe({name: f"void *probe_{name} = (void *)&{name};" for name in names})
         return {
@@ -54,6 +54,7 @@ class Session:
             for name, cursor in found.items()
             for part in cursor.walk_preorder()
             if part.kind == CursorKind.DECL_REF_EXPR and part.referenced.kind == CursorKind.FUNCTION_DECL
+            if not (exported_only and part.referenced.is_definition())
         }
 
     def integer_values(self, names: Iterable[str]) -> dict[str, int]:

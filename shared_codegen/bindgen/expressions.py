@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 
 from bindgen import GeneratorError
 
@@ -10,20 +11,25 @@ _OPERATORS: dict[type[ast.operator], str] = {ast.Add: "add", ast.Sub: "subtract"
 _FUNCTIONS = ("max", "ceil_div", "rows", "when")
 
 
+def _tree(text: str) -> ast.expr:
+    try:
+        return ast.parse(text, mode="eval").body
+    except SyntaxError:
+        raise GeneratorError(f"`{text}` is not a size expression") from None
+
+
+@cache
+def _names_in(text: str) -> tuple[str, ...]:
+    return tuple(node.id for node in ast.walk(_tree(text)) if isinstance(node, ast.Name) and node.id not in _FUNCTIONS)
+
+
 @dataclass(frozen=True)
 class Size:
     text: str
 
-    def _tree(self) -> ast.expr:
-        try:
-            return ast.parse(self.text, mode="eval").body
-        except SyntaxError:
-            raise GeneratorError(f"`{self.text}` is not a size expression") from None
-
     @property
-    def names(self) -> list[str]:
-        found = [node.id for node in ast.walk(self._tree()) if isinstance(node, ast.Name)]
-        return [name for name in found if name not in _FUNCTIONS]
+    def names(self) -> tuple[str, ...]:
+        return _names_in(self.text)
 
     def code(self, spell: Callable[[str], str]) -> str:
         """The expression over the functions of `sizes.h`. It is valid as both C and Cython."""
@@ -44,4 +50,4 @@ class Size:
                     return f"size_{function}({', '.join(map(render, node.args))})"
             raise GeneratorError(f"`{ast.unparse(node)}` is not allowed in the size expression `{self.text}`")
 
-        return render(self._tree())
+        return render(_tree(self.text))

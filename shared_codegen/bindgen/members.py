@@ -19,6 +19,7 @@ class MemberOptions:
     writes: bool = False  # the library writes through this pointer
     optional: bool = False  # a list that may stay null, whatever its count says
     reads_address: bool = False  # a list that reads as its address, and takes one too
+    sets_count: bool = False  # setting this list also sets the member that `size` names
 
 
 @dataclass(frozen=True)

@@ -119,7 +119,7 @@ class Model:
     def resolve(self, ctype: CType) -> CType:
         """Follow typedefs at the top of a type."""
         while isinstance(ctype, Named) and isinstance(declared := self.types[ctype.name], Typedef):
-            ctype = replace(declared.target, const=ctype.const or declared.target.const)
+            ctype = replace(declared.target, const=True) if ctype.const else declared.target
         return ctype
 
     def declaration(self, ctype: CType) -> TypeDeclaration | None:

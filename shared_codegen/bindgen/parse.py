@@ -185,7 +185,10 @@ def parse(include: Path, headers: Sequence[str], prelude: str = "", per_thread_d
     declared = {cursor.spelling: cursor for cursor in cursors if cursor.kind == CursorKind.FUNCTION_DECL}
     aliases = session.functions_behind(macros)
     symbols = _public_names(list(declared), aliases)
-    per_thread = Session(include, source, [per_thread_define]).functions_behind(symbols) if per_thread_define else {}
+    per_thread = {}
+    if per_thread_define:
+        # A variant that the header defines inline is in no library, so the plain symbol serves.
+        per_thread = Session(include, source, [per_thread_define]).functions_behind(symbols, exported_only=True)
     functions = [
         reader.read_function(declared[symbol], name, per_thread.get(name, symbol)) for name, symbol in symbols.items()
     ]

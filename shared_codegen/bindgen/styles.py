@@ -95,9 +95,9 @@ class RaisingStyle(Style):
     def enumerators(self, enum: Enum) -> list[tuple[str, int]]:
         words = zip(*(name.split("_")[:-1] for name, _ in enum.enumerators), strict=False)
         shared = "_".join(column[0] for column in takewhile(lambda column: len(set(column)) == 1, words))
-        is_usable = all(name.removeprefix(f"{shared}_").isidentifier() for name, _ in enum.enumerators)
+        is_usable = bool(shared) and all(n.removeprefix(f"{shared}_").isidentifier() for n, _ in enum.enumerators)
         prefixes = [f"{shared}_"] * is_usable + [self.spec.enumerator_prefix] * bool(self.spec.enumerator_prefix)
-        return short_names(enum.enumerators, prefixes)
+        return short_names(enum.enumerators, prefixes) if prefixes else list(enum.enumerators)
 
     def module_setup(self, status_row: str, status_class: str) -> list[str]:
         if self.spec.error_factory:

@@ -76,6 +76,8 @@ class Values:
         self.records: dict[str, Value] = {}  # by row: the structs of the raising style
         self._groups: dict[str, list[tuple[str, int]]] = {}
         self._handle_by_target: dict[str, Value] = {}
+        self._overrides: dict[str, list[TypeOverride]] = {}
+        self._families: dict[str, str] = {}
         for name in model.types:
             if value := self._classify(name):
                 self.by_name[name] = self.use(value)
@@ -136,7 +138,9 @@ class Values:
         return self.model.numbers[macros[0]] if macros else self.model.numbers.get(record.name.removesuffix("_t"), 0)
 
     def overrides(self, name: str) -> list[TypeOverride]:
-        return [override for override in self.spec.type if override.matches(name)]
+        if name not in self._overrides:
+            self._overrides[name] = [override for override in self.spec.type if override.matches(name)]
+        return self._overrides[name]
 
     def _classify(self, name: str) -> Value | None:
         ctype = Named(name)
@@ -213,6 +217,11 @@ class Values:
 
     def family(self, value: Value) -> str:
         """Handles of one family can stand for each other. Only pointers to opaque structs have one."""
+        if value.name not in self._families:
+            self._families[value.name] = self._find_family(value)
+        return self._families[value.name]
+
+    def _find_family(self, value: Value) -> str:
         resolved = self.model.resolve(value.ctype)
         declared = self.model.declaration(resolved.target) if isinstance(resolved, Pointer) else None
         if not isinstance(declared, Record):

@@ -126,6 +126,8 @@ def test_option_values_travel_in_their_pointers(library):
         driver.cuModuleLoadDataEx(b"", 2, options, [log, 9])
     with pytest.raises(ValueError, match=r"optionValues\[0\]: holds 1 items, but the call needs 2"):
         driver.cuModuleLoadDataEx(b"", 2, [Jit.CU_JIT_GLOBAL_SYMBOL_NAMES, Jit.CU_JIT_GLOBAL_SYMBOL_COUNT], [["a"], 2])
+    driver.cuModuleLoadDataEx(b"", 3, [Jit.CU_JIT_GLOBAL_SYMBOL_NAMES, *options[1:]], [0x7000, 0, 0])
+    assert seen[3:] == [0x7000, 0, 0]
 
 
 def test_a_linker_holds_its_log_until_it_is_destroyed(library):

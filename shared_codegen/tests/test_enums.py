@@ -43,6 +43,8 @@ def test_members_survive_pickle_and_copy():
     assert pickle.loads(pickle.dumps(member)) is copy.deepcopy(member) is member
     stored = b"ccuda.bindings.driver\nCUresult\n(I2\ntR."
     assert pickle.loads(stored) is CUresult.CUDA_ERROR_OUT_OF_MEMORY
+    with_nvidias_state = b"\x80\x02ccuda.bindings.driver\nCUresult\n(I2\nt\x81(V_name\nVany\ndb."
+    assert pickle.loads(with_nvidias_state) is CUresult.CUDA_ERROR_OUT_OF_MEMORY
 
 
 def test_a_class_statement_defines_members():

@@ -172,3 +172,24 @@ def test_the_generator_names_no_function():
     named = {name for spec in load_specs() for override in spec.function for name in override.names if "*" not in name}
     assert len(named) > 100
     assert {name for name in named if name in source} == set()
+
+
+def test_a_per_thread_variant_that_is_inline_is_not_looked_up(tmp_path):
+    declarations = """
+        toyStatus toyWait(void), toyWait_ptsz(void), toyFind(void);
+        #ifdef PER_THREAD
+        static inline toyStatus toyFind_ptsz(void) { return toyFind(); }
+        #define toyFind toyFind_ptsz
+        #define toyWait toyWait_ptsz
+        #endif
+    """
+    (tmp_path / "toy.h").write_text(HEADER + declarations)
+    symbols = {found.name: found.per_thread_symbol for found in parse(tmp_path, ["toy.h"], "", "PER_THREAD").functions}
+    assert (symbols["toyWait"], symbols["toyFind"]) == ("toyWait_ptsz", "toyFind")
+
+
+def test_an_enum_with_no_shared_prefix_keeps_its_names(tmp_path):
+    (tmp_path / "toy.h").write_text(HEADER + "typedef enum { MAJOR_VERSION, PATCH_LEVEL } toyProperty;")
+    (tmp_path / "toy.toml").write_text('style = "raising"\nprefix = "toy"\nerror = "ToyError"' + SPEC)
+    values = Library(load_spec(tmp_path / "toy.toml"), load_toolkits()[-1], tmp_path).values
+    assert values.enumerators(values.by_name["toyProperty"]) == [("MAJOR_VERSION", 0), ("PATCH_LEVEL", 1)]

@@ -281,3 +281,37 @@ def test_a_copy_is_checked_against_the_buffer_in_its_pitched_pointer(standin):
     plan.dstPos.x = 1
     with pytest.raises(ValueError, match=r"p\.dstPtr\.ptr: holds 46 bytes, but the call needs 47"):
         runtime.cudaMemcpy3D(plan)
+
+
+@pytest.mark.skipif(driver.CUDA_VERSION < 13000, reason="CUDA 12 has no such structs")
+def test_the_lists_of_batch_nodes_set_their_counts():
+    copies, fabric = driver.CUDA_MEMCPY_BATCH_NODE_PARAMS_V1(), driver.CUDA_FABRIC_CPY_BATCH_NODE_PARAMS_V1()
+    in_runtime = runtime.cudaMemcpyBatchNodeParams()
+    copies.attrs, in_runtime.attrs = [driver.CUmemcpyAttributes()] * 2, [runtime.cudaMemcpyAttributes()] * 3
+    with pytest.raises(TypeError):
+        copies.attrs = [1]
+    fabric.numOps, fabric.opList = 5, []
+    assert (copies.numAttrs, in_runtime.numAttrs, fabric.numOps) == (2, 3, 0)
+
+
+@pytest.mark.parametrize("side", ["src", "dst"])
+def test_each_copy_of_a_batch_is_checked_against_its_buffers(standin, side):
+    standin("runtime")
+    copy = runtime.cudaMemcpy3DBatchOp()
+    copy.extent, operand = runtime.make_cudaExtent(6, 2, 2), getattr(copy, side)
+    operand.type, operand.op.ptr.ptr = runtime.cudaMemcpy3DOperandType.cudaMemcpyOperandTypePointer, bytearray(24)
+    assert runtime.cudaMemcpy3DBatchAsync(2, [copy, copy], 0, None)[0] == 0
+    operand.op.ptr.rowLength, operand.op.ptr.layerHeight = 10, 3
+    with pytest.raises(ValueError, match=rf"opList\.{side}\.op\.ptr\.ptr: holds 24 bytes, but the call needs 46"):
+        runtime.cudaMemcpy3DBatchAsync(2, [runtime.cudaMemcpy3DBatchOp(), copy], 0, None)
+
+
+def test_a_copy_inside_a_node_is_checked_against_its_buffers(standin):
+    standin("runtime")
+    node = runtime.cudaGraphNodeParams()
+    node.type, plan = runtime.cudaGraphNodeType.cudaGraphNodeTypeMemcpy, node.memcpy.copyParams
+    plan.extent, plan.srcPtr = runtime.make_cudaExtent(6, 2, 2), runtime.make_cudaPitchedPtr(bytearray(46), 10, 6, 3)
+    assert runtime.cudaGraphNodeSetParams(None, node) == (0,)
+    plan.srcPos.x = 1
+    with pytest.raises(ValueError, match=r"copyParams\.srcPtr\.ptr: holds 46 bytes, but the call needs 47"):
+        runtime.cudaGraphNodeSetParams(None, node)

@@ -3392,7 +3392,7 @@ static const Choice RC_CUjit_option[] = {
     {5, &T_char, 6, 0, SHAPE_BUFFER}, /* CU_JIT_ERROR_LOG_BUFFER */
     {6, &T_unsigned_int, -1, 0, SHAPE_VALUE}, /* CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES */
     {7, &T_unsigned_int, -1, 0, SHAPE_VALUE}, /* CU_JIT_OPTIMIZATION_LEVEL */
-    {8, &T_int, -1, 0, SHAPE_VALUE}, /* CU_JIT_TARGET_FROM_CUCONTEXT */
+    {8, &T_unsigned_int, -1, 0, SHAPE_VALUE}, /* CU_JIT_TARGET_FROM_CUCONTEXT */
     {9, &T_unsigned_int, -1, 0, SHAPE_VALUE}, /* CU_JIT_TARGET */
     {10, &T_unsigned_int, -1, 0, SHAPE_VALUE}, /* CU_JIT_FALLBACK_STRATEGY */
     {11, &T_int, -1, 0, SHAPE_VALUE}, /* CU_JIT_GENERATE_DEBUG_INFO */

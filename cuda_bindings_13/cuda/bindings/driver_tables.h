@@ -3206,7 +3206,7 @@ static const Member M_CUDA_MEMCPY_BATCH_NODE_PARAMS_V1_st[] = {
     {.name = "dsts", .doc = "CUdeviceptr* dsts", .type = &T_CUdeviceptr, .offset = offsetof(struct CUDA_MEMCPY_BATCH_NODE_PARAMS_V1_st, dsts), .shape = SHAPE_LIST, .needed = N_CUDA_MEMCPY_BATCH_NODE_PARAMS_V1_st_dsts},
     {.name = "srcs", .doc = "CUdeviceptr* srcs", .type = &T_CUdeviceptr, .offset = offsetof(struct CUDA_MEMCPY_BATCH_NODE_PARAMS_V1_st, srcs), .shape = SHAPE_LIST, .needed = N_CUDA_MEMCPY_BATCH_NODE_PARAMS_V1_st_srcs},
     {.name = "sizes", .doc = "size_t* sizes", .type = &T_size_t, .offset = offsetof(struct CUDA_MEMCPY_BATCH_NODE_PARAMS_V1_st, sizes), .shape = SHAPE_LIST, .needed = N_CUDA_MEMCPY_BATCH_NODE_PARAMS_V1_st_sizes, .flags = ALLOW_ADDRESS},
-    {.name = "attrs", .doc = "CUmemcpyAttributes* attrs", .type = &T_CUmemcpyAttributes, .offset = offsetof(struct CUDA_MEMCPY_BATCH_NODE_PARAMS_V1_st, attrs), .shape = SHAPE_LIST, .needed = N_CUDA_MEMCPY_BATCH_NODE_PARAMS_V1_st_attrs},
+    {.name = "attrs", .doc = "CUmemcpyAttributes* attrs", .type = &T_CUmemcpyAttributes, .offset = offsetof(struct CUDA_MEMCPY_BATCH_NODE_PARAMS_V1_st, attrs), .shape = SHAPE_LIST, .length = 7, .needed = N_CUDA_MEMCPY_BATCH_NODE_PARAMS_V1_st_attrs},
     {.name = "attrsIdxs", .doc = "size_t* attrsIdxs", .type = &T_size_t, .offset = offsetof(struct CUDA_MEMCPY_BATCH_NODE_PARAMS_V1_st, attrsIdxs), .shape = SHAPE_LIST, .needed = N_CUDA_MEMCPY_BATCH_NODE_PARAMS_V1_st_attrsIdxs, .flags = ALLOW_ADDRESS},
     {.name = "numAttrs", .doc = "size_t numAttrs", .type = &T_size_t, .offset = offsetof(struct CUDA_MEMCPY_BATCH_NODE_PARAMS_V1_st, numAttrs)},
     {.name = "ctx", .doc = "CUcontext ctx", .type = &T_CUcontext, .offset = offsetof(struct CUDA_MEMCPY_BATCH_NODE_PARAMS_V1_st, ctx)},
@@ -3272,7 +3272,7 @@ static size_t N_CUDA_FABRIC_CPY_BATCH_NODE_PARAMS_V1_st_opList(const void *owner
 }
 static const Member M_CUDA_FABRIC_CPY_BATCH_NODE_PARAMS_V1_st[] = {
     {.name = "numOps", .doc = "size_t numOps", .type = &T_size_t, .offset = offsetof(struct CUDA_FABRIC_CPY_BATCH_NODE_PARAMS_V1_st, numOps)},
-    {.name = "opList", .doc = "CUDA_FABRIC_COPY_BATCH_OP* opList", .type = &T_CUDA_FABRIC_COPY_BATCH_OP, .offset = offsetof(struct CUDA_FABRIC_CPY_BATCH_NODE_PARAMS_V1_st, opList), .shape = SHAPE_LIST, .needed = N_CUDA_FABRIC_CPY_BATCH_NODE_PARAMS_V1_st_opList},
+    {.name = "opList", .doc = "CUDA_FABRIC_COPY_BATCH_OP* opList", .type = &T_CUDA_FABRIC_COPY_BATCH_OP, .offset = offsetof(struct CUDA_FABRIC_CPY_BATCH_NODE_PARAMS_V1_st, opList), .shape = SHAPE_LIST, .length = 1, .needed = N_CUDA_FABRIC_CPY_BATCH_NODE_PARAMS_V1_st_opList},
     {.name = "flags", .doc = "unsigned long long flags", .type = &T_unsigned_long_long, .offset = offsetof(struct CUDA_FABRIC_CPY_BATCH_NODE_PARAMS_V1_st, flags)},
     {.name = "ctx", .doc = "CUcontext ctx", .type = &T_CUcontext, .offset = offsetof(struct CUDA_FABRIC_CPY_BATCH_NODE_PARAMS_V1_st, ctx)},
     {.name = "gCtx", .doc = "CUgreenCtx gCtx", .type = &T_CUgreenCtx, .offset = offsetof(struct CUDA_FABRIC_CPY_BATCH_NODE_PARAMS_V1_st, gCtx)},
@@ -3959,7 +3959,7 @@ static const Choice RC_CUjit_option[] = {
     {5, &T_char, 6, 0, SHAPE_BUFFER}, /* CU_JIT_ERROR_LOG_BUFFER */
     {6, &T_unsigned_int, -1, 0, SHAPE_VALUE}, /* CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES */
     {7, &T_unsigned_int, -1, 0, SHAPE_VALUE}, /* CU_JIT_OPTIMIZATION_LEVEL */
-    {8, &T_int, -1, 0, SHAPE_VALUE}, /* CU_JIT_TARGET_FROM_CUCONTEXT */
+    {8, &T_unsigned_int, -1, 0, SHAPE_VALUE}, /* CU_JIT_TARGET_FROM_CUCONTEXT */
     {9, &T_unsigned_int, -1, 0, SHAPE_VALUE}, /* CU_JIT_TARGET */
     {10, &T_unsigned_int, -1, 0, SHAPE_VALUE}, /* CU_JIT_FALLBACK_STRATEGY */
     {11, &T_int, -1, 0, SHAPE_VALUE}, /* CU_JIT_GENERATE_DEBUG_INFO */

@@ -1355,6 +1355,16 @@ static const Member M_cudaMemcpy3DOperand[] = {
 };
 static Type T_cudaMemcpy3DOperand = {.name = "cuda.bindings.runtime.cudaMemcpy3DOperand", .kind = KIND_STRUCT, .size = sizeof(struct cudaMemcpy3DOperand), .alignment = ALIGNMENT_OF(struct cudaMemcpy3DOperand), .doc = "The C struct cudaMemcpy3DOperand.", .members = M_cudaMemcpy3DOperand, .count = 2};
 
+static size_t N_cudaMemcpy3DBatchOp_src_op_ptr_ptr(const void *owner) {
+    const struct cudaMemcpy3DBatchOp *s = owner;
+    (void)s;
+    return (size_t)(size_when(s->src.type == 1, size_rows(size_max(s->src.op.ptr.rowLength, s->extent.width), s->extent.width, size_rows(size_max(s->src.op.ptr.layerHeight, s->extent.height), s->extent.height, s->extent.depth))));
+}
+static size_t N_cudaMemcpy3DBatchOp_dst_op_ptr_ptr(const void *owner) {
+    const struct cudaMemcpy3DBatchOp *s = owner;
+    (void)s;
+    return (size_t)(size_when(s->dst.type == 1, size_rows(size_max(s->dst.op.ptr.rowLength, s->extent.width), s->extent.width, size_rows(size_max(s->dst.op.ptr.layerHeight, s->extent.height), s->extent.height, s->extent.depth))));
+}
 static const Member M_cudaMemcpy3DBatchOp[] = {
     {.name = "src", .doc = "cudaMemcpy3DOperand src", .type = &T_cudaMemcpy3DOperand, .offset = offsetof(struct cudaMemcpy3DBatchOp, src)},
     {.name = "dst", .doc = "cudaMemcpy3DOperand dst", .type = &T_cudaMemcpy3DOperand, .offset = offsetof(struct cudaMemcpy3DBatchOp, dst)},
@@ -1362,7 +1372,12 @@ static const Member M_cudaMemcpy3DBatchOp[] = {
     {.name = "srcAccessOrder", .doc = "cudaMemcpySrcAccessOrder srcAccessOrder", .type = &T_cudaMemcpySrcAccessOrder, .offset = offsetof(struct cudaMemcpy3DBatchOp, srcAccessOrder)},
     {.name = "flags", .doc = "unsigned int flags", .type = &T_unsigned_int, .offset = offsetof(struct cudaMemcpy3DBatchOp, flags)},
 };
-static Type T_cudaMemcpy3DBatchOp = {.name = "cuda.bindings.runtime.cudaMemcpy3DBatchOp", .kind = KIND_STRUCT, .size = sizeof(struct cudaMemcpy3DBatchOp), .alignment = ALIGNMENT_OF(struct cudaMemcpy3DBatchOp), .doc = "The C struct cudaMemcpy3DBatchOp.", .members = M_cudaMemcpy3DBatchOp, .count = 5};
+static const Member P_cudaMemcpy3DBatchOp[] = {
+    {.name = "src.op.ptr.ptr", .offset = offsetof(struct cudaMemcpy3DBatchOp, src.op.ptr.ptr), .shape = SHAPE_BUFFER, .needed = N_cudaMemcpy3DBatchOp_src_op_ptr_ptr},
+    {.name = "dst.op.ptr.ptr", .offset = offsetof(struct cudaMemcpy3DBatchOp, dst.op.ptr.ptr), .shape = SHAPE_BUFFER, .needed = N_cudaMemcpy3DBatchOp_dst_op_ptr_ptr},
+    {NULL},
+};
+static Type T_cudaMemcpy3DBatchOp = {.name = "cuda.bindings.runtime.cudaMemcpy3DBatchOp", .kind = KIND_STRUCT, .size = sizeof(struct cudaMemcpy3DBatchOp), .alignment = ALIGNMENT_OF(struct cudaMemcpy3DBatchOp), .doc = "The C struct cudaMemcpy3DBatchOp.", .members = M_cudaMemcpy3DBatchOp, .count = 5, .reaches = P_cudaMemcpy3DBatchOp};
 
 static const Constant E_cudaDeviceP2PAttr[] = {
     {"cudaDevP2PAttrPerformanceRank", 1},
@@ -2005,7 +2020,7 @@ static const Member M_cudaMemcpyBatchNodeParams[] = {
     {.name = "dsts", .doc = "void** dsts", .type = &T_address, .offset = offsetof(struct cudaMemcpyBatchNodeParams, dsts), .shape = SHAPE_LIST, .needed = N_cudaMemcpyBatchNodeParams_dsts, .flags = ALLOW_ADDRESS},
     {.name = "srcs", .doc = "void** srcs", .type = &T_address, .offset = offsetof(struct cudaMemcpyBatchNodeParams, srcs), .shape = SHAPE_LIST, .needed = N_cudaMemcpyBatchNodeParams_srcs, .flags = ALLOW_ADDRESS},
     {.name = "sizes", .doc = "size_t* sizes", .type = &T_size_t, .offset = offsetof(struct cudaMemcpyBatchNodeParams, sizes), .shape = SHAPE_LIST, .needed = N_cudaMemcpyBatchNodeParams_sizes, .flags = ALLOW_ADDRESS},
-    {.name = "attrs", .doc = "cudaMemcpyAttributes* attrs", .type = &T_cudaMemcpyAttributes, .offset = offsetof(struct cudaMemcpyBatchNodeParams, attrs), .shape = SHAPE_LIST, .needed = N_cudaMemcpyBatchNodeParams_attrs},
+    {.name = "attrs", .doc = "cudaMemcpyAttributes* attrs", .type = &T_cudaMemcpyAttributes, .offset = offsetof(struct cudaMemcpyBatchNodeParams, attrs), .shape = SHAPE_LIST, .length = 7, .needed = N_cudaMemcpyBatchNodeParams_attrs},
     {.name = "attrsIdxs", .doc = "size_t* attrsIdxs", .type = &T_size_t, .offset = offsetof(struct cudaMemcpyBatchNodeParams, attrsIdxs), .shape = SHAPE_LIST, .needed = N_cudaMemcpyBatchNodeParams_attrsIdxs, .flags = ALLOW_ADDRESS},
     {.name = "numAttrs", .doc = "size_t numAttrs", .type = &T_size_t, .offset = offsetof(struct cudaMemcpyBatchNodeParams, numAttrs)},
     {.name = "ctx", .doc = "cudaExecutionContext_t ctx", .type = &T_cudaExecutionContext_t, .offset = offsetof(struct cudaMemcpyBatchNodeParams, ctx)},
@@ -2057,6 +2072,16 @@ static const Member M_cudaEventWaitNodeParams[] = {
 };
 static Type T_cudaEventWaitNodeParams = {.name = "cuda.bindings.runtime.cudaEventWaitNodeParams", .kind = KIND_STRUCT, .size = sizeof(struct cudaEventWaitNodeParams), .alignment = ALIGNMENT_OF(struct cudaEventWaitNodeParams), .doc = "The C struct cudaEventWaitNodeParams.", .members = M_cudaEventWaitNodeParams, .count = 1};
 
+static size_t N_cudaGraphNodeParams_memcpy_copyParams_srcPtr_ptr(const void *owner) {
+    const struct cudaGraphNodeParams *s = owner;
+    (void)s;
+    return (size_t)(size_when(s->type == 1, size_rows(size_max(s->memcpy.copyParams.srcPtr.pitch, s->memcpy.copyParams.extent.width), size_add(s->memcpy.copyParams.srcPos.x, s->memcpy.copyParams.extent.width), size_rows(size_max(s->memcpy.copyParams.srcPtr.ysize, s->memcpy.copyParams.extent.height), size_add(s->memcpy.copyParams.srcPos.y, s->memcpy.copyParams.extent.height), size_add(s->memcpy.copyParams.srcPos.z, s->memcpy.copyParams.extent.depth)))));
+}
+static size_t N_cudaGraphNodeParams_memcpy_copyParams_dstPtr_ptr(const void *owner) {
+    const struct cudaGraphNodeParams *s = owner;
+    (void)s;
+    return (size_t)(size_when(s->type == 1, size_rows(size_max(s->memcpy.copyParams.dstPtr.pitch, s->memcpy.copyParams.extent.width), size_add(s->memcpy.copyParams.dstPos.x, s->memcpy.copyParams.extent.width), size_rows(size_max(s->memcpy.copyParams.dstPtr.ysize, s->memcpy.copyParams.extent.height), size_add(s->memcpy.copyParams.dstPos.y, s->memcpy.copyParams.extent.height), size_add(s->memcpy.copyParams.dstPos.z, s->memcpy.copyParams.extent.depth)))));
+}
 static const Member M_cudaGraphNodeParams[] = {
     {.name = "type", .doc = "cudaGraphNodeType type", .type = &T_cudaGraphNodeType, .offset = offsetof(struct cudaGraphNodeParams, type)},
     {.name = "reserved0", .doc = "int reserved0[3]", .type = &T_int, .offset = offsetof(struct cudaGraphNodeParams, reserved0), .shape = SHAPE_ARRAY, .length = 3},
@@ -2076,7 +2101,12 @@ static const Member M_cudaGraphNodeParams[] = {
     {.name = "memcpyBatch", .doc = "cudaMemcpyBatchNodeParams memcpyBatch", .type = &T_cudaMemcpyBatchNodeParams, .offset = offsetof(struct cudaGraphNodeParams, memcpyBatch)},
     {.name = "reserved2", .doc = "long long reserved2", .type = &T_long_long, .offset = offsetof(struct cudaGraphNodeParams, reserved2)},
 };
-static Type T_cudaGraphNodeParams = {.name = "cuda.bindings.runtime.cudaGraphNodeParams", .kind = KIND_STRUCT, .size = sizeof(struct cudaGraphNodeParams), .alignment = ALIGNMENT_OF(struct cudaGraphNodeParams), .doc = "The C struct cudaGraphNodeParams.", .members = M_cudaGraphNodeParams, .count = 17};
+static const Member P_cudaGraphNodeParams[] = {
+    {.name = "memcpy.copyParams.srcPtr.ptr", .offset = offsetof(struct cudaGraphNodeParams, memcpy.copyParams.srcPtr.ptr), .shape = SHAPE_BUFFER, .needed = N_cudaGraphNodeParams_memcpy_copyParams_srcPtr_ptr},
+    {.name = "memcpy.copyParams.dstPtr.ptr", .offset = offsetof(struct cudaGraphNodeParams, memcpy.copyParams.dstPtr.ptr), .shape = SHAPE_BUFFER, .needed = N_cudaGraphNodeParams_memcpy_copyParams_dstPtr_ptr},
+    {NULL},
+};
+static Type T_cudaGraphNodeParams = {.name = "cuda.bindings.runtime.cudaGraphNodeParams", .kind = KIND_STRUCT, .size = sizeof(struct cudaGraphNodeParams), .alignment = ALIGNMENT_OF(struct cudaGraphNodeParams), .doc = "The C struct cudaGraphNodeParams.", .members = M_cudaGraphNodeParams, .count = 17, .reaches = P_cudaGraphNodeParams};
 
 static const Constant E_cudaGraphDependencyType[] = {
     {"cudaGraphDependencyTypeDefault", 0},

@@ -36,6 +36,12 @@ class _Tables:
         view = f"const {self.c_types.declare(owner.ctype)} *s = owner;"
         return [start, *indent([view, "(void)s;", f"return (size_t)({size.code(spell)});"]), "}"]
 
+    def _position(self, owner: Value, name: str) -> int:
+        names = [member.variable.name for member in self.library.members[owner.name]]
+        if name not in names:
+            raise GeneratorError(f"{owner.name}: `sets_count` needs a `size` that is one member, not `{name}`")
+        return names.index(name)
+
     def _member(self, owner: Value, member: Member) -> str:
         options = member.options
         fields: dict[str, object] = {
@@ -44,7 +50,7 @@ class _Tables:
             "type": f"&{member.value.row}",
             "offset": f"offsetof({self.c_types.declare(owner.ctype)}, {member.variable.name})",
             "shape": member.shape != "value" and f"SHAPE_{member.shape.upper()}",
-            "length": member.length,
+            "length": self._position(owner, options.size) + 1 if options.sets_count else member.length,
             "needed": member.size and f"N_{owner.name}_{member.variable.name}",
             "flags": flags(
                 ALLOW_WRITE=options.writes, ALLOW_NULL=options.optional, ALLOW_ADDRESS=options.reads_address

@@ -260,6 +260,14 @@ def test_only_the_per_thread_default_stream_can_be_captured(switch, expected):
     assert run_python(code, CUDA_PYTHON_CUDA_PER_THREAD_DEFAULT_STREAM=switch) == expected
 
 
+def test_the_per_thread_switch_loses_no_function():
+    code = """
+        from cuda.bindings._internal import driver
+        print([name for name, address in driver._inspect_function_pointers().items() if not address])
+    """
+    assert run_python(code, CUDA_PYTHON_CUDA_PER_THREAD_DEFAULT_STREAM="1") == run_python(code)
+
+
 def test_calls_that_keep_the_gil_never_wait_for_a_callback():
     """Other threads block in the driver behind a Python callback, which waits until those calls have returned."""
     code = """

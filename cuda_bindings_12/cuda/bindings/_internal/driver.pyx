@@ -428,7 +428,7 @@ cdef extern from *:
         {"cuGraphicsResourceSetMapFlags_v2", "cuGraphicsResourceSetMapFlags_v2"},
         {"cuGraphicsMapResources", "cuGraphicsMapResources_ptsz"},
         {"cuGraphicsUnmapResources", "cuGraphicsUnmapResources_ptsz"},
-        {"cuGetProcAddress_v2", "cuGetProcAddress_v2_ptsz"},
+        {"cuGetProcAddress_v2", "cuGetProcAddress_v2"},
         {"cuCoredumpGetAttribute", "cuCoredumpGetAttribute"},
         {"cuCoredumpGetAttributeGlobal", "cuCoredumpGetAttributeGlobal"},
         {"cuCoredumpSetAttribute", "cuCoredumpSetAttribute"},

@@ -3,7 +3,7 @@
 #include "internal.h"
 
 /* Handles and views are made and dropped on most calls, so a few are kept for reuse. */
-#ifdef Py_GIL_DISABLED
+#if defined(Py_GIL_DISABLED) || defined(__SANITIZE_ADDRESS__)
 #define POOL_CAPACITY 0
 #else
 #define POOL_CAPACITY 32

@@ -7,7 +7,11 @@
 #ifdef Py_GIL_DISABLED
 #define LOCK(object) Py_BEGIN_CRITICAL_SECTION(object);
 #define UNLOCK() Py_END_CRITICAL_SECTION();
+#define LOCK_BOTH(first, second) Py_BEGIN_CRITICAL_SECTION2(first, second);
+#define UNLOCK_BOTH() Py_END_CRITICAL_SECTION2();
 #else
+#define LOCK_BOTH(first, second) {
+#define UNLOCK_BOTH() }
 #define LOCK(object) {
 #define UNLOCK() }
 #endif
@@ -67,12 +71,13 @@ typedef struct {
     PyObject *owner;
 } Kept;
 int keep_pointer(Box *root, char *slot, Kept description);
-Kept *find_kept(Box *root, const char *slot);
+Kept *find_kept(Box *root, const char *slot, void **pointer);
 int copy_struct(Box *target_root, char *target, Box *source_root, const char *source, size_t size);
 int check_struct(Box *box, const char *name);
 Box *new_block(size_t count, size_t size);
 
 /* scratch.c, buffers.c, arrays.c */
+int prepare_scratch(void);
 int hold(Scratch *scratch, PyObject *object);
 Py_buffer *hold_view(Scratch *scratch, PyObject *value);
 int read_buffer(Scratch *scratch, PyObject *value, int flags, const char *name, void **pointer, size_t *length);

@@ -43,39 +43,49 @@ static Kept *look_up(Box *root, const char *slot) {
     return (Kept *)Py_XNewRef((PyObject *)kept);
 }
 
-Kept *find_kept(Box *root, const char *slot) {
-    Kept *kept;
-    LOCK(root)
-    kept = look_up(root, slot);
-    UNLOCK()
+static Kept *look_up_current(Box *root, const char *slot) {
+    Kept *kept = look_up(root, slot);
     if (kept && kept->pointer != read_pointer(slot)) Py_CLEAR(kept);
     return kept;
 }
 
+/* The entry for a slot, if it still counts. `pointer` may be null, or gets what the slot held at the same moment. */
+Kept *find_kept(Box *root, const char *slot, void **pointer) {
+    Kept *kept;
+    LOCK(root)
+    kept = look_up_current(root, slot);
+    if (pointer) *pointer = read_pointer(slot);
+    UNLOCK()
+    return kept;
+}
+
+/* Makes `kept` (or nothing) a slot's entry. The caller holds the root's lock, and drops `*previous` only once the
+ * struct is whole again, as releasing a buffer can run Python code. */
+static int swap_entry(Box *root, char *slot, Kept *kept, Kept **previous) {
+    *previous = look_up(root, slot);
+    if (!kept && !*previous) return 0;
+    if (!root->kept && !(root->kept = PyDict_New())) return -1;
+    PyObject *key = PyLong_FromVoidPtr(slot);
+    int outcome = !key ? -1 : kept ? PyDict_SetItem(root->kept, key, (PyObject *)kept) : PyDict_DelItem(root->kept, key);
+    Py_XDECREF(key);
+    return outcome;
+}
+
 /* Stores `pointer` in a slot, and makes `kept` (or nothing) its entry. */
 static int replace(Box *root, char *slot, void *pointer, Kept *kept) {
-    if (!kept && !root->kept) return write_pointer(slot, pointer), 0;
-    PyObject *key = PyLong_FromVoidPtr(slot);
-    if (!key) return -1;
     Kept *previous;
-    int outcome = 0;
+    int outcome;
     LOCK(root)
-    previous = look_up(root, slot);
-    if (kept && !root->kept && !(root->kept = PyDict_New())) outcome = -1;
-    else if (kept) outcome = PyDict_SetItem(root->kept, key, (PyObject *)kept);
-    else if (previous) outcome = PyDict_DelItem(root->kept, key);
-    if (outcome == 0) write_pointer(slot, pointer);
+    if ((outcome = swap_entry(root, slot, kept, &previous)) == 0) write_pointer(slot, pointer);
     UNLOCK()
-    /* Last, as releasing a buffer can run Python code. */
     Py_XDECREF((PyObject *)previous);
-    Py_DECREF(key);
     return outcome;
 }
 
 int keep_pointer(Box *root, char *slot, Kept description) {
     if (!description.owner || !description.pointer) {
         /* `s.member = s.member` gives the address of what is already kept, which stays alive but is not checked. */
-        Kept *same = description.pointer == read_pointer(slot) ? find_kept(root, slot) : NULL;
+        Kept *same = description.pointer == read_pointer(slot) ? find_kept(root, slot, NULL) : NULL;
         if (!same) return replace(root, slot, description.pointer, NULL);
         if (!Py_IS_TYPE(same->owner, &BlockType)) description.owner = same->owner;
         int outcome = description.owner ? keep_pointer(root, slot, description) : 0;
@@ -96,20 +106,26 @@ int keep_pointer(Box *root, char *slot, Kept description) {
 
 /* Copies bytes together with the entries of the pointers among them. */
 int copy_struct(Box *target_root, char *target, Box *source_root, const char *source, size_t size) {
-    target_root->exposed |= source_root->exposed;
-    size_t slots = source_root->kept || target_root->kept ? size / sizeof(void *) : 0;
-    /* Two members of a union may overlap, so every entry is found before a byte moves. */
-    Kept **entries = slots ? PyMem_Calloc(slots, sizeof(Kept *)) : NULL;
-    if (slots && !entries) return PyErr_NoMemory(), -1;
-    for (size_t i = 0; i < slots; i++) entries[i] = find_kept(source_root, source + i * sizeof(void *));
-    memmove(target, source, size);
+    Kept **entries = NULL; /* the source's, then those that they replace */
+    size_t slots;
     int outcome = 0;
+    LOCK_BOTH(target_root, source_root)
+    target_root->exposed |= source_root->exposed;
+    slots = source_root->kept || target_root->kept ? size / sizeof(void *) : 0;
+    if (slots && !(entries = PyMem_Calloc(2 * slots, sizeof(Kept *)))) {
+        PyErr_NoMemory();
+        outcome = -1, slots = 0;
+    }
+    /* Two members of a union may overlap, so every entry is found before a byte moves. */
+    for (size_t i = 0; i < slots; i++) entries[i] = look_up_current(source_root, source + i * sizeof(void *));
+    if (outcome == 0) memmove(target, source, size);
     for (size_t i = 0; i < slots; i++) {
         char *slot = target + i * sizeof(void *);
-        if (outcome == 0) outcome = replace(target_root, slot, read_pointer(slot), entries[i]);
+        if (outcome == 0) outcome = swap_entry(target_root, slot, entries[i], &entries[slots + i]);
         if (outcome < 0 && entries[i]) write_pointer(slot, NULL);
-        Py_XDECREF((PyObject *)entries[i]);
     }
+    UNLOCK_BOTH()
+    for (size_t i = 0; i < 2 * slots; i++) Py_XDECREF((PyObject *)entries[i]);
     PyMem_Free(entries);
     return outcome;
 }
@@ -159,7 +175,7 @@ int check_struct(Box *box, const char *name) {
         if (member->needed(box->data)) return member_too_short(member, 0, member->needed(box->data), name);
     }
     for (const Member *reach = type->reaches; reach && reach->name; reach++) {
-        Kept *kept = find_kept(root_of(box), box->data + reach->offset);
+        Kept *kept = find_kept(root_of(box), box->data + reach->offset, NULL);
         size_t length = kept ? kept->length : UNKNOWN_LENGTH;
         Py_XDECREF((PyObject *)kept);
         if (reach->needed(box->data) > length) return member_too_short(reach, length, reach->needed(box->data), name);

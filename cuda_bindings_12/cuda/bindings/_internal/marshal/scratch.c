@@ -32,6 +32,9 @@ static void *hold_memory(Scratch *scratch, size_t size, PyCapsule_Destructor des
 /* Zeroed memory, aligned to eight bytes. */
 void *allocate(Scratch *scratch, size_t count, size_t size) {
     size_t bytes = size_multiply(count, size), words = size_ceil_div(bytes, sizeof(uint64_t));
+#ifdef __SANITIZE_ADDRESS__ /* It cannot see an overrun inside the scratch's own space. */
+    words = SIZE_MAX;
+#endif
     if (scratch->lasting || words > COUNT_OF(scratch->space) - scratch->used) return hold_memory(scratch, bytes, free_memory);
     uint64_t *memory = scratch->space + scratch->used;
     scratch->used += words;
@@ -47,30 +50,21 @@ Py_buffer *hold_view(Scratch *scratch, PyObject *value) {
     return view;
 }
 
-/* By the handle's value, since any equal handle may be the one that destroys it. */
-static PyObject *held_by_handle(void) {
-    PyObject *module = PyImport_ImportModule("cuda.bindings._internal._marshal");
-    PyObject *empty = module ? PyDict_New() : NULL;
-    PyObject *table = empty ? PyObject_CallMethod(PyModule_GetDict(module), "setdefault", "sO", "_held_by_handle", empty) : NULL;
-    Py_XDECREF(empty);
-    Py_XDECREF(module);
-    return table;
-}
+/* By the handle's value, since any equal handle may be the one that destroys it. It is never freed, as finalizers
+ * destroy handles while Python shuts down. */
+static PyObject *held_by_handle;
+
+int prepare_scratch(void) { return (held_by_handle = PyDict_New()) ? 0 : -1; }
 
 int keep_for_handle(Scratch *scratch, uint64_t handle) {
     if (!scratch->held) return 0;
-    PyObject *table = held_by_handle();
-    PyObject *list = table ? PyObject_CallMethod(table, "setdefault", "K[]", (unsigned long long)handle) : NULL;
+    PyObject *list = PyObject_CallMethod(held_by_handle, "setdefault", "K[]", (unsigned long long)handle);
     int outcome = list ? PyList_Append(list, scratch->held) : -1;
     Py_XDECREF(list);
-    Py_XDECREF(table);
     return outcome;
 }
 
 /* Taken before the handle is destroyed, as another thread may get the same value right after. */
 PyObject *take_from_handle(uint64_t handle) {
-    PyObject *table = held_by_handle();
-    PyObject *list = table ? PyObject_CallMethod(table, "pop", "KO", (unsigned long long)handle, Py_None) : NULL;
-    Py_XDECREF(table);
-    return list;
+    return PyObject_CallMethod(held_by_handle, "pop", "KO", (unsigned long long)handle, Py_None);
 }

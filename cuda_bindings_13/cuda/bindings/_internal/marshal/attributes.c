@@ -69,6 +69,7 @@ PyObject *from_attributes(const Choices *choices, const void *keys, const size_t
 /* A number travels in the pointer itself. `needed` is the size that a companion option gives. */
 static int store_option(Scratch *scratch, const Choice *choice, void **slot, PyObject *value, size_t needed, const char *name) {
     if (choice->shape == SHAPE_BUFFER) *slot = convert_buffer(scratch, value, needed, ALLOW_WRITE, name);
+    else if (choice->shape == SHAPE_LIST && PyLong_Check(value)) *slot = to_address(value, name);
     else if (choice->shape == SHAPE_LIST) *slot = to_array(scratch, value, choice->type, needed, 0, name);
     else return store_value(scratch, choice->type, slot, value, name);
     return !*slot && PyErr_Occurred() ? -1 : 0;

@@ -24,7 +24,8 @@ static struct PyModuleDef definition = {
 };
 
 PyMODINIT_FUNC PyInit__marshal(void) {
-    if (prepare_enums() < 0 || PyType_Ready(&BlockType) < 0 || PyType_Ready(&KeptType) < 0) return NULL;
+    if (prepare_enums() < 0 || prepare_scratch() < 0) return NULL;
+    if (PyType_Ready(&BlockType) < 0 || PyType_Ready(&KeptType) < 0) return NULL;
     PyObject *module = PyModule_Create(&definition);
     if (!module) return NULL;
 #ifdef Py_GIL_DISABLED

@@ -85,8 +85,12 @@ static PyTypeObject DocDescriptor = {
     .tp_descr_get = get_doc,
 };
 
+/* A member that NVIDIA's bindings pickled carries its name and its doc, which ours has already. */
+static PyObject *ignore_state(PyObject *member, PyObject *state) { Py_RETURN_NONE; }
+
 static PyGetSetDef member_attributes[] = {{"name", member_name}, {"value", member_value}, {NULL}};
-static PyMethodDef member_methods[] = {{"__reduce__", member_reduce, METH_NOARGS}, {NULL}};
+static PyMethodDef member_methods[] = {
+    {"__reduce__", member_reduce, METH_NOARGS}, {"__setstate__", ignore_state, METH_O}, {NULL}};
 
 PyTypeObject EnumBase = {
     PyVarObject_HEAD_INIT(&EnumMeta, 0)

@@ -18,8 +18,8 @@ static PyObject *read_elements(Box *root, Type *type, const char *source, size_t
 
 static PyObject *read_list(Box *box, const Member *member) {
     Box *root = root_of(box);
-    char *pointer = read_pointer(box->data + member->offset);
-    Kept *kept = find_kept(root, box->data + member->offset);
+    void *pointer;
+    Kept *kept = find_kept(root, box->data + member->offset, &pointer);
     PyObject *list;
     if (kept && kept->member == member && kept->owner && Py_IS_TYPE(kept->owner, &BlockType))
         list = read_elements((Box *)kept->owner, member->type, kept->pointer, kept->length);
@@ -114,6 +114,15 @@ static Box *convert_elements(PyObject *value, const Member *member, size_t *coun
     return block;
 }
 
+/* For a list, `length` is zero, or one more than the index of the member that is set to its count. */
+static int store_count(Box *box, const Member *list, size_t count) {
+    if (!list->length) return 0;
+    PyObject *number = PyLong_FromSize_t(count);
+    int outcome = number ? set_member((PyObject *)box, number, (void *)&box->type->canonical->members[list->length - 1]) : -1;
+    Py_XDECREF(number);
+    return outcome;
+}
+
 static int store_elements(Box *box, char *slot, PyObject *value, const Member *member) {
     size_t count;
     Box *block = convert_elements(value, member, &count);
@@ -122,7 +131,7 @@ static int store_elements(Box *box, char *slot, PyObject *value, const Member *m
     if (member->shape == SHAPE_LIST) {
         Kept kept = {.pointer = count ? block->data : NULL, .length = count, .member = member,
                      .owner_size = box->type->size, .owner = (PyObject *)block};
-        outcome = keep_pointer(root_of(box), slot, kept);
+        if (store_count(box, member, count) == 0) outcome = keep_pointer(root_of(box), slot, kept);
     } else if (count == member->length) {
         outcome = copy_struct(root_of(box), slot, block, block->data, count * member->type->size);
     } else {

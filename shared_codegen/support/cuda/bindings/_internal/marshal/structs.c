@@ -54,7 +54,7 @@ static PyObject *describe_member(Box *box, const Member *member) {
     char *slot = box->data + member->offset;
     int is_pointer = member->shape >= SHAPE_LIST || (member->shape == SHAPE_VALUE && member->type->kind == KIND_ADDRESS);
     if (is_pointer) {
-        Kept *kept = member->shape == SHAPE_LIST ? find_kept(root_of(box), slot) : NULL;
+        Kept *kept = member->shape == SHAPE_LIST ? find_kept(root_of(box), slot, NULL) : NULL;
         int is_list = member->shape == SHAPE_LIST && (!read_pointer(slot) || (kept && kept->member == member));
         Py_XDECREF((PyObject *)kept);
         char address[24];

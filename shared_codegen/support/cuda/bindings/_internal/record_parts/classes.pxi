@@ -122,10 +122,14 @@ cdef int copy_record(Storage storage, char* target, Layout layout, value, const 
     if source.count != 1:
         raise ValueError(f"{name.decode()}: expected one {layout.cls.__name__}, got {source.count}")
     cdef size_t start = <size_t>source.data, address
-    for address, kept in list(source.storage.kept.items()):
-        if start <= address < start + layout.row.size:
-            storage.kept[<size_t>target + (address - start)] = kept
-    memmove(target, source.data, layout.row.size)
+    # Dropped last, as releasing a buffer can run Python code.
+    replaced = []
+    with cython.critical_section(storage, source.storage):
+        for address, kept in list(source.storage.kept.items()):
+            if start <= address < start + layout.row.size:
+                replaced.append(storage.kept.get(<size_t>target + (address - start)))
+                storage.kept[<size_t>target + (address - start)] = kept
+        memmove(target, source.data, layout.row.size)
     return 0
 
 

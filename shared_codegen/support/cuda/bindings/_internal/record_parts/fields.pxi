@@ -130,14 +130,15 @@ cdef class Field:
             return text_in(place, self.row.length)
         if self.row.shape == FIELD_ARRAY:
             return self.items(record.storage, place, min(count, <size_t>self.row.length))
-        place = self.pointer(record.data)
         if self.row.shape == FIELD_ADDRESS:
-            return <size_t>place
+            return <size_t>self.pointer(record.data)
+        # `kept` keeps the target alive while it is read, whatever another thread sets.
+        with cython.critical_section(record.storage):
+            place, kept = self.pointer(record.data), self.target(record.storage, record.data)
         if self.row.shape == FIELD_STRING:
             return from_text(place)
         if place == NULL:
             return b"" if self.row.category == b"y" else []
-        kept = self.target(record.storage, record.data)
         if kept is None:
             return self.items(record.storage, place, count)
         cdef Span span = as_span(kept)
@@ -230,8 +231,9 @@ cdef class Field:
     cdef int point_at(self, RecordBase record, target) except -1:
         cdef char* place = record.data + self.row.offset
         cdef size_t address = 0 if target is None else <size_t>as_span(target).data
-        memcpy(place, &address, sizeof(address))
-        record.storage.kept[<size_t>place] = target
+        with cython.critical_section(record.storage):
+            memcpy(place, &address, sizeof(address))
+            record.storage.kept[<size_t>place] = target
         return 0
 
 

@@ -8,20 +8,20 @@ cdef class Layout:
     cdef object cls
     cdef dict fields  # by name
     cdef list to_check  # the fields with a count or a pointer, in them or below them
-    cdef object made_dtype
+    cdef list made_dtypes  # threads that race may each add one, and all use the first
 
     def dtype(self):
         cdef Field field
-        if self.made_dtype is None:
+        if not self.made_dtypes:
             import numpy
 
-            self.made_dtype = numpy.dtype({
+            self.made_dtypes.append(numpy.dtype({
                 "names": list(self.fields),
                 "formats": [field.numpy_format() for field in self.fields.values()],
                 "offsets": [field.row.offset for field in self.fields.values()],
                 "itemsize": self.row.size,
-            })
-        return self.made_dtype
+            }))
+        return self.made_dtypes[0]
 
 
 cdef inline Layout layout_of(RecordRow* row):
@@ -31,7 +31,7 @@ cdef inline Layout layout_of(RecordRow* row):
 cdef Layout make_layout(RecordRow* row, str module):
     cdef Layout layout = Layout.__new__(Layout)
     cdef Field field
-    layout.row, layout.fields, layout.to_check = row, {}, []
+    layout.row, layout.fields, layout.to_check, layout.made_dtypes = row, {}, [], []
     for index in range(row.field_count):
         field = Field.__new__(Field)
         field.row, field.owner = &row.fields[index], row
