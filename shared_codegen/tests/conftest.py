@@ -1,5 +1,6 @@
 import importlib.metadata
 import sys
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -13,6 +14,19 @@ sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 settings.register_profile("bindings", derandomize=True, database=None, deadline=None, max_examples=100)
 settings.load_profile("bindings")
+
+_TALLY = Counter()
+
+
+@pytest.fixture
+def tally():
+    """Counts what a test tried, for the end of the report."""
+    return _TALLY
+
+
+def pytest_terminal_summary(terminalreporter):
+    for what, count in sorted(_TALLY.items()):
+        terminalreporter.write_line(f"{what}: {count:,}")
 
 
 def pytest_runtest_setup(item):

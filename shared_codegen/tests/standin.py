@@ -56,7 +56,7 @@ class Call:
         return ctypes.string_at(self[position], size)
 
     def items(self, position, ctype, count):
-        return list((ctype * count).from_address(self[position]))
+        return list((ctype * count).from_address(self[position])) if count else []
 
     def write(self, position, data):
         ctypes.memmove(self[position], bytes(data), len(bytes(data)))
@@ -66,27 +66,26 @@ class Call:
         ctypes.memmove(self._result_address, data, self.result_size)
 
 
-class StandIn:
-    def __init__(self, name, folder):
-        self.library = model_of(name)
-        self.module = importlib.import_module(f"cuda.bindings.{name}")
-        self.internal = importlib.import_module(f"cuda.bindings._internal.{name}")
-        source, self.path = folder / "standin.c", folder / "libstandin.so"
-        source.write_text(standin.render(self.library))
-        command = [os.environ.get("CC", "cc"), "-shared", "-fPIC", *compiler_flags(self.library, folder)]
-        subprocess.run([*command, source, "-o", self.path], check=True)
-        self._loaded = ctypes.CDLL(str(self.path))
+def compile_standin(library, folder, more_source=""):
+    source, path = folder / "standin.c", folder / "libstandin.so"
+    source.write_text(standin.render(library) + more_source)
+    command = [os.environ.get("CC", "cc"), "-shared", "-fPIC", *compiler_flags(library, folder)]
+    subprocess.run([*command, source, "-o", path], check=True)
+    return path
+
+
+class Recorder:
+    """Receives the calls that reach a compiled stand-in."""
+
+    def __init__(self, path):
+        self.path = path
+        self.loaded = ctypes.CDLL(str(path))
         self._recorder = _Recorder(self._record)
-        self._loaded.standin_set_recorder(self._recorder)
         self.calls, self._handler, self._faults = [], None, []
+        self.listen()
 
-    def attach(self):
-        self.calls, self._handler, self._faults = [], None, []
-        self.internal._rebind(self._loaded._handle)
-
-    def detach(self):
-        self.internal._rebind(None)
-        self.raise_faults()
+    def listen(self):
+        self.loaded.standin_set_recorder(self._recorder)
 
     def on_call(self, handler):
         """Run `handler(call)` inside each call from now on. Works as a decorator."""
@@ -104,9 +103,26 @@ class StandIn:
 
     def _record(self, symbol, arguments, count, result_address, result_size):
         raw = [ctypes.string_at(arguments[index].address, arguments[index].size) for index in range(count)]
-        self.calls.append(Call(symbol.decode(), raw, result_address, result_size))
+        call = Call(symbol.decode(), raw, result_address, result_size)
+        self.calls.append(call)
         try:
             if self._handler:
-                self._handler(self.last)
+                self._handler(call)
         except BaseException as fault:
             self._faults.append(fault)
+
+
+class StandIn(Recorder):
+    def __init__(self, name, folder):
+        self.library = model_of(name)
+        self.module = importlib.import_module(f"cuda.bindings.{name}")
+        self.internal = importlib.import_module(f"cuda.bindings._internal.{name}")
+        super().__init__(compile_standin(self.library, folder))
+
+    def attach(self):
+        self.calls, self._handler, self._faults = [], None, []
+        self.internal._rebind(self.loaded._handle)
+
+    def detach(self):
+        self.internal._rebind(None)
+        self.raise_faults()
