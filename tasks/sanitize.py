@@ -1,0 +1,71 @@
+"""Running the bindings' tests under AddressSanitizer and UBSan."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import nox
+
+from tasks.project import MAJORS, NEWEST, ROOT
+from tasks.test import install_test_tools
+
+SANITIZERS = "-fsanitize=address,undefined"
+# Unoptimized code builds several times faster, and keeps every access that the source makes.
+COMPILE_FLAGS = f"{SANITIZERS} -fno-sanitize-recover=all -fno-omit-frame-pointer -O0 -g1"
+ADDRESS_OPTIONS = [
+    "detect_leaks=0",  # Python frees little at exit, so leaks have tests of their own
+    "allocator_may_return_null=1",  # a huge count must raise MemoryError
+    "detect_stack_use_after_return=1",
+    "protect_shadow_gap=0",  # the driver maps memory there
+]
+FOLDER = ROOT / "build" / "sanitize"
+EXAMPLES = "500"
+
+
+def build_apart(session: nox.Session, package: str) -> Path:
+    """Build in a copy, so that no instrumented object file ever ends up in an ordinary wheel."""
+    copy, wheels = FOLDER / package, FOLDER / "wheels" / package
+    shutil.rmtree(copy / "cuda", ignore_errors=True)
+    shutil.rmtree(wheels, ignore_errors=True)
+    shutil.copytree(ROOT / package, copy, ignore=shutil.ignore_patterns("build", "*.egg-info"), dirs_exist_ok=True)
+    session.install("--quiet", "build", *nox.project.load_toml(copy / "pyproject.toml")["build-system"]["requires"])
+    environment = {"CUDA_PYTHON_EXTRA_CFLAGS": COMPILE_FLAGS, "LDFLAGS": SANITIZERS}
+    command = ["python", "-m", "build", "--wheel", "--no-isolation", "--outdir", str(wheels), str(copy)]
+    session.run(*command, env=environment, silent=True)
+    return next(wheels.glob("*.whl"))
+
+
+def compiler_library(session: nox.Session, name: str) -> str:
+    compiler = os.environ.get("CC", "cc")
+    path = subprocess.run([compiler, f"-print-file-name={name}"], capture_output=True, text=True).stdout.strip()
+    if not Path(path).is_absolute():
+        session.error(f"{compiler} has no {name}: install GCC and G++ with their sanitizer libraries")
+    return path
+
+
+@nox.session
+def sanitize(session: nox.Session) -> None:
+    """Run the bindings' tests under AddressSanitizer and UBSan. Arguments: an optional major, then pytest's."""
+    if sys.platform != "linux":
+        session.error("this task needs Linux")
+    names_major = bool(session.posargs) and session.posargs[0] in MAJORS
+    major, arguments = session.posargs[0] if names_major else NEWEST, session.posargs[names_major:]
+    environment = {
+        # AddressSanitizer wraps C++'s `throw`, which it must find at start-up for NVRTC's sake.
+        "LD_PRELOAD": " ".join(compiler_library(session, name) for name in ("libasan.so", "libstdc++.so")),
+        "PYTHONMALLOC": "malloc",
+        "ASAN_OPTIONS": ":".join(ADDRESS_OPTIONS),
+        "UBSAN_OPTIONS": "print_stacktrace=1",
+        "CUDA_BINDINGS_TEST_EXAMPLES": os.environ.get("CUDA_BINDINGS_TEST_EXAMPLES", EXAMPLES),
+    }
+    wheels = [str(build_apart(session, package)) for package in ("cuda_pathfinder", f"cuda_bindings_{major}")]
+    install_test_tools(session, major)
+    session.install("--quiet", "--force-reinstall", "--no-deps", "--no-index", *wheels)
+    # These tests run compilers and type checkers, and little of the bindings.
+    slow = [
+        f"--ignore=shared_codegen/tests/test_{name}.py" for name in ("generator", "stubs", "cython_api", "examples")
+    ]
+    # A sanitizer ends the process, so its report must not be captured.
+    session.run("pytest", "--capture=sys", *(arguments or ["shared_codegen/tests", *slow]), env=environment)
