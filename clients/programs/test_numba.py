@@ -23,13 +23,14 @@ count[1, 4](values)
 print(values.copy_to_host(), "hits:", len(count.stats.cache_hits))
 """
 PICKLES = """
-import pickle, sys
+import sys
+from numba.cuda.serialize import dumps
 from cuda.bindings import runtime
 from cuda.core import ObjectCode
 from cuda.core._utils.cuda_utils import ComputeCapability
 
 code = ObjectCode.from_ptx(b"text", name="mine", symbol_mapping={"a": b"b"})
-sys.stdout.buffer.write(pickle.dumps((ComputeCapability(9, 0), code, runtime.cudaRoundMode.cudaRoundZero)))
+sys.stdout.buffer.write(dumps((ComputeCapability(9, 0), code, runtime.cudaRoundMode.cudaRoundZero)))
 """
 
 

@@ -2,6 +2,7 @@
 
 import ctypes
 
+import cupy
 import pytest
 import torch
 from numba_cuda_mlir import cuda
@@ -21,10 +22,10 @@ def test_it_launches_on_a_stream(device, add_late):
     def double(values):
         values[cuda.grid(1)] *= 2
 
-    stream, values = device.create_stream(), torch.ones(32, dtype=torch.int32, device="cuda")
+    stream, values = device.create_stream(), cupy.ones(32, cupy.int32)
     double[1, 32](values)
     device.sync()
-    add_late(stream, values.data_ptr(), 1)
+    add_late(stream, values.data.ptr, 1)
     double[1, 32, stream](values)
     stream.sync()
     assert values.tolist() == [6] * 32
@@ -39,7 +40,7 @@ def test_it_makes_a_tensor_map_and_passes_it(device):
     def mark(descriptor, result):
         result[0] = 7
 
-    tensor, result = torch.zeros(64, 32, device="cuda"), torch.zeros(1, device="cuda")
+    tensor, result = torch.zeros(64, 32, device="cuda"), cupy.zeros(1)
     descriptor = tensor_map.create_tensor_map_from_tensor(tensor, (32, 8))
     assert ctypes.c_uint64.from_address(descriptor.getPtr()).value == tensor.data_ptr()
     mark[1, 1](descriptor, result)
