@@ -55,7 +55,7 @@ def follow(session: nox.Session, route: str, major: str, home: Path) -> None:
     session.run("python", "-m", "venv", str(environment))
     python = str(environment / "bin" / "python")
     variables = {
-        "REPO": ROOT.as_uri(),
+        "REPO": ROOT.as_uri().replace("file:///", "file://localhost/", 1),
         **dict.fromkeys(("PYTHONPATH", "CUDA_PATH", "CUDA_HOME", "CUDA_CORE_BUILD_MAJOR")),
     }
     with session.chdir(home):

@@ -60,6 +60,26 @@ jobs:
         env:
           MAJOR: ${{ matrix.major }}
 
+  deeper:
+    name: ${{ matrix.task }}
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    strategy:
+      fail-fast: false
+      matrix:
+        task: [differential-12, differential-13, sanitize, free-threaded]
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: ./.github/actions/setup
+        with:
+          python: ${{ matrix.task == 'free-threaded' && '3.14t' || '3.13' }}
+          cache: ${{ matrix.task }}
+      - run: python bootstrap.py -s "$TASK"
+        env:
+          TASK: ${{ matrix.task }}
+
   packaging:
     runs-on: ubuntu-24.04
     timeout-minutes: 45
