@@ -48,6 +48,7 @@ timeout: a `Timespec`, its address, or 0 or None to wait for ever."""
     cdef cy.CUfileBatchHandle_t batch = to_address(batch_idp, "batch_idp")
     cdef unsigned int least = to_uint32(min_nr, "min_nr")
     cdef unsigned int* count
+    cdef unsigned int room = 0
     cdef cy.CUfileIOEvents_t* first
     cdef cy.CUfileError_t status
     limit = to_records(&R_timespec, timeout, 1, False, "timeout")
@@ -56,7 +57,9 @@ timeout: a `Timespec`, its address, or 0 or None to wait for ever."""
     open_scratch(&scratch, False)
     try:
         count = <unsigned int*>to_buffer(&scratch, nr, sizeof(unsigned int), ALLOW_WRITE | REFUSE_BYTES, "nr")
-        events = to_records(&R_CUfileIOEvents_t, iocbp, max(least, count[0] if count != NULL else 0), True, "iocbp")
+        if count != NULL:
+            memcpy(&room, count, sizeof(room))  # A buffer need not be aligned.
+        events = to_records(&R_CUfileIOEvents_t, iocbp, max(least, room), True, "iocbp")
         first = <cy.CUfileIOEvents_t*>data_of(events)
         with nogil:
             status = cy.cuFileBatchIOGetStatus(batch, least, count, first, wait)
