@@ -6,7 +6,7 @@ import operator
 import numpy as np
 import pytest
 
-from cuda.bindings import driver, runtime, utils
+from cuda.bindings import driver, nvml, runtime, utils
 
 
 def test_how_handles_print_and_compare():
@@ -100,3 +100,9 @@ def test_a_star_import_brings_everything():
     names = {}
     exec("from cuda.bindings.driver import *", names)
     assert {"cuInit", "CUresult", "CUstream", "CUDA_MEMCPY3D", "CUDA_VERSION", "sizeof"} <= set(names)
+
+
+def test_a_record_is_not_the_address_of_a_handle(standin):
+    standin("driver")
+    with pytest.raises(TypeError, match="conn: expected CUeglStreamConnection, got FieldValue"):
+        driver.cuEGLStreamConsumerDisconnect(nvml.FieldValue(0))

@@ -1,6 +1,7 @@
 """Against the real libraries, with inputs that the real compilers make."""
 
 import ctypes
+import os
 import pickle
 import subprocess
 
@@ -146,7 +147,8 @@ def test_nvfatbin_judges_an_index(fatbin):
 def test_nvfatbin_takes_a_relocatable_object(fatbin, tmp_path):
     (tmp_path / "kernel.cu").write_text(ADD_ONE)
     command = [find_nvidia_binary_utility("nvcc"), "-arch=sm_80", "-dc", "--no-compress", "kernel.cu"]
-    subprocess.run(command, cwd=tmp_path, check=True)
+    # nvcc crashes with a sanitizer preloaded.
+    subprocess.run(command, cwd=tmp_path, env=os.environ | {"LD_PRELOAD": ""}, check=True)
     code = (tmp_path / "kernel.o").read_bytes()
     nvfatbin.add_reloc(fatbin, code, len(code))
     assert b"add_one" in contents(fatbin)

@@ -33,7 +33,7 @@ static void *hold_memory(Scratch *scratch, size_t size, PyCapsule_Destructor des
 void *allocate(Scratch *scratch, size_t count, size_t size) {
     size_t bytes = size_multiply(count, size), words = size_ceil_div(bytes, sizeof(uint64_t));
 #ifdef __SANITIZE_ADDRESS__ /* It cannot see an overrun inside the scratch's own space. */
-    words = SIZE_MAX;
+    return hold_memory(scratch, bytes, free_memory);
 #endif
     if (scratch->lasting || words > COUNT_OF(scratch->space) - scratch->used) return hold_memory(scratch, bytes, free_memory);
     uint64_t *memory = scratch->space + scratch->used;

@@ -89,6 +89,8 @@ void *to_address(PyObject *value, const char *name) {
 
 /* Where a handle is stored, for a function that reads or replaces it there. */
 void *to_handle_pointer(PyObject *value, Type *type, const char *name) {
+    /* A record converts to its address, but holds no handle. */
+    if (PyObject_CheckBuffer(value) && !PyIndex_Check(value)) return wrong_type(value, type->name, name), NULL;
     if (!is_handle(value)) return to_address(value, name);
     Box *box = (Box *)value;
     if (box->type->size == type->size && can_stand_for(box->type, type)) return box->data;
