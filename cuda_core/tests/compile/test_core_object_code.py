@@ -32,6 +32,15 @@ def test_it_is_pickled_under_the_name_that_numbas_caches_hold():
     assert b"cuda.core._module" in pickle.dumps(code, 4)
 
 
+def test_cloudpickle_can_find_the_function_by_name(run_python):
+    program = """
+        import sys
+        from cuda.core import ObjectCode
+        print(ObjectCode.from_ptx(b"code").__reduce__()[0].__module__ in sys.modules)
+    """
+    assert run_python(program) == "True"
+
+
 @ours_only
 def test_mistakes_are_caught_before_the_driver(tmp_path):
     with pytest.raises(TypeError, match="module must be"):

@@ -137,7 +137,10 @@ class ObjectCode:
         return module
 
     def __reduce__(self) -> tuple[object, ...]:
-        return self._reduce_helper, (self._code, self._code_type, self._name, self._symbols)
+        # cloudpickle names a function only if its module has been imported, and otherwise stores its bytecode.
+        from cuda.core import _module
+
+        return _module.ObjectCode._reduce_helper, (self._code, self._code_type, self._name, self._symbols)
 
     @staticmethod
     def _reduce_helper(module: Module, code_type: str, name: str, symbol_mapping: Symbols | None) -> ObjectCode:
