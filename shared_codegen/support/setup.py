@@ -25,8 +25,10 @@ DIRECTIVES |= {"show_performance_hints": False, "emit_code_comments": False}
 # Compressed strings would cost an import of their own.
 MACROS: list[tuple[str, str | None]] = [("CYTHON_COMPRESS_STRINGS", "0")]
 COMPILE_FLAGS = [] if WINDOWS else ["-O2", "-g0", "-fvisibility=hidden", "-fno-plt", "-Wno-unused-function"]
+# A sanitizer's report needs the symbols.
+STRIP = [] if "-fsanitize" in os.environ.get("LDFLAGS", "") else ["-s"]
 # No symbol of a static archive is exported, or bound to a libcudart.so that is already loaded.
-LINK_FLAGS = [] if WINDOWS else ["-s", "-Wl,--exclude-libs,ALL", "-Wl,-Bsymbolic"]
+LINK_FLAGS = [] if WINDOWS else [*STRIP, "-Wl,--exclude-libs,ALL", "-Wl,-Bsymbolic"]
 
 
 def parallel_level() -> int:
