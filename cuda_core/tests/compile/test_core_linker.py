@@ -171,6 +171,23 @@ def test_linking_twice_gives_the_same_outcome():
 
 
 @ours_only
+def test_a_finalizer_can_read_the_log_at_exit(run_python):
+    source = f"""
+        import os
+        from cuda.core import Linker, LinkerOptions, Program
+
+        class Reporter:
+            def __del__(self, write=os.write):
+                write(1, b"read" + self.linker.get_error_log().encode())
+
+        reporter = Reporter()
+        code = Program("__global__ void idle() {{}}", "c++", {{"arch": "{ARCH}"}}).compile("ptx")
+        reporter.linker = Linker(code, options=LinkerOptions(arch="{ARCH}"))
+    """
+    assert run_python(source) == "read"
+
+
+@ours_only
 def test_false_is_off():
     assert LinkerOptions(arch=ARCH, time=False, optimize_unused_variables=False).as_bytes() == [b"-arch=sm_80"]
 

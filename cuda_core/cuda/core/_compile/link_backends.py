@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import _thread
 import os
+import sys
 
 from cuda.core._utils.versions import BUILD_MAJOR, UnsupportedVersionError
 
@@ -44,7 +45,10 @@ def _on_a_new_thread(function: Any, *args: object) -> Any:
     """nvJitLink leaves a pointer into an unfinished or failed link on the thread that called it (seen in 13.5).
 
     If another thread then completes or destroys that link, as the collector may, the first thread's next link crashes.
+    The price is what nvJitLink keeps for these threads and never frees: about 16 kB for each link.
     """
+    if sys.is_finalizing():  # Python 3.11 would start a thread that never runs.
+        return function(*args)
     results: list[object] = []
     errors: list[BaseException] = []
     finished = _thread.allocate_lock()
