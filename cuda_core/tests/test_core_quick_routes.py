@@ -47,6 +47,31 @@ def test_a_view_keeps_the_layout_that_it_was_given(axes):
     assert view.shape == array.shape
 
 
+def test_an_array_of_cupy_12_is_ordered_by_its_own_export(run_python):
+    """That version's `get_current_stream` takes no device."""
+    source = """
+        import sys, types, numpy
+        from cuda.core.utils import StridedMemoryView
+
+        class ndarray:
+            shape, strides, dtype = (3,), (8,), numpy.dtype("f8")
+            data = types.SimpleNamespace(ptr=8, device_id=0)
+
+            def __dlpack_device__(self):
+                return 2, 0
+
+            def __dlpack__(self, stream):
+                print(stream)
+                return numpy.zeros(3).__dlpack__()
+
+        cuda = types.SimpleNamespace(get_current_stream=lambda: None)
+        sys.modules["cupy"] = types.SimpleNamespace(__version__="12.3.0", ndarray=ndarray, cuda=cuda)
+        for stream in 16, 32:
+            StridedMemoryView.from_dlpack(ndarray(), stream)
+    """
+    assert run_python(source).split() == ["16", "32"]
+
+
 @pytest.mark.gpu
 @pytest.mark.parametrize("dtype", ["f4", "i4", "u4", "f8", "i8", "u8", "i2"])
 def test_a_numpy_scalar_arrives_whole(build, stream, pinned, dtype):

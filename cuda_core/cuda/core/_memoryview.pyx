@@ -34,13 +34,17 @@ from cuda.core._exchange.layout import StridedLayout
 cdef PyObject* cupy_array_type = NULL
 cdef PyObject* torch_tensor_type = NULL
 cdef ExchangeTable* torch_table = NULL
+# Threads that race may each add the module.
+cdef list imported_dtypes = []
 
 
 cdef object dtypes():
     """It imports NumPy, which a view needs only when asked for its dtype."""
-    import cuda.core._exchange.dtypes as module
+    if not imported_dtypes:
+        import cuda.core._exchange.dtypes as module
 
-    return module
+        imported_dtypes.append(module)
+    return imported_dtypes[0]
 
 
 cdef object consumer_stream(stream_ptr):
@@ -72,6 +76,12 @@ cdef bint is_class(cls, str module, str name) except -1:
         return False
     Py_INCREF(cls)
     return True
+
+
+cdef bint is_cupy_array(cls) except -1:
+    """Before version 13, CuPy cannot say which stream is current on a given device, so only DLPack will do."""
+    version = getattr(sys.modules.get("cupy"), "__version__", None)
+    return version is not None and int(version.partition(".")[0]) >= 13 and is_class(cls, "cupy", "ndarray")
 
 
 cdef ImportedTensor import_quickly(source, stream_ptr):
@@ -132,7 +142,7 @@ cdef int fill_from_dlpack(StridedMemoryView view, source, stream_ptr) except -1:
     cdef int device_type
     if imported is None:
         device_type = source.__dlpack_device__()[0]
-        if cupy_array_type == NULL and device_type != DEVICE_CPU and is_class(type(source), "cupy", "ndarray"):
+        if cupy_array_type == NULL and device_type != DEVICE_CPU and is_cupy_array(type(source)):
             cupy_array_type = <PyObject*>Py_TYPE(source)
             return fill_from_dlpack(view, source, stream_ptr)
         # NumPy can hold managed memory, but takes no stream.
@@ -236,9 +246,9 @@ cdef object layout_of(StridedMemoryView view):
         raise ValueError("this StridedMemoryView is empty")
     cdef Tensor* tensor = &view.imported.tensor
     cdef int axis
-    shape = [tensor.shape[axis] for axis in range(tensor.ndim)]
+    shape = tuple([tensor.shape[axis] for axis in range(tensor.ndim)])
     has_strides = tensor.strides != NULL and tensor.ndim > 0
-    strides = [tensor.strides[axis] for axis in range(tensor.ndim)] if has_strides else None
+    strides = tuple([tensor.strides[axis] for axis in range(tensor.ndim)]) if has_strides else None
     return StridedLayout(shape, strides, (tensor.dtype.bits * tensor.dtype.lanes + 7) // 8)
 
 

@@ -4,6 +4,12 @@ from cpython.number cimport PyNumber_Index
 
 
 cdef tuple as_integers(values, str name):
+    if type(values) is tuple:
+        for value in <tuple>values:
+            if type(value) is not int:
+                break
+        else:
+            return <tuple>values
     try:
         return tuple([PyNumber_Index(value) for value in values])
     except TypeError:
@@ -30,8 +36,9 @@ cdef class StridedLayout:
     def __init__(self, shape, strides, itemsize, divide_strides=False):
         self.shape = as_integers(shape, "shape")
         self.itemsize = itemsize
-        if min(self.shape, default=0) < 0:
-            raise ValueError(f"shape must not have a negative extent: {self.shape}")
+        for extent in self.shape:
+            if extent < 0:
+                raise ValueError(f"shape must not have a negative extent: {self.shape}")
         if self.itemsize <= 0:
             raise ValueError(f"itemsize must be positive, not {itemsize}")
         if strides is None:
