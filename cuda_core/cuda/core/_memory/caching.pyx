@@ -16,6 +16,8 @@ from cuda.core._resource cimport Resource, enter_context, hold, is_inherited, le
 from cuda.core._stream cimport Stream, as_stream, create_stream, is_capturing, keep_if_building
 from cuda.core._utils.numbers cimport as_size
 
+import os
+from _thread import RLock
 from _weakref import ref
 
 from cuda.core._memory.pool import DeviceMemoryResource, RelaxedCapture
@@ -25,10 +27,11 @@ cdef enum:
     SMALLEST_STEP = 512
     STEPS_PER_DOUBLING = 8
 
-# Weak references to every cache, as keys.
+# A weak reference to every cache, by its `id`, as a subclass may define equality.
 cdef dict caches = {}
 
 cdef struct SizeClass:
+    size_t floor  # The size of the class below.
     size_t size
     Py_ssize_t index
 
@@ -41,16 +44,34 @@ cdef inline SizeClass size_class(size_t size) noexcept:
         steps //= 2
         step *= 2
         doublings += 1
-    return SizeClass((steps + 1) * step, doublings * STEPS_PER_DOUBLING + steps)
+    return SizeClass(steps * step, (steps + 1) * step, doublings * STEPS_PER_DOUBLING + steps)
 
 
 cdef list all_caches():
-    return [cache for cache in [reference() for reference in caches.copy()] if cache is not None]
+    return [cache for cache in [reference() for reference in caches.copy().values()] if cache is not None]
+
+
+cdef int register(cache) except -1:
+    key, forget = id(cache), caches.pop
+    caches[key] = ref(cache, lambda _: forget(key))
+    return 0
 
 
 def trim_all():
-    """For when memory runs out. Return the number of bytes that were given back."""
-    return sum([cache.trim() for cache in all_caches()])
+    """For when memory runs out. Say whether there is any cache: another thread may just have emptied it."""
+    found = all_caches()
+    for cache in found:
+        CachingMemoryResource.trim(cache)
+    return len(found) != 0
+
+
+def _unlock_all():
+    for cache in all_caches():
+        (<CachingMemoryResource>cache).trim_lock = RLock()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_unlock_all)
 
 
 @cython.final
@@ -149,12 +170,15 @@ cdef class CachingMemoryResource(MemoryResource):
     cdef readonly size_t cached_bytes
     cdef readonly size_t used_bytes
     cdef readonly bint is_closed
+    cdef size_t largest_block  # A larger size would be over the limit once it was rounded up.
     cdef dict shelves
     cdef Shelf recent
     cdef bint has_overflowed
+    cdef object trim_lock  # So that no trim returns while another is still giving the blocks back.
 
     def __cinit__(self):
         self.shelves = {}
+        self.trim_lock = RLock()
         self.is_closed = True
 
     def __init__(self, upstream, *, max_cached_bytes=1 << 30):
@@ -164,9 +188,10 @@ cdef class CachingMemoryResource(MemoryResource):
             raise TypeError(f"upstream must be a DeviceMemoryResource, not {type(upstream).__name__}")
         # No size that is rounded up can then overflow.
         self.max_cached_bytes = min(as_size(max_cached_bytes, "max_cached_bytes"), <size_t>1 << 62)
+        self.largest_block = size_class(self.max_cached_bytes + 1).floor
         self.upstream = upstream
         self.is_closed = False
-        caches[ref(self, caches.pop)] = None
+        register(self)
 
     def allocate(self, size, *, stream):
         """Return a buffer of `size` bytes that can be used in the order of `stream`, and is freed in that order.
@@ -183,7 +208,7 @@ cdef class CachingMemoryResource(MemoryResource):
         if loan.size:
             if is_captured(queue):
                 self.lend_to_graph(loan)
-            elif loan.size > self.max_cached_bytes:
+            elif loan.size > self.largest_block:
                 self.lend_new(loan, loan.size, queue)
             elif not self.lend_cached(loan):
                 self.lend_reusable(loan)
@@ -233,7 +258,10 @@ cdef class CachingMemoryResource(MemoryResource):
         return self.lend_new(loan, loan.size, loan.stream)
 
     cdef int lend_new(self, Loan loan, size_t size, Resource stream) except -1:
-        loan.block = live(self.upstream.allocate(size, stream=hold(Stream, stream)))
+        block = self.upstream.allocate(size, stream=hold(Stream, stream))
+        if not isinstance(block, Buffer):
+            raise TypeError(f"upstream.allocate() must return a Buffer, not {type(block).__name__}")
+        loan.block = live(block)
         with cython.critical_section(self):
             self.used_bytes += loan.block.size
         return 0
@@ -314,14 +342,15 @@ cdef class CachingMemoryResource(MemoryResource):
         This waits for the streams that it was freed on. The blocks of a stream that is being captured stay.
         """
         cdef Shelf shelf
-        emptied = self.empty()
-        if not emptied:
-            return 0
-        with RelaxedCapture():
-            for shelf, _ in emptied:
-                shelf.wait()
-        if not self.upstream.is_closed:
-            self.upstream.trim()
+        with self.trim_lock:
+            emptied = self.empty()
+            if not emptied:
+                return 0
+            with RelaxedCapture():
+                for shelf, _ in emptied:
+                    shelf.wait()
+            if not self.upstream.is_closed:
+                self.upstream.trim()
         return sum([freed for _, freed in emptied])
 
     def deallocate(self, ptr, size, *, stream):

@@ -18,8 +18,6 @@ from cuda.core._stream cimport as_stream, is_capturing
 from cuda.core._utils.numbers cimport as_address, as_size
 from cuda.core._utils.status cimport check
 
-import sys
-
 from cuda.core._device import Device
 
 
@@ -48,9 +46,9 @@ cdef uintptr_t allocate_in_order(Resource pool, size_t size, uintptr_t stream) e
 
 
 cdef bint trim_caches() except -1:
-    """Say whether a `CachingMemoryResource` gave anything back. There is none until its module is imported."""
-    trim_all = getattr(sys.modules.get("cuda.core._memory.caching"), "trim_all", None)
-    return trim_all is not None and trim_all()
+    from cuda.core._utils import cuda_utils
+
+    return cuda_utils.trim_caches()
 
 
 cdef class RelaxedCapture:

@@ -114,6 +114,22 @@ def handle_return(result: "tuple[Any, ...]", handle: object = None) -> "Any":
     return result[1] if len(result) == 2 else None
 
 
+def trim_caches() -> bool:
+    """Empty every `CachingMemoryResource`, and say whether there is one. There is none until its module is imported."""
+    import sys
+
+    trim_all = getattr(sys.modules.get("cuda.core._memory.caching"), "trim_all", None)
+    return trim_all is not None and trim_all()
+
+
+def allocate_with(function: "Any", *args: object) -> "Any":
+    """Call a driver function that takes device memory, and again with the caches empty if there was none."""
+    result = function(*args)
+    if result[0] == _OUT_OF_MEMORY and trim_caches():
+        result = function(*args)
+    return handle_return(result)
+
+
 if not TYPE_CHECKING:
 
     def __getattr__(name):

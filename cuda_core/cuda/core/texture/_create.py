@@ -7,7 +7,7 @@ from cuda.core._handles import ContextScope, own, resource_of
 from cuda.core._options import read_options
 from cuda.core._resource import Resource
 from cuda.core._utils import checks
-from cuda.core._utils.cuda_utils import CUDAError, handle_return
+from cuda.core._utils.cuda_utils import CUDAError, allocate_with, handle_return
 from cuda.core.texture._arrays import MipmappedArray, OpaqueArray
 from cuda.core.texture._descriptor import ResourceDescriptor
 from cuda.core.texture._objects import SurfaceObject, TextureObject
@@ -23,9 +23,9 @@ if TYPE_CHECKING:
     from cuda.core._device import Device
 
 
-def _allocated(result: tuple[driver.CUresult, Any], shape: tuple[int, ...]) -> Any:
+def _allocated(shape: tuple[int, ...], function: object, *args: object) -> Any:
     try:
-        return handle_return(result)
+        return allocate_with(function, *args)
     except CUDAError as error:
         error.add_note(f"The shape is {shape}. Device.properties has the limits, as maximum_texture* and _surface*.")
         raise
@@ -35,7 +35,7 @@ def create_opaque_array(device: "Device", options: OpaqueArrayOptions | dict[str
     options = read_options(OpaqueArrayOptions, options)
     description, context = describe_array(options), resource_of(device.context)
     with ContextScope(context):
-        handle = _allocated(driver.cuArray3DCreate(description), options.shape)
+        handle = _allocated(options.shape, driver.cuArray3DCreate, description)
     return own(OpaqueArray, handle, driver.cuArrayDestroy, context)._describe(context, description)
 
 
@@ -43,7 +43,7 @@ def create_mipmapped_array(device: "Device", options: MipmappedArrayOptions | di
     options = read_options(MipmappedArrayOptions, options)
     description, context = describe_array(options), resource_of(device.context)
     with ContextScope(context):
-        handle = _allocated(driver.cuMipmappedArrayCreate(description, options.num_levels), options.shape)
+        handle = _allocated(options.shape, driver.cuMipmappedArrayCreate, description, options.num_levels)
     array = own(MipmappedArray, handle, driver.cuMipmappedArrayDestroy, context)._describe(context, description)
     # The driver stops at the level that is one texel, and does not say so.
     array._num_levels = min(options.num_levels, max(array.shape).bit_length())

@@ -2,9 +2,12 @@
 
 import ctypes
 import gc
+import os
 import pickle
+import signal
 import threading
 import types
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -19,6 +22,7 @@ from cuda.core import (
     DeviceMemoryResource,
     LegacyPinnedMemoryResource,
     Stream,
+    VirtualMemoryResource,
 )
 
 DRIVER = ctypes.CDLL("libcuda.so.1")
@@ -149,6 +153,101 @@ def test_the_cache_is_given_back_when_memory_runs_out(device, make_asker):
         cache.allocate(1, stream=stream)
     buffer.close()
     assert cache.allocate(1, stream=stream).size == 1
+
+
+ARRAY = {"shape": (4096,), "format": "uint8", "num_channels": 1}
+
+
+@pytest.mark.parametrize(
+    "allocate",
+    [
+        lambda device: VirtualMemoryResource(device).allocate(4096),
+        lambda device: device.create_opaque_array(ARRAY),
+        lambda device: device.create_mipmapped_array(ARRAY | {"num_levels": 1}),
+    ],
+)
+def test_the_cache_is_given_back_for_memory_of_no_pool(device, allocate):
+    cache, stream = new_cache(), device.create_stream()
+    book("limit").value = 10_000
+    with cache.allocate(8192, stream=stream), pytest.raises(CUDAOutOfMemoryError):
+        allocate(device)
+    assert cache.cached_bytes == 8192
+    allocate(device)
+    assert cache.cached_bytes == 0
+
+
+def test_threads_that_run_out_together_all_get_the_cache_back(device):
+    streams = [device.create_stream() for _ in range(4)]
+    together = threading.Barrier(len(streams))
+
+    def allocate(cache, stream):
+        together.wait(timeout=60)
+        return cache.allocate(250 * 512, stream=stream)
+
+    book("limit").value = 1024 * 512
+    with ThreadPoolExecutor(len(streams)) as threads:
+        for _ in range(30):
+            with new_cache() as cache:
+                held = [cache.allocate(512, stream=streams[0]) for _ in range(1024)]
+                del held
+                for buffer in list(threads.map(allocate, [cache] * 4, streams)):
+                    buffer.close()
+
+
+def test_a_subclass_is_trimmed_whatever_it_overrides(device):
+    class Unusual(CachingMemoryResource):
+        __hash__ = None
+
+        def __eq__(self, other):
+            return True
+
+        def trim(self):
+            super().trim()
+
+    caches, stream = [Unusual(DeviceMemoryResource(0)) for _ in range(2)], device.create_stream()
+    book("limit").value = 10_000
+    for cache in caches:
+        cache.allocate(4096, stream=stream)
+    caches[0].upstream.allocate(10_000, stream=stream)
+    assert [cache.cached_bytes for cache in caches] == [0, 0]
+
+
+def test_an_upstream_that_returns_no_buffer_is_named(device):
+    class Forgetful(DeviceMemoryResource):
+        def allocate(self, size, *, stream):
+            super().allocate(size, stream=stream)
+
+    with pytest.raises(TypeError, match="must return a Buffer, not NoneType"):
+        CachingMemoryResource(Forgetful(0)).allocate(8, stream=device.create_stream())
+
+
+def test_a_size_that_would_be_rounded_past_the_limit_leaves_the_cache_alone(device):
+    cache, stream = new_cache(max_cached_bytes=5000), device.create_stream()
+    cache.allocate(4608, stream=stream)
+    for _ in range(2):
+        with cache.allocate(4609, stream=stream):
+            assert (cache.used_bytes, cache.cached_bytes) == (4609, 4608)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_child_that_is_forked_during_a_trim_can_trim(device):
+    entered, forked = threading.Event(), threading.Event()
+
+    class Slow(DeviceMemoryResource):
+        def trim(self):
+            entered.set()
+            forked.wait(60)
+
+    cache, stream = CachingMemoryResource(Slow(0)), device.create_stream()
+    cache.allocate(8, stream=stream)
+    with ThreadPoolExecutor(1) as threads:
+        threads.submit(cache.trim)
+        assert entered.wait(60)
+        if not (child := os.fork()):
+            signal.alarm(60)
+            os._exit(cache.trim())
+        forked.set()
+    assert os.waitpid(child, 0)[1] == 0
 
 
 def test_someone_elses_capture_is_refused_and_left_whole(device):

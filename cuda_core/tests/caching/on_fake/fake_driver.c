@@ -51,3 +51,18 @@ int cuMemFreeAsync(uint64_t address, int64_t stream) {
     __atomic_add_fetch(&frees, 1, __ATOMIC_RELAXED);
     return use(last_free_stream = stream);
 }
+
+/* Memory that comes from no pool. It only has to fit. */
+static int fit(uint64_t *out, size_t size) { return *out = 8, size > (size_t)(limit - allocated_bytes) ? OUT_OF_MEMORY : 0; }
+int cuMemCreate(uint64_t *out, size_t size) { return fit(out, size); }
+int cuMemRelease(void) { return 0; }
+int cuMemGetAllocationGranularity(size_t *out) { return *out = 4096, 0; }
+int cuMemAddressReserve(uint64_t *out) { return *out = 4096, 0; }
+int cuMemAddressFree(void) { return 0; }
+int cuMemMap(void) { return 0; }
+int cuMemUnmap(void) { return 0; }
+int cuMemSetAccess(void) { return 0; }
+int cuArray3DCreate_v2(uint64_t *out, const size_t *width) { return fit(out, *width); }
+int cuArrayDestroy(void) { return 0; }
+int cuMipmappedArrayCreate(uint64_t *out, const size_t *width) { return fit(out, *width); }
+int cuMipmappedArrayDestroy(void) { return 0; }

@@ -7,7 +7,7 @@ from cuda.bindings import driver
 from cuda.core._memory.backing import release_with
 from cuda.core._memory.virtual.options import Recipe
 from cuda.core._resource import Resource
-from cuda.core._utils.cuda_utils import handle_return
+from cuda.core._utils.cuda_utils import allocate_with, handle_return
 
 # Addresses cost nothing, and the driver seldom has those after a buffer free. So each gets room to grow from the start.
 _LEAST_ROOM = 1 << 30
@@ -36,7 +36,7 @@ class Chunk:
 
 def create_chunk(size: int, recipe: Recipe) -> Chunk:
     try:
-        return Chunk(int(handle_return(driver.cuMemCreate(size, recipe.properties, 0))), size, recipe)
+        return Chunk(int(allocate_with(driver.cuMemCreate, size, recipe.properties, 0)), size, recipe)
     except Exception as error:
         if recipe.handle_type == "fabric":
             error.add_note("Fabric handles need an NVLink fabric, and a channel in /dev/nvidia-caps-imex-channels.")
