@@ -76,6 +76,9 @@ cdef ImportedTensor adopt_versioned(VersionedTensor* versioned):
 
 cdef ExchangeTable* exchange_table(source) except? NULL:
     """The C functions that PyTorch, for one, offers beside `__dlpack__`, or NULL."""
+    # A miss on the instance is quick, while one on a class formats an exception.
+    if not hasattr(source, "__dlpack_c_exchange_api__"):
+        return NULL
     capsule = getattr(type(source), "__dlpack_c_exchange_api__", None)
     if not PyCapsule_IsValid(capsule, "dlpack_exchange_api"):
         return NULL
