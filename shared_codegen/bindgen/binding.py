@@ -7,7 +7,8 @@ from bindgen.choices import Choices
 from bindgen.expressions import Size
 from bindgen.kinds import KINDS, kind_by_rule
 from bindgen.kinds.base import Kind
-from bindgen.model import VOID, Function, Pointer, Variable, without_const
+from bindgen.kinds.values import Output
+from bindgen.model import VOID, Function, Pointer, Primitive, Variable, without_const
 from bindgen.overrides import PartsOverride, construct, merged_options
 from bindgen.records import Field
 from bindgen.spelling import in_api, plain
@@ -15,6 +16,8 @@ from bindgen.values import Value
 
 if TYPE_CHECKING:
     from bindgen.library import Library
+
+_SIZE = Primitive("size_t")
 
 
 def indent(lines: list[str]) -> list[str]:
@@ -50,7 +53,20 @@ class Binding:
         cls = KINDS[name] if name else kind_by_rule(parameter.type, self.values)
         if cls is None:
             raise GeneratorError(f"{where}: no rule covers `{plain(parameter.type)}`; give it a [[function]] override")
+        if not name and cls is Output and self._looks_like_an_array(parameter):
+            raise GeneratorError(
+                f"{where}: a size follows it, so it may be an array; give it a kind in a [[function]] override"
+            )
         return construct(cls, {"call": self, "variable": parameter, **options}, where)
+
+    def _looks_like_an_array(self, parameter: Variable) -> bool:
+        """As in `float *values, size_t count`. A pointer to a size is an output, such as an allocation's pitch."""
+        parameters = self.function.parameters
+        following = [without_const(later.type) for later in parameters[parameters.index(parameter) + 1 :]]
+        if following[:1] != [_SIZE] or not isinstance(parameter.type, Pointer) or parameter.type.target == _SIZE:
+            return False
+        target = self.values.find(parameter.type.target)
+        return target is not None and target.kind in ("integer", "real")
 
     def _returned_value(self) -> Value | None:
         """What the C function returns, where that is not its status."""

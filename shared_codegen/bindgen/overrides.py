@@ -203,4 +203,6 @@ def load_spec(path: Path) -> LibrarySpec:
         for name, entry in table.get("groups", {}).items()
     }
     table["load"] = construct(Loading, table.get("load", {}), f"{path.name}: [load]")
+    if bool(table["load"].pathfinder) == bool(table["load"].static_archive):
+        raise GeneratorError(f"{path.name}: [load] needs exactly one of `pathfinder` and `static_archive`")
     return construct(LibrarySpec, {"name": path.stem, **table}, path.name)

@@ -83,14 +83,18 @@ class RaisingStyle(Style):
     writes_bytes = False
     plain_results = True
 
+    def _without_prefix(self, name: str) -> str:
+        """The prefix counts in any case, but not where it ends inside a word."""
+        return re.sub(f"^(?i:{re.escape(self.spec.prefix)})(?![a-z])", "", name)
+
     def function_name(self, name: str) -> str:
-        return self.spec.rename.get(name, snake_case(name.removeprefix(self.spec.prefix)))
+        return self.spec.rename.get(name, snake_case(self._without_prefix(name)))
 
     def parameter_name(self, name: str) -> str:
         return self.spec.rename.get(name, safe_name(snake_case(name)))
 
     def class_name(self, name: str) -> str:
-        return self.spec.rename.get(name, re.sub(f"(?i)^{self.spec.prefix}", "", name).removesuffix("_t"))
+        return self.spec.rename.get(name, self._without_prefix(name).removesuffix("_t"))
 
     def enumerators(self, enum: Enum) -> list[tuple[str, int]]:
         words = zip(*(name.split("_")[:-1] for name, _ in enum.enumerators), strict=False)
@@ -130,4 +134,6 @@ def style_of(spec: LibrarySpec) -> Style:
     styles = {"status": Style, "raising": RaisingStyle}
     if spec.style not in styles:
         raise GeneratorError(f"{spec.name}.toml: style must be one of {', '.join(styles)}, not `{spec.style}`")
+    if spec.style == "raising" and not (spec.error or spec.error_factory):
+        raise GeneratorError(f"{spec.name}.toml: the raising style needs `error`, a name for its exception")
     return styles[spec.style](spec)

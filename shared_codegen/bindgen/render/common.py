@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from bindgen import VERSION
 from bindgen.library import Library
-from bindgen.model import Function, Signature, without_const
+from bindgen.model import Function
 from bindgen.spelling import plain
 from bindgen.toolkits import CODEGEN, Toolkit
 
@@ -32,10 +32,6 @@ def c_file(library: Library, lines: Iterable[str]) -> str:
 
 def initializer(fields: dict[str, object]) -> str:
     return "{" + ", ".join(f".{key} = {value}" for key, value in fields.items() if value and value != "0") + "}"
-
-
-def signature_of(function: Function) -> Signature:
-    return Signature(function.result, tuple(without_const(parameter.type) for parameter in function.parameters))
 
 
 def prototype(function: Function) -> str:
