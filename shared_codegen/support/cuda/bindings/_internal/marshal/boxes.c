@@ -2,7 +2,7 @@
 #include "internal.h"
 
 /* Handles and views are made and dropped on most calls, so a few are kept for reuse. */
-#if defined(Py_GIL_DISABLED) || defined(__SANITIZE_ADDRESS__)
+#if defined(Py_GIL_DISABLED) || defined(Py_REF_DEBUG) || defined(__SANITIZE_ADDRESS__)
 #define POOL_CAPACITY 0
 #else
 #define POOL_CAPACITY 32
@@ -10,41 +10,57 @@
 static Box *pool[POOL_CAPACITY + 1];
 static unsigned pool_size;
 
-/* A box followed by `extra` bytes, which the caller fills. */
-Box *new_box(PyTypeObject *cls, Type *type, size_t extra) {
-    Box *box;
-    if (cls->tp_flags & Py_TPFLAGS_HEAPTYPE) {
-        if (!(box = (Box *)cls->tp_alloc(cls, 0))) return NULL;
-    } else {
-        box = !extra && pool_size ? pool[--pool_size] : PyObject_Malloc(size_add(sizeof(Box), extra));
-        if (!box) return (Box *)PyErr_NoMemory();
-        PyObject_Init((PyObject *)box, cls);
-        box->root = NULL;
-        box->kept = NULL;
-        box->exposed = box->foreign = 0;
-        box->pooled = !extra;
-    }
+static inline Box *start_box(Box *box, Type *type, int is_pooled) {
     box->type = type;
     box->data = (char *)&box->storage;
+    box->root = NULL;
+    box->kept = NULL;
+    box->exposed = box->foreign = 0;
+    box->pooled = (uint8_t)is_pooled;
     return box;
 }
 
+Py_NO_INLINE static Box *allocate_box(PyTypeObject *cls, Type *type, size_t extra) {
+    int is_subclass = (cls->tp_flags & Py_TPFLAGS_HEAPTYPE) != 0;
+    PyObject *box = is_subclass ? cls->tp_alloc(cls, 0) : PyObject_Init(PyObject_Malloc(size_add(sizeof(Box), extra)), cls);
+    return box ? start_box((Box *)box, type, !is_subclass && !extra) : NULL;
+}
+
+ALWAYS_INLINE Box *reuse_or_allocate(PyTypeObject *cls, Type *type, size_t extra) {
+    if (!USUALLY(POOL_CAPACITY && pool_size && !extra && !(cls->tp_flags & Py_TPFLAGS_HEAPTYPE)))
+        return allocate_box(cls, type, extra);
+    Box *box = pool[--pool_size];
+    Py_SET_TYPE(box, cls);
+    Py_SET_REFCNT(box, 1);
+    return start_box(box, type, 1);
+}
+
+/* A box followed by `extra` bytes, which the caller fills. */
+Box *new_box(PyTypeObject *cls, Type *type, size_t extra) { return reuse_or_allocate(cls, type, extra); }
+
 PyObject *new_view(Box *parent, Type *type, char *data) {
-    Box *view = new_box(type->cls, type, 0);
+    Box *view = reuse_or_allocate(type->cls, type, 0), *root = root_of(parent);
     if (!view) return NULL;
     view->data = data;
-    view->root = (Box *)Py_NewRef((PyObject *)root_of(parent));
+    view->root = root;
+#if POOL_CAPACITY && PY_VERSION_HEX < 0x030E0000
+    /* Py_INCREF may write only half of the count, which stalls the Py_DECREF that soon reads all of it. */
+    Py_SET_REFCNT(root, Py_REFCNT(root) + 1);
+#else
+    Py_INCREF(root);
+#endif
     return (PyObject *)view;
 }
 
 void free_box(PyObject *self) {
     Box *box = (Box *)self;
-    Py_XDECREF((PyObject *)box->root);
-    Py_XDECREF(box->kept);
-    if (POOL_CAPACITY && box->pooled && pool_size != POOL_CAPACITY)
+    PyObject *root = (PyObject *)box->root, *kept = box->kept;
+    if (USUALLY(POOL_CAPACITY && box->pooled && pool_size != POOL_CAPACITY))
         pool[pool_size++] = box;
     else
         Py_TYPE(self)->tp_free(self);
+    Py_XDECREF(kept);
+    Py_XDECREF(root);
 }
 
 /* `__new__` does the work. This lets a subclass pass its arguments on to `super().__init__`. */

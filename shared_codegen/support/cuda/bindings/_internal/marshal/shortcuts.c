@@ -34,7 +34,10 @@ static inline const Member *find_member(PyObject *self, PyObject *name) {
 
 PyObject *get_attribute(PyObject *self, PyObject *name) {
     const Member *member = find_member(self, name);
-    return member ? get_member(self, (void *)member) : PyObject_GenericGetAttr(self, name);
+    if (!member) return PyObject_GenericGetAttr(self, name);
+    if (member->shape == SHAPE_VALUE && member->type->kind == KIND_STRUCT)
+        return new_view((Box *)self, member->type, (char *)box_data(self) + member->offset);
+    return get_member(self, (void *)member);
 }
 
 int set_attribute(PyObject *self, PyObject *name, PyObject *value) {
