@@ -3,6 +3,8 @@
 cimport cython
 from cpython.object cimport Py_TYPE, PyObject
 from cpython.ref cimport Py_INCREF
+from cpython.tuple cimport PyTuple_New, PyTuple_SET_ITEM
+from libc.stdint cimport int64_t
 
 from cuda.core._context cimport current_context, primary_context
 from cuda.core._exchange.dlpack cimport (
@@ -239,17 +241,28 @@ cdef object as_dtype(dtype):
     return dtype
 
 
+cdef tuple as_tuple(int64_t* numbers, int count):
+    cdef tuple result = PyTuple_New(count)
+    cdef int index
+    for index in range(count):
+        number = <object>numbers[index]
+        Py_INCREF(number)
+        PyTuple_SET_ITEM(result, index, number)
+    return result
+
+
+cdef tuple strides_of(Tensor* tensor):
+    return as_tuple(tensor.strides, tensor.ndim) if tensor.strides != NULL and tensor.ndim else None
+
+
 cdef object layout_of(StridedMemoryView view):
     if view.given_shape is not None:
         return StridedLayout(view.given_shape, view.given_byte_strides or None, view.known_dtype.itemsize, True)
     if view.imported is None:
         raise ValueError("this StridedMemoryView is empty")
     cdef Tensor* tensor = &view.imported.tensor
-    cdef int axis
-    shape = tuple([tensor.shape[axis] for axis in range(tensor.ndim)])
-    has_strides = tensor.strides != NULL and tensor.ndim > 0
-    strides = tuple([tensor.strides[axis] for axis in range(tensor.ndim)]) if has_strides else None
-    return StridedLayout(shape, strides, (tensor.dtype.bits * tensor.dtype.lanes + 7) // 8)
+    itemsize = (tensor.dtype.bits * tensor.dtype.lanes + 7) // 8
+    return StridedLayout(as_tuple(tensor.shape, tensor.ndim), strides_of(tensor), itemsize)
 
 
 cdef class StridedMemoryView:
@@ -427,12 +440,14 @@ cdef class StridedMemoryView:
     @property
     def shape(self):
         """The extent of each axis."""
-        return self._layout.shape
+        if self.imported is not None:
+            return as_tuple(self.imported.tensor.shape, self.imported.tensor.ndim)
+        return self._layout.shape if self.given_shape is None else self.given_shape
 
     @property
     def strides(self):
         """The step along each axis, in elements. None means dense, in C order."""
-        return self._layout.strides
+        return self._layout.strides if self.imported is None else strides_of(&self.imported.tensor)
 
     @property
     def size(self):

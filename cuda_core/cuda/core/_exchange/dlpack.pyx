@@ -55,6 +55,8 @@ cdef int copy_layout(ImportedTensor imported) except -1:
             raise MemoryError()
     for axis in range(tensor.ndim):
         numbers[axis] = tensor.shape[axis]
+        if numbers[axis] < 0:
+            raise BufferError(f"obj exports a DLPack tensor whose axis {axis} has the extent {numbers[axis]}")
         if tensor.strides != NULL:
             numbers[tensor.ndim + axis] = tensor.strides[axis]
     tensor.shape = numbers
