@@ -167,8 +167,7 @@ def repeating(group):
     calls = {"successes": successes, "failures": failures}[group](made)
     leaks = {(name, kind): gain for name in calls for kind, gain in growth(calls[name], lambda: usage(made)).items()}
     if not kit.PRETENDS:
-        # On driver 580, about 210 bytes stay for each executable that has run a host node. host_launch, which runs the
-        # same code of ours, leaves none.
+        # Driver 580 keeps about 210 bytes for each launched executable that has user objects, with plain ctypes too.
         for name in ("capturing", "defining"):
             if leaks.get((name, MALLOC), 0) * 32 < 400 * REPEATS:
                 leaks.pop((name, MALLOC), None)
