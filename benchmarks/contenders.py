@@ -2,6 +2,7 @@
 
 import json
 import os
+import site
 import subprocess
 import sys
 import time
@@ -76,9 +77,10 @@ class Python(Contender):
         settings = {"PYTHONPATH": folder, "BENCHMARK_CACHE": own / "kernels", "CUPY_CACHE_DIR": own / "kernels"}
         super().__init__(name, environment | {key: str(value) for key, value in settings.items()})
         self.folder = folder
-        # A new process finds its bytecode cached, even if its packages are in a read-only folder.
+        # A new process finds its bytecode cached, even for packages in a read-only folder, and NumPy even under -S.
         self._cached_bytecode = self.environment | {"PYTHONPYCACHEPREFIX": str(scratch / "bytecode")}
         self._cached_bytecode.pop("PYTHONDONTWRITEBYTECODE", None)
+        self._cached_bytecode["PYTHONPATH"] = os.pathsep.join([str(folder), *site.getsitepackages()])
 
     def versions(self) -> dict[str, str]:
         found = {}

@@ -16,6 +16,7 @@ def held():
     return {RESIDENT_BYTES}, {{device_bytes}}
 timer = timeit.Timer({{statement!r}}, "import gc; gc.enable()", globals=globals())
 timer.timeit({{loops}} // 100)
+held()  # It imports a module of its own.
 before = held()
 timer.timeit({{loops}})
 print(*(after - start for after, start in zip(held(), before)))

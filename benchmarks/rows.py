@@ -138,19 +138,31 @@ def _launches(kernel: str, count: int) -> list[Row]:
     ]
 
 
+def _views(label: str, array: str) -> list[Row]:
+    """Both packages put off working out the layout, so the second row shows what the first would hide."""
+    make = f"StridedMemoryView.from_any_interface({array}, -1)"
+    read = f"view = {make}; view.ptr; view.shape; view.strides; view.dtype"
+    return [
+        *beside_nvidia(2, {f"view of {label}": make}),
+        *beside_nvidia(1, {f"view of {label}, and its layout": read}),
+    ]
+
+
 _ANSWER = 'extern "C" __global__ void answer(int* out) { *out = 42; }'
 _CORE_FIRST_RESULT = f"""
 import ctypes, os
-from cuda.core import Device, LaunchConfig, LegacyPinnedMemoryResource, Program, ProgramOptions, launch
+from cuda.core import Buffer, Device, LaunchConfig, Program, ProgramOptions, launch
 from cuda.core.utils import FileStreamProgramCache
 device = Device()
 device.set_current()
 program = Program({_ANSWER!r}, "c++", ProgramOptions(arch=f"sm_{{device.arch}}"))
 kernel = program.compile("cubin", cache=FileStreamProgramCache(os.environ["BENCHMARK_CACHE"])).get_kernel("answer")
-out = LegacyPinnedMemoryResource().allocate(4)
-launch(device.default_stream, LaunchConfig(grid=1, block=1), kernel, out)
-device.default_stream.sync()
-print(ctypes.c_int.from_address(int(out.handle)).value, flush=True)
+stream, answer = device.default_stream, ctypes.c_int()
+out = device.allocate(4, stream=stream)
+launch(stream, LaunchConfig(grid=1, block=1), kernel, out)
+out.copy_to(Buffer.from_handle(ctypes.addressof(answer), 4), stream=stream)
+stream.sync()
+print(answer.value, flush=True)
 """
 _CUPY_FIRST_RESULT = f"""
 import cupy
@@ -233,13 +245,7 @@ TABLES = [
         "Views on a GPU",
         "ns",
         "time_call",
-        beside_nvidia(
-            2,
-            {
-                "view of a CuPy array": "StridedMemoryView.from_any_interface(array, -1)",
-                "view of a PyTorch tensor": "StridedMemoryView.from_any_interface(tensor, -1)",
-            },
-        ),
+        [*_views("a CuPy array", "array"), *_views("a PyTorch tensor", "tensor")],
         both(_VIEW_SETUP),
         needs_gpu=True,
     ),

@@ -41,6 +41,6 @@ def demo(session: nox.Session) -> None:
 
 @nox.session(name="test-tasks")
 def test_tasks(session: nox.Session) -> None:
-    """Test the tasks that package, release and publish. Arguments go to pytest."""
+    """Test the tasks that package, release and publish, and the benchmark. Arguments go to pytest."""
     session.install("--quiet", "pytest>=8", "nox", "pyyaml", *ARCHIVE_TOOLS)
-    session.run("python", "-m", "pytest", "tasks/tests", *session.posargs)
+    session.run("python", "-m", "pytest", "tasks/tests", "benchmarks/tests", *session.posargs)
