@@ -168,7 +168,7 @@ def repeating(group):
     leaks = {(name, kind): gain for name in calls for kind, gain in growth(calls[name], lambda: usage(made)).items()}
     if not kit.PRETENDS:
         # Driver 580 keeps about 210 bytes for each launched executable that has user objects, with plain ctypes too.
-        for name in ("capturing", "defining"):
+        for name in ("capturing", "defining", "a graph of device work"):
             if leaks.get((name, MALLOC), 0) * 32 < 400 * REPEATS:
                 leaks.pop((name, MALLOC), None)
     assert not leaks, leaks
