@@ -4,6 +4,7 @@ import ctypes
 import gc
 import os
 import struct
+import sys
 import types
 import weakref
 
@@ -360,3 +361,13 @@ def test_the_host_copy_function_copies_its_record():
 def test_a_bad_host_copy_is_refused(arguments, error):
     with pytest.raises(error):
         pack_host_copy_args(*arguments)
+
+
+@pytest.mark.ours_only
+def test_exporting_a_buffer_leaks_no_reference_to_none():
+    """Only Python 3.11 counts those."""
+    buffer = HostResource().allocate(8)
+    before = sys.getrefcount(None)
+    for _ in range(1000):
+        memoryview(buffer).release()
+    assert sys.getrefcount(None) - before < 500

@@ -40,6 +40,14 @@ from cuda.core._utils.numbers cimport as_address, as_size
 from cuda.core._utils.status cimport check
 
 
+cdef extern from *:
+    """
+    #define clear_exporter(view) Py_CLEAR((view)->obj)
+    """
+    # Cython starts `__getbuffer__` with a reference to None in `view.obj`, which filling the view would leak.
+    void clear_exporter(Py_buffer* view)
+
+
 cdef class MemoryResource:
     """Allocates buffers. A subclass defines everything but `is_managed`, and need not call `super().__init__()`."""
 
@@ -313,6 +321,7 @@ cdef class Buffer(Holder):
         return place.type, place.id
 
     def __getbuffer__(self, Py_buffer* view, int flags):
+        clear_exporter(view)
         cdef Resource memory = live(self)
         if not self.is_host_accessible:
             raise BufferError("the host cannot use this buffer's memory: copy it to a pinned buffer first")

@@ -33,6 +33,14 @@ cdef Storage borrow_storage(owner, bint readonly):
     return storage
 
 
+cdef extern from *:
+    """
+    #define clear_exporter(view) Py_CLEAR((view)->obj)
+    """
+    # Cython starts `__getbuffer__` with a reference to None in `view.obj`, which filling the view would leak.
+    void clear_exporter(Py_buffer* view)
+
+
 @cython.final
 @cython.internal
 cdef class Span:
@@ -43,6 +51,7 @@ cdef class Span:
     cdef size_t size
 
     def __getbuffer__(self, Py_buffer* view, int flags):
+        clear_exporter(view)
         PyBuffer_FillInfo(view, self, self.data, self.size, self.storage.readonly, flags)
 
 

@@ -75,6 +75,7 @@ cdef class RecordBase:
         return f"<{type(self).__module__}.{type(self).__name__}{suffix} object at {id(self):#x}>"
 
     def __getbuffer__(self, Py_buffer* view, int flags):
+        clear_exporter(view)
         if isinstance(self, RecordArray) and flags & PyBUF_FORMAT:
             try:
                 PyObject_GetBuffer(self.as_numpy(), view, flags)
