@@ -4,7 +4,7 @@ import nox
 
 from tasks.build import build
 from tasks.project import NEWEST
-from tasks.test import install_for_tests
+from tasks.test import install_for_tests, run_pytest
 
 # Parts of the names of tests, or of their files and folders.
 SUBJECTS = "reliability thread racing race fork exit callback blocking gil"
@@ -22,4 +22,4 @@ def free_threaded(session: nox.Session) -> None:
     build(session, NEWEST)
     install_for_tests(session, NEWEST)
     # Some tests load extensions of their own, which would turn the GIL on for all that follow.
-    session.run("python", "-X", "gil=0", "-m", "pytest", "-k", " or ".join(SUBJECTS.split()), *session.posargs)
+    run_pytest(session, ["python", "-X", "gil=0", "-m", "pytest", "-k", " or ".join(SUBJECTS.split())])

@@ -5,7 +5,9 @@ import sys
 import nox
 
 from tasks.archives import ARCHIVE_TOOLS
-from tasks.project import NEWEST, TEST_TOOLS, TOOLKITS, add_for_each_major, install_wheels, toolkit
+from tasks.project import NEWEST, ROOT, TEST_TOOLS, TOOLKITS, add_for_each_major, install_wheels, toolkit
+
+NO_TESTS_COLLECTED = 5
 
 
 def install_test_tools(session: nox.Session, major: str) -> None:
@@ -20,12 +22,23 @@ def install_for_tests(session: nox.Session, major: str) -> None:
     install_wheels(session, major)
 
 
+def run_pytest(session: nox.Session, command: list[str]) -> None:
+    """Run the tests that the arguments name, or else all. Core's need their own process, for the simulated driver."""
+    if any((ROOT / argument.partition("::")[0]).exists() for argument in session.posargs):
+        session.run(*command, *session.posargs)
+        return
+    # An argument such as `-k` may leave one of the two with no tests.
+    success_codes = [0, NO_TESTS_COLLECTED] if session.posargs else [0]
+    session.run(*command, *session.posargs, success_codes=success_codes)
+    session.run(*command, "cuda_core/tests", *session.posargs, success_codes=success_codes)
+
+
 def test(session: nox.Session, major: str) -> None:
     """Run the tests on this major's wheels. Arguments go to pytest."""
     install_for_tests(session, major)
     # The doctor's tests make up their own installs, so one major's run covers them.
     once = [] if major == NEWEST or session.posargs else ["--ignore=cuda_pathfinder/tests/test_pathfinder_doctor.py"]
-    session.run("pytest", *once, *session.posargs)
+    run_pytest(session, ["pytest", *once])
 
 
 add_for_each_major("test", test)

@@ -1,49 +1,102 @@
-"""With CUDA_CORE_TEST_PEER=1 the tests run on NVIDIA's cuda.core, to show that both offer the same API."""
+"""The tests run on a GPU if there is one, and otherwise on the simulated driver.
+
+With CUDA_CORE_TEST_PEER=1 they run on NVIDIA's cuda.core, to show that both offer the same API.
+"""
 
 import ctypes
 import functools
+import gc
 import os
 import subprocess
 import sys
 import textwrap
+from pathlib import Path
 
 import numpy
 import pytest
+import simulator
+from simulator.witnesses import witness
 
 import cuda.core
 
+FOLDER = Path(__file__).resolve().parent
+SEED = int(os.environ.get("CUDA_CORE_TEST_SEED", "0"))
 ON_PEER = os.environ.get("CUDA_CORE_TEST_PEER", "") not in ("", "0")
 if ON_PEER:
     # Where there is a GPU, NVRTC 13.0 keeps a cache whose key leaves out options such as ftz, and the peer trusts it.
     os.environ["CUDA_CACHE_DISABLE"] = "1"
 
+GPU_PROBE = """
+import ctypes, sys
+driver, count = ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1"), ctypes.c_int()
+sys.exit(driver.cuInit(0) or driver.cuDeviceGetCount(ctypes.byref(count)) or not count.value)
+"""
+
+
+@functools.cache
+def has_gpu():
+    """Asks the driver directly, so that a fault in the code under test cannot cause a skip.
+
+    Another process does the asking, because a driver that is loaded here could not make way for the simulated one.
+    """
+    if simulator.is_active():
+        return False
+    return subprocess.run([sys.executable, "-S", "-c", GPU_PROBE], capture_output=True).returncode == 0
+
 
 def pytest_configure(config):
-    config.addinivalue_line("markers", "gpu: needs an NVIDIA GPU")
+    config.addinivalue_line("markers", "gpu: needs a kernel's result, another GPU library, or hardware")
+    config.addinivalue_line("markers", "simulated: needs the simulated driver")
+    config.addinivalue_line("markers", "no_driver: must also pass in a process that has no driver")
     config.addinivalue_line("markers", "ours_only: tests what goes beyond NVIDIA's cuda.core")
     # Our releases number their third part from 100.
     is_ours = int(cuda.core.__version__.split(".")[2]) >= 100
     if is_ours == ON_PEER:
         wanted = "NVIDIA's" if ON_PEER else "this project's"
         raise pytest.UsageError(f"{cuda.core.__file__} ({cuda.core.__version__}) is not {wanted} cuda.core")
+    if sys.platform == "linux" and os.environ.get(simulator.SWITCH) != "0" and not has_gpu():
+        simulator.activate()
+        simulator.collect_faults()
 
 
-@functools.cache
-def gpu_count():
-    """Asks the driver directly, so that a fault in the code under test cannot cause a skip."""
-    try:
-        driver = ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
-    except OSError:
-        return 0
-    count = ctypes.c_int()
-    return 0 if driver.cuInit(0) or driver.cuDeviceGetCount(ctypes.byref(count)) else count.value
+def pytest_report_header():
+    if simulator.is_active():
+        return f"CUDA driver: simulated, with CUDA_CORE_TEST_SEED={SEED}"
+    return "CUDA driver: real, with a GPU" if has_gpu() else "CUDA driver: no GPU, and no simulator"
+
+
+def pytest_collection_finish(session):
+    if simulator.is_active() and any(FOLDER not in item.path.parents for item in session.items):
+        raise pytest.UsageError("run cuda_core/tests alone: other tests would take the simulated driver for a GPU")
+    # This makes the collection after each test cheap.
+    gc.collect()
+    gc.freeze()
 
 
 def pytest_runtest_setup(item):
     if ON_PEER and item.get_closest_marker("ours_only"):
         pytest.skip("goes beyond NVIDIA's cuda.core")
-    if item.get_closest_marker("gpu") and not gpu_count():
-        pytest.skip("this machine has no GPU")
+    if item.get_closest_marker("gpu") and not has_gpu():
+        pytest.skip("needs a real GPU")
+    if item.get_closest_marker("simulated") and not simulator.is_active():
+        pytest.skip("needs the simulated driver")
+    if "device" in item.fixturenames and not has_gpu() and not simulator.is_active():
+        pytest.skip("needs a GPU or the simulated driver")
+
+
+@pytest.fixture(autouse=True)
+def no_faults():
+    """Fails a test that misused the simulated driver, even if that shows only once its work has run."""
+    if not simulator.is_active():
+        yield
+        return
+    simulator.reset(SEED)
+    yield
+    simulator.reset(SEED)
+    gc.collect()
+    simulator.drain()
+    if faults := simulator.take_faults():
+        pytest.fail("\n".join(["The simulated driver found:", *faults[:20]]), pytrace=False)
 
 
 @pytest.fixture
@@ -98,9 +151,9 @@ def build(device):
 
 
 @pytest.fixture
-def stall(build):
-    """Keeps a stream busy for about a tenth of a second, so that work which fails to wait for it shows."""
-    kernel = build("() { for (long long start = clock64(); clock64() - start < 200000000;) {} }")
+def stall(device):
+    """Keeps a stream busy for a tenth of a second or more, so that work which fails to wait for it shows."""
+    kernel = witness("stall")
     return lambda stream: cuda.core.launch(stream, cuda.core.LaunchConfig(grid=1, block=1), kernel)
 
 

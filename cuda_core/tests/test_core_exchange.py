@@ -4,17 +4,18 @@ import types
 
 import numpy
 import pytest
+from simulator.witnesses import witness
 
 from cuda.core import LaunchConfig, launch
 from cuda.core.utils import StridedMemoryView
 
-pytestmark = pytest.mark.gpu
+pytestmark = pytest.mark.usefixtures("device")
 
 INCREMENT = "(float* x) { x[threadIdx.x] += 1; }"
 SIX_THREADS = LaunchConfig(grid=1, block=6)
 
 
-@pytest.fixture(params=["cupy", "torch"])
+@pytest.fixture(params=[pytest.param(name, marks=pytest.mark.gpu) for name in ("cupy", "torch")])
 def library(request, device):
     """What the tests need of CuPy or of PyTorch, under common names."""
     module = pytest.importorskip(request.param)
@@ -85,6 +86,7 @@ def test_an_array_argument_waits_for_its_producer(library, device, build, stream
     assert array.tolist() == [11] * 6
 
 
+@pytest.mark.gpu
 @pytest.mark.ours_only
 def test_tensors_of_every_kind_are_passed_or_refused(build, stream):
     torch = pytest.importorskip("torch")
@@ -97,6 +99,7 @@ def test_tensors_of_every_kind_are_passed_or_refused(build, stream):
         launch(stream, SIX_THREADS, kernel, torch.zeros(6, dtype=torch.complex64, device="cuda").conj())
 
 
+@pytest.mark.gpu
 def test_bfloat16_has_a_dtype(device):
     torch, ml_dtypes = pytest.importorskip("torch"), pytest.importorskip("ml_dtypes")
     view = StridedMemoryView.from_dlpack(torch.zeros(2, dtype=torch.bfloat16, device="cuda"), -1)
@@ -123,12 +126,12 @@ def test_the_cuda_array_interface_orders_streams(device, stream, stall, download
 
 
 @pytest.mark.ours_only
-def test_views_and_interfaces_are_arguments(device, build, stream, download):
-    kernel, buffer = build(INCREMENT), device.allocate(24, stream=stream)
+def test_views_and_interfaces_are_arguments(device, stream, download):
+    kernel, buffer = witness("count"), device.allocate(24, stream=stream)
     buffer.fill(0, stream=stream)
     for argument in (StridedMemoryView.from_buffer(buffer, (6,), dtype="f4"), interface_only(buffer)):
         launch(stream, SIX_THREADS, kernel, argument)
-    assert numpy.frombuffer(download(buffer), "f4").tolist() == [2] * 6
+    assert numpy.frombuffer(download(buffer), "i4").tolist() == [12, 0, 0, 0, 0, 0]
 
 
 @pytest.mark.ours_only

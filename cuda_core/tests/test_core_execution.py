@@ -29,7 +29,7 @@ from cuda.core import (
 )
 from cuda.core._utils.cuda_utils import handle_return
 
-pytestmark = pytest.mark.gpu
+pytestmark = pytest.mark.usefixtures("device")
 
 
 def on_new_thread(function):

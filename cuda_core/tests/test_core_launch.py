@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy
 import pytest
+from simulator.witnesses import compile_witnesses, echo_kernel, witness
 
 from cuda.bindings import driver
 from cuda.core import CUDAError, Kernel, LaunchConfig, launch
@@ -16,11 +17,11 @@ ONE_THREAD = LaunchConfig(grid=1, block=1)
 
 
 @pytest.fixture
-def echo(build, stream, pinned):
+def echo(stream, pinned):
     """Passes a value as a parameter of a C type, and returns the bytes that the kernel saw."""
 
     def run(c_type, value, size, declarations=""):
-        kernel = build(f"(char before, {c_type} value, {c_type}* out) {{ *out = value; }}", declarations)
+        kernel = echo_kernel(c_type, declarations)
         out = pinned(size, "u1")
         launch(stream, ONE_THREAD, kernel, numpy.int8(0), value, out.ctypes.data)
         stream.sync()
@@ -53,7 +54,6 @@ def test_a_bad_policy_is_refused():
         LaunchConfig(grid=1, block=1, cluster_scheduling_policy_preference="FASTEST")
 
 
-@gpu
 @pytest.mark.parametrize(
     ("c_type", "value", "expected"),
     [
@@ -75,7 +75,6 @@ def test_scalars_arrive(echo, c_type, value, expected):
     assert echo(c_type, value, expected.nbytes) == expected.tobytes()
 
 
-@gpu
 @ours_only
 @pytest.mark.parametrize("count", [1, 900])
 def test_structs_arrive(echo, count):
@@ -88,14 +87,13 @@ def test_structs_arrive(echo, count):
         assert echo("S", each, ctypes.sizeof(value), declaration) == bytes(value)
 
 
-@gpu
 @ours_only
-def test_a_wrong_call_launches_nothing(build, stream, pinned):
-    kernel, out = build("(int* out, float x) { *out = 1; }"), pinned(1, "i4")
+def test_a_wrong_call_launches_nothing(stream, pinned):
+    kernel, out = witness("add"), pinned(1, "i4")
     for arguments, message in (
-        ((out,), "run takes 2 arguments, but 1"),
-        ((out, 1.0, 2), "run takes 2 arguments, but 3"),
-        ((out, numpy.float64(1)), "argument 1 of kernel run: this float64 is 8 bytes, but the parameter is 4"),
+        ((out,), "witness_add takes 2 arguments, but 1"),
+        ((out, 1.0, 2), "witness_add takes 2 arguments, but 3"),
+        ((out, numpy.float64(1)), "argument 1 of kernel witness_add: this float64 is 8 bytes, but the parameter is 4"),
         ((out, out), "pointer of 8 bytes, but the parameter is 4"),
     ):
         with pytest.raises(TypeError, match=message):
@@ -104,7 +102,6 @@ def test_a_wrong_call_launches_nothing(build, stream, pinned):
     assert out[0] == 0
 
 
-@gpu
 @ours_only
 def test_pageable_memory_is_used_only_if_the_device_can_reach_it(device, build, stream):
     kernel, out = build("(int* out) { *out = 1; }"), numpy.zeros(1, "i4")
@@ -131,8 +128,12 @@ def test_the_config_reaches_the_kernel(device, build, stream, download):
     )
     launch(stream, config, kernel, out)
     assert numpy.frombuffer(download(out), "u4").tolist() == [2, 3, 4, 5, 6, 7, 128]
+
+
+def test_a_config_that_the_device_cannot_run_is_refused(build, stream):
+    kernel = build("() {}")
     with pytest.raises(CUDAError, match="CUDA_ERROR_INVALID_VALUE"):
-        launch(stream, LaunchConfig(grid=1, block=4096), kernel, out)
+        launch(stream, LaunchConfig(grid=1, block=4096), kernel)
     with pytest.raises(ValueError, match="priority"):
         LaunchConfig(grid=1, block=1, priority=-1000)
 
@@ -149,7 +150,7 @@ def test_a_grid_of_clusters(clusters, build, stream, pinned):
 
 
 @gpu
-def test_a_cooperative_launch_must_fit(build, stream, pinned):
+def test_a_launch_can_be_cooperative(build, stream, pinned):
     # The driver gives a grid a workspace for its barrier only in a cooperative launch.
     kernel = build("""(int* out) {
         unsigned high, low;
@@ -160,11 +161,13 @@ def test_a_cooperative_launch_must_fit(build, stream, pinned):
     launch(stream, LaunchConfig(grid=4, block=32, is_cooperative=True), kernel, out.ctypes.data)
     stream.sync()
     assert out[0] == 1
+
+
+def test_a_cooperative_launch_must_fit(build, stream):
     with pytest.raises(ValueError, match="exceeds"):
-        launch(stream, LaunchConfig(grid=1 << 20, block=32, is_cooperative=True), kernel, out.ctypes.data)
+        launch(stream, LaunchConfig(grid=1 << 20, block=32, is_cooperative=True), build("() {}"))
 
 
-@gpu
 def test_a_kernel_describes_itself(device, build):
     kernel = build("(char a, double b, int* c) { __shared__ int s[64]; s[a] = b; __syncthreads(); *c = s[3]; }")
     assert kernel.num_arguments == 3
@@ -180,19 +183,17 @@ def test_a_kernel_describes_itself(device, build):
     assert Kernel.from_handle(int(kernel.handle)) == kernel
 
 
-@gpu
-def test_a_borrowed_function_launches(build, stream, pinned):
-    kernel, out = build("(int* out, int value) { *out = value; }"), pinned(1, "i4")
+def test_a_borrowed_function_launches(stream, pinned):
+    kernel, out = witness("add"), pinned(1, "i4")
     function = Kernel.from_handle(int(driver.cuKernelGetFunction(kernel.handle)[1]))
     launch(stream, ONE_THREAD, function, out.ctypes.data, 5)
     stream.sync()
     assert out[0] == 5
 
 
-@gpu
-def test_a_running_kernel_survives_its_last_reference(build, stream, stall, pinned):
+def test_a_running_kernel_survives_its_last_reference(stream, stall, pinned):
     out = pinned(1, "i4")
-    kernel = build("(int* out) { *out = 1; }")
+    kernel = compile_witnesses().get_kernel("witness_count")
     stall(stream)
     launch(stream, ONE_THREAD, kernel, out.ctypes.data)
     del kernel
@@ -201,16 +202,14 @@ def test_a_running_kernel_survives_its_last_reference(build, stream, stall, pinn
     assert out[0] == 1
 
 
-@gpu
-def test_threads_with_no_context_launch_together(device, build, stream, download):
-    kernel, total = build("(int* total, int n) { atomicAdd(total, n); }"), device.allocate(4, stream=stream)
+def test_threads_with_no_context_launch_together(device, stream, download):
+    kernel, total = witness("add"), device.allocate(4, stream=stream)
     total.fill(0, stream=stream)
     with ThreadPoolExecutor(4) as threads:
         list(threads.map(lambda n: launch(stream, ONE_THREAD, kernel, total, n), range(1000)))
     assert int.from_bytes(download(total), "little") == sum(range(1000))
 
 
-@gpu
 def test_launch_checks_its_first_arguments(build, stream):
     kernel = build("() {}")
     for arguments in ((None, ONE_THREAD, kernel), (stream, (1, 1), kernel), (stream, ONE_THREAD, "run")):

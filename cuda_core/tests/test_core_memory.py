@@ -28,7 +28,7 @@ from cuda.core import (
 )
 from cuda.core._utils.cuda_utils import handle_return
 
-pytestmark = pytest.mark.gpu
+pytestmark = pytest.mark.usefixtures("device")
 
 IS_CUDA_13 = driver.CUDA_VERSION >= 13000
 needs_cuda_13 = pytest.mark.skipif(not IS_CUDA_13, reason="the bindings are for CUDA 12")

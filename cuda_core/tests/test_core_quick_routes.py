@@ -7,6 +7,7 @@ import weakref
 
 import numpy
 import pytest
+from simulator.witnesses import echo_kernel
 
 from cuda.core import LEGACY_DEFAULT_STREAM, LaunchConfig, launch
 from cuda.core.utils import StridedMemoryView
@@ -72,15 +73,14 @@ def test_an_array_of_cupy_12_is_ordered_by_its_own_export(run_python):
     assert run_python(source).split() == ["16", "32"]
 
 
-@pytest.mark.gpu
 @pytest.mark.parametrize("dtype", ["f4", "i4", "u4", "f8", "i8", "u8", "i2"])
-def test_a_numpy_scalar_arrives_whole(build, stream, pinned, dtype):
+def test_a_numpy_scalar_arrives_whole(stream, pinned, dtype):
     value, out = numpy.frombuffer(bytes(range(1, 9)), dtype)[0], pinned(1, dtype)
     name = {2: "short", 4: "int", 8: "long long"}[value.itemsize]
-    kernel = build(f"({name}* out, {name} value) {{ *out = value; }}")
+    kernel = echo_kernel(name)
     for _ in range(2):  # The first call is the one that meets the type.
         out[0] = 0
-        launch(stream, LaunchConfig(grid=1, block=1), kernel, out, value)
+        launch(stream, LaunchConfig(grid=1, block=1), kernel, 0, value, out)
         stream.sync()
         assert out.tobytes() == value.tobytes()
 
@@ -118,8 +118,7 @@ def test_a_view_keeps_a_tensor_and_its_shape(device):
         assert (part.shape, part.strides, part.ptr) == ((4, 6), (6, 1), alive().data_ptr())
 
 
-@pytest.mark.gpu
-def test_a_kernel_outlives_a_reset_and_runs_under_any_current_context(run_python):
+def test_a_kernel_outlives_a_reset_and_runs_under_any_current_context(device, run_python):
     source = """
         import ctypes
         from cuda.bindings import driver
@@ -127,7 +126,8 @@ def test_a_kernel_outlives_a_reset_and_runs_under_any_current_context(run_python
 
         device = Device()
         device.set_current()
-        kernel = compile_kernel("__global__ void add(int* total) { ++*total; }", "add", cache=False)
+        source = 'extern "C" __global__ void witness_count(int* total) { ++*total; }'
+        kernel = compile_kernel(source, "witness_count", cache=False)
         for _ in range(3):
             device.set_current()
             with device.create_stream() as stream, LegacyPinnedMemoryResource().allocate(4) as total:
@@ -142,7 +142,6 @@ def test_a_kernel_outlives_a_reset_and_runs_under_any_current_context(run_python
     assert run_python(source).split() == ["3"] * 3
 
 
-@pytest.mark.gpu
 def test_an_attribute_set_after_a_launch_counts(device, build, stream):
     from cuda.bindings import driver
 

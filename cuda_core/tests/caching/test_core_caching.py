@@ -7,7 +7,9 @@ import sys
 import time
 from pathlib import Path
 
+import numpy
 import pytest
+from simulator.witnesses import witness
 
 import cuda.core
 from cuda.core import DeviceMemoryResource, LaunchConfig, launch
@@ -25,7 +27,7 @@ def test_the_cases_on_a_fake_driver_pass(tmp_path):
     subprocess.run([*command, "-o", tmp_path / "libcuda.so.1"], check=True)
     command = [sys.executable, "-m", "pytest", "-q", "-Werror", "-p", "no:cacheprovider", FOLDER / "caching_cases.py"]
     search_path = os.pathsep.join(filter(None, [str(tmp_path), os.environ.get("LD_LIBRARY_PATH")]))
-    environment = os.environ | {"LD_LIBRARY_PATH": search_path, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    environment = os.environ | {"LD_LIBRARY_PATH": search_path, "CUDA_CORE_TEST_SIMULATOR": "0"}
     result = subprocess.run(command, env=environment, stdout=subprocess.PIPE)
     assert result.returncode == 0, result.stdout.decode()
 
@@ -36,7 +38,6 @@ def cache(device):
         yield cache
 
 
-@pytest.mark.gpu
 @pytest.mark.parametrize("is_handed_over", [False, True])
 def test_work_still_queued_on_a_freed_block_touches_no_later_buffer(
     cache, device, stream, stall, download, is_handed_over
@@ -53,7 +54,6 @@ def test_work_still_queued_on_a_freed_block_touches_no_later_buffer(
     assert download(late) == b"\2" * MIB
 
 
-@pytest.mark.gpu
 def test_a_block_is_reused_in_its_streams_order(cache, stream, stall, download):
     with cache.allocate(MIB, stream=stream) as early:
         address = early.handle
@@ -64,16 +64,16 @@ def test_a_block_is_reused_in_its_streams_order(cache, stream, stall, download):
     assert (late.handle, download(late)) == (address, b"\2" * MIB)
 
 
-@pytest.mark.gpu
 @pytest.mark.parametrize("mode", ["global", "relaxed"])
-def test_a_graph_keeps_what_was_allocated_or_freed_during_its_capture(cache, stream, build, pinned, download, mode):
-    kernel = build("(int* total, int* first, int* second) { *first = 1; *second = 2; *total += *first + *second; }")
+def test_a_graph_keeps_what_was_allocated_or_freed_during_its_capture(cache, stream, pinned, download, mode):
     total = pinned(1, "i4")
     before = cache.allocate(4, stream=stream)
     cache.allocate(4, stream=stream)
     builder = stream.create_graph_builder().begin_building(mode)
     during = cache.allocate(4, stream=builder)
-    launch(builder, ONE, kernel, total, before, during)
+    for value, buffer in enumerate((before, during), 1):
+        buffer.fill(numpy.int32(value), stream=builder)
+        launch(builder, ONE, witness("add_from"), total, buffer)
     before.close()
     during.close()
     assert cache.trim() == 0
@@ -94,7 +94,6 @@ def test_a_graph_keeps_what_was_allocated_or_freed_during_its_capture(cache, str
     assert cache.used_bytes == 0
 
 
-@pytest.mark.gpu
 def test_a_full_pool_gets_the_cache_back(device, stream, stall):
     pool = DeviceMemoryResource(device, {"max_size": 256 * MIB})
     cache, other = cuda.core.CachingMemoryResource(pool), device.create_stream()
@@ -108,7 +107,6 @@ def test_a_full_pool_gets_the_cache_back(device, stream, stall):
     assert (cache.trim(), pool.attributes.reserved_mem_current) == (128 * MIB, 0)
 
 
-@pytest.mark.gpu
 def test_a_device_allocates_from_it_once_it_is_chosen(cache, device, stream):
     previous, device.memory_resource = device.memory_resource, cache
     try:

@@ -1,41 +1,11 @@
-"""Kernels and helpers that the tests of graphs share."""
+"""Helpers that the tests of graphs share."""
 
-import functools
 import gc
 import time
 
-from cuda.core import Device, LaunchConfig, Program, ProgramOptions
+from cuda.core import LaunchConfig
 
 ONE = LaunchConfig(grid=1, block=1)
-SOURCE = """
-extern "C" {
-__global__ void add(int* total, int amount) { atomicAdd(total, amount); }
-__global__ void append(int* digits, int digit) { *digits = *digits * 10 + digit; }
-__global__ void add_from(int* total, const int* amount) { *total += *amount; }
-}
-"""
-CONDITION_SOURCE = """
-extern "C" {
-__device__ __cudart_builtin__ void CUDARTAPI cudaGraphSetConditional(cudaGraphConditionalHandle, unsigned int);
-__global__ void choose(cudaGraphConditionalHandle condition, const int* value) {
-    cudaGraphSetConditional(condition, *value);
-}
-__global__ void count_down(cudaGraphConditionalHandle condition, int* left) {
-    cudaGraphSetConditional(condition, --*left);
-}
-}
-"""
-
-
-def compile_source(source):
-    return Program(source, "c++", ProgramOptions(arch=f"sm_{Device().arch}")).compile("cubin")
-
-
-_compile_once = functools.cache(compile_source)
-
-
-def kernel(name):
-    return _compile_once(SOURCE if f" {name}(" in SOURCE else CONDITION_SOURCE).get_kernel(name)
 
 
 def run(graph, stream, times=1):

@@ -5,14 +5,16 @@ import sys
 
 import numpy
 import pytest
-from graph_support import ONE, is_released, kernel, run
+import simulator
+from graph_support import ONE, is_released, run
+from simulator.witnesses import witness
 
 from cuda.bindings import driver
 from cuda.core import GraphMemoryResource, host_launch, launch
 from cuda.core._utils.cuda_utils import CUDAError
 from cuda.core.graph import GraphBuilder, GraphCompleteOptions, GraphDebugPrintOptions, IfNode, KernelNode
 
-pytestmark = pytest.mark.gpu
+pytestmark = pytest.mark.usefixtures("device")
 
 
 @pytest.fixture
@@ -28,7 +30,7 @@ def builder(device):
 
 
 def append(builder, cell, digit):
-    launch(builder, ONE, kernel("append"), cell.ctypes.data, digit)
+    launch(builder, ONE, witness("append"), cell.ctypes.data, digit)
     return builder
 
 
@@ -67,7 +69,7 @@ def test_forks_run_between_the_split_and_the_join(builder, stream, cell):
     branches = append(builder, cell, 1).split(3)
     assert [each.is_join_required for each in branches] == [False, True, True] and branches[0] is builder
     for branch in branches:
-        launch(branch, ONE, kernel("add"), cell.ctypes.data, 2)
+        launch(branch, ONE, witness("add"), cell.ctypes.data, 2)
     assert GraphBuilder.join(*reversed(branches)) is builder and branches[1].is_closed
     run(append(builder, cell, 5).end_building().complete(), stream)
     assert cell[0] == 75
@@ -116,7 +118,7 @@ def test_a_child_runs_in_its_place(device, builder, stream, cell):
 )
 def test_a_kernel_chooses_the_branch(builder, stream, cell, method, arguments, results):
     condition = builder.create_condition()
-    launch(builder, ONE, kernel("choose"), condition, cell[1:].ctypes.data)
+    launch(builder, ONE, witness("choose"), condition, cell[1:].ctypes.data)
     bodies = getattr(builder, method)(condition, *arguments)
     for digit, body in enumerate(bodies if isinstance(bodies, tuple) else [bodies], 1):
         append(body.begin_building(), cell, digit).end_building()
@@ -130,7 +132,7 @@ def test_a_kernel_chooses_the_branch(builder, stream, cell, method, arguments, r
 def test_a_loop_runs_until_its_condition_is_zero(builder, stream, cell):
     condition = builder.create_condition(default_value=1)
     body = append(builder.while_loop(condition).begin_building(), cell, 7)
-    launch(body, ONE, kernel("count_down"), condition, cell[1:].ctypes.data)
+    launch(body, ONE, witness("count_down"), condition, cell[1:].ctypes.data)
     body.end_building()
     cell[1] = 4
     run(builder.end_building().complete(), stream)
@@ -138,11 +140,11 @@ def test_a_loop_runs_until_its_condition_is_zero(builder, stream, cell):
 
 
 def test_a_captured_graph_can_be_edited(builder, stream, cell):
-    builder.if_then(builder.create_condition(1)).graph_definition.launch(ONE, kernel("append"), cell.ctypes.data, 1)
+    builder.if_then(builder.create_condition(1)).graph_definition.launch(ONE, witness("append"), cell.ctypes.data, 1)
     definition = append(builder, cell, 2).end_building().graph_definition
     ((_, last),) = definition.edges()
-    assert isinstance(last, KernelNode) and last.kernel == kernel("append")
-    last.launch(ONE, kernel("append"), cell.ctypes.data, 3)
+    assert isinstance(last, KernelNode) and last.kernel == witness("append")
+    last.launch(ONE, witness("append"), cell.ctypes.data, 3)
     run(builder.complete(), stream)
     assert cell[0] == 123
 
@@ -197,7 +199,7 @@ def test_a_graph_allocates_and_frees(device, builder, stream, cell, is_closed):
     assert resource is GraphMemoryResource(0) and resource.is_device_accessible and not resource.is_host_accessible
     scratch = resource.allocate(4, stream=builder)
     scratch.fill(numpy.int32(6), stream=builder)
-    launch(builder, ONE, kernel("add_from"), cell.ctypes.data, scratch)
+    launch(builder, ONE, witness("add_from"), cell.ctypes.data, scratch)
     if is_closed:
         scratch.close()
     del scratch
@@ -228,7 +230,7 @@ def test_dropped_graph_memory_is_freed_after_the_latest_launch(device, builder, 
     buffer = GraphMemoryResource(device).allocate(4, stream=builder)
     buffer.fill(numpy.int32(6), stream=builder)
     stall(builder)
-    launch(builder, ONE, kernel("add_from"), cell.ctypes.data, buffer)
+    launch(builder, ONE, witness("add_from"), cell.ctypes.data, buffer)
     graph = builder.end_building().complete()
     graph.launch(stream)
     del buffer
@@ -253,7 +255,7 @@ def test_another_graph_keeps_graph_memory(device, stream, cell, is_same_stream):
     buffer.fill(numpy.int32(6), stream=first)
     run(first.end_building().complete(), stream)
     second = (stream if is_same_stream else device).create_graph_builder().begin_building()
-    launch(second, ONE, kernel("add_from"), cell.ctypes.data, buffer)
+    launch(second, ONE, witness("add_from"), cell.ctypes.data, buffer)
     graph = second.end_building().complete()
     del buffer, first, second
     run(graph, stream, 2)
@@ -298,7 +300,8 @@ def test_a_view_does_not_move_the_free_node(device, builder):
 @pytest.mark.ours_only
 def test_a_spoiled_body_spoils_its_graph(builder):
     body = builder.if_then(builder.create_condition(1)).begin_building()
-    assert driver.cuStreamSynchronize(body.stream.handle)[0] != 0
+    with simulator.expect_faults("illegal during a capture"):
+        assert driver.cuStreamSynchronize(body.stream.handle)[0] != 0
     with pytest.raises(CUDAError, match="INVALIDATED"):
         body.end_building()
     with pytest.raises((RuntimeError, CUDAError)):

@@ -4,14 +4,15 @@ import ctypes
 
 import numpy
 import pytest
-from graph_support import ONE, kernel, run
+from graph_support import ONE, run
+from simulator.witnesses import echo_kernel, witness
 
 from cuda.bindings import driver
 from cuda.core import EventOptions, LaunchConfig, LegacyPinnedMemoryResource, launch
 from cuda.core._utils.cuda_utils import CUDAError, handle_return
 from cuda.core.graph import EmptyNode, GraphDefinition, IfElseNode, KernelNode
 
-pytestmark = pytest.mark.gpu
+pytestmark = pytest.mark.usefixtures("device")
 
 
 @pytest.fixture
@@ -25,7 +26,7 @@ def definition(device):
 
 
 def append(after, cells, digit):
-    return after.launch(ONE, kernel("append"), cells.ctypes.data, digit)
+    return after.launch(ONE, witness("append"), cells.ctypes.data, digit)
 
 
 def result(graph, stream, cells):
@@ -36,11 +37,11 @@ def result(graph, stream, cells):
 
 def test_nodes_describe_themselves(definition, cells):
     config = LaunchConfig(grid=(2, 3), block=4, shmem_size=16)
-    first = definition.launch(config, kernel("add"), cells.ctypes.data, 1)
+    first = definition.launch(config, witness("add"), cells.ctypes.data, 1)
     second = definition.empty()
     last = first.join(second)
     assert (first.grid, first.block, first.shmem_size, first.config) == ((2, 3, 1), (4, 1, 1), 16, config)
-    assert first.kernel == kernel("add") and first.graph == definition and "KernelNode" in repr(first)
+    assert first.kernel == witness("add") and first.graph == definition and "KernelNode" in repr(first)
     assert first.type == driver.CUgraphNodeType.CU_GRAPH_NODE_TYPE_KERNEL and isinstance(last, EmptyNode)
     assert definition.nodes() == {first, second, last} and definition.edges() == {(first, last), (second, last)}
     assert next(iter(first.succ)) is last
@@ -139,7 +140,7 @@ def test_kernels_fills_and_copies_are_updated(definition, stream, cells, is_exec
     fill, copy, call = (graph[node] if is_executable else node for node in (fill, copy, call))
     fill.update(dst=second, value=2, width=8)
     copy.update(dst=cells[4:].ctypes.data, src=second, size=8)
-    call.update(config=LaunchConfig(grid=3, block=1), kernel=kernel("add"), args=(cells.ctypes.data, 2))
+    call.update(config=LaunchConfig(grid=3, block=1), kernel=witness("add"), args=(cells.ctypes.data, 2))
     run(graph if is_executable else definition.instantiate(), stream)
     assert list(cells) == [6, 0, 0, 0, 0x02020202, 0x02020202, 0, 0]
     assert result(definition if is_executable else graph, stream, cells) == 1
@@ -148,7 +149,7 @@ def test_kernels_fills_and_copies_are_updated(definition, stream, cells, is_exec
 def test_an_update_keeps_what_it_is_not_given(definition, stream, cells):
     fill = definition.memset(cells[1:].ctypes.data, numpy.int32(3), 1)
     copy = fill.memcpy(cells[4:].ctypes.data, cells[1:].ctypes.data, 4)
-    call = definition.launch(ONE, kernel("add"), cells.ctypes.data, 2)
+    call = definition.launch(ONE, witness("add"), cells.ctypes.data, 2)
     fill.update(width=2)
     copy.update(size=8)
     call.update(config=LaunchConfig(grid=4, block=1))
@@ -156,7 +157,7 @@ def test_an_update_keeps_what_it_is_not_given(definition, stream, cells):
     call.update(args=(cells.ctypes.data, 5))
     assert result(definition, stream, cells) == 20
     with pytest.raises(ValueError, match="args"):
-        call.update(kernel=kernel("append"))
+        call.update(kernel=witness("append"))
 
 
 def test_captured_nodes_are_updated(device, stream, cells):
@@ -164,7 +165,7 @@ def test_captured_nodes_are_updated(device, stream, cells):
     builder = device.create_graph_builder().begin_building()
     source.fill(1, stream=builder)
     source.copy_to(target, stream=builder)
-    launch(builder, ONE, kernel("add"), cells.ctypes.data, 2)
+    launch(builder, ONE, witness("add"), cells.ctypes.data, 2)
     nodes = {type(node).__name__: node for node in builder.end_building().graph_definition.nodes()}
     nodes["MemsetNode"].update(value=2)
     nodes["KernelNode"].update(config=LaunchConfig(grid=2, block=1))
@@ -208,7 +209,7 @@ def test_events_order_a_graph_with_other_work(definition, device, stream, cells,
     graph, other = definition.instantiate(), device.create_stream()
     graph[record].update(after)
     stall(other)
-    launch(other, ONE, kernel("append"), cells.ctypes.data, 1)
+    launch(other, ONE, witness("append"), cells.ctypes.data, 1)
     other.record(before)
     graph.launch(stream)
     after.sync()
@@ -232,8 +233,8 @@ def test_conditionals_nest(definition, stream, cells):
     looping = definition.create_condition(default_value=1)
     loop = definition.while_loop(looping)
     choice = loop.body.create_condition()
-    switch = loop.body.launch(ONE, kernel("choose"), choice, cells[1:].ctypes.data).switch(choice, 3)
-    switch.launch(ONE, kernel("count_down"), looping, cells[1:].ctypes.data)
+    switch = loop.body.launch(ONE, witness("choose"), choice, cells[1:].ctypes.data).switch(choice, 3)
+    switch.launch(ONE, witness("count_down"), looping, cells[1:].ctypes.data)
     append(switch.branches[1], cells, 1)
     append(switch.branches[2], cells, 2)
     fork = loop.if_else(definition.create_condition(0))
@@ -249,6 +250,7 @@ def test_conditionals_nest(definition, stream, cells):
     assert not body.is_valid and not switch.is_valid
 
 
+@pytest.mark.gpu
 @pytest.mark.ours_only
 def test_clusters_and_cooperative_launches(definition, device, stream, cells, build):
     if device.compute_capability < (9, 0):
@@ -256,7 +258,7 @@ def test_clusters_and_cooperative_launches(definition, device, stream, cells, bu
     report = build('(int* size) { asm("mov.u32 %0, %%cluster_nctarank;" : "=r"(*size)); }')
     clustered, cooperative = LaunchConfig(grid=3, cluster=2, block=1), LaunchConfig(2, block=1, is_cooperative=True)
     first = definition.launch(clustered, report, cells)
-    second = first.launch(cooperative, kernel("add"), cells, 10)
+    second = first.launch(cooperative, witness("add"), cells, 10)
     assert (first.config, first.grid, second.config) == (clustered, (6, 1, 1), cooperative)
     first.update(config=LaunchConfig(grid=1, cluster=2, block=1))
     assert result(definition, stream, cells) == 22
@@ -275,8 +277,8 @@ def test_bad_nodes_are_refused_and_leave_nothing(definition, device, stream):
         (ValueError, "dst_owner", lambda: definition.memset(buffer, 0, 8, dst_owner=buffer)),
         (TypeError, "dst must be", lambda: definition.memset("here", 0, 8)),
         (OverflowError, "value", lambda: definition.memset(buffer, 256, 8)),
-        (TypeError, "takes 2 arguments", lambda: definition.launch(ONE, kernel("add"), buffer)),
-        (TypeError, "config", lambda: definition.launch(None, kernel("add"), buffer, 1)),
+        (TypeError, "takes 2 arguments", lambda: definition.launch(ONE, witness("add"), buffer)),
+        (TypeError, "config", lambda: definition.launch(None, witness("add"), buffer, 1)),
         (ValueError, "another graph", lambda: fill.succ.add(stranger)),
         (TypeError, "event", lambda: definition.record(stream)),
         (TypeError, "condition", lambda: definition.if_then(1)),
@@ -300,7 +302,7 @@ def test_ids_work_or_name_the_version_that_they_need(definition):
 
 
 @pytest.mark.ours_only
-def test_an_object_can_supply_its_own_argument(definition, stream, cells, build):
+def test_an_object_can_supply_its_own_argument(definition, stream, cells):
     class Supplier:
         def __init__(self, value):
             self._value = value
@@ -310,8 +312,8 @@ def test_an_object_can_supply_its_own_argument(definition, stream, cells, build)
 
     location = driver.CUmemLocation()
     location.id = 40
-    total = build("(int* total, Pair pair, int more) { *total = pair.id + more; }", "struct Pair { int type, id; };")
-    definition.launch(ONE, total, cells, Supplier(location), Supplier(ctypes.c_int(2)))
-    assert result(definition, stream, cells) == 42
-    with pytest.raises(TypeError, match=r"argument 2 .* Supplier is 8 bytes"):
-        launch(stream, ONE, total, cells, Supplier(location), Supplier(location))
+    first = definition.launch(ONE, echo_kernel("Pair", "struct Pair { int type, id; };"), 0, Supplier(location), cells)
+    first.launch(ONE, witness("add"), cells[1:], Supplier(ctypes.c_int(2)))
+    assert result(definition, stream, cells) == 0 and cells[1] == 42
+    with pytest.raises(TypeError, match=r"argument 1 .* Supplier is 8 bytes"):
+        launch(stream, ONE, witness("add"), cells, Supplier(location))

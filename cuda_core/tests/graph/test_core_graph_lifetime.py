@@ -9,13 +9,14 @@ from pathlib import Path
 
 import numpy
 import pytest
-from graph_support import ONE, SOURCE, compile_source, is_kept, is_released, kernel, run
+from graph_support import ONE, is_kept, is_released, run
+from simulator.witnesses import compile_witnesses, witness
 
 from cuda.core import Buffer, LegacyPinnedMemoryResource, launch
 from cuda.core.graph import GraphDefinition
 from cuda.core.utils import StridedMemoryView
 
-pytestmark = [pytest.mark.gpu, pytest.mark.ours_only]
+pytestmark = [pytest.mark.usefixtures("device"), pytest.mark.ours_only]
 
 REPLAYS = 1000
 
@@ -48,7 +49,7 @@ def test_a_graph_replays_after_everything_else_is_dropped(device, stream, pinned
     total, calls = pinned(1, numpy.int32), itertools.count()
     buffers = [device.allocate(4, stream=stream) for _ in range(2)]
     addresses = {buffer.handle for buffer in buffers}
-    definition = make(device, compile_source(SOURCE).get_kernel("add_from"), *buffers, total, lambda: next(calls))
+    definition = make(device, compile_witnesses().get_kernel("witness_add_from"), *buffers, total, lambda: next(calls))
     for _ in range(depth):
         definition = embedded(definition)
     graph = definition.instantiate()
@@ -61,7 +62,7 @@ def test_a_graph_replays_after_everything_else_is_dropped(device, stream, pinned
     squatters = [device.allocate(4, stream=stream) for _ in range(64)]
     for squatter in squatters:
         squatter.fill(0xEE, stream=stream)
-    others = [compile_source(SOURCE).get_kernel("append"), *(lambda: None for _ in range(1000))]
+    others = [compile_witnesses().get_kernel("witness_append"), *(lambda: None for _ in range(1000))]
     run(graph, stream, REPLAYS)
     del others
     assert (total[0], next(calls)) == (3 * REPLAYS, REPLAYS)
@@ -78,7 +79,7 @@ def watched():
 
 def adding(after):
     buffer, reference = watched()
-    return after.launch(ONE, kernel("add"), buffer, 1), reference
+    return after.launch(ONE, witness("add"), buffer, 1), reference
 
 
 def test_owners_go_with_the_last_graph(device, stream):
@@ -101,10 +102,10 @@ def test_an_executable_keeps_what_a_branch_uses(device, stream, is_captured):
     body = builder.if_then(builder.create_condition(1))
     buffer, reference = watched()
     if is_captured:
-        launch(body.begin_building(), ONE, kernel("add"), buffer, 1)
+        launch(body.begin_building(), ONE, witness("add"), buffer, 1)
         body.end_building()
     else:
-        body.graph_definition.launch(ONE, kernel("add"), buffer, 1)
+        body.graph_definition.launch(ONE, witness("add"), buffer, 1)
     graph = builder.end_building().complete()
     del builder, body, buffer
     assert is_kept(reference)
@@ -136,7 +137,7 @@ def test_a_graph_keeps_an_object_that_supplies_its_argument(device):
 
     supplier = Supplier()
     reference, builder = weakref.ref(supplier), device.create_graph_builder().begin_building()
-    launch(builder, ONE, kernel("add"), supplier, 1)
+    launch(builder, ONE, witness("add"), supplier, 1)
     graph = builder.end_building().complete()
     del supplier, builder
     assert is_kept(reference)
@@ -171,10 +172,10 @@ def test_a_launch_in_flight_keeps_its_owners(stream, pinned, stall, change):
     # Freeing real memory would wait for the device, and so hide an early release.
     used, spare = cells[:1], cells[1:]
     reference = weakref.ref(used, lambda _: totals_at_release.append(cells[0]))
-    node = GraphDefinition().launch(ONE, kernel("add"), spare if change == "update_node" else used, 1)
+    node = GraphDefinition().launch(ONE, witness("add"), spare if change == "update_node" else used, 1)
     graph = node.graph.instantiate()
     if change == "update_node":
-        graph[node].update(config=ONE, kernel=kernel("add"), args=(used, 1))
+        graph[node].update(config=ONE, kernel=witness("add"), args=(used, 1))
     node.update(args=(spare, 1))
     del used
     stall(stream)
@@ -185,10 +186,10 @@ def test_a_launch_in_flight_keeps_its_owners(stream, pinned, stall, change):
         graph.update(node.graph)
     else:
         for _ in range(3):
-            graph[node].update(config=ONE, kernel=kernel("add"), args=(spare, 1))
+            graph[node].update(config=ONE, kernel=witness("add"), args=(spare, 1))
             graph.launch(stream)
         stream.sync()
-        graph[node].update(config=ONE, kernel=kernel("add"), args=(spare, 1))
+        graph[node].update(config=ONE, kernel=witness("add"), args=(spare, 1))
         graph.launch(stream)
     assert is_released(reference) and totals_at_release == [1]
 
@@ -272,6 +273,7 @@ def test_a_program_can_exit_with_graphs_at_work(run_python):
     assert run_python(program) == "leaving"
 
 
+@pytest.mark.gpu
 def test_the_example_runs(run_python, tmp_path):
     path = Path(__file__).resolve().parents[3] / "examples" / "core_graph.py"
     source = f"import runpy; runpy.run_path({str(path)!r}, run_name='__main__')"

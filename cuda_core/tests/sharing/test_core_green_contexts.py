@@ -1,9 +1,11 @@
-"""Green contexts on a GPU. Kernels report the multiprocessors that they ran on."""
+"""Green contexts. On a GPU, kernels report the multiprocessors that they ran on."""
 
 import gc
 
 import numpy
 import pytest
+import simulator
+from simulator.witnesses import witness
 
 from cuda.bindings import driver
 from cuda.core import (
@@ -20,7 +22,7 @@ from cuda.core import (
 )
 from cuda.core.utils import copy_batch
 
-pytestmark = [pytest.mark.gpu, pytest.mark.filterwarnings("error::cuda.core.CUDAWarning")]
+pytestmark = [pytest.mark.usefixtures("device"), pytest.mark.filterwarnings("error::cuda.core.CUDAWarning")]
 
 
 @pytest.fixture
@@ -59,6 +61,7 @@ def test_a_split_accounts_for_every_multiprocessor(device):
         device.create_context(ContextOptions([group]))
 
 
+@pytest.mark.gpu
 def test_two_contexts_run_on_their_own_multiprocessors(device, groups, stream, multiprocessors_used):
     contexts = [device.create_context(ContextOptions([group])) for group in groups]
     first, second = (multiprocessors_used(context.create_stream()) for context in contexts)
@@ -67,6 +70,7 @@ def test_two_contexts_run_on_their_own_multiprocessors(device, groups, stream, m
     assert [each.is_green for each in (*contexts, device.context)] == [True, True, False]
 
 
+@pytest.mark.gpu
 def test_groups_combine_and_a_context_splits_again(device, groups, multiprocessors_used):
     context = device.create_context(ContextOptions(groups))
     assert context.resources.sm.sm_count == 2 * groups[0].sm_count
@@ -91,7 +95,8 @@ def test_a_green_context_can_be_current(device, groups, multiprocessors_used):
     try:
         for stream in (device.create_stream(), device.default_stream):
             assert stream.context == context and stream.context.is_green
-            assert len(multiprocessors_used(stream)) == stream.resources.sm.sm_count == groups[0].sm_count
+            assert stream.resources.sm.sm_count == groups[0].sm_count
+            assert simulator.is_active() or len(multiprocessors_used(stream)) == groups[0].sm_count
     finally:
         assert device.set_current(previous).is_green
 
@@ -104,15 +109,16 @@ def test_a_stream_keeps_its_context(device, groups, multiprocessors_used, downlo
     buffer = device.allocate(64, stream=stream)
     buffer.fill(3, stream=stream)
     stream.record().sync()
-    assert stream.priority == -1 and len(multiprocessors_used(stream)) == groups[0].sm_count
+    assert stream.priority == -1
+    assert simulator.is_active() or len(multiprocessors_used(stream)) == groups[0].sm_count
     assert download(buffer) == b"\3" * 64
     with pytest.raises(RuntimeError):
         context.create_stream()
 
 
 @pytest.mark.ours_only
-def test_a_context_goes_with_its_last_user_and_its_work_finishes(device, groups, stall, pinned, build):
-    kernel, flag = build("(int* flag) { *flag = 1; }"), pinned(1, numpy.int32)
+def test_a_context_goes_with_its_last_user_and_its_work_finishes(device, groups, stall, pinned):
+    kernel, flag = witness("count"), pinned(1, numpy.int32)
     stream = device.create_context({"resources": groups}).create_stream()
     found = Stream.from_handle(int(stream.handle)).context
     resources = found.resources

@@ -26,7 +26,7 @@ from cuda.core import (
 )
 
 pytestmark = [
-    pytest.mark.gpu,
+    pytest.mark.usefixtures("device"),
     pytest.mark.skipif(sys.platform != "linux", reason="sharing needs Linux"),
     pytest.mark.filterwarnings("error::cuda.core.CUDAWarning"),
 ]

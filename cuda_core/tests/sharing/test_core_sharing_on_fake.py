@@ -21,7 +21,11 @@ def library_path(tmp_path_factory):
 
 
 def test_the_cases_pass(library_path):
-    environment = os.environ | {"LD_LIBRARY_PATH": library_path, "FAKE_DRIVER_VERSION": "13010"}
+    environment = os.environ | {
+        "LD_LIBRARY_PATH": library_path,
+        "FAKE_DRIVER_VERSION": "13010",
+        "CUDA_CORE_TEST_SIMULATOR": "0",
+    }
     command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", FOLDER / "sharing_cases.py"]
     result = subprocess.run(command, env=environment, stdout=subprocess.PIPE, text=True, timeout=200)
     assert result.returncode == 0, result.stdout

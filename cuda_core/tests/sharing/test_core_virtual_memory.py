@@ -1,4 +1,4 @@
-"""Virtual memory on a GPU."""
+"""Virtual memory."""
 
 import ctypes
 import gc
@@ -21,7 +21,7 @@ from cuda.core import (
 )
 from cuda.core._utils.cuda_utils import handle_return
 
-pytestmark = [pytest.mark.gpu, pytest.mark.filterwarnings("error::cuda.core.CUDAWarning")]
+pytestmark = [pytest.mark.usefixtures("device"), pytest.mark.filterwarnings("error::cuda.core.CUDAWarning")]
 
 
 @pytest.fixture
@@ -46,6 +46,7 @@ def test_a_buffer_is_rounded_up_and_unmapped_when_closed(resource, device):
     assert not is_known(address)
 
 
+@pytest.mark.gpu
 @pytest.mark.ours_only
 def test_growing_in_place(resource, stream, build):
     small = resource.allocate(2 * MIB)

@@ -23,7 +23,7 @@ def fakes(tmp_path_factory):
         flags = ["-shared", "-fPIC", "-Wall", "-Werror", f"-Wl,-soname,{name}"]
         subprocess.run(["cc", *flags, "-o", folder / name, FAKES / source], check=True)
     search_path = ":".join(filter(None, [str(folder), os.environ.get("LD_LIBRARY_PATH")]))
-    return {"LD_LIBRARY_PATH": search_path, "FAKE_DRIVER_VERSION": "13000"}
+    return {"LD_LIBRARY_PATH": search_path, "FAKE_DRIVER_VERSION": "13000", "CUDA_CORE_TEST_SIMULATOR": "0"}
 
 
 @pytest.mark.parametrize("cases", ["system_cases.py", "checkpoint_cases.py"])
