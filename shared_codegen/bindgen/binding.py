@@ -1,10 +1,12 @@
 """One function of the Python layer: a kind for each parameter, and the code around the call."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from bindgen import GeneratorError
 from bindgen.choices import Choices
 from bindgen.expressions import Size
+from bindgen.graph_buffers import GraphBuffers
 from bindgen.kinds import KINDS, kind_by_rule
 from bindgen.kinds.base import Kind
 from bindgen.kinds.values import Output
@@ -38,6 +40,8 @@ class Binding:
             override.returns_status for override in overrides
         )
         self.kinds = [self._classify(parameter, list(overrides)) for parameter in function.parameters]
+        methods = [override.graph_buffers for override in overrides if override.graph_buffers]
+        self.graph_buffers = [GraphBuffers(method, self.kinds) for method in methods]
         self.inputs = [argument for kind in self.kinds for argument in kind.inputs()]
         self.outputs = [kind for kind in self.kinds if kind.gives()]
         self.returned = self._returned_value()
@@ -111,11 +115,12 @@ class Binding:
             raise GeneratorError(f"{self.function.name}: `{function_name}` is not a function that reports a size")
         arguments = [kind.argument() for kind in self.kinds[: len(query.parameters) - 1]]
         # A narrower count lands in the low bytes of the zeroed target: every platform is little-endian.
-        return self._call(query, [*arguments, f"<{in_api(last)}>&{target}"], "status") + self._leave_on_failure()
+        call = self._call(query, [*arguments, f"<{in_api(last)}>&{target}"], "status")
+        return call + self._leave_on_failure([None] * len(self.outputs))
 
     # The body of the Python function.
 
-    def _call(self, function: Function, arguments: list[str], target: str) -> list[str]:
+    def _call(self, function: Function, arguments: list[str], target: str, before: Sequence[str] = ()) -> list[str]:
         assignment = f"{target} = " if function.result != VOID else ""
         if function.inline:
             return [f"{assignment}cy.inline_{function.name}({', '.join(arguments)})"]
@@ -124,17 +129,23 @@ class Binding:
         return [
             f"if {slot} == NULL:",
             f"    require(&{slot})",
+            *before,
             *(call if self.keeps_gil else ["with nogil:", *indent(call)]),
         ]
 
-    def _leave_on_failure(self) -> list[str]:
+    def _leave_on_failure(self, outputs: Sequence[str | None]) -> list[str]:
         status = [f"status.{member}" for member in self.library.status_members] or ["status"]
-        return self.style.leave_on_failure(self.library.status.row, len(self.outputs), status)
+        return self.style.leave_on_failure(self.library.status.row, outputs, status)
+
+    @property
+    def _parts(self) -> list[GraphBuffers | Kind]:
+        return [*self.graph_buffers, *self.kinds]
 
     def _attempts(self, target: str) -> list[str]:
         """The call, repeated with more room for as long as the library asks for it."""
         attempt = [line for kind in self.kinds for line in kind.make_room()]
-        attempt += self._call(self.function, [kind.argument() for kind in self.kinds], target)
+        before = [line for part in self._parts for line in part.before_call()]
+        attempt += self._call(self.function, [kind.argument() for kind in self.kinds], target, before)
         if not (wanted := self.room_wanted()):
             return attempt
         too_small = f"cy.{self.library.spec.too_small}"
@@ -171,8 +182,13 @@ class Binding:
         steps += self._attempts(target)
         if self.sets_errno:
             steps += ["if returned == -1:", f"    raise {self.library.spec.error_factory}(errno)"]
-        steps += self._leave_on_failure() if self.returns_status else []
-        steps += [*(line for kind in self.kinds for line in kind.finish()), *self._return()]
+        if undoing := [line for kind in self.kinds for line in kind.on_failure()]:
+            steps += ["if status:", *indent(undoing)]
+        if self.returns_status:
+            steps += self._leave_on_failure(
+                [kind.result() if kind.explains_failure() else None for kind in self.outputs]
+            )
+        steps += [*(line for part in self._parts for line in part.finish()), *self._return()]
         if not any(kind.stage for kind in self.kinds):
             return declarations + steps
         lasting = any(getattr(kind, "kept_by", "") for kind in self.kinds)

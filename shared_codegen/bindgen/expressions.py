@@ -8,7 +8,7 @@ from functools import cache
 from bindgen import GeneratorError
 
 _OPERATORS: dict[type[ast.operator], str] = {ast.Add: "add", ast.Sub: "subtract", ast.Mult: "multiply"}
-_FUNCTIONS = ("max", "ceil_div", "rows", "when")
+_FUNCTIONS = ("max", "ceil_div", "rows", "when", "row_bytes", "row_count")
 
 
 def _tree(text: str) -> ast.expr:

@@ -16,7 +16,7 @@ _BYTE_TYPES = (Primitive("char"), Primitive("unsigned char"), Primitive("uint8_t
 class MemberOptions:
     shape: str = ""
     size: str = ""
-    writes: bool = False  # the library writes through this pointer
+    writes: bool = False  # the library writes through this pointer, or stores this list of handles
     optional: bool = False  # a list that may stay null, whatever its count says
     reads_address: bool = False  # a list that reads as its address, and takes one too
     sets_count: bool = False  # setting this list also sets the member that `size` names

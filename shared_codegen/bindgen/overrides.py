@@ -55,6 +55,7 @@ class FunctionOverride(PartsOverride):
     handwritten: bool = False  # the Python function is in `libraries/handwritten`
     returns_status: bool = False  # as its result, in place of raising
     sets_errno: bool = False  # when it returns -1
+    graph_buffers: str = ""  # the method of `_graph_buffers.py` that says what it does to a graph's buffers
 
     def parts(self) -> dict[str, Options]:
         return self.parameters
@@ -119,6 +120,7 @@ class Loading:
     pathfinder: str = ""
     system: dict[str, str] = field(default_factory=dict)  # by platform: linux, windows
     static_archive: str = ""
+    look_up: list[str] = field(default_factory=list)  # symbols of the function that serves the others, the best first
     per_thread_define: str = ""
     version_function: str = ""
     exports_inline_functions: bool = False

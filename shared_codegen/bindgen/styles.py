@@ -1,7 +1,7 @@
 """The two ways a library looks from Python. A library's TOML file picks one with `style`."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 from typing import ClassVar
@@ -51,9 +51,11 @@ class Style:
     def module_stub(self) -> list[str]:
         return ["def sizeof(objType: type[Handle | Struct]) -> int: ..."]
 
-    def leave_on_failure(self, status_row: str, output_count: int, status: list[str]) -> list[str]:
-        """`status` is the code for the status, and for whatever else the library says about a failure."""
-        return ["if status:", f"    return failure(&{status_row}, status, {output_count})"]
+    def leave_on_failure(self, status_row: str, outputs: Sequence[str | None], status: list[str]) -> list[str]:
+        """`outputs` has code for those that explain a failure, and `status` for the status and its details."""
+        if any(outputs):
+            return ["if status:", f"    return from_c(&{status_row}, &status), {', '.join(map(str, outputs))}"]
+        return ["if status:", f"    return failure(&{status_row}, status, {len(outputs)})"]
 
     def result_code(self, results: list[str]) -> str:
         return f"SUCCESS, {', '.join(results)}" if results else "ONLY_SUCCESS"
@@ -119,7 +121,7 @@ class RaisingStyle(Style):
     def module_stub(self) -> list[str]:
         return [] if self.spec.error_factory else [f"class {self.spec.error}(StatusError): ..."]
 
-    def leave_on_failure(self, status_row: str, output_count: int, status: list[str]) -> list[str]:
+    def leave_on_failure(self, status_row: str, outputs: Sequence[str | None], status: list[str]) -> list[str]:
         details = ", ".join(f"<long long>{part}" for part in status)
         return [f"if {status[0]}:", f"    raise {self.spec.error_factory or self.spec.error}({details})"]
 

@@ -207,7 +207,7 @@ class Values:
         return self.find(declared.target) if value.kind == "struct" and isinstance(declared, Typedef) else None
 
     def foreign_base(self, value: Value) -> str:
-        """`library.Class`, for a handle that is a subclass of another library's."""
+        """`library.Class`, for a handle or struct that is a subclass of another library's."""
         if value.is_foreign:
             return value.name
         return next((found.bases[value.name] for found in self.overrides(value.name) if value.name in found.bases), "")

@@ -172,3 +172,16 @@ def test_a_view_of_an_address_stands_for_as_many_items_as_are_counted(library):
 def test_a_log_iterator_is_never_an_address(library):
     with pytest.raises(TypeError, match="iterator: expected CUlogIterator, got int"):
         driver.cuLogsDumpToFile(5, "log", 0)
+
+
+def test_an_unknown_attribute_is_a_type_error_too(standin):
+    standin("driver")
+    with pytest.raises(TypeError, match="know no value"):
+        driver.cuCoredumpGetAttribute(driver.CUcoredumpSettings.CU_COREDUMP_MAX)
+
+
+def test_a_path_that_leaves_no_room_for_its_nul(standin):
+    standin("driver")
+    assert driver.cuCoredumpSetAttribute(driver.CUcoredumpSettings.CU_COREDUMP_FILE, "x" * 1023) == (0,)
+    with pytest.raises(ValueError, match="value: has room for 1024 bytes"):
+        driver.cuCoredumpSetAttribute(driver.CUcoredumpSettings.CU_COREDUMP_FILE, "x" * 1024)

@@ -120,3 +120,11 @@ def test_a_piece_keeps_its_buffer_and_is_checked_against_it(library, key):
     assert pieces[0].base_ == alive().buffer_info()[0]
     with pytest.raises(ValueError, match="holds 16 items, but the call needs 17"):
         cufile.readv(0, pieces, 0)
+
+
+@pytest.mark.parametrize(("status", "is_unknown"), [(22, True), (5999, True), (5001, False)])
+def test_an_unknown_status_is_a_value_error_too(status, is_unknown):
+    error = cufile.cuFileError(status)
+    for found in (error, pickle.loads(pickle.dumps(error))):
+        assert isinstance(found, cufile.cuFileError)
+        assert (found.status, isinstance(found, ValueError)) == (status, is_unknown)

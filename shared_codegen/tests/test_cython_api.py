@@ -60,3 +60,14 @@ def test_the_deprecated_modules(tmp_path, standin):
 def test_a_callback_need_not_be_nogil(caller, standin):
     library = standin("driver")
     assert caller.queue_callbacks() == [call[1] for call in library.calls]
+
+
+@pytest.mark.parametrize(
+    ("name", "function"), [("driver", "cuStreamAddCallback"), ("runtime", "cudaStreamAddCallback")]
+)
+def test_a_stream_callback_need_not_take_the_gil(caller, standin, name, function):
+    library = standin(name)
+    getattr(library.module, function)(5, caller.address_of_stream_callback(), 77, 0)
+    # ctypes releases the GIL around the call.
+    ctypes.CFUNCTYPE(None, ctypes.c_size_t, ctypes.c_int, ctypes.c_size_t)(library.last[1])(5, 2, library.last[2])
+    assert caller.called_with.pop() == (5, 2, 77, 1)

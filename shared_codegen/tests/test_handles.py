@@ -61,6 +61,15 @@ def test_what_a_handle_parameter_takes(standin, given, seen):
     assert library.last[0] == seen
 
 
+@pytest.mark.parametrize("whole", [4.0, np.float32(4), np.float64(4)])
+def test_a_float_with_no_fraction_is_a_size_a_handle_or_an_enum(standin, whole):
+    library = standin("driver")
+    driver.cuMemFreeAsync(whole, whole), driver.cuCtxSetLimit(whole, whole)
+    assert [(call[0], call[1]) for call in library.calls] == [(4, 4)] * 2
+    with pytest.raises(TypeError, match="limit: expected CUlimit, got float"):
+        driver.cuCtxSetLimit(whole / 8, 0)
+
+
 def test_a_handle_of_another_family_is_refused(standin):
     library = standin("driver")
     with pytest.raises(TypeError, match="hEvent: expected CUevent, got CUstream"):

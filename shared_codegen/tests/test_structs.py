@@ -76,8 +76,37 @@ def test_char_arrays():
     properties.name = "H100"
     properties.luid = b"a\0b"
     assert (properties.name, properties.luid) == (b"H100", b"a\0b\0\0\0\0\0")
+    properties.name = b"x" * 256
     with pytest.raises(ValueError, match="name: has room for 256 bytes, but the value needs 257"):
-        properties.name = b"x" * 256
+        properties.name = b"y" * 257
+    assert (properties.name, properties.uuid.bytes) == (b"x" * 256, bytes(16))
+
+
+def test_a_number_too_large_for_a_float_is_infinite():
+    description = driver.CUDA_TEXTURE_DESC()
+    description.maxMipmapLevelClamp = 1e300
+    assert description.maxMipmapLevelClamp == float("inf")
+
+
+def test_a_subclass_that_stores_its_own_member_is_collected():
+    class Attribute(driver.CUlaunchAttribute):
+        pass
+
+    made = Attribute()
+    made.shortcut = value = made.value
+    made.value.priority = 5
+    alive = weakref.ref(made)
+    del made
+    gc.collect()
+    assert (alive(), value.priority) == (None, 5)
+
+
+def test_the_runtimes_fabric_handle_is_the_drivers_too(standin):
+    standin("runtime").on_call(lambda call: call.write(0, bytes(range(64))))
+    kind = runtime.cudaMemAllocationHandleType.cudaMemHandleTypeFabric
+    _, handle = runtime.cudaMemPoolExportToShareableHandle(1, kind, 0)
+    assert isinstance(handle, driver.CUmemFabricHandle) and type(handle) is runtime.cudaMemFabricHandle_t
+    assert handle.data == handle.reserved == pickle.loads(pickle.dumps(handle)).data == bytes(range(64))
 
 
 @given(st.integers(-(2**65), 2**65))
@@ -218,6 +247,14 @@ def test_a_list_that_the_library_stored_is_read_by_its_count(standin):
     library.on_call(lambda call: ctypes.memmove(call[1] + 32, bytes(ctypes.c_void_p(ctypes.addressof(bodies))), 8))
     driver.cuGraphNodeSetParams(0, node)
     assert node.conditional.phGraph_out == [driver.CUgraph(0x10), driver.CUgraph(0x20)]
+
+
+@pytest.mark.parametrize("cls", [driver.CUgraphNodeParams, runtime.cudaGraphNodeParams])
+@pytest.mark.parametrize("size", [0, 1, 3])
+def test_the_bodies_of_a_conditional_node_are_null_until_it_is_added(cls, size):
+    node = cls()
+    node.conditional.size = size
+    assert node.conditional.phGraph_out == [driver.CUgraph(0)] * size
 
 
 def test_repr_lists_the_members():

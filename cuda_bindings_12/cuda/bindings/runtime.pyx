@@ -510,9 +510,17 @@ cdef object cudaDeviceFlushGPUDirectRDMAWrites "body_cudaDeviceFlushGPUDirectRDM
     return ONLY_SUCCESS
 
 
+cdef void relay_cudaDeviceRegisterAsyncNotification(cy.cudaAsyncNotificationInfo_t* argument0, void* data, cy.cudaAsyncCallbackHandle_t argument2) noexcept nogil:
+    cdef Callback callback
+    if enter_callback(&callback, data):
+        (<void (*)(cy.cudaAsyncNotificationInfo_t*, void*, cy.cudaAsyncCallbackHandle_t) noexcept nogil>callback.function)(argument0, callback.data, argument2)
+        leave_callback(&callback)
+
+
 cdef object cudaDeviceRegisterAsyncNotification "body_cudaDeviceRegisterAsyncNotification"(object device, object callbackFunc, object userData):
     cdef int c_device = to_int32(device, "device")
     cdef cy.cudaAsyncCallback c_callbackFunc = <cy.cudaAsyncCallback>to_handle(callbackFunc, &T_cudaAsyncCallback, "callbackFunc")
+    cdef Callback* relayed
     cdef void* c_userData
     cdef cy.cudaAsyncCallbackHandle_t c_callback = NULL
     cdef cy.cudaError_t status
@@ -522,8 +530,13 @@ cdef object cudaDeviceRegisterAsyncNotification "body_cudaDeviceRegisterAsyncNot
         c_userData = <void*>to_buffer(&scratch, userData, 0, 0, "userData")
         if table._cudaDeviceRegisterAsyncNotification == NULL:
             require(&table._cudaDeviceRegisterAsyncNotification)
+        relayed = new_callback(<void*>c_callbackFunc, c_userData, False)
+        if relayed != NULL:
+            c_callbackFunc, c_userData = <cy.cudaAsyncCallback>relay_cudaDeviceRegisterAsyncNotification, relayed
         with nogil:
             status = table._cudaDeviceRegisterAsyncNotification(c_device, c_callbackFunc, c_userData, &c_callback)
+        if status:
+            cancel_callback(relayed)
         if status:
             return failure(&T_cudaError_t, status, 1)
         return SUCCESS, from_c(&T_cudaAsyncCallbackHandle_t, &c_callback)
@@ -1060,9 +1073,17 @@ cdef object cudaStreamWaitEvent "body_cudaStreamWaitEvent"(object stream, object
     return ONLY_SUCCESS
 
 
+cdef void relay_cudaStreamAddCallback(cy.cudaStream_t argument0, cy.cudaError_t argument1, void* data) noexcept nogil:
+    cdef Callback callback
+    if enter_callback(&callback, data):
+        (<void (*)(cy.cudaStream_t, cy.cudaError_t, void*) noexcept nogil>callback.function)(argument0, argument1, callback.data)
+        leave_callback(&callback)
+
+
 cdef object cudaStreamAddCallback "body_cudaStreamAddCallback"(object stream, object callback, object userData, object flags):
     cdef cy.cudaStream_t c_stream = <cy.cudaStream_t>to_handle(stream, &T_cudaStream_t, "stream")
     cdef cy.cudaStreamCallback_t c_callback = <cy.cudaStreamCallback_t>to_handle(callback, &T_cudaStreamCallback_t, "callback")
+    cdef Callback* relayed
     cdef void* c_userData
     cdef unsigned int c_flags = to_uint32(flags, "flags")
     cdef cy.cudaError_t status
@@ -1072,8 +1093,13 @@ cdef object cudaStreamAddCallback "body_cudaStreamAddCallback"(object stream, ob
         c_userData = <void*>to_buffer(&scratch, userData, 0, 0, "userData")
         if table._cudaStreamAddCallback == NULL:
             require(&table._cudaStreamAddCallback)
+        relayed = new_callback(<void*>c_callback, c_userData, True)
+        if relayed != NULL:
+            c_callback, c_userData = <cy.cudaStreamCallback_t>relay_cudaStreamAddCallback, relayed
         with nogil:
             status = table._cudaStreamAddCallback(c_stream, c_callback, c_userData, c_flags)
+        if status:
+            cancel_callback(relayed)
         if status:
             return failure(&T_cudaError_t, status, 0)
         return ONLY_SUCCESS
@@ -2448,7 +2474,7 @@ cdef object cudaMemcpyBatchAsync "body_cudaMemcpyBatchAsync"(object dsts, object
         with nogil:
             status = table._cudaMemcpyBatchAsync(c_dsts, c_srcs, c_sizes, c_count, c_attrs, c_attrsIdxs, c_numAttrs, &c_failIdx, c_stream)
         if status:
-            return failure(&T_cudaError_t, status, 1)
+            return from_c(&T_cudaError_t, &status), c_failIdx
         return SUCCESS, c_failIdx
     finally:
         close_scratch(&scratch)
@@ -2470,7 +2496,7 @@ cdef object cudaMemcpy3DBatchAsync "body_cudaMemcpy3DBatchAsync"(object numOps, 
         with nogil:
             status = table._cudaMemcpy3DBatchAsync(c_numOps, c_opList, &c_failIdx, c_flags, c_stream)
         if status:
-            return failure(&T_cudaError_t, status, 1)
+            return from_c(&T_cudaError_t, &status), c_failIdx
         return SUCCESS, c_failIdx
     finally:
         close_scratch(&scratch)
@@ -3597,10 +3623,14 @@ cdef object cudaGraphAddMemcpyNode "body_cudaGraphAddMemcpyNode"(object graph, o
         c_pDependencies = <const cy.cudaGraphNode_t*>to_array(&scratch, pDependencies, &T_cudaGraphNode_t, c_numDependencies, 0, "pDependencies")
         if table._cudaGraphAddMemcpyNode == NULL:
             require(&table._cudaGraphAddMemcpyNode)
+        _noted = note_buffers_in(None, pCopyParams)
+        _keeper = graph_buffers(_noted)
         with nogil:
             status = table._cudaGraphAddMemcpyNode(&c_pGraphNode, c_graph, c_pDependencies, c_numDependencies, c_pCopyParams)
         if status:
             return failure(&T_cudaError_t, status, 1)
+        if _keeper is not None:
+            _keeper.add_node(__name__, <size_t>c_pGraphNode, <size_t>c_graph, given=_noted, parameters=pCopyParams)
         return SUCCESS, from_c(&T_cudaGraphNode_t, &c_pGraphNode)
     finally:
         close_scratch(&scratch)
@@ -3624,10 +3654,14 @@ cdef object cudaGraphAddMemcpyNode1D "body_cudaGraphAddMemcpyNode1D"(object grap
         c_src = <const void*>to_buffer(&scratch, src, c_count, 0, "src")
         if table._cudaGraphAddMemcpyNode1D == NULL:
             require(&table._cudaGraphAddMemcpyNode1D)
+        _noted = note_buffer(note_buffer(None, dst, "dst"), src, "src")
+        _keeper = graph_buffers(_noted)
         with nogil:
             status = table._cudaGraphAddMemcpyNode1D(&c_pGraphNode, c_graph, c_pDependencies, c_numDependencies, c_dst, c_src, c_count, c_kind)
         if status:
             return failure(&T_cudaError_t, status, 1)
+        if _keeper is not None:
+            _keeper.add_node(__name__, <size_t>c_pGraphNode, <size_t>c_graph, given=_noted, parameters=None)
         return SUCCESS, from_c(&T_cudaGraphNode_t, &c_pGraphNode)
     finally:
         close_scratch(&scratch)
@@ -3653,10 +3687,14 @@ cdef object cudaGraphMemcpyNodeSetParams "body_cudaGraphMemcpyNodeSetParams"(obj
     cdef cy.cudaError_t status
     if table._cudaGraphMemcpyNodeSetParams == NULL:
         require(&table._cudaGraphMemcpyNodeSetParams)
+    _noted = note_buffers_in(None, pNodeParams)
+    _keeper = graph_buffers(_noted)
     with nogil:
         status = table._cudaGraphMemcpyNodeSetParams(c_node, c_pNodeParams)
     if status:
         return failure(&T_cudaError_t, status, 0)
+    if _keeper is not None:
+        _keeper.set_node(__name__, <size_t>c_node, given=_noted, parameters=pNodeParams)
     return ONLY_SUCCESS
 
 
@@ -3674,10 +3712,14 @@ cdef object cudaGraphMemcpyNodeSetParams1D "body_cudaGraphMemcpyNodeSetParams1D"
         c_src = <const void*>to_buffer(&scratch, src, c_count, 0, "src")
         if table._cudaGraphMemcpyNodeSetParams1D == NULL:
             require(&table._cudaGraphMemcpyNodeSetParams1D)
+        _noted = note_buffer(note_buffer(None, dst, "dst"), src, "src")
+        _keeper = graph_buffers(_noted)
         with nogil:
             status = table._cudaGraphMemcpyNodeSetParams1D(c_node, c_dst, c_src, c_count, c_kind)
         if status:
             return failure(&T_cudaError_t, status, 0)
+        if _keeper is not None:
+            _keeper.set_node(__name__, <size_t>c_node, given=_noted, parameters=None)
         return ONLY_SUCCESS
     finally:
         close_scratch(&scratch)
@@ -3696,10 +3738,14 @@ cdef object cudaGraphAddMemsetNode "body_cudaGraphAddMemsetNode"(object graph, o
         c_pDependencies = <const cy.cudaGraphNode_t*>to_array(&scratch, pDependencies, &T_cudaGraphNode_t, c_numDependencies, 0, "pDependencies")
         if table._cudaGraphAddMemsetNode == NULL:
             require(&table._cudaGraphAddMemsetNode)
+        _noted = note_buffers_in(None, pMemsetParams)
+        _keeper = graph_buffers(_noted)
         with nogil:
             status = table._cudaGraphAddMemsetNode(&c_pGraphNode, c_graph, c_pDependencies, c_numDependencies, c_pMemsetParams)
         if status:
             return failure(&T_cudaError_t, status, 1)
+        if _keeper is not None:
+            _keeper.add_node(__name__, <size_t>c_pGraphNode, <size_t>c_graph, given=_noted, parameters=pMemsetParams)
         return SUCCESS, from_c(&T_cudaGraphNode_t, &c_pGraphNode)
     finally:
         close_scratch(&scratch)
@@ -3725,10 +3771,14 @@ cdef object cudaGraphMemsetNodeSetParams "body_cudaGraphMemsetNodeSetParams"(obj
     cdef cy.cudaError_t status
     if table._cudaGraphMemsetNodeSetParams == NULL:
         require(&table._cudaGraphMemsetNodeSetParams)
+    _noted = note_buffers_in(None, pNodeParams)
+    _keeper = graph_buffers(_noted)
     with nogil:
         status = table._cudaGraphMemsetNodeSetParams(c_node, c_pNodeParams)
     if status:
         return failure(&T_cudaError_t, status, 0)
+    if _keeper is not None:
+        _keeper.set_node(__name__, <size_t>c_node, given=_noted, parameters=pNodeParams)
     return ONLY_SUCCESS
 
 
@@ -3745,10 +3795,14 @@ cdef object cudaGraphAddHostNode "body_cudaGraphAddHostNode"(object graph, objec
         c_pDependencies = <const cy.cudaGraphNode_t*>to_array(&scratch, pDependencies, &T_cudaGraphNode_t, c_numDependencies, 0, "pDependencies")
         if table._cudaGraphAddHostNode == NULL:
             require(&table._cudaGraphAddHostNode)
+        _noted = note_buffers_in(None, pNodeParams)
+        _keeper = graph_buffers(_noted)
         with nogil:
             status = table._cudaGraphAddHostNode(&c_pGraphNode, c_graph, c_pDependencies, c_numDependencies, c_pNodeParams)
         if status:
             return failure(&T_cudaError_t, status, 1)
+        if _keeper is not None:
+            _keeper.add_node(__name__, <size_t>c_pGraphNode, <size_t>c_graph, given=_noted, parameters=pNodeParams)
         return SUCCESS, from_c(&T_cudaGraphNode_t, &c_pGraphNode)
     finally:
         close_scratch(&scratch)
@@ -3774,10 +3828,14 @@ cdef object cudaGraphHostNodeSetParams "body_cudaGraphHostNodeSetParams"(object 
     cdef cy.cudaError_t status
     if table._cudaGraphHostNodeSetParams == NULL:
         require(&table._cudaGraphHostNodeSetParams)
+    _noted = note_buffers_in(None, pNodeParams)
+    _keeper = graph_buffers(_noted)
     with nogil:
         status = table._cudaGraphHostNodeSetParams(c_node, c_pNodeParams)
     if status:
         return failure(&T_cudaError_t, status, 0)
+    if _keeper is not None:
+        _keeper.set_node(__name__, <size_t>c_node, given=_noted, parameters=pNodeParams)
     return ONLY_SUCCESS
 
 
@@ -3794,10 +3852,14 @@ cdef object cudaGraphAddChildGraphNode "body_cudaGraphAddChildGraphNode"(object 
         c_pDependencies = <const cy.cudaGraphNode_t*>to_array(&scratch, pDependencies, &T_cudaGraphNode_t, c_numDependencies, 0, "pDependencies")
         if table._cudaGraphAddChildGraphNode == NULL:
             require(&table._cudaGraphAddChildGraphNode)
+        _noted = None
+        _keeper = graph_buffers(_noted)
         with nogil:
             status = table._cudaGraphAddChildGraphNode(&c_pGraphNode, c_graph, c_pDependencies, c_numDependencies, c_childGraph)
         if status:
             return failure(&T_cudaError_t, status, 1)
+        if _keeper is not None:
+            _keeper.add_node(__name__, <size_t>c_pGraphNode, <size_t>c_graph, <size_t>c_childGraph, given=_noted, parameters=None)
         return SUCCESS, from_c(&T_cudaGraphNode_t, &c_pGraphNode)
     finally:
         close_scratch(&scratch)
@@ -4163,10 +4225,13 @@ cdef object cudaGraphClone "body_cudaGraphClone"(object originalGraph):
     cdef cy.cudaError_t status
     if table._cudaGraphClone == NULL:
         require(&table._cudaGraphClone)
+    _keeper = graph_buffers(None)
     with nogil:
         status = table._cudaGraphClone(&c_pGraphClone, c_originalGraph)
     if status:
         return failure(&T_cudaError_t, status, 1)
+    if _keeper is not None:
+        _keeper.clone(__name__, <size_t>c_pGraphClone, <size_t>c_originalGraph)
     return SUCCESS, from_c(&T_cudaGraph_t, &c_pGraphClone)
 
 
@@ -4503,10 +4568,14 @@ cdef object cudaGraphDestroyNode "body_cudaGraphDestroyNode"(object node):
     cdef cy.cudaError_t status
     if table._cudaGraphDestroyNode == NULL:
         require(&table._cudaGraphDestroyNode)
+    _keeper = graph_buffers(None)
+    _release = None if _keeper is None else _keeper.destroy_node(__name__, <size_t>c_node)
     with nogil:
         status = table._cudaGraphDestroyNode(c_node)
     if status:
         return failure(&T_cudaError_t, status, 0)
+    if _release is not None:
+        _release()
     return ONLY_SUCCESS
 
 
@@ -4517,10 +4586,13 @@ cdef object cudaGraphInstantiate "body_cudaGraphInstantiate"(object graph, objec
     cdef cy.cudaError_t status
     if table._cudaGraphInstantiate == NULL:
         require(&table._cudaGraphInstantiate)
+    _keeper = graph_buffers(None)
     with nogil:
         status = table._cudaGraphInstantiate(&c_pGraphExec, c_graph, c_flags)
     if status:
         return failure(&T_cudaError_t, status, 1)
+    if _keeper is not None:
+        _keeper.fill_executable(__name__, <size_t>c_pGraphExec, <size_t>c_graph)
     return SUCCESS, from_c(&T_cudaGraphExec_t, &c_pGraphExec)
 
 
@@ -4531,10 +4603,13 @@ cdef object cudaGraphInstantiateWithFlags "body_cudaGraphInstantiateWithFlags"(o
     cdef cy.cudaError_t status
     if table._cudaGraphInstantiateWithFlags == NULL:
         require(&table._cudaGraphInstantiateWithFlags)
+    _keeper = graph_buffers(None)
     with nogil:
         status = table._cudaGraphInstantiateWithFlags(&c_pGraphExec, c_graph, c_flags)
     if status:
         return failure(&T_cudaError_t, status, 1)
+    if _keeper is not None:
+        _keeper.fill_executable(__name__, <size_t>c_pGraphExec, <size_t>c_graph)
     return SUCCESS, from_c(&T_cudaGraphExec_t, &c_pGraphExec)
 
 
@@ -4545,10 +4620,13 @@ cdef object cudaGraphInstantiateWithParams "body_cudaGraphInstantiateWithParams"
     cdef cy.cudaError_t status
     if table._cudaGraphInstantiateWithParams == NULL:
         require(&table._cudaGraphInstantiateWithParams)
+    _keeper = graph_buffers(None)
     with nogil:
         status = table._cudaGraphInstantiateWithParams(&c_pGraphExec, c_graph, c_instantiateParams)
     if status:
         return failure(&T_cudaError_t, status, 1)
+    if _keeper is not None:
+        _keeper.fill_executable(__name__, <size_t>c_pGraphExec, <size_t>c_graph)
     return SUCCESS, from_c(&T_cudaGraphExec_t, &c_pGraphExec)
 
 
@@ -4586,10 +4664,14 @@ cdef object cudaGraphExecMemcpyNodeSetParams "body_cudaGraphExecMemcpyNodeSetPar
     cdef cy.cudaError_t status
     if table._cudaGraphExecMemcpyNodeSetParams == NULL:
         require(&table._cudaGraphExecMemcpyNodeSetParams)
+    _noted = note_buffers_in(None, pNodeParams)
+    _keeper = graph_buffers(_noted)
     with nogil:
         status = table._cudaGraphExecMemcpyNodeSetParams(c_hGraphExec, c_node, c_pNodeParams)
     if status:
         return failure(&T_cudaError_t, status, 0)
+    if _keeper is not None:
+        _keeper.set_executable_node(__name__, <size_t>c_hGraphExec, <size_t>c_node, given=_noted, parameters=pNodeParams)
     return ONLY_SUCCESS
 
 
@@ -4608,10 +4690,14 @@ cdef object cudaGraphExecMemcpyNodeSetParams1D "body_cudaGraphExecMemcpyNodeSetP
         c_src = <const void*>to_buffer(&scratch, src, c_count, 0, "src")
         if table._cudaGraphExecMemcpyNodeSetParams1D == NULL:
             require(&table._cudaGraphExecMemcpyNodeSetParams1D)
+        _noted = note_buffer(note_buffer(None, dst, "dst"), src, "src")
+        _keeper = graph_buffers(_noted)
         with nogil:
             status = table._cudaGraphExecMemcpyNodeSetParams1D(c_hGraphExec, c_node, c_dst, c_src, c_count, c_kind)
         if status:
             return failure(&T_cudaError_t, status, 0)
+        if _keeper is not None:
+            _keeper.set_executable_node(__name__, <size_t>c_hGraphExec, <size_t>c_node, given=_noted, parameters=None)
         return ONLY_SUCCESS
     finally:
         close_scratch(&scratch)
@@ -4624,10 +4710,14 @@ cdef object cudaGraphExecMemsetNodeSetParams "body_cudaGraphExecMemsetNodeSetPar
     cdef cy.cudaError_t status
     if table._cudaGraphExecMemsetNodeSetParams == NULL:
         require(&table._cudaGraphExecMemsetNodeSetParams)
+    _noted = note_buffers_in(None, pNodeParams)
+    _keeper = graph_buffers(_noted)
     with nogil:
         status = table._cudaGraphExecMemsetNodeSetParams(c_hGraphExec, c_node, c_pNodeParams)
     if status:
         return failure(&T_cudaError_t, status, 0)
+    if _keeper is not None:
+        _keeper.set_executable_node(__name__, <size_t>c_hGraphExec, <size_t>c_node, given=_noted, parameters=pNodeParams)
     return ONLY_SUCCESS
 
 
@@ -4638,10 +4728,14 @@ cdef object cudaGraphExecHostNodeSetParams "body_cudaGraphExecHostNodeSetParams"
     cdef cy.cudaError_t status
     if table._cudaGraphExecHostNodeSetParams == NULL:
         require(&table._cudaGraphExecHostNodeSetParams)
+    _noted = note_buffers_in(None, pNodeParams)
+    _keeper = graph_buffers(_noted)
     with nogil:
         status = table._cudaGraphExecHostNodeSetParams(c_hGraphExec, c_node, c_pNodeParams)
     if status:
         return failure(&T_cudaError_t, status, 0)
+    if _keeper is not None:
+        _keeper.set_executable_node(__name__, <size_t>c_hGraphExec, <size_t>c_node, given=_noted, parameters=pNodeParams)
     return ONLY_SUCCESS
 
 
@@ -4652,10 +4746,14 @@ cdef object cudaGraphExecChildGraphNodeSetParams "body_cudaGraphExecChildGraphNo
     cdef cy.cudaError_t status
     if table._cudaGraphExecChildGraphNodeSetParams == NULL:
         require(&table._cudaGraphExecChildGraphNodeSetParams)
+    _noted = None
+    _keeper = graph_buffers(_noted)
     with nogil:
         status = table._cudaGraphExecChildGraphNodeSetParams(c_hGraphExec, c_node, c_childGraph)
     if status:
         return failure(&T_cudaError_t, status, 0)
+    if _keeper is not None:
+        _keeper.set_executable_node(__name__, <size_t>c_hGraphExec, <size_t>c_node, <size_t>c_childGraph, given=_noted, parameters=None)
     return ONLY_SUCCESS
 
 
@@ -4751,10 +4849,13 @@ cdef object cudaGraphExecUpdate "body_cudaGraphExecUpdate"(object hGraphExec, ob
     cdef cy.cudaError_t status
     if table._cudaGraphExecUpdate == NULL:
         require(&table._cudaGraphExecUpdate)
+    _keeper = graph_buffers(None)
     with nogil:
         status = table._cudaGraphExecUpdate(c_hGraphExec, c_hGraph, c_resultInfo)
     if status:
-        return failure(&T_cudaError_t, status, 1)
+        return from_c(&T_cudaError_t, &status), made_c_resultInfo
+    if _keeper is not None:
+        _keeper.fill_executable(__name__, <size_t>c_hGraphExec, <size_t>c_hGraph)
     return SUCCESS, made_c_resultInfo
 
 
@@ -4789,10 +4890,14 @@ cdef object cudaGraphExecDestroy "body_cudaGraphExecDestroy"(object graphExec):
     cdef cy.cudaError_t status
     if table._cudaGraphExecDestroy == NULL:
         require(&table._cudaGraphExecDestroy)
+    _keeper = graph_buffers(None)
+    _release = None if _keeper is None else _keeper.destroy_executable(__name__, <size_t>c_graphExec)
     with nogil:
         status = table._cudaGraphExecDestroy(c_graphExec)
     if status:
         return failure(&T_cudaError_t, status, 0)
+    if _release is not None:
+        _release()
     return ONLY_SUCCESS
 
 
@@ -4801,10 +4906,14 @@ cdef object cudaGraphDestroy "body_cudaGraphDestroy"(object graph):
     cdef cy.cudaError_t status
     if table._cudaGraphDestroy == NULL:
         require(&table._cudaGraphDestroy)
+    _keeper = graph_buffers(None)
+    _release = None if _keeper is None else _keeper.destroy_graph(__name__, <size_t>c_graph)
     with nogil:
         status = table._cudaGraphDestroy(c_graph)
     if status:
         return failure(&T_cudaError_t, status, 0)
+    if _release is not None:
+        _release()
     return ONLY_SUCCESS
 
 
@@ -4918,10 +5027,14 @@ cdef object cudaGraphAddNode "body_cudaGraphAddNode"(object graph, object pDepen
         c_pDependencies = <const cy.cudaGraphNode_t*>to_array(&scratch, pDependencies, &T_cudaGraphNode_t, c_numDependencies, 0, "pDependencies")
         if table._cudaGraphAddNode == NULL:
             require(&table._cudaGraphAddNode)
+        _noted = note_buffers_in(None, nodeParams)
+        _keeper = graph_buffers(_noted)
         with nogil:
             status = table._cudaGraphAddNode(&c_pGraphNode, c_graph, c_pDependencies, c_numDependencies, c_nodeParams)
         if status:
             return failure(&T_cudaError_t, status, 1)
+        if _keeper is not None:
+            _keeper.add_node(__name__, <size_t>c_pGraphNode, <size_t>c_graph, given=_noted, parameters=nodeParams)
         return SUCCESS, from_c(&T_cudaGraphNode_t, &c_pGraphNode)
     finally:
         close_scratch(&scratch)
@@ -4942,10 +5055,14 @@ cdef object cudaGraphAddNode_v2 "body_cudaGraphAddNode_v2"(object graph, object 
         c_dependencyData = <const cy.cudaGraphEdgeData*>to_array(&scratch, dependencyData, &T_cudaGraphEdgeData, c_numDependencies, ALLOW_NULL, "dependencyData")
         if table._cudaGraphAddNode_v2 == NULL:
             require(&table._cudaGraphAddNode_v2)
+        _noted = note_buffers_in(None, nodeParams)
+        _keeper = graph_buffers(_noted)
         with nogil:
             status = table._cudaGraphAddNode_v2(&c_pGraphNode, c_graph, c_pDependencies, c_dependencyData, c_numDependencies, c_nodeParams)
         if status:
             return failure(&T_cudaError_t, status, 1)
+        if _keeper is not None:
+            _keeper.add_node(__name__, <size_t>c_pGraphNode, <size_t>c_graph, given=_noted, parameters=nodeParams)
         return SUCCESS, from_c(&T_cudaGraphNode_t, &c_pGraphNode)
     finally:
         close_scratch(&scratch)
@@ -4957,10 +5074,14 @@ cdef object cudaGraphNodeSetParams "body_cudaGraphNodeSetParams"(object node, ob
     cdef cy.cudaError_t status
     if table._cudaGraphNodeSetParams == NULL:
         require(&table._cudaGraphNodeSetParams)
+    _noted = note_buffers_in(None, nodeParams)
+    _keeper = graph_buffers(_noted)
     with nogil:
         status = table._cudaGraphNodeSetParams(c_node, c_nodeParams)
     if status:
         return failure(&T_cudaError_t, status, 0)
+    if _keeper is not None:
+        _keeper.set_node(__name__, <size_t>c_node, given=_noted, parameters=nodeParams)
     return ONLY_SUCCESS
 
 
@@ -4971,10 +5092,14 @@ cdef object cudaGraphExecNodeSetParams "body_cudaGraphExecNodeSetParams"(object 
     cdef cy.cudaError_t status
     if table._cudaGraphExecNodeSetParams == NULL:
         require(&table._cudaGraphExecNodeSetParams)
+    _noted = note_buffers_in(None, nodeParams)
+    _keeper = graph_buffers(_noted)
     with nogil:
         status = table._cudaGraphExecNodeSetParams(c_graphExec, c_node, c_nodeParams)
     if status:
         return failure(&T_cudaError_t, status, 0)
+    if _keeper is not None:
+        _keeper.set_executable_node(__name__, <size_t>c_graphExec, <size_t>c_node, given=_noted, parameters=nodeParams)
     return ONLY_SUCCESS
 
 
@@ -5008,7 +5133,7 @@ cdef object cudaGetDriverEntryPoint "body_cudaGetDriverEntryPoint"(object symbol
         with nogil:
             status = table._cudaGetDriverEntryPoint(c_symbol, &c_funcPtr, c_flags, &c_driverStatus)
         if status:
-            return failure(&T_cudaError_t, status, 2)
+            return from_c(&T_cudaError_t, &status), None, from_c(&T_cudaDriverEntryPointQueryResult, &c_driverStatus)
         return SUCCESS, <size_t>c_funcPtr, from_c(&T_cudaDriverEntryPointQueryResult, &c_driverStatus)
     finally:
         close_scratch(&scratch)
@@ -5030,7 +5155,7 @@ cdef object cudaGetDriverEntryPointByVersion "body_cudaGetDriverEntryPointByVers
         with nogil:
             status = table._cudaGetDriverEntryPointByVersion(c_symbol, &c_funcPtr, c_cudaVersion, c_flags, &c_driverStatus)
         if status:
-            return failure(&T_cudaError_t, status, 2)
+            return from_c(&T_cudaError_t, &status), None, from_c(&T_cudaDriverEntryPointQueryResult, &c_driverStatus)
         return SUCCESS, <size_t>c_funcPtr, from_c(&T_cudaDriverEntryPointQueryResult, &c_driverStatus)
     finally:
         close_scratch(&scratch)
@@ -5708,6 +5833,43 @@ cdef object cudaGraphicsVDPAURegisterOutputSurface "body_cudaGraphicsVDPAURegist
     if status:
         return failure(&T_cudaError_t, status, 1)
     return SUCCESS, from_c(&T_cudaGraphicsResource_t, &c_resource)
+
+
+cdef (size_t, size_t) block_of(size_t array) noexcept:
+    """The bytes in the smallest piece of an array that can be copied, and how many elements wide and high that is.
+
+    With no array, and for planes of several sizes, it is one byte."""
+    cdef cy.cudaChannelFormatDesc channels
+    cdef cy.cudaError_t status
+    if not array:
+        return 1, 1
+    memset(&channels, 0, sizeof(channels))
+    if table._cudaArrayGetInfo == NULL:
+        require(&table._cudaArrayGetInfo)
+    with nogil:
+        status = table._cudaArrayGetInfo(&channels, NULL, NULL, <cy.cudaArray_t>array)
+    cdef cy.cudaChannelFormatKind kind = channels.f
+    if status or kind == cy.cudaChannelFormatKindNV12 or kind > cy.cudaChannelFormatKindUnsignedNormalized1010102:
+        return 1, 1
+    if kind in (
+        cy.cudaChannelFormatKindUnsignedBlockCompressed1,
+        cy.cudaChannelFormatKindUnsignedBlockCompressed1SRGB,
+        cy.cudaChannelFormatKindUnsignedBlockCompressed4,
+        cy.cudaChannelFormatKindSignedBlockCompressed4,
+    ):
+        return 8, 4
+    if cy.cudaChannelFormatKindUnsignedBlockCompressed2 <= kind <= cy.cudaChannelFormatKindUnsignedBlockCompressed7SRGB:
+        return 16, 4
+    return max(1, (channels.x + channels.y + channels.z + channels.w) // 8), 1
+
+
+cdef size_t row_bytes "row_bytes"(size_t array, size_t width) noexcept:
+    size, side = block_of(array)
+    return size_multiply(size_ceil_div(width, side), size)
+
+
+cdef size_t row_count "row_count"(size_t array, size_t height) noexcept:
+    return size_ceil_div(height, block_of(array)[1])
 
 
 def getLocalRuntimeVersion():

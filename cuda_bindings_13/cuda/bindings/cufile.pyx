@@ -797,7 +797,7 @@ class cuFileError(_StatusError):
         super().__init__(status)
 
     def __reduce__(self):
-        return type(self), (self.status, self.cuda_error), self.__dict__
+        return self._public_class(), (self.status, self.cuda_error), self.__dict__
 
     def _describe(self):
         if 0 < self.status < cy.CUFILEOP_BASE_ERR:

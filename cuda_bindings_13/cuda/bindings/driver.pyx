@@ -2041,9 +2041,17 @@ cdef object cuMemAllocManaged "body_cuMemAllocManaged"(object bytesize, object f
     return SUCCESS, from_c(&T_CUdeviceptr, &c_dptr)
 
 
+cdef void relay_cuDeviceRegisterAsyncNotification(cy.CUasyncNotificationInfo* argument0, void* data, cy.CUasyncCallbackHandle argument2) noexcept nogil:
+    cdef Callback callback
+    if enter_callback(&callback, data):
+        (<void (*)(cy.CUasyncNotificationInfo*, void*, cy.CUasyncCallbackHandle) noexcept nogil>callback.function)(argument0, callback.data, argument2)
+        leave_callback(&callback)
+
+
 cdef object cuDeviceRegisterAsyncNotification "body_cuDeviceRegisterAsyncNotification"(object device, object callbackFunc, object userData):
     cdef cy.CUdevice c_device = <cy.CUdevice>to_handle(device, &T_CUdevice, "device")
     cdef cy.CUasyncCallback c_callbackFunc = <cy.CUasyncCallback>to_handle(callbackFunc, &T_CUasyncCallback, "callbackFunc")
+    cdef Callback* relayed
     cdef void* c_userData
     cdef cy.CUasyncCallbackHandle c_callback = NULL
     cdef cy.CUresult status
@@ -2053,8 +2061,13 @@ cdef object cuDeviceRegisterAsyncNotification "body_cuDeviceRegisterAsyncNotific
         c_userData = <void*>to_buffer(&scratch, userData, 0, 0, "userData")
         if table._cuDeviceRegisterAsyncNotification == NULL:
             require(&table._cuDeviceRegisterAsyncNotification)
+        relayed = new_callback(<void*>c_callbackFunc, c_userData, False)
+        if relayed != NULL:
+            c_callbackFunc, c_userData = <cy.CUasyncCallback>relay_cuDeviceRegisterAsyncNotification, relayed
         with nogil:
             status = table._cuDeviceRegisterAsyncNotification(c_device, c_callbackFunc, c_userData, &c_callback)
+        if status:
+            cancel_callback(relayed)
         if status:
             return failure(&T_CUresult, status, 1)
         return SUCCESS, from_c(&T_CUasyncCallbackHandle, &c_callback)
@@ -3095,7 +3108,7 @@ cdef object cuMemBatchDecompressAsync "body_cuMemBatchDecompressAsync"(object pa
         with nogil:
             status = table._cuMemBatchDecompressAsync(c_paramsArray, c_count, c_flags, &c_errorIndex, c_stream)
         if status:
-            return failure(&T_CUresult, status, 1)
+            return from_c(&T_CUresult, &status), c_errorIndex
         return SUCCESS, c_errorIndex
     finally:
         close_scratch(&scratch)
@@ -4371,9 +4384,17 @@ cdef object cuStreamWaitEvent "body_cuStreamWaitEvent"(object hStream, object hE
     return ONLY_SUCCESS
 
 
+cdef void relay_cuStreamAddCallback(cy.CUstream argument0, cy.CUresult argument1, void* data) noexcept nogil:
+    cdef Callback callback
+    if enter_callback(&callback, data):
+        (<void (*)(cy.CUstream, cy.CUresult, void*) noexcept nogil>callback.function)(argument0, argument1, callback.data)
+        leave_callback(&callback)
+
+
 cdef object cuStreamAddCallback "body_cuStreamAddCallback"(object hStream, object callback, object userData, object flags):
     cdef cy.CUstream c_hStream = <cy.CUstream>to_handle(hStream, &T_CUstream, "hStream")
     cdef cy.CUstreamCallback c_callback = <cy.CUstreamCallback>to_handle(callback, &T_CUstreamCallback, "callback")
+    cdef Callback* relayed
     cdef void* c_userData
     cdef unsigned int c_flags = to_uint32(flags, "flags")
     cdef cy.CUresult status
@@ -4383,8 +4404,13 @@ cdef object cuStreamAddCallback "body_cuStreamAddCallback"(object hStream, objec
         c_userData = <void*>to_buffer(&scratch, userData, 0, 0, "userData")
         if table._cuStreamAddCallback == NULL:
             require(&table._cuStreamAddCallback)
+        relayed = new_callback(<void*>c_callback, c_userData, True)
+        if relayed != NULL:
+            c_callback, c_userData = <cy.CUstreamCallback>relay_cuStreamAddCallback, relayed
         with nogil:
             status = table._cuStreamAddCallback(c_hStream, c_callback, c_userData, c_flags)
+        if status:
+            cancel_callback(relayed)
         if status:
             return failure(&T_CUresult, status, 0)
         return ONLY_SUCCESS
@@ -5409,10 +5435,14 @@ cdef object cuGraphAddMemcpyNode "body_cuGraphAddMemcpyNode"(object hGraph, obje
         c_dependencies = <const cy.CUgraphNode*>to_array(&scratch, dependencies, &T_CUgraphNode, c_numDependencies, 0, "dependencies")
         if table._cuGraphAddMemcpyNode == NULL:
             require(&table._cuGraphAddMemcpyNode)
+        _noted = note_buffers_in(None, copyParams)
+        _keeper = graph_buffers(_noted)
         with nogil:
             status = table._cuGraphAddMemcpyNode(&c_phGraphNode, c_hGraph, c_dependencies, c_numDependencies, c_copyParams, c_ctx)
         if status:
             return failure(&T_CUresult, status, 1)
+        if _keeper is not None:
+            _keeper.add_node(__name__, <size_t>c_phGraphNode, <size_t>c_hGraph, given=_noted, parameters=copyParams)
         return SUCCESS, from_c(&T_CUgraphNode, &c_phGraphNode)
     finally:
         close_scratch(&scratch)
@@ -5438,10 +5468,14 @@ cdef object cuGraphMemcpyNodeSetParams "body_cuGraphMemcpyNodeSetParams"(object 
     cdef cy.CUresult status
     if table._cuGraphMemcpyNodeSetParams == NULL:
         require(&table._cuGraphMemcpyNodeSetParams)
+    _noted = note_buffers_in(None, nodeParams)
+    _keeper = graph_buffers(_noted)
     with nogil:
         status = table._cuGraphMemcpyNodeSetParams(c_hNode, c_nodeParams)
     if status:
         return failure(&T_CUresult, status, 0)
+    if _keeper is not None:
+        _keeper.set_node(__name__, <size_t>c_hNode, given=_noted, parameters=nodeParams)
     return ONLY_SUCCESS
 
 
@@ -5508,10 +5542,14 @@ cdef object cuGraphAddHostNode "body_cuGraphAddHostNode"(object hGraph, object d
         c_dependencies = <const cy.CUgraphNode*>to_array(&scratch, dependencies, &T_CUgraphNode, c_numDependencies, 0, "dependencies")
         if table._cuGraphAddHostNode == NULL:
             require(&table._cuGraphAddHostNode)
+        _noted = note_buffers_in(None, nodeParams)
+        _keeper = graph_buffers(_noted)
         with nogil:
             status = table._cuGraphAddHostNode(&c_phGraphNode, c_hGraph, c_dependencies, c_numDependencies, c_nodeParams)
         if status:
             return failure(&T_CUresult, status, 1)
+        if _keeper is not None:
+            _keeper.add_node(__name__, <size_t>c_phGraphNode, <size_t>c_hGraph, given=_noted, parameters=nodeParams)
         return SUCCESS, from_c(&T_CUgraphNode, &c_phGraphNode)
     finally:
         close_scratch(&scratch)
@@ -5537,10 +5575,14 @@ cdef object cuGraphHostNodeSetParams "body_cuGraphHostNodeSetParams"(object hNod
     cdef cy.CUresult status
     if table._cuGraphHostNodeSetParams == NULL:
         require(&table._cuGraphHostNodeSetParams)
+    _noted = note_buffers_in(None, nodeParams)
+    _keeper = graph_buffers(_noted)
     with nogil:
         status = table._cuGraphHostNodeSetParams(c_hNode, c_nodeParams)
     if status:
         return failure(&T_CUresult, status, 0)
+    if _keeper is not None:
+        _keeper.set_node(__name__, <size_t>c_hNode, given=_noted, parameters=nodeParams)
     return ONLY_SUCCESS
 
 
@@ -5557,10 +5599,14 @@ cdef object cuGraphAddChildGraphNode "body_cuGraphAddChildGraphNode"(object hGra
         c_dependencies = <const cy.CUgraphNode*>to_array(&scratch, dependencies, &T_CUgraphNode, c_numDependencies, 0, "dependencies")
         if table._cuGraphAddChildGraphNode == NULL:
             require(&table._cuGraphAddChildGraphNode)
+        _noted = None
+        _keeper = graph_buffers(_noted)
         with nogil:
             status = table._cuGraphAddChildGraphNode(&c_phGraphNode, c_hGraph, c_dependencies, c_numDependencies, c_childGraph)
         if status:
             return failure(&T_CUresult, status, 1)
+        if _keeper is not None:
+            _keeper.add_node(__name__, <size_t>c_phGraphNode, <size_t>c_hGraph, <size_t>c_childGraph, given=_noted, parameters=None)
         return SUCCESS, from_c(&T_CUgraphNode, &c_phGraphNode)
     finally:
         close_scratch(&scratch)
@@ -5988,10 +6034,13 @@ cdef object cuGraphClone "body_cuGraphClone"(object originalGraph):
     cdef cy.CUresult status
     if table._cuGraphClone == NULL:
         require(&table._cuGraphClone)
+    _keeper = graph_buffers(None)
     with nogil:
         status = table._cuGraphClone(&c_phGraphClone, c_originalGraph)
     if status:
         return failure(&T_CUresult, status, 1)
+    if _keeper is not None:
+        _keeper.clone(__name__, <size_t>c_phGraphClone, <size_t>c_originalGraph)
     return SUCCESS, from_c(&T_CUgraph, &c_phGraphClone)
 
 
@@ -6275,10 +6324,14 @@ cdef object cuGraphDestroyNode "body_cuGraphDestroyNode"(object hNode):
     cdef cy.CUresult status
     if table._cuGraphDestroyNode == NULL:
         require(&table._cuGraphDestroyNode)
+    _keeper = graph_buffers(None)
+    _release = None if _keeper is None else _keeper.destroy_node(__name__, <size_t>c_hNode)
     with nogil:
         status = table._cuGraphDestroyNode(c_hNode)
     if status:
         return failure(&T_CUresult, status, 0)
+    if _release is not None:
+        _release()
     return ONLY_SUCCESS
 
 
@@ -6289,10 +6342,13 @@ cdef object cuGraphInstantiateWithFlags "body_cuGraphInstantiateWithFlags"(objec
     cdef cy.CUresult status
     if table._cuGraphInstantiateWithFlags == NULL:
         require(&table._cuGraphInstantiateWithFlags)
+    _keeper = graph_buffers(None)
     with nogil:
         status = table._cuGraphInstantiateWithFlags(&c_phGraphExec, c_hGraph, c_flags)
     if status:
         return failure(&T_CUresult, status, 1)
+    if _keeper is not None:
+        _keeper.fill_executable(__name__, <size_t>c_phGraphExec, <size_t>c_hGraph)
     return SUCCESS, from_c(&T_CUgraphExec, &c_phGraphExec)
 
 
@@ -6303,10 +6359,13 @@ cdef object cuGraphInstantiate "body_cuGraphInstantiate"(object hGraph, object f
     cdef cy.CUresult status
     if table._cuGraphInstantiateWithFlags == NULL:
         require(&table._cuGraphInstantiateWithFlags)
+    _keeper = graph_buffers(None)
     with nogil:
         status = table._cuGraphInstantiateWithFlags(&c_phGraphExec, c_hGraph, c_flags)
     if status:
         return failure(&T_CUresult, status, 1)
+    if _keeper is not None:
+        _keeper.fill_executable(__name__, <size_t>c_phGraphExec, <size_t>c_hGraph)
     return SUCCESS, from_c(&T_CUgraphExec, &c_phGraphExec)
 
 
@@ -6317,10 +6376,13 @@ cdef object cuGraphInstantiateWithParams "body_cuGraphInstantiateWithParams"(obj
     cdef cy.CUresult status
     if table._cuGraphInstantiateWithParams == NULL:
         require(&table._cuGraphInstantiateWithParams)
+    _keeper = graph_buffers(None)
     with nogil:
         status = table._cuGraphInstantiateWithParams(&c_phGraphExec, c_hGraph, c_instantiateParams)
     if status:
         return failure(&T_CUresult, status, 1)
+    if _keeper is not None:
+        _keeper.fill_executable(__name__, <size_t>c_phGraphExec, <size_t>c_hGraph)
     return SUCCESS, from_c(&T_CUgraphExec, &c_phGraphExec)
 
 
@@ -6359,10 +6421,14 @@ cdef object cuGraphExecMemcpyNodeSetParams "body_cuGraphExecMemcpyNodeSetParams"
     cdef cy.CUresult status
     if table._cuGraphExecMemcpyNodeSetParams == NULL:
         require(&table._cuGraphExecMemcpyNodeSetParams)
+    _noted = note_buffers_in(None, copyParams)
+    _keeper = graph_buffers(_noted)
     with nogil:
         status = table._cuGraphExecMemcpyNodeSetParams(c_hGraphExec, c_hNode, c_copyParams, c_ctx)
     if status:
         return failure(&T_CUresult, status, 0)
+    if _keeper is not None:
+        _keeper.set_executable_node(__name__, <size_t>c_hGraphExec, <size_t>c_hNode, given=_noted, parameters=copyParams)
     return ONLY_SUCCESS
 
 
@@ -6388,10 +6454,14 @@ cdef object cuGraphExecHostNodeSetParams "body_cuGraphExecHostNodeSetParams"(obj
     cdef cy.CUresult status
     if table._cuGraphExecHostNodeSetParams == NULL:
         require(&table._cuGraphExecHostNodeSetParams)
+    _noted = note_buffers_in(None, nodeParams)
+    _keeper = graph_buffers(_noted)
     with nogil:
         status = table._cuGraphExecHostNodeSetParams(c_hGraphExec, c_hNode, c_nodeParams)
     if status:
         return failure(&T_CUresult, status, 0)
+    if _keeper is not None:
+        _keeper.set_executable_node(__name__, <size_t>c_hGraphExec, <size_t>c_hNode, given=_noted, parameters=nodeParams)
     return ONLY_SUCCESS
 
 
@@ -6402,10 +6472,14 @@ cdef object cuGraphExecChildGraphNodeSetParams "body_cuGraphExecChildGraphNodeSe
     cdef cy.CUresult status
     if table._cuGraphExecChildGraphNodeSetParams == NULL:
         require(&table._cuGraphExecChildGraphNodeSetParams)
+    _noted = None
+    _keeper = graph_buffers(_noted)
     with nogil:
         status = table._cuGraphExecChildGraphNodeSetParams(c_hGraphExec, c_hNode, c_childGraph)
     if status:
         return failure(&T_CUresult, status, 0)
+    if _keeper is not None:
+        _keeper.set_executable_node(__name__, <size_t>c_hGraphExec, <size_t>c_hNode, <size_t>c_childGraph, given=_noted, parameters=None)
     return ONLY_SUCCESS
 
 
@@ -6524,10 +6598,14 @@ cdef object cuGraphExecDestroy "body_cuGraphExecDestroy"(object hGraphExec):
     cdef cy.CUresult status
     if table._cuGraphExecDestroy == NULL:
         require(&table._cuGraphExecDestroy)
+    _keeper = graph_buffers(None)
+    _release = None if _keeper is None else _keeper.destroy_executable(__name__, <size_t>c_hGraphExec)
     with nogil:
         status = table._cuGraphExecDestroy(c_hGraphExec)
     if status:
         return failure(&T_CUresult, status, 0)
+    if _release is not None:
+        _release()
     return ONLY_SUCCESS
 
 
@@ -6536,10 +6614,14 @@ cdef object cuGraphDestroy "body_cuGraphDestroy"(object hGraph):
     cdef cy.CUresult status
     if table._cuGraphDestroy == NULL:
         require(&table._cuGraphDestroy)
+    _keeper = graph_buffers(None)
+    _release = None if _keeper is None else _keeper.destroy_graph(__name__, <size_t>c_hGraph)
     with nogil:
         status = table._cuGraphDestroy(c_hGraph)
     if status:
         return failure(&T_CUresult, status, 0)
+    if _release is not None:
+        _release()
     return ONLY_SUCCESS
 
 
@@ -6551,10 +6633,13 @@ cdef object cuGraphExecUpdate "body_cuGraphExecUpdate"(object hGraphExec, object
     cdef cy.CUresult status
     if table._cuGraphExecUpdate_v2 == NULL:
         require(&table._cuGraphExecUpdate_v2)
+    _keeper = graph_buffers(None)
     with nogil:
         status = table._cuGraphExecUpdate_v2(c_hGraphExec, c_hGraph, c_resultInfo)
     if status:
-        return failure(&T_CUresult, status, 1)
+        return from_c(&T_CUresult, &status), made_c_resultInfo
+    if _keeper is not None:
+        _keeper.fill_executable(__name__, <size_t>c_hGraphExec, <size_t>c_hGraph)
     return SUCCESS, made_c_resultInfo
 
 
@@ -6712,10 +6797,14 @@ cdef object cuGraphAddNode "body_cuGraphAddNode"(object hGraph, object dependenc
         c_dependencyData = <const cy.CUgraphEdgeData*>to_array(&scratch, dependencyData, &T_CUgraphEdgeData, c_numDependencies, ALLOW_NULL, "dependencyData")
         if table._cuGraphAddNode_v2 == NULL:
             require(&table._cuGraphAddNode_v2)
+        _noted = note_buffers_in(None, nodeParams)
+        _keeper = graph_buffers(_noted)
         with nogil:
             status = table._cuGraphAddNode_v2(&c_phGraphNode, c_hGraph, c_dependencies, c_dependencyData, c_numDependencies, c_nodeParams)
         if status:
             return failure(&T_CUresult, status, 1)
+        if _keeper is not None:
+            _keeper.add_node(__name__, <size_t>c_phGraphNode, <size_t>c_hGraph, given=_noted, parameters=nodeParams)
         return SUCCESS, from_c(&T_CUgraphNode, &c_phGraphNode)
     finally:
         close_scratch(&scratch)
@@ -6736,10 +6825,14 @@ cdef object cuGraphAddNode_v3 "body_cuGraphAddNode_v3"(object hGraph, object dep
         c_dependencyData = <const cy.CUgraphEdgeData*>to_array(&scratch, dependencyData, &T_CUgraphEdgeData, c_numDependencies, ALLOW_NULL, "dependencyData")
         if table._cuGraphAddNode_v3 == NULL:
             require(&table._cuGraphAddNode_v3)
+        _noted = note_buffers_in(None, nodeParams)
+        _keeper = graph_buffers(_noted)
         with nogil:
             status = table._cuGraphAddNode_v3(&c_phGraphNode, c_hGraph, c_dependencies, c_dependencyData, c_numDependencies, c_nodeParams)
         if status:
             return failure(&T_CUresult, status, 1)
+        if _keeper is not None:
+            _keeper.add_node(__name__, <size_t>c_phGraphNode, <size_t>c_hGraph, given=_noted, parameters=nodeParams)
         return SUCCESS, from_c(&T_CUgraphNode, &c_phGraphNode)
     finally:
         close_scratch(&scratch)
@@ -6751,10 +6844,14 @@ cdef object cuGraphNodeSetParams "body_cuGraphNodeSetParams"(object hNode, objec
     cdef cy.CUresult status
     if table._cuGraphNodeSetParams == NULL:
         require(&table._cuGraphNodeSetParams)
+    _noted = note_buffers_in(None, nodeParams)
+    _keeper = graph_buffers(_noted)
     with nogil:
         status = table._cuGraphNodeSetParams(c_hNode, c_nodeParams)
     if status:
         return failure(&T_CUresult, status, 0)
+    if _keeper is not None:
+        _keeper.set_node(__name__, <size_t>c_hNode, given=_noted, parameters=nodeParams)
     return ONLY_SUCCESS
 
 
@@ -6764,10 +6861,14 @@ cdef object cuGraphNodeSetParams_v2 "body_cuGraphNodeSetParams_v2"(object hNode,
     cdef cy.CUresult status
     if table._cuGraphNodeSetParams_v2 == NULL:
         require(&table._cuGraphNodeSetParams_v2)
+    _noted = note_buffers_in(None, nodeParams)
+    _keeper = graph_buffers(_noted)
     with nogil:
         status = table._cuGraphNodeSetParams_v2(c_hNode, c_nodeParams)
     if status:
         return failure(&T_CUresult, status, 0)
+    if _keeper is not None:
+        _keeper.set_node(__name__, <size_t>c_hNode, given=_noted, parameters=nodeParams)
     return ONLY_SUCCESS
 
 
@@ -6792,10 +6893,14 @@ cdef object cuGraphExecNodeSetParams "body_cuGraphExecNodeSetParams"(object hGra
     cdef cy.CUresult status
     if table._cuGraphExecNodeSetParams == NULL:
         require(&table._cuGraphExecNodeSetParams)
+    _noted = note_buffers_in(None, nodeParams)
+    _keeper = graph_buffers(_noted)
     with nogil:
         status = table._cuGraphExecNodeSetParams(c_hGraphExec, c_hNode, c_nodeParams)
     if status:
         return failure(&T_CUresult, status, 0)
+    if _keeper is not None:
+        _keeper.set_executable_node(__name__, <size_t>c_hGraphExec, <size_t>c_hNode, given=_noted, parameters=nodeParams)
     return ONLY_SUCCESS
 
 
@@ -7780,7 +7885,7 @@ cdef object cuGetProcAddress "body_cuGetProcAddress"(object symbol, object cudaV
         with nogil:
             status = table._cuGetProcAddress_v2(c_symbol, &c_pfn, c_cudaVersion, c_flags, &c_symbolStatus)
         if status:
-            return failure(&T_CUresult, status, 2)
+            return from_c(&T_CUresult, &status), None, from_c(&T_CUdriverProcAddressQueryResult, &c_symbolStatus)
         return SUCCESS, <size_t>c_pfn, from_c(&T_CUdriverProcAddressQueryResult, &c_symbolStatus)
     finally:
         close_scratch(&scratch)
@@ -8186,8 +8291,16 @@ cdef object cuStreamGetDevResource "body_cuStreamGetDevResource"(object hStream,
     return SUCCESS, made_c_resource
 
 
+cdef void relay_cuLogsRegisterCallback(void* data, cy.CUlogLevel argument1, char* argument2, size_t argument3) noexcept nogil:
+    cdef Callback callback
+    if enter_callback(&callback, data):
+        (<void (*)(void*, cy.CUlogLevel, char*, size_t) noexcept nogil>callback.function)(callback.data, argument1, argument2, argument3)
+        leave_callback(&callback)
+
+
 cdef object cuLogsRegisterCallback "body_cuLogsRegisterCallback"(object callbackFunc, object userData):
     cdef cy.CUlogsCallback c_callbackFunc = <cy.CUlogsCallback>to_handle(callbackFunc, &T_CUlogsCallback, "callbackFunc")
+    cdef Callback* relayed
     cdef void* c_userData
     cdef cy.CUlogsCallbackHandle c_callback_out = NULL
     cdef cy.CUresult status
@@ -8197,8 +8310,13 @@ cdef object cuLogsRegisterCallback "body_cuLogsRegisterCallback"(object callback
         c_userData = <void*>to_buffer(&scratch, userData, 0, 0, "userData")
         if table._cuLogsRegisterCallback == NULL:
             require(&table._cuLogsRegisterCallback)
+        relayed = new_callback(<void*>c_callbackFunc, c_userData, False)
+        if relayed != NULL:
+            c_callbackFunc, c_userData = <cy.CUlogsCallback>relay_cuLogsRegisterCallback, relayed
         with nogil:
             status = table._cuLogsRegisterCallback(c_callbackFunc, c_userData, &c_callback_out)
+        if status:
+            cancel_callback(relayed)
         if status:
             return failure(&T_CUresult, status, 1)
         return SUCCESS, from_c(&T_CUlogsCallbackHandle, &c_callback_out)

@@ -7212,6 +7212,7 @@ class NvmlError(_StatusError):
     """A call into NVML failed. `status` is the `Return` that it gave, and each of those has a subclass."""
 
     _statuses = globals()["Return"]
+    _unknown_is_value_error = False
 
     def _describe(self):
         try:
@@ -7275,6 +7276,9 @@ Return the device whose UUID is 40 characters of text, or 16 bytes, as the `UUID
     set_field(request.value, "str" if is_text else "bytes", uuid, "uuid")
     if is_text and len(uuid) != cy.NVML_DEVICE_UUID_ASCII_LEN - 1:
         raise ValueError(f"uuid: takes {cy.NVML_DEVICE_UUID_ASCII_LEN - 1} characters, not {len(uuid)}")
+    # NVIDIA's bindings take one byte fewer, and send a zero for the last.
+    if isinstance(uuid, (bytes, bytearray)) and len(uuid) < cy.NVML_DEVICE_UUID_BINARY_LEN - 1:
+        raise ValueError(f"uuid: takes {cy.NVML_DEVICE_UUID_BINARY_LEN} bytes, not {len(uuid)}")
     cdef cy.nvmlUUID_t* pointer = <cy.nvmlUUID_t*>data_of(request)
     with nogil:
         status = cy.nvmlDeviceGetHandleByUUIDV(pointer, &device)

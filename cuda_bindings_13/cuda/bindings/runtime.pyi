@@ -1870,8 +1870,7 @@ class cudaIpcMemHandle_st(Struct):
 
 class cudaIpcMemHandle_t(cudaIpcMemHandle_st): ...
 
-@disjoint_base
-class cudaMemFabricHandle_st(Struct):
+class cudaMemFabricHandle_st(driver.CUmemFabricHandle):
     @property
     def reserved(self) -> builtins.bytes: ...
     @reserved.setter

@@ -273,6 +273,8 @@ static Type T_long_long;
 static Type T_string;
 static Type T_driver_cuuint64_t;
 
+static size_t row_bytes(size_t array, size_t width), row_count(size_t array, size_t height);
+
 static const Constant E_cudaError_t[] = {
     {"cudaSuccess", 0},
     {"cudaErrorInvalidValue", 1},
@@ -552,12 +554,12 @@ static Type T_cudaPos = {.name = "cuda.bindings.runtime.cudaPos", .kind = KIND_S
 static size_t N_cudaMemcpy3DParms_srcPtr_ptr(const void *owner) {
     const struct cudaMemcpy3DParms *s = owner;
     (void)s;
-    return (size_t)(size_rows(size_max(s->srcPtr.pitch, s->extent.width), size_add(s->srcPos.x, s->extent.width), size_rows(size_max(s->srcPtr.ysize, s->extent.height), size_add(s->srcPos.y, s->extent.height), size_add(s->srcPos.z, s->extent.depth))));
+    return (size_t)(size_rows(size_max(s->srcPtr.pitch, size_row_bytes(s->dstArray, s->extent.width)), size_add(s->srcPos.x, size_row_bytes(s->dstArray, s->extent.width)), size_rows(size_row_count(s->dstArray, size_max(s->srcPtr.ysize, s->extent.height)), size_row_count(s->dstArray, size_add(s->srcPos.y, s->extent.height)), size_add(s->srcPos.z, s->extent.depth))));
 }
 static size_t N_cudaMemcpy3DParms_dstPtr_ptr(const void *owner) {
     const struct cudaMemcpy3DParms *s = owner;
     (void)s;
-    return (size_t)(size_rows(size_max(s->dstPtr.pitch, s->extent.width), size_add(s->dstPos.x, s->extent.width), size_rows(size_max(s->dstPtr.ysize, s->extent.height), size_add(s->dstPos.y, s->extent.height), size_add(s->dstPos.z, s->extent.depth))));
+    return (size_t)(size_rows(size_max(s->dstPtr.pitch, size_row_bytes(s->srcArray, s->extent.width)), size_add(s->dstPos.x, size_row_bytes(s->srcArray, s->extent.width)), size_rows(size_row_count(s->srcArray, size_max(s->dstPtr.ysize, s->extent.height)), size_row_count(s->srcArray, size_add(s->dstPos.y, s->extent.height)), size_add(s->dstPos.z, s->extent.depth))));
 }
 static const Member M_cudaMemcpy3DParms[] = {
     {.name = "srcArray", .doc = "cudaArray_t srcArray", .type = &T_cudaArray_t, .offset = offsetof(struct cudaMemcpy3DParms, srcArray)},
@@ -587,12 +589,12 @@ static Type T_cudaMemcpyNodeParams = {.name = "cuda.bindings.runtime.cudaMemcpyN
 static size_t N_cudaMemcpy3DPeerParms_srcPtr_ptr(const void *owner) {
     const struct cudaMemcpy3DPeerParms *s = owner;
     (void)s;
-    return (size_t)(size_rows(size_max(s->srcPtr.pitch, s->extent.width), size_add(s->srcPos.x, s->extent.width), size_rows(size_max(s->srcPtr.ysize, s->extent.height), size_add(s->srcPos.y, s->extent.height), size_add(s->srcPos.z, s->extent.depth))));
+    return (size_t)(size_rows(size_max(s->srcPtr.pitch, size_row_bytes(s->dstArray, s->extent.width)), size_add(s->srcPos.x, size_row_bytes(s->dstArray, s->extent.width)), size_rows(size_row_count(s->dstArray, size_max(s->srcPtr.ysize, s->extent.height)), size_row_count(s->dstArray, size_add(s->srcPos.y, s->extent.height)), size_add(s->srcPos.z, s->extent.depth))));
 }
 static size_t N_cudaMemcpy3DPeerParms_dstPtr_ptr(const void *owner) {
     const struct cudaMemcpy3DPeerParms *s = owner;
     (void)s;
-    return (size_t)(size_rows(size_max(s->dstPtr.pitch, s->extent.width), size_add(s->dstPos.x, s->extent.width), size_rows(size_max(s->dstPtr.ysize, s->extent.height), size_add(s->dstPos.y, s->extent.height), size_add(s->dstPos.z, s->extent.depth))));
+    return (size_t)(size_rows(size_max(s->dstPtr.pitch, size_row_bytes(s->srcArray, s->extent.width)), size_add(s->dstPos.x, size_row_bytes(s->srcArray, s->extent.width)), size_rows(size_row_count(s->srcArray, size_max(s->dstPtr.ysize, s->extent.height)), size_row_count(s->srcArray, size_add(s->dstPos.y, s->extent.height)), size_add(s->dstPos.z, s->extent.depth))));
 }
 static const Member M_cudaMemcpy3DPeerParms[] = {
     {.name = "srcArray", .doc = "cudaArray_t srcArray", .type = &T_cudaArray_t, .offset = offsetof(struct cudaMemcpy3DPeerParms, srcArray)},
@@ -1358,12 +1360,12 @@ static Type T_cudaMemcpy3DOperand = {.name = "cuda.bindings.runtime.cudaMemcpy3D
 static size_t N_cudaMemcpy3DBatchOp_src_op_ptr_ptr(const void *owner) {
     const struct cudaMemcpy3DBatchOp *s = owner;
     (void)s;
-    return (size_t)(size_when(s->src.type == 1, size_rows(size_max(s->src.op.ptr.rowLength, s->extent.width), s->extent.width, size_rows(size_max(s->src.op.ptr.layerHeight, s->extent.height), s->extent.height, s->extent.depth))));
+    return (size_t)(size_when(s->src.type == 1, size_rows(size_row_bytes(size_when(s->dst.type == 2, s->dst.op.array.array), size_max(s->src.op.ptr.rowLength, s->extent.width)), size_row_bytes(size_when(s->dst.type == 2, s->dst.op.array.array), s->extent.width), size_rows(size_row_count(size_when(s->dst.type == 2, s->dst.op.array.array), size_max(s->src.op.ptr.layerHeight, s->extent.height)), size_row_count(size_when(s->dst.type == 2, s->dst.op.array.array), s->extent.height), s->extent.depth))));
 }
 static size_t N_cudaMemcpy3DBatchOp_dst_op_ptr_ptr(const void *owner) {
     const struct cudaMemcpy3DBatchOp *s = owner;
     (void)s;
-    return (size_t)(size_when(s->dst.type == 1, size_rows(size_max(s->dst.op.ptr.rowLength, s->extent.width), s->extent.width, size_rows(size_max(s->dst.op.ptr.layerHeight, s->extent.height), s->extent.height, s->extent.depth))));
+    return (size_t)(size_when(s->dst.type == 1, size_rows(size_row_bytes(size_when(s->src.type == 2, s->src.op.array.array), size_max(s->dst.op.ptr.rowLength, s->extent.width)), size_row_bytes(size_when(s->src.type == 2, s->src.op.array.array), s->extent.width), size_rows(size_row_count(size_when(s->src.type == 2, s->src.op.array.array), size_max(s->dst.op.ptr.layerHeight, s->extent.height)), size_row_count(size_when(s->src.type == 2, s->src.op.array.array), s->extent.height), s->extent.depth))));
 }
 static const Member M_cudaMemcpy3DBatchOp[] = {
     {.name = "src", .doc = "cudaMemcpy3DOperand src", .type = &T_cudaMemcpy3DOperand, .offset = offsetof(struct cudaMemcpy3DBatchOp, src)},
@@ -1539,7 +1541,7 @@ static Type T_cudaIpcMemHandle_t = {.name = "cuda.bindings.runtime.cudaIpcMemHan
 static const Member M_cudaMemFabricHandle_st[] = {
     {.name = "reserved", .doc = "char reserved[64]", .type = &T_char, .offset = offsetof(struct cudaMemFabricHandle_st, reserved), .shape = SHAPE_BYTES, .length = 64},
 };
-static Type T_cudaMemFabricHandle_st = {.name = "cuda.bindings.runtime.cudaMemFabricHandle_st", .kind = KIND_STRUCT, .size = sizeof(struct cudaMemFabricHandle_st), .alignment = ALIGNMENT_OF(struct cudaMemFabricHandle_st), .flags = TYPE_PORTABLE, .doc = "The C struct cudaMemFabricHandle_st.", .members = M_cudaMemFabricHandle_st, .count = 1};
+static Type T_cudaMemFabricHandle_st = {.name = "cuda.bindings.runtime.cudaMemFabricHandle_st", .kind = KIND_STRUCT, .size = sizeof(struct cudaMemFabricHandle_st), .alignment = ALIGNMENT_OF(struct cudaMemFabricHandle_st), .flags = TYPE_PORTABLE, .doc = "The C struct cudaMemFabricHandle_st.", .foreign_base = "cuda.bindings.driver.CUmemFabricHandle", .members = M_cudaMemFabricHandle_st, .count = 1};
 
 static Type T_cudaMemFabricHandle_t = {.name = "cuda.bindings.runtime.cudaMemFabricHandle_t", .kind = KIND_STRUCT, .size = sizeof(cudaMemFabricHandle_t), .alignment = ALIGNMENT_OF(cudaMemFabricHandle_t), .doc = "The C struct cudaMemFabricHandle_t.", .base = &T_cudaMemFabricHandle_st};
 
@@ -1985,7 +1987,7 @@ static const Member M_cudaConditionalNodeParams[] = {
     {.name = "handle", .doc = "cudaGraphConditionalHandle handle", .type = &T_cudaGraphConditionalHandle, .offset = offsetof(struct cudaConditionalNodeParams, handle)},
     {.name = "type", .doc = "cudaGraphConditionalNodeType type", .type = &T_cudaGraphConditionalNodeType, .offset = offsetof(struct cudaConditionalNodeParams, type)},
     {.name = "size", .doc = "unsigned int size", .type = &T_unsigned_int, .offset = offsetof(struct cudaConditionalNodeParams, size)},
-    {.name = "phGraph_out", .doc = "cudaGraph_t* phGraph_out", .type = &T_cudaGraph_t, .offset = offsetof(struct cudaConditionalNodeParams, phGraph_out), .shape = SHAPE_LIST, .needed = N_cudaConditionalNodeParams_phGraph_out, .flags = ALLOW_NULL},
+    {.name = "phGraph_out", .doc = "cudaGraph_t* phGraph_out", .type = &T_cudaGraph_t, .offset = offsetof(struct cudaConditionalNodeParams, phGraph_out), .shape = SHAPE_LIST, .needed = N_cudaConditionalNodeParams_phGraph_out, .flags = ALLOW_WRITE | ALLOW_NULL},
     {.name = "ctx", .doc = "cudaExecutionContext_t ctx", .type = &T_cudaExecutionContext_t, .offset = offsetof(struct cudaConditionalNodeParams, ctx)},
 };
 static Type T_cudaConditionalNodeParams = {.name = "cuda.bindings.runtime.cudaConditionalNodeParams", .kind = KIND_STRUCT, .size = sizeof(struct cudaConditionalNodeParams), .alignment = ALIGNMENT_OF(struct cudaConditionalNodeParams), .doc = "The C struct cudaConditionalNodeParams.", .members = M_cudaConditionalNodeParams, .count = 5};
@@ -2075,12 +2077,12 @@ static Type T_cudaEventWaitNodeParams = {.name = "cuda.bindings.runtime.cudaEven
 static size_t N_cudaGraphNodeParams_memcpy_copyParams_srcPtr_ptr(const void *owner) {
     const struct cudaGraphNodeParams *s = owner;
     (void)s;
-    return (size_t)(size_when(s->type == 1, size_rows(size_max(s->memcpy.copyParams.srcPtr.pitch, s->memcpy.copyParams.extent.width), size_add(s->memcpy.copyParams.srcPos.x, s->memcpy.copyParams.extent.width), size_rows(size_max(s->memcpy.copyParams.srcPtr.ysize, s->memcpy.copyParams.extent.height), size_add(s->memcpy.copyParams.srcPos.y, s->memcpy.copyParams.extent.height), size_add(s->memcpy.copyParams.srcPos.z, s->memcpy.copyParams.extent.depth)))));
+    return (size_t)(size_when(s->type == 1, size_rows(size_max(s->memcpy.copyParams.srcPtr.pitch, size_row_bytes(s->memcpy.copyParams.dstArray, s->memcpy.copyParams.extent.width)), size_add(s->memcpy.copyParams.srcPos.x, size_row_bytes(s->memcpy.copyParams.dstArray, s->memcpy.copyParams.extent.width)), size_rows(size_row_count(s->memcpy.copyParams.dstArray, size_max(s->memcpy.copyParams.srcPtr.ysize, s->memcpy.copyParams.extent.height)), size_row_count(s->memcpy.copyParams.dstArray, size_add(s->memcpy.copyParams.srcPos.y, s->memcpy.copyParams.extent.height)), size_add(s->memcpy.copyParams.srcPos.z, s->memcpy.copyParams.extent.depth)))));
 }
 static size_t N_cudaGraphNodeParams_memcpy_copyParams_dstPtr_ptr(const void *owner) {
     const struct cudaGraphNodeParams *s = owner;
     (void)s;
-    return (size_t)(size_when(s->type == 1, size_rows(size_max(s->memcpy.copyParams.dstPtr.pitch, s->memcpy.copyParams.extent.width), size_add(s->memcpy.copyParams.dstPos.x, s->memcpy.copyParams.extent.width), size_rows(size_max(s->memcpy.copyParams.dstPtr.ysize, s->memcpy.copyParams.extent.height), size_add(s->memcpy.copyParams.dstPos.y, s->memcpy.copyParams.extent.height), size_add(s->memcpy.copyParams.dstPos.z, s->memcpy.copyParams.extent.depth)))));
+    return (size_t)(size_when(s->type == 1, size_rows(size_max(s->memcpy.copyParams.dstPtr.pitch, size_row_bytes(s->memcpy.copyParams.srcArray, s->memcpy.copyParams.extent.width)), size_add(s->memcpy.copyParams.dstPos.x, size_row_bytes(s->memcpy.copyParams.srcArray, s->memcpy.copyParams.extent.width)), size_rows(size_row_count(s->memcpy.copyParams.srcArray, size_max(s->memcpy.copyParams.dstPtr.ysize, s->memcpy.copyParams.extent.height)), size_row_count(s->memcpy.copyParams.srcArray, size_add(s->memcpy.copyParams.dstPos.y, s->memcpy.copyParams.extent.height)), size_add(s->memcpy.copyParams.dstPos.z, s->memcpy.copyParams.extent.depth)))));
 }
 static const Member M_cudaGraphNodeParams[] = {
     {.name = "type", .doc = "cudaGraphNodeType type", .type = &T_cudaGraphNodeType, .offset = offsetof(struct cudaGraphNodeParams, type)},
@@ -3512,7 +3514,7 @@ static PyMethodDef all_functions[] = {
     FUNCTION(cudaIpcOpenMemHandle, "cudaIpcOpenMemHandle(handle, flags)\n--\n\nCall `cudaError_t cudaIpcOpenMemHandle(void** devPtr, cudaIpcMemHandle_t handle, unsigned int flags)`.\n\nhandle: cudaIpcMemHandle_t.\nflags: Integer.\nReturns tuple[cudaError_t, int], with the outputs devPtr.\n\nSee https://docs.nvidia.com/cuda/cuda-runtime-api/"),
     FUNCTION(cudaIpcCloseMemHandle, "cudaIpcCloseMemHandle(devPtr)\n--\n\nCall `cudaError_t cudaIpcCloseMemHandle(void* devPtr)`.\n\ndevPtr: Memory.\nReturns tuple[cudaError_t].\n\nSee https://docs.nvidia.com/cuda/cuda-runtime-api/"),
     FUNCTION(cudaDeviceFlushGPUDirectRDMAWrites, "cudaDeviceFlushGPUDirectRDMAWrites(target, scope)\n--\n\nCall `cudaError_t cudaDeviceFlushGPUDirectRDMAWrites(cudaFlushGPUDirectRDMAWritesTarget target, cudaFlushGPUDirectRDMAWritesScope scope)`.\n\ntarget: cudaFlushGPUDirectRDMAWritesTarget | int.\nscope: cudaFlushGPUDirectRDMAWritesScope | int.\nReturns tuple[cudaError_t].\n\nSee https://docs.nvidia.com/cuda/cuda-runtime-api/"),
-    FUNCTION(cudaDeviceRegisterAsyncNotification, "cudaDeviceRegisterAsyncNotification(device, callbackFunc, userData)\n--\n\nCall `cudaError_t cudaDeviceRegisterAsyncNotification(int device, cudaAsyncCallback callbackFunc, void* userData, cudaAsyncCallbackHandle_t* callback)`.\n\ndevice: Integer.\ncallbackFunc: cudaAsyncCallback | PlainInteger | None.\nuserData: Memory.\nReturns tuple[cudaError_t, cudaAsyncCallbackHandle_t], with the outputs callback.\n\nSee https://docs.nvidia.com/cuda/cuda-runtime-api/"),
+    FUNCTION(cudaDeviceRegisterAsyncNotification, "cudaDeviceRegisterAsyncNotification(device, callbackFunc, userData)\n--\n\nCall `cudaError_t cudaDeviceRegisterAsyncNotification(int device, cudaAsyncCallback callbackFunc, void* userData, cudaAsyncCallbackHandle_t* callback)`.\n\ndevice: Integer.\ncallbackFunc: cudaAsyncCallback | PlainInteger | None. It is called with the GIL held.\nuserData: Memory.\nReturns tuple[cudaError_t, cudaAsyncCallbackHandle_t], with the outputs callback.\n\nSee https://docs.nvidia.com/cuda/cuda-runtime-api/"),
     FUNCTION(cudaDeviceUnregisterAsyncNotification, "cudaDeviceUnregisterAsyncNotification(device, callback)\n--\n\nCall `cudaError_t cudaDeviceUnregisterAsyncNotification(int device, cudaAsyncCallbackHandle_t callback)`.\n\ndevice: Integer.\ncallback: cudaAsyncCallbackHandle_t | PlainInteger | None.\nReturns tuple[cudaError_t].\n\nSee https://docs.nvidia.com/cuda/cuda-runtime-api/"),
     FUNCTION(cudaDeviceGetSharedMemConfig, "cudaDeviceGetSharedMemConfig()\n--\n\nCall `cudaError_t cudaDeviceGetSharedMemConfig(cudaSharedMemConfig* pConfig)`.\n\nReturns tuple[cudaError_t, cudaSharedMemConfig], with the outputs pConfig.\n\nSee https://docs.nvidia.com/cuda/cuda-runtime-api/"),
     FUNCTION(cudaDeviceSetSharedMemConfig, "cudaDeviceSetSharedMemConfig(config)\n--\n\nCall `cudaError_t cudaDeviceSetSharedMemConfig(cudaSharedMemConfig config)`.\n\nconfig: cudaSharedMemConfig | int.\nReturns tuple[cudaError_t].\n\nSee https://docs.nvidia.com/cuda/cuda-runtime-api/"),
@@ -3550,7 +3552,7 @@ static PyMethodDef all_functions[] = {
     FUNCTION(cudaStreamSetAttribute, "cudaStreamSetAttribute(hStream, attr, value)\n--\n\nCall `cudaError_t cudaStreamSetAttribute(cudaStream_t hStream, cudaStreamAttrID attr, const cudaStreamAttrValue* value)`.\n\nhStream: cudaStream_t | driver.CUstream | PlainInteger | None.\nattr: cudaLaunchAttributeID | int.\nvalue: cudaStreamAttrValue | None.\nReturns tuple[cudaError_t].\n\nSee https://docs.nvidia.com/cuda/cuda-runtime-api/"),
     FUNCTION(cudaStreamDestroy, "cudaStreamDestroy(stream)\n--\n\nCall `cudaError_t cudaStreamDestroy(cudaStream_t stream)`.\n\nstream: cudaStream_t | driver.CUstream | PlainInteger | None.\nReturns tuple[cudaError_t].\n\nSee https://docs.nvidia.com/cuda/cuda-runtime-api/"),
     FUNCTION(cudaStreamWaitEvent, "cudaStreamWaitEvent(stream, event, flags)\n--\n\nCall `cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned int flags)`.\n\nstream: cudaStream_t | driver.CUstream | PlainInteger | None.\nevent: cudaEvent_t | driver.CUevent | PlainInteger | None.\nflags: Integer.\nReturns tuple[cudaError_t].\n\nSee https://docs.nvidia.com/cuda/cuda-runtime-api/"),
-    FUNCTION(cudaStreamAddCallback, "cudaStreamAddCallback(stream, callback, userData, flags)\n--\n\nCall `cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t callback, void* userData, unsigned int flags)`.\n\nstream: cudaStream_t | driver.CUstream | PlainInteger | None.\ncallback: cudaStreamCallback_t | PlainInteger | None.\nuserData: Memory.\nflags: Integer.\nReturns tuple[cudaError_t].\n\nSee https://docs.nvidia.com/cuda/cuda-runtime-api/"),
+    FUNCTION(cudaStreamAddCallback, "cudaStreamAddCallback(stream, callback, userData, flags)\n--\n\nCall `cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t callback, void* userData, unsigned int flags)`.\n\nstream: cudaStream_t | driver.CUstream | PlainInteger | None.\ncallback: cudaStreamCallback_t | PlainInteger | None. It is called with the GIL held.\nuserData: Memory.\nflags: Integer.\nReturns tuple[cudaError_t].\n\nSee https://docs.nvidia.com/cuda/cuda-runtime-api/"),
     FUNCTION(cudaStreamSynchronize, "cudaStreamSynchronize(stream)\n--\n\nCall `cudaError_t cudaStreamSynchronize(cudaStream_t stream)`.\n\nstream: cudaStream_t | driver.CUstream | PlainInteger | None.\nReturns tuple[cudaError_t].\n\nSee https://docs.nvidia.com/cuda/cuda-runtime-api/"),
     FUNCTION(cudaStreamQuery, "cudaStreamQuery(stream)\n--\n\nCall `cudaError_t cudaStreamQuery(cudaStream_t stream)`.\n\nstream: cudaStream_t | driver.CUstream | PlainInteger | None.\nReturns tuple[cudaError_t].\n\nSee https://docs.nvidia.com/cuda/cuda-runtime-api/"),
     FUNCTION(cudaStreamAttachMemAsync, "cudaStreamAttachMemAsync(stream, devPtr, length, flags)\n--\n\nCall `cudaError_t cudaStreamAttachMemAsync(cudaStream_t stream, void* devPtr, size_t length, unsigned int flags)`.\n\nstream: cudaStream_t | driver.CUstream | PlainInteger | None.\ndevPtr: Memory.\nlength: Integer.\nflags: Integer.\nReturns tuple[cudaError_t].\n\nSee https://docs.nvidia.com/cuda/cuda-runtime-api/"),

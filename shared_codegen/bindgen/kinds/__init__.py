@@ -4,6 +4,7 @@ from bindgen.kinds.arrays import BorrowedArray, Buffers, InputArray, OutputArray
 from bindgen.kinds.attributes import AttributeInput, AttributeOutput, AttributeOutputs, OptionValues
 from bindgen.kinds.base import Kind
 from bindgen.kinds.buffers import Buffer, BytesOutput, KernelParameters, OverrunText, String
+from bindgen.kinds.callbacks import Callback
 from bindgen.kinds.fetched import ListOutput, Room, TextOutput
 from bindgen.kinds.records import Measured, RecordInput, Request
 from bindgen.kinds.values import BareAddress, ByValue, HandlePointer, InOut, Output, StructPointer, Supplied
@@ -13,7 +14,7 @@ from bindgen.values import Values
 KINDS: dict[str, type[Kind]] = {
     kind.name: kind
     for kind in (
-        *(ByValue, Output, InOut, StructPointer, HandlePointer, Supplied),
+        *(ByValue, Output, InOut, StructPointer, HandlePointer, Supplied, Callback),
         *(Buffer, OverrunText, String, BytesOutput, KernelParameters),
         *(InputArray, Buffers, OutputArray, BorrowedArray),
         *(AttributeOutput, AttributeInput, AttributeOutputs, OptionValues),

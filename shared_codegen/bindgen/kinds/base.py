@@ -134,6 +134,22 @@ class Kind:
     def argument(self) -> str:
         return self.local
 
+    def definitions(self) -> list[str]:
+        """Code at the top of the module, before the function."""
+        return []
+
+    def before_call(self) -> list[str]:
+        """Code that runs once nothing else can raise before the call."""
+        return []
+
+    def on_failure(self) -> list[str]:
+        """Code that runs after a call that failed."""
+        return []
+
+    def explains_failure(self) -> bool:
+        """Whether the result is returned even if the call fails."""
+        return False
+
     def finish(self) -> list[str]:
         """Code that runs after a call that succeeded."""
         return []

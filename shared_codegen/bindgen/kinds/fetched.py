@@ -66,7 +66,7 @@ class TextOutput(_Filled):
 
 @dataclass
 class ListOutput(_Filled):
-    """An array of structs, or a memoryview of numbers or handles. With no room, the library gets NULL."""
+    """An array of structs, or a run of numbers or handles. With no room, the library gets NULL."""
 
     name = "out_list"
 
@@ -75,7 +75,7 @@ class ListOutput(_Filled):
         return self.value_of(self.target)
 
     def gives(self) -> str:
-        return self.element.public if self.element.kind == "record" else "memoryview"
+        return self.element.public if self.element.kind == "record" else "Numbers"
 
     def make_room(self) -> list[str]:
         made, element = f"made_{self.local}", self.element

@@ -66,6 +66,10 @@ class Output(_OneValue):
 
     name = "out"
     type: str = ""  # what a `void *` really points at
+    after_failure: bool = False  # it says why a call failed, so it is returned then too
+
+    def explains_failure(self) -> bool:
+        return self.after_failure
 
     @property
     def value(self) -> Value:

@@ -1,8 +1,10 @@
 """`_internal/<library>`: one table of function pointers, and the names that fill it."""
 
+from bindgen import GeneratorError
 from bindgen.binding import indent
 from bindgen.library import Library
 from bindgen.model import Pointer, Signature
+from bindgen.releases import versions_in
 from bindgen.render.common import STDINT_CIMPORT, c_file, python_file
 from bindgen.spelling import in_pxd
 
@@ -19,6 +21,20 @@ def render_pxd(library: Library) -> str:
     return python_file(library, [*lines, "cdef int require(void* slot) except -1 with gil"])
 
 
+def _releases(library: Library) -> dict[str, int]:
+    """By symbol, as `find_entry_points` takes them. They are 0 in a library that has no `look_up`."""
+    symbols = [name for function in library.loaded_functions for name in (function.symbol, function.per_thread_symbol)]
+    if not library.spec.load.look_up:
+        return dict.fromkeys(symbols, 0)
+    versions = list(versions_in(library.include))
+    releases = {version.symbol: version.release for version in versions}
+    names = {version.name for version in versions}
+    for symbol in symbols:
+        if symbol not in releases and ("_" in symbol or symbol in names):
+            raise GeneratorError(f"{symbol}: no `PFN_` typedef says which release has this version of the function")
+    return dict.fromkeys(symbols, -library.model.numbers["CUDA_VERSION"]) | releases
+
+
 def render_pyx(library: Library) -> str:
     load = library.spec.load
     description = {
@@ -29,13 +45,18 @@ def render_pyx(library: Library) -> str:
         "linux": load.system.get("linux", ""),
         "windows": load.system.get("windows", ""),
         "static_module": f"_{library.name}_static" if load.static_archive else "",
+        "look_up": " ".join(load.look_up),
         "version_function": load.version_function,
     }
-    rows = [f'{{"{function.symbol}", "{function.per_thread_symbol}"}},' for function in library.loaded_functions]
-    array = ["static const char *const symbol_names[][2] = {", *indent(rows), "};"]
+    cells = {symbol: f'{{"{symbol}", {release}}}' for symbol, release in _releases(library).items()}
+    rows = [f"{{{cells[found.symbol]}, {cells[found.per_thread_symbol]}}}," for found in library.loaded_functions]
+    array = ["typedef struct { const char *name; int release; } Symbol;"]
+    array += ["static const Symbol symbol_rows[][2] = {", *indent(rows), "};"]
+    declarations = ["ctypedef struct Symbol:", "    const char* name", "    int release"]
+    declarations.append(f"const Symbol symbol_rows[{len(rows)}][2]")
     lines = [f'"""Loads {library.spec.title} at the first call."""', ""]
     lines += ["# For each slot of the table: its symbol, and its symbol for the per-thread default stream."]
-    lines += ["cdef extern from *:", *indent(['"""', *array, '"""', f"const char* symbol_names[{len(rows)}][2]"]), ""]
+    lines += ["cdef extern from *:", *indent(['"""', *array, '"""', *declarations]), ""]
     lines += ["cdef dict description = {", *(f'    "{key}": "{value}",' for key, value in description.items()), "}", ""]
     return python_file(library, [*lines, 'include "table.pxi"'])
 

@@ -44,6 +44,8 @@ def render(library: Library) -> str:
     lines += [f'{alias} = globals()["{target}"]' for alias, target in enum_aliases(library).items()]
     lines += ["", *library.values.style.module_setup(library.status.row, library.status.public)]
     for binding in library.bindings:
+        for definitions in filter(None, (kind.definitions() for kind in binding.kinds)):
+            lines += ["", "", *definitions]
         parameters = ", ".join(f"object {kind.argument_name}" for kind in binding.inputs)
         lines += ["", "", f'cdef object {binding.name} "body_{binding.name}"({parameters}):', *indent(binding.body)]
     text = python_file(library, lines, f"{name}.pyx")

@@ -20,7 +20,7 @@ _RECORD_IMPORTS = [
     "import numpy",
     "from numpy.typing import NDArray",
     "",
-    "from cuda.bindings._internal.records import Record, RecordArray, RecordBase",
+    "from cuda.bindings._internal.records import Numbers, Record, RecordArray, RecordBase",
     "",
 ]
 
@@ -56,7 +56,7 @@ def _class(value: Value, library: Library) -> list[str]:
     elif parent := values.base(value):
         base = parent.name
     else:
-        base = "Struct"
+        base = values.foreign_base(value) or "Struct"
         body += [line for member in library.members[value.name] for line in _member(member, {"bytes"})]
     marker = ["@disjoint_base"] if base == "Struct" else []
     return (

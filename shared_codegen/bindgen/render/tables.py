@@ -133,6 +133,8 @@ def render(library: Library) -> str:
     tables = _Tables(library)
     values = list(library.values.used.values())
     lines = ['#include "_internal/marshal/marshal.h"', "", *(f"static Type {value.row};" for value in values), ""]
+    if any("row_bytes(" in text for override in library.spec.type for text in override.reaches.values()):
+        lines += ["static size_t row_bytes(size_t array, size_t width), row_count(size_t array, size_t height);", ""]
     lines += [line for value in values for line in tables.type_row(value)]
     lines += [line for choices in library.choice_tables.values() for line in tables.choice_rows(choices)]
     lines += ["static Type *const all_types[] = {", *(f"    &{value.row}," for value in values), "};", ""]

@@ -2,6 +2,9 @@
 
 from cuda.bindings cimport cydriver, cynvfatbin, cynvjitlink, cynvrtc, cynvvm, cyruntime
 
+cdef extern from "Python.h":
+    int PyGILState_Check()
+
 
 def versions():
     cdef int runtime, nvrtc, nvvm, minor
@@ -59,3 +62,14 @@ def queue_callbacks():
     cydriver.cuLaunchHostFunc(NULL, plain_callback, NULL)
     cydriver.cuLaunchHostFunc(NULL, nogil_callback, NULL)
     return [<size_t><void*>plain_callback, <size_t><void*>nogil_callback]
+
+
+called_with = []
+
+
+cdef void stream_callback(cydriver.CUstream stream, cydriver.CUresult status, void* data) noexcept:
+    called_with.append((<size_t>stream, <int>status, <size_t>data, PyGILState_Check()))
+
+
+def address_of_stream_callback():
+    return <size_t><void*>stream_callback

@@ -1,10 +1,6 @@
-"""The stand-in's `cuGetProcAddress_v2`, through which NVIDIA's bindings find the driver's functions.
+"""The stand-in's `cuGetProcAddress_v2`, through which NVIDIA's bindings find the driver's functions."""
 
-The `PFN_<name>_v<release>` typedefs list each function's versions: the first is `name`, and the nth `name_v<n>`.
-"""
-
-import re
-from collections import defaultdict
+from bindgen.releases import versions_in
 
 _LOOK_UP = """
 #include <dlfcn.h>
@@ -26,20 +22,7 @@ int cuGetProcAddress_v2(const char *name, void **function, int version, unsigned
 """
 
 
-def symbols_by_version(include):
-    """`(name, release, is per thread, symbol)`, with a better match after a worse one."""
-    releases = defaultdict(lambda: defaultdict(set))
-    for header in include.glob("cuda*Typedefs.h"):
-        for name, release, suffix in re.findall(r"\*\s*PFN_(\w+?)_v(\d{4,})(_pt[ds][sz])?\)", header.read_text()):
-            releases[name][suffix].add(int(release))
-    for name, by_suffix in releases.items():
-        for suffix, found in sorted(by_suffix.items()):
-            for release in sorted(found):
-                rank = sum(other <= release for other in by_suffix.get("", found))
-                yield name, release, bool(suffix), name + (f"_v{rank}" if rank > 1 else "") + suffix
-
-
 def look_up_source(include):
     """A library to put in front of the stand-in, whose own `cuGetProcAddress_v2` records like any function."""
-    rows = [f'{{"{name}", {since}, {own:d}, "{symbol}"}},' for name, since, own, symbol in symbols_by_version(include)]
+    rows = [f'{{"{name}", {since}, {own:d}, "{symbol}"}},' for name, since, own, symbol in versions_in(include)]
     return _LOOK_UP.replace("ROWS", "\n".join(rows))

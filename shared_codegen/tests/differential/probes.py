@@ -10,6 +10,8 @@ import random
 
 from c_memory import random_address, random_text, read
 
+from bindgen.model import VOID, Pointer
+
 PROBES = {}
 REPORTED_SIZE = 24  # what a `sized_by` function answers
 COUNTS = (3, 1, 4, 0, 2)
@@ -98,6 +100,28 @@ class ByValue(Probe, kinds="value"):
         return call.raw[self.position].hex()
 
 
+class Callback(Probe, kinds="callback"):
+    """Both bindings pass the library a function of their own, so it calls that."""
+
+    def start(self):
+        self.types, self.received = self.kind.signature.parameters, None
+        self.prototype = ctypes.CFUNCTYPE(None, *[ctypes.c_size_t] * len(self.types))
+        self.function = self.prototype(self._receive)
+        address = ctypes.cast(self.function, ctypes.c_void_p).value
+        self.argument = self.side.wrap(self.kind.value_of(self.kind.variable.type), address, self.plain)
+
+    def _receive(self, *arguments):
+        pairs = zip(self.types, arguments, strict=True)
+        self.received = [read(number, 16) if ctype == Pointer(VOID) else number for ctype, number in pairs]
+
+    def answer(self, call):
+        data = call[self.trial.probes[self.kind.data].position]
+        self.prototype(call[self.position])(*(data if ctype == Pointer(VOID) else 1 for ctype in self.types))
+
+    def afterwards(self):
+        return self.received
+
+
 class Measured(Probe, kinds="measured"):
     def seen(self, call):
         return call[self.position]
@@ -160,11 +184,12 @@ class Buffer(Probe, kinds="buffer overrun_text"):
             self.argument = bytes(self.data)
 
     def seen(self, call):
-        # A stand-in cannot know how long a log will be.
-        return bool(call[self.position]) if self.kind.name == "overrun_text" else read(call[self.position], self.length)
+        # A stand-in cannot know how long a log will be, or what stands for a callback's data.
+        is_opaque = self.kind.name == "overrun_text" or self.named_by("data")
+        return bool(call[self.position]) if is_opaque else read(call[self.position], self.length)
 
     def answer(self, call):
-        if not self.kind.target.const and type(self.argument) is not bytes:
+        if not self.kind.target.const and type(self.argument) is not bytes and not self.named_by("data"):
             self.store(call, random_text(self.rng("answer"), self.length - 1) + b"\0")
 
     def afterwards(self):

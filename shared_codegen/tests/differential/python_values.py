@@ -73,7 +73,7 @@ class Side:
         if isinstance(result, numpy.ndarray | numpy.generic):
             return self._describe_numpy(result)
         if isinstance(result, list | tuple):
-            return [name, *(self.describe(item, depth) for item in result)]
+            return ["tuple" if isinstance(result, tuple) else "list", *(self.describe(item, depth) for item in result)]
         if hasattr(result, "getPtr"):
             struct = self._structs.get(name)
             if struct:
@@ -81,7 +81,7 @@ class Side:
             return f"{name}({int(result)})" if hasattr(result, "__int__") else name
         if hasattr(result, "ptr"):
             return self._describe_record(result, depth)
-        # NVIDIA's is an array of Cython's, and ours a memoryview.
+        # NVIDIA's is a memoryview of Cython's, and ours a `Numbers`.
         return ["buffer", *memoryview(result).tolist()]
 
     def _family(self, struct):

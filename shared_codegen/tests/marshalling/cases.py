@@ -5,6 +5,8 @@ import math
 
 from samples import assert_same, number_sample, pattern, sample_of
 
+from bindgen.model import VOID, Pointer
+
 CASES = {}
 REPORTED_SIZE = 5  # what a `sized_by` function answers
 _SIZE_FUNCTIONS = {
@@ -79,6 +81,23 @@ class ByValue(Case, kind="value"):
         assert call.raw[self.position] == self.given.raw
 
 
+class Callback(Case, kind="callback"):
+    def start(self):
+        self.received = []
+        self.prototype = ctypes.CFUNCTYPE(None, *[ctypes.c_size_t] * len(self.kind.signature.parameters))
+        self.function = self.prototype(lambda *arguments: self.received.append(arguments))
+        self.argument = ctypes.cast(self.function, ctypes.c_void_p).value
+
+    def inside(self, call):
+        data, types = self.siblings[self.kind.data], self.kind.signature.parameters
+
+        def arguments(address):
+            return tuple(address if ctype == Pointer(VOID) else 1 + index for index, ctype in enumerate(types))
+
+        self.prototype(call[self.position])(*arguments(call[data.position]))
+        assert self.received.pop() == arguments(data.address)
+
+
 class Output(Case, kind="out"):
     def start(self):
         is_count = self.kind.call.is_count(self.kind.variable.name)
@@ -127,8 +146,14 @@ class Buffer(Case, kind="buffer"):
         self.argument = bytearray(b"\0" + pattern(max(self.needed, 1) - 1, self.position))
         self.before = bytes(self.argument)
 
+    @property
+    def address(self):
+        return ctypes.addressof(ctypes.c_char.from_buffer(self.argument))
+
     def inside(self, call):
-        assert call[self.position] == ctypes.addressof(ctypes.c_char.from_buffer(self.argument))
+        if any(getattr(case.kind, "data", None) == self.kind.variable.name for case in self.siblings.values()):
+            return  # It reaches the callback, and not the library.
+        assert call[self.position] == self.address
         assert call.read(self.position, len(self.before)) == self.before
 
     def too_small(self):

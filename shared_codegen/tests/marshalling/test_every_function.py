@@ -122,13 +122,15 @@ def test_the_per_thread_switch_picks_the_per_thread_symbols(library, bindings, m
             trial.check(trial.function(*trial.arguments.values()))
 
 
-def test_a_failure_gives_no_outputs(library, bindings):
+def test_a_failure_gives_only_the_outputs_that_explain_it(library, bindings):
     for binding in (binding for binding in bindings if binding.returns_status):
         with blaming(binding):
             trial = Trial(binding, library)
             trial.status = 2
             if library.library.spec.style == "status":
-                assert trial.function(**trial.arguments) == (2, *[None] * len(binding.outputs))
+                status, *outputs = trial.function(**trial.arguments)
+                assert status == 2
+                assert [found is not None for found in outputs] == [kind.explains_failure() for kind in binding.outputs]
             else:
                 with pytest.raises(getattr(library.module, library.library.spec.error)) as raised:
                     trial.function(**trial.arguments)

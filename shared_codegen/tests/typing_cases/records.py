@@ -7,7 +7,7 @@ from cuda.bindings import cudla, cufile, nvml
 assert_type(nvml.device_get_name(1), str)
 assert_type(nvml.device_get_memory_info_v2(1).total, int)
 assert_type(nvml.device_get_temperature_v(1, nvml.TemperatureSensors.GPU), int)
-assert_type(nvml.device_get_supported_memory_clocks(1), memoryview)
+assert_type(nvml.device_get_supported_memory_clocks(1)[0], int)
 assert_type(nvml.device_get_samples(1, 0, 0), tuple[int, nvml.Sample])
 assert_type(nvml.device_read_write_prm_v1(1, b""), tuple[int, bytes])
 assert_type(nvml.device_get_field_values(1, [1, (2, 3)])[0], nvml.FieldValue)

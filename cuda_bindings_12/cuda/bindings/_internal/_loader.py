@@ -40,12 +40,36 @@ def _open(description: dict[str, str]) -> int:
     return (system_name and _marshal.open_library(system_name)) or open_with_pathfinder(description["pathfinder"])
 
 
-def find_addresses(description: dict[str, str], symbols: tuple[str, ...], library: int | None) -> list[int]:
-    """Look up the very symbols that a C program built from the header would link to. A missing one is 0."""
+def _find_served(library: int, look_up: int, requests: tuple[tuple[str, int], ...]) -> list[int]:
+    """A tool in front of the driver may serve its own function and export the driver's, so what is served wins.
+
+    The exception is a tool that ignores the release, and serves whatever it exports under the bare name.
+    """
+    addresses = _marshal.find_entry_points(look_up, requests)
+    doubtful = {slot: symbol for slot, (symbol, _) in enumerate(requests) if "_" in symbol or not addresses[slot]}
+    for slot, exported in zip(doubtful, _marshal.find_symbols(library, tuple(doubtful.values())), strict=True):
+        if exported and exported != addresses[slot]:
+            (oldest,) = _marshal.find_symbols(library, (doubtful[slot].partition("_")[0],))
+            if addresses[slot] in (0, oldest):
+                addresses[slot] = exported
+    return addresses
+
+
+def find_addresses(
+    description: dict[str, str], requests: tuple[tuple[str, int], ...], library: int | None
+) -> list[int]:
+    """Look up the very functions that a C program built from the header would link to. A missing one is 0.
+
+    Each request is a symbol, and the release for which the driver gives that version of the function.
+    """
     if library is None and description["static_module"]:
         addresses = __import__(f"{__package__}.{description['static_module']}", fromlist=["addresses"]).addresses
-        return [addresses.get(symbol, 0) for symbol in symbols]
-    return _marshal.find_symbols(library or _open(description), symbols)
+        return [addresses.get(symbol, 0) for symbol, _ in requests]
+    if library is None:
+        library = _open(description)
+        for look_up in filter(None, _marshal.find_symbols(library, tuple(description["look_up"].split()))):
+            return _find_served(library, look_up, requests)
+    return _marshal.find_symbols(library, tuple([symbol for symbol, _ in requests]))
 
 
 def _loaded_version(description: dict[str, str], missing: str) -> str:

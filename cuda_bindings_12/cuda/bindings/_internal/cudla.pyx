@@ -4,26 +4,30 @@
 # For each slot of the table: its symbol, and its symbol for the per-thread default stream.
 cdef extern from *:
     """
-    static const char *const symbol_names[][2] = {
-        {"cudlaGetVersion", "cudlaGetVersion"},
-        {"cudlaDeviceGetCount", "cudlaDeviceGetCount"},
-        {"cudlaCreateDevice", "cudlaCreateDevice"},
-        {"cudlaMemRegister", "cudlaMemRegister"},
-        {"cudlaModuleLoadFromMemory", "cudlaModuleLoadFromMemory"},
-        {"cudlaModuleGetAttributes", "cudlaModuleGetAttributes"},
-        {"cudlaModuleUnload", "cudlaModuleUnload"},
-        {"cudlaSubmitTask", "cudlaSubmitTask"},
-        {"cudlaDeviceGetAttribute", "cudlaDeviceGetAttribute"},
-        {"cudlaMemUnregister", "cudlaMemUnregister"},
-        {"cudlaGetLastError", "cudlaGetLastError"},
-        {"cudlaDestroyDevice", "cudlaDestroyDevice"},
-        {"cudlaImportExternalMemory", "cudlaImportExternalMemory"},
-        {"cudlaGetNvSciSyncAttributes", "cudlaGetNvSciSyncAttributes"},
-        {"cudlaImportExternalSemaphore", "cudlaImportExternalSemaphore"},
-        {"cudlaSetTaskTimeoutInMs", "cudlaSetTaskTimeoutInMs"},
+    typedef struct { const char *name; int release; } Symbol;
+    static const Symbol symbol_rows[][2] = {
+        {{"cudlaGetVersion", 0}, {"cudlaGetVersion", 0}},
+        {{"cudlaDeviceGetCount", 0}, {"cudlaDeviceGetCount", 0}},
+        {{"cudlaCreateDevice", 0}, {"cudlaCreateDevice", 0}},
+        {{"cudlaMemRegister", 0}, {"cudlaMemRegister", 0}},
+        {{"cudlaModuleLoadFromMemory", 0}, {"cudlaModuleLoadFromMemory", 0}},
+        {{"cudlaModuleGetAttributes", 0}, {"cudlaModuleGetAttributes", 0}},
+        {{"cudlaModuleUnload", 0}, {"cudlaModuleUnload", 0}},
+        {{"cudlaSubmitTask", 0}, {"cudlaSubmitTask", 0}},
+        {{"cudlaDeviceGetAttribute", 0}, {"cudlaDeviceGetAttribute", 0}},
+        {{"cudlaMemUnregister", 0}, {"cudlaMemUnregister", 0}},
+        {{"cudlaGetLastError", 0}, {"cudlaGetLastError", 0}},
+        {{"cudlaDestroyDevice", 0}, {"cudlaDestroyDevice", 0}},
+        {{"cudlaImportExternalMemory", 0}, {"cudlaImportExternalMemory", 0}},
+        {{"cudlaGetNvSciSyncAttributes", 0}, {"cudlaGetNvSciSyncAttributes", 0}},
+        {{"cudlaImportExternalSemaphore", 0}, {"cudlaImportExternalSemaphore", 0}},
+        {{"cudlaSetTaskTimeoutInMs", 0}, {"cudlaSetTaskTimeoutInMs", 0}},
     };
     """
-    const char* symbol_names[16][2]
+    ctypedef struct Symbol:
+        const char* name
+        int release
+    const Symbol symbol_rows[16][2]
 
 cdef dict description = {
     "name": "cudla",
@@ -33,6 +37,7 @@ cdef dict description = {
     "linux": "",
     "windows": "",
     "static_module": "",
+    "look_up": "",
     "version_function": "",
 }
 

@@ -4,41 +4,45 @@
 # For each slot of the table: its symbol, and its symbol for the per-thread default stream.
 cdef extern from *:
     """
-    static const char *const symbol_names[][2] = {
-        {"cuFileHandleRegister", "cuFileHandleRegister"},
-        {"cuFileHandleDeregister", "cuFileHandleDeregister"},
-        {"cuFileBufRegister", "cuFileBufRegister"},
-        {"cuFileBufDeregister", "cuFileBufDeregister"},
-        {"cuFileRead", "cuFileRead"},
-        {"cuFileWrite", "cuFileWrite"},
-        {"cuFileDriverOpen", "cuFileDriverOpen"},
-        {"cuFileDriverClose", "cuFileDriverClose"},
-        {"cuFileDriverClose_v2", "cuFileDriverClose_v2"},
-        {"cuFileUseCount", "cuFileUseCount"},
-        {"cuFileDriverGetProperties", "cuFileDriverGetProperties"},
-        {"cuFileDriverSetPollMode", "cuFileDriverSetPollMode"},
-        {"cuFileDriverSetMaxDirectIOSize", "cuFileDriverSetMaxDirectIOSize"},
-        {"cuFileDriverSetMaxCacheSize", "cuFileDriverSetMaxCacheSize"},
-        {"cuFileDriverSetMaxPinnedMemSize", "cuFileDriverSetMaxPinnedMemSize"},
-        {"cuFileBatchIOSetUp", "cuFileBatchIOSetUp"},
-        {"cuFileBatchIOSubmit", "cuFileBatchIOSubmit"},
-        {"cuFileBatchIOGetStatus", "cuFileBatchIOGetStatus"},
-        {"cuFileBatchIOCancel", "cuFileBatchIOCancel"},
-        {"cuFileBatchIODestroy", "cuFileBatchIODestroy"},
-        {"cuFileReadAsync", "cuFileReadAsync"},
-        {"cuFileWriteAsync", "cuFileWriteAsync"},
-        {"cuFileStreamRegister", "cuFileStreamRegister"},
-        {"cuFileStreamDeregister", "cuFileStreamDeregister"},
-        {"cuFileGetVersion", "cuFileGetVersion"},
-        {"cuFileGetParameterSizeT", "cuFileGetParameterSizeT"},
-        {"cuFileGetParameterBool", "cuFileGetParameterBool"},
-        {"cuFileGetParameterString", "cuFileGetParameterString"},
-        {"cuFileSetParameterSizeT", "cuFileSetParameterSizeT"},
-        {"cuFileSetParameterBool", "cuFileSetParameterBool"},
-        {"cuFileSetParameterString", "cuFileSetParameterString"},
+    typedef struct { const char *name; int release; } Symbol;
+    static const Symbol symbol_rows[][2] = {
+        {{"cuFileHandleRegister", 0}, {"cuFileHandleRegister", 0}},
+        {{"cuFileHandleDeregister", 0}, {"cuFileHandleDeregister", 0}},
+        {{"cuFileBufRegister", 0}, {"cuFileBufRegister", 0}},
+        {{"cuFileBufDeregister", 0}, {"cuFileBufDeregister", 0}},
+        {{"cuFileRead", 0}, {"cuFileRead", 0}},
+        {{"cuFileWrite", 0}, {"cuFileWrite", 0}},
+        {{"cuFileDriverOpen", 0}, {"cuFileDriverOpen", 0}},
+        {{"cuFileDriverClose", 0}, {"cuFileDriverClose", 0}},
+        {{"cuFileDriverClose_v2", 0}, {"cuFileDriverClose_v2", 0}},
+        {{"cuFileUseCount", 0}, {"cuFileUseCount", 0}},
+        {{"cuFileDriverGetProperties", 0}, {"cuFileDriverGetProperties", 0}},
+        {{"cuFileDriverSetPollMode", 0}, {"cuFileDriverSetPollMode", 0}},
+        {{"cuFileDriverSetMaxDirectIOSize", 0}, {"cuFileDriverSetMaxDirectIOSize", 0}},
+        {{"cuFileDriverSetMaxCacheSize", 0}, {"cuFileDriverSetMaxCacheSize", 0}},
+        {{"cuFileDriverSetMaxPinnedMemSize", 0}, {"cuFileDriverSetMaxPinnedMemSize", 0}},
+        {{"cuFileBatchIOSetUp", 0}, {"cuFileBatchIOSetUp", 0}},
+        {{"cuFileBatchIOSubmit", 0}, {"cuFileBatchIOSubmit", 0}},
+        {{"cuFileBatchIOGetStatus", 0}, {"cuFileBatchIOGetStatus", 0}},
+        {{"cuFileBatchIOCancel", 0}, {"cuFileBatchIOCancel", 0}},
+        {{"cuFileBatchIODestroy", 0}, {"cuFileBatchIODestroy", 0}},
+        {{"cuFileReadAsync", 0}, {"cuFileReadAsync", 0}},
+        {{"cuFileWriteAsync", 0}, {"cuFileWriteAsync", 0}},
+        {{"cuFileStreamRegister", 0}, {"cuFileStreamRegister", 0}},
+        {{"cuFileStreamDeregister", 0}, {"cuFileStreamDeregister", 0}},
+        {{"cuFileGetVersion", 0}, {"cuFileGetVersion", 0}},
+        {{"cuFileGetParameterSizeT", 0}, {"cuFileGetParameterSizeT", 0}},
+        {{"cuFileGetParameterBool", 0}, {"cuFileGetParameterBool", 0}},
+        {{"cuFileGetParameterString", 0}, {"cuFileGetParameterString", 0}},
+        {{"cuFileSetParameterSizeT", 0}, {"cuFileSetParameterSizeT", 0}},
+        {{"cuFileSetParameterBool", 0}, {"cuFileSetParameterBool", 0}},
+        {{"cuFileSetParameterString", 0}, {"cuFileSetParameterString", 0}},
     };
     """
-    const char* symbol_names[31][2]
+    ctypedef struct Symbol:
+        const char* name
+        int release
+    const Symbol symbol_rows[31][2]
 
 cdef dict description = {
     "name": "cufile",
@@ -48,6 +52,7 @@ cdef dict description = {
     "linux": "",
     "windows": "",
     "static_module": "",
+    "look_up": "",
     "version_function": "",
 }
 

@@ -12,6 +12,9 @@ cdef extern from "_internal/marshal/marshal.h":
         pass
     ctypedef struct Scratch:
         pass
+    ctypedef struct Callback:
+        void* function
+        void* data
 
     enum:
         ALLOW_WRITE
@@ -69,6 +72,15 @@ cdef extern from "_internal/marshal/marshal.h":
     void* to_kernel_parameters(Scratch* scratch, value, const char* name) except? NULL
     int keep_for_handle(Scratch* scratch, uint64_t handle) except -1
     object take_from_handle(uint64_t handle)
+
+    Callback* new_callback(void* function, void* data, bint runs_once) except? NULL
+    void cancel_callback(Callback* callback)
+    bint enter_callback(Callback* copy, void* callback) nogil
+    void leave_callback(Callback* copy) nogil
+
+    object note_buffer(noted, value, const char* name)
+    object note_buffers_in(noted, value)
+    object graph_buffers(noted)
 
     void* attribute_space(
         Scratch* scratch, const Choices* choices, long long key, size_t* size, const char* name

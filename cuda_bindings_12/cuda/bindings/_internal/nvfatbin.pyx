@@ -4,22 +4,26 @@
 # For each slot of the table: its symbol, and its symbol for the per-thread default stream.
 cdef extern from *:
     """
-    static const char *const symbol_names[][2] = {
-        {"nvFatbinGetErrorString", "nvFatbinGetErrorString"},
-        {"nvFatbinCreate", "nvFatbinCreate"},
-        {"nvFatbinDestroy", "nvFatbinDestroy"},
-        {"nvFatbinAddPTX", "nvFatbinAddPTX"},
-        {"nvFatbinAddCubin", "nvFatbinAddCubin"},
-        {"nvFatbinAddLTOIR", "nvFatbinAddLTOIR"},
-        {"nvFatbinAddIndex", "nvFatbinAddIndex"},
-        {"nvFatbinAddReloc", "nvFatbinAddReloc"},
-        {"nvFatbinAddTileIR", "nvFatbinAddTileIR"},
-        {"nvFatbinSize", "nvFatbinSize"},
-        {"nvFatbinGet", "nvFatbinGet"},
-        {"nvFatbinVersion", "nvFatbinVersion"},
+    typedef struct { const char *name; int release; } Symbol;
+    static const Symbol symbol_rows[][2] = {
+        {{"nvFatbinGetErrorString", 0}, {"nvFatbinGetErrorString", 0}},
+        {{"nvFatbinCreate", 0}, {"nvFatbinCreate", 0}},
+        {{"nvFatbinDestroy", 0}, {"nvFatbinDestroy", 0}},
+        {{"nvFatbinAddPTX", 0}, {"nvFatbinAddPTX", 0}},
+        {{"nvFatbinAddCubin", 0}, {"nvFatbinAddCubin", 0}},
+        {{"nvFatbinAddLTOIR", 0}, {"nvFatbinAddLTOIR", 0}},
+        {{"nvFatbinAddIndex", 0}, {"nvFatbinAddIndex", 0}},
+        {{"nvFatbinAddReloc", 0}, {"nvFatbinAddReloc", 0}},
+        {{"nvFatbinAddTileIR", 0}, {"nvFatbinAddTileIR", 0}},
+        {{"nvFatbinSize", 0}, {"nvFatbinSize", 0}},
+        {{"nvFatbinGet", 0}, {"nvFatbinGet", 0}},
+        {{"nvFatbinVersion", 0}, {"nvFatbinVersion", 0}},
     };
     """
-    const char* symbol_names[12][2]
+    ctypedef struct Symbol:
+        const char* name
+        int release
+    const Symbol symbol_rows[12][2]
 
 cdef dict description = {
     "name": "nvfatbin",
@@ -29,6 +33,7 @@ cdef dict description = {
     "linux": "",
     "windows": "",
     "static_module": "",
+    "look_up": "",
     "version_function": "version",
 }
 

@@ -4,24 +4,28 @@
 # For each slot of the table: its symbol, and its symbol for the per-thread default stream.
 cdef extern from *:
     """
-    static const char *const symbol_names[][2] = {
-        {"nvvmGetErrorString", "nvvmGetErrorString"},
-        {"nvvmVersion", "nvvmVersion"},
-        {"nvvmIRVersion", "nvvmIRVersion"},
-        {"nvvmLLVMVersion", "nvvmLLVMVersion"},
-        {"nvvmCreateProgram", "nvvmCreateProgram"},
-        {"nvvmDestroyProgram", "nvvmDestroyProgram"},
-        {"nvvmAddModuleToProgram", "nvvmAddModuleToProgram"},
-        {"nvvmLazyAddModuleToProgram", "nvvmLazyAddModuleToProgram"},
-        {"nvvmCompileProgram", "nvvmCompileProgram"},
-        {"nvvmVerifyProgram", "nvvmVerifyProgram"},
-        {"nvvmGetCompiledResultSize", "nvvmGetCompiledResultSize"},
-        {"nvvmGetCompiledResult", "nvvmGetCompiledResult"},
-        {"nvvmGetProgramLogSize", "nvvmGetProgramLogSize"},
-        {"nvvmGetProgramLog", "nvvmGetProgramLog"},
+    typedef struct { const char *name; int release; } Symbol;
+    static const Symbol symbol_rows[][2] = {
+        {{"nvvmGetErrorString", 0}, {"nvvmGetErrorString", 0}},
+        {{"nvvmVersion", 0}, {"nvvmVersion", 0}},
+        {{"nvvmIRVersion", 0}, {"nvvmIRVersion", 0}},
+        {{"nvvmLLVMVersion", 0}, {"nvvmLLVMVersion", 0}},
+        {{"nvvmCreateProgram", 0}, {"nvvmCreateProgram", 0}},
+        {{"nvvmDestroyProgram", 0}, {"nvvmDestroyProgram", 0}},
+        {{"nvvmAddModuleToProgram", 0}, {"nvvmAddModuleToProgram", 0}},
+        {{"nvvmLazyAddModuleToProgram", 0}, {"nvvmLazyAddModuleToProgram", 0}},
+        {{"nvvmCompileProgram", 0}, {"nvvmCompileProgram", 0}},
+        {{"nvvmVerifyProgram", 0}, {"nvvmVerifyProgram", 0}},
+        {{"nvvmGetCompiledResultSize", 0}, {"nvvmGetCompiledResultSize", 0}},
+        {{"nvvmGetCompiledResult", 0}, {"nvvmGetCompiledResult", 0}},
+        {{"nvvmGetProgramLogSize", 0}, {"nvvmGetProgramLogSize", 0}},
+        {{"nvvmGetProgramLog", 0}, {"nvvmGetProgramLog", 0}},
     };
     """
-    const char* symbol_names[14][2]
+    ctypedef struct Symbol:
+        const char* name
+        int release
+    const Symbol symbol_rows[14][2]
 
 cdef dict description = {
     "name": "nvvm",
@@ -31,6 +35,7 @@ cdef dict description = {
     "linux": "",
     "windows": "",
     "static_module": "",
+    "look_up": "",
     "version_function": "",
 }
 

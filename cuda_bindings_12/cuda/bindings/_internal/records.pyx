@@ -17,6 +17,7 @@ from cuda.bindings._internal.marshal_api cimport *
 import_marshal()
 
 include "record_parts/memory.pxi"
+include "record_parts/sequences.pxi"
 include "record_parts/layouts.pxi"
 include "record_parts/classes.pxi"
 include "record_parts/fields.pxi"

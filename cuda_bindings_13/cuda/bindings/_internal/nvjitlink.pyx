@@ -4,26 +4,30 @@
 # For each slot of the table: its symbol, and its symbol for the per-thread default stream.
 cdef extern from *:
     """
-    static const char *const symbol_names[][2] = {
-        {"nvJitLinkCreate", "nvJitLinkCreate"},
-        {"nvJitLinkDestroy", "nvJitLinkDestroy"},
-        {"nvJitLinkAddData", "nvJitLinkAddData"},
-        {"nvJitLinkAddFile", "nvJitLinkAddFile"},
-        {"nvJitLinkComplete", "nvJitLinkComplete"},
-        {"nvJitLinkGetLinkedCubinSize", "nvJitLinkGetLinkedCubinSize"},
-        {"nvJitLinkGetLinkedCubin", "nvJitLinkGetLinkedCubin"},
-        {"nvJitLinkGetLinkedPtxSize", "nvJitLinkGetLinkedPtxSize"},
-        {"nvJitLinkGetLinkedPtx", "nvJitLinkGetLinkedPtx"},
-        {"nvJitLinkGetLinkedLTOIRSize", "nvJitLinkGetLinkedLTOIRSize"},
-        {"nvJitLinkGetLinkedLTOIR", "nvJitLinkGetLinkedLTOIR"},
-        {"nvJitLinkGetErrorLogSize", "nvJitLinkGetErrorLogSize"},
-        {"nvJitLinkGetErrorLog", "nvJitLinkGetErrorLog"},
-        {"nvJitLinkGetInfoLogSize", "nvJitLinkGetInfoLogSize"},
-        {"nvJitLinkGetInfoLog", "nvJitLinkGetInfoLog"},
-        {"nvJitLinkVersion", "nvJitLinkVersion"},
+    typedef struct { const char *name; int release; } Symbol;
+    static const Symbol symbol_rows[][2] = {
+        {{"nvJitLinkCreate", 0}, {"nvJitLinkCreate", 0}},
+        {{"nvJitLinkDestroy", 0}, {"nvJitLinkDestroy", 0}},
+        {{"nvJitLinkAddData", 0}, {"nvJitLinkAddData", 0}},
+        {{"nvJitLinkAddFile", 0}, {"nvJitLinkAddFile", 0}},
+        {{"nvJitLinkComplete", 0}, {"nvJitLinkComplete", 0}},
+        {{"nvJitLinkGetLinkedCubinSize", 0}, {"nvJitLinkGetLinkedCubinSize", 0}},
+        {{"nvJitLinkGetLinkedCubin", 0}, {"nvJitLinkGetLinkedCubin", 0}},
+        {{"nvJitLinkGetLinkedPtxSize", 0}, {"nvJitLinkGetLinkedPtxSize", 0}},
+        {{"nvJitLinkGetLinkedPtx", 0}, {"nvJitLinkGetLinkedPtx", 0}},
+        {{"nvJitLinkGetLinkedLTOIRSize", 0}, {"nvJitLinkGetLinkedLTOIRSize", 0}},
+        {{"nvJitLinkGetLinkedLTOIR", 0}, {"nvJitLinkGetLinkedLTOIR", 0}},
+        {{"nvJitLinkGetErrorLogSize", 0}, {"nvJitLinkGetErrorLogSize", 0}},
+        {{"nvJitLinkGetErrorLog", 0}, {"nvJitLinkGetErrorLog", 0}},
+        {{"nvJitLinkGetInfoLogSize", 0}, {"nvJitLinkGetInfoLogSize", 0}},
+        {{"nvJitLinkGetInfoLog", 0}, {"nvJitLinkGetInfoLog", 0}},
+        {{"nvJitLinkVersion", 0}, {"nvJitLinkVersion", 0}},
     };
     """
-    const char* symbol_names[16][2]
+    ctypedef struct Symbol:
+        const char* name
+        int release
+    const Symbol symbol_rows[16][2]
 
 cdef dict description = {
     "name": "nvjitlink",
@@ -33,6 +37,7 @@ cdef dict description = {
     "linux": "",
     "windows": "",
     "static_module": "",
+    "look_up": "",
     "version_function": "version",
 }
 

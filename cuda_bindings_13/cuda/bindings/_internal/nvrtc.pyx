@@ -4,39 +4,43 @@
 # For each slot of the table: its symbol, and its symbol for the per-thread default stream.
 cdef extern from *:
     """
-    static const char *const symbol_names[][2] = {
-        {"nvrtcGetErrorString", "nvrtcGetErrorString"},
-        {"nvrtcVersion", "nvrtcVersion"},
-        {"nvrtcGetNumSupportedArchs", "nvrtcGetNumSupportedArchs"},
-        {"nvrtcGetSupportedArchs", "nvrtcGetSupportedArchs"},
-        {"nvrtcCreateProgram", "nvrtcCreateProgram"},
-        {"nvrtcDestroyProgram", "nvrtcDestroyProgram"},
-        {"nvrtcCompileProgram", "nvrtcCompileProgram"},
-        {"nvrtcGetPTXSize", "nvrtcGetPTXSize"},
-        {"nvrtcGetPTX", "nvrtcGetPTX"},
-        {"nvrtcGetCUBINSize", "nvrtcGetCUBINSize"},
-        {"nvrtcGetCUBIN", "nvrtcGetCUBIN"},
-        {"nvrtcGetLTOIRSize", "nvrtcGetLTOIRSize"},
-        {"nvrtcGetLTOIR", "nvrtcGetLTOIR"},
-        {"nvrtcGetOptiXIRSize", "nvrtcGetOptiXIRSize"},
-        {"nvrtcGetOptiXIR", "nvrtcGetOptiXIR"},
-        {"nvrtcGetProgramLogSize", "nvrtcGetProgramLogSize"},
-        {"nvrtcGetProgramLog", "nvrtcGetProgramLog"},
-        {"nvrtcAddNameExpression", "nvrtcAddNameExpression"},
-        {"nvrtcGetLoweredName", "nvrtcGetLoweredName"},
-        {"nvrtcGetPCHHeapSize", "nvrtcGetPCHHeapSize"},
-        {"nvrtcSetPCHHeapSize", "nvrtcSetPCHHeapSize"},
-        {"nvrtcGetPCHCreateStatus", "nvrtcGetPCHCreateStatus"},
-        {"nvrtcGetPCHHeapSizeRequired", "nvrtcGetPCHHeapSizeRequired"},
-        {"nvrtcSetFlowCallback", "nvrtcSetFlowCallback"},
-        {"nvrtcGetTileIRSize", "nvrtcGetTileIRSize"},
-        {"nvrtcGetTileIR", "nvrtcGetTileIR"},
-        {"nvrtcInstallBundledHeaders", "nvrtcInstallBundledHeaders"},
-        {"nvrtcGetBundledHeadersInfo", "nvrtcGetBundledHeadersInfo"},
-        {"nvrtcRemoveBundledHeaders", "nvrtcRemoveBundledHeaders"},
+    typedef struct { const char *name; int release; } Symbol;
+    static const Symbol symbol_rows[][2] = {
+        {{"nvrtcGetErrorString", 0}, {"nvrtcGetErrorString", 0}},
+        {{"nvrtcVersion", 0}, {"nvrtcVersion", 0}},
+        {{"nvrtcGetNumSupportedArchs", 0}, {"nvrtcGetNumSupportedArchs", 0}},
+        {{"nvrtcGetSupportedArchs", 0}, {"nvrtcGetSupportedArchs", 0}},
+        {{"nvrtcCreateProgram", 0}, {"nvrtcCreateProgram", 0}},
+        {{"nvrtcDestroyProgram", 0}, {"nvrtcDestroyProgram", 0}},
+        {{"nvrtcCompileProgram", 0}, {"nvrtcCompileProgram", 0}},
+        {{"nvrtcGetPTXSize", 0}, {"nvrtcGetPTXSize", 0}},
+        {{"nvrtcGetPTX", 0}, {"nvrtcGetPTX", 0}},
+        {{"nvrtcGetCUBINSize", 0}, {"nvrtcGetCUBINSize", 0}},
+        {{"nvrtcGetCUBIN", 0}, {"nvrtcGetCUBIN", 0}},
+        {{"nvrtcGetLTOIRSize", 0}, {"nvrtcGetLTOIRSize", 0}},
+        {{"nvrtcGetLTOIR", 0}, {"nvrtcGetLTOIR", 0}},
+        {{"nvrtcGetOptiXIRSize", 0}, {"nvrtcGetOptiXIRSize", 0}},
+        {{"nvrtcGetOptiXIR", 0}, {"nvrtcGetOptiXIR", 0}},
+        {{"nvrtcGetProgramLogSize", 0}, {"nvrtcGetProgramLogSize", 0}},
+        {{"nvrtcGetProgramLog", 0}, {"nvrtcGetProgramLog", 0}},
+        {{"nvrtcAddNameExpression", 0}, {"nvrtcAddNameExpression", 0}},
+        {{"nvrtcGetLoweredName", 0}, {"nvrtcGetLoweredName", 0}},
+        {{"nvrtcGetPCHHeapSize", 0}, {"nvrtcGetPCHHeapSize", 0}},
+        {{"nvrtcSetPCHHeapSize", 0}, {"nvrtcSetPCHHeapSize", 0}},
+        {{"nvrtcGetPCHCreateStatus", 0}, {"nvrtcGetPCHCreateStatus", 0}},
+        {{"nvrtcGetPCHHeapSizeRequired", 0}, {"nvrtcGetPCHHeapSizeRequired", 0}},
+        {{"nvrtcSetFlowCallback", 0}, {"nvrtcSetFlowCallback", 0}},
+        {{"nvrtcGetTileIRSize", 0}, {"nvrtcGetTileIRSize", 0}},
+        {{"nvrtcGetTileIR", 0}, {"nvrtcGetTileIR", 0}},
+        {{"nvrtcInstallBundledHeaders", 0}, {"nvrtcInstallBundledHeaders", 0}},
+        {{"nvrtcGetBundledHeadersInfo", 0}, {"nvrtcGetBundledHeadersInfo", 0}},
+        {{"nvrtcRemoveBundledHeaders", 0}, {"nvrtcRemoveBundledHeaders", 0}},
     };
     """
-    const char* symbol_names[29][2]
+    ctypedef struct Symbol:
+        const char* name
+        int release
+    const Symbol symbol_rows[29][2]
 
 cdef dict description = {
     "name": "nvrtc",
@@ -46,6 +50,7 @@ cdef dict description = {
     "linux": "",
     "windows": "",
     "static_module": "",
+    "look_up": "",
     "version_function": "nvrtcVersion",
 }
 

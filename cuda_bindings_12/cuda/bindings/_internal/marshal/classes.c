@@ -33,16 +33,21 @@ Class *start_class(Type *type, PyTypeObject *metaclass, PyTypeObject *base) {
     return made;
 }
 
+PyObject *import_name(const char *module_name, const char *name) {
+    PyObject *module = PyImport_ImportModule(module_name);
+    PyObject *found = module ? PyObject_GetAttrString(module, name) : NULL;
+    Py_XDECREF(module);
+    return found;
+}
+
 static int import_base(Type *type) {
     const char *name = short_name(type->foreign_base);
-    PyObject *module_name = PyUnicode_FromStringAndSize(type->foreign_base, name - 1 - type->foreign_base);
-    PyObject *module = module_name ? PyImport_Import(module_name) : NULL;
-    PyObject *base = module ? PyObject_GetAttrString(module, name) : NULL;
+    char module_name[80];
+    PyOS_snprintf(module_name, sizeof module_name, "%.*s", (int)(name - 1 - type->foreign_base), type->foreign_base);
+    PyObject *base = import_name(module_name, name);
     if (base && (!PyType_Check(base) || !(type->base = type_of_class((PyTypeObject *)base))))
         PyErr_Format(PyExc_ImportError, "%s has been replaced by %R", type->foreign_base, base);
     Py_XDECREF(base);
-    Py_XDECREF(module);
-    Py_XDECREF(module_name);
     return type->base ? 0 : -1;
 }
 

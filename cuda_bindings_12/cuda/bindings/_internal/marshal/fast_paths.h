@@ -87,7 +87,7 @@ static inline void *box_data(PyObject *box) { return ((Box *)box)->data; }
 
 static inline void *to_struct(PyObject *value, Type *type, int flags, const char *name) {
     Box *box = (Box *)value;
-    if (USUALLY(Py_IS_TYPE(value, type->cls) && !box->kept && !box->root && !(type->flags & TYPE_HAS_LISTS))) {
+    if (USUALLY(Py_IS_TYPE(value, type->cls) && !box->kept && !box->root && !box->viewable && !(type->flags & TYPE_HAS_LISTS))) {
         if (flags & ALLOW_WRITE) box->exposed = 1;
         return box->data;
     }
@@ -119,6 +119,8 @@ ALWAYS_INLINE void *to_kernel_parameters(Scratch *scratch, PyObject *value, cons
     if (read_small_integer(value, &number)) return (void *)(uintptr_t)number;
     return convert_kernel_parameters(scratch, value, name);
 }
+
+static inline void leave_callback(Callback *copy) { PyGILState_Release(copy->state); }
 
 static inline PyObject *from_text(const char *text) {
     return PyUnicode_DecodeUTF8(text ? text : "", text ? (Py_ssize_t)strlen(text) : 0, "replace");

@@ -30,6 +30,7 @@ extern PyTypeObject HandleBase, StructBase, BlockType, KeptType, EnumBase, EnumM
 Class *start_class(Type *type, PyTypeObject *metaclass, PyTypeObject *base);
 Type *type_of_class(PyTypeObject *cls);
 const char *short_name(const char *name);
+PyObject *import_name(const char *module_name, const char *name);
 int wrong_type(PyObject *value, const char *expected, const char *name);
 
 /* boxes.c */
@@ -59,7 +60,7 @@ int set_member(PyObject *self, PyObject *value, void *member);
 int add_shortcuts(Type *type);
 PyObject *get_attribute(PyObject *self, PyObject *name);
 int set_attribute(PyObject *self, PyObject *name, PyObject *value);
-int store_text(char *target, size_t capacity, int terminated, PyObject *value, const char *name);
+int store_text(char *target, size_t capacity, int is_text, PyObject *value, const char *name);
 
 /* ownership.c */
 typedef struct {
@@ -70,9 +71,11 @@ typedef struct {
     size_t owner_size;
     PyObject *owner;
 } Kept;
+extern Box viewed_memory;
 int keep_pointer(Box *root, char *slot, Kept description);
 Kept *find_kept(Box *root, const char *slot, void **pointer);
 int copy_struct(Box *target_root, char *target, Box *source_root, const char *source, size_t size);
+void forget_views(Box *root);
 int check_struct(Box *box, const char *name);
 Box *new_block(size_t count, size_t size);
 
@@ -85,11 +88,16 @@ int too_short(size_t length, size_t needed, const char *unit, const char *name);
 PyObject *snapshot(PyObject *value, const char *name);
 void **pointer_slots(Scratch *scratch, PyObject *value, size_t count, PyObject **items, const char *name);
 
+/* callbacks.c */
+int prepare_callbacks(void);
+
 /* libraries.c */
 PyObject *open_library(PyObject *module, PyObject *name);
 PyObject *find_symbols(PyObject *module, PyObject *args);
+PyObject *find_entry_points(PyObject *module, PyObject *args);
 
 static inline Box *root_of(Box *box) { return box->root ? box->root : box; }
+static inline Box *keeper_of(Box *root) { return root->foreign ? &viewed_memory : root; }
 static inline int is_handle(PyObject *value) { return PyObject_TypeCheck(value, &HandleBase); }
 static inline int is_struct(PyObject *value) { return PyObject_TypeCheck(value, &StructBase); }
 

@@ -11,7 +11,7 @@ static struct {
 } simple[] = {
     {"c_void_p", {NULL, KIND_ADDRESS, 0, 0, sizeof(void *), .maximum = UINTPTR_MAX}},
     {"c_int", {NULL, KIND_INTEGER, TYPE_SIGNED, 0, 4, .maximum = INT32_MAX}},
-    {"c_float", REAL(float)},
+    {"c_float", REAL(float)}, /* C_FLOAT */
     {"c_uint64", {NULL, KIND_INTEGER, 0, 0, 8, .maximum = UINT64_MAX}},
     {"c_uint", {NULL, KIND_INTEGER, 0, 0, 4, .maximum = UINT32_MAX}},
     {"c_int64", {NULL, KIND_INTEGER, TYPE_SIGNED, 0, 8, .maximum = INT64_MAX}},
@@ -21,6 +21,7 @@ static struct {
     {"c_byte", {NULL, KIND_INTEGER, TYPE_SIGNED, 0, 1, .maximum = INT8_MAX}},
     {"c_ubyte", {NULL, KIND_INTEGER, 0, 0, 1, .maximum = UINT8_MAX}},
 };
+enum { C_FLOAT = 2 };
 static PyObject *simple_classes[COUNT_OF(simple)];
 static PyTypeObject *scalar_base; /* ctypes._SimpleCData; set last */
 
@@ -69,10 +70,31 @@ static void *convert_untyped(Scratch *scratch, PyObject *value, uint64_t *slot, 
     return *slot == UINT64_MAX && PyErr_Occurred() ? NULL : slot;
 }
 
+/* An integer wraps, as in C. NVIDIA's bindings refuse only an `int` that overflows a signed type other than short. */
+static void *convert_whole(Type *type, PyObject *value, uint64_t *slot, const char *name) {
+    if (!PyIndex_Check(value)) return wrong_type(value, "an integer", name), NULL;
+    if (PyLong_CheckExact(value) && (type->flags & TYPE_SIGNED) && type->size != sizeof(short))
+        return store_value(NULL, type, slot, value, name) < 0 ? NULL : slot;
+    *slot = PyLong_AsUnsignedLongLongMask(value);
+    if (*slot != UINT64_MAX || !PyErr_Occurred()) return slot;
+    if (PyErr_ExceptionMatches(PyExc_TypeError)) wrong_type(value, "an integer", name);
+    return NULL;
+}
+
+static void *convert_real(Type *type, PyObject *value, uint64_t *slot, const char *name) {
+    int is_narrow = simple_type((PyObject *)Py_TYPE(value)) == &simple[C_FLOAT].type;
+    PyObject *number = is_narrow ? PyObject_GetAttrString(value, "value") : Py_NewRef(value);
+    int outcome = number ? store_value(NULL, type, slot, number, name) : -1;
+    Py_XDECREF(number);
+    return outcome < 0 ? NULL : slot;
+}
+
 static void *convert_simple(Type *type, PyObject *value, uint64_t *slot, const char *name) {
-    if (type->kind == KIND_INTEGER && !PyIndex_Check(value)) return wrong_type(value, "an integer", name), NULL;
-    if (type->kind != KIND_ADDRESS) return store_value(NULL, type, slot, value, name) < 0 ? NULL : slot;
-    int is_number = value == Py_None || PyIndex_Check(value);
+    if (type->kind == KIND_INTEGER) return convert_whole(type, value, slot, name);
+    if (type->kind == KIND_REAL) return convert_real(type, value, slot, name);
+    /* A handle that was made with `_ptr=` stands for that address, and any other for its value. */
+    int is_view = is_handle(value) && ((Box *)value)->foreign;
+    int is_number = value == Py_None || (PyIndex_Check(value) && !is_view);
     void *pointer = is_number ? to_address(value, name) : pointer_from_method(value, "an address", name);
     write_pointer(slot, pointer);
     return !pointer && PyErr_Occurred() ? NULL : slot;
@@ -115,7 +137,7 @@ static inline void *convert_parameter(Scratch *scratch, PyObject *value, PyObjec
         double number = PyFloat_AS_DOUBLE(value);
         float narrow = (float)number;
         if (type->size == sizeof number) return memcpy(slot, &number, sizeof number);
-        if (!isinf(narrow)) return memcpy(slot, &narrow, sizeof narrow);
+        return memcpy(slot, &narrow, sizeof narrow);
     }
     char item_name[80];
     name_item(item_name, sizeof item_name, name, index);

@@ -119,6 +119,7 @@ typedef struct Box {
     uint8_t pooled;
     uint8_t foreign; /* `data` is an address that the caller gave */
     uint8_t exposed; /* C code may have stored pointers in `data` */
+    uint8_t viewable; /* Python knows the address of `data`, so another box may have stored pointers in it */
 } Box;
 
 /* Memory and buffers that must last until a call returns. */
@@ -131,6 +132,14 @@ typedef struct {
     Py_buffer views[2];
     uint64_t space[64];
 } Scratch;
+
+/* A caller's callback, which the library reaches through a function of ours that takes the GIL. */
+typedef struct {
+    void *function;
+    void *data;
+    int runs_once;
+    PyGILState_STATE state;
+} Callback;
 
 #define MARSHAL_FUNCTIONS(X) \
     X(int, add_types, (PyObject *namespace, Type *const *types, size_t count)) \
@@ -164,7 +173,13 @@ typedef struct {
     X(PyObject *, from_attributes, (const Choices *choices, const void *keys, const size_t *sizes, void *const *sources, size_t count)) \
     X(void *, to_option_values, (Scratch *scratch, const Choices *choices, const void *keys, size_t count, PyObject *values, const char *name)) \
     X(int, keep_for_handle, (Scratch *scratch, uint64_t handle)) \
-    X(PyObject *, take_from_handle, (uint64_t handle))
+    X(PyObject *, take_from_handle, (uint64_t handle)) \
+    X(Callback *, new_callback, (void *function, void *data, int runs_once)) \
+    X(void, cancel_callback, (Callback *callback)) \
+    X(int, enter_callback, (Callback *copy, void *callback)) \
+    X(PyObject *, note_buffer, (PyObject *noted, PyObject *value, const char *name)) \
+    X(PyObject *, note_buffers_in, (PyObject *noted, PyObject *value)) \
+    X(PyObject *, graph_buffers, (PyObject *noted))
 
 #define MARSHAL_CAPSULE "cuda.bindings._internal._marshal._functions"
 #define AS_POINTER(result, function, parameters) result(*function) parameters;

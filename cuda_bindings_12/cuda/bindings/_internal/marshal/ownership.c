@@ -3,6 +3,9 @@
  *
  * The box that owns a struct's memory maps the address of each pointer to a `Kept`. An entry counts
  * only while the pointer still holds the value we stored: a union or the library may overwrite it.
+ *
+ * Memory that a struct only views, through `_ptr=`, may outlive the view. So the entries of all such views are in
+ * `viewed_memory`, until the pointer is set again or a struct of ours that owns the memory is freed.
  */
 #include "internal.h"
 
@@ -26,6 +29,8 @@ PyTypeObject BlockType = {
     .tp_dealloc = free_box,
 };
 
+Box viewed_memory = {PyObject_HEAD_INIT(&BlockType)};
+
 Box *new_block(size_t count, size_t size) {
     size_t bytes = size_multiply(count, size);
     Box *block = new_box(&BlockType, NULL, bytes);
@@ -46,12 +51,14 @@ static Kept *look_up(Box *root, const char *slot) {
 static Kept *look_up_current(Box *root, const char *slot) {
     Kept *kept = look_up(root, slot);
     if (kept && kept->pointer != read_pointer(slot)) Py_CLEAR(kept);
-    return kept;
+    /* A view may have set it. `viewed_memory` itself is not viewable. */
+    return kept || !root->viewable || !viewed_memory.kept ? kept : find_kept(&viewed_memory, slot, NULL);
 }
 
 /* The entry for a slot, if it still counts. `pointer` may be null, or gets what the slot held at the same moment. */
 Kept *find_kept(Box *root, const char *slot, void **pointer) {
     Kept *kept;
+    root = keeper_of(root);
     LOCK(root)
     kept = look_up_current(root, slot);
     if (pointer) *pointer = read_pointer(slot);
@@ -75,11 +82,23 @@ static int swap_entry(Box *root, char *slot, Kept *kept, Kept **previous) {
 static int replace(Box *root, char *slot, void *pointer, Kept *kept) {
     Kept *previous;
     int outcome;
+    root = keeper_of(root);
     LOCK(root)
     if ((outcome = swap_entry(root, slot, kept, &previous)) == 0) write_pointer(slot, pointer);
     UNLOCK()
     Py_XDECREF((PyObject *)previous);
     return outcome;
+}
+
+/* Drops what views stored in a struct that is being freed. */
+void forget_views(Box *root) {
+    for (size_t offset = 0; offset + sizeof(void *) <= root->type->size; offset += sizeof(void *)) {
+        Kept *previous;
+        LOCK(&viewed_memory)
+        if (swap_entry(&viewed_memory, root->data + offset, NULL, &previous) < 0) PyErr_WriteUnraisable(NULL);
+        UNLOCK()
+        Py_XDECREF((PyObject *)previous);
+    }
 }
 
 int keep_pointer(Box *root, char *slot, Kept description) {
@@ -108,10 +127,12 @@ int keep_pointer(Box *root, char *slot, Kept description) {
 int copy_struct(Box *target_root, char *target, Box *source_root, const char *source, size_t size) {
     Kept **entries = NULL; /* the source's, then those that they replace */
     size_t slots;
-    int outcome = 0;
+    int outcome = 0, is_exposed = source_root->exposed;
+    target_root = keeper_of(target_root);
+    source_root = keeper_of(source_root);
     LOCK_BOTH(target_root, source_root)
-    target_root->exposed |= source_root->exposed;
-    slots = source_root->kept || target_root->kept ? size / sizeof(void *) : 0;
+    target_root->exposed |= is_exposed;
+    slots = source_root->kept || target_root->kept || (source_root->viewable && viewed_memory.kept) ? size / sizeof(void *) : 0;
     if (slots && !(entries = PyMem_Calloc(2 * slots, sizeof(Kept *)))) {
         PyErr_NoMemory();
         outcome = -1, slots = 0;
@@ -163,6 +184,11 @@ static int check_range(Box *root, char *start, size_t size, const char *name) {
         Py_DECREF(kept);
     }
     UNLOCK()
+    for (size_t offset = 0; outcome == 0 && root->viewable && viewed_memory.kept && offset < size; offset += sizeof(void *)) {
+        Kept *viewed = find_kept(&viewed_memory, start + offset, NULL);
+        if (viewed) outcome = check_entry(viewed, start + offset, start, start + size, name);
+        Py_XDECREF((PyObject *)viewed);
+    }
     return outcome;
 }
 
@@ -178,7 +204,9 @@ int check_struct(Box *box, const char *name) {
         Kept *kept = find_kept(root_of(box), box->data + reach->offset, NULL);
         size_t length = kept ? kept->length : UNKNOWN_LENGTH;
         Py_XDECREF((PyObject *)kept);
-        if (reach->needed(box->data) > length) return member_too_short(reach, length, reach->needed(box->data), name);
+        /* Working out the size may take a call into the library, so an address is spared that. */
+        size_t needed = length == UNKNOWN_LENGTH ? 0 : reach->needed(box->data);
+        if (needed > length) return member_too_short(reach, length, needed, name);
     }
     return check_range(root_of(box), box->data, type->size, name);
 }

@@ -17,6 +17,18 @@ Box *new_struct(PyTypeObject *cls, Type *type) {
     return box;
 }
 
+/* An instance of a Python subclass views a block, so that storing one of its own members in it makes no cycle. */
+static Box *new_derived_struct(PyTypeObject *cls, Type *type) {
+    Box *block = new_struct(&BlockType, type), *box = block ? new_box(cls, type, 0) : NULL;
+    if (box) {
+        box->data = block->data;
+        box->root = block;
+    } else {
+        Py_XDECREF((PyObject *)block);
+    }
+    return box;
+}
+
 /* A struct for a library to fill. */
 PyObject *new_output(Type *type) {
     Box *box = new_struct(type->cls, type);
@@ -38,11 +50,12 @@ static PyObject *struct_new(PyTypeObject *cls, PyObject *args, PyObject *kwargs)
     if (!type) return PyErr_Format(PyExc_TypeError, "%s is only a base class", cls->tp_name);
     if (!PyArg_ParseTupleAndKeywords(args, kwargs, "|O", keywords, &address)) return NULL;
     char *viewed = to_address(address, "_ptr");
-    if (!viewed) return PyErr_Occurred() ? NULL : (PyObject *)new_struct(cls, type);
+    if (!viewed && PyErr_Occurred()) return NULL;
+    if (!viewed) return (PyObject *)(cls == type->cls ? new_struct(cls, type) : new_derived_struct(cls, type));
     Box *box = new_box(cls, type, 0);
     if (!box) return NULL;
     box->data = viewed;
-    box->exposed = box->foreign = 1;
+    box->exposed = box->foreign = box->viewable = 1;
     return (PyObject *)box;
 }
 
@@ -56,7 +69,8 @@ static PyObject *describe_member(Box *box, const Member *member) {
     int is_pointer = member->shape >= SHAPE_LIST || (member->shape == SHAPE_VALUE && member->type->kind == KIND_ADDRESS);
     if (is_pointer) {
         Kept *kept = member->shape == SHAPE_LIST ? find_kept(root_of(box), slot, NULL) : NULL;
-        int is_list = member->shape == SHAPE_LIST && (!read_pointer(slot) || (kept && kept->member == member));
+        int is_empty = !read_pointer(slot) && !(member->flags & ALLOW_WRITE);
+        int is_list = member->shape == SHAPE_LIST && (is_empty || (kept && kept->member == member));
         Py_XDECREF((PyObject *)kept);
         char address[24];
         PyOS_snprintf(address, sizeof address, "%llx", (unsigned long long)(uintptr_t)read_pointer(slot));
@@ -141,8 +155,8 @@ int make_struct_class(Type *type) {
     made->cls.tp_doc = type->doc;
     made->cls.tp_vectorcall = call_class;
     made->cls.tp_basicsize = (Py_ssize_t)((sizeof(Box) + space_for(type) + 7) & ~(size_t)7);
-    if (type->base) {
-        type->flags |= type->base->flags;
+    if (type->base) type->flags |= type->base->flags;
+    if (!type->members) {
         type->shortcuts = type->base->shortcuts;
         type->shortcut_mask = type->base->shortcut_mask;
         return PyType_Ready(&made->cls);

@@ -6,15 +6,20 @@ PyObject *bits_to_int(const Type *type, uint64_t bits) {
     return type->flags & TYPE_SIGNED ? PyLong_FromLongLong((long long)bits) : PyLong_FromUnsignedLongLong(bits);
 }
 
-/* Programs pass the result of `/` for counts, where it is truncated, and for addresses, where it must be whole. */
-enum { NO_REALS, WHOLE_REALS, ANY_REALS };
+/* Programs pass the result of `/` for counts, where it is truncated, and for the rest, where it must be whole. */
+enum { WHOLE_REALS, ANY_REALS };
+
+static int is_whole_real(PyObject *value) {
+    double number = PyFloat_AsDouble(value);
+    if (number == -1 && PyErr_Occurred()) return PyErr_Clear(), 0;
+    return floor(number) == number;
+}
 
 /* Any object with `__index__` or `__int__`. */
 static uint64_t read_integer(PyObject *value, int64_t minimum, uint64_t maximum, int reals, const char *expected,
                              const char *name) {
     PyNumberMethods *slots = Py_TYPE(value)->tp_as_number;
-    int is_whole = PyFloat_Check(value) && floor(PyFloat_AS_DOUBLE(value)) == PyFloat_AS_DOUBLE(value);
-    int allow_real = reals == ANY_REALS || (reals == WHOLE_REALS && is_whole);
+    int allow_real = reals == ANY_REALS || (slots && slots->nb_float && !slots->nb_index && is_whole_real(value));
     if (!slots || !(slots->nb_index || (slots->nb_int && (allow_real || !slots->nb_float))))
         return (uint64_t)wrong_type(value, expected, name);
     PyObject *number = slots->nb_index && !(allow_real && slots->nb_int) ? PyNumber_Index(value) : PyNumber_Long(value);
@@ -55,12 +60,8 @@ double to_double(PyObject *value, const char *name) {
     return number;
 }
 
-float to_float(PyObject *value, const char *name) {
-    double number = to_double(value, name);
-    if (!isinf((float)number) || isinf(number)) return (float)number;
-    PyErr_Format(PyExc_OverflowError, "%s: %R is too large for a C float", name, value);
-    return -1;
-}
+/* As in C, a number that is too large becomes infinite. */
+float to_float(PyObject *value, const char *name) { return (float)to_double(value, name); }
 
 static int64_t minimum_of(const Type *type) { return type->flags & TYPE_SIGNED ? -(int64_t)type->maximum - 1 : 0; }
 
@@ -77,8 +78,7 @@ uint64_t convert_named(PyObject *value, Type *type, const char *name) {
         if (type->kind != KIND_HANDLE || !can_stand_for(box->type, type)) return (uint64_t)wrong_type(value, type->name, name);
         if (box->type->maximum == type->maximum) return read_bits(type, box->data);
     }
-    int reals = type->kind == KIND_HANDLE && !(type->flags & TYPE_POINTER) ? WHOLE_REALS : NO_REALS;
-    return read_integer(value, minimum_of(type), type->maximum, reals, type->name, name);
+    return read_integer(value, minimum_of(type), type->maximum, WHOLE_REALS, type->name, name);
 }
 
 void *to_address(PyObject *value, const char *name) {
@@ -100,7 +100,7 @@ void *to_handle_pointer(PyObject *value, Type *type, const char *name) {
 }
 
 static int store_real(Type *type, void *target, PyObject *value, const char *name) {
-    double number = type->size == sizeof(double) ? to_double(value, name) : to_float(value, name);
+    double number = to_double(value, name);
     if (number == -1 && PyErr_Occurred()) return -1;
     float narrow = (float)number;
     memcpy(target, type->size == sizeof(double) ? (void *)&number : (void *)&narrow, type->size);
@@ -117,7 +117,7 @@ int store_value(Scratch *scratch, Type *type, void *target, PyObject *value, con
     case KIND_STRUCT:
         if (!(pointer = to_struct(value, type, 0, name))) return -1;
         memmove(target, pointer, type->size);
-        return root_of((Box *)value)->kept ? hold(scratch, value) : 0;
+        return root_of((Box *)value)->kept || root_of((Box *)value)->viewable ? hold(scratch, value) : 0;
     case KIND_ADDRESS:
     case KIND_STRING:
         pointer = type->kind == KIND_STRING ? to_string(scratch, value, 0, name) : convert_buffer(scratch, value, 0, 0, name);

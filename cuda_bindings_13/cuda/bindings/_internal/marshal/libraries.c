@@ -36,3 +36,46 @@ PyObject *find_symbols(PyObject *module, PyObject *args) {
     }
     return addresses;
 }
+
+typedef int (*LookUp)(const char *name, void **function, int release, uint64_t flags, int *status);
+enum { PER_THREAD_DEFAULT_STREAM = 2 };
+
+/* The driver knows `cuMemcpyHtoD_v2_ptds` as `cuMemcpyHtoD`: the release picks the version, and a flag the stream. */
+static void *find_entry_point(LookUp look_up, const char *symbol, int release) {
+    char name[128] = "";
+    size_t length = strcspn(symbol, "_");
+    if (length >= sizeof name) return NULL;
+    memcpy(name, symbol, length);
+    const char *suffix = strrchr(symbol, '_');
+    int is_per_thread = suffix && (!strcmp(suffix, "_ptds") || !strcmp(suffix, "_ptsz")), status = 0;
+    void *function = NULL;
+    return look_up(name, &function, release, is_per_thread ? PER_THREAD_DEFAULT_STREAM : 0, &status) ? NULL : function;
+}
+
+static int find_installed_release(LookUp look_up) {
+    int (*get_version)(int *) = (int (*)(int *))find_entry_point(look_up, "cuDriverGetVersion", 2020), release = 0;
+    return get_version && !get_version(&release) && release > 0 ? release : INT_MAX;
+}
+
+/* A negative release means that any up to its size will do, as the function has only one version. */
+PyObject *find_entry_points(PyObject *module, PyObject *args) {
+    unsigned long long address;
+    PyObject *requests;
+    if (!PyArg_ParseTuple(args, "KO!", &address, &PyTuple_Type, &requests)) return NULL;
+    LookUp look_up = (LookUp)(uintptr_t)address;
+    int installed = find_installed_release(look_up);
+    PyObject *addresses = PyList_New(PyTuple_GET_SIZE(requests));
+    for (Py_ssize_t i = 0; addresses && i < PyTuple_GET_SIZE(requests); i++) {
+        const char *symbol;
+        int release;
+        PyObject *found = NULL;
+        if (PyArg_Parse(PyTuple_GET_ITEM(requests, i), "(si)", &symbol, &release)) {
+            if (release < 0) release = -release < installed ? -release : installed;
+            /* Asked for a later release than its own, a driver reports an error, or gives an older version. */
+            found = PyLong_FromVoidPtr(release <= installed ? find_entry_point(look_up, symbol, release) : NULL);
+        }
+        if (found) PyList_SET_ITEM(addresses, i, found);
+        else Py_CLEAR(addresses);
+    }
+    return addresses;
+}

@@ -93,15 +93,6 @@ cdef str struct_code(char category, size_t size):
     return code if category == b"i" or category == b"p" else code.upper()
 
 
-cdef object new_numbers(char category, size_t item_size, size_t count):
-    return memoryview(new_span(count, item_size)).cast(struct_code(category, item_size))
-
-
-cdef void* numbers_data(numbers) noexcept:
-    cdef Py_buffer* view = PyMemoryView_GET_BUFFER(numbers)
-    return view.buf if view.len else NULL
-
-
 cdef str text_in(const char* text, size_t room):
     """Up to the first NUL, which a full array lacks."""
     cdef const char* end = <const char*>memchr(text, 0, room)

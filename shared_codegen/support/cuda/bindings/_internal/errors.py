@@ -1,4 +1,4 @@
-"""The base of the errors of the libraries that raise."""
+"""The bindings' own errors."""
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -9,10 +9,20 @@ def name_status(statuses: "type[FastEnum]", status: int) -> str:
     return f"{statuses(status).name if status in statuses else 'UNKNOWN'} ({status:d})"
 
 
+class UnknownAttributeError(TypeError, ValueError):
+    """The type of an attribute's value is not known. NVIDIA's bindings raise `TypeError`."""
+
+
 class StatusError(Exception):
     """A library returned `status`, which may be newer than these bindings."""
 
     _statuses: "type[FastEnum]"
+    _unknown_is_value_error = True
+
+    def __new__(cls, status: int = 0, *details: object, **named: object) -> "StatusError":
+        if cls._unknown_is_value_error and isinstance(status, int) and status not in cls._statuses:
+            cls = _with_value_error(cls)
+        return super().__new__(cls)
 
     def __init__(self, status: int) -> None:
         self.status = status
@@ -23,4 +33,18 @@ class StatusError(Exception):
 
     def __reduce__(self) -> tuple[object, ...]:
         # The default would pass the message as the status.
-        return type(self), (self.status,), self.__dict__
+        return self._public_class(), (self.status,), self.__dict__
+
+    def _public_class(self) -> type:
+        return type(self).__bases__[0] if type(self) in _value_errors.values() else type(self)
+
+
+_value_errors: dict[type, type[StatusError]] = {}
+
+
+def _with_value_error(cls: type[StatusError]) -> type[StatusError]:
+    """NVIDIA's bindings raise `ValueError` for a status that they do not know, so programs catch that."""
+    if cls not in _value_errors:
+        body = {"__module__": cls.__module__, "_unknown_is_value_error": False}
+        _value_errors.setdefault(cls, type(cls.__name__, (cls, ValueError), body))
+    return _value_errors[cls]

@@ -1,4 +1,4 @@
-# Fills `table`. The including module supplies `symbol_names` and `description`.
+# Fills `table`. The including module supplies `symbol_rows` and `description`.
 
 cimport cython
 
@@ -8,8 +8,12 @@ cdef cython.pymutex fill_lock
 cdef size_t SLOT_COUNT = sizeof(Table) // sizeof(void*)
 
 
-cdef tuple symbols(bint per_thread):
-    return tuple([symbol_names[slot][per_thread].decode("ascii") for slot in range(SLOT_COUNT)])
+cdef str symbol(size_t slot, bint per_thread):
+    return symbol_rows[slot][per_thread].name.decode("ascii")
+
+
+cdef tuple requests(bint per_thread):
+    return tuple([(symbol(slot, per_thread), symbol_rows[slot][per_thread].release) for slot in range(SLOT_COUNT)])
 
 
 cdef int fill(library) except -1:
@@ -17,7 +21,7 @@ cdef int fill(library) except -1:
     from cuda.bindings._internal import _loader
 
     # Finding the library runs Python code, so it stays outside the lock. Threads that race get the same answer.
-    cdef list addresses = _loader.find_addresses(description, symbols(_loader.uses_per_thread_stream()), library)
+    cdef list addresses = _loader.find_addresses(description, requests(_loader.uses_per_thread_stream()), library)
     cdef size_t slot
     with fill_lock:
         if not is_filled:
@@ -34,7 +38,7 @@ cdef int require(void* slot) except -1 with gil:
     if (<void**>slot)[0] == NULL:
         from cuda.bindings._internal import _loader
 
-        raise _loader.missing_function(description, symbols(False)[<void**>slot - <void**>&table])
+        raise _loader.missing_function(description, symbol(<void**>slot - <void**>&table, False))
     return 0
 
 
@@ -45,7 +49,7 @@ def _inspect_function_pointers():
 Return each function's address, or 0, by `__symbol`. numba-cuda and cuda.core probe for features with this."""
     if not is_filled:
         fill(None)
-    return {f"__{symbol}": <size_t>(<void**>&table)[slot] for slot, symbol in enumerate(symbols(False))}
+    return {f"__{symbol(slot, False)}": <size_t>(<void**>&table)[slot] for slot in range(SLOT_COUNT)}
 
 
 def _inspect_function_pointer(name):

@@ -5,7 +5,9 @@ static const Choice *find_choice(const Choices *choices, long long key, const ch
     for (size_t i = 0; i < choices->count; i++)
         if (choices->rows[i].key == key) return &choices->rows[i];
     PyObject *member = enum_member(choices->key_type, (uint64_t)key);
-    if (member) PyErr_Format(PyExc_ValueError, "%s: these bindings know no value that goes with %R", name, member);
+    PyObject *error = member ? import_name("cuda.bindings._internal.errors", "UnknownAttributeError") : NULL;
+    if (error) PyErr_Format(error, "%s: these bindings know no value that goes with %R", name, member);
+    Py_XDECREF(error);
     Py_XDECREF(member);
     return NULL;
 }
@@ -40,6 +42,9 @@ void *to_attribute(Scratch *scratch, const Choices *choices, long long key, PyOb
     if (!space) return NULL;
     if (choice->shape != SHAPE_TEXT) return store_value(scratch, choice->type, space, value, name) < 0 ? NULL : space;
     if (store_text(space, choice->length, 1, value, name) < 0) return NULL;
+    if (!memchr(space, 0, choice->length))
+        return PyErr_Format(PyExc_ValueError, "%s: has room for %u bytes, but the value needs one more for its NUL", name,
+                            (unsigned)choice->length);
     *size = strlen(space);
     return space;
 }

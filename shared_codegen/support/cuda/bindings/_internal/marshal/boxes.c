@@ -15,7 +15,7 @@ static inline Box *start_box(Box *box, Type *type, int is_pooled) {
     box->data = (char *)&box->storage;
     box->root = NULL;
     box->kept = NULL;
-    box->exposed = box->foreign = 0;
+    box->exposed = box->foreign = box->viewable = 0;
     box->pooled = (uint8_t)is_pooled;
     return box;
 }
@@ -54,6 +54,7 @@ PyObject *new_view(Box *parent, Type *type, char *data) {
 
 void free_box(PyObject *self) {
     Box *box = (Box *)self;
+    if (!USUALLY(!box->viewable) && viewed_memory.kept && !box->foreign) forget_views(box);
     PyObject *root = (PyObject *)box->root, *kept = box->kept;
     if (USUALLY(POOL_CAPACITY && box->pooled && pool_size != POOL_CAPACITY))
         pool[pool_size++] = box;
@@ -67,7 +68,8 @@ void free_box(PyObject *self) {
 int accept_any_arguments(PyObject *self, PyObject *args, PyObject *kwargs) { return 0; }
 
 PyObject *get_pointer(PyObject *self, PyObject *unused) {
-    root_of((Box *)self)->exposed = 1;
+    Box *root = root_of((Box *)self);
+    root->exposed = root->viewable = 1;
     return PyLong_FromVoidPtr(((Box *)self)->data);
 }
 

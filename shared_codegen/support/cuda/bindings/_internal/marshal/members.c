@@ -16,6 +16,13 @@ static PyObject *read_elements(Box *root, Type *type, const char *source, size_t
     return list;
 }
 
+/* A list that the library has yet to store. A longer one is taken for the bytes of another member of a union. */
+static PyObject *read_null_handles(Type *type, size_t count) {
+    enum { MOST_ITEMS = 1024 };
+    static const uint64_t nulls[MOST_ITEMS];
+    return from_c_array(type, nulls, count <= MOST_ITEMS ? count : 0);
+}
+
 static PyObject *read_list(Box *box, const Member *member) {
     Box *root = root_of(box);
     void *pointer;
@@ -25,6 +32,8 @@ static PyObject *read_list(Box *box, const Member *member) {
         list = read_elements((Box *)kept->owner, member->type, kept->pointer, kept->length);
     else if (pointer && root->exposed && !kept)
         list = read_elements(NULL, member->type, pointer, member->needed(box->data));
+    else if (!pointer && (member->flags & ALLOW_WRITE))
+        list = read_null_handles(member->type, member->needed(box->data));
     else /* Null, or the bytes of another member of a union. */
         list = PyList_New(0);
     Py_XDECREF((PyObject *)kept);
@@ -54,24 +63,24 @@ PyObject *get_member(PyObject *self, void *closure) {
     }
 }
 
-/* Fills a `char` array, with zeros after a shorter value. */
-int store_text(char *target, size_t capacity, int terminated, PyObject *value, const char *name) {
+/* Fills a `char` array, with zeros after a shorter value. As in C, a value that fills it has no NUL. */
+int store_text(char *target, size_t capacity, int is_text, PyObject *value, const char *name) {
     Py_buffer view = {0};
-    if (PyUnicode_Check(value) && terminated) {
+    if (PyUnicode_Check(value) && is_text) {
         if (!(view.buf = (void *)PyUnicode_AsUTF8AndSize(value, &view.len))) return -1;
     } else if (PyObject_GetBuffer(value, &view, PyBUF_SIMPLE) < 0) {
         PyErr_Clear();
-        return wrong_type(value, terminated ? "bytes or str" : "bytes", name);
+        return wrong_type(value, is_text ? "bytes or str" : "bytes", name);
     }
-    size_t length = (size_t)view.len, needed = length + (terminated && !memchr(view.buf, 0, length));
-    if (needed <= capacity) {
+    size_t length = (size_t)view.len;
+    if (length <= capacity) {
         memmove(target, view.buf, length);
         memset(target + length, 0, capacity - length);
     } else {
-        PyErr_Format(PyExc_ValueError, "%s: has room for %zu bytes, but the value needs %zu", name, capacity, needed);
+        PyErr_Format(PyExc_ValueError, "%s: has room for %zu bytes, but the value needs %zu", name, capacity, length);
     }
     PyBuffer_Release(&view);
-    return needed <= capacity ? 0 : -1;
+    return length <= capacity ? 0 : -1;
 }
 
 /* Sets a pointer from an address, a buffer or kernel parameters, and keeps what it points at. */

@@ -13,6 +13,9 @@ static PyMethodDef methods[] = {
      "open_library(name, /)\n--\n\nAsk the system loader for a library. Return its handle, or 0."},
     {"find_symbols", find_symbols, METH_VARARGS,
      "find_symbols(library, names, /)\n--\n\nReturn the address of each symbol, or 0 for one that is missing."},
+    {"find_entry_points", find_entry_points, METH_VARARGS,
+     "find_entry_points(look_up, requests, /)\n--\n\nReturn what the `cuGetProcAddress` at the address `look_up` gives for "
+     "each (symbol, release), or 0."},
     {"is_opaque_handle", is_opaque_handle, METH_O,
      "is_opaque_handle(value, /)\n--\n\nWhether `value` is a handle to an object that a library owns."},
     {NULL},
@@ -23,7 +26,7 @@ static struct PyModuleDef definition = {
 };
 
 PyMODINIT_FUNC PyInit__marshal(void) {
-    if (prepare_enums() < 0 || prepare_scratch() < 0) return NULL;
+    if (prepare_enums() < 0 || prepare_scratch() < 0 || prepare_callbacks() < 0) return NULL;
     if (PyType_Ready(&BlockType) < 0 || PyType_Ready(&KeptType) < 0) return NULL;
     PyObject *module = PyModule_Create(&definition);
     if (!module) return NULL;

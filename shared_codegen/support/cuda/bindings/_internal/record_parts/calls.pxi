@@ -108,7 +108,11 @@ cdef inline Field field_of(record, str name):
 
 
 cdef int set_field(record, str field, value, const char* name) except -1:
-    return field_of(record, field).write(record, value, name)
+    """Stores an argument in a request. Bytes that are fewer than their array holds are padded with zeros."""
+    cdef Field found = field_of(record, field)
+    if found.row.shape == FIELD_ARRAY and not found.row.count_size and isinstance(value, (bytes, bytearray)):
+        value = value.ljust(found.row.length, b"\0")
+    return found.write(record, value, name)
 
 
 cdef int make_room(record, str field, size_t count) except -1:

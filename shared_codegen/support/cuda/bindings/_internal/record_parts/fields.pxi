@@ -64,6 +64,8 @@ cdef class Field:
         if instance is None:
             return self
         cdef RecordBase record = self.checked(instance, False)
+        if self.is_column(record) and self.row.count_size and self.row.record != NULL:
+            return tuple([self.read(item) for item in record])
         if self.is_column(record):
             return record.as_numpy()[self.row.name.decode()]
         return self.read(record)
@@ -150,15 +152,15 @@ cdef class Field:
             layout = layout_of(self.row.record)
             if layout.row.is_array:
                 return view_of(layout, storage, first, count)
-            return [view_of(layout, storage, first + index * size, 1) for index in range(count)]
+            return structs_at(layout, storage, first, count, self.row.shape == FIELD_ARRAY)
         if self.row.category == b"y":
             return first[:count]
-        span, code = span_of(storage, first, count * size), struct_code(self.row.category, size)
+        span = span_of(storage, first, count * size)
         if self.row.category == b"p":
-            return memoryview(span).cast(code)
+            return numbers_in(span, self.row.category, size)
         import numpy
 
-        return numpy.frombuffer(span, code)
+        return numpy.frombuffer(span, struct_code(self.row.category, size))
 
     cdef int write(self, RecordBase record, value, const char* name) except -1:
         cdef char* place = record.data + self.row.offset
