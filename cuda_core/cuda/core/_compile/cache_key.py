@@ -82,6 +82,8 @@ def _other_inputs(job: Job, vouched: bool) -> Iterator[bytes]:
         obstacle = includes.obstacle
         yield ascii((list(includes.files), includes.toolkit)).encode()
         yield from includes.files.values()
+        if includes.links:
+            yield ascii(includes.links).encode()
     elif job.code_type == "nvvm":
         yield from (source for _, source in job.extra_sources)
         if job.options.use_libdevice:

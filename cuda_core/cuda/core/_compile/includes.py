@@ -30,6 +30,11 @@ def may_include(job: Job) -> bool:
     return bool(job.options.pre_include) or b"include" in _macros(job) + job.code.replace(b"\\\n", b"")
 
 
+def _paths(job: Job, option: str) -> list[str]:
+    """NVRTC strips white space from both ends of a flag, and so only from the end of its value."""
+    return [word.rstrip(" \t\n\r\v\f") for word in job.options._words(option)]
+
+
 def _macros(job: Job) -> bytes:
     """The macros among the options, as source."""
     return b"".join(b"#define %s\n" % os.fsencode(word) for word in job.options._words("define_macro"))
@@ -71,6 +76,7 @@ class Includes:
     """The headers of one job.
 
     files: the contents of the user's headers, by path.
+    links: which of `files` a path through a linked folder leads to, where more than one has its file name.
     toolkit: the size and date of the toolkit's folders, and of those of its headers that the user's code names.
     obstacle: why the above may not tell all, or nothing.
     """
@@ -80,13 +86,21 @@ class Includes:
         self.toolkit: dict[str, str] = {}
         self.obstacle = ""
         self._meanings: dict[str, set[str]] = {}  # For each name as written, the file that each use of it finds.
-        self._followed: set[tuple[str, str]] = set()
-        self._folders = [folder for folder in job.options._words("include_path") if not _is_toolkit(folder)]
+        self._followed: dict[str, str] = {}  # By `_place`, the path that was read.
+        self._second_names: dict[str, str] = {}
+        self._homes: dict[str, str] = {}  # For the real path of a header with a byte order mark, see `_home_of`.
+        self._folders = [folder for folder in _paths(job, "include_path") if not _is_toolkit(folder)]
         self._pending = [(job.file_name, job.code), (job.file_name, _macros(job))]
-        for name in job.options._words("pre_include"):
+        for name in _paths(job, "pre_include"):
             self._follow(name, ["", os.path.dirname(job.file_name)])
         while self._pending:
             self._scan(*self._pending.pop())
+        self.links = {path: first for path, first in self._second_names.items() if self._has_namesake(first)}
+
+    def _has_namesake(self, path: str) -> bool:
+        """Whether another header that was read has this file name, and other contents."""
+        name = os.path.basename(path)
+        return len({data for other, data in self.files.items() if os.path.basename(other) == name}) > 1
 
     def _scan(self, path: str, source: bytes) -> None:
         if any(macro in source for macro in _CLOCK_MACROS):
@@ -105,22 +119,28 @@ class Includes:
         matches = [path for folder in folders if os.path.isfile(path := os.path.join(folder, name))]
         for path in matches:
             self._read(path)
+        if matches and os.path.abspath(first := self._followed[_place(matches[0])]) != os.path.abspath(matches[0]):
+            self._second_names[matches[0]] = first
         self._meanings.setdefault(name, set()).add(os.path.realpath(matches[0]) if matches else "")
         if not matches or any(b"include_next" in self.files.get(path, b"") for path in matches):
             self._note_toolkit_header(name)
 
     def _read(self, path: str) -> None:
-        # A cycle through `../` spells the same file in ever longer ways.
-        place = os.path.realpath(os.path.dirname(path)), os.path.basename(path)
+        place = _place(path)
         if place in self._followed:
             return
-        self._followed.add(place)
+        self._followed[place] = path
         try:
             self.files[path] = read_file(path)
         except OSError as error:
             self.obstacle = f"{path} cannot be read: {error.strerror}"
         else:
-            self._pending.append((path, plain_text(self.files[path])))
+            source = plain_text(self.files[path])
+            self._pending.append((path, source))
+            if has_byte_order_mark(self.files[path]):
+                home = self._homes.setdefault(os.path.realpath(path), _home_of(place, source))
+                if home != place:
+                    self._pending.append((home, source))
 
     def _note_toolkit_header(self, name: str) -> None:
         """The toolkit's headers change by being installed again, so there is no need to read thousands of them."""
@@ -154,18 +174,40 @@ class Includes:
     def without_byte_order_marks(self) -> dict[str, bytes]:
         """Headers to give NVRTC in memory, by name, in place of those that it cannot read from disk.
 
-        A name leads to the file's real path, so that `#pragma once` holds and the header finds its own neighbours.
+        A name leads to one path for the file, so that `#pragma once` holds and the header finds its own neighbours.
         """
         marked = {
-            os.path.realpath(path): plain_text(data) for path, data in self.files.items() if has_byte_order_mark(data)
+            self._homes[os.path.realpath(path)]: plain_text(data)
+            for path, data in self.files.items()
+            if has_byte_order_mark(data)
         }
         aliases = {
-            name: b'#include "%s"\n' % os.fsencode(path)
+            name: b'#include "%s"\n' % os.fsencode(self._homes[path])
             for name, paths in self._meanings.items()
             for path in paths
-            if path in marked and len(paths) == 1
+            if path in self._homes and len(paths) == 1
         }
         return aliases | marked
+
+
+def _place(path: str) -> str:
+    """One spelling for a name in a folder. A cycle through `../` spells it in ever longer ways."""
+    return os.path.join(os.path.realpath(os.path.dirname(path)), os.path.basename(path))
+
+
+def _home_of(path: str, source: bytes) -> str:
+    """Where a header that is given in memory looks for its neighbours.
+
+    For a symbolic link, NVRTC looks beside the link. The file's own folder serves where that has more of them.
+    """
+    real = os.path.realpath(path)
+    if real == path:
+        return real
+    names = [name for name, quoted in directives(source) if name and quoted]
+    beside_link, beside_file = (
+        {name for name in names if os.path.isfile(os.path.join(os.path.dirname(place), name))} for place in (path, real)
+    )
+    return path if beside_link and beside_link >= beside_file else real
 
 
 def _entries(folder: str) -> list[str]:

@@ -24,9 +24,23 @@ else:
 # A kind checks a value and turns it into words, one for each flag. A TypeError says what was expected.
 
 
+def _is_number(value: Any) -> bool:
+    return hasattr(value, "__float__") and not getattr(value, "ndim", 0)
+
+
+def _is_bool(value: Any) -> bool:
+    return isinstance(value, bool) or (_is_number(value) and getattr(value, "dtype", None) == "bool")
+
+
+def is_off(value: Any) -> bool:
+    """Programs write `wanted and value`, so False or an empty list leaves an option out."""
+    return (_is_bool(value) or isinstance(value, list | tuple)) and not value
+
+
 def boolean(value: Any) -> list[str]:
-    """Both values are passed on, as the compiler's default may be either."""
-    if not hasattr(value, "__bool__") or value not in (0, 1):
+    """Both values are passed on, as the compiler's default may be either. A string such as "0" is true in Python."""
+    is_plain_text = isinstance(value, str) and value.lower() in ("", "1", "true", "yes", "on")
+    if not (_is_number(value) or is_plain_text or is_off(value)):
         raise TypeError("True or False")
     return ["true" if value else "false"]
 
@@ -39,7 +53,7 @@ def switch(value: Any) -> list[str]:
 def integer(value: Any) -> list[str]:
     if isinstance(value, str) and value.isdecimal():
         return [value]
-    if not hasattr(value, "__index__"):
+    if not hasattr(value, "__index__") and not (_is_number(value) and float(value).is_integer()):
         raise TypeError("an integer")
     return [str(int(value))]
 
@@ -52,17 +66,32 @@ def text(value: Any) -> list[str]:
     return [str(value)]
 
 
+def optional_text(value: Any) -> list[str]:
+    return [] if is_off(value) else text(value)
+
+
+def text_or_true(value: Any) -> list[str]:
+    """For a file or a seed, where any word will do. NVIDIA's cuda.core passes True on as one."""
+    return ["True"] if _is_bool(value) and value else optional_text(value)
+
+
 def texts(value: Any) -> list[str]:
+    if _is_number(value) and not value:
+        return []
     return [word for item in (value if isinstance(value, list | tuple) else [value]) for word in text(item)]
 
 
 def integers(value: Any) -> list[str]:
+    if is_off(value):
+        return []
     if isinstance(value, str):
-        value = value.split(",")
+        value = value.split(",") if value else []
     return [word for item in (value if isinstance(value, list | tuple) else [value]) for word in integer(item)]
 
 
 def macros(value: Any) -> list[str]:
+    if is_off(value):
+        return []
     if isinstance(value, dict):
         value = list(value.items())
     is_one_pair = isinstance(value, tuple) and len(value) == 2 and not any(isinstance(part, tuple) for part in value)

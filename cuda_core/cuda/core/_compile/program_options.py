@@ -15,11 +15,14 @@ from .option_table import (
     choice,
     integer,
     integers,
+    is_off,
     lazy_dataclass,
     macros,
     option,
+    optional_text,
     switch,
     text,
+    text_or_true,
     texts,
 )
 
@@ -38,6 +41,8 @@ if TYPE_CHECKING:
 
 def _module_names(modules: object) -> list[str]:
     expected = "a list of (name, source) pairs"
+    if is_off(modules) or (isinstance(modules, str) and not modules):
+        return []
     if not isinstance(modules, list | tuple):
         raise TypeError(expected)
     for module in modules:
@@ -52,7 +57,7 @@ def _module_names(modules: object) -> list[str]:
 
 @lazy_dataclass
 class ProgramOptions(OptionTable):
-    """Options for a `Program`. `None` leaves the compiler's default."""
+    """Options for a `Program`. `None` leaves the compiler's default, as does `False` for a text, a path or a list."""
 
     name: str | None = option(
         text, "Names the result, and the source in messages.", default="default_program", nvrtc="", nvvm="", ptx=""
@@ -107,7 +112,7 @@ class ProgramOptions(OptionTable):
     no_source_include: bool | None = option(
         switch, "Do not look for headers beside the source.", nvrtc="--no-source-include"
     )
-    std: str | None = option(text, "The dialect, such as `c++20`.", nvrtc="--std={}")
+    std: str | None = option(optional_text, "The dialect, such as `c++20`.", nvrtc="--std={}")
     builtin_move_forward: bool | None = option(
         boolean, "Provide `std::move` and `std::forward`.", nvrtc="--builtin-move-forward={}"
     )
@@ -121,7 +126,7 @@ class ProgramOptions(OptionTable):
     )
     device_int128: bool | None = option(switch, "Allow `__int128`.", nvrtc="--device-int128")
     optimization_info: str | None = option(
-        text, "Log one kind of optimization, such as `inline`.", nvrtc="--optimization-info={}"
+        optional_text, "Log one kind of optimization, such as `inline`.", nvrtc="--optimization-info={}"
     )
     no_display_error_number: bool | None = option(
         switch, "Leave warnings' numbers out of the log.", nvrtc="--no-display-error-number"
@@ -132,8 +137,8 @@ class ProgramOptions(OptionTable):
     brief_diagnostics: bool | None = option(
         boolean, "Do not quote the source in the log.", nvrtc="--brief-diagnostics={}"
     )
-    time: Path | None = option(
-        text, "A CSV file for the time of each phase.", nvrtc="--time={}", ptx="", cache="writes"
+    time: Path | bool | None = option(
+        text_or_true, "A CSV file for the time of each phase.", nvrtc="--time={}", ptx="", cache="writes"
     )
     split_compile: int | None = option(
         integer, "Threads to optimize with. 0 means all.", nvrtc="--split-compile={}", ptx=""
@@ -143,17 +148,25 @@ class ProgramOptions(OptionTable):
     no_cache: bool | None = option(
         switch, "Has no effect: NVRTC's own cache is always bypassed.", nvrtc="--no-cache", ptx=""
     )
-    fdevice_time_trace: Path | None = option(
-        text, "A file for a JSON trace of the compilation.", nvrtc="--fdevice-time-trace={}", cache="writes"
+    fdevice_time_trace: Path | bool | None = option(
+        text_or_true, "A file for a JSON trace of the compilation.", nvrtc="--fdevice-time-trace={}", cache="writes"
     )
     device_float128: bool | None = option(switch, "Allow `__float128`, from `sm_100` on.", nvrtc="--device-float128")
-    frandom_seed: str | None = option(text, "The seed for generated symbol names.", nvrtc="--frandom-seed={}")
-    ofast_compile: str | None = option(text, "Optimize less: `0`, `min`, `mid` or `max`.", nvrtc="--Ofast-compile={}")
+    frandom_seed: str | bool | None = option(
+        text_or_true, "The seed for generated symbol names.", nvrtc="--frandom-seed={}"
+    )
+    ofast_compile: str | None = option(
+        optional_text, "Optimize less: `0`, `min`, `mid` or `max`.", nvrtc="--Ofast-compile={}"
+    )
     pch: bool | None = option(switch, "Make and reuse precompiled headers automatically.", nvrtc="--pch", cache="reads")
-    create_pch: Path | None = option(text, "A precompiled header to write.", nvrtc="--create-pch={}", cache="writes")
-    use_pch: Path | None = option(text, "A precompiled header to read.", nvrtc="--use-pch={}", cache="reads")
-    pch_dir: Path | None = option(
-        text, "The folder for automatic precompiled headers.", nvrtc="--pch-dir={}", cache="reads"
+    create_pch: Path | bool | None = option(
+        text_or_true, "A precompiled header to write.", nvrtc="--create-pch={}", cache="writes"
+    )
+    use_pch: Path | bool | None = option(
+        text_or_true, "A precompiled header to read.", nvrtc="--use-pch={}", cache="reads"
+    )
+    pch_dir: Path | bool | None = option(
+        text_or_true, "The folder for automatic precompiled headers.", nvrtc="--pch-dir={}", cache="reads"
     )
     pch_verbose: bool | None = option(
         boolean, "Log why a precompiled header was passed over.", nvrtc="--pch-verbose={}"
