@@ -99,6 +99,7 @@ def test_an_address_or_a_buffer_of_addresses(launch):
     [
         (((1, 2**31), (ctypes.c_int, ctypes.c_int)), OverflowError, r"kernelParams\[1\]: 2147483648 is outside"),
         (((-1,), (ctypes.c_void_p,)), OverflowError, r"kernelParams\[0\]: -1 is outside"),
+        (((driver.CUdeviceptr(2**40),), (ctypes.c_uint,)), OverflowError, "1099511627776 is outside"),
         (((np.zeros(2),), (ctypes.c_uint,)), TypeError, r"kernelParams\[0\]: expected an integer, got ndarray"),
         (((1.5,), (ctypes.c_int,)), TypeError, "expected an integer, got float"),
         (((ctypes.c_double(1),), (ctypes.c_float,)), TypeError, "expected a number, got c_double"),

@@ -34,6 +34,24 @@ def test_a_copy_from_an_array_fills_exactly_what_it_asks_for(device, channels, s
     ok(runtime.cudaFreeArray(array))
 
 
+@pytest.mark.parametrize(("number", "row"), [(1, 128), (7, 256)])
+def test_a_copy_from_a_compressed_array_fills_exactly_what_it_asks_for(device, number, row):
+    channels = ok(
+        runtime.cudaCreateChannelDesc(8, 8, 8, 8, Kind[f"cudaChannelFormatKindUnsignedBlockCompressed{number}"])
+    )
+    array, plan = ok(runtime.cudaMallocArray(channels, 64, 16, 0)), runtime.cudaMemcpy3DParms()
+    plan.srcArray, plan.extent, plan.kind = array, runtime.make_cudaExtent(64, 16, 1), DEFAULT
+    rooms = np.zeros(8192, "u1"), np.full(8192, 255, "u1")
+    for room in rooms:
+        plan.dstPtr = runtime.make_cudaPitchedPtr(room[: 4 * row], row, 64, 16)
+        ok(runtime.cudaMemcpy3D(plan))
+    assert np.flatnonzero(rooms[0] == rooms[1]).tolist() == list(range(4 * row))
+    plan.dstPtr.ptr = room[: 4 * row - 1]
+    with pytest.raises(ValueError, match=f"but the call needs {4 * row}"):
+        runtime.cudaMemcpy3D(plan)
+    ok(runtime.cudaFreeArray(array))
+
+
 def test_an_executable_outlives_every_graph_and_keeps_their_buffer(memory, read):
     source = np.full(1024, 9, "i4")
     alive, child, parent = weakref.ref(source), ok(runtime.cudaGraphCreate(0)), ok(runtime.cudaGraphCreate(0))

@@ -70,10 +70,11 @@ static void *convert_untyped(Scratch *scratch, PyObject *value, uint64_t *slot, 
     return *slot == UINT64_MAX && PyErr_Occurred() ? NULL : slot;
 }
 
-/* An integer wraps, as in C. NVIDIA's bindings refuse only an `int` that overflows a signed type other than short. */
+/* An integer wraps, as in C, but NVIDIA's bindings refuse an `int` that overflows a signed type other than short.
+ * A handle never wraps. */
 static void *convert_whole(Type *type, PyObject *value, uint64_t *slot, const char *name) {
     if (!PyIndex_Check(value)) return wrong_type(value, "an integer", name), NULL;
-    if (PyLong_CheckExact(value) && (type->flags & TYPE_SIGNED) && type->size != sizeof(short))
+    if (is_handle(value) || (PyLong_CheckExact(value) && (type->flags & TYPE_SIGNED) && type->size != sizeof(short)))
         return store_value(NULL, type, slot, value, name) < 0 ? NULL : slot;
     *slot = PyLong_AsUnsignedLongLongMask(value);
     if (*slot != UINT64_MAX || !PyErr_Occurred()) return slot;
