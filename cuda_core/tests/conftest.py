@@ -157,6 +157,16 @@ def stall(device):
     return lambda stream: cuda.core.launch(stream, cuda.core.LaunchConfig(grid=1, block=1), kernel)
 
 
+@pytest.fixture(scope="session")
+def fake_nvml(tmp_path_factory):
+    """The environment of a process whose NVML only pretends to have GPUs, and whose driver is the simulated one."""
+    library = tmp_path_factory.mktemp("nvml") / "libnvidia-ml.so.1"
+    flags = ["-shared", "-fPIC", "-Wall", "-Werror", f"-Wl,-soname,{library.name}"]
+    subprocess.run(["cc", *flags, "-o", library, FOLDER / "system" / "on_fakes" / "fake_nvml.c"], check=True)
+    environment = simulator.environment()
+    return environment | {"LD_LIBRARY_PATH": f"{library.parent}{os.pathsep}{environment['LD_LIBRARY_PATH']}"}
+
+
 @pytest.fixture
 def run_python(tmp_path):
     """Runs a program in a new process, and returns its output. Anything on stderr is a failure."""

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from cuda.bindings import driver
 from cuda.core import Buffer, LaunchConfig, MemoryResource
 
-pytestmark = pytest.mark.ours_only
+pytestmark = [pytest.mark.ours_only, pytest.mark.no_driver]
 
 RECORD = numpy.frombuffer(struct.pack("id", 1, 2.5), numpy.dtype([("a", "i4"), ("b", "f8")], align=True))
 

@@ -56,19 +56,23 @@ def run_example(run_python, tmp_path):
     return run
 
 
+@pytest.mark.no_driver
 def test_the_demo_compiles_with_no_gpu(run_example):
     compiled, verdict = run_example("saxpy", CUDA_VISIBLE_DEVICES="").splitlines()
     assert compiled.startswith("Compiled saxpy") and verdict.startswith("Found no GPU")
 
 
+@pytest.mark.no_driver
 def test_compiling_linking_and_caching_need_no_gpu(run_example):
     output = run_example("compile", CUDA_VISIBLE_DEVICES="")
     assert 'identifier "missing" is undefined' in output and output.endswith("Compiled, linked and cached")
 
 
-@pytest.mark.gpu
-@pytest.mark.parametrize("name", VERDICTS_ON_A_GPU)
-def test_an_example_runs(run_example, name):
+@pytest.mark.parametrize(
+    "name",
+    [name if name == "caching_resource" else pytest.param(name, marks=pytest.mark.gpu) for name in VERDICTS_ON_A_GPU],
+)
+def test_an_example_runs(device, run_example, name):
     if name == "arrays" and not any(map(importlib.util.find_spec, ("cupy", "torch"))):
         pytest.skip("neither CuPy nor PyTorch is installed")
     assert VERDICTS_ON_A_GPU[name] in run_example(name)

@@ -16,6 +16,8 @@ from hypothesis import strategies as st
 from cuda.core import HOST_COPY_FN, Buffer, CUDAWarning, MemoryResource, pack_host_copy_args
 from cuda.core.utils import CopyOptions, MemcpySrcAccessOrder, StridedMemoryView, args_viewable_as_strided_memory
 
+pytestmark = pytest.mark.no_driver
+
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=60)
 DTYPES = ["?", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f2", "f4", "f8", "c8", "c16"]
 

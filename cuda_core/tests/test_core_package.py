@@ -14,6 +14,8 @@ from cuda.bindings import driver, nvrtc, runtime
 from cuda.core import CUDAError, CUDAOutOfMemoryError, Host, NVRTCError, utils
 from cuda.core._utils.cuda_utils import handle_return
 
+pytestmark = pytest.mark.no_driver
+
 
 @pytest.mark.ours_only
 @pytest.mark.parametrize("module", [cuda.core, utils])

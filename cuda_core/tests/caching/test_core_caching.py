@@ -1,11 +1,7 @@
-"""The caching resource: its bookkeeping on a fake driver, and its ordering on a GPU."""
+"""The caching resource keeps to the order of streams and graphs."""
 
 import gc
-import os
-import subprocess
-import sys
 import time
-from pathlib import Path
 
 import numpy
 import pytest
@@ -16,20 +12,8 @@ from cuda.core import DeviceMemoryResource, LaunchConfig, launch
 
 pytestmark = pytest.mark.ours_only
 
-FOLDER = Path(__file__).resolve().parent / "on_fake"
 ONE = LaunchConfig(grid=1, block=1)
 MIB = 1 << 20
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="the fake is a Linux library")
-def test_the_cases_on_a_fake_driver_pass(tmp_path):
-    command = ["cc", "-shared", "-fPIC", "-Wall", "-Werror", "-Wl,-soname,libcuda.so.1", FOLDER / "fake_driver.c"]
-    subprocess.run([*command, "-o", tmp_path / "libcuda.so.1"], check=True)
-    command = [sys.executable, "-m", "pytest", "-q", "-Werror", "-p", "no:cacheprovider", FOLDER / "caching_cases.py"]
-    search_path = os.pathsep.join(filter(None, [str(tmp_path), os.environ.get("LD_LIBRARY_PATH")]))
-    environment = os.environ | {"LD_LIBRARY_PATH": search_path, "CUDA_CORE_TEST_SIMULATOR": "0"}
-    result = subprocess.run(command, env=environment, stdout=subprocess.PIPE)
-    assert result.returncode == 0, result.stdout.decode()
 
 
 @pytest.fixture

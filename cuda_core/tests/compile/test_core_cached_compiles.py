@@ -12,7 +12,7 @@ from cuda import pathfinder
 from cuda.core import ObjectCode, ProgramOptions
 from cuda.core.utils import FileStreamProgramCache, InMemoryProgramCache, make_program_cache_key
 
-pytestmark = support.needs_nvrtc
+pytestmark = [support.needs_nvrtc, pytest.mark.no_driver]
 
 
 class CountingCache(InMemoryProgramCache):

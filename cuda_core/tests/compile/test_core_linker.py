@@ -10,7 +10,7 @@ from cuda.bindings import nvfatbin, nvjitlink
 from cuda.core import Linker, LinkerOptions, ObjectCode
 from cuda.core.typing import CompilerBackendType
 
-pytestmark = [support.needs_nvrtc, support.needs_nvjitlink]
+pytestmark = [support.needs_nvrtc, support.needs_nvjitlink, pytest.mark.no_driver]
 
 SOURCE = """
 __device__ int spare_variable, kept_variable;

@@ -1,10 +1,9 @@
 import pickle
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
-from compile_support import STORE, build, needs_nvrtc, ours_only
+import simulator
+from compile_support import PTX_STORE, STORE, build, needs_nvrtc, ours_only
 
 from cuda.core import ObjectCode
 
@@ -62,31 +61,13 @@ def test_a_truncated_cubin_never_reaches_the_driver(end):
 
 
 @pytest.mark.ours_only
-@pytest.mark.skipif(sys.platform != "linux", reason="the fake is a Linux library")
-def test_code_is_unloaded_unless_its_handle_was_taken(tmp_path, run_python):
-    fake = """
-        int unloads;
-        int cuInit(void) { return 0; }
-        int cuDriverGetVersion(int *version) { *version = 13000; return 0; }
-        int cuThreadExchangeStreamCaptureMode(void) { return 0; }
-        int cuLibraryLoadData(long *library) { *library = 16; return 0; }
-        int cuLibraryGetModule(long *module) { *module = 32; return 0; }
-        int cuLibraryGetKernel(long *kernel) { *kernel = 48; return 0; }
-        int cuOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, long kernel) { *blocks = kernel - 41; return 0; }
-        int cuLibraryUnload(void) { unloads++; return 0; }
-    """
-    command = ["cc", "-shared", "-fPIC", "-xc", "-", "-Wl,-soname,libcuda.so.1", "-o", tmp_path / "libcuda.so.1"]
-    subprocess.run(command, input=fake, text=True, check=True)
-    program = """
-        import ctypes
-        from cuda.core import ObjectCode
+@pytest.mark.simulated
+def test_code_is_unloaded_unless_its_handle_was_taken(device):
+    def load():
+        return ObjectCode.from_ptx(PTX_STORE.encode())
 
-        unloads = ctypes.c_int.in_dll(ctypes.CDLL("libcuda.so.1"), "unloads")
-        ObjectCode.from_ptx(b".version 7.0").handle
-        ObjectCode.from_ptx(b".version 7.0").get_module()
-        ObjectCode.from_ptx(b".version 7.0").get_kernel("k").handle
-        print(unloads.value)
-        print(ObjectCode.from_ptx(b".version 7.0").get_kernel("k").occupancy.max_active_blocks_per_multiprocessor(1, 0))
-        print(unloads.value)
-    """
-    assert run_python(program, LD_LIBRARY_PATH=str(tmp_path)).split() == ["0", "7", "1"]
+    before = simulator.live()["library"]
+    _handles = load().handle, load().get_module(), load().get_kernel("store").handle
+    assert simulator.live()["library"] == before + 3
+    assert load().get_kernel("store").occupancy.max_active_blocks_per_multiprocessor(1, 0) == 32
+    assert simulator.live()["library"] == before + 3

@@ -11,7 +11,7 @@ from cuda.core import Program
 from cuda.core._utils.cuda_utils import NVRTCError
 from cuda.core.typing import CompilerBackendType, ObjectCodeFormatType, PCHStatusType, SourceCodeType
 
-pytestmark = needs_nvrtc
+pytestmark = [needs_nvrtc, pytest.mark.no_driver]
 
 
 def test_life_of_a_program():

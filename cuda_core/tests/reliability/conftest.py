@@ -1,4 +1,4 @@
-"""Each test runs a function of programs/ in a process of its own, on a GPU and on a driver that only pretends."""
+"""Each test runs a function of programs/ in a process of its own. A fault on the simulated driver aborts it."""
 
 import os
 import signal
@@ -7,21 +7,10 @@ import sys
 from pathlib import Path
 
 import pytest
+import simulator
 
 FOLDER = Path(__file__).resolve().parent
 PATIENCE_SECONDS = float(os.environ.get("CUDA_CORE_TEST_PATIENCE", "200"))
-
-
-@pytest.fixture(scope="session")
-def pretenders(tmp_path_factory):
-    """The environment in which the pretend libraries are found."""
-    folder = tmp_path_factory.mktemp("pretenders")
-    sources = {"libcuda.so.1": "strict_driver.c", "libnvidia-ml.so.1": "../system/on_fakes/fake_nvml.c"}
-    for name, source in sources.items():
-        flags = ["-shared", "-fPIC", "-pthread", "-Wall", "-Werror", "-Wno-unused-value", f"-Wl,-soname,{name}"]
-        subprocess.run(["cc", *flags, "-o", folder / name, FOLDER / source], check=True)
-    search_path = os.pathsep.join(filter(None, [str(folder), os.environ.get("LD_LIBRARY_PATH")]))
-    return {"LD_LIBRARY_PATH": search_path, "DRIVER_PRETENDS": "1"}
 
 
 @pytest.fixture
@@ -30,7 +19,9 @@ def run_program(tmp_path):
 
     def run(program, *arguments, **environment):
         source = f"import {program.partition('.')[0]}; result = {program}(*{arguments!r})"
-        path = os.pathsep.join(filter(None, [str(FOLDER / "programs"), os.environ.get("PYTHONPATH")]))
+        path = os.pathsep.join(
+            filter(None, [str(FOLDER / "programs"), str(FOLDER.parent), os.environ.get("PYTHONPATH")])
+        )
         environment = os.environ | environment | {"PYTHONPATH": path, "CUDA_CORE_CACHE_DIR": str(tmp_path / "cache")}
         command = [sys.executable, "-X", "faulthandler", "-c", source]
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
@@ -50,13 +41,16 @@ def run_program(tmp_path):
 
 
 @pytest.fixture
-def on_pretender(run_program, pretenders):
-    return lambda program, *arguments: run_program(program, *arguments, **pretenders)
+def on_simulator(run_program, fake_nvml):
+    # Memory that the simulator's threads free would fill their own caches, and look like a leak.
+    environment = fake_nvml | {"GLIBC_TUNABLES": "glibc.malloc.tcache_count=0"}
+    return lambda program, *arguments: run_program(program, *arguments, **environment)
 
 
-@pytest.fixture(params=["pretender", pytest.param("gpu", marks=pytest.mark.gpu)])
-def run(request):
-    return request.getfixturevalue("run_program" if request.param == "gpu" else "on_pretender")
+@pytest.fixture
+def run(request, device):
+    """For a program that needs a device."""
+    return request.getfixturevalue("on_simulator" if simulator.is_active() else "run_program")
 
 
 def pytest_collection_modifyitems(items):

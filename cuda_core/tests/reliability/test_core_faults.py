@@ -1,18 +1,20 @@
 import os
 
 import pytest
+import simulator
 
-alone = pytest.mark.skipif("PYTEST_XDIST_WORKER" in os.environ, reason="other tests are using the GPU's memory")
+alone = pytest.mark.skipif(
+    "PYTEST_XDIST_WORKER" in os.environ and not simulator.is_active(), reason="other tests are using the GPU's memory"
+)
 
 
 def test_a_refused_allocation_spoils_nothing(run):
     run("faults.asking_too_much")
 
 
-@pytest.mark.gpu
 @alone
-def test_work_goes_on_when_the_device_is_full(run_program):
-    run_program("faults.filling_the_device")
+def test_work_goes_on_when_the_device_is_full(run):
+    run("faults.filling_the_device")
 
 
 @pytest.mark.gpu
@@ -30,14 +32,13 @@ def test_nothing_leaks(run, group):
     run("leaking.repeating", group)
 
 
-@pytest.mark.gpu
 @alone
-def test_no_device_memory_leaks(run_program):
-    run_program("leaking.device_memory")
+def test_no_device_memory_leaks(run):
+    run("leaking.device_memory")
 
 
-def test_nothing_leaks_whichever_call_of_the_driver_fails(on_pretender):
-    assert int(on_pretender("leaking.failing_each_call")) > 100
+def test_nothing_leaks_whichever_call_of_the_driver_fails(on_simulator):
+    assert int(on_simulator("leaking.failing_each_call")) > 100
 
 
 @pytest.mark.parametrize("part", range(4))

@@ -11,7 +11,9 @@ VERDICTS = {"virtual_memory": "kept its contents", "ipc": "wrote all 1024", "gre
 
 
 @pytest.mark.parametrize("name", VERDICTS)
-@pytest.mark.parametrize("has_gpu", [False, pytest.param(True, marks=pytest.mark.gpu)])
+@pytest.mark.parametrize(
+    "has_gpu", [pytest.param(False, marks=pytest.mark.no_driver), pytest.param(True, marks=pytest.mark.gpu)]
+)
 def test_an_example(run_python, tmp_path, name, has_gpu):
     source = f"import runpy; runpy.run_path({str(EXAMPLES / f'core_{name}.py')!r}, run_name='__main__')"
     if has_gpu:

@@ -145,6 +145,11 @@ def lose_context(status=ILLEGAL_ADDRESS):
     _call("set_sticky_error", status)
 
 
+def set_process_state(state=0):
+    """Set the `CUprocessState` that the checkpoint functions report."""
+    _call("set_process_state", state)
+
+
 class Hold:
     """Keeps a stream busy until it is released, or until something waits for the stream. Polling is not waiting."""
 
@@ -175,3 +180,4 @@ def reset(seed):
     fail_call(0)
     limit_memory()
     lose_context(0)
+    set_process_state()

@@ -75,6 +75,7 @@ def test_the_example(run_python):
     assert "survived" in run_python(EXAMPLE.read_text())
 
 
+@pytest.mark.no_driver
 @pytest.mark.ours_only
 def test_the_example_with_no_gpu(run_python):
     assert "no GPU" in run_python(EXAMPLE.read_text(), CUDA_VISIBLE_DEVICES="")

@@ -233,7 +233,7 @@ def test_a_renderbuffer(gl, stream):
 
 @ours_only
 @pytest.mark.parametrize("name", ["texture", "tensor_map", "opengl"])
-@pytest.mark.parametrize("has_gpu", [False, pytest.param(True, marks=gpu)])
+@pytest.mark.parametrize("has_gpu", [pytest.param(False, marks=pytest.mark.no_driver), pytest.param(True, marks=gpu)])
 def test_the_examples(request, run_python, tmp_path, name, has_gpu):
     if has_gpu and name == "opengl":
         request.getfixturevalue("gl")

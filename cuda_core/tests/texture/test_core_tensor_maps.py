@@ -193,7 +193,6 @@ def test_a_graph_keeps_the_array_it_captured(device, stream, upload, queue_fetch
     assert np.array_equal(out, MATRIX[:2, :4]) and other.shape == MATRIX.shape
 
 
-@gpu
 @ours_only
 @pytest.mark.parametrize(
     ("layout", "options", "cause"),

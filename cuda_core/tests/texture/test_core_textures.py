@@ -101,7 +101,6 @@ def test_a_descriptor_stays_inside_its_buffer():
         ResourceDescriptor.from_opaque_array(buffer)
 
 
-@gpu
 @pytest.mark.parametrize("format", ArrayFormatType)
 @pytest.mark.parametrize(("shape", "channels"), [((37,), 4), ((5, 3), 1), ((7, 3, 2), 2)])
 def test_bytes_survive_every_kind_of_copy(device, stream, format, shape, channels):
@@ -119,7 +118,6 @@ def test_bytes_survive_every_kind_of_copy(device, stream, format, shape, channel
         assert out == data + b"\0\0"
 
 
-@gpu
 def test_bad_copies(device, stream, filled):
     array = filled(RAMP)
     for short in (bytearray(15), device.allocate(15, stream=stream)):
@@ -165,7 +163,6 @@ def test_read_modes(device, filled, sample):
         assert sample(texture, "tex1D<float>(t, 0)") == pytest.approx(expected, abs=2e-3)
 
 
-@gpu
 def test_the_driver_gets_every_switch(device, filled):
     texture = texture_of(
         device, filled(RAMP), disable_trilinear_optimization=True, max_anisotropy=4, mipmap_level_bias=0.5
@@ -176,7 +173,6 @@ def test_the_driver_gets_every_switch(device, filled):
     assert (texture.options.max_anisotropy, texture.resource.kind, texture.device) == (4, "array", device)
 
 
-@gpu
 @pytest.mark.parametrize(
     ("field", "value"),
     [("address_mode", "x"), ("address_mode", ()), ("border_color", (1,)), ("max_anisotropy", -1), ("read_mode", 1)],
@@ -200,7 +196,6 @@ def test_textures_of_buffers(device, stream, filled, sample):
     assert sample(pitched, "tex2D<float>(t, 9, 2)") == 36
 
 
-@gpu
 @ours_only
 def test_misaligned_buffers_are_explained(device, stream):
     buffer = device.allocate(1024, stream=stream)
@@ -231,7 +226,6 @@ def test_mipmap_levels(device, stream, sample):
     assert [sample(texture, f"tex2DLod<float>(t, 0.5, 0.5, {lod})") for lod in (0, 1.5, 2)] == [20, 25, 30]
 
 
-@gpu
 @ours_only
 def test_levels_stop_at_one_texel(device):
     mipmap = device.create_mipmapped_array({"shape": (9, 2), "format": "int8", "num_channels": 1, "num_levels": 9})
@@ -254,7 +248,6 @@ def test_a_surface_reads_and_writes(device, stream, build, filled):
     assert surface.is_closed and np.array_equal(out, [values[0], values[1] + 100])
 
 
-@gpu
 def test_what_a_surface_refuses(device, stream, filled):
     with pytest.raises(ValueError, match="is_surface_load_store"):
         device.create_surface_object(resource=ResourceDescriptor.from_opaque_array(filled(RAMP)))
@@ -280,7 +273,6 @@ def test_a_texture_outlives_its_closed_array(device, stream, filled, sample):
         pickle.dumps(texture)
 
 
-@gpu
 def test_dropped_arrays_are_freed(device):
     size = 2**30
     for _ in range(driver.cuMemGetInfo()[2] // size + 2):

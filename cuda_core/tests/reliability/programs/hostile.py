@@ -1,4 +1,4 @@
-"""Calls everything public with every wrong argument that a slip can produce. Only a crash is a failure."""
+"""Calls everything public with every wrong argument that a slip can produce. Only a crash or a fault fails."""
 
 import contextlib
 import dataclasses
@@ -10,6 +10,7 @@ from types import SimpleNamespace
 
 import kit
 import numpy
+import simulator
 import specimens
 
 import cuda.core as core
@@ -106,6 +107,8 @@ class Tester:
     def __init__(self):
         self.progress = os.open("hostile.progress", os.O_WRONLY | os.O_CREAT)
         self.calls = self.returns = 0
+        if simulator.is_active():
+            simulator.collect_faults()
         self.closed = [each for each in vars(specimens.make()).values() if hasattr(each, "close")]
         for each in self.closed:
             each.close()
@@ -165,6 +168,11 @@ class Tester:
 
     def report(self):
         kit.assert_works(kit.start()[1])
+        if simulator.is_active():
+            simulator.drain()
+            # One of the wrong arguments is a buffer of a graph that has not run.
+            faults = [each for each in simulator.take_faults() if "graph memory that is not allocated" not in each]
+            assert not faults, faults[:20]
         assert 0 < self.returns < self.calls
         print(self.calls)
 

@@ -2,19 +2,19 @@
 
 import ctypes
 import gc
-import os
 import sys
 import threading
 
+import simulator
+
 import cuda.core as core
 
-PRETENDS = "DRIVER_PRETENDS" in os.environ
 MAJOR = sys.modules["cuda.core._build_info"].BUILD_MAJOR
 PTX = b"""
 .version 7.0
 .target sm_50
 .address_size 64
-.entry count(.param .u64 total) {
+.entry witness_count(.param .u64 total) {
     .reg .u64 address;
     ld.param.u64 address, [total];
     red.add.u32 [address], 1;
@@ -31,7 +31,7 @@ def start():
     return device, device.create_stream()
 
 
-def kernel(name="count"):
+def kernel(name="witness_count"):
     return core.ObjectCode.from_ptx(PTX).get_kernel(name)
 
 
@@ -64,13 +64,9 @@ def assert_works(stream):
     assert total.value == 1
 
 
-def pretender():
-    return ctypes.CDLL("libcuda.so.1")
-
-
-def books(name):
-    """A counter of the pretend driver."""
-    return ctypes.c_int.in_dll(pretender(), name)
+def live_handles():
+    """A GPU cannot tell, so there it is 0."""
+    return simulator.live().total() if simulator.is_active() else 0
 
 
 def settle(device):
@@ -78,6 +74,8 @@ def settle(device):
     for _ in range(3):
         gc.collect()
         device.sync()
+        if simulator.is_active():
+            simulator.drain()
 
 
 def together(*functions):

@@ -9,6 +9,7 @@ import sys
 import faults
 import kit
 import numpy
+import simulator
 import specimens
 
 import cuda.core as core
@@ -142,7 +143,7 @@ def usage(made):
         "Python's blocks": sys.getallocatedblocks(),
         MALLOC: heap_bytes() / 32,
         "open files": len(os.listdir("/proc/self/fd")),
-        "handles": kit.books("live_handles").value if kit.PRETENDS else 0,
+        "handles": kit.live_handles(),
         "bytes from the pool": made.device.memory_resource.attributes.used_mem_current,
     }
 
@@ -166,7 +167,7 @@ def repeating(group):
     assert "references" in growth(lambda: hoard.append(made.buffer), lambda: usage(made))
     calls = {"successes": successes, "failures": failures}[group](made)
     leaks = {(name, kind): gain for name in calls for kind, gain in growth(calls[name], lambda: usage(made)).items()}
-    if not kit.PRETENDS:
+    if not simulator.is_active():
         # Driver 580 keeps about 210 bytes for each launched executable that has user objects, with plain ctypes too.
         for name in ("capturing", "defining", "a graph of device work"):
             if leaks.get((name, MALLOC), 0) * 32 < 400 * REPEATS:
@@ -190,20 +191,20 @@ def device_memory():
 def failing_each_call():
     """Each call of the driver that makes or queues something fails in turn."""
     made = prepare()
-    countdown, injected = kit.books("calls_until_failure"), 0
+    injected = 0
     calls = successes(made) | {"everything": specimens.make}
     for name, call in calls.items():
         call()
         for step in range(1, 1000):
             before = usage(made)
-            countdown.value = step
+            simulator.fail_call(step)
             with contextlib.suppress(core.CUDAOutOfMemoryError):
                 call()
-            has_failed, countdown.value = countdown.value == 0, 0
+            has_failed = simulator.fail_call(0) == 0
             after = usage(made)
             for kind in ("references", "open files", "handles"):
                 assert after[kind] <= before[kind], f"{name} leaks {kind} when call {step} fails"
-            assert kit.pretender().context_depth() == 0
+            assert simulator.counters()["context_depth"] == 1
             if not has_failed:
                 break
             injected += 1

@@ -9,6 +9,7 @@ import time
 import warnings
 
 import kit
+import simulator
 import specimens
 
 import cuda.core as core
@@ -80,7 +81,7 @@ def forking():
         made.open_builder.close()
         del made, each
         gc.collect()
-        assert not kit.PRETENDS or kit.books("calls_in_child").value == 0
+        assert not simulator.is_active() or simulator.counters()["calls_after_fork"] == 0
         try:
             kit.start()
         except core.CUDAError as error:
@@ -90,7 +91,7 @@ def forking():
     made.open_builder.end_building().complete().launch(stream)
     made.graph.launch(stream)
     kit.assert_works(stream)
-    assert kit.PRETENDS or total.value == 1
+    assert total.value == 1
 
 
 def forking_before_cuda_starts():

@@ -60,7 +60,7 @@ def first_calls():
     buffer, total = kit.counter()
     for _ in range(10):
         code = core.ObjectCode.from_ptx(kit.PTX)
-        kernels = kit.together(*[lambda code=code: code.get_kernel("count")] * 8)
+        kernels = kit.together(*[lambda code=code: code.get_kernel("witness_count")] * 8)
         assert len(set(kernels)) == 1
         # The first launch reads the layout of the parameters.
         kit.together(*[lambda s=stream, k=kernels[0]: (kit.launch(s, k, buffer), s.sync()) for stream in streams])
@@ -170,7 +170,7 @@ def closing(kind):
         "graph": (
             lambda: kit.captured(device, lambda builder: kit.launch(builder, count, cell)),
             lambda graph: graph.launch(stream),
-            not kit.PRETENDS,
+            True,
         ),
         "builder": (lambda: device.create_graph_builder().begin_building(), use_builder, False),
     }[kind]
@@ -185,6 +185,8 @@ def closing(kind):
 
 def blocking_calls(device, stream):
     """Calls that may wait for `stream`, each with what it needs made beforehand."""
+    import numpy
+
     from cuda.core.utils import StridedMemoryView
 
     pinned, virtual = core.LegacyPinnedMemoryResource(), core.VirtualMemoryResource(device)
@@ -195,7 +197,9 @@ def blocking_calls(device, stream):
     array, doomed = device.create_opaque_array(kit.array_options()), device.create_opaque_array(kit.array_options())
     green = device.create_context({"resources": [device.resources.sm]})
     graph = kit.captured(device, lambda builder: kit.launch(builder, idle, None))
-    calls = {
+    host = StridedMemoryView.from_array_interface(numpy.zeros(64, "uint8"))
+    view = StridedMemoryView.from_buffer(buffers[2], (64,), dtype="uint8")
+    return {
         "Stream.sync": stream.sync,
         "Device.sync": device.sync,
         "Event.sync": lambda: stream.record().sync(),
@@ -211,14 +215,8 @@ def blocking_calls(device, stream):
         "closing a graph": lambda: (graph.launch(stream), graph.close()),
         "copying an array to pageable memory": lambda: array.copy_to(bytearray(64), stream=stream),
         "filling the queue": lambda: [kit.launch(stream, idle, None) for _ in range(3000)],
+        "copying a view to pageable memory": lambda: view.copy_to(host, stream),
     }
-    if not kit.PRETENDS:
-        import numpy
-
-        host = StridedMemoryView.from_array_interface(numpy.zeros(64, "uint8"))
-        view = StridedMemoryView.from_buffer(buffers[2], (64,), dtype="uint8")
-        calls["copying a view to pageable memory"] = lambda: view.copy_to(host, stream)
-    return calls
 
 
 def quick_calls(device):
@@ -240,7 +238,7 @@ def quick_calls(device):
         lambda: kit.launch(stream, idle, cell),
         lambda: core.Kernel.from_handle(idle._borrowed_handle),
         lambda: core.host_launch(stream, int),
-        lambda: GraphDefinition().launch(core.LaunchConfig(grid=1, block=1) if kit.PRETENDS else clustered, idle, None),
+        lambda: GraphDefinition().launch(clustered, idle, None),
         lambda: (builder.begin_building(), kit.launch(builder, idle, None), builder.end_building()),
     ]
 
@@ -287,7 +285,7 @@ def dropping_elsewhere(is_green):
     green = device.create_context({"resources": [device.resources.sm]})
     specimens.make()
     kit.settle(device)
-    handles, made = kit.PRETENDS and kit.books("live_handles").value, specimens.make()
+    handles, made = kit.live_handles(), specimens.make()
 
     def drop():
         if is_green:
@@ -298,7 +296,7 @@ def dropping_elsewhere(is_green):
 
     assert kit.together(drop) == [int(green.handle) if is_green else 0]
     kit.settle(device)
-    assert not kit.PRETENDS or kit.books("live_handles").value == handles
+    assert kit.live_handles() == handles
 
 
 def collecting_in_a_callback():
@@ -314,4 +312,3 @@ def collecting_in_a_callback():
     stream.sync()
     captured.sync()  # This fails if the capture has not ended.
     assert not captured.create_graph_builder().begin_building().end_building().is_building
-    assert not kit.PRETENDS or kit.books("calls_in_callbacks").value == 0

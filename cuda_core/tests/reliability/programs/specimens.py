@@ -7,6 +7,7 @@ import os
 from types import SimpleNamespace
 
 import kit
+import simulator
 
 import cuda.core as core
 from cuda.bindings import driver
@@ -25,7 +26,7 @@ def has_cuda(version):
 
 
 def impossible_here():
-    names = set() if kit.PRETENDS else {"GraphicsResource"}  # A real one needs OpenGL.
+    names = set() if simulator.is_active() else {"GraphicsResource"}  # A real one needs OpenGL.
     names |= set() if has_cuda(13000) else {"ManagedMemoryResource", "ManagedBuffer"}
     return names | (set() if has_cuda(13010) else {"WorkqueueResource"})
 
@@ -58,7 +59,7 @@ def add_textures(made):
     made.surface = made.device.create_surface_object(resource=made.texels)
     if made.device.compute_capability >= (9, 0):
         made.tensor_map = made.view.as_tensor_map((4, 4))
-    if kit.PRETENDS:
+    if simulator.is_active():
         made.graphics = core.GraphicsResource.from_gl_buffer(1)
 
 

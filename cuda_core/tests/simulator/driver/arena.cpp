@@ -63,11 +63,17 @@ void charge(size_t size) {
     allocated_bytes += size;
 }
 
+// An allocation includes the address just past its end, which a kernel may be given.
+static size_t span_of(const Region& region) {
+    bool is_exact = region.source == Region::MAPPING || region.source == Region::REGISTRATION;
+    return is_exact ? region.size : round_up(region.size + 1, PAGE);
+}
+
 void add_region(const Ref<Region>& region) { regions[region->start] = region; }
 
 void give_pages(Region& region, const File* file, uint64_t offset) {
     void* start = reinterpret_cast<void*>(region.start);
-    size_t size = round_up(region.size, PAGE);
+    size_t size = span_of(region);
     int protection = PROT_READ | PROT_WRITE;
     if (file) {
         void* mapped = mmap(start, size, protection, MAP_SHARED | MAP_FIXED, file->descriptor, offset);
@@ -89,7 +95,7 @@ Ref<Region> allocate(size_t size, Region::Source source, Place place, int device
     region->is_charged = place == Place::device && source != Region::IMPORT;
     require(size <= 4 * DEVICE_MEMORY, CUDA_ERROR_OUT_OF_MEMORY);
     if (region->is_charged) charge(size);
-    region->start = take_addresses(size, PAGE);
+    region->start = take_addresses(size + 1, PAGE);
     give_pages(*region, file, offset);
     region->is_open = true;
     add_region(region);
@@ -106,7 +112,7 @@ void close_region(Region& region) {
 
 void take_pages(Region& region) {
     // From now on the host's own reads crash, as they would on a GPU.
-    if (region.source != Region::REGISTRATION) map_nothing(region.start, round_up(region.size, PAGE));
+    if (region.source != Region::REGISTRATION) map_nothing(region.start, span_of(region));
     region.has_pages = false;
     if (region.pool) take_pooled_pages(region);
     if (region.has_node || region.is_open) return;
@@ -118,8 +124,7 @@ Ref<Region> region_at(uint64_t address) {
     auto following = regions.upper_bound(address);
     if (following == regions.begin()) return nullptr;
     Ref<Region> region = std::prev(following)->second;
-    size_t span = region->source == Region::REGISTRATION ? region->size : round_up(region->size, PAGE);
-    return address < region->start + span ? region : nullptr;
+    return address < region->start + span_of(*region) ? region : nullptr;
 }
 
 Ref<Region> open_region_at(uint64_t address) {
@@ -128,6 +133,7 @@ Ref<Region> open_region_at(uint64_t address) {
 }
 
 static std::string describe_freed(uint64_t address) {
+    if (is_graph_address(address)) return hex(address) + ", in graph memory that is not allocated";
     for (auto& each : recent_frees)
         if (each.call && address >= each.start && address < each.start + each.size)
             return hex(address) + ", in " + std::to_string(each.size) + " bytes that " + each.call + " freed";

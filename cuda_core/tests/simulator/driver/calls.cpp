@@ -77,7 +77,7 @@ __attribute__((constructor)) static void prepare_for_forks() {
 
 static const char* const KIND_NAMES[] = {
     "context", "green_context", "partition", "stream", "event", "pool", "physical_memory", "array", "mipmap",
-    "texture", "surface", "library", "module", "kernel", "function", "graph", "node", "condition", "executable",
+    "texture", "surface", "graphics_resource", "library", "module", "kernel", "function", "graph", "node", "condition", "executable",
     "user_object",
 };
 // No address is this high, so a handle is never taken for memory.

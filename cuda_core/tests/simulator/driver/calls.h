@@ -103,7 +103,7 @@ void* entry_for(void (*)(Arguments...)) {
     void api_##symbol::body(__VA_ARGS__)
 
 enum class Kind {
-    context, green_context, partition, stream, event, pool, physical_memory, array, mipmap, texture, surface,
+    context, green_context, partition, stream, event, pool, physical_memory, array, mipmap, texture, surface, graphics_resource,
     library, module, kernel, function, graph, node, condition, executable, user_object, count
 };
 

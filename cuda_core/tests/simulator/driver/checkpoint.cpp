@@ -3,15 +3,20 @@
 
 #include "work.h"
 
-static CUprocessState process_state = CU_PROCESS_STATE_RUNNING;
+static int process_state = CU_PROCESS_STATE_RUNNING;
 
-static void change_state(int process, CUprocessState from, CUprocessState to) {
+static void change_state(int process, int from, int to) {
     require(process == getpid(), CUDA_ERROR_NOT_INITIALIZED);
     require(process_state == from, CUDA_ERROR_ILLEGAL_STATE);
     process_state = to;
 }
 
-DRIVER(cuCheckpointProcessGetState, PLAIN, int process, CUprocessState* out) {
+EXPORT void simulator_set_process_state(int state) {
+    std::lock_guard guard(big_lock);
+    process_state = state;
+}
+
+DRIVER(cuCheckpointProcessGetState, PLAIN, int process, int* out) {
     change_state(process, process_state, process_state);
     *out = process_state;
 }

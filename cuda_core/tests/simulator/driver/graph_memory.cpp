@@ -16,7 +16,7 @@ GraphMemory::GraphMemory(const CUDA_MEM_ALLOC_NODE_PARAMS_v2& params) : region(s
     region->device = pool.location.type == CU_MEM_LOCATION_TYPE_DEVICE ? pool.location.id : 0;
     region->source = Region::GRAPH;
     region->size = params.bytesize;
-    region->start = take_addresses(params.bytesize, PAGE, true);
+    region->start = take_addresses(params.bytesize + 1, PAGE, true);
     region->has_node = true;
     add_region(region);
 }

@@ -85,12 +85,11 @@ static Ref<Graph> clone(const Graph& original) {
 }
 
 static Ref<Condition> unused_condition(const Graph& graph, const CUDA_CONDITIONAL_NODE_PARAMS& params) {
-    auto condition = get<Condition>(params.handle);
     unsigned most = params.type == CU_GRAPH_COND_TYPE_SWITCH ? 1 << 16 : params.type == CU_GRAPH_COND_TYPE_IF ? 2 : 1;
-    auto is_this = [&](auto& owner) { return owner->condition == condition; };
-    require(params.size && params.size <= most && !condition->has_node);
+    require(params.size && params.size <= most);
     for (const Graph* each = &graph; each; each = each->parent ? each->parent->graph : nullptr)
-        if (std::any_of(each->conditions.begin(), each->conditions.end(), is_this)) return condition;
+        for (auto& owner : each->conditions)
+            if (owner->condition->handle == params.handle && !owner->condition->has_node) return owner->condition;
     throw Failure{CUDA_ERROR_INVALID_VALUE};
 }
 

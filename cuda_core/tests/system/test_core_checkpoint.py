@@ -1,29 +1,29 @@
-"""Run by test_core_system_on_fakes.py. The expected values come from fake_driver.c."""
+"""What a checkpoint asks of the driver. A real one could not checkpoint the process that the tests run in."""
 
 import ctypes
+import os
 
 import pytest
+import simulator
 
 from cuda.bindings import driver
 from cuda.core import CUDAError
 from cuda.core.checkpoint import Process
 
-FAKE = ctypes.CDLL("libcuda.so.1")
-STATE = ctypes.c_int.in_dll(FAKE, "state")
+pytestmark = pytest.mark.simulated
+
 CHECKPOINTED = 2
 OLD, NEW = "00112233-4455-6677-8899-aabbccddeeff", "ff" * 15 + "00"
 needs_13 = pytest.mark.skipif(driver.CUDA_VERSION < 13000, reason="CUDA 12 cannot move a process")
 
 
 @pytest.fixture
-def process():
-    STATE.value = 0
-    return Process(4242)
+def process(device):
+    return Process(os.getpid())
 
 
 def pairs_received():
-    size = 32 * ctypes.c_uint.in_dll(FAKE, "pair_count").value
-    return bytes((ctypes.c_char * size).in_dll(FAKE, "pairs")).hex()
+    return simulator.last("cuCheckpointProcessRestore")
 
 
 def test_a_round_trip(process):
@@ -32,22 +32,23 @@ def test_a_round_trip(process):
         assert step() is None
         states.append(process.state)
     assert states == ["running", "locked", "checkpointed", "locked", "running"]
-    assert (process.pid, process.restore_thread_id) == (4242, 4243)
-    assert (ctypes.c_uint.in_dll(FAKE, "lock_timeout").value, pairs_received()) == (250, "")
+    assert (process.pid, process.restore_thread_id) == (os.getpid(), os.getpid() + 1)
+    assert (simulator.last("cuCheckpointProcessLock"), pairs_received()) == ("250", "")
 
 
 @pytest.mark.ours_only
 def test_the_other_states(process):
-    for STATE.value, name in enumerate(("failed", "checkpointing", "restoring"), 3):
+    for state, name in enumerate(("failed", "checkpointing", "restoring"), 3):
+        simulator.set_process_state(state)
         assert process.state == name
-    STATE.value = 99
+    simulator.set_process_state(99)
     with pytest.raises(RuntimeError, match="state 99"):
         _ = process.state
 
 
 @needs_13
 def test_a_mapping_reaches_the_driver(process):
-    STATE.value = CHECKPOINTED
+    simulator.set_process_state(CHECKPOINTED)
     uuid = driver.CUuuid()
     ctypes.memmove(uuid.getPtr(), bytes.fromhex(NEW), 16)
     process.restore({OLD: NEW, uuid: OLD.upper()})
@@ -57,7 +58,7 @@ def test_a_mapping_reaches_the_driver(process):
 @needs_13
 @pytest.mark.ours_only
 def test_a_mapping_takes_uuids_as_nvml_prints_them(process):
-    STATE.value = CHECKPOINTED
+    simulator.set_process_state(CHECKPOINTED)
     process.restore({f"GPU-{OLD}": NEW})
     assert pairs_received() == OLD.replace("-", "") + NEW
 
@@ -65,8 +66,9 @@ def test_a_mapping_takes_uuids_as_nvml_prints_them(process):
 def test_failures(process):
     with pytest.raises(CUDAError, match="CUDA_ERROR_ILLEGAL_STATE"):
         process.checkpoint()
+    simulator.fail_call(1, "cuCheckpointProcessLock", int(driver.CUresult.CUDA_ERROR_NOT_SUPPORTED))
     with pytest.raises(RuntimeError, match="not supported"):
-        Process(801).lock()
+        process.lock()
 
 
 @pytest.mark.parametrize(
@@ -87,3 +89,22 @@ def test_bad_input(process, call, error, message):
     with pytest.raises(error, match=message):
         call(process)
     assert process.state == "running"
+
+
+@pytest.mark.ours_only
+@pytest.mark.parametrize(
+    ("version", "call", "message"),
+    [
+        ("12040", "lock()", "Checkpointing needs a driver for CUDA 12.8 or later, and this driver is for CUDA 12.4"),
+        ("12080", "restore({'0' * 32: '0' * 32})", "CUDA 13.0 or later"),
+    ],
+)
+def test_an_old_driver_cannot_checkpoint(run_python, version, call, message):
+    source = f"""
+        from cuda.core.checkpoint import Process
+        try:
+            Process(4242).{call}
+        except RuntimeError as error:
+            print(error)
+    """
+    assert message in run_python(source, CUDA_CORE_TEST_DRIVER_VERSION=version)

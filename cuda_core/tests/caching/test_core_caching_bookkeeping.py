@@ -1,6 +1,5 @@
-"""The caching resource's bookkeeping. These run in a process whose driver is fake_driver.c."""
+"""The caching resource's bookkeeping, checked against the simulated driver's."""
 
-import ctypes
 import gc
 import os
 import pickle
@@ -10,9 +9,11 @@ import types
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+import simulator
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from cuda.bindings import driver
 from cuda.core import (
     LEGACY_DEFAULT_STREAM,
     PER_THREAD_DEFAULT_STREAM,
@@ -25,20 +26,31 @@ from cuda.core import (
     VirtualMemoryResource,
 )
 
-DRIVER = ctypes.CDLL("libcuda.so.1")
+pytestmark = [pytest.mark.simulated, pytest.mark.ours_only, pytest.mark.filterwarnings("error")]
+
+MIB = 1 << 20
 SEEDED = settings(derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck))
+AT_START = types.SimpleNamespace()
 
 
-def book(name):
-    return ctypes.c_int64.in_dll(DRIVER, name)
+def allocated_bytes():
+    return simulator.counters()["allocated_bytes"] - AT_START.allocated_bytes
+
+
+def live_streams():
+    return simulator.live()["stream"] - AT_START.streams
+
+
+def leave_room_for(size):
+    simulator.limit_memory(AT_START.allocated_bytes + size)
 
 
 @pytest.fixture(autouse=True)
-def nothing_is_left_or_misused(device):
+def nothing_is_left(device):
+    AT_START.allocated_bytes, AT_START.streams = simulator.counters()["allocated_bytes"], simulator.live()["stream"]
     yield
-    book("limit").value, book("captured_stream").value = 2**63 - 1, 0
     gc.collect()
-    assert [book(name).value for name in ("allocated_bytes", "live_streams", "faults")] == [0, 0, 0]
+    assert (allocated_bytes(), live_streams()) == (0, 0)
 
 
 def new_cache(**options):
@@ -54,13 +66,13 @@ def address(cache, size, stream):
 def test_a_freed_block_is_reused_without_the_driver(device, make_stream):
     cache, stream = new_cache(), make_stream(device)
     first = address(cache, 1000, stream)
-    calls = book("allocations").value, book("frees").value
+    calls = simulator.calls()
     buffer = cache.allocate(600, stream=stream)
     assert (buffer.handle, buffer.size, buffer.memory_resource, buffer.owner) == (first, 600, cache, None)
     assert (cache.used_bytes, cache.cached_bytes) == (1024, 0)
     buffer.close()
     assert (cache.used_bytes, cache.cached_bytes) == (0, 1024)
-    assert (book("allocations").value, book("frees").value) == calls
+    assert not {"cuMemAllocFromPoolAsync", "cuMemFreeAsync"} & set(simulator.calls() - calls)
 
 
 @SEEDED
@@ -69,7 +81,7 @@ def test_a_block_is_large_enough_and_wastes_at_most_an_eighth(device, power, six
     size = max(1, min(2**power * (16 + sixteenths) // 16 + nudge, 2**30))
     cache, stream = new_cache(), device.create_stream()
     buffer = cache.allocate(size, stream=stream)
-    block_size = book("allocated_bytes").value
+    block_size = allocated_bytes()
     assert size <= block_size == cache.used_bytes < max(size + 512, size * 1.125)
     first = buffer.handle
     buffer.close()
@@ -93,14 +105,14 @@ def test_a_block_never_serves_two_buffers_or_two_streams(device, steps):
             streams[which].close()
             streams[which] = device.create_stream()
         assert len({buffer.handle for buffer in live}) == len(live)
-        assert cache.used_bytes + cache.cached_bytes == book("allocated_bytes").value
+        assert cache.used_bytes + cache.cached_bytes == allocated_bytes()
         assert cache.cached_bytes <= 4096
 
 
 def test_a_block_freed_on_another_stream_goes_to_the_driver_in_that_order(device):
     cache, producer, consumer = new_cache(), device.create_stream(), device.create_stream()
     cache.allocate(8, stream=producer).close(consumer)
-    assert (cache.cached_bytes, book("last_free_stream").value) == (0, int(consumer.handle))
+    assert (cache.cached_bytes, int(simulator.last("cuMemFreeAsync"))) == (0, int(consumer.handle))
 
 
 def test_each_device_has_its_own_legacy_stream():
@@ -116,7 +128,7 @@ def test_a_stream_that_others_control_caches_nothing(device):
     foreign = types.SimpleNamespace(__cuda_stream__=owned.__cuda_stream__)
     for stream in (PER_THREAD_DEFAULT_STREAM, Stream.from_handle(int(owned.handle)), foreign):
         cache.allocate(8, stream=stream)
-        assert (cache.cached_bytes, book("allocated_bytes").value) == (0, 0)
+        assert (cache.cached_bytes, allocated_bytes()) == (0, 0)
 
 
 def test_a_stream_takes_its_blocks_with_it(device):
@@ -126,11 +138,11 @@ def test_a_stream_takes_its_blocks_with_it(device):
     for cache in caches:
         cache.allocate(8, stream=stream)
     stream.close()
-    assert (book("live_streams").value, book("allocated_bytes").value) == (1, 4 * 512)
+    assert (live_streams(), allocated_bytes()) == (1, 4 * 512)
     kept.close()
     borrowed.close()
     assert [cache.cached_bytes for cache in caches] == [0, 0]
-    assert (book("live_streams").value, book("allocated_bytes").value) == (0, 0)
+    assert (live_streams(), allocated_bytes()) == (0, 0)
 
 
 def test_sizes_that_are_no_longer_wanted_make_room(device):
@@ -144,7 +156,7 @@ def test_sizes_that_are_no_longer_wanted_make_room(device):
 @pytest.mark.parametrize("make_asker", [lambda cache: cache, lambda cache: cache.upstream, lambda cache: new_cache()])
 def test_the_cache_is_given_back_when_memory_runs_out(device, make_asker):
     cache, stream, other = new_cache(), device.create_stream(), device.create_stream()
-    book("limit").value = 10_000
+    leave_room_for(10_000)
     cache.allocate(8192, stream=other)
     # Rounded up, this would not fit.
     buffer = make_asker(cache).allocate(10_000, stream=stream)
@@ -155,23 +167,23 @@ def test_the_cache_is_given_back_when_memory_runs_out(device, make_asker):
     assert cache.allocate(1, stream=stream).size == 1
 
 
-ARRAY = {"shape": (4096,), "format": "uint8", "num_channels": 1}
+ARRAY = {"shape": (2048, 1024), "format": "uint8", "num_channels": 1}
 
 
 @pytest.mark.parametrize(
     "allocate",
     [
-        lambda device: VirtualMemoryResource(device).allocate(4096),
+        lambda device: VirtualMemoryResource(device).allocate(2 * MIB),
         lambda device: device.create_opaque_array(ARRAY),
         lambda device: device.create_mipmapped_array(ARRAY | {"num_levels": 1}),
     ],
 )
 def test_the_cache_is_given_back_for_memory_of_no_pool(device, allocate):
     cache, stream = new_cache(), device.create_stream()
-    book("limit").value = 10_000
-    with cache.allocate(8192, stream=stream), pytest.raises(CUDAOutOfMemoryError):
+    leave_room_for(3 * MIB)
+    with cache.allocate(2 * MIB, stream=stream), pytest.raises(CUDAOutOfMemoryError):
         allocate(device)
-    assert cache.cached_bytes == 8192
+    assert cache.cached_bytes == 2 * MIB
     allocate(device)
     assert cache.cached_bytes == 0
 
@@ -184,7 +196,7 @@ def test_threads_that_run_out_together_all_get_the_cache_back(device):
         together.wait(timeout=60)
         return cache.allocate(250 * 512, stream=stream)
 
-    book("limit").value = 1024 * 512
+    leave_room_for(1024 * 512)
     with ThreadPoolExecutor(len(streams)) as threads:
         for _ in range(30):
             with new_cache() as cache:
@@ -205,7 +217,7 @@ def test_a_subclass_is_trimmed_whatever_it_overrides(device):
             super().trim()
 
     caches, stream = [Unusual(DeviceMemoryResource(0)) for _ in range(2)], device.create_stream()
-    book("limit").value = 10_000
+    leave_room_for(10_000)
     for cache in caches:
         cache.allocate(4096, stream=stream)
     caches[0].upstream.allocate(10_000, stream=stream)
@@ -253,11 +265,12 @@ def test_a_child_that_is_forked_during_a_trim_can_trim(device):
 def test_someone_elses_capture_is_refused_and_left_whole(device):
     cache, stream = new_cache(), device.create_stream()
     cache.allocate(8, stream=stream)
-    book("captured_stream").value = int(stream.handle)
+    assert driver.cuStreamBeginCapture(stream.handle, driver.CUstreamCaptureMode.CU_STREAM_CAPTURE_MODE_GLOBAL) == (0,)
     with pytest.raises(RuntimeError, match="not by a GraphBuilder"):
         cache.allocate(8, stream=stream)
     assert (cache.trim(), cache.cached_bytes) == (0, 512)
-    book("captured_stream").value = 0
+    status, graph = driver.cuStreamEndCapture(stream.handle)
+    assert (status, *driver.cuGraphDestroy(graph)) == (0, 0)
     assert cache.trim() == 512
 
 
@@ -266,11 +279,11 @@ def test_closing_frees_the_cache_and_leaves_buffers_valid(device):
     with new_cache() as cache:
         buffer = cache.allocate(8, stream=stream)
         cache.allocate(8, stream=stream)
-    assert (cache.is_closed, cache.upstream.is_closed, book("allocated_bytes").value) == (True, False, 512)
+    assert (cache.is_closed, cache.upstream.is_closed, allocated_bytes()) == (True, False, 512)
     with pytest.raises(RuntimeError, match="has been closed"):
         cache.allocate(8, stream=stream)
     buffer.close()
-    assert book("allocated_bytes").value == 0
+    assert allocated_bytes() == 0
 
 
 def test_a_cycle_that_holds_everything_is_collected(device):
@@ -282,7 +295,7 @@ def test_a_cycle_that_holds_everything_is_collected(device):
     cycle.append(cycle)
     del cache, stream, buffer, cycle
     gc.collect()
-    assert book("allocated_bytes").value == 0
+    assert allocated_bytes() == 0
 
 
 def test_threads_share_a_cache_and_a_stream(device):
@@ -302,12 +315,12 @@ def test_threads_share_a_cache_and_a_stream(device):
         thread.start()
     for thread in threads:
         thread.join()
-    assert (clashes, cache.used_bytes, cache.cached_bytes) == ([], 0, book("allocated_bytes").value)
+    assert (clashes, cache.used_bytes, cache.cached_bytes) == ([], 0, allocated_bytes())
 
 
 def test_bad_arguments_are_named(device):
     cache, stream = new_cache(), device.create_stream()
-    assert (cache.allocate(0, stream=stream).size, book("allocated_bytes").value) == (0, 0)
+    assert (cache.allocate(0, stream=stream).size, allocated_bytes()) == (0, 0)
     for error, words, call in [
         (TypeError, "upstream must be a Device", lambda: CachingMemoryResource(LegacyPinnedMemoryResource())),
         (OverflowError, "max_cached_bytes must be from 0", lambda: new_cache(max_cached_bytes=-1)),
