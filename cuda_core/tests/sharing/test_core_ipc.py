@@ -11,7 +11,10 @@ import uuid
 
 import pytest
 from sharing_support import MIB, child, is_known, open_file_count, read, receive, write
+from simulator import raw
+from simulator.witnesses import witness
 
+from cuda.bindings import driver
 from cuda.core import (
     Buffer,
     CUDAError,
@@ -20,9 +23,12 @@ from cuda.core import (
     DeviceMemoryResourceOptions,
     Event,
     EventOptions,
+    LaunchConfig,
     PinnedMemoryResource,
     PinnedMemoryResourceOptions,
+    Stream,
     VirtualMemoryResource,
+    launch,
 )
 
 pytestmark = [
@@ -153,6 +159,28 @@ def test_an_import_is_checked_and_lives_until_its_last_user_closes(pool, stream)
     with child(open_twice, pool, buffer.ipc_descriptor, pool.allocate(0, stream=stream)):
         pass
     assert set(read(buffer)) == {6}
+
+
+def import_with_the_driver(pipe, pool, payload, second_status):
+    Device().set_current()
+    exported, stream = driver.CUmemPoolPtrExportData(), raw.new_stream()
+    exported.reserved = payload
+    first, second = (driver.cuMemPoolImportPointer(pool.handle, exported) for _ in range(2))
+    address = int(raw.ok(first))
+    assert raw.status_of(second) == second_status and (second[0] or int(second[1]) == address)
+    launch(Stream.from_handle(int(stream)), LaunchConfig(grid=1, block=1), witness("stall"))
+    raw.ok(driver.cuMemFree(address))
+    assert not is_known(address) and not raw.is_idle(stream)
+
+
+@pytest.mark.ours_only
+@pytest.mark.parametrize(
+    ("resource", "second_status"), [("device", "SUCCESS"), ("pinned", "ALREADY_MAPPED")], indirect=["resource"]
+)
+def test_the_driver_counts_no_imports_and_unmaps_one_at_once(resource, stream, second_status):
+    buffer = filled(resource, stream)
+    with child(import_with_the_driver, resource, buffer.ipc_descriptor.payload, second_status):
+        pass
 
 
 def wait_then_read(pipe, buffer):

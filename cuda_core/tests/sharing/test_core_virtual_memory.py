@@ -46,14 +46,22 @@ def test_a_buffer_is_rounded_up_and_unmapped_when_closed(resource, device):
     assert not is_known(address)
 
 
-@pytest.mark.gpu
 @pytest.mark.ours_only
-def test_growing_in_place(resource, stream, build):
+def test_growing_in_place(resource):
     small = resource.allocate(2 * MIB)
     write(small, 1)
     large = resource.modify_allocation(small, 5 * MIB)
     assert (int(large.handle), large.size, small.size) == (int(small.handle), 6 * MIB, 2 * MIB)
     small.close()
+    assert read(large)[: 2 * MIB] == b"\1" * (2 * MIB)
+
+
+@pytest.mark.gpu
+@pytest.mark.ours_only
+def test_a_kernel_reaches_all_of_a_grown_buffer(resource, stream, build):
+    with resource.allocate(2 * MIB) as small:
+        write(small, 1)
+        large = resource.modify_allocation(small, 5 * MIB)
     kernel = build("(char* bytes) { int i = blockIdx.x * 1024 + threadIdx.x; bytes[i] = i >> 21 ? 3 : bytes[i] + 1; }")
     launch(stream, LaunchConfig(grid=6 * 1024, block=1024), kernel, large)
     stream.sync()

@@ -47,7 +47,9 @@ DRIVER(cuMemAllocManaged, FALLIBLE | UNSAFE, CUdeviceptr* out, size_t size, unsi
 
 DRIVER(cuMemAllocHost_v2, FALLIBLE | UNSAFE, uint64_t* out, size_t size) { *out = allocate_plain(size, Place::host); }
 
-DRIVER(cuMemHostAlloc, FALLIBLE | UNSAFE, uint64_t* out, size_t size, unsigned) { *out = allocate_plain(size, Place::host); }
+DRIVER(cuMemHostAlloc, FALLIBLE | UNSAFE, uint64_t* out, size_t size, unsigned) {
+    *out = allocate_plain(size, Place::host);
+}
 
 DRIVER(cuMemFree_v2, UNSAFE, CUdeviceptr address) { free_plain(address, false); }
 
@@ -102,7 +104,8 @@ static void describe_pointer(void* out, CUpointer_attribute attribute, uint64_t 
         case CU_POINTER_ATTRIBUTE_CONTEXT:
             return store<uint64_t>(out, region && region->context ? region->context->handle : 0);
         case CU_POINTER_ATTRIBUTE_DEVICE_POINTER: return store<uint64_t>(out, region ? address : 0);
-        case CU_POINTER_ATTRIBUTE_HOST_POINTER: return store<uint64_t>(out, !region || is_host || is_managed ? address : 0);
+        case CU_POINTER_ATTRIBUTE_HOST_POINTER:
+            return store<uint64_t>(out, !region || is_host || is_managed ? address : 0);
         case CU_POINTER_ATTRIBUTE_IS_MANAGED: return store<unsigned>(out, is_managed);
         case CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL: return store<int>(out, region ? region->device : CU_DEVICE_INVALID);
         case CU_POINTER_ATTRIBUTE_BUFFER_ID:
@@ -119,7 +122,9 @@ DRIVER(cuPointerGetAttribute, UNFAILING, void* out, CUpointer_attribute attribut
     describe_pointer(out, attribute, address, region.get());
 }
 
-DRIVER(cuPointerGetAttributes, UNFAILING, unsigned count, CUpointer_attribute* attributes, void** out, CUdeviceptr address) {
+DRIVER(cuPointerGetAttributes, UNFAILING, unsigned count, CUpointer_attribute* attributes, void** out,
+       CUdeviceptr address) {
     auto region = open_region_at(address);
-    for (unsigned index = 0; index < count; index++) describe_pointer(out[index], attributes[index], address, region.get());
+    for (unsigned index = 0; index < count; index++)
+        describe_pointer(out[index], attributes[index], address, region.get());
 }

@@ -160,7 +160,8 @@ void check_memory(uint64_t address, size_t size, Moment moment) {
     std::string when = moment == Moment::run ? " when its queued work ran: " : ": ";
     uint64_t end = address + size;
     Ref<Region> region = region_at(address);
-    if (!is_usable(region, moment)) fault(CUDA_ERROR_INVALID_VALUE, "use of freed memory" + when + describe_freed(address));
+    if (!is_usable(region, moment))
+        fault(CUDA_ERROR_INVALID_VALUE, "use of freed memory" + when + describe_freed(address));
     if (region->source == Region::IMPORT && !has_exporter(*region))
         fault(CUDA_ERROR_INVALID_VALUE, "use of freed memory" + when + hex(address) + ", which its exporter freed");
     // Only mappings can be used end to end.
@@ -183,7 +184,8 @@ void free_memory_of(const Context& context) {
 }
 
 void count_regions(std::map<std::string, long>& counts) {
-    static const char* const BY_SOURCE[] = {"", "pool_memory", "imported_memory", "graph_memory", "", "mapping", "registration"};
+    static const char* const BY_SOURCE[] = {"", "pool_memory", "imported_memory", "graph_memory",
+                                            "", "mapping",     "registration"};
     static const char* const BY_PLACE[] = {"device_memory", "pinned_memory", "managed_memory"};
     for (auto& [start, region] : regions) {
         if (!region->is_open || region->source == Region::ARRAY) continue;

@@ -40,7 +40,8 @@ static size_t element_size(CUarray_format format, unsigned channels) {
 
 static Ref<Array> new_array(const CUDA_ARRAY3D_DESCRIPTOR& description) {
     auto context = current_context();
-    require(description.Width && (description.Height || !description.Depth || description.Flags & CUDA_ARRAY3D_LAYERED));
+    require(description.Width &&
+            (description.Height || !description.Depth || description.Flags & CUDA_ARRAY3D_LAYERED));
     require(std::max({description.Width, description.Height, description.Depth}) <= 1 << 17);
     size_t pitch = description.Width * element_size(description.Format, description.NumChannels);
     size_t height = std::max<size_t>(description.Height, 1), depth = std::max<size_t>(description.Depth, 1);
@@ -65,7 +66,9 @@ DRIVER(cuArray3DCreate_v2, FALLIBLE | UNSAFE, CUarray* out, const CUDA_ARRAY3D_D
     give(out, new_array(*description));
 }
 
-DRIVER(cuArray3DGetDescriptor_v2, PLAIN, CUDA_ARRAY3D_DESCRIPTOR* out, CUarray handle) { *out = get<Array>(handle)->description; }
+DRIVER(cuArray3DGetDescriptor_v2, PLAIN, CUDA_ARRAY3D_DESCRIPTOR* out, CUarray handle) {
+    *out = get<Array>(handle)->description;
+}
 
 DRIVER(cuArrayDestroy, UNSAFE, CUarray handle) {
     auto array = get<Array>(handle);
@@ -74,7 +77,8 @@ DRIVER(cuArrayDestroy, UNSAFE, CUarray handle) {
     destroy_array(*array);
 }
 
-DRIVER(cuMipmappedArrayCreate, FALLIBLE | UNSAFE, CUmipmappedArray* out, const CUDA_ARRAY3D_DESCRIPTOR* first, unsigned count) {
+DRIVER(cuMipmappedArrayCreate, FALLIBLE | UNSAFE, CUmipmappedArray* out, const CUDA_ARRAY3D_DESCRIPTOR* first,
+       unsigned count) {
     std::vector<Ref<Array>> levels;
     CUDA_ARRAY3D_DESCRIPTOR level = *first;
     try {
@@ -150,9 +154,13 @@ DRIVER(cuTexObjectCreate, FALLIBLE | UNSAFE, CUtexObject* out, const CUDA_RESOUR
 // It waits for nothing.
 DRIVER(cuTexObjectDestroy, UNSAFE, CUtexObject handle) { forget(*get<Texture>(handle)); }
 
-DRIVER(cuTexObjectGetResourceDesc, PLAIN, CUDA_RESOURCE_DESC* out, CUtexObject handle) { *out = get<Texture>(handle)->resource; }
+DRIVER(cuTexObjectGetResourceDesc, PLAIN, CUDA_RESOURCE_DESC* out, CUtexObject handle) {
+    *out = get<Texture>(handle)->resource;
+}
 
-DRIVER(cuTexObjectGetTextureDesc, PLAIN, CUDA_TEXTURE_DESC* out, CUtexObject handle) { *out = get<Texture>(handle)->sampling; }
+DRIVER(cuTexObjectGetTextureDesc, PLAIN, CUDA_TEXTURE_DESC* out, CUtexObject handle) {
+    *out = get<Texture>(handle)->sampling;
+}
 
 DRIVER(cuSurfObjectCreate, FALLIBLE | UNSAFE, CUsurfObject* out, const CUDA_RESOURCE_DESC* resource) {
     require(resource->resType == CU_RESOURCE_TYPE_ARRAY);
@@ -169,7 +177,8 @@ DRIVER(cuTensorMapReplaceAddress, PLAIN, void* map, uint64_t address) {
     store(map, address);
 }
 
-static void encode_tensor_map(void* map, unsigned rank, uint64_t address, const cuuint64_t* extents, const cuuint64_t* strides) {
+static void encode_tensor_map(void* map, unsigned rank, uint64_t address, const cuuint64_t* extents,
+                              const cuuint64_t* strides) {
     current_context();
     require(rank >= 1 && rank <= 5);
     for (unsigned axis = 0; axis < rank; axis++) require(extents[axis] && extents[axis] <= 1ull << 32);
@@ -181,7 +190,8 @@ static void encode_tensor_map(void* map, unsigned rank, uint64_t address, const 
 DRIVER(cuTensorMapEncodeTiled, PLAIN, void* map, int, unsigned rank, uint64_t address, const cuuint64_t* extents,
        const cuuint64_t* strides, const cuuint32_t* box, const cuuint32_t* steps) {
     encode_tensor_map(map, rank, address, extents, strides);
-    for (unsigned axis = 0; axis < rank; axis++) require(box[axis] && box[axis] <= 256 && steps[axis] && steps[axis] <= 8);
+    for (unsigned axis = 0; axis < rank; axis++)
+        require(box[axis] && box[axis] <= 256 && steps[axis] && steps[axis] <= 8);
 }
 
 DRIVER(cuTensorMapEncodeIm2col, PLAIN, void* map, int, unsigned rank, uint64_t address, const cuuint64_t* extents,

@@ -76,9 +76,10 @@ __attribute__((constructor)) static void prepare_for_forks() {
 }
 
 static const char* const KIND_NAMES[] = {
-    "context", "green_context", "partition", "stream", "event", "pool", "physical_memory", "array", "mipmap",
-    "texture", "surface", "graphics_resource", "library", "module", "kernel", "function", "graph", "node", "condition", "executable",
-    "user_object",
+    "context",         "green_context", "partition",   "stream",   "event",   "pool",
+    "physical_memory", "array",         "mipmap",      "texture",  "surface", "graphics_resource",
+    "library",         "module",        "kernel",      "function", "graph",   "node",
+    "condition",       "executable",    "user_object",
 };
 // No address is this high, so a handle is never taken for memory.
 constexpr uint64_t FIRST_HANDLE = 0x51ull << 48;
@@ -121,12 +122,23 @@ void count_objects(std::map<std::string, long>& counts) {
 // A symbol that is not listed is older than any caller.
 static int first_release_with(const std::string& symbol) {
     static const std::pair<const char*, int> RELEASES[] = {
-        {"cuCtxCreate_v3", 11040}, {"cuCtxCreate_v4", 12050}, {"cuCtxGetDevice_v2", 13000},
-        {"cuCtxSynchronize_v2", 13000}, {"cuEventElapsedTime_v2", 12080}, {"cuGraphAddDependencies_v2", 12030},
-        {"cuGraphAddNode_v2", 12030}, {"cuGraphGetEdges_v2", 12030}, {"cuGraphNodeGetDependencies_v2", 12030},
-        {"cuGraphNodeGetDependentNodes_v2", 12030}, {"cuGraphRemoveDependencies_v2", 12030},
-        {"cuLaunchHostFunc_v2", 13020}, {"cuMemAdvise_v2", 12020}, {"cuMemPrefetchAsync_v2", 12020},
-        {"cuMemcpyBatchAsync_v2", 13000}, {"cuStreamGetCaptureInfo_v3", 12030}, {"cuStreamGetCtx_v2", 12050},
+        {"cuCtxCreate_v3", 11040},
+        {"cuCtxCreate_v4", 12050},
+        {"cuCtxGetDevice_v2", 13000},
+        {"cuCtxSynchronize_v2", 13000},
+        {"cuEventElapsedTime_v2", 12080},
+        {"cuGraphAddDependencies_v2", 12030},
+        {"cuGraphAddNode_v2", 12030},
+        {"cuGraphGetEdges_v2", 12030},
+        {"cuGraphNodeGetDependencies_v2", 12030},
+        {"cuGraphNodeGetDependentNodes_v2", 12030},
+        {"cuGraphRemoveDependencies_v2", 12030},
+        {"cuLaunchHostFunc_v2", 13020},
+        {"cuMemAdvise_v2", 12020},
+        {"cuMemPrefetchAsync_v2", 12020},
+        {"cuMemcpyBatchAsync_v2", 13000},
+        {"cuStreamGetCaptureInfo_v3", 12030},
+        {"cuStreamGetCtx_v2", 12050},
         {"cuStreamUpdateCaptureDependencies_v2", 12030},
     };
     for (auto [name, release] : RELEASES)
@@ -135,8 +147,8 @@ static int first_release_with(const std::string& symbol) {
 }
 
 // This takes no lock, because dlsym takes the loader's, which a caller of another function may hold.
-EXPORT CUresult find_symbol(const char* name, void** out, int version, cuuint64_t flags, int* result)
-    __asm__("cuGetProcAddress_v2");
+EXPORT CUresult find_symbol(const char* name, void** out, int version, cuuint64_t flags,
+                            int* result) __asm__("cuGetProcAddress_v2");
 
 CUresult find_symbol(const char* name, void** out, int version, cuuint64_t flags, int* result) {
     void* self = dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD);
@@ -161,7 +173,8 @@ DRIVER(cuGetExportTable, ANYTIME, const void** out, const CUuuid*) {
 DRIVER(cuGetErrorName, ANYTIME, CUresult status, const char** out) {
     *out = nullptr;
     // The build lists the header's names.
-#define ERROR_NAME(name) if (status == name) *out = #name;
+#define ERROR_NAME(name) \
+    if (status == name) *out = #name;
 #include "error_names.inc"
     require(*out);
 }

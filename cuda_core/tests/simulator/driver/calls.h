@@ -86,25 +86,45 @@ void* entry_for(void (*)(Arguments...)) {
 #define EXPORT extern "C" __attribute__((visibility("default")))
 
 // An indirect function lets a template stand behind a C symbol. The label escapes the header's renaming macros.
-#define SYMBOL(id, label, info, is_per_thread)                                            \
+#define SYMBOL(id, label, info, is_per_thread)                                             \
     extern "C" void* resolve_##id() { return entry_for<info, is_per_thread>(info::body); } \
     EXPORT void export_##id() __asm__(label) __attribute__((ifunc("resolve_" #id)));
 
 // Defines the function with exactly this symbol, and its forms for the per-thread default stream.
-#define DRIVER(symbol, its_traits, ...)                            \
-    struct api_##symbol {                                          \
-        static constexpr const char* name = #symbol;               \
-        static constexpr unsigned traits = its_traits;             \
-        static void body(__VA_ARGS__);                             \
-    };                                                             \
-    SYMBOL(plain_##symbol, #symbol, api_##symbol, false)           \
-    SYMBOL(ptsz_##symbol, #symbol "_ptsz", api_##symbol, true)     \
-    SYMBOL(ptds_##symbol, #symbol "_ptds", api_##symbol, true)     \
+#define DRIVER(symbol, its_traits, ...)                        \
+    struct api_##symbol {                                      \
+        static constexpr const char* name = #symbol;           \
+        static constexpr unsigned traits = its_traits;         \
+        static void body(__VA_ARGS__);                         \
+    };                                                         \
+    SYMBOL(plain_##symbol, #symbol, api_##symbol, false)       \
+    SYMBOL(ptsz_##symbol, #symbol "_ptsz", api_##symbol, true) \
+    SYMBOL(ptds_##symbol, #symbol "_ptds", api_##symbol, true) \
     void api_##symbol::body(__VA_ARGS__)
 
 enum class Kind {
-    context, green_context, partition, stream, event, pool, physical_memory, array, mipmap, texture, surface, graphics_resource,
-    library, module, kernel, function, graph, node, condition, executable, user_object, count
+    context,
+    green_context,
+    partition,
+    stream,
+    event,
+    pool,
+    physical_memory,
+    array,
+    mipmap,
+    texture,
+    surface,
+    graphics_resource,
+    library,
+    module,
+    kernel,
+    function,
+    graph,
+    node,
+    condition,
+    executable,
+    user_object,
+    count
 };
 
 struct Context;

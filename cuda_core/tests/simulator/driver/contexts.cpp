@@ -103,7 +103,9 @@ DRIVER(cuCtxSetCurrent, UNFAILING, CUcontext handle) {
     if (handle) context_stack[stack_depth++] = uint64_t(handle);
 }
 
-DRIVER(cuCtxGetCurrent, UNFAILING, CUcontext* out) { *out = CUcontext(stack_depth ? context_stack[stack_depth - 1] : 0); }
+DRIVER(cuCtxGetCurrent, UNFAILING, CUcontext* out) {
+    *out = CUcontext(stack_depth ? context_stack[stack_depth - 1] : 0);
+}
 
 DRIVER(cuCtxCreate_v2, FALLIBLE, CUcontext* out, unsigned flags, CUdevice device) {
     auto context = new_context(device);

@@ -30,7 +30,7 @@ struct Context : Object {
 int device_count();
 int driver_version();
 void check_device(int device);
-int device_attribute(CUdevice_attribute attribute, int device);
+int device_attribute(int attribute, int device);
 bool can_access_peer(int device, int peer);
 
 Ref<Context> new_context(int device);

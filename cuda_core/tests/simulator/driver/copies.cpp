@@ -25,12 +25,14 @@ static Side side_of(const CUDA_MEMCPY3D& copy, bool is_source) {
     if (type == CU_MEMORYTYPE_HOST) layout.start = uint64_t(is_source ? copy.srcHost : copy.dstHost);
     if (type == CU_MEMORYTYPE_ARRAY) {
         layout = layout_of_array(is_source ? copy.srcArray : copy.dstArray);
-        require(x + copy.WidthInBytes <= layout.pitch && y + copy.Height <= layout.height && z + copy.Depth <= layout.depth);
+        require(x + copy.WidthInBytes <= layout.pitch && y + copy.Height <= layout.height &&
+                z + copy.Depth <= layout.depth);
     }
     require(layout.start >= LOWEST_ADDRESS && (copy.Height <= 1 || layout.pitch >= copy.WidthInBytes));
     require(type != CU_MEMORYTYPE_DEVICE || is_simulated(layout.start) || region_at(layout.start));
     size_t slice_pitch = layout.pitch * layout.height;
-    return {layout.start + z * slice_pitch + y * layout.pitch + x, layout.pitch, slice_pitch, type == CU_MEMORYTYPE_ARRAY};
+    return {layout.start + z * slice_pitch + y * layout.pitch + x, layout.pitch, slice_pitch,
+            type == CU_MEMORYTYPE_ARRAY};
 }
 
 static bool is_empty(const CUDA_MEMCPY3D& copy) { return !copy.WidthInBytes || !copy.Height || !copy.Depth; }
@@ -91,8 +93,16 @@ static CUDA_MEMCPY3D linear_copy(uint64_t target, uint64_t source, size_t size) 
 
 static CUDA_MEMCPY3D planar_copy(const CUDA_MEMCPY2D& plane) {
     CUDA_MEMCPY3D copy{};
-#define BOTH(field) copy.src##field = plane.src##field; copy.dst##field = plane.dst##field;
-    BOTH(XInBytes) BOTH(Y) BOTH(MemoryType) BOTH(Host) BOTH(Device) BOTH(Array) BOTH(Pitch)
+#define BOTH(field)                     \
+    copy.src##field = plane.src##field; \
+    copy.dst##field = plane.dst##field;
+    BOTH(XInBytes)
+    BOTH(Y)
+    BOTH(MemoryType)
+    BOTH(Host)
+    BOTH(Device)
+    BOTH(Array)
+    BOTH(Pitch)
 #undef BOTH
     copy.WidthInBytes = plane.WidthInBytes;
     copy.Height = plane.Height;
@@ -114,7 +124,9 @@ LINEAR_COPIES(cuMemcpyDtoD_v2, cuMemcpyDtoDAsync_v2)
 
 DRIVER(cuMemcpy2D_v2, FALLIBLE, const CUDA_MEMCPY2D* copy) { submit_copy(planar_copy(*copy), nullptr, true); }
 
-DRIVER(cuMemcpy2DAsync_v2, FALLIBLE, const CUDA_MEMCPY2D* copy, CUstream stream) { submit_copy(planar_copy(*copy), stream, false); }
+DRIVER(cuMemcpy2DAsync_v2, FALLIBLE, const CUDA_MEMCPY2D* copy, CUstream stream) {
+    submit_copy(planar_copy(*copy), stream, false);
+}
 
 DRIVER(cuMemcpy3D_v2, FALLIBLE, const CUDA_MEMCPY3D* copy) { submit_copy(*copy, nullptr, true); }
 
@@ -153,7 +165,8 @@ void run_fill(const CUDA_MEMSET_NODE_PARAMS_v2& fill) {
     for (size_t y = 0; y < fill.height; y++) {
         char* row = reinterpret_cast<char*>(fill.dst + y * fill.pitch);
         memcpy(row, &fill.value, fill.elementSize);
-        for (size_t done = fill.elementSize; done < size; done *= 2) memcpy(row + done, row, std::min(done, size - done));
+        for (size_t done = fill.elementSize; done < size; done *= 2)
+            memcpy(row + done, row, std::min(done, size - done));
     }
 }
 
@@ -165,12 +178,12 @@ static void submit_fill(uint64_t address, unsigned value, unsigned element_size,
     submit(*stream, new_task(params));
 }
 
-#define FILLS(on_default_stream, on_stream, Element)                                             \
-    DRIVER(on_default_stream, FALLIBLE, uint64_t address, Element value, size_t count) {         \
-        submit_fill(address, value, sizeof value, count, nullptr);                               \
-    }                                                                                            \
+#define FILLS(on_default_stream, on_stream, Element)                                              \
+    DRIVER(on_default_stream, FALLIBLE, uint64_t address, Element value, size_t count) {          \
+        submit_fill(address, value, sizeof value, count, nullptr);                                \
+    }                                                                                             \
     DRIVER(on_stream, FALLIBLE, uint64_t address, Element value, size_t count, CUstream stream) { \
-        submit_fill(address, value, sizeof value, count, stream);                                \
+        submit_fill(address, value, sizeof value, count, stream);                                 \
     }
 FILLS(cuMemsetD8_v2, cuMemsetD8Async, uint8_t)
 FILLS(cuMemsetD16_v2, cuMemsetD16Async, uint16_t)

@@ -22,7 +22,7 @@ void check_device(int device) { require(device >= 0 && device < device_count(), 
 
 bool can_access_peer(int device, int peer) { return device != peer && (device == 1 || device == 2); }
 
-int device_attribute(CUdevice_attribute attribute, int device) {
+int device_attribute(int attribute, int device) {
 #define IS(name) case CU_DEVICE_ATTRIBUTE_##name:
     switch (attribute) {
         IS(COMPUTE_CAPABILITY_MAJOR) return ARCHITECTURE / 10;
@@ -42,6 +42,7 @@ int device_attribute(CUdevice_attribute attribute, int device) {
         IS(TOTAL_CONSTANT_MEMORY) IS(MAX_REGISTERS_PER_BLOCK) IS(MAX_REGISTERS_PER_MULTIPROCESSOR) return 1 << 16;
         IS(CLOCK_RATE) IS(MEMORY_CLOCK_RATE) return 2'000'000;
         IS(L2_CACHE_SIZE) return 50 << 20;
+        IS(MAXIMUM_TEXTURE1D_MIPMAPPED_WIDTH) return 1 << 15;
         IS(MAXIMUM_TEXTURE1D_LINEAR_WIDTH) return 1 << 28;
         IS(MAXIMUM_TEXTURE2D_LINEAR_PITCH) return (1 << 21) - 32;
         IS(MEMPOOL_SUPPORTED_HANDLE_TYPES) return CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR | CU_MEM_HANDLE_TYPE_FABRIC;
@@ -53,7 +54,8 @@ int device_attribute(CUdevice_attribute attribute, int device) {
     }
 #undef IS
     auto is_among = [&](int first, int last) { return attribute >= first && attribute <= last; };
-    bool is_texture_limit = is_among(21, 29) || is_among(42, 43) || is_among(45, 49) || is_among(52, 74) || attribute == 77;
+    bool is_texture_limit = is_among(21, 29) || is_among(42, 43) || is_among(45, 49) || is_among(52, 74);
+    // The rest are features, which these devices all have.
     return is_texture_limit ? 1 << 15 : 1;
 }
 
@@ -99,8 +101,9 @@ DRIVER(cuDeviceTotalMem_v2, UNFAILING, size_t* out, CUdevice device) {
 
 DRIVER(cuDeviceGetAttribute, UNFAILING, int* out, int attribute, CUdevice device) {
     check_device(device);
-    require(attribute > 0 && attribute < CU_DEVICE_ATTRIBUTE_MAX);
-    *out = device_attribute(CUdevice_attribute(attribute), device);
+    // With the header of CUDA 12, this is still a driver for CUDA 13.0, which has 147.
+    require(attribute > 0 && attribute < std::max<int>(CU_DEVICE_ATTRIBUTE_MAX, 148));
+    *out = device_attribute(attribute, device);
 }
 
 DRIVER(cuDeviceCanAccessPeer, UNFAILING, int* out, CUdevice device, CUdevice peer) {

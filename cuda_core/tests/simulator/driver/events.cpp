@@ -90,7 +90,9 @@ DRIVER(cuEventRecordWithFlags, FALLIBLE, CUevent handle, CUstream stream_handle,
     }
 }
 
-DRIVER(cuEventRecord, FALLIBLE, CUevent handle, CUstream stream) { api_cuEventRecordWithFlags::body(handle, stream, 0); }
+DRIVER(cuEventRecord, FALLIBLE, CUevent handle, CUstream stream) {
+    api_cuEventRecordWithFlags::body(handle, stream, 0);
+}
 
 DRIVER(cuStreamWaitEvent, FALLIBLE, CUstream stream_handle, CUevent handle, unsigned flags) {
     auto stream = stream_for_work(stream_handle);

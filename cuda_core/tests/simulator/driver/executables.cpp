@@ -163,7 +163,8 @@ DRIVER(cuGraphUpload, FALLIBLE, CUgraphExec handle, CUstream stream) {
     uncaptured_stream(stream);
 }
 
-DRIVER(cuGraphInstantiateWithParams, FALLIBLE | UNSAFE, CUgraphExec* out, CUgraph handle, CUDA_GRAPH_INSTANTIATE_PARAMS* params) {
+DRIVER(cuGraphInstantiateWithParams, FALLIBLE | UNSAFE, CUgraphExec* out, CUgraph handle,
+       CUDA_GRAPH_INSTANTIATE_PARAMS* params) {
     auto graph = get<Graph>(handle);
     auto context = current_context();
     params->result_out = CUDA_GRAPH_INSTANTIATE_ERROR;
@@ -205,7 +206,8 @@ static CUgraphExecUpdateResult match(const Plan& old, Plan& fresh) {
         const Step& was = old.steps[index];
         Step& step = fresh.steps[index];
         if (was.task->type() != step.task->type()) return CU_GRAPH_EXEC_UPDATE_ERROR_NODE_TYPE_CHANGED;
-        if (was.before != step.before || was.inner.size() != step.inner.size()) return CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED;
+        if (was.before != step.before || was.inner.size() != step.inner.size())
+            return CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED;
         step.node = was.node;
         step.is_enabled = was.is_enabled;
         for (size_t inner = 0; inner < was.inner.size(); inner++)

@@ -65,7 +65,8 @@ DRIVER(cuDeviceGetGraphMemAttribute, PLAIN, CUdevice device, CUgraphMem_attribut
 DRIVER(cuDeviceSetGraphMemAttribute, PLAIN, CUdevice device, CUgraphMem_attribute attribute, uint64_t* value) {
     check_device(device);
     GraphUsage& usage = graph_usage[device];
-    require(*value == 0 && (attribute == CU_GRAPH_MEM_ATTR_USED_MEM_HIGH || attribute == CU_GRAPH_MEM_ATTR_RESERVED_MEM_HIGH));
+    require(*value == 0 &&
+            (attribute == CU_GRAPH_MEM_ATTR_USED_MEM_HIGH || attribute == CU_GRAPH_MEM_ATTR_RESERVED_MEM_HIGH));
     if (attribute == CU_GRAPH_MEM_ATTR_USED_MEM_HIGH) {
         usage.used_high = bytes_in_use(usage);
     } else {

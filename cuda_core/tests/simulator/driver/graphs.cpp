@@ -118,7 +118,8 @@ DRIVER(cuGraphNodeFindInClone, PLAIN, CUgraphNode* out, CUgraphNode original, CU
     throw Failure{CUDA_ERROR_INVALID_VALUE};
 }
 
-DRIVER(cuGraphConditionalHandleCreate, FALLIBLE, uint64_t* out, CUgraph handle, CUcontext context, unsigned value, unsigned flags) {
+DRIVER(cuGraphConditionalHandleCreate, FALLIBLE, uint64_t* out, CUgraph handle, CUcontext context, unsigned value,
+       unsigned flags) {
     auto graph = get<Graph>(handle);
     get<Context>(context);
     auto owner = graph->conditions.emplace_back(std::make_shared<ConditionOwner>());
@@ -129,10 +130,12 @@ DRIVER(cuGraphConditionalHandleCreate, FALLIBLE, uint64_t* out, CUgraph handle, 
     give(out, owner->condition);
 }
 
-DRIVER(cuGraphAddNode, FALLIBLE, CUgraphNode* out, CUgraph handle, const CUgraphNode* after, size_t count, CUgraphNodeParams* params) {
+DRIVER(cuGraphAddNode, FALLIBLE, CUgraphNode* out, CUgraph handle, const CUgraphNode* after, size_t count,
+       CUgraphNodeParams* params) {
     auto graph = get<Graph>(handle);
     auto child = params->type == CU_GRAPH_NODE_TYPE_GRAPH ? get<Graph>(params->graph.graph) : nullptr;
-    auto condition = params->type == CU_GRAPH_NODE_TYPE_CONDITIONAL ? unused_condition(*graph, params->conditional) : nullptr;
+    auto condition =
+        params->type == CU_GRAPH_NODE_TYPE_CONDITIONAL ? unused_condition(*graph, params->conditional) : nullptr;
     if (child) {
         require(child != graph);
         require_clonable(*child);
@@ -224,7 +227,8 @@ DRIVER(cuGraphGetRootNodes, PLAIN, CUgraph handle, CUgraphNode* out, size_t* cou
     list_nodes(nodes, out, nullptr, count);
 }
 
-DRIVER(cuGraphGetEdges_v2, PLAIN, CUgraph handle, CUgraphNode* from, CUgraphNode* to, CUgraphEdgeData* edges, size_t* count) {
+DRIVER(cuGraphGetEdges_v2, PLAIN, CUgraph handle, CUgraphNode* from, CUgraphNode* to, CUgraphEdgeData* edges,
+       size_t* count) {
     std::vector<Node*> firsts, seconds;
     for (auto& [key, node] : get<Graph>(handle)->nodes) {
         firsts.insert(firsts.end(), node->after.size(), node.get());
@@ -235,11 +239,13 @@ DRIVER(cuGraphGetEdges_v2, PLAIN, CUgraph handle, CUgraphNode* from, CUgraphNode
     list_nodes(seconds, to, nullptr, count);
 }
 
-DRIVER(cuGraphNodeGetDependencies_v2, PLAIN, CUgraphNode handle, CUgraphNode* out, CUgraphEdgeData* edges, size_t* count) {
+DRIVER(cuGraphNodeGetDependencies_v2, PLAIN, CUgraphNode handle, CUgraphNode* out, CUgraphEdgeData* edges,
+       size_t* count) {
     list_nodes(get<Node>(handle)->before, out, edges, count);
 }
 
-DRIVER(cuGraphNodeGetDependentNodes_v2, PLAIN, CUgraphNode handle, CUgraphNode* out, CUgraphEdgeData* edges, size_t* count) {
+DRIVER(cuGraphNodeGetDependentNodes_v2, PLAIN, CUgraphNode handle, CUgraphNode* out, CUgraphEdgeData* edges,
+       size_t* count) {
     list_nodes(get<Node>(handle)->after, out, edges, count);
 }
 
@@ -251,7 +257,8 @@ DRIVER(cuGraphDebugDotPrint, PLAIN, CUgraph handle, const char* path, unsigned) 
     require(bool(file), CUDA_ERROR_OPERATING_SYSTEM);
     file << "digraph dot {\n";
     for (auto& [key, node] : graph->nodes) {
-        file << node->local_id << " [label=\"" << (node->task->kernel ? node->task->kernel->signature.name : "") << "\"];\n";
+        file << node->local_id << " [label=\"" << (node->task->kernel ? node->task->kernel->signature.name : "")
+             << "\"];\n";
         for (Node* later : node->after) file << node->local_id << " -> " << later->local_id << ";\n";
     }
     file << "}\n";

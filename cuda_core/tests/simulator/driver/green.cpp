@@ -80,13 +80,15 @@ DRIVER(cuDevSmResourceSplit, PLAIN, CUdevResource* groups, unsigned count, const
     std::string asked;
     for (unsigned index = 0; index < count; index++) {
         auto& request = requests[index];
-        for (unsigned field : {request.smCount, request.coscheduledSmCount, request.preferredCoscheduledSmCount, request.flags})
+        for (unsigned field :
+             {request.smCount, request.coscheduledSmCount, request.preferredCoscheduledSmCount, request.flags})
             asked += std::to_string(field) + " ";
         if (!request.smCount) request.smCount = left;
         require(request.smCount <= left, CUDA_ERROR_INVALID_RESOURCE_CONFIGURATION);
         left -= request.smCount;
         if (!groups) continue;
-        groups[index] = multiprocessors(request.smCount, request.coscheduledSmCount ? request.coscheduledSmCount : GROUP_UNIT);
+        groups[index] =
+            multiprocessors(request.smCount, request.coscheduledSmCount ? request.coscheduledSmCount : GROUP_UNIT);
         groups[index].sm.flags = request.flags;
     }
     remember(asked);

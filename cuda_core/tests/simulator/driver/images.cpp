@@ -91,7 +91,8 @@ static std::vector<Signature> read_ptx(const char* text) {
     tokens.resize(tokens.size() + 3);  // Empty words mark the end.
     std::vector<Signature> kernels;
     for (const std::string* token = tokens.data(); !token->empty(); token++) {
-        if (*token == ".target") require(token[1].size() > 3 && atoi(&token[1][3]) <= ARCHITECTURE, CUDA_ERROR_INVALID_PTX);
+        if (*token == ".target")
+            require(token[1].size() > 3 && atoi(&token[1][3]) <= ARCHITECTURE, CUDA_ERROR_INVALID_PTX);
         if (*token != ".entry") continue;
         Signature& kernel = kernels.emplace_back(Signature{token[1], {}});
         token += 2;

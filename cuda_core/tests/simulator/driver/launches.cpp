@@ -18,10 +18,12 @@ static const char* packed_arguments(void** extra) {
 
 static void check_shape(const CUDA_KERNEL_NODE_PARAMS_v3& params, const Kernel& kernel) {
     uint64_t threads = uint64_t(params.blockDimX) * params.blockDimY * params.blockDimZ;
-    require(params.blockDimX <= 1024 && params.blockDimY <= 1024 && params.blockDimZ <= 64 && threads && threads <= 1024);
+    require(params.blockDimX <= 1024 && params.blockDimY <= 1024 && params.blockDimZ <= 64 && threads &&
+            threads <= 1024);
     require(params.gridDimX && params.gridDimY && params.gridDimZ);
     require(params.gridDimX <= INT32_MAX && params.gridDimY <= 65535 && params.gridDimZ <= 65535);
-    require(params.sharedMemBytes <= unsigned(kernel_attribute(kernel, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)));
+    require(params.sharedMemBytes <=
+            unsigned(kernel_attribute(kernel, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)));
 }
 
 void prepare_kernel(Task& task) {
@@ -47,9 +49,11 @@ void prepare_kernel(Task& task) {
 }
 
 void check_kernel(const Task& task, Moment moment) {
-    if (!task.kernel->library) fault(CUDA_ERROR_INVALID_HANDLE, "use of unloaded code: kernel " + task.kernel->signature.name);
+    if (!task.kernel->library)
+        fault(CUDA_ERROR_INVALID_HANDLE, "use of unloaded code: kernel " + task.kernel->signature.name);
     for (auto& argument : task.arguments) {
-        if (argument.size() != 8) continue;
+        // A tensor map starts with its address.
+        if (argument.size() != 8 && argument.size() != sizeof(CUtensorMap)) continue;
         uint64_t value;
         memcpy(&value, argument.data(), 8);
         check_memory(value, 0, moment);
@@ -73,12 +77,14 @@ static void check_attributes(const Task& task) {
         if (id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE && value.cooperative) {
             int threads = params.blockDimX * params.blockDimY * params.blockDimZ;
             uint64_t most = MULTIPROCESSORS * blocks_per_multiprocessor(*task.kernel, threads, params.sharedMemBytes);
-            require(uint64_t(params.gridDimX) * params.gridDimY * params.gridDimZ <= most, CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE);
+            require(uint64_t(params.gridDimX) * params.gridDimY * params.gridDimZ <= most,
+                    CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE);
         }
         if (id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION) {
             auto [x, y, z] = value.clusterDim;
             require(x && y && z && uint64_t(x) * y * z <= 8, CUDA_ERROR_INVALID_CLUSTER_SIZE);
-            require(!(params.gridDimX % x || params.gridDimY % y || params.gridDimZ % z), CUDA_ERROR_INVALID_CLUSTER_SIZE);
+            require(!(params.gridDimX % x || params.gridDimY % y || params.gridDimZ % z),
+                    CUDA_ERROR_INVALID_CLUSTER_SIZE);
         }
     }
 }
@@ -88,16 +94,22 @@ DRIVER(cuLaunchKernelEx, FALLIBLE, const CUlaunchConfig* config, CUfunction func
     if (kind_of(uint64_t(function)) == Kind::function)
         require(get<Function>(function)->context.get() == stream->context->root(), CUDA_ERROR_INVALID_HANDLE);
     CUgraphNodeParams params = params_of_type(CU_GRAPH_NODE_TYPE_KERNEL);
-    params.kernel = {function, config->gridDimX, config->gridDimY, config->gridDimZ, config->blockDimX, config->blockDimY,
-                     config->blockDimZ, config->sharedMemBytes, arguments, extra, nullptr, CUcontext(stream->context->handle)};
+    params.kernel = {function,          config->gridDimX,
+                     config->gridDimY,  config->gridDimZ,
+                     config->blockDimX, config->blockDimY,
+                     config->blockDimZ, config->sharedMemBytes,
+                     arguments,         extra,
+                     nullptr,           CUcontext(stream->context->handle)};
     auto task = new_task(params);
-    for (unsigned index = 0; index < config->numAttrs; index++) task->attributes[config->attrs[index].id] = config->attrs[index].value;
+    for (unsigned index = 0; index < config->numAttrs; index++)
+        task->attributes[config->attrs[index].id] = config->attrs[index].value;
     check_attributes(*task);
     submit(*stream, task);
 }
 
-DRIVER(cuLaunchKernel, FALLIBLE, CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,
-       unsigned block_y, unsigned block_z, unsigned shared_bytes, CUstream stream, void** arguments, void** extra) {
+DRIVER(cuLaunchKernel, FALLIBLE, CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+       unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes, CUstream stream, void** arguments,
+       void** extra) {
     CUlaunchConfig config = {grid_x, grid_y, grid_z, block_x, block_y, block_z, shared_bytes, stream, nullptr, 0};
     api_cuLaunchKernelEx::body(&config, function, arguments, extra);
 }
@@ -121,7 +133,8 @@ DRIVER(cuOccupancyMaxPotentialBlockSize, PLAIN, int* blocks, int* threads, CUfun
 DRIVER(cuOccupancyAvailableDynamicSMemPerBlock, PLAIN, size_t* out, CUfunction function, int blocks, int threads) {
     auto kernel = kernel_or_function(function);
     require(blocks > 0 && blocks <= blocks_per_multiprocessor(*kernel, threads, 0));
-    *out = std::min(kernel_attribute(*kernel, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES), (228 << 10) / blocks - 1024);
+    *out = std::min(kernel_attribute(*kernel, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES),
+                    (228 << 10) / blocks - 1024);
 }
 
 DRIVER(cuOccupancyMaxPotentialClusterSize, PLAIN, int* out, CUfunction function, const CUlaunchConfig*) {

@@ -88,7 +88,9 @@ Ref<Function> load_into(const Ref<Kernel>& kernel, const Ref<Context>& context) 
 
 DRIVER(cuLibraryLoadData, FALLIBLE, CUlibrary* out, const void* image) { give(out, load_library(image)); }
 
-DRIVER(cuLibraryLoadFromFile, FALLIBLE, CUlibrary* out, const char* path) { give(out, load_library(read_file(path).c_str())); }
+DRIVER(cuLibraryLoadFromFile, FALLIBLE, CUlibrary* out, const char* path) {
+    give(out, load_library(read_file(path).c_str()));
+}
 
 DRIVER(cuLibraryUnload, UNSAFE, CUlibrary handle) { unload(get<Library>(handle)); }
 
@@ -129,13 +131,21 @@ DRIVER(cuModuleGetFunction, FALLIBLE, CUfunction* out, CUmodule handle, const ch
     give(out, load_into(kernel_named(*module->library, name), module->context));
 }
 
-DRIVER(cuKernelGetFunction, PLAIN, CUfunction* out, CUkernel handle) { give(out, load_into(get<Kernel>(handle), current_context())); }
+DRIVER(cuKernelGetFunction, PLAIN, CUfunction* out, CUkernel handle) {
+    give(out, load_into(get<Kernel>(handle), current_context()));
+}
 
-DRIVER(cuKernelGetLibrary, PLAIN, CUlibrary* out, CUkernel handle) { *out = CUlibrary(get<Kernel>(handle)->library->handle); }
+DRIVER(cuKernelGetLibrary, PLAIN, CUlibrary* out, CUkernel handle) {
+    *out = CUlibrary(get<Kernel>(handle)->library->handle);
+}
 
-DRIVER(cuKernelGetName, PLAIN, const char** out, CUkernel handle) { *out = get<Kernel>(handle)->signature.name.c_str(); }
+DRIVER(cuKernelGetName, PLAIN, const char** out, CUkernel handle) {
+    *out = get<Kernel>(handle)->signature.name.c_str();
+}
 
-DRIVER(cuFuncGetName, PLAIN, const char** out, CUfunction handle) { *out = get<Function>(handle)->kernel->signature.name.c_str(); }
+DRIVER(cuFuncGetName, PLAIN, const char** out, CUfunction handle) {
+    *out = get<Function>(handle)->kernel->signature.name.c_str();
+}
 
 static void describe_parameter(Kernel& kernel, size_t index, size_t* offset, size_t* size) {
     // The real driver loads the code to answer.

@@ -43,7 +43,8 @@ DRIVER(cuMemAdvise_v2, PLAIN, CUdeviceptr address, size_t size, CUmem_advise adv
     }
 }
 
-DRIVER(cuMemRangeGetAttribute, PLAIN, int* out, size_t room, CUmem_range_attribute attribute, CUdeviceptr address, size_t size) {
+DRIVER(cuMemRangeGetAttribute, PLAIN, int* out, size_t room, CUmem_range_attribute attribute, CUdeviceptr address,
+       size_t size) {
     Advice& kept = managed_region(address, size)->advice;
     require(room && room % 4 == 0);
     switch (attribute) {
@@ -62,7 +63,8 @@ DRIVER(cuMemRangeGetAttribute, PLAIN, int* out, size_t room, CUmem_range_attribu
     }
 }
 
-DRIVER(cuMemPrefetchAsync_v2, FALLIBLE, CUdeviceptr address, size_t size, CUmemLocation target, unsigned, CUstream stream) {
+DRIVER(cuMemPrefetchAsync_v2, FALLIBLE, CUdeviceptr address, size_t size, CUmemLocation target, unsigned,
+       CUstream stream) {
     migrate(*uncaptured_stream(stream), address, size, &target);
 }
 
@@ -76,7 +78,8 @@ DRIVER(cuMemPrefetchBatchAsync, FALLIBLE, CUdeviceptr* addresses, size_t* sizes,
     }
 }
 
-DRIVER(cuMemDiscardBatchAsync, FALLIBLE, CUdeviceptr* addresses, size_t* sizes, size_t count, uint64_t flags, CUstream stream) {
+DRIVER(cuMemDiscardBatchAsync, FALLIBLE, CUdeviceptr* addresses, size_t* sizes, size_t count, uint64_t flags,
+       CUstream stream) {
     api_cuMemPrefetchBatchAsync::body(addresses, sizes, count, nullptr, nullptr, 0, flags, stream);
 }
 

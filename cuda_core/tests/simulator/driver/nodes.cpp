@@ -16,7 +16,9 @@ DRIVER(cuGraphNodeGetToolsId, PLAIN, CUgraphNode handle, uint64_t* out) {
     *out = uint64_t(id_of(*node->graph)) << 32 | node->local_id;
 }
 
-DRIVER(cuGraphNodeGetContainingGraph, PLAIN, CUgraphNode handle, CUgraph* out) { *out = CUgraph(get<Node>(handle)->graph->handle); }
+DRIVER(cuGraphNodeGetContainingGraph, PLAIN, CUgraphNode handle, CUgraph* out) {
+    *out = CUgraph(get<Node>(handle)->graph->handle);
+}
 
 DRIVER(cuGraphNodeGetParams, PLAIN, CUgraphNode handle, CUgraphNodeParams* out) {
     auto node = get<Node>(handle);
@@ -89,7 +91,7 @@ static CUgraphNodeParams add_typed(Placement place, CUgraphNodeType type, const 
     return params;
 }
 
-#define PLACEMENT CUgraphNode* out, CUgraph graph, const CUgraphNode* after, size_t count
+#define PLACEMENT CUgraphNode *out, CUgraph graph, const CUgraphNode *after, size_t count
 
 DRIVER(cuGraphAddEmptyNode, FALLIBLE, PLACEMENT) { add_typed({out, graph, after, count}, CU_GRAPH_NODE_TYPE_EMPTY, 0); }
 

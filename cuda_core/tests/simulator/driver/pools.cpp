@@ -257,7 +257,8 @@ DRIVER(cuMemPoolExportToShareableHandle, FALLIBLE | UNSAFE, int* out, CUmemoryPo
     *out = export_descriptor(*pool->file);
 }
 
-DRIVER(cuMemPoolImportFromShareableHandle, FALLIBLE | UNSAFE, CUmemoryPool* out, intptr_t descriptor, int type, uint64_t) {
+DRIVER(cuMemPoolImportFromShareableHandle, FALLIBLE | UNSAFE, CUmemoryPool* out, intptr_t descriptor, int type,
+       uint64_t) {
     require(type == CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR);
     auto file = copy_of_descriptor(descriptor);
     CUmemPoolProps properties{};
@@ -277,7 +278,7 @@ DRIVER(cuMemPoolExportPointer, FALLIBLE | UNSAFE, CUmemPoolPtrExportData* out, C
     store(out, ExportedPointer{region->pool->file->identity(), region->file_offset});
 }
 
-// Importing again gives the same address, and one free unmaps it.
+// Importing device memory again gives the same address, and one free unmaps it. Host memory is refused.
 DRIVER(cuMemPoolImportPointer, FALLIBLE | UNSAFE, CUdeviceptr* out, CUmemoryPool handle, CUmemPoolPtrExportData* data) {
     auto pool = get<Pool>(handle);
     ExportedPointer exported;
@@ -285,6 +286,7 @@ DRIVER(cuMemPoolImportPointer, FALLIBLE | UNSAFE, CUdeviceptr* out, CUmemoryPool
     require(pool->is_imported && exported.pool_identity == pool->file->identity());
     size_t size = exported_size(*pool, exported.offset);
     require(size);
+    require(pool->place == Place::device || !pool->imports.count(exported.offset), CUDA_ERROR_ALREADY_MAPPED);
     if (!pool->imports.count(exported.offset)) {
         auto region = allocate(size, Region::IMPORT, pool->place, pool->device(), pool->file.get(), exported.offset);
         region->pool = pool;

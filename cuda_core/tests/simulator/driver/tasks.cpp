@@ -25,7 +25,9 @@ Ref<Task> new_task(const CUgraphNodeParams& params) {
         case CU_GRAPH_NODE_TYPE_WAIT_EVENT: get<Event>(params.eventWait.event); break;
         case CU_GRAPH_NODE_TYPE_EVENT_RECORD: get<Event>(params.eventRecord.event); break;
         case CU_GRAPH_NODE_TYPE_MEM_ALLOC: prepare_allocation(*task); break;
-        case CU_GRAPH_NODE_TYPE_MEM_FREE: require(is_graph_address(params.free.dptr) && region_at(params.free.dptr)); break;
+        case CU_GRAPH_NODE_TYPE_MEM_FREE:
+            require(is_graph_address(params.free.dptr) && region_at(params.free.dptr));
+            break;
         case CU_GRAPH_NODE_TYPE_EMPTY:
         case CU_GRAPH_NODE_TYPE_GRAPH:
         case CU_GRAPH_NODE_TYPE_CONDITIONAL: break;
@@ -42,7 +44,12 @@ static void run_host_function(const Task& task) {
 
 static Ref<Work> free_work(uint64_t address, const Ref<Context>& context) {
     auto region = region_at(address);
-    return new_work(context, [region] { if (region) take_pages(*region); }, Work::AT_ONCE);
+    return new_work(
+        context,
+        [region] {
+            if (region) take_pages(*region);
+        },
+        Work::AT_ONCE);
 }
 
 Ref<Work> work_for(const Ref<Task>& task, const Ref<Context>& context) {

@@ -1,4 +1,5 @@
-// User objects. The real driver calls a destructor on the releasing thread, or on its own if a launch was the last user.
+// User objects. The real driver calls a destructor on the releasing thread, or on its own if a launch was the last
+// user.
 #include <deque>
 
 #include "graphs.h"
@@ -47,7 +48,9 @@ static void run_first_destructor() {
 
 // CUDA promises neither thread, so the seed chooses.
 void dispatch_destructors() {
-    auto is_ours = [] { return !due_destructors.empty() && due_destructors.front().releaser == std::this_thread::get_id(); };
+    auto is_ours = [] {
+        return !due_destructors.empty() && due_destructors.front().releaser == std::this_thread::get_id();
+    };
     bool is_release = strstr(current_call, "Destroy") || strstr(current_call, "Release");
     if (!is_release || !is_ours() || draw(2)) return;
     while (is_ours()) run_first_destructor();
@@ -67,7 +70,8 @@ static void run_destructor_thread() {
 
 void start_destructor_thread() { std::thread(run_destructor_thread).detach(); }
 
-DRIVER(cuUserObjectCreate, FALLIBLE, CUuserObject* out, void* argument, CUhostFn function, unsigned count, unsigned flags) {
+DRIVER(cuUserObjectCreate, FALLIBLE, CUuserObject* out, void* argument, CUhostFn function, unsigned count,
+       unsigned flags) {
     require(function && count && count <= INT32_MAX && flags == CU_USER_OBJECT_NO_DESTRUCTOR_SYNC);
     auto object = std::make_shared<UserObject>();
     object->function = function;
@@ -102,7 +106,8 @@ DRIVER(cuGraphReleaseUserObject, PLAIN, CUgraph graph, CUuserObject handle, unsi
     while (count--) {
         auto found = std::find(references.begin(), references.end(), object);
         // The real driver does not notice, and takes someone else's reference.
-        if (found == references.end()) fault(CUDA_ERROR_INVALID_VALUE, "double free of a graph's reference to a user object");
+        if (found == references.end())
+            fault(CUDA_ERROR_INVALID_VALUE, "double free of a graph's reference to a user object");
         references.erase(found);
     }
 }

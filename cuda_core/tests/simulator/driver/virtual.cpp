@@ -79,7 +79,8 @@ DRIVER(cuMemRelease, PLAIN, uint64_t handle) { forget(*get<PhysicalMemory>(handl
 DRIVER(cuMemMap, FALLIBLE, CUdeviceptr address, size_t size, size_t offset, uint64_t handle, uint64_t flags) {
     auto memory = get<PhysicalMemory>(handle);
     require(size && size % GRANULE == 0 && address % GRANULE == 0 && !offset && !flags && size <= memory->size);
-    for (uint64_t each = address; each < address + size; each += GRANULE) require(is_reserved(each) && !region_at(each));
+    for (uint64_t each = address; each < address + size; each += GRANULE)
+        require(is_reserved(each) && !region_at(each));
     auto region = std::make_shared<Region>();
     region->start = address;
     region->size = size;

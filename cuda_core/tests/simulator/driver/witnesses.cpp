@@ -22,7 +22,8 @@ bool is_stall(const Kernel& kernel) { return kernel.signature.name == "witness_s
 void run_witness(const Task& task) {
     const std::string& name = task.kernel->signature.name;
     const auto& shape = task.params.kernel;
-    unsigned threads = shape.gridDimX * shape.gridDimY * shape.gridDimZ * shape.blockDimX * shape.blockDimY * shape.blockDimZ;
+    unsigned threads =
+        shape.gridDimX * shape.gridDimY * shape.gridDimZ * shape.blockDimX * shape.blockDimY * shape.blockDimZ;
     if (name == "witness_count") {
         cell(task, 0) += threads;
     } else if (name == "witness_add") {

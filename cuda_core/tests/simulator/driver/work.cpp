@@ -120,7 +120,8 @@ static bool run_one(const std::function<bool(Work&)>& is_eligible) {
         if (is_eligible(*work) && can_start(*work)) choices.push_back(work);
     if (choices.empty()) return false;
     auto is_older = [](auto& a, auto& b) { return a->number < b->number; };
-    Ref<Work> work = draw(2) ? *std::max_element(choices.begin(), choices.end(), is_older) : choices[draw(choices.size())];
+    Ref<Work> work =
+        draw(2) ? *std::max_element(choices.begin(), choices.end(), is_older) : choices[draw(choices.size())];
     ready.erase(std::find(ready.begin(), ready.end(), work));
     if (work->timing == Work::ON_HOST) {
         host_queue.push_back(work);
@@ -166,7 +167,8 @@ bool poll(const Ref<Work>& work) {
 
 static void run_overdue_work() {
     auto is_overdue = [limit = Clock::now() - work_delay](Work& work) { return work.queued_at <= limit; };
-    while (run_one(is_overdue)) {}
+    while (run_one(is_overdue)) {
+    }
 }
 
 static void run_device_thread() {
