@@ -13,7 +13,7 @@ from simulator.raw import Capture, ok, status_of
 from simulator.witnesses import SOURCE
 
 from cuda.bindings import driver
-from cuda.core import Program
+from cuda.core import Program, ProgramOptions
 
 pytestmark = [pytest.mark.simulated, pytest.mark.usefixtures("device")]
 
@@ -225,7 +225,7 @@ def fatbin_of(image, is_compressed):
 @pytest.mark.parametrize("form", ["ptx", "cubin", "fatbin", "compressed fatbin"])
 def test_parameters_are_read_from_every_form_of_code(form):
     source = f"struct alignas(16) Big {{ char bytes[4992]; }};\n#define ECHOED Big\n{SOURCE}"
-    image = Program(source, "c++", {"arch": "sm_90"}).compile("ptx" if form == "ptx" else "cubin").code
+    image = Program(source, "c++", ProgramOptions(arch="sm_90")).compile("ptx" if form == "ptx" else "cubin").code
     if "fatbin" in form:
         image = fatbin_of(image, form != "fatbin")
     library = ok(driver.cuLibraryLoadData(image + b"\0", [], [], 0, [], [], 0))

@@ -33,6 +33,8 @@ def library():
     header = find_header()
     command = [*shlex.split(os.environ.get("CXX", "c++")), *FLAGS]
     command += shlex.split(os.environ.get("CUDA_CORE_TEST_SIMULATOR_FLAGS", ""))
+    # A caller in C may pass any integer for an enum.
+    command.append("-fno-sanitize=enum")
     digest = hashlib.sha256(repr(command).encode())
     for path in [header, Path(__file__), *sorted(SOURCES.iterdir())]:
         digest.update(path.read_bytes())

@@ -172,7 +172,7 @@ DRIVER(cuSurfObjectDestroy, UNSAFE, CUsurfObject handle) { forget(*get<Texture>(
 
 // As on a GPU, a tensor map starts with the address.
 DRIVER(cuTensorMapReplaceAddress, PLAIN, void* map, uint64_t address) {
-    require(uint64_t(map) % 64 == 0 && address && address % 16 == 0);
+    require(address && address % 16 == 0);
     check_memory(address, 0, Moment::call);
     store(map, address);
 }
@@ -199,6 +199,3 @@ DRIVER(cuTensorMapEncodeIm2col, PLAIN, void* map, int, unsigned rank, uint64_t a
     require(rank >= 3);
     encode_tensor_map(map, rank, address, extents, strides);
 }
-
-// It needs a newer GPU than these.
-DRIVER(cuTensorMapEncodeIm2colWide, PLAIN) { throw Failure{CUDA_ERROR_NOT_SUPPORTED}; }
