@@ -95,6 +95,11 @@ class BuildExtensions(build_ext):
             module.sources = sources[module.name]
             module.include_dirs = [".", str(headers)]
         self.parallel = job_count()
+        if not self.inplace:
+            # A module that has left the source must leave the wheel.
+            wanted = {Path(self.get_ext_fullpath(module.name)) for module in self.extensions}
+            for path in {*Path(self.build_lib).rglob(f"*{sysconfig.get_config_var('EXT_SUFFIX')}")} - wanted:
+                path.unlink()
         super().run()
 
     def build_extensions(self) -> None:
@@ -117,6 +122,7 @@ class SourceArchive(sdist):
 
 def extensions() -> list[Extension]:
     compile_flags = ["-O2", "-g0", "-fvisibility=hidden", "-fno-plt", "-Wno-unused-function"] if IS_POSIX else []
+    extra_flags = os.environ.get("CUDA_PYTHON_EXTRA_CFLAGS", "").split()
     return [
         Extension(
             ".".join(path.with_suffix("").parts),
@@ -124,8 +130,9 @@ def extensions() -> list[Extension]:
             depends=["setup.py", *(header.as_posix() for header in CORE.rglob("*.h"))],
             # Compressed strings would cost an import of their own.
             define_macros=[("CYTHON_COMPRESS_STRINGS", "0")],
-            extra_compile_args=compile_flags + os.environ.get("CUDA_PYTHON_EXTRA_CFLAGS", "").split(),
-            extra_link_args=["-s"] if IS_POSIX else [],
+            extra_compile_args=compile_flags + extra_flags,
+            # Whoever asks for debugging information wants the symbols too.
+            extra_link_args=["-s"] if IS_POSIX and not any(flag.startswith("-g") for flag in extra_flags) else [],
         )
         for path in sorted(CORE.rglob("*.pyx"), key=lambda path: (-path.stat().st_size, path))
     ]

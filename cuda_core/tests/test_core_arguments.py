@@ -22,7 +22,7 @@ class Pair(ctypes.Structure):
 
 
 def pack(sizes, *values):
-    from cuda.core._launch.arguments import PackedArguments, Parameters
+    from cuda.core._objects.launch.arguments import PackedArguments, Parameters
 
     return PackedArguments(Parameters("k", sizes), values)
 

@@ -43,7 +43,7 @@ def test_a_config_pads_its_extents():
     assert {config} == {LaunchConfig(grid=(2, 1), block=(3, 4, 1))} != {ONE_THREAD}
 
 
-@pytest.mark.parametrize("grid", [None, 0, -1, (1, 0), (1, 1, 1, 1), 1.0, (1.0,), "1"])
+@pytest.mark.parametrize("grid", [None, 0, -1, (1, 0), (1, 1, 1, 1), 1.5, (1.5,), "1"])
 def test_a_bad_extent_is_refused(grid):
     with pytest.raises(ValueError, match="grid"):
         LaunchConfig(grid=grid, block=1)

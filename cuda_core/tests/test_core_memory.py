@@ -23,7 +23,6 @@ from cuda.core import (
     MemoryResource,
     PinnedMemoryResource,
     PinnedMemoryResourceOptions,
-    host_launch,
     utils,
 )
 from cuda.core._utils.cuda_utils import handle_return
@@ -65,7 +64,7 @@ def capturing(stream):
 
 
 def synchronous_resource(device):
-    from cuda.core._memory.synchronous import SynchronousDeviceMemoryResource
+    from cuda.core._objects.memory.synchronous import SynchronousDeviceMemoryResource
 
     return SynchronousDeviceMemoryResource(device)
 
@@ -212,8 +211,6 @@ def test_a_capture_refuses_what_it_cannot_hold(device, stream):
     with capturing(stream):
         with pytest.raises(RuntimeError, match="captur"):
             device.allocate(8, stream=stream)
-        with pytest.raises(RuntimeError, match="captur"):
-            host_launch(stream, print)
         with pytest.raises(TypeError, match="captur"):
             utils.copy_batch(stream, buffers[:1], buffers[1:])
 

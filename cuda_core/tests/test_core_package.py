@@ -30,7 +30,7 @@ def test_every_public_name_loads_and_stays(module):
 def test_import_loads_almost_nothing(run_python):
     loaded = run_python("import sys; before = {*sys.modules}; import cuda.core; print(*{*sys.modules} - before)")
     assert {name.rpartition(".")[2] for name in loaded.split()} <= {
-        *("cuda", "core", "bindings", "_version", "_lazy", "_build_info")
+        *("cuda", "core", "bindings", "_version", "_lazy", "_aliases", "_build_info")
     }
 
 
@@ -82,7 +82,7 @@ def test_handle_return_names_the_status():
 
 @pytest.mark.ours_only
 def test_driver_errors_need_no_driver_and_may_be_unknown():
-    from cuda.core._utils.cuda_utils import driver_error
+    from cuda.core._base.errors import driver_error
 
     with pytest.raises(MemoryError, match="CUDA_ERROR_OUT_OF_MEMORY"):
         handle_return((driver.CUresult.CUDA_ERROR_OUT_OF_MEMORY,))
@@ -98,7 +98,7 @@ def test_an_nvrtc_error_carries_the_log():
 
 @pytest.mark.ours_only
 def test_version_errors_name_both_versions(monkeypatch):
-    from cuda.core._utils import versions
+    from cuda.core._base import versions
 
     monkeypatch.setattr(versions, "_driver_version", 12020)
     versions.require_driver(12020, "This")
@@ -110,7 +110,7 @@ def test_version_errors_name_both_versions(monkeypatch):
 
 @pytest.mark.ours_only
 def test_device_properties_have_the_drivers_numbers():
-    from cuda.core._device_properties import DeviceProperties
+    from cuda.core._objects.device_properties import DeviceProperties
 
     ours = {name: each.number for name, each in vars(DeviceProperties).items() if hasattr(each, "number")}
     members = driver.CUdevice_attribute.__members__

@@ -1,5 +1,8 @@
 """A Pythonic API for CUDA. Importing it loads nothing: each name is imported on first use."""
 
+import sys as _sys
+
+from cuda.core._aliases import AliasImporter as _AliasImporter
 from cuda.core._lazy import export_lazily as _export_lazily
 from cuda.core._version import __version__ as __version__
 
@@ -23,35 +26,36 @@ def _check_bindings() -> None:
 
 
 _check_bindings()
+_sys.meta_path.append(_AliasImporter)
 _export_lazily(
     globals(),
     {
         "_compile": "Linker LinkerOptions ObjectCode Program ProgramOptions compile_kernel",
-        "_context": "Context",
-        "_device": "Device",
-        "_event": "Event",
-        "_graphics": "GraphicsResource",
-        "_host": "Host",
-        "_launch.config": "LaunchConfig",
-        "_launch.host_copy": "HOST_COPY_FN pack_host_copy_args",
-        "_launch.host_function": "host_launch",
-        "_launch.kernel": "Kernel",
-        "_launch.launcher": "launch",
-        "_memory.buffer": "Buffer MemoryResource",
-        "_memory.caching": "CachingMemoryResource",
-        "_memory.managed_buffer": "ManagedBuffer",
-        "_memory.managed_pool": "ManagedMemoryResource",
-        "_memory.pinned_pool": "PinnedMemoryResource",
-        "_memory.pool": "DeviceMemoryResource",
-        "_memory.synchronous": "LegacyPinnedMemoryResource",
-        "_memory.virtual": "VirtualMemoryBuffer VirtualMemoryResource VirtualMemoryResourceOptions",
-        "_options": "DeviceMemoryResourceOptions EventOptions ManagedMemoryResourceOptions "
+        "_objects.context": "Context",
+        "_objects.device": "Device",
+        "_objects.event": "Event",
+        "_features.graphics": "GraphicsResource",
+        "_objects.host": "Host",
+        "_objects.launch.config": "LaunchConfig",
+        "_objects.launch.host_copy": "HOST_COPY_FN pack_host_copy_args",
+        "_objects.launch.host_function": "host_launch",
+        "_objects.launch.kernel": "Kernel",
+        "_objects.launch.launcher": "launch",
+        "_objects.memory.buffer": "Buffer MemoryResource",
+        "_objects.memory.caching": "CachingMemoryResource",
+        "_objects.memory.managed_buffer": "ManagedBuffer",
+        "_objects.memory.managed_pool": "ManagedMemoryResource",
+        "_objects.memory.pinned_pool": "PinnedMemoryResource",
+        "_objects.memory.pool": "DeviceMemoryResource",
+        "_objects.memory.synchronous": "LegacyPinnedMemoryResource",
+        "_features.virtual_memory": "VirtualMemoryBuffer VirtualMemoryResource VirtualMemoryResourceOptions",
+        "_objects.options": "DeviceMemoryResourceOptions EventOptions ManagedMemoryResourceOptions "
         "PinnedMemoryResourceOptions StreamOptions",
-        "_partition": "ContextOptions DeviceResources SMResource SMResourceOptions WorkqueueResource "
+        "_features.partition": "ContextOptions DeviceResources SMResource SMResourceOptions WorkqueueResource "
         "WorkqueueResourceOptions",
-        "_stream": "LEGACY_DEFAULT_STREAM PER_THREAD_DEFAULT_STREAM Stream",
-        "_tensor_map": "TensorMapDescriptor TensorMapDescriptorOptions",
-        "_utils.cuda_utils": "CUDAError CUDAOutOfMemoryError CUDAWarning NVRTCError",
+        "_objects.stream": "LEGACY_DEFAULT_STREAM PER_THREAD_DEFAULT_STREAM Stream",
+        "_features.tensor_map": "TensorMapDescriptor TensorMapDescriptorOptions",
+        "_base.errors": "CUDAError CUDAOutOfMemoryError CUDAWarning NVRTCError",
         "graph._memory": "GraphMemoryResource",
     },
     submodules=("checkpoint", "graph", "system", "texture", "typing", "utils"),

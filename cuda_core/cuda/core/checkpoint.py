@@ -3,8 +3,9 @@
 The order is `lock()`, `checkpoint()`, `restore()`, `unlock()`.
 """
 
-from cuda.core._utils.cuda_utils import driver_error
-from cuda.core._utils.versions import require_cuda
+from cuda.core._base.checks import number_of
+from cuda.core._base.errors import driver_error
+from cuda.core._base.versions import require_cuda
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -34,14 +35,6 @@ def _driver() -> "ModuleType":
     from cuda.bindings import driver
 
     return driver
-
-
-def _checked(value: int, name: str, lowest: int, highest: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, int):
-        raise TypeError(f"{name} must be an int, not {type(value).__name__}")
-    if not lowest <= value <= highest:
-        raise ValueError(f"{name} must be from {lowest} to {highest}, not {value}")
-    return value
 
 
 def _uuid(value: "str | CUuuid") -> "Any":
@@ -81,7 +74,7 @@ class Process:
     __slots__ = ("_pid",)
 
     def __init__(self, pid: int) -> None:
-        self._pid = _checked(pid, "pid", 1, 2**31 - 1)
+        self._pid = number_of(pid, "pid", 1, 2**31 - 1)
 
     def __repr__(self) -> str:
         return f"Process(pid={self._pid})"
@@ -104,7 +97,7 @@ class Process:
 
     def lock(self, timeout_ms: int = 0) -> None:
         """Block the process's CUDA calls, and wait for its work to finish. A timeout of 0 means no limit."""
-        timeout_ms = _checked(timeout_ms, "timeout_ms", 0, 2**32 - 1)
+        timeout_ms = number_of(timeout_ms, "timeout_ms", 0, 2**32 - 1)
         arguments = _driver().CUcheckpointLockArgs()
         arguments.timeoutMs = timeout_ms
         self._call("Lock", arguments)

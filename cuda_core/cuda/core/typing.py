@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal, Protocol, TypeAlias
 from cuda.bindings import driver
 
 if TYPE_CHECKING:
-    from cuda.core._partition import SMResource, WorkqueueResource
+    from cuda.core._features.partition import SMResource, WorkqueueResource
 
 DevicePointerType: TypeAlias = driver.CUdeviceptr | int | None
 DeviceResourcesType: TypeAlias = Sequence["SMResource | WorkqueueResource"]

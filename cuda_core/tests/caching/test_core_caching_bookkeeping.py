@@ -262,16 +262,16 @@ def test_a_child_that_is_forked_during_a_trim_can_trim(device):
     assert os.waitpid(child, 0)[1] == 0
 
 
-def test_someone_elses_capture_is_refused_and_left_whole(device):
+def test_someone_elses_graph_keeps_what_is_allocated_in_its_capture(device):
     cache, stream = new_cache(), device.create_stream()
     cache.allocate(8, stream=stream)
     assert driver.cuStreamBeginCapture(stream.handle, driver.CUstreamCaptureMode.CU_STREAM_CAPTURE_MODE_GLOBAL) == (0,)
-    with pytest.raises(RuntimeError, match="not by a GraphBuilder"):
-        cache.allocate(8, stream=stream)
-    assert (cache.trim(), cache.cached_bytes) == (0, 512)
+    cache.allocate(8, stream=stream)
+    assert (cache.trim(), cache.cached_bytes, cache.used_bytes) == (0, 512, 8)
     status, graph = driver.cuStreamEndCapture(stream.handle)
     assert (status, *driver.cuGraphDestroy(graph)) == (0, 0)
-    assert cache.trim() == 512
+    simulator.drain()
+    assert (cache.trim(), cache.used_bytes) == (512, 0)
 
 
 def test_closing_frees_the_cache_and_leaves_buffers_valid(device):
@@ -323,8 +323,8 @@ def test_bad_arguments_are_named(device):
     assert (cache.allocate(0, stream=stream).size, allocated_bytes()) == (0, 0)
     for error, words, call in [
         (TypeError, "upstream must be a Device", lambda: CachingMemoryResource(LegacyPinnedMemoryResource())),
-        (OverflowError, "max_cached_bytes must be from 0", lambda: new_cache(max_cached_bytes=-1)),
-        (OverflowError, "size must be from 0", lambda: cache.allocate(-1, stream=stream)),
+        (OverflowError, "max_cached_bytes must be >= 0", lambda: new_cache(max_cached_bytes=-1)),
+        (OverflowError, "size must be >= 0", lambda: cache.allocate(-1, stream=stream)),
         (TypeError, "stream must be", lambda: cache.allocate(1, stream=None)),
         (TypeError, "cannot be pickled", lambda: pickle.dumps(cache)),
         (RuntimeError, "not IPC-enabled", lambda: cache.allocate(1, stream=stream).ipc_descriptor),

@@ -62,7 +62,7 @@ def test_a_truncated_cubin_never_reaches_the_driver(end):
 
 @pytest.mark.ours_only
 @pytest.mark.simulated
-def test_code_is_unloaded_unless_its_handle_was_taken(device):
+def test_code_is_unloaded_only_if_it_was_never_used(device):
     def load():
         return ObjectCode.from_ptx(PTX_STORE.encode())
 
@@ -70,4 +70,6 @@ def test_code_is_unloaded_unless_its_handle_was_taken(device):
     _handles = load().handle, load().get_module(), load().get_kernel("store").handle
     assert simulator.live()["library"] == before + 3
     assert load().get_kernel("store").occupancy.max_active_blocks_per_multiprocessor(1, 0) == 32
-    assert simulator.live()["library"] == before + 3
+    assert simulator.live()["library"] == before + 4
+    load().get_kernel("store")
+    assert simulator.live()["library"] == before + 4

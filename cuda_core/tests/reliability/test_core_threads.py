@@ -27,12 +27,7 @@ def test_a_link_can_pass_between_threads(run_program):
     run_program("racing.linking_across_threads")
 
 
-EARLY_TEXTURE = pytest.mark.xfail(strict=False, reason="a texture is destroyed while a queued kernel has its handle")
-
-
-@pytest.mark.parametrize(
-    "kind", [pytest.param(each, marks=EARLY_TEXTURE) if each == "texture" else each for each in KINDS.split()]
-)
+@pytest.mark.parametrize("kind", KINDS.split())
 def test_closing_what_other_threads_use(run, kind):
     run("racing.closing", kind)
 

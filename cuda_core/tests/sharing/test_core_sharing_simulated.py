@@ -23,9 +23,12 @@ from cuda.core import (
     VirtualMemoryResource,
     WorkqueueResourceOptions,
 )
-from cuda.core._ipc.handles import IPCAllocationHandle
-from cuda.core._memory.virtual.descriptors import VirtualMemoryFabricBufferDescriptor, VirtualMemoryFdBufferDescriptor
-from cuda.core._pickling import _READERS, restore
+from cuda.core._base.pickling import _READERS, restore
+from cuda.core._features.ipc.handles import IPCAllocationHandle
+from cuda.core._features.virtual_memory.descriptors import (
+    VirtualMemoryFabricBufferDescriptor,
+    VirtualMemoryFdBufferDescriptor,
+)
 
 pytestmark = [pytest.mark.simulated, pytest.mark.ours_only, pytest.mark.filterwarnings("error")]
 

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-import os
 from _thread import RLock
 from abc import ABC, abstractmethod
+
+from cuda.core._base.process import on_fork
 
 from .object_code import ObjectCode
 
@@ -18,8 +19,7 @@ if TYPE_CHECKING:
 
 # One for all caches in memory, so that a fork can wait for it: the child then has no half-changed or locked cache.
 _lock = RLock()
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
+on_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
 
 
 class ProgramCacheResource(ABC):

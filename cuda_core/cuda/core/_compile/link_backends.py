@@ -6,9 +6,10 @@ import _thread
 import os
 import sys
 
-from cuda.core._utils.versions import BUILD_MAJOR, UnsupportedVersionError
+from cuda.core._base.ownership import own
+from cuda.core._base.versions import BUILD_MAJOR, UnsupportedVersionError
 
-from .native import OwnedHandle, attach_log, log_text, read_output
+from .native import attach_log, log_text, read_output
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -88,7 +89,9 @@ class NvJitLinkBackend:
             if options.link_time_optimization and not options.no_cache and (nvjitlink_version() or ()) < (13, 6):
                 flags.append("-no-cache")
         try:
-            self.state = OwnedHandle(_on_a_new_thread(nvjitlink.create, len(flags), flags), nvjitlink.destroy)
+            self.state = own(
+                nvjitlink.destroy, _on_a_new_thread(nvjitlink.create, len(flags), flags), is_host_only=True
+            )
         except nvjitlink.nvJitLinkError as error:
             error.add_note(f"nvJitLink refused these options: {' '.join(flags)}")
             raise
@@ -107,14 +110,14 @@ class NvJitLinkBackend:
         return bytes(self._call(self._read, f"linked_{target}"))
 
     def log(self, kind: str) -> str:
-        return log_text(_on_a_new_thread(self._read, self.state.value, f"{kind}_log"))
+        return log_text(_on_a_new_thread(self._read, self.state.handle, f"{kind}_log"))
 
     def _read(self, handle: int, what: str) -> bytes:
         return read_output(handle, getattr(self._api, f"get_{what}_size"), getattr(self._api, f"get_{what}"))
 
     def _call(self, function: Any, *args: object) -> Any:
         try:
-            return _on_a_new_thread(function, self.state.value, *args)
+            return _on_a_new_thread(function, self.state.handle, *args)
         except self._api.nvJitLinkError as error:
             attach_log(error, "nvJitLink error", self.log("error"))
             raise
@@ -145,7 +148,7 @@ class DriverBackend:
             settings["CU_JIT_TARGET"] = getattr(driver.CUjit_target, f"CU_TARGET_COMPUTE_{number}")
         keys = [getattr(driver.CUjit_option, name) for name in settings]
         state = self._check(driver.cuLinkCreate(len(keys), keys, list(settings.values())))
-        self.state = OwnedHandle(state, driver.cuLinkDestroy)
+        self.state = own(driver.cuLinkDestroy, state)
 
     def add(self, code_type: str, image: bytes, name: str) -> None:
         if code_type == "ltoir":
@@ -154,7 +157,7 @@ class DriverBackend:
             image = image.rstrip(b"\0") + b"\0"
         kind = getattr(self._api.CUjitInputType, f"CU_JIT_INPUT_{code_type.upper().replace('FATBIN', 'FATBINARY')}")
         self._check(
-            self._api.cuLinkAddData(self.state.value, kind, image, len(image), os.fsencode(name), 0, None, None)
+            self._api.cuLinkAddData(self.state.handle, kind, image, len(image), os.fsencode(name), 0, None, None)
         )
 
     def check_target(self, target: str) -> None:
@@ -163,7 +166,7 @@ class DriverBackend:
     def complete(self) -> None:
         import ctypes
 
-        address, size = self._check(self._api.cuLinkComplete(self.state.value))
+        address, size = self._check(self._api.cuLinkComplete(self.state.handle))
         self._cubin = ctypes.string_at(address, size)  # The driver's copy goes with the link state.
 
     def output(self, target: str) -> bytes:
@@ -173,7 +176,7 @@ class DriverBackend:
         return log_text(self._logs[kind])
 
     def _check(self, result: Any) -> Any:
-        from cuda.core._utils.cuda_utils import CUDAError, handle_return
+        from cuda.core._base.errors import CUDAError, handle_return
 
         try:
             return handle_return(result)

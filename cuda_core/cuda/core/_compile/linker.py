@@ -11,7 +11,7 @@ from .option_table import choice, copy_options
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any, Self
+    from typing import Any, NoReturn, Self
 
     from cuda.core.typing import CompilerBackendType
 
@@ -93,13 +93,13 @@ class Linker:
     @property
     def handle(self) -> Any:
         """nvJitLink's handle, an integer, or the driver's `CUlinkState`. It is null after `close`."""
-        if backend := self._backend:
-            return backend.state.value
+        backend = self._backend
+        handle = backend.state.handle if backend else 0
         if not self._uses_driver:
-            return 0
+            return handle
         from cuda.bindings import driver
 
-        return driver.CUlinkState()
+        return driver.CUlinkState(handle)
 
     @property
     def is_closed(self) -> bool:
@@ -110,6 +110,9 @@ class Linker:
         with self._lock:
             self._final_logs = {kind: self._log(kind) for kind in ("error", "info")}
             self._backend = self._failure = None
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("a Linker owns a compiler's handle, and cannot be pickled or copied")
 
     def __enter__(self) -> Self:
         return self

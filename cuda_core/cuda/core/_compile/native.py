@@ -1,14 +1,10 @@
-"""What the backends share: owning a compiler's handle, and reading its output."""
+"""What the backends share: reading a compiler's output."""
 
 from __future__ import annotations
-
-import os
-import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
-    from typing import Any
 
 
 def without_nvrtc_cache(flags: list[bytes]) -> list[bytes]:
@@ -17,24 +13,6 @@ def without_nvrtc_cache(flags: list[bytes]) -> list[bytes]:
 
     has_cache = nvrtc.nvrtcVersion()[1:] >= (12, 9)
     return [*flags, b"--no-cache"] if has_cache and b"--no-cache" not in flags else flags
-
-
-class OwnedHandle:
-    """Destroyed with its last reference, so closing from one thread never pulls it from under another."""
-
-    __slots__ = ("_destroy", "_process", "value")
-
-    def __init__(self, value: Any, destroy: Callable[[Any], object]) -> None:
-        self.value = value
-        self._destroy = destroy
-        self._process = os.getpid()
-
-    def __del__(
-        self, is_finalizing: Callable[[], bool] = sys.is_finalizing, getpid: Callable[[], int] = os.getpid
-    ) -> None:
-        # The defaults outlive the modules that they come from.
-        if not is_finalizing() and getpid() == self._process:
-            self._destroy(self.value)
 
 
 def read_output(handle: int, size_of: Callable[[int], int], read: Callable[[int, bytearray], object]) -> bytes:

@@ -5,13 +5,14 @@ from __future__ import annotations
 import os
 
 from cuda.bindings import nvrtc
-from cuda.core._utils.cuda_utils import NVRTCError, handle_return
-from cuda.core._utils.versions import UnsupportedVersionError
+from cuda.core._base.errors import NVRTCError, handle_return
+from cuda.core._base.ownership import Resource, own
+from cuda.core._base.versions import UnsupportedVersionError
 
 from . import toolchain
 from .includes import Includes, may_include
 from .job import Job, encoded
-from .native import Compiled, OwnedHandle, attach_log, log_text, read_output, without_nvrtc_cache
+from .native import Compiled, attach_log, log_text, read_output, without_nvrtc_cache
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -37,14 +38,14 @@ def _output(program: Any, kind: str) -> bytes:
 class NvrtcBackend:
     def __init__(self, job: Job) -> None:
         self._job = job
-        self._program: OwnedHandle | None = None
+        self._program: Resource | None = None
         self._is_spent = False  # A program takes no name expressions once it has been compiled.
         self.pch_status: str | None = None
 
     @property
     def handle(self) -> Any:
         self._program = self._program or self._create({})
-        return self._program.value
+        return nvrtc.nvrtcProgram(self._program.handle)
 
     def compile(self, target: str, names: list[str | bytes]) -> Compiled:
         self.pch_status = None
@@ -83,11 +84,11 @@ class NvrtcBackend:
             flags += [b"--include-path=" + os.fsencode(folder) for folder in toolchain.header_folders()]
         return flags
 
-    def _create(self, headers: dict[str, bytes]) -> OwnedHandle:
+    def _create(self, headers: dict[str, bytes]) -> Resource:
         names = [os.fsencode(name) for name in headers]
         file_name = os.fsencode(self._job.file_name)
         created = nvrtc.nvrtcCreateProgram(self._job.code, file_name, len(headers), list(headers.values()), names)
-        return OwnedHandle(handle_return(created), nvrtc.nvrtcDestroyProgram)
+        return own(nvrtc.nvrtcDestroyProgram, handle_return(created), is_host_only=True)
 
     def _run(self, flags: list[bytes], names: list[str | bytes], headers: dict[str, bytes]) -> tuple[_Status, str]:
         if self._is_spent:

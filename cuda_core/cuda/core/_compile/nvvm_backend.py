@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from cuda.bindings import nvvm
+from cuda.core._base.ownership import Resource, own
 
 from . import toolchain
 from .job import Job
-from .native import Compiled, OwnedHandle, attach_log, log_text, read_output
+from .native import Compiled, attach_log, log_text, read_output
 from .sources import read_file
 
 
@@ -15,13 +16,13 @@ class NvvmBackend:
 
     def __init__(self, job: Job) -> None:
         self._job = job
-        self._program: OwnedHandle | None = None
+        self._program: Resource | None = None
         self._is_spent = False
 
     @property
     def handle(self) -> int:
         self._program = self._program or self._create()
-        return int(self._program.value)
+        return self._program.handle
 
     def compile(self, target: str, names: list[str | bytes]) -> Compiled:
         flags = [flag.decode() for flag in self._job.options.as_bytes("nvvm", target)]
@@ -40,10 +41,10 @@ class NvvmBackend:
             raise
         return Compiled(read_output(program, nvvm.get_compiled_result_size, nvvm.get_compiled_result), self._log())
 
-    def _create(self) -> OwnedHandle:
-        program = OwnedHandle(nvvm.create_program(), nvvm.destroy_program)
+    def _create(self) -> Resource:
+        program = own(nvvm.destroy_program, nvvm.create_program(), is_host_only=True)
         for name, source in [(self._job.file_name, self._job.code), *self._job.extra_sources]:
-            nvvm.add_module_to_program(program.value, source, len(source), name)
+            nvvm.add_module_to_program(program.handle, source, len(source), name)
         return program
 
     def _log(self) -> str:

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from cuda.bindings import driver
-    from cuda.core._launch.kernel import Kernel, Library
+    from cuda.core._objects.launch.kernel import Kernel, Library
 
     Module = bytes | bytearray | memoryview | str | os.PathLike[str]
     Symbols = Mapping[Any, Any]  # Names and their mangled forms, each str or bytes.
@@ -108,11 +108,8 @@ class ObjectCode:
 
     @property
     def handle(self) -> driver.CUlibrary:
-        """The loaded library, which serves every context. Once it is asked for, only the caller unloads it."""
-        library = self._library()
-        # numba-cuda unloads it itself, as NVIDIA's cuda.core never does, and a second unload crashes the driver.
-        library.disown()
-        return library.handle
+        """The loaded library, which serves every context. It stays loaded unless the caller unloads it."""
+        return self._library().handle
 
     def get_kernel(self, name: str | bytes) -> Kernel:
         """The kernel with an `extern "C"` name, a mangled name, or a name that was among the `name_expressions`."""
@@ -131,16 +128,15 @@ class ObjectCode:
     def get_module(self) -> driver.CUmodule:
         """The library's module in the current context, for APIs that take a `CUmodule`."""
         from cuda.bindings import driver
-        from cuda.core._utils.cuda_utils import handle_return
+        from cuda.core._base.errors import handle_return
 
         module: driver.CUmodule = handle_return(driver.cuLibraryGetModule(self.handle))
         return module
 
     def __reduce__(self) -> tuple[object, ...]:
         # cloudpickle names a function only if its module has been imported, and otherwise stores its bytecode.
-        from cuda.core import _module
-
-        return _module.ObjectCode._reduce_helper, (self._code, self._code_type, self._name, self._symbols)
+        __import__(self._reduce_helper.__module__)
+        return ObjectCode._reduce_helper, (self._code, self._code_type, self._name, self._symbols)
 
     @staticmethod
     def _reduce_helper(module: Module, code_type: str, name: str, symbol_mapping: Symbols | None) -> ObjectCode:
@@ -171,9 +167,9 @@ class ObjectCode:
             if self._code_type not in _LOADABLE:
                 raise RuntimeError(f'Unsupported code type "{self._code_type}" for loading: give it to a Linker first')
             image = self._image()
-            from cuda.core._launch.kernel import Library
+            from cuda.core._base import upward
 
-            self._libraries.append(Library(image))
+            self._libraries.append(upward.Library(image))
         return self._libraries[0]
 
 

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
     from _typeshed import SupportsWrite
 
-    from cuda.core._launch.kernel import Kernel
+    from cuda.core._objects.launch.kernel import Kernel
 
     from .caches import ProgramCacheResource
     from .program_options import ProgramOptions

@@ -53,9 +53,14 @@ def switch(value: Any) -> list[str]:
 def integer(value: Any) -> list[str]:
     if isinstance(value, str) and value.isdecimal():
         return [value]
-    if not hasattr(value, "__index__") and not (_is_number(value) and float(value).is_integer()):
-        raise TypeError("an integer")
-    return [str(int(value))]
+    if type(value) is not int:
+        from cuda.core._base import checks
+
+        try:
+            value = checks.integer(value, "the option", -(2**63))
+        except ValueError:
+            raise TypeError("an integer") from None
+    return [str(value)]
 
 
 def text(value: Any) -> list[str]:

@@ -11,7 +11,7 @@ from .option_table import choice
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
-    from typing import Any, Self
+    from typing import Any, NoReturn, Self
 
     from _typeshed import SupportsWrite
 
@@ -182,6 +182,9 @@ class Program:
         with self._lock:
             self._is_closed = True
             self._backend = None
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("a Program owns a compiler's handle, and cannot be pickled or copied")
 
     def __enter__(self) -> Self:
         return self

@@ -203,7 +203,7 @@ class ProgramOptions(OptionTable):
             if self.use_bundled_headers:
                 flags.append(toolchain.bundled_headers_flag())
         elif unsupported := self._unsupported(backend):
-            from cuda.core._utils.cuda_utils import CUDAError
+            from cuda.core._base.errors import CUDAError
 
             raise CUDAError(f"NVVM has no equivalent of these options: {', '.join(unsupported)}")
         else:

@@ -5,9 +5,10 @@ have switched it on. What can be done is to warn, and to keep such code out of c
 """
 
 from cuda.bindings import nvrtc
-from cuda.core._utils.cuda_utils import handle_return
+from cuda.core._base.errors import handle_return
+from cuda.core._base.ownership import own
 
-from .native import OwnedHandle, without_nvrtc_cache
+from .native import without_nvrtc_cache
 
 _PROBE = b"__global__ void copy(int *to, int *from) { *to = *from; }"
 _QUICKLY = [b"--minimal"]
@@ -33,12 +34,12 @@ def probe() -> bool:
     if _has_leaked:
         return True
     created = nvrtc.nvrtcCreateProgram(_PROBE, b"probe", 0, [], [])
-    program = OwnedHandle(handle_return(created), nvrtc.nvrtcDestroyProgram)
+    program = own(nvrtc.nvrtcDestroyProgram, handle_return(created), is_host_only=True)
     flags = without_nvrtc_cache(_QUICKLY)
-    if nvrtc.nvrtcCompileProgram(program.value, len(flags), flags)[0]:  # Older than that flag.
-        handle_return(nvrtc.nvrtcCompileProgram(program.value, 0, []))
-    ptx = bytearray(handle_return(nvrtc.nvrtcGetPTXSize(program.value)))
-    handle_return(nvrtc.nvrtcGetPTX(program.value, ptx))
+    if nvrtc.nvrtcCompileProgram(program.handle, len(flags), flags)[0]:  # Older than that flag.
+        handle_return(nvrtc.nvrtcCompileProgram(program.handle, 0, []))
+    ptx = bytearray(handle_return(nvrtc.nvrtcGetPTXSize(program.handle)))
+    handle_return(nvrtc.nvrtcGetPTX(program.handle, ptx))
     if b"ld.global.nc" in ptx:
         _has_leaked = True
     return _has_leaked

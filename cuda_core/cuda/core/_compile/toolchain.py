@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 
-from cuda.core._utils.versions import BUILD_MAJOR
+from cuda.core._base.versions import BUILD_MAJOR
 
 try:
     from _blake2 import blake2b  # What hashlib hands out, without loading OpenSSL.
@@ -29,10 +29,10 @@ def digest(*parts: bytes) -> bytes:
 
 
 def current_arch() -> str:
-    from cuda.core._device import Device
+    from cuda.core._base import upward
 
     try:
-        return f"sm_{Device().arch}"
+        return f"sm_{upward.Device().arch}"
     except Exception as error:
         error.add_note('No arch was given, so the device was asked for one. Pass arch="sm_90", say, to need no GPU.')
         raise

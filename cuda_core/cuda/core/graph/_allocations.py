@@ -6,24 +6,22 @@ free waits for that graph's latest launch instead. Any other graph keeps the buf
 
 import weakref
 
-from cuda.core._event import Event
-from cuda.core._memory.buffer import Buffer
-from cuda.core._stream import Stream, StreamScope
+from cuda.core._objects.event import Event
+from cuda.core._objects.stream import Stream, StreamScope
 
-BY_ADDRESS: "weakref.WeakValueDictionary[int, Allocation]" = weakref.WeakValueDictionary()
+_by_address: "weakref.WeakValueDictionary[int, Allocation]" = weakref.WeakValueDictionary()
 
 
 class Allocation:
-    __slots__ = ("__weakref__", "buffer", "is_freed", "last_launch")
+    __slots__ = ("__weakref__", "is_freed", "last_launch")
 
-    def __init__(self, buffer: Buffer) -> None:
-        self.buffer = weakref.ref(buffer)
+    def __init__(self, address: int) -> None:
         self.is_freed = False
         self.last_launch: Event | None = None
         # The driver reuses the addresses of a graph that has gone, and an old buffer must not free the new memory.
-        if former := BY_ADDRESS.get(int(buffer.handle)):
+        if former := _by_address.get(address):
             former.is_freed = True
-        BY_ADDRESS[int(buffer.handle)] = self
+        _by_address[address] = self
 
     def prepare_free(self, stream: Stream) -> bool:
         """False if there is nothing to free."""

@@ -1,23 +1,23 @@
 """Graphs that are captured from streams."""
 
 import os
-import sys
 import threading
 from collections.abc import Callable
-from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Self
 from weakref import WeakSet
 
 from cuda.bindings import driver
-from cuda.core._device import Device
-from cuda.core._launch.host_function import host_launch
-from cuda.core._resource import OPEN_CAPTURES, release_postponed
-from cuda.core._stream import Capturer, Stream, StreamScope
-from cuda.core._utils.cuda_utils import CUDAError, handle_return, warn_of_failed_release
-from cuda.core._utils.portable import call_with_edge_data, capture_info
+from cuda.core._base import captures
+from cuda.core._base.checks import integer
+from cuda.core._base.errors import CUDAError, warn_of_failed_release
+from cuda.core._base.ownership import Resource, resource_of
+from cuda.core._base.portable import call_with_edge_data
+from cuda.core._base.process import generation
+from cuda.core._objects.launch.host_function import host_launch
+from cuda.core._objects.stream import Capturer, Stream, StreamScope
+from cuda.core.graph._capture import OpenCapture
 from cuda.core.graph._definition import GraphDefinition
 from cuda.core.graph._executable import Graph
-from cuda.core.graph._native import RootGraph, call_off_driver_threads, checked_size, resource_of
 from cuda.core.graph._options import GraphCompleteOptions, GraphDebugPrintOptions
 from cuda.core.graph._state import GraphCondition, GraphState, NodeState
 from cuda.core.graph._work import child_work
@@ -41,9 +41,10 @@ class GraphBuilder(Capturer):
     _parent: "GraphBuilder | None"  # A capture must not end because its builder was dropped before a fork or body.
     _bodies: "WeakSet[GraphBuilder]"  # Of the whole graph.
     _lock: threading.RLock  # Over beginning and ending, so that any thread can close the builder.
-    _process: int
+    _capture: OpenCapture | None = None  # The one that this builder began, and has to end.
+    _ending: Resource | None = None  # Ends it if the builder is dropped.
+    _generation: int
     _is_fork = False
-    _is_open = False  # This builder began a capture, and has to end it.
     _has_ended = False
 
     def __init__(self) -> None:
@@ -58,7 +59,7 @@ class GraphBuilder(Capturer):
         builder._stream, builder._graph, builder._parent = stream, graph, parent
         builder._bodies = WeakSet() if parent is None else parent._bodies
         builder._lock = threading.RLock() if parent is None else parent._lock
-        builder._process = os.getpid()
+        builder._generation = generation()
         return builder
 
     def begin_building(self, mode: str | None = "relaxed") -> Self:
@@ -76,16 +77,19 @@ class GraphBuilder(Capturer):
         if (mode or "relaxed") not in _MODES:
             raise ValueError(f"mode must be one of {_MODES}, not {mode!r}")
         native = getattr(driver.CUstreamCaptureMode, f"CU_STREAM_CAPTURE_MODE_{(mode or 'relaxed').upper()}")
-        with StreamScope(self) as scope:
-            if self._graph is None:
-                handle_return(driver.cuStreamBeginCapture(scope.handle, native))
-                self._graph = GraphState(capture_info(scope.handle).graph, RootGraph())
-            else:
-                graph = self._graph.live_handle()
-                handle_return(driver.cuStreamBeginCaptureToGraph(scope.handle, graph, None, None, 0, native))
-        self._is_open = True
-        OPEN_CAPTURES[self._graph.handle] = self._graph.ledger.keep_captured
-        self._graph.ledger.keep_captured([self._queue.context])
+        capture = OpenCapture(self._queue, native, self._graph)
+        self._graph, self._capture = capture.graph, capture
+        self._ending = capture.ending(self._outer_ending())
+
+    def _outer_ending(self) -> Resource | None:
+        builder = self._parent
+        while builder is not None and builder._ending is None:
+            builder = builder._parent
+        return None if builder is None else builder._ending
+
+    @property
+    def _is_open(self) -> bool:
+        return self._capture is not None and self._capture.is_open
 
     def end_building(self) -> Self:
         """Stop capturing. If the capture failed, this raises, and the builder is left with no graph."""
@@ -98,31 +102,19 @@ class GraphBuilder(Capturer):
         resource_of(self)
         if self._is_fork:
             raise RuntimeError("a builder from split() is ended by GraphBuilder.join(), not by end_building()")
-        if not self._is_open or self._graph is None:
+        if self._capture is None or not self._capture.is_open:
             raise RuntimeError("this graph is not being built: call begin_building() first")
-        graph = self._graph
-        with StreamScope(self) as scope:
-            # Once the capture ends, the driver may give the graph's handle to another.
-            keeper = OPEN_CAPTURES.pop(graph.handle)
-            result = driver.cuStreamEndCapture(scope.handle)
-        if result[0] == driver.CUresult.CUDA_ERROR_STREAM_CAPTURE_WRONG_THREAD and self._is_captured():
-            OPEN_CAPTURES[graph.handle] = keeper
-            handle_return(result)
-        self._is_open, self._has_ended = False, True
-        if result[0]:
-            graph.root.lose()
-        elif self._parent is None:
-            graph.root.adopt(graph.handle)
-        if not result[0]:
-            graph.ledger.keep_survivors()
-        release_postponed()
-        handle_return(result)
+        try:
+            self._capture.end()
+        finally:
+            if not self._capture.is_open:
+                self._has_ended, self._capture, self._ending = True, None, None
 
     def close(self) -> None:
         """Give up the builder, ending its capture if need be. Executables and definitions from it stay valid."""
         if self.is_closed:
             return
-        if os.getpid() != self._process:  # The capture is the parent's.
+        if self._generation != generation():  # The capture is the parent process's, and so may be the lock.
             super().close()
             return
         with self._lock:
@@ -137,33 +129,19 @@ class GraphBuilder(Capturer):
                     raise
                 warn_of_failed_release(0, error)
             finally:
-                self._is_open = False
                 super().close()
-                self._graph = self._parent = None
-
-    def _abandon(self) -> None:
-        # Nobody wants the graph, so it does not matter whether the capture was sound.
-        with suppress(CUDAError):
-            self.close()
-
-    def __del__(self, is_finalizing: Callable[[], bool] = sys.is_finalizing) -> None:
-        if self._is_open and not is_finalizing():
-            call_off_driver_threads(self._abandon)
-
-    def _is_captured(self) -> bool:
-        with StreamScope(self) as scope:
-            return scope.is_capturing
+                self._graph = self._parent = self._capture = self._ending = None
 
     @property
     def is_building(self) -> bool:
         """Whether work is being captured. It raises if a forbidden call has spoiled the capture."""
         with StreamScope(self) as scope:
-            info = capture_info(scope.handle)
+            status = captures.capture_status(scope.handle)
         if not self._is_open and not self._is_fork:
             return False
-        if info.status == _Status.CU_STREAM_CAPTURE_STATUS_INVALIDATED:
+        if status == _Status.CU_STREAM_CAPTURE_STATUS_INVALIDATED:
             raise RuntimeError("the capture has been invalidated by an earlier error: call end_building() or close()")
-        return info.status == _Status.CU_STREAM_CAPTURE_STATUS_ACTIVE
+        return status == _Status.CU_STREAM_CAPTURE_STATUS_ACTIVE
 
     @property
     def is_join_required(self) -> bool:
@@ -210,8 +188,7 @@ class GraphBuilder(Capturer):
 
     def split(self, count: int) -> "tuple[GraphBuilder, ...]":
         """Return this builder and `count - 1` forks, whose work comes after all so far and runs side by side."""
-        if checked_size(max(count, 0), "count") < 2:
-            raise ValueError(f"count must be at least 2, not {count}")
+        count = integer(count, "count", 2)
         graph, event = self._building(), self._queue.record()
         forks = [self._create(self._new_stream(), graph, self) for _ in range(count - 1)]
         for fork in forks:
@@ -242,7 +219,7 @@ class GraphBuilder(Capturer):
     def _splice(self, add: Callable[[list[int]], NodeState]) -> NodeState:
         """Add a node that no stream call can, after the work so far and before all that follows."""
         with StreamScope(self) as scope:
-            node = add(capture_info(scope.handle).frontier)
+            node = add(captures.frontier(scope.handle))
             replace = int(driver.CUstreamUpdateCaptureDependencies_flags.CU_STREAM_SET_CAPTURE_DEPENDENCIES)
             call_with_edge_data("cuStreamUpdateCaptureDependencies", scope.handle, [node.handle], None, 1, replace)
         return node
@@ -252,7 +229,7 @@ class GraphBuilder(Capturer):
         if not isinstance(child, GraphBuilder | GraphDefinition):
             raise TypeError(f"child must be a GraphBuilder or GraphDefinition, not {type(child).__name__}")
         source = child._finished(ValueError) if isinstance(child, GraphBuilder) else child._graph
-        graph, work = self._building(ValueError), child_work(source.handle_to_copy())
+        graph, work = self._building(ValueError), child_work(source)
         self._splice(lambda after: graph.add(work, after))
 
     def callback(self, fn: Callable[..., object], *, user_data: "int | ReadableBuffer | None" = None) -> None:
@@ -296,11 +273,3 @@ class GraphBuilder(Capturer):
 
     def __hash__(self) -> int:
         return id(self) >> 4
-
-
-def builder_for_stream(stream: Stream) -> GraphBuilder:
-    return GraphBuilder._create(stream)
-
-
-def builder_for_device(device: Device) -> GraphBuilder:
-    return GraphBuilder._create(device.create_stream())

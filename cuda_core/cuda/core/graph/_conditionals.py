@@ -1,7 +1,7 @@
 """Nodes whose branches run, or not, as a value on the device says."""
 
-from cuda.core import graph as public
-from cuda.core._utils.versions import has_cuda
+from cuda.core._base import upward
+from cuda.core._base.versions import has_cuda
 from cuda.core.graph._node import GraphNode
 from cuda.core.graph._state import GraphCondition, GraphState, NodeState
 from cuda.core.graph._work import NodeType
@@ -39,10 +39,10 @@ class ConditionalNode(GraphNode, node_type=NodeType.CU_GRAPH_NODE_TYPE_CONDITION
         return self._state.condition and self._state.condition[1]
 
     @property
-    def branches(self) -> "tuple[public.GraphDefinition, ...]":
+    def branches(self) -> "tuple[upward.GraphDefinition, ...]":
         """The graphs to fill with each branch's work."""
         self._live_handle()
-        return tuple(map(public.GraphDefinition._view, self._state.graphs))
+        return tuple(map(upward.GraphDefinition._view, self._state.graphs))
 
 
 class IfNode(ConditionalNode):
@@ -51,7 +51,7 @@ class IfNode(ConditionalNode):
     __slots__ = ()
 
     @property
-    def then(self) -> "public.GraphDefinition":
+    def then(self) -> "upward.GraphDefinition":
         """What runs unless the condition is 0."""
         return self.branches[0]
 
@@ -62,12 +62,12 @@ class IfElseNode(ConditionalNode):
     __slots__ = ()
 
     @property
-    def then(self) -> "public.GraphDefinition":
+    def then(self) -> "upward.GraphDefinition":
         """What runs unless the condition is 0."""
         return self.branches[0]
 
     @property
-    def else_(self) -> "public.GraphDefinition":
+    def else_(self) -> "upward.GraphDefinition":
         """What runs if the condition is 0."""
         return self.branches[1]
 
@@ -78,7 +78,7 @@ class WhileNode(ConditionalNode):
     __slots__ = ()
 
     @property
-    def body(self) -> "public.GraphDefinition":
+    def body(self) -> "upward.GraphDefinition":
         """What runs until the condition is 0."""
         return self.branches[0]
 

@@ -4,9 +4,9 @@ import os
 from typing import Any, Self
 
 from cuda.bindings import driver
-from cuda.core._utils.cuda_utils import handle_return
-from cuda.core._utils.portable import call_with_edge_data
-from cuda.core._utils.versions import require_cuda
+from cuda.core._base.errors import handle_return
+from cuda.core._base.portable import call_with_edge_data
+from cuda.core._base.versions import require_cuda
 from cuda.core.graph import _conditionals  # noqa: F401 - So that `nodes()` knows their classes.
 from cuda.core.graph._appending import Appender
 from cuda.core.graph._executable import Graph

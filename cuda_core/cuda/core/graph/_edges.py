@@ -3,14 +3,14 @@
 from collections.abc import Iterable, Iterator, MutableSet
 from typing import Any
 
-from cuda.core import graph as public
-from cuda.core._utils.portable import call_with_edge_data
+from cuda.core._base import upward
+from cuda.core._base.portable import call_with_edge_data
 
 
-class Neighbours(MutableSet["public.GraphNode"]):
+class Neighbours(MutableSet["upward.GraphNode"]):
     __slots__ = ("_is_forward", "_node")
 
-    def __init__(self, node: "public.GraphNode", is_forward: bool) -> None:
+    def __init__(self, node: "upward.GraphNode", is_forward: bool) -> None:
         self._node = node
         self._is_forward = is_forward
 
@@ -40,33 +40,33 @@ class Neighbours(MutableSet["public.GraphNode"]):
     def __len__(self) -> int:
         return int(self._query(0)[-1]) if self._node.is_valid else 0
 
-    def __iter__(self) -> "Iterator[public.GraphNode]":
-        return iter([public.GraphNode._at(self._node._graph, other) for other, _ in self._edges()])
+    def __iter__(self) -> "Iterator[upward.GraphNode]":
+        return iter([upward.GraphNode._at(self._node._graph, other) for other, _ in self._edges()])
 
     def __contains__(self, value: object) -> bool:
-        if not isinstance(value, public.GraphNode) or not value.is_valid:
+        if not isinstance(value, upward.GraphNode) or not value.is_valid:
             return False
         return any(other == value._live_handle() for other, _ in self._edges())
 
-    def add(self, value: "public.GraphNode") -> None:
+    def add(self, value: "upward.GraphNode") -> None:
         self.update([value])
 
-    def update(self, *others: "Iterable[public.GraphNode] | public.GraphNode") -> None:
+    def update(self, *others: "Iterable[upward.GraphNode] | upward.GraphNode") -> None:
         """Add an edge for each node that has none yet."""
-        nodes = [node for group in others for node in ([group] if isinstance(group, public.GraphNode) else group)]
+        nodes = [node for group in others for node in ([group] if isinstance(group, upward.GraphNode) else group)]
         present = dict(self._edges())
         self._edit(
             "cuGraphAddDependencies", [each for each in self._node._handles_of(nodes) if each not in present], None
         )
 
     def discard(self, value: object) -> None:
-        if isinstance(value, public.GraphNode) and value.is_valid:
+        if isinstance(value, upward.GraphNode) and value.is_valid:
             self._remove([edge for edge in self._edges() if edge[0] == value._live_handle()])
 
     def clear(self) -> None:
         self._remove(self._edges())
 
-    def _replace(self, nodes: "Iterable[public.GraphNode]") -> None:
+    def _replace(self, nodes: "Iterable[upward.GraphNode]") -> None:
         """Edges that stay keep their data, and a bad node changes nothing."""
         nodes = list(nodes)
         wanted = set(self._node._handles_of(nodes))

@@ -1,22 +1,21 @@
 """Graphs that are ready to launch."""
 
-from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, Self, overload
 
 from cuda.bindings import driver
-from cuda.core import graph as public
-from cuda.core._event import Event
-from cuda.core._options import read_options
-from cuda.core._resource import OPEN_CAPTURES
-from cuda.core._stream import Stream, StreamScope
-from cuda.core._utils.cuda_utils import CUDAError, driver_error, handle_return
-from cuda.core._utils.versions import require_cuda
+from cuda.core._base import upward
+from cuda.core._base.errors import CUDAError, driver_error, handle_return
+from cuda.core._base.keeping import attach
+from cuda.core._base.options import read_options
+from cuda.core._base.ownership import resource_of
+from cuda.core._base.versions import require_cuda
+from cuda.core._objects.stream import Stream, StreamScope
 from cuda.core.graph import _executable_nodes as views
 from cuda.core.graph import _typed_nodes as nodes
 from cuda.core.graph._allocations import Allocation
-from cuda.core.graph._native import Executable, attach, resource_of
+from cuda.core.graph._native import Executable
 from cuda.core.graph._node import GraphNode
 from cuda.core.graph._options import GraphCompleteOptions
 from cuda.core.graph._state import GraphState
@@ -72,7 +71,6 @@ class _UpdatedOwners:
     def __init__(self) -> None:
         self.by_node: dict[int, object] = {}
         self.replaced: list[object] = []  # Launches that are already queued may still use these.
-        self.retiring: deque[tuple[Event, list[object]]] = deque()
 
     @contextmanager
     def attached_to(self, source: GraphState) -> Iterator[int]:
@@ -131,11 +129,11 @@ class Graph(Executable):
         super().close()
         self._owners = _UpdatedOwners()
 
-    def update(self, source: "public.GraphBuilder | public.GraphDefinition") -> None:
+    def update(self, source: "upward.GraphBuilder | upward.GraphDefinition") -> None:
         """Take the parameters of every node from a graph of the same topology."""
-        if isinstance(source, public.GraphBuilder):
+        if isinstance(source, upward.GraphBuilder):
             state = source._finished(ValueError)
-        elif isinstance(source, public.GraphDefinition):
+        elif isinstance(source, upward.GraphDefinition):
             state = source._graph
         else:
             raise TypeError(f"source must be a GraphBuilder or GraphDefinition, not {type(source).__name__}")
@@ -165,10 +163,8 @@ class Graph(Executable):
     def _retire_owners(self, stream: Stream) -> None:
         """Called after a launch. Launches of one graph run in order, so when this one is done, so are all before."""
         owners, self._has_replaced_owners = self._owners, False
-        # Another stream's capture may forbid the query.
-        while owners.retiring and not OPEN_CAPTURES and owners.retiring[0][0].is_done:
-            owners.retiring.popleft()
-        owners.retiring.append((stream.record(), owners.replaced))
+        with StreamScope(stream) as scope:
+            scope.keep(owners.replaced)
         owners.replaced = []
 
     @property

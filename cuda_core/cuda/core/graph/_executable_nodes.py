@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
 from cuda.bindings import driver
-from cuda.core import graph as public
-from cuda.core._event import Event
-from cuda.core._launch.config import LaunchConfig
-from cuda.core._launch.kernel import Kernel
-from cuda.core._memory.buffer import Buffer
-from cuda.core._utils.cuda_utils import handle_return
+from cuda.core._base import upward
+from cuda.core._base.errors import handle_return
+from cuda.core._objects.event import Event
+from cuda.core._objects.launch.config import LaunchConfig
+from cuda.core._objects.launch.kernel import Kernel
+from cuda.core._objects.memory.buffer import Buffer
 from cuda.core.graph import _typed_nodes as nodes
 from cuda.core.graph import _work
 from cuda.core.graph._appending import child_state
@@ -19,12 +19,14 @@ from cuda.core.graph._work import Work, operand
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
 
+    from cuda.core.graph._executable import Graph
+
 
 class ExecutableGraphNode:
     """It comes from `graph[node]`."""
 
     __slots__ = ("_executable", "_node")
-    _executable: "public.Graph"
+    _executable: "Graph"
     _node: Any
 
     def __init__(self) -> None:
@@ -97,14 +99,14 @@ class ExecutableChildGraphNode(ExecutableGraphNode):
 
     __slots__ = ()
 
-    def update(self, child: "public.GraphDefinition") -> None:
+    def update(self, child: "upward.GraphDefinition") -> None:
         """Take the parameters of `child`, which has the topology of the graph that the node holds."""
-        handle = child_state(child).handle_to_copy()
-        work = _work.child_work(handle)
+        source = child_state(child)
+        work = _work.child_work(source)
         # A clone holds the owners that the child has now, whatever becomes of the child.
         clone = RootGraph()
         work.owners = (clone,)
-        clone.adopt(int(handle_return(driver.cuGraphClone(handle))))
+        clone.adopt(int(handle_return(driver.cuGraphClone(source.handle))))
         self._update(work)
 
 
@@ -149,7 +151,7 @@ _CLASSES: dict[type, type[ExecutableGraphNode]] = {
 }
 
 
-def executable_node(executable: "public.Graph", node: "public.GraphNode") -> ExecutableGraphNode:
+def executable_node(executable: "Graph", node: "upward.GraphNode") -> ExecutableGraphNode:
     kind = _CLASSES.get(type(node))
     if kind is None:
         choices = ", ".join(each.__name__ for each in _CLASSES)

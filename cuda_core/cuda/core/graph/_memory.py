@@ -3,19 +3,15 @@
 from typing import Any, ClassVar, Self
 
 from cuda.bindings import driver
-from cuda.core._device import Device
-from cuda.core._memory.buffer import Buffer, MemoryResource
-from cuda.core._stream import StreamScope
-from cuda.core._utils.cuda_utils import handle_return
+from cuda.core._base import checks
+from cuda.core._base.checks import integer
+from cuda.core._base.errors import handle_return
+from cuda.core._base.ownership import resource_of
+from cuda.core._objects.device import Device
+from cuda.core._objects.memory.buffer import Buffer, MemoryResource
+from cuda.core._objects.stream import StreamScope
 from cuda.core.graph._allocations import Allocation
-from cuda.core.graph._native import (
-    checked_address,
-    checked_size,
-    free_through,
-    is_freed_by_capture,
-    release_now,
-    resource_of,
-)
+from cuda.core.graph._native import free_if_captured, free_through
 from cuda.core.typing import DevicePointerType, IsStreamType
 
 
@@ -66,8 +62,7 @@ class GraphBuffer(Buffer):
         memory = resource_of(self)
         super().close(stream)
         # Waiting for the last view to go could put the free node in the wrong place, or in no graph.
-        if is_freed_by_capture(memory):
-            release_now(memory)
+        free_if_captured(memory)
 
 
 class GraphMemoryResource(MemoryResource):
@@ -85,7 +80,7 @@ class GraphMemoryResource(MemoryResource):
 
     def allocate(self, size: int, *, stream: IsStreamType) -> Buffer:
         """Add an allocation to the graph that `stream` is building. The buffer is usable only once that has run."""
-        size = checked_size(size, "size")
+        size = integer(size, "size")
         with StreamScope(stream) as scope:
             if not scope.is_capturing:
                 raise RuntimeError("a GraphMemoryResource cannot allocate on a non-capturing stream")
@@ -94,14 +89,14 @@ class GraphMemoryResource(MemoryResource):
             address = handle_return(driver.cuMemAllocAsync(size, scope.handle)) if size else 0
             buffer = GraphBuffer.from_handle(address, size, self, stream=stream)
             if size:
-                allocation = Allocation(buffer)
+                allocation = Allocation(buffer.handle)
                 free_through(buffer, allocation)
-                scope.keep([allocation])
+                scope.keep(allocation)
             return buffer
 
     def deallocate(self, ptr: DevicePointerType, size: int, *, stream: IsStreamType) -> None:
         """Add a free node if `stream` is being captured, and otherwise free the memory in stream order."""
-        address = checked_address(ptr or 0, "ptr")
+        address = checks.address(ptr or 0, "ptr")
         with StreamScope(stream) as scope:
             if address:
                 result = driver.cuMemFreeAsync(address, scope.handle)

@@ -1,33 +1,33 @@
-"""What graphs need from C: owning their handles, user objects, and launching."""
+"""What graphs need from C: owning their handles, freeing their memory, and launching."""
 
-cimport cython
-from cpython.ref cimport Py_DECREF, Py_INCREF, PyObject
 from libc.stdint cimport uintptr_t
 
 from cuda.bindings cimport cydriver
-from cuda.core._context cimport Context, current_context, initialize, required_context
-from cuda.core._driver_threads cimport drop_later, drop_pending
-from cuda.core._event cimport Event
-from cuda.core._launch.arguments cimport PackedArguments, items_of
-from cuda.core._launch.config cimport NativeConfig, fill_config
-from cuda.core._launch.host_function cimport HostFunction, run_host_function
-from cuda.core._launch.kernel cimport Kernel, as_kernel
-from cuda.core._resource cimport (
+from cuda.core._base.captures cimport LEGACY_HANDLE, capture_of, meets_capture
+from cuda.core._base.contexts cimport current_context, initialize, required_context
+from cuda.core._base.deferred cimport collect_if_overdue
+from cuda.core._base.keeping cimport GraphMemory, keep_if_captured
+from cuda.core._base.ownership cimport (
     Holder,
-    PinningResource,
     Resource,
+    disown,
     enter_context,
     handle_or_null,
     hold,
-    is_graph_memory,
-    is_released_in_capture,
     leave_context,
     live,
     new_resource,
 )
-from cuda.core._stream cimport Stream, as_stream, keep_if_building
-from cuda.core._utils.numbers cimport as_address, as_size
-from cuda.core._utils.status cimport check
+from cuda.core._base.status cimport check
+from cuda.core._objects.context cimport Context
+from cuda.core._objects.event cimport Event
+from cuda.core._objects.launch.arguments cimport PackedArguments, items_of
+from cuda.core._objects.launch.config cimport NativeConfig, fill_config
+from cuda.core._objects.launch.host_function cimport HostFunction, run_host_function
+from cuda.core._objects.launch.kernel cimport Kernel, as_kernel, remember
+from cuda.core._objects.stream cimport Stream, as_stream
+
+from cuda.core._base.ownership import is_inherited, release_now
 
 HOST_NODE_FUNCTION = <uintptr_t>run_host_function
 
@@ -56,45 +56,22 @@ cdef class RootGraph:
         """After a failed capture, the driver has destroyed the graph or a part of it."""
         self.is_lost = True
         if self.graph is not None:
-            self.graph.release = NULL
+            disown(self.graph)
 
 
 def new_graph():
     cdef cydriver.CUgraph handle
     initialize()
-    drop_pending()
+    collect_if_overdue()
     check(cydriver.cuGraphCreate(&handle, 0))
     return <uintptr_t>handle
 
 
-def attach(uintptr_t graph, payload):
-    """Keep `payload` alive for as long as the graph, its clones and its executables. Return the user object."""
-    cdef cydriver.CUuserObject token
-    cdef int status
-    Py_INCREF(payload)
-    with nogil:
-        status = cydriver.cuUserObjectCreate(
-            &token, <void*>payload, drop_later, 1, cydriver.CU_USER_OBJECT_NO_DESTRUCTOR_SYNC
-        )
-    if status:
-        Py_DECREF(payload)
-        check(status)
-    with nogil:
-        status = cydriver.cuGraphRetainUserObject(<cydriver.CUgraph>graph, token, 1, cydriver.CU_GRAPH_USER_OBJECT_MOVE)
-        if status:
-            cydriver.cuUserObjectRelease(token, 1)
-    check(status)
-    return <uintptr_t>token
-
-
-def resource_of(owner):
-    """What to keep so that `owner` stays usable, even if it is closed."""
-    return live(owner) if isinstance(owner, Holder) else owner
-
-
-def is_freed_by_capture(owner):
-    """Whether this is memory whose release would now add a free node to a graph."""
-    return isinstance(owner, Resource) and is_graph_memory(owner) and is_released_in_capture(owner)
+def free_if_captured(Resource memory not None):
+    """Add the free node now, if the memory's stream is being captured."""
+    cdef uintptr_t stream = memory.stream.handle if isinstance(memory, GraphMemory) else 0
+    if stream > LEGACY_HANDLE and not is_inherited(memory) and meets_capture(stream):
+        release_now(memory)
 
 
 cdef int free_graph_memory(Resource memory) except -1:
@@ -106,28 +83,12 @@ cdef int free_graph_memory(Resource memory) except -1:
 
 def free_through(Holder buffer not None, allocation):
     """Have `allocation.prepare_free` called before the memory goes back to its resource."""
-    cdef PinningResource memory = <PinningResource?>live(buffer)
+    cdef GraphMemory memory = <GraphMemory?>live(buffer)
+    memory.allocating_capture = capture_of(memory.stream.handle).id
     # In a cycle, the collector must clear neither before the release.
-    pinned = <object>memory.pinned, allocation
-    Py_INCREF(pinned)
-    Py_DECREF(<object>memory.pinned)
-    memory.pinned, memory.owner = <PyObject*>pinned, allocation
+    memory.pin((memory.memory_resource, allocation))
+    memory.owner = allocation
     memory.release = free_graph_memory
-
-
-def release_now(Resource resource not None):
-    with cython.critical_section(resource):
-        resource.finish()
-
-
-cdef int call_owner(Resource resource) except -1:
-    resource.owner()
-    return 0
-
-
-def call_off_driver_threads(function):
-    """Call it now or, in a host function, as soon as another thread can."""
-    new_resource(0, call_owner, None, function).is_host_only = True
 
 
 def the_current_context():
@@ -149,24 +110,16 @@ def borrow_event(uintptr_t handle):
     return event
 
 
-def checked_size(value, str name):
-    return as_size(value, name)
-
-
-def checked_address(value, str name):
-    return as_address(value, name)
-
-
 def python_callable_at(uintptr_t host_function):
     cdef HostFunction function = <HostFunction><void*>host_function
     return function.function if function.native == NULL else None
 
 
 def pack_arguments(kernel, tuple arguments not None):
-    """Return the packed arguments, and the address that is their `kernelParams`."""
+    """Return the kernel to keep, the packed arguments, and the address that is their `kernelParams`."""
     cdef Kernel function = as_kernel(kernel)
     cdef PackedArguments packed = PackedArguments(function.parameters(items_of(arguments)), arguments)
-    return packed, <uintptr_t>packed.slots
+    return remember(function), packed, <uintptr_t>packed.slots
 
 
 def grid_in_blocks(config):
@@ -218,11 +171,15 @@ cdef class Executable(Holder):
         """Queue one run of the graph."""
         cdef Resource executable = live(self), queue = as_stream(stream)
         cdef int status
-        keep_if_building(queue, executable, None)
         cdef bint was_entered = enter_context(queue.context)
-        with nogil:
-            status = cydriver.cuGraphLaunch(<cydriver.CUgraphExec>executable.handle, <cydriver.CUstream>queue.handle)
-        leave_context(was_entered)
+        try:
+            keep_if_captured(queue, [executable])
+            with nogil:
+                status = cydriver.cuGraphLaunch(
+                    <cydriver.CUgraphExec>executable.handle, <cydriver.CUstream>queue.handle
+                )
+        finally:
+            leave_context(was_entered)
         check(status)
         if self._has_replaced_owners:
             self._retire_owners(hold(Stream, queue))

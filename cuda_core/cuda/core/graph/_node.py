@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from typing import Any, ClassVar, Self
 
 from cuda.bindings import driver
-from cuda.core import graph as public
-from cuda.core._utils.cuda_utils import handle_return
-from cuda.core._utils.versions import require_cuda
+from cuda.core._base import upward
+from cuda.core._base.errors import handle_return
+from cuda.core._base.versions import require_cuda
 from cuda.core.graph._appending import Appender
 from cuda.core.graph._edges import Neighbours
 from cuda.core.graph._state import GraphState, NodeState
@@ -87,9 +87,9 @@ class GraphNode(Appender):
         return self._ask("cuGraphNodeGetType") if self.is_valid else None
 
     @property
-    def graph(self) -> "public.GraphDefinition":
+    def graph(self) -> "upward.GraphDefinition":
         """The graph that the node is in."""
-        return public.GraphDefinition._view(self._graph)
+        return upward.GraphDefinition._view(self._graph)
 
     @property
     def local_id(self) -> int:

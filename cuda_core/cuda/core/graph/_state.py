@@ -11,12 +11,14 @@ from typing import Any, SupportsInt
 from weakref import WeakValueDictionary
 
 from cuda.bindings import driver
-from cuda.core._context import Context
-from cuda.core._options import read_options
-from cuda.core._utils.cuda_utils import CUDAError, handle_return
-from cuda.core._utils.portable import call_with_edge_data
-from cuda.core._utils.versions import require_cuda
-from cuda.core.graph._native import RootGraph, checked_size, resource_of
+from cuda.core._base.checks import integer
+from cuda.core._base.errors import CUDAError, handle_return
+from cuda.core._base.options import read_options
+from cuda.core._base.ownership import resource_of
+from cuda.core._base.portable import call_with_edge_data
+from cuda.core._base.versions import require_cuda
+from cuda.core._objects.context import Context
+from cuda.core.graph._native import RootGraph
 from cuda.core.graph._options import GraphDebugPrintOptions
 from cuda.core.graph._owners import Ledger
 from cuda.core.graph._work import NodeType, Work
@@ -130,6 +132,23 @@ class GraphState:
     def _keep(self, node: NodeState, work: Work) -> None:
         if work.owners:
             self.ledger.keep(node.handle, work.owners)
+        if work.child is not None:
+            self._follow_clone(node, work.child)
+
+    def _follow_clone(self, node: NodeState, child: "GraphState") -> None:
+        """Learn what each node of an embedded graph keeps, so that changing it lets go. Later is too late to ask."""
+        pending = [(self, node, child)]
+        while pending:
+            parent, holder, original = pending.pop()
+            parent.set_inner_graphs(holder, [handle_return(driver.cuGraphChildGraphNodeGetGraph(holder.handle))])
+            (clone,) = holder.graphs
+            clone.ledger.follow(original.ledger, clone._find_clone)
+            for inner in original.parents:
+                if inner.condition is None:
+                    pending.append((clone, clone.node(clone._find_clone(inner.handle)), inner.graphs[0]))
+
+    def _find_clone(self, original: int) -> int:
+        return int(handle_return(driver.cuGraphNodeFindInClone(original, self.handle)))
 
     def destroy(self, node: NodeState) -> None:
         handle_return(driver.cuGraphDestroyNode(node.handle))
@@ -140,9 +159,7 @@ class GraphState:
 
     def create_condition(self, context: Context, default_value: int | None) -> GraphCondition:
         require_cuda(12030, "A conditional node")
-        value = 0 if default_value is None else checked_size(default_value, "default_value")
-        if value >> 32:
-            raise OverflowError(f"default_value must be below 2**32, not {value}")
+        value = 0 if default_value is None else integer(default_value, "default_value", 0, 2**32 - 1)
         flags = 0 if default_value is None else driver.CU_GRAPH_COND_ASSIGN_DEFAULT
         result = driver.cuGraphConditionalHandleCreate(self.live_handle(), context.handle, value, flags)
         return GraphCondition._of(handle_return(result))
@@ -152,8 +169,7 @@ class GraphState:
     ) -> NodeState:
         if not isinstance(condition, GraphCondition):
             raise TypeError(f"condition must be a GraphCondition, not {type(condition).__name__}")
-        if checked_size(count, "count") < 1:
-            raise ValueError("count must be at least 1")
+        count = integer(count, "count", 1, 2**32 - 1)
         if count > 1 or kind == GraphConditionalType.SWITCH:
             require_cuda(12080, "An if-else or switch node")
         work = Work(NodeType.CU_GRAPH_NODE_TYPE_CONDITIONAL, resource_of(context))

@@ -4,16 +4,16 @@ from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
 from cuda.bindings import driver
-from cuda.core import graph as public
-from cuda.core._event import Event
-from cuda.core._launch.config import LaunchConfig
-from cuda.core._launch.kernel import Kernel
-from cuda.core._memory.buffer import Buffer
-from cuda.core._utils.cuda_utils import handle_return
+from cuda.core._base import upward
+from cuda.core._base.errors import handle_return
+from cuda.core._objects.event import Event
+from cuda.core._objects.launch.config import LaunchConfig
+from cuda.core._objects.launch.kernel import Kernel, kernel_at
+from cuda.core._objects.memory.buffer import Buffer
 from cuda.core.graph import _native, _work
 from cuda.core.graph._appending import child_state
 from cuda.core.graph._node import GraphNode
-from cuda.core.graph._owners import event_at, kernel_at
+from cuda.core.graph._owners import event_at
 from cuda.core.graph._work import NodeType, Operand, Work
 from cuda.core.typing import GraphMemoryType
 
@@ -239,19 +239,19 @@ class ChildGraphNode(GraphNode, node_type=NodeType.CU_GRAPH_NODE_TYPE_GRAPH):
     __slots__ = ()
 
     @property
-    def child_graph(self) -> "public.GraphDefinition":
+    def child_graph(self) -> "upward.GraphDefinition":
         """The copy, which can be edited. It is valid until the node is updated or destroyed."""
         handle = int(self._ask("cuGraphChildGraphNodeGetGraph"))
         if not self._state.graphs:
             self._graph.set_inner_graphs(self._state, [handle])
-        return public.GraphDefinition._view(self._state.graphs[0])
+        return upward.GraphDefinition._view(self._state.graphs[0])
 
-    def update(self, child: "public.GraphDefinition") -> None:
+    def update(self, child: "upward.GraphDefinition") -> None:
         """Replace the graph with a copy of `child`."""
         source = child_state(child)
         if source.root is self._graph.root:
             raise ValueError("child must not be part of the graph that this node is in")
-        self._update(_work.child_work(source.handle_to_copy()))
+        self._update(_work.child_work(source))
 
 
 class EventRecordNode(GraphNode, node_type=NodeType.CU_GRAPH_NODE_TYPE_EVENT_RECORD):

@@ -1,21 +1,28 @@
 """Checks a node's arguments, and describes it to the driver. Adding a node and both kinds of update start here."""
 
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from cuda.bindings import driver
-from cuda.core._device import Device
-from cuda.core._event import Event
-from cuda.core._launch.config import LaunchConfig
-from cuda.core._launch.host_function import HostFunction
-from cuda.core._launch.kernel import Kernel
-from cuda.core._memory.buffer import Buffer
-from cuda.core._memory.locations import Kind, raw_location, to_driver
-from cuda.core._utils.versions import has_cuda, require_cuda
+from cuda.core._base import checks
+from cuda.core._base.checks import fill_pattern, integer
+from cuda.core._base.keeping import claim_of
+from cuda.core._base.ownership import resource_of
+from cuda.core._base.versions import has_cuda, require_cuda
+from cuda.core._objects.device import Device
+from cuda.core._objects.event import Event
+from cuda.core._objects.launch.config import LaunchConfig
+from cuda.core._objects.launch.host_function import HostFunction
+from cuda.core._objects.launch.kernel import Kernel
+from cuda.core._objects.memory.buffer import Buffer
+from cuda.core._objects.memory.locations import Kind, raw_location, to_driver
 from cuda.core.graph import _native
-from cuda.core.graph._native import checked_address, checked_size, resource_of, the_current_context
-from cuda.core.graph._owners import event_owners, lasting
+from cuda.core.graph._native import the_current_context
+from cuda.core.graph._owners import event_owners
 from cuda.core.typing import GraphMemoryType
+
+if TYPE_CHECKING:
+    from cuda.core.graph._state import GraphState
 
 NodeType = driver.CUgraphNodeType
 
@@ -23,13 +30,14 @@ NodeType = driver.CUgraphNodeType
 class Work:
     """A node's parameters, and what they need to stay valid. With no `owners`, a node keeps those that it has."""
 
-    __slots__ = ("arguments", "owners", "params")
+    __slots__ = ("arguments", "child", "owners", "params")
 
     def __init__(self, kind: NodeType, *owners: object) -> None:
         self.params = driver.CUgraphNodeParams()
         self.params.type = kind
         self.owners = owners
         self.arguments: object = None  # The driver copies a kernel's arguments, so the node need not keep them.
+        self.child: GraphState | None = None
 
 
 class Operand(NamedTuple):
@@ -48,12 +56,12 @@ def operand(memory: object, owner: object, name: str) -> Operand:
     if isinstance(memory, Buffer):
         if owner is not None:
             raise ValueError(f"{name}_owner is only for an address, and {name} is a Buffer, which is kept anyway")
-        return Operand(memory.handle, memory.size, resource_of(memory))
+        return Operand(memory.handle, memory.size, claim_of(memory))
     try:
-        address = checked_address(memory, name)
+        address = checks.address(memory, name)
     except TypeError:
         raise TypeError(f"{name} must be a Buffer or an address, not {type(memory).__name__}") from None
-    return Operand(address, None, resource_of(owner))
+    return Operand(address, None, claim_of(owner))
 
 
 def set_shape(params: Any, config: LaunchConfig) -> None:
@@ -64,10 +72,10 @@ def set_shape(params: Any, config: LaunchConfig) -> None:
 
 def kernel_work(config: LaunchConfig, kernel: Kernel, args: Iterable[object]) -> Work:
     context = the_current_context()
-    packed, slots = _native.pack_arguments(kernel, tuple(args))
-    work = Work(NodeType.CU_GRAPH_NODE_TYPE_KERNEL, *lasting([kernel, *packed.owners, context]))
+    kept, packed, slots = _native.pack_arguments(kernel, tuple(args))
+    work = Work(NodeType.CU_GRAPH_NODE_TYPE_KERNEL, kept, resource_of(context), *map(claim_of, packed.owners))
     work.arguments = packed
-    params, handle = work.params.kernel, kernel._borrowed_handle
+    params, handle = work.params.kernel, kernel.handle
     set_shape(params, config)
     params.kernelParams = slots
     # Kernel.from_handle also takes a CUfunction.
@@ -79,7 +87,7 @@ def kernel_work(config: LaunchConfig, kernel: Kernel, args: Iterable[object]) ->
 
 
 def memcpy_work(dst: Operand, src: Operand, size: int) -> Work:
-    size, context = checked_size(size, "size"), the_current_context()
+    size, context = integer(size, "size"), the_current_context()
     dst.check_fits(size, "dst")
     src.check_fits(size, "src")
     work = Work(NodeType.CU_GRAPH_NODE_TYPE_MEMCPY, dst, src, resource_of(context))
@@ -92,23 +100,9 @@ def memcpy_work(dst: Operand, src: Operand, size: int) -> Work:
     return work
 
 
-def fill_pattern(value: Any) -> bytes:
-    if isinstance(value, int):
-        if not 0 <= value < 256:
-            raise OverflowError(f"value must be in range [0, 256), not {value}: pass 2 or 4 bytes for a wider pattern")
-        return bytes([value])
-    try:
-        pattern = bytes(memoryview(value))
-    except TypeError:
-        raise TypeError(f"value must be an int or a bytes-like pattern, not {type(value).__name__}") from None
-    if len(pattern) not in (1, 2, 4):
-        raise ValueError(f"value must be 1, 2, or 4 bytes, not {len(pattern)}")
-    return pattern
-
-
 def memset_work(dst: Operand, value: object, width: int, height: int, pitch: int) -> Work:
     pattern, context = fill_pattern(value), the_current_context()
-    width, height, pitch = checked_size(width, "width"), checked_size(height, "height"), checked_size(pitch, "pitch")
+    width, height, pitch = integer(width, "width"), integer(height, "height"), integer(pitch, "pitch")
     dst.check_fits((height - 1) * pitch + width * len(pattern), "dst")
     work = Work(NodeType.CU_GRAPH_NODE_TYPE_MEMSET, dst, resource_of(context))
     params: Any = work.params.memset
@@ -137,10 +131,11 @@ def wait_work(event: Event) -> Work:
     return work
 
 
-def child_work(graph: int) -> Work:
+def child_work(graph: "GraphState") -> Work:
     """The driver clones the graph, with its owners."""
     work = Work(NodeType.CU_GRAPH_NODE_TYPE_GRAPH)
-    work.params.graph.graph = driver.CUgraph(graph)
+    work.params.graph.graph = driver.CUgraph(graph.handle_to_copy())
+    work.child = graph
     return work
 
 
@@ -157,7 +152,7 @@ def alloc_work(size: int, device: Device | int | None, memory_type: str, peers: 
         raise ValueError(f"Invalid memory_type: {memory_type!r} is not one of {choices}")
     work = Work(NodeType.CU_GRAPH_NODE_TYPE_MEM_ALLOC)
     params = work.params.alloc
-    params.bytesize = checked_size(size, "size")
+    params.bytesize = integer(size, "size")
     is_managed = memory_type == GraphMemoryType.MANAGED
     if is_managed:
         require_cuda(13000, "Allocating managed memory in a graph")
@@ -172,5 +167,5 @@ def alloc_work(size: int, device: Device | int | None, memory_type: str, peers: 
 
 def free_work(dptr: int) -> Work:
     work = Work(NodeType.CU_GRAPH_NODE_TYPE_MEM_FREE)
-    work.params.free.dptr = driver.CUdeviceptr(checked_address(dptr, "dptr"))
+    work.params.free.dptr = driver.CUdeviceptr(checks.address(dptr, "dptr"))
     return work

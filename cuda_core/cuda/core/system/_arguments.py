@@ -1,29 +1,16 @@
 """Checks that name the argument at fault, where NVML would only say that one is invalid."""
 
-import operator
+from cuda.core._base.checks import integer
 
 _PERFORMANCE_STATES = 16
 
 
-def _integer(value: int, name: str) -> int:
-    try:
-        return operator.index(value)
-    except TypeError:
-        raise TypeError(f"{name} must be an integer, not {type(value).__name__}") from None
-
-
 def unsigned(value: int, name: str) -> int:
-    number = _integer(value, name)
-    if not 0 <= number < 2**32:
-        raise OverflowError(f"{name} must be from 0 to {2**32 - 1}, not {number}")
-    return number
+    return integer(value, name, 0, 2**32 - 1)
 
 
 def below(count: int, value: int, name: str) -> int:
-    number = _integer(value, name)
-    if not 0 <= number < count:
-        raise ValueError(f"{name} {number} is out of range [0, {count})")
-    return number
+    return integer(value, name, 0, count - 1)
 
 
 def performance_state(pstate: int) -> int:

@@ -110,10 +110,10 @@ class Device:
 
     def to_cuda_device(self) -> "cuda.core.Device":
         """The `cuda.core.Device` with the same UUID."""
-        import cuda.core
+        from cuda.core._objects.device import Device as CudaDevice
 
         uuid = self.uuid_without_prefix
-        for device in cuda.core.Device.get_all_devices():
+        for device in CudaDevice.get_all_devices():
             if device.uuid == uuid:
                 return device
         raise RuntimeError(f"CUDA does not see {self.uuid}: CUDA_VISIBLE_DEVICES hides it, or MIG has divided it")
@@ -355,6 +355,14 @@ class Device:
 
     def clear_cpu_affinity(self) -> None:
         nvml.device_clear_cpu_affinity(self._handle)
+
+
+def device_of_uuid(uuid: str) -> Device:
+    return Device(uuid=uuid)
+
+
+def device_at_bus(pci_bus_id: str) -> Device:
+    return Device(pci_bus_id=pci_bus_id)
 
 
 def handle_of(device: Device, name: str) -> int:

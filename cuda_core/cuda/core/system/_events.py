@@ -1,12 +1,12 @@
 """Waiting for something to happen to a device, or to the driver."""
 
-import os
-import weakref
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self, TypeVar
 
 from cuda.bindings import nvml
+from cuda.core._base import upward
+from cuda.core._base.ownership import Resource, own
 from cuda.core.system._arguments import unsigned
 from cuda.core.system._codes import DEVICE_EVENTS, SYSTEM_EVENTS
 from cuda.core.system._library import call_since, initialize
@@ -18,22 +18,9 @@ if TYPE_CHECKING:
 Result = TypeVar("Result")
 
 
-def _free_if_ours(free: Callable[[int], None], handle: int, creator: int) -> None:
-    if os.getpid() == creator:
-        free(handle)
-
-
-class _EventSet:
-    """Frees NVML's set with its last reference, so that closing cannot pull it from under a waiting thread."""
-
-    def __init__(self, handle: int, free: Callable[[int], None]) -> None:
-        self.handle = handle
-        weakref.finalize(self, _free_if_ours, free, handle, os.getpid()).atexit = False
-
-
 class _Registration:
     def __init__(self, handle: int, register: Callable[[int], None], free: Callable[[int], None]) -> None:
-        self._set: _EventSet | None = _EventSet(handle, free)
+        self._set: Resource | None = own(free, handle, is_host_only=True)
         try:
             register(handle)
         except BaseException:
@@ -125,9 +112,9 @@ class SystemEvent:
 
     @property
     def device(self) -> "Device":
-        from cuda.core.system._device import Device
-
-        return Device(pci_bus_id=f"{self.gpu_id >> 16:08X}:{self.gpu_id >> 8 & 0xFF:02X}:{self.gpu_id & 0xFF:02X}.0")
+        address = f"{self.gpu_id >> 16:08X}:{self.gpu_id >> 8 & 0xFF:02X}:{self.gpu_id & 0xFF:02X}.0"
+        device: Device = upward.device_at_bus(address)
+        return device
 
 
 class SystemEvents(tuple[SystemEvent, ...]):

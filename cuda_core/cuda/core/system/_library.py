@@ -1,25 +1,25 @@
 """Starting NVML, and calling the functions that an older driver may lack."""
 
-import os
 from collections.abc import Callable
 from typing import ParamSpec, TypeVar
 
 from cuda.bindings import nvml
 from cuda.bindings._internal.utils import FunctionNotFoundError
-from cuda.core._utils.versions import format_version
+from cuda.core._base.errors import format_version
+from cuda.core._base.process import generation
 
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
 
-_started_in_process = 0
+_started_in_generation = -1
 
 
 def initialize() -> None:
     """NVML counts its starts and is never shut down here, so threads that race to start it do no harm."""
-    global _started_in_process
-    if _started_in_process != os.getpid():
+    global _started_in_generation
+    if _started_in_generation != generation():
         nvml.init_v2()
-        _started_in_process = os.getpid()
+        _started_in_generation = generation()
 
 
 def call_since(

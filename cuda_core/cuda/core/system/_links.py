@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from cuda.bindings import nvml
+from cuda.core._base import upward
 from cuda.core.system._arguments import unsigned
 from cuda.core.system._library import call_since
 
@@ -100,9 +101,7 @@ class NvlinkInfo(metaclass=_HasMaxLinks):
     __slots__ = ("_handle", "_link")
 
     def __init__(self, device: "Device", link: int) -> None:
-        from cuda.core.system._device import handle_of
-
-        self._handle = handle_of(device, "device")
+        self._handle = upward.handle_of(device, "device")
         self._link = unsigned(link, "link")
 
     @property

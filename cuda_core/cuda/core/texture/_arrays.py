@@ -6,12 +6,11 @@ from typing import Any, Self, TypeVar
 import numpy
 
 from cuda.bindings import driver
-from cuda.core._handles import ContextScope, address_of, borrow, resource_of
-from cuda.core._memory.buffer import Buffer
-from cuda.core._resource import Resource
-from cuda.core._stream import StreamScope
-from cuda.core._utils import checks
-from cuda.core._utils.cuda_utils import handle_return
+from cuda.core._base import checks
+from cuda.core._base.errors import handle_return
+from cuda.core._base.ownership import ContextScope, Resource, holder_of, own, resource_of
+from cuda.core._objects.memory.buffer import Buffer
+from cuda.core._objects.stream import StreamScope
 from cuda.core.texture._formats import format_from_driver, texel_bytes
 from cuda.core.texture._holder import DeviceObject
 from cuda.core.typing import ArrayFormatType, IsStreamType
@@ -57,7 +56,7 @@ def _linear_memory(memory: Any, name: str) -> tuple[object, int, int, driver.CUm
     host, unified = driver.CUmemorytype.CU_MEMORYTYPE_HOST, driver.CUmemorytype.CU_MEMORYTYPE_UNIFIED
     if isinstance(memory, Buffer):
         owner = resource_of(memory)
-        return owner, address_of(owner), memory.size, unified if memory.is_device_accessible else host
+        return owner, owner.handle, memory.size, unified if memory.is_device_accessible else host
     try:
         view = memoryview(memory)
     except TypeError:
@@ -107,7 +106,7 @@ class OpaqueArray(_Array):
         copy.WidthInBytes = width * self.element_bytes
         fields = {
             f"{array_side}MemoryType": driver.CUmemorytype.CU_MEMORYTYPE_ARRAY,
-            f"{array_side}Array": address_of(array),
+            f"{array_side}Array": array.handle,
             f"{memory_side}MemoryType": kind,
             f"{memory_side}{'Host' if kind == driver.CUmemorytype.CU_MEMORYTYPE_HOST else 'Device'}": address,
             f"{memory_side}Pitch": copy.WidthInBytes,
@@ -116,7 +115,7 @@ class OpaqueArray(_Array):
         for field, value in fields.items():
             setattr(copy, field, value)
         with ContextScope(self._context), StreamScope(stream) as queue:
-            queue.keep([array, owner])
+            queue.keep(array, owner)
             handle_return(driver.cuMemcpy3DAsync(copy, queue.handle))
 
 
@@ -136,8 +135,8 @@ class MipmappedArray(_Array):
         levels = resource_of(self)
         level = checks.integer(level, "level", 0, self.num_levels - 1)
         with ContextScope(self._context):
-            handle = handle_return(driver.cuMipmappedArrayGetLevel(address_of(levels), level))
-        return borrow(OpaqueArray, handle, levels)._ask_driver(self._context)
+            handle = handle_return(driver.cuMipmappedArrayGetLevel(levels.handle, level))
+        return holder_of(OpaqueArray, own(None, handle, context=self._context, needs=levels))._ask_driver(self._context)
 
     def __repr__(self) -> str:
         return f"{super().__repr__()[:-1]}, num_levels={self.num_levels})"

@@ -3,11 +3,11 @@
 from typing import TYPE_CHECKING, Any
 
 from cuda.bindings import driver
-from cuda.core._handles import ContextScope, own, resource_of
-from cuda.core._options import read_options
-from cuda.core._resource import Resource
-from cuda.core._utils import checks
-from cuda.core._utils.cuda_utils import CUDAError, allocate_with, handle_return
+from cuda.core._base import checks
+from cuda.core._base.errors import CUDAError, handle_return
+from cuda.core._base.options import read_options
+from cuda.core._base.out_of_memory import allocate_with
+from cuda.core._base.ownership import ContextScope, Resource, holder_of, own, resource_of
 from cuda.core.texture._arrays import MipmappedArray, OpaqueArray
 from cuda.core.texture._descriptor import ResourceDescriptor
 from cuda.core.texture._objects import SurfaceObject, TextureObject
@@ -20,7 +20,7 @@ from cuda.core.texture._options import (
 )
 
 if TYPE_CHECKING:
-    from cuda.core._device import Device
+    from cuda.core._objects.device import Device
 
 
 def _allocated(shape: tuple[int, ...], function: object, *args: object) -> Any:
@@ -36,7 +36,7 @@ def create_opaque_array(device: "Device", options: OpaqueArrayOptions | dict[str
     description, context = describe_array(options), resource_of(device.context)
     with ContextScope(context):
         handle = _allocated(options.shape, driver.cuArray3DCreate, description)
-    return own(OpaqueArray, handle, driver.cuArrayDestroy, context)._describe(context, description)
+    return holder_of(OpaqueArray, own(driver.cuArrayDestroy, handle, context=context))._describe(context, description)
 
 
 def create_mipmapped_array(device: "Device", options: MipmappedArrayOptions | dict[str, Any]) -> MipmappedArray:
@@ -44,7 +44,9 @@ def create_mipmapped_array(device: "Device", options: MipmappedArrayOptions | di
     description, context = describe_array(options), resource_of(device.context)
     with ContextScope(context):
         handle = _allocated(options.shape, driver.cuMipmappedArrayCreate, description, options.num_levels)
-    array = own(MipmappedArray, handle, driver.cuMipmappedArrayDestroy, context)._describe(context, description)
+    array = holder_of(MipmappedArray, own(driver.cuMipmappedArrayDestroy, handle, context=context))._describe(
+        context, description
+    )
     # The driver stops at the level that is one texel, and does not say so.
     array._num_levels = min(options.num_levels, max(array.shape).bit_length())
     return array
@@ -77,7 +79,7 @@ def create_texture_object(
     )
     with ContextScope(context):
         handle = handle_return(driver.cuTexObjectCreate(resource._description, sampling, None))
-    texture = own(TextureObject, handle, driver.cuTexObjectDestroy, context, memory)
+    texture = holder_of(TextureObject, own(driver.cuTexObjectDestroy, handle, context=context, needs=memory))
     texture._context, texture._descriptor, texture._options = context, resource, options
     return texture
 
@@ -93,6 +95,6 @@ def create_surface_object(device: "Device", *, resource: ResourceDescriptor) -> 
         )
     with ContextScope(context):
         handle = handle_return(driver.cuSurfObjectCreate(resource._description))
-    surface = own(SurfaceObject, handle, driver.cuSurfObjectDestroy, context, memory)
+    surface = holder_of(SurfaceObject, own(driver.cuSurfObjectDestroy, handle, context=context, needs=memory))
     surface._context, surface._descriptor = context, resource
     return surface

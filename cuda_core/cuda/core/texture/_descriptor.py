@@ -5,9 +5,9 @@ from typing import Self
 from numpy.typing import DTypeLike
 
 from cuda.bindings import driver
-from cuda.core._handles import resource_of
-from cuda.core._memory.buffer import Buffer
-from cuda.core._utils import checks
+from cuda.core._base import checks
+from cuda.core._base.ownership import resource_of
+from cuda.core._objects.memory.buffer import Buffer
 from cuda.core.texture._arrays import MipmappedArray, OpaqueArray
 from cuda.core.texture._formats import DRIVER_FORMATS, read_channels, read_format, texel_bytes
 from cuda.core.typing import ArrayFormatType

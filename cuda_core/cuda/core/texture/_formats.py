@@ -5,6 +5,7 @@ from typing import Any
 import numpy
 
 from cuda.bindings.driver import CUarray_format
+from cuda.core._base.checks import number_of
 from cuda.core.typing import ArrayFormatType
 
 DRIVER_FORMATS = {
@@ -29,9 +30,10 @@ def read_format(format: Any) -> ArrayFormatType:
 
 
 def read_channels(num_channels: int) -> int:
-    if isinstance(num_channels, bool) or num_channels not in (1, 2, 4):
+    count = number_of(num_channels, "num_channels")
+    if count not in (1, 2, 4):
         raise ValueError(f"num_channels must be 1, 2, or 4, not {num_channels!r}")
-    return int(num_channels)
+    return count
 
 
 def format_from_driver(code: CUarray_format) -> ArrayFormatType:

@@ -1,12 +1,7 @@
 """What arrays, textures and surfaces have in common."""
 
-from typing import TYPE_CHECKING
-
-from cuda.core._handles import device_of_context, handle_of
-from cuda.core._resource import Holder, Resource
-
-if TYPE_CHECKING:
-    from cuda.core._device import Device
+from cuda.core._base.ownership import Holder, Resource, handle_of
+from cuda.core._objects.device import Device
 
 
 class DeviceObject(Holder):
@@ -24,4 +19,4 @@ class DeviceObject(Holder):
     @property
     def device(self) -> "Device":
         """The device that it was made on."""
-        return device_of_context(self._context)
+        return Device(self._context.device_id)

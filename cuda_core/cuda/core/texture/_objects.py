@@ -2,8 +2,7 @@
 
 import ctypes
 
-from cuda.core._handles import address_of, resource_of
-from cuda.core._resource import Resource
+from cuda.core._base.ownership import Resource, resource_of
 from cuda.core.texture._descriptor import ResourceDescriptor
 from cuda.core.texture._holder import DeviceObject
 from cuda.core.texture._options import TextureObjectOptions
@@ -27,7 +26,7 @@ class _KernelHandle(DeviceObject):
         resource, source = resource_of(self), self._descriptor.source
         if source.is_closed and hasattr(source, "_is_lent"):
             raise RuntimeError(f"the OpenGL object behind this {type(self).__name__} has been unmapped")
-        argument = _Argument(address_of(resource))
+        argument = _Argument(resource.handle)
         argument.resource = resource
         return argument
 

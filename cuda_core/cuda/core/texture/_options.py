@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from numpy.typing import DTypeLike
 
 from cuda.bindings import driver
-from cuda.core._utils import checks
+from cuda.core._base import checks
 from cuda.core.texture._formats import DRIVER_FORMATS, read_channels, read_format
 from cuda.core.typing import AddressModeType, ArrayFormatType, FilterModeType, ReadModeType
 

@@ -6,9 +6,9 @@ _export_lazily(
     globals(),
     {
         "_compile": "FileStreamProgramCache InMemoryProgramCache ProgramCacheResource make_program_cache_key",
-        "_exchange.decorator": "args_viewable_as_strided_memory",
-        "_memory.copying": "CopyOptions MemcpyOverlapMode MemcpySrcAccessOrder copy_batch",
-        "_memory.migration": "discard_batch discard_prefetch_batch prefetch_batch",
-        "_memoryview": "StridedMemoryView",
+        "_objects.exchange.decorator": "args_viewable_as_strided_memory",
+        "_objects.memory.copying": "CopyOptions MemcpyOverlapMode MemcpySrcAccessOrder copy_batch",
+        "_objects.memory.migration": "discard_batch discard_prefetch_batch prefetch_batch",
+        "_objects.exchange.view": "StridedMemoryView",
     },
 )

@@ -35,7 +35,7 @@ def successes(made):
 
     def capture():
         with device.create_graph_builder().begin_building() as builder:
-            kit.launch(builder, kit.kernel("idle"), device.allocate(64, stream=stream))
+            kit.launch(builder, made.kernel, device.allocate(64, stream=stream))
             builder.callback(made.function)
             made.graph_memory.allocate(4, stream=builder).close()
             builder.end_building().complete().launch(stream)
@@ -73,7 +73,7 @@ def successes(made):
         "a pinned pool": lambda: core.PinnedMemoryResource({"max_size": 1 << 26}),
         "virtual memory": lambda: made.virtual.modify_allocation(b := made.virtual.allocate(64), 2 * b.size),
         "launches": lambda: [kit.launch(stream, made.kernel, each) for each in (made.buffer, made.view, made.texture)],
-        "loading code": lambda: kit.launch(stream, kit.kernel("idle"), None),
+        "code that is never used": kit.kernel,
         "host functions": lambda: core.host_launch(stream, made.function),
         "capturing": capture,
         "defining": define,

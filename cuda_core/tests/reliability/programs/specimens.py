@@ -2,6 +2,7 @@
 
 import dataclasses
 import enum
+import functools
 import inspect
 import os
 from types import SimpleNamespace
@@ -92,6 +93,12 @@ def add_graphs(made):
     made.builder.end_building()
 
 
+@functools.cache
+def shared_code():
+    """Code that has been used stays loaded, so loading it each time would look like a leak."""
+    return core.ObjectCode.from_ptx(kit.PTX)
+
+
 def make():
     """Everything but NVML's objects and a process to checkpoint, whose methods change more than this process."""
     made = SimpleNamespace()
@@ -102,7 +109,7 @@ def make():
         made.queues = device.resources.workqueue
     made.green = device.create_context({"resources": [made.multiprocessors]})
     made.green_stream = made.green.create_stream()
-    made.program, made.code = core.Program(kit.SOURCE, "c++"), core.ObjectCode.from_ptx(kit.PTX)
+    made.program, made.code = core.Program(kit.SOURCE, "c++"), shared_code()
     made.linker = core.Linker(made.code, options={"arch": f"sm_{device.arch}"})
     made.kernel, made.config = made.code.get_kernel("idle"), core.LaunchConfig(grid=1, block=1)
     made.occupancy, made.kernel_attributes = made.kernel.occupancy, made.kernel.attributes

@@ -92,6 +92,8 @@ DRIVER(cuLibraryLoadFromFile, FALLIBLE, CUlibrary* out, const char* path) {
     give(out, load_library(read_file(path).c_str()));
 }
 
+DRIVER(cuModuleGetLoadingMode, PLAIN, CUmoduleLoadingMode* out) { *out = CU_MODULE_LAZY_LOADING; }
+
 DRIVER(cuLibraryUnload, UNSAFE, CUlibrary handle) { unload(get<Library>(handle)); }
 
 DRIVER(cuLibraryGetKernel, FALLIBLE, CUkernel* out, CUlibrary handle, const char* name) {

@@ -1,0 +1,257 @@
+"""Stream captures, ours and other libraries'. The driver is asked each time, so nothing here can be out of date.
+
+A release must not touch a stream that is being captured. It runs between `enter_stream` and `leave_stream`, and our own
+captures begin, spread and end between `begin_change` and `end_change`. The two exclude each other. A release never
+waits for that: it is turned away, and tries again later.
+"""
+
+cimport cython
+from cpython.pythread cimport PyThread_get_thread_ident
+
+from cuda.core._base.status cimport check
+
+import time
+
+from cuda.core._base.process import on_fork
+
+# The majors give this name to forms that differ by one parameter.
+ctypedef cydriver.CUresult (*InfoOf12)(
+    cydriver.CUstream, void*, void*, void*, void*, void*
+) except? cydriver.CUDA_ERROR_NOT_FOUND nogil
+ctypedef cydriver.CUresult (*InfoOf13)(
+    cydriver.CUstream, void*, void*, void*, void*, void*, void*
+) except? cydriver.CUDA_ERROR_NOT_FOUND nogil
+
+cdef struct Visit:
+    uintptr_t stream
+    long thread
+
+cdef enum:
+    MAX_VISITS = 256  # Any more are turned away.
+
+cdef double PAUSE_SECONDS = 0.0001
+
+# A critical section of `gate` guards the three below it, and `open_captures`.
+cdef object gate = object()
+cdef Visit[MAX_VISITS] visits
+cdef int visit_count = 0
+cdef int changes = 0
+
+
+cdef bint is_capturing(uintptr_t stream) except -1:
+    """Whether work that is queued on the stream goes into a graph."""
+    cdef cydriver.CUstreamCaptureStatus state = cydriver.CU_STREAM_CAPTURE_STATUS_NONE
+    if stream == LEGACY_HANDLE:
+        return False
+    cdef int status = cydriver.cuStreamIsCapturing(<cydriver.CUstream>stream, &state)
+    if status == cydriver.CUDA_ERROR_STREAM_CAPTURE_IMPLICIT:
+        return False
+    check(status)
+    return state != cydriver.CU_STREAM_CAPTURE_STATUS_NONE
+
+
+cdef bint meets_capture(uintptr_t stream) noexcept:
+    """Whether the stream is being captured, or is the legacy stream and waits for one that is."""
+    cdef cydriver.CUstreamCaptureStatus state = cydriver.CU_STREAM_CAPTURE_STATUS_NONE
+    cdef int status = cydriver.cuStreamIsCapturing(<cydriver.CUstream>stream, &state)
+    if status:
+        return status == cydriver.CUDA_ERROR_STREAM_CAPTURE_IMPLICIT
+    return state != cydriver.CU_STREAM_CAPTURE_STATUS_NONE
+
+
+cdef Capture capture_of(uintptr_t stream) except *:
+    cdef cydriver.CUstream handle = <cydriver.CUstream>stream
+    cdef void* query = <void*>cydriver.cuStreamGetCaptureInfo
+    cdef cydriver.CUstreamCaptureStatus state
+    cdef Capture capture
+    cdef int status
+    if not is_capturing(stream):
+        return Capture(0, 0)
+    with nogil:
+        if cydriver.CUDA_VERSION < 13000:
+            status = (<InfoOf12>query)(handle, &state, &capture.id, &capture.graph, NULL, NULL)
+        else:
+            status = (<InfoOf13>query)(handle, &state, &capture.id, &capture.graph, NULL, NULL, NULL)
+    check(status)
+    if state != cydriver.CU_STREAM_CAPTURE_STATUS_ACTIVE:
+        return Capture(0, 0)
+    capture.id += 1  # The driver does not promise that 0 is unused.
+    return capture
+
+
+def capture_status(uintptr_t stream):
+    """The `CUstreamCaptureStatus`, as an int."""
+    cdef cydriver.CUstreamCaptureStatus state
+    check(cydriver.cuStreamIsCapturing(<cydriver.CUstream>stream, &state))
+    return <int>state
+
+
+def frontier(uintptr_t stream):
+    """The nodes that the next captured one will come after."""
+    from cuda.bindings import driver
+    from cuda.core._base.errors import handle_return
+
+    # The older form fails if an edge has data.
+    query = driver.cuStreamGetCaptureInfo_v3 if cydriver.CUDA_VERSION < 13000 else driver.cuStreamGetCaptureInfo
+    return [int(node) for node in handle_return(query(stream))[3] or ()]
+
+
+cdef int relax() noexcept:
+    """Let this thread make the calls that a capture in global mode forbids. Pass the result to `restore_mode`."""
+    cdef cydriver.CUstreamCaptureMode mode = cydriver.CU_STREAM_CAPTURE_MODE_RELAXED
+    return -1 if cydriver.cuThreadExchangeStreamCaptureMode(&mode) else <int>mode
+
+
+cdef void restore_mode(int mode) noexcept:
+    cdef cydriver.CUstreamCaptureMode previous
+    if mode >= 0:
+        previous = <cydriver.CUstreamCaptureMode>mode
+        cydriver.cuThreadExchangeStreamCaptureMode(&previous)
+
+
+cdef class RelaxedCapture:
+    """Inside `with`, this thread may manage memory without invalidating anyone's capture."""
+
+    cdef int mode
+
+    def __enter__(self):
+        self.mode = relax()
+
+    def __exit__(self, exc_type, exc_value, traceback):
+        restore_mode(self.mode)
+
+
+cdef Admission enter_stream(uintptr_t stream) noexcept:
+    """If admitted, no capture of ours reaches the stream until `leave_stream`."""
+    global visit_count
+    with cython.critical_section(gate):
+        if changes or visit_count == MAX_VISITS:
+            return CHANGING
+        if meets_capture(stream):
+            return CAPTURED
+        visits[visit_count] = Visit(stream, PyThread_get_thread_ident())
+        visit_count += 1
+    return ADMITTED
+
+
+cdef void leave_stream(uintptr_t stream) noexcept:
+    global visit_count
+    cdef long thread = PyThread_get_thread_ident()
+    cdef int index
+    with cython.critical_section(gate):
+        for index in range(visit_count):
+            if visits[index].stream == stream and visits[index].thread == thread:
+                visit_count -= 1
+                visits[index] = visits[visit_count]
+                break
+
+
+cdef bint is_blocking(uintptr_t stream) noexcept:
+    cdef unsigned int flags = cydriver.CU_STREAM_NON_BLOCKING
+    # Asking about a stream that is being captured would invalidate the capture.
+    if not meets_capture(stream):
+        with nogil:
+            cydriver.cuStreamGetFlags(<cydriver.CUstream>stream, &flags)
+    return not flags & cydriver.CU_STREAM_NON_BLOCKING
+
+
+cdef bint is_visited(uintptr_t stream) noexcept:
+    """Whether another thread is releasing something that a capture of this stream would get in the way of."""
+    cdef long thread = PyThread_get_thread_ident()
+    cdef bint has_stream = False, has_legacy = False
+    cdef Visit visit
+    with cython.critical_section(gate):
+        for visit in visits[:visit_count]:
+            # This is a release itself. Two of those must not wait for each other.
+            if visit.thread == thread:
+                return False
+            has_stream |= visit.stream == stream
+            has_legacy |= visit.stream <= LEGACY_HANDLE
+    return has_stream or has_legacy and is_blocking(stream)
+
+
+cdef int begin_change(uintptr_t stream) except -1:
+    """Call this before a capture reaches or leaves the stream, and `end_change` after."""
+    global changes
+    with cython.critical_section(gate):
+        changes += 1
+    try:
+        while is_visited(stream):
+            time.sleep(PAUSE_SECONDS)
+    except BaseException:
+        end_change()
+        raise
+    return 0
+
+
+cdef void end_change() noexcept:
+    global changes
+    with cython.critical_section(gate):
+        changes -= 1
+
+
+cdef void count_open(int change) noexcept:
+    global open_captures
+    with cython.critical_section(gate):
+        open_captures += change
+
+
+cpdef bint wait_unless_captured(uintptr_t stream) except -1:
+    """Wait for the stream's work if that spoils no capture, and say whether it was done."""
+    cdef Admission admission = enter_stream(stream)
+    cdef int mode, status
+    while admission == CHANGING:
+        time.sleep(PAUSE_SECONDS)
+        admission = enter_stream(stream)
+    if admission == CAPTURED:
+        return False
+    mode = relax()
+    with nogil:
+        status = cydriver.cuStreamSynchronize(<cydriver.CUstream>stream)
+    restore_mode(mode)
+    leave_stream(stream)
+    check(status)
+    return True
+
+
+def begin_capture(uintptr_t stream, int mode, uintptr_t graph):
+    """Capture into `graph`, or into a new one if that is 0. Return the graph."""
+    cdef cydriver.CUstream handle = <cydriver.CUstream>stream
+    cdef cydriver.CUstreamCaptureMode native = <cydriver.CUstreamCaptureMode>mode
+    cdef int status
+    begin_change(stream)
+    try:
+        with nogil:
+            if graph:
+                status = cydriver.cuStreamBeginCaptureToGraph(handle, <cydriver.CUgraph>graph, NULL, NULL, 0, native)
+            else:
+                status = cydriver.cuStreamBeginCapture(handle, native)
+        check(status)
+        count_open(1)
+    finally:
+        end_change()
+    return graph or capture_of(stream).graph
+
+
+def end_capture(uintptr_t stream):
+    """Return the status, and whether the capture is over. A failure ends it too, unless the thread is the wrong one."""
+    cdef cydriver.CUgraph graph
+    cdef int status
+    begin_change(stream)
+    try:
+        with nogil:
+            status = cydriver.cuStreamEndCapture(<cydriver.CUstream>stream, &graph)
+        if status == cydriver.CUDA_ERROR_STREAM_CAPTURE_WRONG_THREAD and meets_capture(stream):
+            return status, False
+        count_open(-1)
+        return status, True
+    finally:
+        end_change()
+
+
+def _enter_child():
+    global changes, open_captures, visit_count
+    changes = open_captures = visit_count = 0
+
+
+on_fork(after_in_child=_enter_child)

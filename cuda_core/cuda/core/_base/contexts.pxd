@@ -1,0 +1,10 @@
+from cuda.bindings cimport cydriver
+from cuda.core._base.ownership cimport Resource
+
+
+cpdef int initialize() except -1
+cdef Resource primary_context(int device_id)
+cdef Resource context_for(cydriver.CUcontext handle)
+cpdef Resource current_context()
+cpdef Resource required_context()
+cdef Resource stream_context(Resource stream)

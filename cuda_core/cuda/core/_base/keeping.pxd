@@ -1,0 +1,14 @@
+from libc.stdint cimport uint64_t, uintptr_t
+
+from cuda.core._base.ownership cimport Resource
+
+
+cdef class GraphMemory(Resource):
+    cdef uint64_t allocating_capture
+    cdef uint64_t claiming_capture  # 0 unless just one has claimed it.
+    cdef long thread                # The last that captured work on it.
+
+
+cdef Resource array_use(uintptr_t address, size_t size, keeper)
+cpdef bint keep_if_captured(Resource stream, list owners) except -1
+cpdef int keep_until_done(Resource stream, list owners) except -1

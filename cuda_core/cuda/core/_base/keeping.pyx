@@ -1,0 +1,361 @@
+"""Keeps alive what queued work uses.
+
+Before queueing, call `keep_if_captured`: a graph keeps everything, whoever is building it. If there is no graph, call
+`keep_until_done` after queueing: that keeps only what no stream's order protects, until an event says that it may go.
+"""
+
+cimport cython
+from cpython.pythread cimport PyThread_get_thread_ident
+from cpython.ref cimport Py_DECREF, Py_INCREF
+
+from cuda.bindings cimport cydriver
+from cuda.core._base.captures cimport Capture, capture_of, is_capturing, relax, restore_mode
+from cuda.core._base.contexts cimport stream_context
+from cuda.core._base.deferred cimport add_sweep, collect, collect_if_overdue, collect_soon, drop_later
+from cuda.core._base.ownership cimport Holder, lasting, live, new_event
+from cuda.core._base.process cimport this_thread
+from cuda.core._base.status cimport check
+
+from _weakref import ref
+
+from cuda.core._base.process import on_fork
+
+cdef enum:
+    # Recording an event again is cheap, and asking about one is not. So pieces of work share one, up to these limits.
+    BATCH_LENGTH = 32
+    BATCH_BYTES = 16 << 20
+    # A full queue of arrays that are smaller than this holds too little to be worth counting.
+    LARGE_BYTES = 256 << 10
+    # A stream's backlog may hold one part in this many of its device's memory.
+    DEVICE_SHARES = 8
+
+# A weak reference to the `CapturedOwners` of each capture.
+cdef dict owners_by_capture = {}
+# The `Backlog` of each stream that has one, by the stream's ID. A critical section of it guards them all.
+cdef dict backlogs = {}
+
+
+@cython.no_gc_clear
+cdef class GraphMemory(Resource):
+    """Memory that a graph allocates. Dropping it during a capture adds the node that frees it."""
+
+    def __cinit__(self):
+        self.thread = PyThread_get_thread_ident()
+
+    cdef Resource claim(self, uint64_t capture):
+        self.thread = PyThread_get_thread_ident()
+        # The graph that allocates cannot keep it, as dropping it is what frees the memory for the next launch.
+        if capture and capture == self.allocating_capture:
+            return None
+        self.claiming_capture = capture if not self.is_claimed() or self.claiming_capture == capture else 0
+        return Resource.claim(self, capture)
+
+    cdef bint frees_in_capture(self) noexcept:
+        if this_thread().is_collecting or self.thread != <long>PyThread_get_thread_ident():
+            return False
+        cdef uint64_t capture = 0
+        try:
+            capture = capture_of(self.stream.handle).id
+        except Exception:  # The release will report it.
+            pass
+        return capture != 0 and (not self.is_claimed() or capture == self.claiming_capture)
+
+
+@cython.final
+@cython.no_gc_clear
+cdef class ArrayUse(Resource):
+    cdef Resource claim(self, uint64_t capture):
+        return (<Resource>self.owner).claim(capture) if isinstance(self.owner, Resource) else self
+
+    cdef bint must_be_kept_on(self, Resource stream) noexcept:
+        return not isinstance(self.owner, Resource) or (<Resource>self.owner).stream is not stream
+
+
+cdef Resource array_use(uintptr_t address, size_t size, keeper):
+    """The owner to name for an array that `keeper` keeps alive."""
+    cdef Resource use = ArrayUse.__new__(ArrayUse)
+    use.handle, use.size, use.owner = address, size, keeper
+    return use
+
+
+cdef object claim(owner, uint64_t capture):
+    if isinstance(owner, Holder):
+        owner = live(owner)
+    return (<Resource>owner).claim(capture) if isinstance(owner, Resource) else owner
+
+
+def claim_of(owner):
+    """What a graph that is not being captured keeps, so that `owner`'s memory stays."""
+    return claim(owner, 0) if isinstance(owner, (Holder, Resource)) else (owner, lasting(owner))
+
+
+cpdef uintptr_t attach(uintptr_t graph, payload) except 0:
+    """Keep `payload` alive for as long as the graph, its clones and its executables. Return the user object."""
+    cdef cydriver.CUuserObject token
+    cdef int status
+    Py_INCREF(payload)
+    with nogil:
+        status = cydriver.cuUserObjectCreate(
+            &token, <void*>payload, drop_later, 1, cydriver.CU_USER_OBJECT_NO_DESTRUCTOR_SYNC
+        )
+    if status:
+        Py_DECREF(payload)
+        check(status)
+    with nogil:
+        status = cydriver.cuGraphRetainUserObject(<cydriver.CUgraph>graph, token, 1, cydriver.CU_GRAPH_USER_OBJECT_MOVE)
+        if status:
+            cydriver.cuUserObjectRelease(token, 1)
+    check(status)
+    return <uintptr_t>token
+
+
+@cython.final
+cdef class CapturedOwners:
+    """What the graph of one capture keeps."""
+
+    cdef readonly dict by_id
+    cdef uint64_t capture
+    cdef object __weakref__
+
+    def __dealloc__(self):
+        if owners_by_capture is not None:
+            owners_by_capture.pop(self.capture, None)
+
+
+cdef CapturedOwners owners_of(Capture capture):
+    reference = owners_by_capture.get(capture.id)
+    cdef CapturedOwners owners = None if reference is None else reference()
+    if owners is None:
+        owners = CapturedOwners.__new__(CapturedOwners)
+        owners.by_id, owners.capture = {}, capture.id
+        # A capture that has been invalidated has no graph, and will never run.
+        if capture.id:
+            attach(capture.graph, owners)
+            owners_by_capture[capture.id] = ref(owners)
+    return owners
+
+
+def captured_owners(uintptr_t stream):
+    return owners_of(capture_of(stream))
+
+
+cpdef bint keep_if_captured(Resource stream, list owners) except -1:
+    """Say whether the stream, whose context is current, is being captured. If so, its graph keeps `owners`."""
+    if not is_capturing(stream.handle):
+        return False
+    cdef Capture capture = capture_of(stream.handle)
+    cdef dict kept = owners_of(capture).by_id
+    for owner in owners:
+        owner = claim(owner, capture.id)
+        kept[id(owner)] = owner
+    return True
+
+
+@cython.final
+cdef class Batch:
+    """The owners of some work, and an event that follows all of it."""
+
+    cdef Resource event
+    cdef list owners
+    cdef list large_addresses
+    cdef size_t large_bytes  # Of the arrays that no later batch has.
+    cdef int length
+    cdef int recorders       # The threads that have added owners, and have yet to record the event.
+
+
+@cython.final
+cdef class Backlog:
+    """One stream's batches, oldest first."""
+
+    cdef Resource context
+    cdef unsigned long long context_id
+    cdef list batches
+    cdef dict last_use  # The batch and the size of each large array, by its address.
+    cdef size_t large_bytes
+
+    cdef bint is_alive(self) noexcept:
+        """A context that has been destroyed or reset took its events with it."""
+        return id_of(self.context) == self.context_id
+
+    cdef Batch open_batch(self):
+        cdef Batch batch = self.batches[-1] if self.batches else None
+        return batch if batch is not None and batch.length < BATCH_LENGTH and batch.large_bytes < BATCH_BYTES else None
+
+    cdef int add(self, Batch batch, list owners, list large) except -1:
+        cdef Resource memory
+        batch.owners += owners
+        batch.length += 1
+        batch.recorders += 1
+        for memory in large:
+            self.forget(memory.handle, None)
+            self.last_use[memory.handle] = batch, memory.size
+            batch.large_addresses.append(memory.handle)
+            batch.large_bytes += memory.size
+            self.large_bytes += memory.size
+        return 0
+
+    cdef int forget(self, address, Batch only_if_in) except -1:
+        use = self.last_use.get(address)
+        if use is not None and (only_if_in is None or use[0] is only_if_in):
+            (<Batch>use[0]).large_bytes -= use[1]
+            self.large_bytes -= use[1]
+            del self.last_use[address]
+        return 0
+
+    cdef bint retire_oldest(self) except -1:
+        """Say whether its work was done."""
+        cdef Batch batch
+        cdef int length, status
+        with cython.critical_section(backlogs):
+            batch = self.batches[0] if self.batches else None
+            if batch is None or batch.recorders:
+                return False
+            length = batch.length
+        with nogil:
+            status = cydriver.cuEventQuery(<cydriver.CUevent>batch.event.handle)
+        with cython.critical_section(backlogs):
+            if status == cydriver.CUDA_ERROR_NOT_READY or batch.length != length:
+                return False
+            if self.batches and self.batches[0] is batch:
+                del self.batches[0]
+                for address in batch.large_addresses:
+                    self.forget(address, batch)
+        return True
+
+    cdef int wait(self, size_t bytes_to_leave, Py_ssize_t batches_to_leave) except -1:
+        """Wait for the oldest batches. Any failure is left for the program's next call to find."""
+        cdef list batches = self.batches[:max(0, len(self.batches) - batches_to_leave)]
+        cdef Batch batch
+        cdef size_t held = 0
+        for batch in batches:
+            held += batch.large_bytes
+        cdef int mode = relax()
+        for batch in batches:
+            if bytes_to_leave and held <= bytes_to_leave:
+                break
+            held -= min(held, batch.large_bytes)
+            with nogil:
+                cydriver.cuEventSynchronize(<cydriver.CUevent>batch.event.handle)
+        restore_mode(mode)
+        return 0
+
+    cdef int limit(self) except -1:
+        """A host that runs ahead of the GPU must not fill the device with temporaries that it has dropped."""
+        cdef size_t total = 0
+        if self.large_bytes > BATCH_BYTES:
+            check(cydriver.cuDeviceTotalMem(&total, self.context.device_id))
+            if self.large_bytes > total // DEVICE_SHARES:
+                self.wait(total // DEVICE_SHARES, 1)
+        return 0
+
+
+cdef unsigned long long id_of(Resource context) noexcept:
+    cdef unsigned long long context_id = 0
+    cdef int status = cydriver.cuCtxGetId(<cydriver.CUcontext>context.handle, &context_id)
+    return <unsigned long long>-1 if status == cydriver.CUDA_ERROR_CONTEXT_IS_DESTROYED else context_id
+
+
+cdef int add_to_backlog(Resource stream, list owners, list large) except -1:
+    cdef cydriver.CUstream handle = <cydriver.CUstream>stream.handle
+    cdef unsigned long long stream_id = stream.stream_id
+    cdef int status
+    if stream_id == 0:
+        with nogil:
+            status = cydriver.cuStreamGetId(handle, &stream_id)
+        check(status)
+        if stream.is_stream:
+            stream.stream_id = stream_id
+    cdef Backlog backlog
+    cdef Batch batch
+    with cython.critical_section(backlogs):
+        backlog = backlogs.get(stream_id)
+        batch = None if backlog is None else backlog.open_batch()
+        if batch is not None:
+            backlog.add(batch, owners, large)
+    cdef bint is_new = batch is None
+    if is_new:
+        if backlog is None:
+            backlog = Backlog.__new__(Backlog)
+            backlog.context, backlog.batches, backlog.last_use = stream_context(stream), [], {}
+            backlog.context_id = id_of(backlog.context)
+        batch = Batch.__new__(Batch)
+        batch.owners, batch.large_addresses = [], []
+        batch.event = new_event(backlog.context, cydriver.CU_EVENT_DISABLE_TIMING)
+        with cython.critical_section(backlogs):
+            backlog = backlogs.setdefault(stream_id, backlog)
+            backlog.batches.append(batch)
+            backlog.add(batch, owners, large)
+    with nogil:
+        status = cydriver.cuEventRecord(<cydriver.CUevent>batch.event.handle, handle)
+        if status:
+            cydriver.cuStreamSynchronize(handle)
+    with cython.critical_section(backlogs):
+        batch.recorders -= 1
+    if is_new:
+        collect_soon()
+        if len(backlog.batches) > 1:
+            backlog.limit()
+            collect()
+    collect_if_overdue()
+    return 0
+
+
+cpdef int keep_until_done(Resource stream, list owners) except -1:
+    """Keep `owners` until the work so far on the stream, whose context is current, is done."""
+    cdef list kept = [], large = []
+    cdef Resource memory
+    for owner in owners:
+        if isinstance(owner, Resource):
+            memory = <Resource>owner
+            if not memory.must_be_kept_on(stream):
+                continue
+            if memory.size >= LARGE_BYTES:
+                large.append(memory)
+            owner = memory.claim(0)
+        if owner is not None:
+            kept.append(owner)
+    if kept:
+        try:
+            add_to_backlog(stream, kept, large)
+        except Exception:
+            # The work is queued, so its call must succeed. With no event to follow the work, only waiting is safe.
+            with nogil:
+                cydriver.cuStreamSynchronize(<cydriver.CUstream>stream.handle)
+    return 0
+
+
+cdef bint retire_finished() except -1:
+    cdef Backlog backlog
+    cdef bint is_alive
+    for stream_id, backlog in backlogs.copy().items():
+        is_alive = backlog.is_alive()
+        if not is_alive:
+            Py_INCREF(backlog)  # Its addresses may be someone else's by now, so nothing in it may be freed.
+        while is_alive and backlog.retire_oldest():
+            pass
+        with cython.critical_section(backlogs):
+            if (not is_alive or not backlog.batches) and backlogs.get(stream_id) is backlog:
+                del backlogs[stream_id]
+    return len(backlogs) != 0
+
+
+def wait_for_backlogs():
+    """For when memory runs out. Say whether any work kept anything."""
+    cdef Backlog backlog
+    found = backlogs.copy()
+    for backlog in found.values():
+        if backlog.is_alive():
+            backlog.wait(0, 0)
+    collect()
+    return len(found) != 0
+
+
+def _enter_child():
+    """Another library's arrays may call CUDA as they go, which a forked child cannot."""
+    global backlogs
+    Py_INCREF(backlogs)
+    backlogs = {}
+
+
+add_sweep(retire_finished)
+on_fork(after_in_child=_enter_child)

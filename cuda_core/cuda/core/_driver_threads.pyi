@@ -1,1 +1,0 @@
-# Only for Cython callers: see _driver_threads.pxd.

@@ -1,0 +1,132 @@
+"""Sets of multiprocessors, and splitting them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from cuda.bindings import driver
+from cuda.core._base.checks import integer
+from cuda.core._base.errors import CUDAError, handle_return
+from cuda.core._base.options import read_options
+from cuda.core._base.versions import has_cuda, require_cuda
+from cuda.core._features.partition.share import Share
+from cuda.core._objects.device import Device
+
+_STRUCTURED_SPLIT = 13010
+
+_Split = tuple[list[driver.CUdevResource], driver.CUdevResource]
+
+
+@dataclass
+class SMResourceOptions:
+    """A sequence for `count` asks for several groups. Each other field is then one value, or a sequence as long.
+
+    A `count` of None leaves the number to the driver. `backfill` lets it fill a group with any multiprocessors.
+    """
+
+    count: int | Sequence[int | None] | None = None
+    coscheduled_sm_count: int | Sequence[int | None] | None = None
+    preferred_coscheduled_sm_count: int | Sequence[int | None] | None = None
+    backfill: bool | Sequence[bool] = False
+
+
+class _Group(NamedTuple):
+    """0 leaves a number to the driver."""
+
+    sm_count: int
+    coscheduled: int
+    preferred_coscheduled: int
+    backfill: int
+
+
+def _column(options: SMResourceOptions, name: str) -> list[int]:
+    value, group_count = getattr(options, name), len(options.count) if isinstance(options.count, Sequence) else 1
+    if not isinstance(value, Sequence):
+        value = [value] * group_count
+    elif not isinstance(options.count, Sequence):
+        raise ValueError(f"{name} is a sequence, so count must be one too")
+    elif len(value) != group_count:
+        raise ValueError(f"{name} has length {len(value)}, and count has length {group_count}")
+    return [0 if each is None else integer(each, name) for each in value]
+
+
+def _read_groups(options: SMResourceOptions) -> list[_Group]:
+    names = ("count", "coscheduled_sm_count", "preferred_coscheduled_sm_count", "backfill")
+    groups = [_Group(*row) for row in zip(*(_column(options, name) for name in names), strict=True)]
+    if not groups:
+        raise ValueError("count must not be empty")
+    return groups
+
+
+def _split_structured(whole: driver.CUdevResource, groups: list[_Group]) -> _Split:
+    requests = [driver.CU_DEV_SM_RESOURCE_GROUP_PARAMS() for _ in groups]
+    for request, group in zip(requests, groups, strict=True):
+        request.smCount = group.sm_count
+        request.coscheduledSmCount = group.coscheduled
+        request.preferredCoscheduledSmCount = group.preferred_coscheduled
+        request.flags = driver.CUdevSmResourceGroup_flags.CU_DEV_SM_RESOURCE_GROUP_BACKFILL if group.backfill else 0
+    parts, remainder = handle_return(driver.cuDevSmResourceSplit(len(requests), whole, 0, requests))
+    return parts, remainder
+
+
+def _split_evenly(whole: driver.CUdevResource, groups: list[_Group]) -> _Split:
+    if any(group.coscheduled or group.preferred_coscheduled for group in groups):
+        require_cuda(_STRUCTURED_SPLIT, "A split with coscheduled_sm_count or preferred_coscheduled_sm_count")
+    if len({group.sm_count for group in groups}) > 1:
+        require_cuda(_STRUCTURED_SPLIT, "A split whose groups differ in count")
+    parts, made, remainder = handle_return(
+        driver.cuDevSmResourceSplitByCount(len(groups), whole, 0, groups[0].sm_count)
+    )
+    return parts[:made], remainder
+
+
+class SMResource(Share):
+    """Some of a device's streaming multiprocessors. It comes from `resources.sm`, or from `split`."""
+
+    _is_dry_run = False
+
+    def split(
+        self, options: SMResourceOptions | dict[str, Any], *, dry_run: bool = False
+    ) -> "tuple[list[SMResource], SMResource]":
+        """Return disjoint groups and what is left. Those of a `dry_run` can be read, but cannot make a context."""
+        groups = _read_groups(read_options(SMResourceOptions, options))
+        try:
+            parts, remainder = (_split_structured if has_cuda(_STRUCTURED_SPLIT) else _split_evenly)(self._raw, groups)
+        except CUDAError as error:
+            error.add_note(
+                f"count asks for {[group.sm_count for group in groups]} of {self.sm_count} multiprocessors. "
+                "To split the result of a split, make a context from it, and split that context's resources.sm."
+            )
+            raise
+        results = [SMResource._wrap(raw, self._device_id) for raw in (*parts, remainder)]
+        for result in results:
+            result._is_dry_run = dry_run
+        return results[:-1], results[-1]
+
+    def _documented_limits(self) -> tuple[int, int]:
+        """The least size and the alignment, which CUDA 12 gives only in its manual."""
+        major = Device(self._device_id).compute_capability.major
+        return (8, 8) if major >= 9 else {8: (4, 2), 7: (2, 2)}.get(major, (1, 1))
+
+    @property
+    def sm_count(self) -> int:
+        """How many multiprocessors there are."""
+        return self._raw.sm.smCount
+
+    @property
+    def min_partition_size(self) -> int:
+        """The fewest multiprocessors that a group can have."""
+        return self._raw.sm.minSmPartitionSize if has_cuda(13000) else self._documented_limits()[0]
+
+    @property
+    def coscheduled_alignment(self) -> int:
+        """How many multiprocessors are sure to be in one processing cluster. A group's size is a multiple of it."""
+        return self._raw.sm.smCoscheduledAlignment if has_cuda(13000) else self._documented_limits()[1]
+
+    @property
+    def flags(self) -> int:
+        """The `CUdevSmResourceGroup_flags` that the group was split with."""
+        return self._raw.sm.flags if has_cuda(_STRUCTURED_SPLIT) else 0
+
+    def __repr__(self) -> str:
+        return f"<SMResource sm_count={self.sm_count} device_id={self._device_id}>"

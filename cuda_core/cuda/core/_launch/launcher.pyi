@@ -1,5 +1,0 @@
-from cuda.core._launch.config import LaunchConfig
-from cuda.core._launch.kernel import Kernel
-from cuda.core.typing import IsStreamType
-
-def launch(stream: IsStreamType, config: LaunchConfig, kernel: Kernel, *kernel_args: object) -> None: ...

@@ -1,0 +1,1 @@
+"""Layer 2: devices, contexts, streams, events, memory, views, kernels and launches."""

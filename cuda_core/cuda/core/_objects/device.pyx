@@ -1,0 +1,295 @@
+"""Devices."""
+
+cimport cython
+
+from cuda.bindings cimport cydriver
+from cuda.core._base.checks cimport as_bounded
+from cuda.core._base.contexts cimport current_context, initialize, primary_context
+from cuda.core._base.deferred cimport collect
+from cuda.core._base.ownership cimport Resource, enter_context, hold, leave_context, live
+from cuda.core._base.status cimport check
+from cuda.core._objects.context cimport Context
+from cuda.core._objects.event cimport create_event
+from cuda.core._objects.stream cimport Stream, borrow_stream, create_stream, default_stream
+
+from _thread import _local
+
+from cuda.core._base import upward
+
+cdef object per_thread = _local()
+
+
+cdef tuple thread_devices():
+    cdef int count
+    cdef DeviceState device
+    try:
+        return per_thread.devices
+    except AttributeError:
+        initialize()
+    check(cydriver.cuDeviceGetCount(&count))
+    devices = []
+    for ordinal in range(count):
+        device = DeviceState.__new__(Device)
+        device.device_id = ordinal
+        devices.append(device)
+    per_thread.devices = tuple(devices)
+    return per_thread.devices
+
+
+def find_device(cls, device_id=None):
+    """Return this thread's object for a device: the one with this ordinal, or else the current one, or else 0."""
+    cdef tuple devices = thread_devices()
+    cdef int ordinal = 0
+    cdef int status
+    if device_id is None:
+        status = cydriver.cuCtxGetDevice(&ordinal)
+        if status != cydriver.CUDA_ERROR_INVALID_CONTEXT:
+            check(status)
+        return devices[0 if status else ordinal]
+    if isinstance(device_id, DeviceState):
+        return device_id
+    return devices[as_bounded(device_id, "device_id", 0, len(devices) - 1)]
+
+
+def device_with_uuid(uuid):
+    for device in thread_devices():
+        if device.uuid == uuid:
+            return device
+    raise RuntimeError(f"no device with the UUID {uuid} is visible to this process")
+
+
+cdef class DeviceState:
+    """All of `Device` but `__new__`, which an extension type cannot override."""
+
+    cdef readonly int device_id
+    cdef Resource bound_context
+    cdef object chosen_memory_resource
+
+    cdef Resource context_or_none(self):
+        with cython.critical_section(self):
+            return self.bound_context
+
+    cdef Resource required_context(self):
+        cdef Resource context = self.context_or_none()
+        if context is None:
+            from cuda.core._base.errors import CUDAError
+
+            raise CUDAError(f"Device {self.device_id} is not yet initialized on this thread: call set_current() first")
+        return context
+
+    cdef void bind(self, Resource context) noexcept:
+        with cython.critical_section(self):
+            self.bound_context = context
+
+    @classmethod
+    def get_all_devices(cls):
+        """Return every visible device."""
+        return thread_devices()
+
+    def set_current(self, ctx=None):
+        """Make the device's primary context current on this thread. Given `ctx`, use that and return the last one."""
+        cdef Resource context, previous = None
+        if ctx is None:
+            context = primary_context(self.device_id)
+        elif isinstance(ctx, Context):
+            context, previous = live(ctx), current_context()
+        else:
+            raise TypeError(f"ctx must be a Context, not {type(ctx).__name__}")
+        check(cydriver.cuCtxSetCurrent(<cydriver.CUcontext>context.handle))
+        (self if context.device_id == self.device_id else <DeviceState>Device(context.device_id)).bind(context)
+        return None if previous is None else hold(Context, previous)
+
+    def __enter__(self):
+        cdef Resource context = self.context_or_none() or primary_context(self.device_id)
+        check(cydriver.cuCtxPushCurrent(<cydriver.CUcontext>context.handle))
+        self.bind(context)
+        return self
+
+    def __exit__(self, exc_type, exc_value, traceback):
+        leave_context(True)
+
+    def create_stream(self, obj=None, options=None):
+        """Make a stream with `options`, or wrap `obj`, which has `__cuda_stream__` and is kept alive."""
+        cdef Resource context = self.required_context()
+        if obj is None:
+            return create_stream(context, options)
+        if options is not None:
+            raise ValueError("obj and options cannot both be given: an existing stream's options are fixed")
+        return hold(Stream, borrow_stream(obj, "obj"))
+
+    def create_event(self, options=None):
+        """Make an event without recording it."""
+        return create_event(self.required_context(), options)
+
+    def create_context(self, options=None):
+        """Make a green context from the resources in `options`. It is not made current."""
+        return upward.create_context(self, options)
+
+    def create_graph_builder(self):
+        """Make a builder that captures work into a graph, on a stream of its own."""
+        return upward.GraphBuilder._create(self.create_stream())
+
+    def create_opaque_array(self, options):
+        """Allocate an array in the layout that textures and surfaces use."""
+        return upward.create_opaque_array(self, options)
+
+    def create_mipmapped_array(self, options):
+        """Allocate such an array with several levels of detail."""
+        return upward.create_mipmapped_array(self, options)
+
+    def create_texture_object(self, *, resource, options=None):
+        """Make a texture that samples `resource`."""
+        return upward.create_texture_object(self, resource=resource, options=options)
+
+    def create_surface_object(self, *, resource):
+        """Make a surface that reads and writes `resource`."""
+        return upward.create_surface_object(self, resource=resource)
+
+    def to_system_device(self):
+        """Return the same GPU as a `cuda.core.system.Device`."""
+        return upward.device_of_uuid(self.uuid)
+
+    def allocate(self, size, *, stream):
+        """Allocate `size` bytes from `memory_resource`, in the order of `stream`."""
+        self.required_context()
+        return self.memory_resource.allocate(size, stream=stream)
+
+    def sync(self):
+        """Wait until all work in `context` is done."""
+        cdef int status
+        cdef bint was_entered = enter_context(self.required_context())
+        with nogil:
+            status = cydriver.cuCtxSynchronize()
+        leave_context(was_entered)
+        check(status)
+        collect()
+
+    def can_access_peer(self, peer):
+        """Whether this device can use the memory of `peer`, a `Device` or an ordinal."""
+        cdef int other = Device(peer).device_id
+        cdef int answer = 1
+        if other != self.device_id:
+            check(cydriver.cuDeviceCanAccessPeer(&answer, self.device_id, other))
+        return answer != 0
+
+    def _attribute(self, int attribute, if_unknown=None):
+        cdef int value
+        cdef int status
+        # A few attributes are measured on the hardware, which takes a while.
+        with nogil:
+            status = cydriver.cuDeviceGetAttribute(&value, <cydriver.CUdevice_attribute>attribute, self.device_id)
+        if status == cydriver.CUDA_ERROR_INVALID_VALUE and if_unknown is not None:
+            return if_unknown
+        check(status)
+        return value
+
+    @property
+    def context(self):
+        """The context that `set_current()` last chose for this device."""
+        return hold(Context, self.required_context())
+
+    @property
+    def resources(self):
+        """The multiprocessors and work queues, which can be split among green contexts."""
+        return upward.device_resources(self)
+
+    @property
+    def default_stream(self):
+        """The legacy default stream, or the per-thread one under CUDA_PYTHON_CUDA_PER_THREAD_DEFAULT_STREAM."""
+        return default_stream()
+
+    @property
+    def memory_resource(self):
+        """Where `allocate()` gets memory. Unless set, it is the device's current pool."""
+        with cython.critical_section(self):
+            if self.chosen_memory_resource is not None:
+                return self.chosen_memory_resource
+        if self._attribute(cydriver.CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED):
+            resource = upward.DeviceMemoryResource(self)
+        else:
+            from cuda.core._objects.memory.synchronous import SynchronousDeviceMemoryResource
+
+            resource = SynchronousDeviceMemoryResource(self)
+        self.memory_resource = resource
+        return resource
+
+    @memory_resource.setter
+    def memory_resource(self, mr):
+        from cuda.core._objects.memory.buffer import MemoryResource
+
+        if not isinstance(mr, MemoryResource):
+            raise TypeError(f"memory_resource must be a MemoryResource, not {type(mr).__name__}")
+        with cython.critical_section(self):
+            self.chosen_memory_resource = mr
+
+    @property
+    def name(self):
+        """The product name."""
+        cdef char[256] text
+        check(cydriver.cuDeviceGetName(text, sizeof(text), self.device_id))
+        return text.decode("utf-8", "replace")
+
+    @property
+    def pci_bus_id(self):
+        """The PCI address, as `domain:bus:device.function`."""
+        cdef char[32] text
+        check(cydriver.cuDeviceGetPCIBusId(text, sizeof(text), self.device_id))
+        return text.decode("ascii")
+
+    @property
+    def uuid(self):
+        """The UUID of the device, or of its MIG instance, in the usual 8-4-4-4-12 form."""
+        from cuda.core._base.portable import device_uuid
+
+        digits = device_uuid(self.device_id).hex()
+        return f"{digits[:8]}-{digits[8:12]}-{digits[12:16]}-{digits[16:20]}-{digits[20:]}"
+
+    @property
+    def properties(self):
+        """The device's attributes."""
+        from cuda.core._objects.device_properties import DeviceProperties
+
+        return DeviceProperties(self)
+
+    @property
+    def compute_capability(self):
+        """A named tuple of `major` and `minor`."""
+        from cuda.core._objects.records import ComputeCapability
+
+        return ComputeCapability(*self.capability())
+
+    @property
+    def arch(self):
+        """The compute capability as digits, such as `"90"`."""
+        return "{}{}".format(*self.capability())
+
+    cdef tuple capability(self):
+        return (
+            self._attribute(cydriver.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),
+            self._attribute(cydriver.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
+        )
+
+    def __int__(self):
+        return self.device_id
+
+    def __eq__(self, other):
+        if not isinstance(other, DeviceState):
+            return NotImplemented
+        return self.device_id == (<DeviceState>other).device_id
+
+    def __hash__(self):
+        return self.device_id
+
+    def __repr__(self):
+        return f"<Device {self.device_id} ({self.name})>"
+
+    def __reduce__(self):
+        # Ordinals differ between processes.
+        return device_with_uuid, (self.uuid,)
+
+
+class Device(DeviceState):
+    """A GPU. Each thread has one object for each. `with device:` makes it current for a block."""
+
+    __slots__ = ("__weakref__",)
+    __new__ = staticmethod(find_device)

@@ -1,0 +1,42 @@
+cimport cython
+from libc.stdint cimport uintptr_t
+
+from cuda.bindings cimport cydriver
+from cuda.core._objects.launch.arguments cimport Arguments, Parameters
+from cuda.core._base.ownership cimport Resource
+
+
+cdef class Kernel:
+    cdef uintptr_t native  # The `CUkernel`, or a borrowed `CUfunction`.
+    cdef Resource library  # None if the kernel is borrowed.
+    cdef object owner
+    cdef str name
+    cdef Parameters known_parameters
+    # The `CUfunction` in the first context that launched the kernel. A reset of the device changes that context's ID.
+    cdef Resource home
+    cdef unsigned long long home_id
+    cdef uintptr_t home_function
+    cdef object __weakref__
+
+    cdef uintptr_t use(self) except? 0
+    cdef uintptr_t resolve(self, Resource context) except? 0
+    cdef Parameters parameters(self, Arguments arguments)
+    cdef list parameter_layout(self)
+
+
+cdef Kernel remember(Kernel kernel)
+
+
+cdef inline Kernel as_kernel(kernel):
+    if not isinstance(kernel, Kernel) or (<Kernel>kernel).name is None:
+        raise TypeError(f"kernel must be a Kernel, not {type(kernel).__name__}")
+    return <Kernel>kernel
+
+
+cdef inline uintptr_t resolved_if_current(Kernel kernel, Resource context) except? 0:
+    """What `resolve` would give, or 0 unless that is known and `context` is current."""
+    cdef unsigned long long current_id = 0
+    if context is None or context is not kernel.home or cydriver.cuCtxGetId(NULL, &current_id):
+        return 0
+    with cython.critical_section(kernel):
+        return kernel.home_function if current_id == kernel.home_id else 0

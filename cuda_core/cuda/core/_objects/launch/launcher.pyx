@@ -1,0 +1,118 @@
+"""Launching kernels."""
+
+from cpython.mem cimport PyMem_Free, PyMem_Malloc
+from cpython.object cimport PyObject
+from libc.stdint cimport uint64_t, uintptr_t
+
+from cuda.bindings cimport cydriver
+from cuda.core._base cimport captures
+from cuda.core._base.captures cimport LEGACY_HANDLE, is_capturing
+from cuda.core._base.keeping cimport keep_if_captured, keep_until_done
+from cuda.core._base.ownership cimport Resource, enter_context, leave_context
+from cuda.core._objects.launch.arguments cimport Arguments, Owners, Parameters, as_list, drop, items_of, pack
+from cuda.core._objects.launch.config cimport NativeConfig, fill_config
+from cuda.core._objects.launch.kernel cimport Kernel, as_kernel, remember, resolved_if_current
+from cuda.core._objects.stream cimport as_stream
+
+import sys
+
+
+cdef extern from "Python.h":
+    ctypedef object (*PyCFunction)(object, object)
+    ctypedef struct PyMethodDef:
+        PyCFunction ml_meth
+        int ml_flags
+    ctypedef struct PyCFunctionObject:
+        PyMethodDef* m_ml
+    enum:
+        METH_FASTCALL
+        METH_KEYWORDS
+    object PyCFunction_NewEx(PyMethodDef* method, object owner, object module_name)
+    object PyObject_Vectorcall(object function, PyObject** arguments, size_t count, PyObject* keywords)
+
+# Nearly every kernel's arguments fit on the stack. Each takes at least a word.
+cdef enum:
+    STACK_WORDS = 128
+
+
+cdef int explain_failure(int status, config, Kernel kernel) except -1:
+    if status == cydriver.CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE:
+        raise ValueError(
+            f"config.grid {config.grid} exceeds what the device can run at once, as a cooperative launch must: "
+            "see kernel.occupancy"
+        )
+    from cuda.core._base.errors import driver_error
+
+    error = driver_error(status)
+    error.add_note(f"Launching the kernel {kernel.name} with {config}")
+    raise error
+
+
+cdef int queue_kernel(stream, config, kernel, Arguments kernel_args) except -1:
+    cdef Resource queue = as_stream(stream)
+    cdef Kernel function = as_kernel(kernel)
+    cdef NativeConfig native
+    cdef void* stack_slots[STACK_WORDS]
+    cdef uint64_t[STACK_WORDS] stack_storage
+    cdef PyObject* stack_owners[STACK_WORDS]
+    cdef void** slots = stack_slots
+    cdef char* storage = <char*>stack_storage
+    cdef Owners owners = Owners(&stack_owners[0], 0, False)
+    cdef Parameters parameters
+    cdef bint is_captured
+    cdef int status
+    fill_config(&native, config, queue.handle)
+    cdef uintptr_t handle = resolved_if_current(function, queue.context)
+    cdef bint was_entered = not handle and enter_context(queue.context)
+    try:
+        handle = handle or function.resolve(queue.context)
+        parameters = function.known_parameters
+        if parameters is None:
+            parameters = function.parameters(kernel_args)
+        if parameters.storage_size > sizeof(stack_storage) or parameters.count > STACK_WORDS:
+            slots = <void**>PyMem_Malloc(2 * parameters.count * sizeof(void*) + parameters.storage_size)
+            if slots == NULL:
+                raise MemoryError()
+            owners.items = <PyObject**>(slots + parameters.count)
+            storage = <char*>(owners.items + parameters.count)
+        # The null stream is the legacy one, or waits for it.
+        pack(parameters, kernel_args, slots, storage, queue.handle or LEGACY_HANDLE, &owners)
+        # Only now, as following a producer can draw the stream into its capture.
+        is_captured = (
+            (owners.count or captures.open_captures or function.owner is not None) and is_capturing(queue.handle)
+        )
+        if is_captured:
+            keep_if_captured(queue, [*as_list(&owners), remember(function)])
+            handle = function.native  # A graph knows its kernels by this.
+        with nogil:
+            status = cydriver.cuLaunchKernelEx(&native.config, <cydriver.CUfunction>handle, slots, NULL)
+        if owners.outlast_launch and not is_captured and not status:
+            keep_until_done(queue, as_list(&owners))
+    finally:
+        drop(&owners)
+        if slots != stack_slots:
+            PyMem_Free(slots)
+        if was_entered:
+            leave_context(was_entered)
+    return explain_failure(status, config, function) if status else 0
+
+
+def launch(stream, config, kernel, *kernel_args):
+    """Queue a kernel on a stream. Nothing is launched unless the arguments match its parameters in count and size."""
+    queue_kernel(stream, config, kernel, items_of(kernel_args))
+
+
+cdef object launch_with_tuple = launch
+
+
+cdef object launch_in_place(module, PyObject** given, Py_ssize_t count, PyObject* keywords):
+    if count < 3 or keywords != NULL:
+        return PyObject_Vectorcall(launch_with_tuple, given, count, keywords)
+    queue_kernel(<object>given[0], <object>given[1], <object>given[2], Arguments(given + 3, count - 3))
+
+
+# For `*kernel_args`, Cython makes two tuples on each call. This `launch` is the same but for that.
+cdef PyMethodDef in_place = (<PyCFunctionObject*>launch_with_tuple).m_ml[0]
+in_place.ml_meth = <PyCFunction><void*>launch_in_place
+in_place.ml_flags = METH_FASTCALL | METH_KEYWORDS
+globals()["launch"] = PyCFunction_NewEx(&in_place, sys.modules[__name__], __name__)

@@ -1,0 +1,111 @@
+"""What the driver can say about a kernel."""
+
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
+
+from cuda.bindings import driver
+from cuda.core._base.checks import integer
+from cuda.core._base.errors import handle_return
+from cuda.core._base.versions import require_cuda
+from cuda.core._objects.device import Device
+from cuda.core._objects.launch.config import LaunchConfig
+from cuda.core._objects.records import MaxPotentialBlockSizeOccupancyResult
+from cuda.core.typing import IsStreamType
+
+if TYPE_CHECKING:
+    from cuda.core._objects.launch.kernel import Kernel
+
+_INT_MAX = 2**31 - 1
+
+_Value = TypeVar("_Value", int, bool)
+
+
+class _Attribute(Generic[_Value]):
+    def __init__(self, kind: type[_Value], since: int = 12000) -> None:
+        self.kind: type[_Value] = kind
+        self.since = since
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name = name
+
+    def __get__(self, attributes: "KernelAttributes | None", owner: type) -> _Value:
+        if attributes is None:
+            return self  # type: ignore[return-value]
+        require_cuda(self.since, f"The kernel attribute {self.name}")
+        attribute = getattr(driver.CUfunction_attribute, f"CU_FUNC_ATTRIBUTE_{self.name.upper()}")
+        device_id = Device(attributes._device).device_id
+        return self.kind(handle_return(driver.cuKernelGetAttribute(attribute, attributes._kernel.handle, device_id)))
+
+
+class KernelAttributes:
+    """Named after the `CU_FUNC_ATTRIBUTE_` constants. Each read asks the driver."""
+
+    __slots__ = ("_device", "_kernel")
+
+    def __init__(self, kernel: "Kernel", device: Device | None = None) -> None:
+        self._kernel = kernel
+        self._device = device
+
+    def __getitem__(self, device: Device | int) -> "KernelAttributes":
+        return KernelAttributes(self._kernel, Device(device))
+
+    max_threads_per_block = _Attribute(int)
+    shared_size_bytes = _Attribute(int)
+    const_size_bytes = _Attribute(int)
+    local_size_bytes = _Attribute(int)
+    num_regs = _Attribute(int)
+    ptx_version = _Attribute(int)
+    binary_version = _Attribute(int)
+    cache_mode_ca = _Attribute(bool)
+    max_dynamic_shared_size_bytes = _Attribute(int)
+    preferred_shared_memory_carveout = _Attribute(int)
+    cluster_size_must_be_set = _Attribute(bool)
+    required_cluster_width = _Attribute(int)
+    required_cluster_height = _Attribute(int)
+    required_cluster_depth = _Attribute(int)
+    non_portable_cluster_size_allowed = _Attribute(bool)
+    cluster_scheduling_policy_preference = _Attribute(int)
+    device_node_update_supported = _Attribute(bool, since=13030)
+
+
+class KernelOccupancy:
+    """Shared memory is dynamic shared memory, in bytes per block."""
+
+    __slots__ = ("_kernel",)
+
+    def __init__(self, kernel: "Kernel") -> None:
+        self._kernel = kernel
+
+    def max_active_blocks_per_multiprocessor(self, block_size: int, dynamic_shared_memory_size: int) -> int:
+        """How many such blocks a multiprocessor runs at once."""
+        query = driver.cuOccupancyMaxActiveBlocksPerMultiprocessor
+        size = integer(dynamic_shared_memory_size, "dynamic_shared_memory_size")
+        return int(handle_return(query(self._kernel.handle, integer(block_size, "block_size", 0, _INT_MAX), size)))
+
+    def max_potential_block_size(
+        self, dynamic_shared_memory_needed: int | driver.CUoccupancyB2DSize, block_size_limit: int
+    ) -> MaxPotentialBlockSizeOccupancyResult:
+        """The largest block, and the smallest grid, that fill the device. A limit of 0 means none.
+
+        The shared memory may be a C function of the block size.
+        """
+        needed = dynamic_shared_memory_needed
+        is_function = isinstance(needed, driver.CUoccupancyB2DSize)
+        function: Any = needed if is_function else None
+        size = 0 if is_function else integer(needed, "dynamic_shared_memory_needed")
+        limit = integer(block_size_limit, "block_size_limit", 0, _INT_MAX)
+        result = driver.cuOccupancyMaxPotentialBlockSize(self._kernel.handle, function, size, limit)
+        return MaxPotentialBlockSizeOccupancyResult(*handle_return(result))
+
+    def available_dynamic_shared_memory_per_block(self, num_blocks_per_multiprocessor: int, block_size: int) -> int:
+        """How much shared memory each block can have, if a multiprocessor is to run that many."""
+        query = driver.cuOccupancyAvailableDynamicSMemPerBlock
+        blocks = integer(num_blocks_per_multiprocessor, "num_blocks_per_multiprocessor", 0, _INT_MAX)
+        return int(handle_return(query(self._kernel.handle, blocks, integer(block_size, "block_size", 0, _INT_MAX))))
+
+    def max_potential_cluster_size(self, config: LaunchConfig, *, stream: IsStreamType) -> int:
+        """The most blocks that a cluster of this launch could have."""
+        return self._kernel._cluster_occupancy(config, stream, False)
+
+    def max_active_clusters(self, config: LaunchConfig, *, stream: IsStreamType) -> int:
+        """How many of this launch's clusters the device runs at once."""
+        return self._kernel._cluster_occupancy(config, stream, True)

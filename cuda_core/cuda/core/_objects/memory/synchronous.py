@@ -1,0 +1,84 @@
+"""Resources that allocate at once, in no stream's order."""
+
+from __future__ import annotations
+
+from cuda.bindings import driver
+from cuda.core._base.checks import integer
+from cuda.core._base.errors import handle_return
+from cuda.core._base.out_of_memory import allocate_with
+from cuda.core._objects.memory.buffer import Buffer, MemoryResource
+from cuda.core._objects.stream import StreamScope, default_stream
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from cuda.core._objects.device import Device
+    from cuda.core.typing import DevicePointerType, IsStreamType
+
+
+def finish_work(stream: IsStreamType | None) -> None:
+    if stream is not None:
+        with StreamScope(stream) as scope:
+            handle_return(driver.cuStreamSynchronize(scope.handle))
+
+
+def checked_request(size: int, stream: IsStreamType | None) -> int:
+    if stream is not None:
+        StreamScope(stream)
+    return integer(size, "size")
+
+
+class LegacyPinnedMemoryResource(MemoryResource):
+    """Page-locked host memory that every device can use, from `cuMemAllocHost`."""
+
+    def allocate(self, size: int, *, stream: IsStreamType | None = None) -> Buffer:
+        """The buffer can be used at once. `stream` is only checked, and only lends its context."""
+        size = checked_request(size, stream)
+        with StreamScope(default_stream() if stream is None else stream):
+            return Buffer.from_handle(handle_return(driver.cuMemAllocHost(size)) if size else 0, size, self)
+
+    def deallocate(self, ptr: DevicePointerType, size: int, *, stream: IsStreamType | None = None) -> None:
+        """Wait for `stream`, and free the memory."""
+        if size:
+            finish_work(stream)
+            handle_return(driver.cuMemFreeHost(int(ptr or 0)))
+
+    @property
+    def is_device_accessible(self) -> bool:
+        return True
+
+    @property
+    def is_host_accessible(self) -> bool:
+        return True
+
+    @property
+    def device_id(self) -> int:
+        return -1
+
+
+class SynchronousDeviceMemoryResource(MemoryResource):
+    """The default on a device that has no memory pools."""
+
+    def __init__(self, device: Device) -> None:
+        self._device = device
+
+    def allocate(self, size: int, *, stream: IsStreamType | None = None) -> Buffer:
+        size = checked_request(size, stream)
+        with self._device:
+            return Buffer.from_handle(allocate_with(driver.cuMemAlloc, size) if size else 0, size, self)
+
+    def deallocate(self, ptr: DevicePointerType, size: int, *, stream: IsStreamType | None = None) -> None:
+        if size:
+            finish_work(stream)
+            handle_return(driver.cuMemFree(ptr))
+
+    @property
+    def is_device_accessible(self) -> bool:
+        return True
+
+    @property
+    def is_host_accessible(self) -> bool:
+        return False
+
+    @property
+    def device_id(self) -> int:
+        return self._device.device_id

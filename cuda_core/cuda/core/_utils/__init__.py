@@ -1,1 +1,0 @@
-"""Helpers that every part of cuda.core shares."""
