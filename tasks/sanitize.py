@@ -1,4 +1,4 @@
-"""Running the bindings' tests under AddressSanitizer and UBSan."""
+"""Running the tests of the bindings and of cuda.core under AddressSanitizer and UBSan."""
 
 import os
 import shutil
@@ -8,7 +8,7 @@ from pathlib import Path
 
 import nox
 
-from tasks.project import MAJORS, NEWEST, ROOT
+from tasks.project import MAJORS, NEWEST, ROOT, package_folders
 from tasks.test import install_test_tools
 
 SANITIZERS = "-fsanitize=address,undefined"
@@ -22,16 +22,17 @@ ADDRESS_OPTIONS = [
 ]
 FOLDER = ROOT / "build" / "sanitize"
 EXAMPLES = "500"
+RANDOM_PROGRAMS = "300"
 
 
-def build_apart(session: nox.Session, package: str) -> Path:
+def build_apart(session: nox.Session, package: str, major: str) -> Path:
     """Build in a copy, so that no instrumented object file ever ends up in an ordinary wheel."""
     copy, wheels = FOLDER / package, FOLDER / "wheels" / package
     shutil.rmtree(copy / "cuda", ignore_errors=True)
     shutil.rmtree(wheels, ignore_errors=True)
     shutil.copytree(ROOT / package, copy, ignore=shutil.ignore_patterns("build", "*.egg-info"), dirs_exist_ok=True)
     session.install("--quiet", "build", *nox.project.load_toml(copy / "pyproject.toml")["build-system"]["requires"])
-    environment = {"CUDA_PYTHON_EXTRA_CFLAGS": COMPILE_FLAGS, "LDFLAGS": SANITIZERS}
+    environment = {"CUDA_PYTHON_EXTRA_CFLAGS": COMPILE_FLAGS, "LDFLAGS": SANITIZERS, "CUDA_CORE_BUILD_MAJOR": major}
     command = ["python", "-m", "build", "--wheel", "--no-isolation", "--outdir", str(wheels), str(copy)]
     session.run(*command, env=environment, silent=True)
     return next(wheels.glob("*.whl"))
@@ -47,7 +48,7 @@ def compiler_library(session: nox.Session, name: str) -> str:
 
 @nox.session
 def sanitize(session: nox.Session) -> None:
-    """Run the bindings' tests under AddressSanitizer and UBSan. Arguments: an optional major, then pytest's."""
+    """Run the tests under AddressSanitizer and UBSan. Arguments: an optional major, then pytest's."""
     if sys.platform != "linux":
         session.error("this task needs Linux")
     names_major = bool(session.posargs) and session.posargs[0] in MAJORS
@@ -59,8 +60,11 @@ def sanitize(session: nox.Session) -> None:
         "ASAN_OPTIONS": ":".join(ADDRESS_OPTIONS),
         "UBSAN_OPTIONS": "print_stacktrace=1",
         "CUDA_BINDINGS_TEST_EXAMPLES": os.environ.get("CUDA_BINDINGS_TEST_EXAMPLES", EXAMPLES),
+        "CUDA_CORE_TEST_EXAMPLES": os.environ.get("CUDA_CORE_TEST_EXAMPLES", RANDOM_PROGRAMS),
+        "CUDA_CORE_TEST_SIMULATOR": "1",
+        "CUDA_CORE_TEST_SIMULATOR_FLAGS": COMPILE_FLAGS,
     }
-    wheels = [str(build_apart(session, package)) for package in ("cuda_pathfinder", f"cuda_bindings_{major}")]
+    wheels = [str(build_apart(session, package, major)) for package in package_folders(major)]
     install_test_tools(session, major)
     session.install("--quiet", "--force-reinstall", "--no-deps", "--no-index", *wheels)
     # These tests run compilers and type checkers, and little of the bindings.
@@ -68,4 +72,8 @@ def sanitize(session: nox.Session) -> None:
         f"--ignore=shared_codegen/tests/test_{name}.py" for name in ("generator", "stubs", "cython_api", "examples")
     ]
     # A sanitizer ends the process, so its report must not be captured.
-    session.run("pytest", "--capture=sys", *(arguments or ["shared_codegen/tests", *slow]), env=environment)
+    command = ["pytest", "--capture=sys"]
+    # cuda.core's tests need a process of their own, for the simulated driver.
+    core = ["cuda_core/tests", "--ignore=cuda_core/tests/test_core_build.py"]
+    for suite in [arguments] if arguments else [["shared_codegen/tests", *slow], core]:
+        session.run(*command, *suite, env=environment)
