@@ -44,7 +44,7 @@ class Field:
             return f"{whole} | list[Never]" if self.shape == "list" and self.holds_arrays else whole
         if self.shape == "value":
             return _NUMBERS[self.category][1]
-        whole = {"y": "bytes", "p": "Numbers"}.get(self.category, "NDArray[Any]")
+        whole = {"y": "bytes", "p": "memoryview"}.get(self.category, "NDArray[Any]")
         return f"{whole} | list[Never]" if self.shape == "list" and self.category != "y" else whole
 
     @property

@@ -153,14 +153,10 @@ def test_a_short_nonce_is_padded(library, nonce):
         nvml.device_get_conf_compute_gpu_attestation_report(1, nonce.ljust(33))
 
 
-def test_a_list_of_numbers_is_like_both_sorts_of_memoryview(library):
+def test_a_list_of_numbers_is_a_memoryview(library):
     library.on_call(lambda call: call.write(2, struct.pack("3L", 5, 6, 5)))
     words = nvml.device_get_cpu_affinity(1, 3)
-    again = words.copy()
-    again[0] = 9
-    assert (words.size, words.shape, words.count(5), words.index(5, 1), list(words.T)) == (3, (3,), 2, 2, [5, 6, 5])
-    assert (words[1:].size, words.tolist(), memoryview(again).tolist()) == (2, [5, 6, 5], [9, 6, 5])
-    assert words == words.copy() != again
+    assert (type(words), words.tolist()) == (memoryview, [5, 6, 5])
 
 
 def test_a_list_of_structs_has_the_members_of_its_first():
@@ -171,13 +167,11 @@ def test_a_list_of_structs_has_the_members_of_its_first():
     assert [clique.id for clique in info.cliques] == [7, 0]
 
 
-def test_a_counted_array_in_several_structs_is_a_tuple():
+def test_a_counted_array_in_several_structs_is_a_numpy_array():
     samples = nvml.PerfMetricsSample(2)
     samples[1].num_controller_data = 3
-    assert type(samples.controller_data) is tuple
-    assert [(type(run), len(run)) for run in samples.controller_data] == [
-        (nvml.PerfMetricControllerSample, count) for count in (0, 3)
-    ]
+    assert samples.controller_data.dtype == nvml.perf_metric_controller_sample_dtype
+    assert (len(samples.controller_data), len(samples[1].controller_data)) == (2, 3)
 
 
 def test_system_events_are_cut_to_those_that_came(library):

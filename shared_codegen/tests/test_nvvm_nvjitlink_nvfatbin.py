@@ -100,6 +100,22 @@ def test_nvjitlink_raises_and_keeps_a_log(link):
     assert b"twice" in fetch(nvjitlink.get_error_log_size, nvjitlink.get_error_log, handle)
 
 
+@pytest.mark.parametrize("from_file", [False, True])
+def test_nvjitlink_names_an_input_after_the_name_has_changed(link, tmp_path, from_file):
+    code, handle = compile_cuda(CALLER, "CUBIN", "-rdc=true", "-arch=sm_80"), link("-arch=sm_80")
+    path = tmp_path / "the-caller"
+    path.write_bytes(code)
+    name = bytes(path)
+    if from_file:
+        nvjitlink.add_file(handle, nvjitlink.InputType.CUBIN, name)
+    else:
+        nvjitlink.add_data(handle, nvjitlink.InputType.CUBIN, code, len(code), name)
+    ctypes.memset(name, ord("x"), len(name))  # As the next owner of its memory would.
+    with pytest.raises(nvjitlink.nvJitLinkError):
+        nvjitlink.complete(handle)
+    assert b"the-caller" in fetch(nvjitlink.get_error_log_size, nvjitlink.get_error_log, handle)
+
+
 @pytest.fixture
 def fatbin():
     handle = nvfatbin.create(["-compress=false"], 1)

@@ -1455,11 +1455,12 @@ cdef object cuLinkAddData "body_cuLinkAddData"(object state, object typename, ob
     open_scratch(&scratch, False)
     try:
         c_data = <void*>to_buffer(&scratch, data, c_size, NEEDS_TERMINATOR, "data")
-        c_name = to_string(&scratch, name, ALLOW_NULL, "name")
+        c_name = to_string(&scratch, name, ALLOW_NULL | COPY_TEXT, "name")
         c_options = <cy.CUjit_option*>to_array(&scratch, options, &T_CUjit_option, c_numOptions, 0, "options")
         c_optionValues = <void**>to_option_values(&scratch, &C_CUjit_option, c_options, c_numOptions, optionValues, "optionValues")
         if table._cuLinkAddData_v2 == NULL:
             require(&table._cuLinkAddData_v2)
+        keep_for_handle(&scratch, <uint64_t>c_state)
         with nogil:
             status = table._cuLinkAddData_v2(c_state, c_type, c_data, c_size, c_name, c_numOptions, c_options, c_optionValues)
         if status:
@@ -1480,11 +1481,12 @@ cdef object cuLinkAddFile "body_cuLinkAddFile"(object state, object typename, ob
     cdef Scratch scratch
     open_scratch(&scratch, False)
     try:
-        c_path = to_string(&scratch, path, 0, "path")
+        c_path = to_string(&scratch, path, COPY_TEXT, "path")
         c_options = <cy.CUjit_option*>to_array(&scratch, options, &T_CUjit_option, c_numOptions, 0, "options")
         c_optionValues = <void**>to_option_values(&scratch, &C_CUjit_option, c_options, c_numOptions, optionValues, "optionValues")
         if table._cuLinkAddFile_v2 == NULL:
             require(&table._cuLinkAddFile_v2)
+        keep_for_handle(&scratch, <uint64_t>c_state)
         with nogil:
             status = table._cuLinkAddFile_v2(c_state, c_type, c_path, c_numOptions, c_options, c_optionValues)
         if status:

@@ -54,6 +54,7 @@ cdef object create "body_create"(object num_options, object options):
 cdef object destroy "body_destroy"(object handle):
     cdef cy.nvJitLinkHandle c_handle = <cy.nvJitLinkHandle>to_address(handle, "handle")
     cdef cy.nvJitLinkResult status
+    _held = take_from_handle(<uint64_t>c_handle)
     if table._nvJitLinkDestroy == NULL:
         require(&table._nvJitLinkDestroy)
     with nogil:
@@ -74,9 +75,10 @@ cdef object add_data "body_add_data"(object handle, object input_type, object da
     open_scratch(&scratch, False)
     try:
         c_data = <const void*>to_buffer(&scratch, data, c_size, REFUSE_BYTES | NEEDS_TERMINATOR, "data")
-        c_name = to_string(&scratch, name, ALLOW_NULL, "name")
+        c_name = to_string(&scratch, name, ALLOW_NULL | COPY_TEXT, "name")
         if table._nvJitLinkAddData == NULL:
             require(&table._nvJitLinkAddData)
+        keep_for_handle(&scratch, <uint64_t>c_handle)
         with nogil:
             status = table._nvJitLinkAddData(c_handle, c_inputType, c_data, c_size, c_name)
         if status:
@@ -94,9 +96,10 @@ cdef object add_file "body_add_file"(object handle, object input_type, object fi
     cdef Scratch scratch
     open_scratch(&scratch, False)
     try:
-        c_fileName = to_string(&scratch, file_name, 0, "file_name")
+        c_fileName = to_string(&scratch, file_name, COPY_TEXT, "file_name")
         if table._nvJitLinkAddFile == NULL:
             require(&table._nvJitLinkAddFile)
+        keep_for_handle(&scratch, <uint64_t>c_handle)
         with nogil:
             status = table._nvJitLinkAddFile(c_handle, c_inputType, c_fileName)
         if status:

@@ -111,4 +111,4 @@ class OptionValues(_KeyedList):
         return [f"{self.local} = {self.cast}to_option_values(&scratch, {arguments})"]
 
     def finish(self) -> list[str]:
-        return [f"keep_for_handle(&scratch, <uint64_t>{self.call.sibling(self.kept_by).local})"] if self.kept_by else []
+        return self.keep_for(self.kept_by)

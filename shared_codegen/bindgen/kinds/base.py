@@ -90,6 +90,10 @@ class Kind:
 
         return Size(text).code(spell) if text else "0"
 
+    def keep_for(self, handle: str) -> list[str]:
+        """Code that keeps what the scratch holds until the handle in that parameter, if any, is destroyed."""
+        return [f"keep_for_handle(&scratch, <uint64_t>{self.call.sibling(handle).local})"] if handle else []
+
     def sizes(self) -> list[str]:
         """The size expressions among this kind's options."""
         return []

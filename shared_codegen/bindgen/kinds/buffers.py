@@ -49,7 +49,7 @@ class Buffer(Kind):
 
     def finish(self) -> list[str]:
         if self.copy_kept_by:
-            return [f"keep_for_handle(&scratch, <uint64_t>{self.call.sibling(self.copy_kept_by).local})"]
+            return self.keep_for(self.copy_kept_by)
         return [f"check_spare_byte(&scratch, {self.label})"] if self._spares_a_byte else []
 
     def adjust_returned(self, target: str) -> list[str]:
@@ -94,15 +94,20 @@ class String(Kind):
     optional: bool = False
     source: bool = False  # program text, which an editor may have saved with a byte order mark
     address: bool = False  # an integer is the address of the text
+    copy_kept_by: str = ""  # the handle that reads it after the call
 
     def accepts(self) -> str:
         return ("Text" if self.source else "String") + " | Integer" * self.address + " | None" * self.optional
 
     def prepare(self) -> list[str]:
-        allowed = flags(ALLOW_NULL=self.optional, SKIP_BOM=self.source)
+        allowed = flags(ALLOW_NULL=self.optional, SKIP_BOM=self.source, COPY_TEXT=bool(self.copy_kept_by))
         given = self.argument_name
         address = f'<char*>to_address({given}, {self.label}) if hasattr({given}, "__index__") else ' * self.address
         return [f"{self.local} = {address}to_string(&scratch, {given}, {allowed}, {self.label})"]
+
+    def before_call(self) -> list[str]:
+        # Even a call that fails may have stored the pointer.
+        return self.keep_for(self.copy_kept_by)
 
 
 @dataclass

@@ -75,7 +75,7 @@ class ListOutput(_Filled):
         return self.value_of(self.target)
 
     def gives(self) -> str:
-        return self.element.public if self.element.kind == "record" else "Numbers"
+        return self.element.public if self.element.kind == "record" else "memoryview"
 
     def make_room(self) -> list[str]:
         made, element = f"made_{self.local}", self.element

@@ -11,6 +11,11 @@ from bindgen.values import Value
 
 @dataclass
 class _OneValue(Kind):
+    destroys: bool = False  # let go of what is kept for this handle
+
+    def prepare(self) -> list[str]:
+        return [f"_held = take_from_handle(<uint64_t>{self.local})"] if self.destroys else []
+
     def conversion(self, ctype: CType) -> str:
         value, source = self.value_of(ctype), self.argument_name
         if value.kind in ("enum", "handle"):
@@ -30,7 +35,6 @@ class ByValue(_OneValue):
     """A number, an enum, a handle, a struct or a bare address."""
 
     name = "value"
-    destroys: bool = False  # let go of what a `kept_by` option holds for this handle
     omittable: bool = False  # Python may leave it out, for zero
 
     def default(self) -> str | None:
@@ -42,9 +46,6 @@ class ByValue(_OneValue):
 
     def declare(self) -> list[str]:
         return [f"{super().declare()[0]} = {self.conversion(self.variable.type)}"]
-
-    def prepare(self) -> list[str]:
-        return [f"_held = take_from_handle(<uint64_t>{self.local})"] if self.destroys else []
 
 
 @dataclass

@@ -6,8 +6,6 @@ import numpy
 from cases import Case
 from samples import class_of, library_module, pattern, width_of
 
-from cuda.bindings._internal.records import Numbers
-
 REPORTED_COUNT = 3
 _ADDRESS = 0x7F12_3456_7890
 
@@ -82,7 +80,7 @@ class ListOutput(Case, kind="out_list"):
 
     def check(self, result):
         is_record = self.kind.element.kind == "record"
-        assert type(result) is (class_of(self.kind.element, self.library) if is_record else Numbers)
+        assert type(result) is (class_of(self.kind.element, self.library) if is_record else memoryview)
         assert len(result) == self.length
         assert (bytes_of(result) if is_record else bytes(result)) == self.stored
 

@@ -90,13 +90,22 @@ def test_every_function(standin, name, tally):
     library, leaking = standin(name), []
     bindings = library.library.bindings
     destroyers = [found.name for found in bindings if any(getattr(kind, "destroys", False) for kind in found.kinds)]
-    creators = [found.name for found in bindings if "keep_for_handle" in "".join(found.body)]
+    keepers = {
+        found.name: found.sibling(handle).argument_name
+        for found in bindings
+        for kind in found.kinds
+        if (handle := getattr(kind, "kept_by", "") or getattr(kind, "copy_kept_by", ""))
+    }
 
     def call(good, arguments):
         library.calls.clear()
-        result = good.function(**arguments)
-        if good.name in creators and result[1]:
-            getattr(library.module, destroyers[0])(int(result[1]))
+        result = None, None
+        try:
+            result = good.function(**arguments)
+        finally:
+            if good.name in keepers and (handle := good.arguments.get(keepers[good.name]) or result[1]):
+                with contextlib.suppress(StatusError):
+                    getattr(library.module, destroyers[0])(int(handle))
 
     def check(good, path, changes):
         tally["paths checked for leaks"] += 1

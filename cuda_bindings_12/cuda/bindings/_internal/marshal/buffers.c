@@ -63,6 +63,14 @@ static char *terminated_copy(Scratch *scratch, const void *text, size_t length) 
     return copy ? memcpy(copy, text, length) : NULL;
 }
 
+/* Never on the stack, as keep_for_handle() may have to keep it. */
+static char *held_copy(Scratch *scratch, const char *text, size_t length) {
+    PyObject *copy = PyBytes_FromStringAndSize(text, (Py_ssize_t)length);
+    char *held = copy && hold(scratch, copy) == 0 ? PyBytes_AS_STRING(copy) : NULL;
+    Py_XDECREF(copy);
+    return held;
+}
+
 void *convert_buffer(Scratch *scratch, PyObject *value, size_t needed, int flags, const char *name) {
     void *pointer;
     size_t length;
@@ -73,11 +81,7 @@ void *convert_buffer(Scratch *scratch, PyObject *value, size_t needed, int flags
     /* Binary images have a zero within their first bytes, so only text is ever copied. */
     int is_terminated = length == UNKNOWN_LENGTH || PyBytes_Check(value) || PyByteArray_Check(value);
     if (!(flags & NEEDS_TERMINATOR) || is_terminated || memchr(pointer, 0, length)) return pointer;
-    /* Never on the stack, as keep_for_handle() may have to keep it. */
-    PyObject *copy = PyBytes_FromStringAndSize(pointer, (Py_ssize_t)length);
-    pointer = copy && hold(scratch, copy) == 0 ? PyBytes_AS_STRING(copy) : NULL;
-    Py_XDECREF(copy);
-    return pointer;
+    return held_copy(scratch, pointer, length);
 }
 
 static char *string_from_path(Scratch *scratch, PyObject *value, const char *name) {
@@ -117,5 +121,6 @@ char *to_string(Scratch *scratch, PyObject *value, int flags, const char *name) 
         text = string_from_path(scratch, value, name);
     }
     if (!text || (scratch->lasting && hold(scratch, value) < 0)) return NULL;
+    if (flags & COPY_TEXT) return held_copy(scratch, text, strlen(text));
     return (flags & SKIP_BOM) && !strncmp(text, "\xEF\xBB\xBF", 3) ? text + 3 : text;
 }

@@ -46,7 +46,8 @@ enum {
     ALLOW_SHARED_BYTE = 8, /* a one-byte `bytes` is given a spare byte: see check_spare_byte() */
     NEEDS_TERMINATOR = 16, /* may be read as a C string */
     SKIP_BOM = 32,
-    REFUSE_BYTES = 64 /* not even `bytes` may be written in place */
+    REFUSE_BYTES = 64, /* not even `bytes` may be written in place */
+    COPY_TEXT = 128    /* into the scratch's `held`, for keep_for_handle() */
 };
 
 typedef struct Type Type;

@@ -23,6 +23,7 @@ cdef extern from "_internal/marshal/marshal.h":
         NEEDS_TERMINATOR
         SKIP_BOM
         REFUSE_BYTES
+        COPY_TEXT
 
     int import_marshal() except -1
     int add_types(dict namespace, Type** types, size_t count) except -1

@@ -64,8 +64,6 @@ cdef class Field:
         if instance is None:
             return self
         cdef RecordBase record = self.checked(instance, False)
-        if self.is_column(record) and self.row.count_size and self.row.record != NULL:
-            return tuple([self.read(item) for item in record])
         if self.is_column(record):
             return record.as_numpy()[self.row.name.decode()]
         return self.read(record)
