@@ -112,6 +112,11 @@ def calls():
     return _counts("calls")
 
 
+def errors():
+    """A `Counter` of the calls so far that returned an error, by name. `CUDA_ERROR_NOT_READY` is not one."""
+    return _counts("errors")
+
+
 def blocking_waits():
     """How many calls have had to wait for unfinished work."""
     return counters()["blocking_waits"]

@@ -61,6 +61,7 @@ CUresult call(const char* symbol, unsigned traits, bool is_per_thread, const std
         body();
     } catch (const Failure& failure) {
         status = failure.status;
+        count_error(name, status);
     }
     if (!is_in_callback && !is_forked_child) dispatch_destructors();
     return status;
@@ -127,12 +128,14 @@ static int first_release_with(const std::string& symbol) {
         {"cuCtxGetDevice_v2", 13000},
         {"cuCtxSynchronize_v2", 13000},
         {"cuEventElapsedTime_v2", 12080},
+        {"cuFuncGetParamCount", 13020},
         {"cuGraphAddDependencies_v2", 12030},
         {"cuGraphAddNode_v2", 12030},
         {"cuGraphGetEdges_v2", 12030},
         {"cuGraphNodeGetDependencies_v2", 12030},
         {"cuGraphNodeGetDependentNodes_v2", 12030},
         {"cuGraphRemoveDependencies_v2", 12030},
+        {"cuKernelGetParamCount", 13020},
         {"cuLaunchHostFunc_v2", 13020},
         {"cuMemAdvise_v2", 12020},
         {"cuMemPrefetchAsync_v2", 12020},

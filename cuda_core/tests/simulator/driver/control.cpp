@@ -52,6 +52,14 @@ void fail_if_planned(const std::string& name, unsigned traits) {
     if (counts && planned_failure.calls_left && !--planned_failure.calls_left) throw Failure{planned_failure.status};
 }
 
+// As in compute-sanitizer, unfinished work is no error. Only the compilers ask for export tables.
+void count_error(const std::string& name, CUresult status) {
+    if (status == CUDA_ERROR_NOT_READY || name == "cuGetExportTable") return;
+    errors_by_name[name]++;
+    if (setting("CUDA_CORE_TEST_REPORT_ERRORS", 0))
+        fprintf(stderr, "simulated driver: %s returned %d\n", name.c_str(), status);
+}
+
 static const char* as_result(const std::string& text) {
     static thread_local std::string result;
     result = text;
@@ -88,6 +96,11 @@ EXPORT const char* simulator_live() {
 EXPORT const char* simulator_calls() {
     std::lock_guard guard(big_lock);
     return as_lines(calls_by_name);
+}
+
+EXPORT const char* simulator_errors() {
+    std::lock_guard guard(big_lock);
+    return as_lines(errors_by_name);
 }
 
 EXPORT const char* simulator_counters() {

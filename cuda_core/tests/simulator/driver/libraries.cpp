@@ -165,6 +165,14 @@ DRIVER(cuFuncGetParamInfo, PLAIN, CUfunction handle, size_t index, size_t* offse
     describe_parameter(*get<Function>(handle)->kernel, index, offset, size);
 }
 
+DRIVER(cuKernelGetParamCount, PLAIN, CUkernel handle, size_t* count) {
+    *count = get<Kernel>(handle)->signature.parameters.size();
+}
+
+DRIVER(cuFuncGetParamCount, PLAIN, CUfunction handle, size_t* count) {
+    *count = get<Function>(handle)->kernel->signature.parameters.size();
+}
+
 int kernel_attribute(const Kernel& kernel, CUfunction_attribute attribute) {
     require(attribute < CU_FUNC_ATTRIBUTE_MAX);
     if (kernel.attributes.count(attribute)) return kernel.attributes.at(attribute);
