@@ -205,7 +205,6 @@ def test_a_graph_keeps_the_array_it_captured(device, stream, upload, queue_fetch
         ((), {"box_dim": (4, 3)}, "multiple of 16 bytes"),
         ((), {"box_dim": (4, 16), "swizzle": TensorMapSwizzle.SWIZZLE_32B}, "at most 32"),
         ((), {"element_strides": (9, 1)}, "element_strides"),
-        ((), {"data_type": np.float64}, "4 bytes"),
         ((), {"data_type": np.complex64}, "Unsupported dtype"),
         ((), {"data_type": np.int32, "oob_fill": TensorMapOOBFill.NAN_REQUEST_ZERO_FMA}, "oob_fill"),
         (((8, 8), (1, 8)), {}, "last axis"),

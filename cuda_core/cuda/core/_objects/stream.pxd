@@ -20,6 +20,8 @@ cdef Stream create_stream(Resource context, options)
 cdef Resource borrow_stream(source, str name)
 cdef int order_streams(uintptr_t consumer, uintptr_t producer, Resource producer_context) except -1
 cdef int follow_producer(uintptr_t consumer, uintptr_t producer, Resource producer_context) except -1
+cdef int follow_for_export(uintptr_t consumer, uintptr_t producer, Resource producer_context) except -1
+cdef uintptr_t consumer_handle(stream) except 0
 cpdef Stream default_stream()
 
 

@@ -162,6 +162,24 @@ cdef int follow_producer(uintptr_t consumer, uintptr_t producer, Resource produc
     return order_streams(consumer, producer, producer_context)
 
 
+cdef uintptr_t consumer_handle(stream) except 0:
+    """The `stream` that is given to `__dlpack__`, unless it is -1."""
+    if hasattr(stream, "__cuda_stream__"):
+        return as_stream(stream).handle or LEGACY_HANDLE
+    return as_address(stream or 0, "stream") or LEGACY_HANDLE
+
+
+cdef int follow_for_export(uintptr_t consumer, uintptr_t producer, Resource producer_context) except -1:
+    """`follow_producer` for another library's stream, which must not be drawn into a capture that it is outside of."""
+    cdef bint was_entered = enter_context(producer_context)
+    try:
+        if not is_capturing(producer) or capture_of(producer).id == capture_of(consumer).id:
+            follow_producer(consumer, producer, producer_context)
+    finally:
+        leave_context(was_entered)
+    return 0
+
+
 cdef class Stream(Holder):
     """A queue of work that a device runs in order."""
 

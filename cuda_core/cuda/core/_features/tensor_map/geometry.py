@@ -64,10 +64,10 @@ def geometry_of(view: StridedMemoryView, options: TensorMapDescriptorOptions, lo
     address = checked_address(checks.instance(view, StridedMemoryView, "view"), options)
     lowest_rank = lowest_rank if options.interleave == TensorMapInterleave.NONE else 3
     rank = checks.integer(len(view.shape), "the tensor's rank", lowest_rank, 5)
-    extents = checks.integers(view.shape, "the tensor's shape", rank, 1, 2**32)
     data_type = element_type(view.dtype if options.data_type is None else options.data_type)
-    if element_bytes(data_type) != view._layout.itemsize:
-        raise ValueError(f"data_type is {data_type.name}, and the tensor's elements are {view._layout.itemsize} bytes")
+    # A type of another size divides each row's bytes anew.
+    row = view.shape[-1] * view._layout.itemsize // element_bytes(data_type)
+    extents = checks.integers((*view.shape[:-1], row), "the tensor's shape", rank, 1, 2**32)
     if options.oob_fill != TensorMapOOBFill.NONE and "FLOAT" not in data_type.name:
         raise ValueError(f"oob_fill can be a NaN only for floats, not for {data_type.name}")
     return Geometry(data_type, rank, address, extents[::-1], _outer_strides(view, _alignment(options))[::-1])

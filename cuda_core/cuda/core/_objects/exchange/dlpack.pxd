@@ -14,6 +14,13 @@ cdef enum:
     CODE_INT = 0
     CODE_COMPLEX = 5
 
+cdef enum:
+    READ_ONLY_FLAG = 1
+    PADDED_FLAG = 4  # Each element of a sub-byte type fills whole bytes.
+
+cdef enum:
+    MINOR_VERSION = 3
+
 cdef struct Version:
     uint32_t major
     uint32_t minor
@@ -48,12 +55,14 @@ cdef struct VersionedTensor:
     uint64_t flags
     Tensor tensor
 
+ctypedef void (*ReportError)(void* context, const char* kind, const char* message) noexcept nogil
+
 cdef struct ExchangeTable:
     Version version
-    void* older_table
-    void* allocate
+    ExchangeTable* older_table
+    int (*allocate)(Tensor* prototype, VersionedTensor** result, void* context, ReportError report) noexcept nogil
     int (*export_without_ordering)(void* source, VersionedTensor** result) except -1
-    void* import_without_ordering
+    int (*import_without_ordering)(VersionedTensor* tensor, void** result) except -1
     int (*borrow_without_ordering)(void* source, Tensor* result) except -1
     int (*current_stream)(int32_t device_type, int32_t device_id, void** result) except -1
 
@@ -67,16 +76,23 @@ cdef class ImportedTensor:
     cdef Tensor tensor
     cdef int64_t[2 * USUAL_AXES] usual_numbers
     cdef int64_t* extra_numbers
-    cdef bint is_readonly
+    cdef uint64_t flags
     cdef ManagedTensor* managed
     cdef VersionedTensor* versioned
 
 
+cdef inline bint is_packed(ImportedTensor imported) noexcept:
+    """Whether elements share bytes."""
+    return imported.tensor.dtype.bits * imported.tensor.dtype.lanes % 8 != 0 and not imported.flags & PADDED_FLAG
+
+
+cdef ImportedTensor adopt_versioned(VersionedTensor* versioned)
+cdef VersionedTensor* take_versioned(capsule) except NULL
 cdef ExchangeTable* exchange_table(source) except? NULL
 cdef ImportedTensor import_from_table(ExchangeTable* table, source)
 cdef ImportedTensor borrow_from_table(ExchangeTable* table, source)
 cdef ImportedTensor import_from_method(source, stream)
 cdef int check_export_request(Place device, dl_device, copy) except -1
 cdef object export_capsule(
-    owner, uintptr_t address, Place device, DataType dtype, tuple shape, tuple strides, bint is_readonly, max_version
+    owner, uintptr_t address, Place device, DataType dtype, tuple shape, tuple strides, uint64_t flags, max_version
 )

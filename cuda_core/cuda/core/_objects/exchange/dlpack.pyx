@@ -19,8 +19,6 @@ cdef extern from "Python.h":
     bint dying_capsule_is "PyCapsule_IsValid"(PyObject* capsule, const char* name)
     void* dying_capsule_pointer "PyCapsule_GetPointer"(PyObject* capsule, const char* name)
 
-cdef uint64_t READ_ONLY_FLAG = 1
-
 # Both forms, and then the shape and the strides, in one allocation.
 cdef struct Export:
     VersionedTensor versioned
@@ -72,8 +70,15 @@ cdef ImportedTensor adopt_versioned(VersionedTensor* versioned):
         raise BufferError(f"obj exports DLPack {versioned.version.major}, and only DLPack 1 is supported")
     imported.tensor = versioned.tensor
     copy_layout(imported)
-    imported.is_readonly = versioned.flags & READ_ONLY_FLAG
+    imported.flags = versioned.flags
     return imported
+
+
+cdef VersionedTensor* take_versioned(capsule) except NULL:
+    """The caller must see to the deleter."""
+    cdef void* pointer = PyCapsule_GetPointer(capsule, "dltensor_versioned")
+    PyCapsule_SetName(capsule, "used_dltensor_versioned")
+    return <VersionedTensor*>pointer
 
 
 cdef ExchangeTable* exchange_table(source) except? NULL:
@@ -85,7 +90,9 @@ cdef ExchangeTable* exchange_table(source) except? NULL:
     if not PyCapsule_IsValid(capsule, "dlpack_exchange_api"):
         return NULL
     cdef ExchangeTable* table = <ExchangeTable*>PyCapsule_GetPointer(capsule, "dlpack_exchange_api")
-    return table if table.version.major == 1 else NULL
+    while table != NULL and table.version.major != 1:
+        table = table.older_table
+    return table
 
 
 cdef ImportedTensor import_from_table(ExchangeTable* table, source):
@@ -104,15 +111,12 @@ cdef ImportedTensor borrow_from_table(ExchangeTable* table, source):
 
 cdef ImportedTensor import_from_method(source, stream):
     cdef ImportedTensor imported
-    cdef void* pointer
     try:
         capsule = source.__dlpack__(stream=stream, max_version=(1, 1))
     except TypeError:  # The producer is older than DLPack 1.
         capsule = source.__dlpack__(stream=stream)
     if PyCapsule_IsValid(capsule, "dltensor_versioned"):
-        pointer = PyCapsule_GetPointer(capsule, "dltensor_versioned")
-        PyCapsule_SetName(capsule, "used_dltensor_versioned")
-        return adopt_versioned(<VersionedTensor*>pointer)
+        return adopt_versioned(take_versioned(capsule))
     if not PyCapsule_IsValid(capsule, "dltensor"):
         raise BufferError(f"obj.__dlpack__() must return an unused DLPack capsule, not {capsule!r}")
     imported = ImportedTensor.__new__(ImportedTensor)
@@ -155,18 +159,23 @@ cdef int check_export_request(Place device, dl_device, copy) except -1:
 
 
 cdef object export_capsule(
-    owner, uintptr_t address, Place device, DataType dtype, tuple shape, tuple strides, bint is_readonly, max_version
+    owner, uintptr_t address, Place device, DataType dtype, tuple shape, tuple strides, uint64_t flags, max_version
 ):
     if max_version is not None and (not isinstance(max_version, tuple) or len(max_version) != 2):
         raise BufferError(f"max_version must be a tuple of two integers, not {max_version!r}")
     cdef bint is_versioned = max_version is not None and max_version[0] >= 1
+    if flags and not is_versioned:
+        what = "read-only" if flags & READ_ONLY_FLAG else "padded"
+        raise BufferError(f"the array is {what}, which only DLPack 1 can say: the consumer must pass max_version")
     cdef Py_ssize_t ndim = len(shape), axis
     cdef Export* export = <Export*>calloc(1, sizeof(Export) + 2 * ndim * sizeof(int64_t))
     if export == NULL:
         raise MemoryError()
     cdef int64_t* numbers = <int64_t*>(export + 1)
+    if 0 in shape:
+        address = 0
     cdef Tensor tensor = Tensor(<void*>address, device, ndim, dtype, numbers, numbers + ndim, 0)
-    export.versioned = VersionedTensor(Version(1, 1), export, delete_versioned, is_readonly * READ_ONLY_FLAG, tensor)
+    export.versioned = VersionedTensor(Version(1, MINOR_VERSION), export, delete_versioned, flags, tensor)
     export.managed = ManagedTensor(tensor, export, delete_managed)
     try:
         for axis in range(ndim):

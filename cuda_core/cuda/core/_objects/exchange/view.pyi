@@ -1,17 +1,19 @@
-from typing import Any, Self, TypeAlias
+from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy
 from numpy.typing import DTypeLike
 
 from cuda.bindings import driver
 from cuda.core._features import tensor_map as tma
+from cuda.core._objects.exchange.arrays import Array
 from cuda.core._objects.exchange.layout import StridedLayout
 from cuda.core._objects.memory.buffer import Buffer, MemoryResource
 from cuda.core.typing import IsStreamType
 
 _Consumer: TypeAlias = int | driver.CUstream | IsStreamType | None
 
-class StridedMemoryView:
+class StridedMemoryView(Array):
+    __dlpack_c_exchange_api__: ClassVar[object]
     def __init__(self, obj: object = None, stream_ptr: _Consumer = None) -> None: ...
     @classmethod
     def from_dlpack(cls, obj: object, stream_ptr: _Consumer = None) -> Self: ...
@@ -68,12 +70,6 @@ class StridedMemoryView:
         copy: bool | None = None,
     ) -> Any: ...
     def __dlpack_device__(self) -> tuple[int, int]: ...
-    @property
-    def ptr(self) -> int: ...
-    @property
-    def readonly(self) -> bool: ...
-    @property
-    def exporting_obj(self) -> object: ...
     @property
     def device_id(self) -> int: ...
     @property

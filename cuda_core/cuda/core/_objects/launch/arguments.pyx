@@ -13,8 +13,8 @@ from cuda.core._base.contexts cimport required_context
 from cuda.core._base.keeping cimport array_use
 from cuda.core._base.ownership cimport Resource, peek
 from cuda.core._base.status cimport check
+from cuda.core._objects.exchange.arrays cimport Array, size_in_bytes, use_of, view_for_work
 from cuda.core._objects.exchange.dlpack cimport DEVICE_CPU
-from cuda.core._objects.exchange.view cimport StridedMemoryView, use_of, view_for_work
 from cuda.core._objects.memory.buffer cimport Buffer, PointerFacts, describe_pointer
 from cuda.core._objects.stream cimport NO_STREAM
 
@@ -97,7 +97,7 @@ cdef Kind classify(cls) except *:
     # The bindings' handles have getPtr.
     if issubclass(cls, int) or (hasattr(cls, "getPtr") and hasattr(cls, "__int__")):
         return INTEGER
-    for base, kind in ((float, REAL), (complex, COMPLEX), (Buffer, BUFFER), (StridedMemoryView, VIEW)):
+    for base, kind in ((float, REAL), (complex, COMPLEX), (Buffer, BUFFER), (Array, VIEW)):
         if issubclass(cls, base):
             return kind
     return NULL_POINTER if cls is type(None) else OTHER_ARRAY
@@ -237,7 +237,7 @@ cdef Resource numpy_use(array):
     return array_use(reachable(address) if size else 0, size, array)
 
 
-cdef StridedMemoryView view_for_launch(array, uintptr_t stream):
+cdef Array view_for_launch(array, uintptr_t stream):
     if not hasattr(array, "__dlpack__") and not hasattr(array, "__cuda_array_interface__"):
         raise TypeError(
             f"a {type(array).__name__} cannot be passed to a kernel, which takes numbers, NumPy and ctypes values, "
@@ -246,8 +246,8 @@ cdef StridedMemoryView view_for_launch(array, uintptr_t stream):
     return view_for_work(array, stream)
 
 
-cdef uintptr_t view_address(StridedMemoryView view) except? 0:
-    return reachable(view.ptr) if view.place.type == DEVICE_CPU and view.size else view.ptr
+cdef uintptr_t view_address(Array view) except? 0:
+    return reachable(view.ptr) if view.place.type == DEVICE_CPU and size_in_bytes(view) else view.ptr
 
 
 cdef inline bint is_lone_record(array) except -1:
@@ -274,7 +274,7 @@ cdef object write_argument(value, Slot slot, uintptr_t stream):
 cdef object write_address(value, Kind kind, Slot slot, uintptr_t stream):
     cdef uintptr_t address = 0
     cdef Resource owner = None
-    cdef StridedMemoryView view
+    cdef Array view
     if kind == BUFFER:
         owner = peek(<Buffer>value)
         address = memory_address(owner)

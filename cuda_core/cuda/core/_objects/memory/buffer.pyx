@@ -6,7 +6,7 @@ from libc.stdint cimport uint8_t, uint16_t, uint32_t
 from libc.string cimport memcpy
 
 from cuda.bindings cimport cydriver
-from cuda.core._base.captures cimport capture_of, is_capturing
+from cuda.core._base.captures cimport is_capturing
 from cuda.core._base.checks cimport as_address, as_size, fill_pattern
 from cuda.core._base.contexts cimport initialize, stream_context
 from cuda.core._base.deferred cimport collect
@@ -33,7 +33,7 @@ from cuda.core._objects.exchange.dlpack cimport (
     check_export_request,
     export_capsule,
 )
-from cuda.core._objects.stream cimport Stream, as_stream, default_stream, follow_producer
+from cuda.core._objects.stream cimport Stream, as_stream, consumer_handle, default_stream, follow_for_export
 
 from cuda.core._base import upward
 
@@ -189,17 +189,7 @@ cdef int order_consumer(Resource memory, consumer) except -1:
         stream, context = memory.stream, memory.context
     if stream is None or context is None or consumer == -1:
         return 0
-    cdef uintptr_t waiting = (
-        as_stream(consumer).handle if hasattr(consumer, "__cuda_stream__") else as_address(consumer or 0, "stream")
-    ) or 1
-    cdef bint was_entered = enter_context(context)
-    try:
-        # A consumer outside the capture must not be drawn into it.
-        if not is_capturing(stream.handle) or capture_of(stream.handle).id == capture_of(waiting).id:
-            follow_producer(waiting, stream.handle or 1, context)
-    finally:
-        leave_context(was_entered)
-    return 0
+    return follow_for_export(consumer_handle(consumer), stream.handle or 1, context)
 
 
 cdef class Buffer(Holder):
@@ -305,7 +295,7 @@ cdef class Buffer(Holder):
         if place.type == DEVICE_CUDA or stream is not None:
             order_consumer(memory, stream)
         return export_capsule(
-            memory, memory.handle, place, DataType(CODE_INT, 8, 1), (memory.size,), (1,), False, max_version
+            memory, memory.handle, place, DataType(CODE_INT, 8, 1), (memory.size,), (1,), 0, max_version
         )
 
     def __dlpack_device__(self):

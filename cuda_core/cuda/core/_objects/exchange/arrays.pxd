@@ -1,0 +1,42 @@
+from libc.stdint cimport int64_t, uintptr_t
+
+from cuda.core._base.ownership cimport Resource
+from cuda.core._objects.exchange.dlpack cimport ImportedTensor, Place, Tensor
+
+
+cdef class Array:
+    cdef readonly uintptr_t ptr
+    cdef readonly bint readonly
+    cdef readonly object exporting_obj
+    cdef Place place
+    cdef bint may_be_managed      # If set, `place` says device memory, and `exact_place` asks the driver.
+    cdef object owner             # Keeps the memory alive.
+    cdef object storage           # The same, even if `exporting_obj` is closed or given other memory.
+    cdef ImportedTensor imported  # If set, it supplies the layout and the dtype when they are first asked for.
+    cdef tuple given_shape        # If set, it supplies the layout, with `given_byte_strides`.
+    cdef tuple given_byte_strides
+    cdef object known_layout
+    cdef object known_dtype
+    cdef Resource known_use
+    cdef bint is_from_interface
+    cdef uintptr_t interface_stream  # The producer keeps it alive for as long as `exporting_obj`.
+    cdef object given_stream         # `stream_ptr`, or the resource of a `Stream`.
+    cdef object lent_capsule         # Holds the shape and strides that C callers borrow.
+    cdef object __weakref__
+
+
+cdef Array view_for_work(source, uintptr_t stream)
+cdef Resource use_of(Array view)
+cdef size_t size_in_bytes(Array view) except? 1
+cdef Place exact_place(Array view) except *
+cdef object layout_of(Array view)
+cdef tuple as_tuple(int64_t* numbers, int count)
+cdef tuple strides_of(Tensor* tensor)
+cdef object dtypes()
+cdef Resource context_on(int device_id)
+cdef bint is_torch_tensor(source) except -1
+cdef int fill_from_any(Array view, source, stream_ptr) except -1
+cdef int fill_from_dlpack(Array view, source, stream_ptr) except -1
+cdef int fill_from_tensor(Array view, ImportedTensor imported) except -1
+cdef int fill_from_interface(Array view, source, interface) except -1
+cdef int fill_from_cuda_interface(Array view, source, interface, stream_ptr) except -1

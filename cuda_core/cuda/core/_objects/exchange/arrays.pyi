@@ -1,0 +1,9 @@
+# The rest is for Cython callers: see arrays.pxd.
+
+class Array:
+    @property
+    def ptr(self) -> int: ...
+    @property
+    def readonly(self) -> bool: ...
+    @property
+    def exporting_obj(self) -> object: ...

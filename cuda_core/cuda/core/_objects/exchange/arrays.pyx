@@ -1,0 +1,352 @@
+"""Reads other libraries' arrays, for a view or for a launch."""
+
+cimport cython
+from cpython.object cimport Py_TPFLAGS_HEAPTYPE, Py_TYPE, PyObject
+from cpython.ref cimport Py_INCREF
+from cpython.tuple cimport PyTuple_New, PyTuple_SET_ITEM
+from libc.stdint cimport int64_t
+
+from cuda.core._base.captures cimport LEGACY_HANDLE, is_capturing, meets_capture
+from cuda.core._base.checks cimport as_address
+from cuda.core._base.contexts cimport current_context, primary_context
+from cuda.core._base.keeping cimport array_use
+from cuda.core._base.ownership cimport lasting, live
+from cuda.core._objects.exchange.dlpack cimport (
+    CODE_COMPLEX,
+    DEVICE_CPU,
+    DEVICE_CUDA,
+    DEVICE_CUDA_HOST,
+    DEVICE_CUDA_MANAGED,
+    ExchangeTable,
+    PADDED_FLAG,
+    READ_ONLY_FLAG,
+    Tensor,
+    borrow_from_table,
+    exchange_table,
+    import_from_method,
+    import_from_table,
+    is_packed,
+)
+from cuda.core._objects.memory.buffer cimport Buffer, describe_pointer
+from cuda.core._objects.stream cimport NO_STREAM, as_stream, create_stream, follow_producer
+
+import sys
+
+from cuda.core._base.captures import RelaxedCapture
+from cuda.core._base.ownership import ContextScope
+from cuda.core._objects.exchange.layout import StridedLayout
+
+# The two commonest arrays have routes of their own, once one has been seen.
+cdef PyObject* cupy_array_type = NULL
+cdef PyObject* torch_tensor_type = NULL
+cdef ExchangeTable* torch_table = NULL
+cdef object torch_is_neg = None
+cdef object torch_storage = None
+# Threads that race may each add the module.
+cdef list imported_dtypes = []
+
+
+cdef class Array:
+    """What is known of an array. It is the base of `StridedMemoryView`."""
+
+
+@cython.final
+cdef class GraphConsumer:
+    """The `stream_ptr` of work that goes into a graph: a stream that is being captured, or `NO_STREAM`."""
+
+    cdef uintptr_t stream
+
+
+cdef object dtypes():
+    """It imports NumPy, which a view needs only when asked for its dtype."""
+    if not imported_dtypes:
+        import cuda.core._objects.exchange.dtypes as module
+
+        imported_dtypes.append(module)
+    return imported_dtypes[0]
+
+
+cdef object consumer_stream(stream_ptr):
+    """The stream as both protocols number it: -1 for no ordering, and 1, never 0, for the legacy stream."""
+    if stream_ptr is None:
+        raise BufferError("stream_ptr=None is ambiguous for device memory: pass a stream, or -1 for no ordering")
+    if type(stream_ptr) is GraphConsumer:
+        return (<GraphConsumer>stream_ptr).stream
+    if type(stream_ptr) is not int and hasattr(stream_ptr, "__cuda_stream__"):
+        return as_stream(stream_ptr).handle or 1
+    return -1 if stream_ptr == -1 else as_address(stream_ptr, "stream_ptr") or 1
+
+
+cdef Resource context_on(int device_id):
+    cdef Resource context = current_context()
+    return context if context is not None and context.device_id == device_id else primary_context(device_id)
+
+
+cdef int order_after(uintptr_t producer, consumer, int device_id) except -1:
+    if consumer == -1 or consumer == producer:
+        return 0
+    return follow_producer(consumer, producer, context_on(device_id))
+
+
+cdef ImportedTensor import_unordered(source):
+    # JAX takes -1 for a stream's address. With None, it waits on the host.
+    return import_from_method(source, None if type(source).__module__.startswith("jax") else -1)
+
+
+cdef ImportedTensor import_in_order(source, stream_ptr, int device_id):
+    """For a producer whose stream only its `__dlpack__` knows."""
+    consumer = consumer_stream(stream_ptr)
+    if consumer == -1:
+        return import_unordered(source)
+    if type(stream_ptr) is not GraphConsumer or consumer != NO_STREAM and isinstance(source, (Buffer, Array)):
+        return import_from_method(source, consumer)
+    # It would make the graph wait for work outside it. So it orders a stream of ours, which the graph follows.
+    cdef Resource context = context_on(device_id), relay
+    with ContextScope(context), RelaxedCapture():
+        if meets_capture(LEGACY_HANDLE):  # That may be the producer's stream.
+            return import_unordered(source)
+        relay = live(create_stream(context, None))
+        imported = import_from_method(source, relay.handle)
+        follow_producer(consumer, relay.handle, context)
+        return imported
+
+
+cdef bint is_torch_tensor(source) except -1:
+    """Its CUDA Array Interface names no stream, and ignores a pending conjugation, so only DLPack will do."""
+    if not Py_TYPE(source).tp_flags & Py_TPFLAGS_HEAPTYPE:  # This spares NumPy's arrays a lookup.
+        return False
+    return hasattr(source, "is_conj") and hasattr(source, "__dlpack__")
+
+
+cdef int refuse_pending(source) except -1:
+    """PyTorch negates and conjugates lazily, and exports the memory as it is."""
+    if source.is_neg():
+        raise BufferError("the tensor's negation is pending, so its memory has other values: call resolve_neg()")
+    if source.is_conj():
+        raise BufferError("the tensor's conjugation is pending, so its memory has other values: call resolve_conj()")
+    return 0
+
+
+cdef bint is_class(cls, str module, str name) except -1:
+    """If so, the class is kept for good, as it is then known by its address."""
+    if cls is not getattr(sys.modules.get(module), name, None):
+        return False
+    Py_INCREF(cls)
+    return True
+
+
+cdef bint is_cupy_array(cls) except -1:
+    """Before version 13, CuPy cannot say which stream is current on a given device, so only DLPack will do."""
+    version = getattr(sys.modules.get("cupy"), "__version__", None)
+    return version is not None and int(version.partition(".")[0]) >= 13 and is_class(cls, "cupy", "ndarray")
+
+
+cdef ImportedTensor import_quickly(source, stream_ptr):
+    """None where `__dlpack__` has to decide."""
+    global torch_is_neg, torch_storage, torch_table, torch_tensor_type
+    cdef ExchangeTable* table = torch_table
+    cdef ImportedTensor imported
+    cdef void* producer = NULL
+    if <PyObject*>Py_TYPE(source) == torch_tensor_type and table != NULL:
+        imported = borrow_from_table(table, source)
+        if imported.tensor.dtype.code == CODE_COMPLEX or torch_is_neg(source):
+            refuse_pending(source)
+    else:
+        if is_torch_tensor(source):
+            refuse_pending(source)
+        table = exchange_table(source)
+        # The table of a view cannot name that view's streams.
+        if table == NULL or isinstance(source, Array):
+            return None
+        if torch_table == NULL and table.borrow_without_ordering != NULL and is_class(type(source), "torch", "Tensor"):
+            torch_is_neg, torch_storage = type(source).is_neg, type(source).untyped_storage
+            torch_table, torch_tensor_type = table, <PyObject*>Py_TYPE(source)
+        imported = import_from_table(table, source)
+    cdef Place place = imported.tensor.device
+    if place.type == DEVICE_CUDA or (place.type == DEVICE_CUDA_MANAGED and stream_ptr is not None):
+        consumer = consumer_stream(stream_ptr)
+        if consumer != -1:
+            table.current_stream(place.type, place.id, &producer)
+            order_after(<uintptr_t>producer or 1, consumer, place.id)
+    return imported
+
+
+cdef int fill_from_cupy(Array view, source, stream_ptr) except -1:
+    """Its public attributes say what its `__dlpack__` does, in half the time."""
+    consumer = consumer_stream(stream_ptr)
+    memory = source.data
+    view.ptr = memory.ptr
+    view.place = Place(DEVICE_CUDA, memory.device_id)
+    view.may_be_managed = True
+    view.given_shape = source.shape
+    view.given_byte_strides = source.strides
+    view.known_dtype = source.dtype
+    view.owner = memory
+    view.exporting_obj = source
+    if consumer != -1:
+        order_after(sys.modules["cupy"].cuda.get_current_stream(view.place.id).ptr or 1, consumer, view.place.id)
+    return 0
+
+
+cdef Place exact_place(Array view) except *:
+    if view.may_be_managed and view.ptr and describe_pointer(view.ptr).is_managed:
+        return Place(DEVICE_CUDA_MANAGED, view.place.id)
+    return view.place
+
+
+cdef int fill_from_dlpack(Array view, source, stream_ptr) except -1:
+    global cupy_array_type
+    if <PyObject*>Py_TYPE(source) == cupy_array_type and stream_ptr is not None:
+        return fill_from_cupy(view, source, stream_ptr)
+    cdef ImportedTensor imported = import_quickly(source, stream_ptr)
+    cdef int device_type
+    if imported is None:
+        device_type, device_id = source.__dlpack_device__()
+        if cupy_array_type == NULL and device_type != DEVICE_CPU and is_cupy_array(type(source)):
+            cupy_array_type = <PyObject*>Py_TYPE(source)
+            return fill_from_dlpack(view, source, stream_ptr)
+        # NumPy can hold managed memory, but takes no stream.
+        has_streams = device_type == DEVICE_CUDA or (
+            device_type == DEVICE_CUDA_MANAGED and stream_ptr is not None and not hasattr(source, "__array_interface__")
+        )
+        if has_streams:
+            imported = import_in_order(source, stream_ptr, device_id)
+        else:
+            imported = import_from_method(source, None)
+    fill_from_tensor(view, imported)
+    view.storage = torch_storage(source) if <PyObject*>Py_TYPE(source) == torch_tensor_type else lasting(source)
+    view.exporting_obj = source
+    return 0
+
+
+cdef int fill_from_tensor(Array view, ImportedTensor imported) except -1:
+    view.place = imported.tensor.device
+    if view.place.type not in (DEVICE_CPU, DEVICE_CUDA, DEVICE_CUDA_HOST, DEVICE_CUDA_MANAGED):
+        raise BufferError(f"obj is on a device of DLPack type {view.place.type}, which is neither a CPU nor CUDA")
+    view.ptr = <uintptr_t>imported.tensor.data + imported.tensor.byte_offset
+    view.readonly = imported.flags & READ_ONLY_FLAG != 0
+    view.owner = view.imported = imported
+    return 0
+
+
+cdef int fill_from_interface(Array view, source, interface) except -1:
+    """The part that NumPy's array interface and CUDA's have in common."""
+    if interface.get("mask") is not None:
+        raise BufferError("obj has a mask, which a view cannot describe")
+    if not isinstance(interface.get("data"), (tuple, list)):
+        raise BufferError("the array interface of obj must give 'data' as (address, is_readonly)")
+    address, view.readonly = interface["data"]
+    view.ptr = as_address(address or 0, "the address in obj's array interface")
+    view.known_dtype = dtypes().from_interface(interface)
+    view.known_layout = StridedLayout(interface["shape"], interface.get("strides"), view.known_dtype.itemsize, True)
+    # The interface itself may be what owns the memory, as for a NumPy scalar.
+    view.owner = source, interface
+    view.is_from_interface = True
+    view.storage = lasting(source)
+    view.exporting_obj = source
+    return 0
+
+
+cdef int fill_from_cuda_interface(Array view, source, interface, stream_ptr) except -1:
+    cdef Resource context
+    consumer = consumer_stream(stream_ptr)
+    fill_from_interface(view, source, interface)
+    view.place = Place(DEVICE_CUDA, describe_pointer(view.ptr).device_id)
+    if view.place.id < 0:  # An empty array has no address.
+        context = current_context()
+        view.place.id = 0 if context is None else context.device_id
+    producer = interface.get("stream")
+    if producer is not None:
+        view.interface_stream = as_address(producer, "the stream in obj's array interface") or 1
+        order_after(view.interface_stream, consumer, view.place.id)
+    return 0
+
+
+cdef int fill_from_any(Array view, source, stream_ptr) except -1:
+    cdef PyObject* cls = <PyObject*>Py_TYPE(source)
+    if cls != torch_tensor_type and cls != cupy_array_type and not hasattr(source, "__dlpack__"):
+        interface = getattr(source, "__cuda_array_interface__", None)
+        if interface is None:
+            raise BufferError(f"obj ({type(source).__name__}) has no __dlpack__ or __cuda_array_interface__")
+        return fill_from_cuda_interface(view, source, interface, stream_ptr)
+    try:
+        return fill_from_dlpack(view, source, stream_ptr)
+    except BufferError:
+        # DLPack cannot describe records, for one.
+        interface = getattr(source, "__cuda_array_interface__", None)
+        if interface is None or is_torch_tensor(source):
+            raise
+    return fill_from_cuda_interface(view, source, interface, stream_ptr)
+
+
+cdef Array view_for_work(source, uintptr_t stream):
+    """Work on `stream`, which may be `NO_STREAM`, comes after the producer's."""
+    cdef Array view = Array.__new__(Array)
+    cdef GraphConsumer for_graph = None
+    if stream == NO_STREAM or is_capturing(stream):
+        for_graph = GraphConsumer.__new__(GraphConsumer)
+        for_graph.stream = stream
+    fill_from_any(view, source, <object>stream if for_graph is None else for_graph)
+    return view
+
+
+cdef size_t size_in_bytes(Array view) except? 1:
+    cdef size_t size
+    cdef int axis
+    if view.imported is not None:
+        size = view.imported.tensor.dtype.bits * view.imported.tensor.dtype.lanes
+        if view.imported.flags & PADDED_FLAG:
+            size = (size + 7) // 8 * 8
+        for axis in range(view.imported.tensor.ndim):
+            size *= view.imported.tensor.shape[axis]
+        return (size + 7) // 8
+    size = view.known_layout.itemsize if view.given_shape is None else view.known_dtype.itemsize
+    for extent in view.known_layout.shape if view.given_shape is None else view.given_shape:
+        size *= <size_t>extent
+    return size
+
+
+cdef Resource use_of(Array view):
+    """What work on the view keeps."""
+    cdef Resource use
+    with cython.critical_section(view):
+        use = view.known_use
+    if use is None and view.owner is not None:
+        keeper = view.owner if isinstance(view.owner, Resource) else (view.owner, view.storage, view.exporting_obj)
+        use = array_use(view.ptr, size_in_bytes(view), keeper)
+        with cython.critical_section(view):
+            view.known_use = use
+    return use
+
+
+cdef tuple as_tuple(int64_t* numbers, int count):
+    cdef tuple result = PyTuple_New(count)
+    cdef int index
+    for index in range(count):
+        number = <object>numbers[index]
+        Py_INCREF(number)
+        PyTuple_SET_ITEM(result, index, number)
+    return result
+
+
+cdef tuple strides_of(Tensor* tensor):
+    return as_tuple(tensor.strides, tensor.ndim) if tensor.strides != NULL else None
+
+
+cdef object layout_of(Array view):
+    with cython.critical_section(view):
+        if view.known_layout is None:
+            view.known_layout = read_layout(view)
+        return view.known_layout
+
+
+cdef object read_layout(Array view):
+    if view.given_shape is not None:
+        return StridedLayout(view.given_shape, view.given_byte_strides, view.known_dtype.itemsize, True)
+    if view.imported is None:
+        raise ValueError("this StridedMemoryView is empty")
+    cdef Tensor* tensor = &view.imported.tensor
+    if is_packed(view.imported):
+        raise BufferError(f"the elements are packed in {tensor.dtype.bits} bits each, so they have no layout in bytes")
+    itemsize = (tensor.dtype.bits * tensor.dtype.lanes + 7) // 8
+    return StridedLayout(as_tuple(tensor.shape, tensor.ndim), strides_of(tensor), itemsize)
