@@ -53,6 +53,10 @@ cdef bint is_capturing(uintptr_t stream) except -1:
 cdef bint meets_capture(uintptr_t stream) noexcept:
     """Whether the stream is being captured, or is the legacy stream and waits for one that is."""
     cdef cydriver.CUstreamCaptureStatus state = cydriver.CU_STREAM_CAPTURE_STATUS_NONE
+    cdef cydriver.CUcontext current = NULL
+    # With no context there is no default stream, and asking about one is an error, which tools report.
+    if stream <= PER_THREAD_HANDLE and (cydriver.cuCtxGetCurrent(&current) or current == NULL):
+        return False
     cdef int status = cydriver.cuStreamIsCapturing(<cydriver.CUstream>stream, &state)
     if status:
         return status == cydriver.CUDA_ERROR_STREAM_CAPTURE_IMPLICIT

@@ -14,6 +14,7 @@
 typedef struct {
     int is_in_callback;
     int is_collecting;
+    int had_context;
 } ThreadState;
 
 /* Each extension has a copy of its own, so only process.pyx may use it. */

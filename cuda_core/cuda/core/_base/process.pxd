@@ -2,6 +2,7 @@ cdef extern from "cuda/core/_base/process.h":
     ctypedef struct ThreadState:
         bint is_in_callback  # The thread is the driver's.
         bint is_collecting   # It is releasing what was put off, at a moment that the program did not choose.
+        bint had_context     # At its last launch.
 
     bint is_finalizing() noexcept nogil
 
