@@ -7,6 +7,7 @@ from cuda.core._base.checks cimport as_bounded
 from cuda.core._base.contexts cimport current_context, initialize, primary_context
 from cuda.core._base.deferred cimport collect
 from cuda.core._base.ownership cimport Resource, enter_context, hold, leave_context, live
+from cuda.core._base.process cimport this_thread
 from cuda.core._base.status cimport check
 from cuda.core._objects.context cimport Context
 from cuda.core._objects.event cimport create_event
@@ -40,12 +41,12 @@ def find_device(cls, device_id=None):
     """Return this thread's object for a device: the one with this ordinal, or else the current one, or else 0."""
     cdef tuple devices = thread_devices()
     cdef int ordinal = 0
-    cdef int status
+    cdef cydriver.CUcontext current = NULL
     if device_id is None:
-        status = cydriver.cuCtxGetDevice(&ordinal)
-        if status != cydriver.CUDA_ERROR_INVALID_CONTEXT:
-            check(status)
-        return devices[0 if status else ordinal]
+        check(cydriver.cuCtxGetCurrent(&current))
+        if current != NULL:
+            check(cydriver.cuCtxGetDevice(&ordinal))
+        return devices[ordinal]
     if isinstance(device_id, DeviceState):
         return device_id
     return devices[as_bounded(device_id, "device_id", 0, len(devices) - 1)]
@@ -106,6 +107,7 @@ cdef class DeviceState:
         return self
 
     def __exit__(self, exc_type, exc_value, traceback):
+        this_thread().had_context = False
         leave_context(True)
 
     def create_stream(self, obj=None, options=None):
@@ -172,9 +174,12 @@ cdef class DeviceState:
             check(cydriver.cuDeviceCanAccessPeer(&answer, self.device_id, other))
         return answer != 0
 
-    def _attribute(self, int attribute, if_unknown=None):
-        cdef int value
-        cdef int status
+    def _attribute(self, int attribute, if_unknown=None, int since=0):
+        cdef int value, version, status
+        if since:
+            check(cydriver.cuDriverGetVersion(&version))
+            if version < since:
+                return if_unknown
         # A few attributes are measured on the hardware, which takes a while.
         with nogil:
             status = cydriver.cuDeviceGetAttribute(&value, <cydriver.CUdevice_attribute>attribute, self.device_id)

@@ -10,6 +10,9 @@ if TYPE_CHECKING:
 
 _Value = TypeVar("_Value", int, bool)
 
+# The lowest attribute that each CUDA added beyond all earlier ones. To ask an older driver is an error.
+_FIRST_OF_RELEASE = {144: 13000, 136: 12080, 135: 12050, 133: 12020, 130: 12010}
+
 
 class _Attribute(Generic[_Value]):
     def __init__(self, number: int, kind: type[_Value], if_unknown: int = 0) -> None:
@@ -17,11 +20,12 @@ class _Attribute(Generic[_Value]):
         self.number = number
         self.kind: type[_Value] = kind
         self.if_unknown = if_unknown
+        self.since = next((release for first, release in _FIRST_OF_RELEASE.items() if number >= first), 0)
 
     def __get__(self, properties: "DeviceProperties | None", owner: type) -> _Value:
         if properties is None:
             return self  # type: ignore[return-value]
-        return self.kind(properties._device._attribute(self.number, self.if_unknown))
+        return self.kind(properties._device._attribute(self.number, self.if_unknown, self.since))
 
 
 class DeviceProperties:

@@ -65,6 +65,11 @@ class GraphBuffer(Buffer):
         free_if_captured(memory)
 
 
+def _is_mapped(address: int) -> bool:
+    attribute = driver.CUpointer_attribute.CU_POINTER_ATTRIBUTE_MEMORY_TYPE
+    return bool(handle_return(driver.cuPointerGetAttributes(1, [attribute], address))[0])
+
+
 class GraphMemoryResource(MemoryResource):
     """Device memory for a `GraphBuilder`. There is one of these for each device."""
 
@@ -98,9 +103,10 @@ class GraphMemoryResource(MemoryResource):
         """Add a free node if `stream` is being captured, and otherwise free the memory in stream order."""
         address = checks.address(ptr or 0, "ptr")
         with StreamScope(stream) as scope:
-            if address:
+            # If the graph that allocates has not been launched, there is nothing to free.
+            if address and (scope.is_capturing or _is_mapped(address)):
                 result = driver.cuMemFreeAsync(address, scope.handle)
-                # If the graph that allocates has not run, there is nothing to free.
+                # An upload maps the memory too.
                 if result[0] != driver.CUresult.CUDA_ERROR_INVALID_VALUE or scope.is_capturing:
                     handle_return(result)
 

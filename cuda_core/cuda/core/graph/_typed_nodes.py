@@ -69,7 +69,7 @@ class KernelNode(GraphNode, node_type=NodeType.CU_GRAPH_NODE_TYPE_KERNEL):
     def kernel(self) -> Kernel:
         """The kernel."""
         params = self._ask("cuGraphKernelNodeGetParams")
-        return kernel_at(int(params.kern) or int(params.func))
+        return kernel_at(params.kern if int(params.kern) else params.func)
 
     def _attribute(self, attribute: _Attribute) -> Any:
         return handle_return(driver.cuGraphKernelNodeGetAttribute(self._live_handle(), attribute))

@@ -8,7 +8,7 @@ from cuda.core._base import checks
 from cuda.core._base.checks import fill_pattern, integer
 from cuda.core._base.keeping import claim_of
 from cuda.core._base.ownership import resource_of
-from cuda.core._base.versions import has_cuda, require_cuda
+from cuda.core._base.versions import require_cuda
 from cuda.core._objects.device import Device
 from cuda.core._objects.event import Event
 from cuda.core._objects.launch.config import LaunchConfig
@@ -78,8 +78,7 @@ def kernel_work(config: LaunchConfig, kernel: Kernel, args: Iterable[object]) ->
     params, handle = work.params.kernel, kernel.handle
     set_shape(params, config)
     params.kernelParams = slots
-    # Kernel.from_handle also takes a CUfunction.
-    if has_cuda(12030) and driver.cuKernelGetName(handle)[0] == driver.CUresult.CUDA_ERROR_INVALID_HANDLE:
+    if kernel._is_function:
         params.func = driver.CUfunction(int(handle))
     else:
         params.kern = handle

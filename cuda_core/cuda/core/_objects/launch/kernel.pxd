@@ -4,11 +4,14 @@ from libc.stdint cimport uintptr_t
 from cuda.bindings cimport cydriver
 from cuda.core._objects.launch.arguments cimport Arguments, Parameters
 from cuda.core._base.ownership cimport Resource
+from cuda.core._base.process cimport this_thread
 
 
 cdef class Kernel:
     cdef uintptr_t native  # The `CUkernel`, or a borrowed `CUfunction`.
     cdef Resource library  # None if the kernel is borrowed.
+    cdef bint is_function
+    cdef bytes code        # What it was loaded from, if that is known.
     cdef object owner
     cdef str name
     cdef Parameters known_parameters
@@ -36,7 +39,16 @@ cdef inline Kernel as_kernel(kernel):
 cdef inline uintptr_t resolved_if_current(Kernel kernel, Resource context) except? 0:
     """What `resolve` would give, or 0 unless that is known and `context` is current."""
     cdef unsigned long long current_id = 0
-    if context is None or context is not kernel.home or cydriver.cuCtxGetId(NULL, &current_id):
+    cdef cydriver.CUcontext current = NULL
+    if context is None or context is not kernel.home:
+        return 0
+    # Asking for the ID of no context is an error, which tools report.
+    if not this_thread().had_context:
+        if cydriver.cuCtxGetCurrent(&current) or current == NULL:
+            return 0
+        this_thread().had_context = True
+    if cydriver.cuCtxGetId(NULL, &current_id):
+        this_thread().had_context = False
         return 0
     with cython.critical_section(kernel):
         return kernel.home_function if current_id == kernel.home_id else 0

@@ -13,6 +13,7 @@ from cuda.core._base.contexts cimport context_for, initialize
 from cuda.core._base.ownership cimport disown, enter_context, leave_context, new_resource
 from cuda.core._base.status cimport check
 from cuda.core._objects.launch.arguments cimport guess_parameters
+from cuda.core._objects.launch.code_images cimport ABSENT, UNKNOWN, count_in_image
 from cuda.core._objects.launch.config cimport NativeConfig, fill_config
 from cuda.core._objects.stream cimport as_stream
 
@@ -20,7 +21,12 @@ from _weakref import ref
 
 from cuda.core._base import versions
 
+ctypedef int (*CountParameters)(uintptr_t handle, size_t* count) noexcept nogil
+
+cdef int NAME_VERSION = 12030
 cdef int PARAMETER_INFO_VERSION = 12040
+cdef int LIBRARY_OF_KERNEL_VERSION = 12050
+cdef int PARAMETER_COUNT_VERSION = 13020
 # Weak references to the kernels that have been put in graphs, which the driver describes by their handles.
 cdef dict graphed_by_handle = {}
 
@@ -50,8 +56,8 @@ cdef Kernel remember(Kernel kernel):
     return kernel
 
 
-def kernel_at(uintptr_t handle):
-    reference = graphed_by_handle.get(handle)
+def kernel_at(handle):
+    reference = graphed_by_handle.get(int(handle))
     return (reference and reference()) or Kernel.from_handle(handle)
 
 
@@ -65,10 +71,61 @@ cdef int check_about(int status, subject) except -1:
     return 0
 
 
+cpdef object listed_parameter_count(bytes code, bytes name):
+    """How many parameters the code gives the kernel, or None if it does not tell."""
+    images = [code]
+    if code.startswith(b"\x50\xed\x55\xba"):
+        from cuda.core._objects.launch.fatbins import images_in
+
+        images = images_in(code)
+    # Only the driver knows which image it chose, so all must agree.
+    counts = {count_in_image(image, name) for image in images} - {ABSENT}
+    return counts.pop() if len(counts) == 1 and UNKNOWN not in counts else None
+
+
+cdef object parameter_count(Kernel kernel):
+    """None if only a call that fails can tell."""
+    cdef void* query = NULL
+    cdef cydriver.CUdriverProcAddressQueryResult found
+    cdef const char* symbol = b"cuKernelGetParamCount"
+    cdef size_t count = 0
+    cdef int version, status
+    check(cydriver.cuDriverGetVersion(&version))
+    if version >= PARAMETER_COUNT_VERSION:
+        if kernel.is_function:
+            symbol = b"cuFuncGetParamCount"
+        # CUDA 12's bindings have neither.
+        cydriver.cuGetProcAddress(symbol, &query, PARAMETER_COUNT_VERSION, 0, &found)
+    if query != NULL:
+        with nogil:
+            status = (<CountParameters>query)(kernel.native, &count)
+        if not status:
+            return count
+    return None if kernel.code is None else listed_parameter_count(kernel.code, kernel.name.encode())
+
+
+cdef int read_name(Kernel kernel, const char** name) except -1:
+    if kernel.is_function:
+        return cydriver.cuFuncGetName(name, <cydriver.CUfunction>kernel.native)
+    return cydriver.cuKernelGetName(name, <cydriver.CUkernel>kernel.native)
+
+
+cdef bytes code_of(uintptr_t handle, mod):
+    """The code of `mod`, if the `CUkernel` is really in it."""
+    cdef cydriver.CUlibrary home = NULL
+    libraries = getattr(mod, "_libraries", None)
+    if not libraries or not isinstance(libraries[0], Library) or versions.driver_version() < LIBRARY_OF_KERNEL_VERSION:
+        return None
+    cdef Library library = libraries[0]
+    cydriver.cuKernelGetLibrary(&home, <cydriver.CUkernel>handle)
+    return library.code if <uintptr_t>home == library.resource.handle else None
+
+
 cdef class Library:
     """Code that the driver has loaded, and has its own copy of."""
 
     cdef Resource resource
+    cdef bytes code
 
     def __cinit__(self, bytes code not None):
         cdef const char* text = code  # Bytes end in the NUL that PTX needs.
@@ -79,6 +136,7 @@ cdef class Library:
             status = cydriver.cuLibraryLoadData(&handle, text, NULL, NULL, 0, NULL, NULL, 0)
         check_about(status, "Could not load the code.")
         self.resource = new_resource(<uintptr_t>handle, unload_unused, None, None)
+        self.code = code
 
     @property
     def handle(self):
@@ -97,7 +155,9 @@ cdef class Library:
             status = cydriver.cuLibraryGetKernel(&handle, <cydriver.CUlibrary>self.resource.handle, text)
         label = name.decode("utf-8", "replace")
         check_about(status, f"Could not get the kernel {label!r}.")
-        return new_kernel(<uintptr_t>handle, label, self.resource, None)
+        cdef Kernel kernel = new_kernel(<uintptr_t>handle, label, self.resource, None)
+        kernel.code = self.code
+        return kernel
 
 
 cdef class Kernel:
@@ -111,11 +171,21 @@ cdef class Kernel:
         """Borrow a `CUkernel`, or a `CUfunction` to launch. `mod`, the `ObjectCode` that it is in, is kept alive."""
         cdef uintptr_t address = as_address(handle, "handle")
         cdef const char* name = NULL
+        cdef Kernel kernel = new_kernel(address, hex(address), None, mod)
         initialize()
-        if versions.driver_version() >= PARAMETER_INFO_VERSION:
-            if cydriver.cuKernelGetName(&name, <cydriver.CUkernel>address) == cydriver.CUDA_ERROR_INVALID_HANDLE:
-                check_about(cydriver.cuFuncGetName(&name, <cydriver.CUfunction>address), "handle is not a kernel.")
-        return new_kernel(address, hex(address) if name == NULL else name.decode("utf-8", "replace"), None, mod)
+        from cuda.bindings.driver import CUfunction
+
+        kernel.is_function = isinstance(handle, CUfunction)
+        if versions.driver_version() < NAME_VERSION:
+            return kernel
+        cdef int status = read_name(kernel, &name)
+        if status == cydriver.CUDA_ERROR_INVALID_HANDLE:  # An address does not say which of the two it is.
+            kernel.is_function = not kernel.is_function
+            check_about(read_name(kernel, &name), "handle is not a kernel.")
+        if name != NULL:
+            kernel.name = name.decode("utf-8", "replace")
+            kernel.code = None if kernel.is_function else code_of(address, mod)
+        return kernel
 
     cdef uintptr_t use(self) except? 0:
         """The handle, for anything that may load the code into a context."""
@@ -137,9 +207,9 @@ cdef class Kernel:
         with cython.critical_section(self):
             if self.home is context and self.home_id == context_id:
                 return self.home_function
-        # This fails for a handle that is a `CUfunction` already. The launch reports any other failure.
+        # The launch reports any failure.
         with nogil:
-            if not cydriver.cuKernelGetFunction(&function, <cydriver.CUkernel>handle):
+            if not self.is_function and not cydriver.cuKernelGetFunction(&function, <cydriver.CUkernel>handle):
                 handle = <uintptr_t>function
         with cython.critical_section(self):
             if self.home is None or self.home is context:
@@ -151,17 +221,20 @@ cdef class Kernel:
         cdef uintptr_t handle = self.use()
         cdef size_t index = 0, offset, size
         cdef int status
-        while True:
+        count = parameter_count(self)
+        while index != count:
             # The first call may load the code.
             with nogil:
-                status = cydriver.cuKernelGetParamInfo(<cydriver.CUkernel>handle, index, &offset, &size)
-                if status == cydriver.CUDA_ERROR_INVALID_HANDLE:
+                if self.is_function:
                     status = cydriver.cuFuncGetParamInfo(<cydriver.CUfunction>handle, index, &offset, &size)
-            if status == cydriver.CUDA_ERROR_INVALID_VALUE:  # The only way to learn where the list ends.
-                return layout
+                else:
+                    status = cydriver.cuKernelGetParamInfo(<cydriver.CUkernel>handle, index, &offset, &size)
+            if status == cydriver.CUDA_ERROR_INVALID_VALUE:  # With no count, this is how the list ends.
+                break
             check_about(status, f"Could not read the parameters of the kernel {self.name!r}.")
             layout.append((offset, size))
             index += 1
+        return layout
 
     cdef Parameters parameters(self, Arguments arguments):
         """The driver is asked once. `arguments` matter only if it is too old to answer."""
@@ -200,6 +273,10 @@ cdef class Kernel:
         from cuda.bindings.driver import CUkernel
 
         return CUkernel(self.use())
+
+    @property
+    def _is_function(self):
+        return self.is_function
 
     @property
     def arguments_info(self):

@@ -67,6 +67,12 @@ class KernelAttributes:
     device_node_update_supported = _Attribute(bool, since=13030)
 
 
+def _function_address(callback: Any) -> int:
+    """One that was made with `_ptr=` keeps its value outside itself, and stands for that address."""
+    place: int = callback.getPtr()
+    return int(callback) if 0 <= place - id(callback) < type(callback).__basicsize__ else place
+
+
 class KernelOccupancy:
     """Shared memory is dynamic shared memory, in bytes per block."""
 
@@ -90,7 +96,7 @@ class KernelOccupancy:
         """
         needed = dynamic_shared_memory_needed
         is_function = isinstance(needed, driver.CUoccupancyB2DSize)
-        function: Any = needed if is_function else None
+        function: Any = _function_address(needed) if is_function else None
         size = 0 if is_function else integer(needed, "dynamic_shared_memory_needed")
         limit = integer(block_size_limit, "block_size_limit", 0, _INT_MAX)
         result = driver.cuOccupancyMaxPotentialBlockSize(self._kernel.handle, function, size, limit)
