@@ -1,6 +1,7 @@
 """What queued and captured work uses stays until that work has run, and then goes."""
 
 import gc
+import mmap
 import weakref
 
 import numpy
@@ -62,7 +63,7 @@ def test_a_temporary_argument_stays_until_the_kernel_has_run(stream, stall, cell
     assert (cells[total], cells[amount]) == (7, POISON)
 
 
-def test_a_temporary_goes_though_the_program_makes_no_further_call(stream, cells, temporary):
+def test_a_temporary_goes_at_a_garbage_collection(stream, cells, temporary):
     amount = cells.take(7)
     launch(stream, ONE, witness("add_from"), cells.take(), temporary(amount))
     assert eventually(lambda: cells[amount] == POISON)
@@ -92,6 +93,14 @@ def test_a_copy_keeps_a_temporary_source(device, stream, stall, cells, download,
         host_launch(stream, HOST_COPY_FN, user_data=pack_host_copy_args(target, source, 4))
     source.close()
     assert numpy.frombuffer(download(target), "i4")[0] == 7
+
+
+def test_a_host_copy_stops_its_memory_from_being_unmapped():
+    with mmap.mmap(-1, 4) as source:
+        packed = pack_host_copy_args(bytearray(4), source, 4)
+        with pytest.raises(BufferError):
+            source.close()
+        del packed
 
 
 def test_virtual_memory_stays_mapped_while_another_stream_uses_it(device, stream, stall, cells):

@@ -1,6 +1,7 @@
 """The same rules, with PyTorch's, CuPy's and JAX's own allocators and captures."""
 
 import gc
+import time
 
 import pytest
 from lifetime_support import ONE, eventually
@@ -92,8 +93,10 @@ def test_large_temporaries_do_not_fill_the_device(torch, device, stream, stall):
     before = torch.cuda.memory_allocated()
     stall(stream)
     for _ in range(100):
-        launch(stream, ONE, count, torch.empty(size, dtype=torch.uint8, device="cuda"))
+        launch(stream, ONE, count, torch.empty(size, dtype=torch.uint8, device="cuda")[:4])
     torch.cuda.synchronize()
     assert torch.cuda.max_memory_allocated() - before <= 11 * size
-    assert eventually(lambda: torch.cuda.memory_allocated() == before)
+    for _ in range(100):  # With no call of ours, and no garbage collection.
+        time.sleep(0.002)
+    assert torch.cuda.memory_allocated() == before
     torch.cuda.empty_cache()

@@ -24,8 +24,9 @@ cdef bint meets_capture(uintptr_t stream) noexcept
 cdef Capture capture_of(uintptr_t stream) except *
 cdef int relax() noexcept
 cdef void restore_mode(int mode) noexcept
-cdef Admission enter_stream(uintptr_t stream) noexcept
+cdef Admission enter_stream(uintptr_t stream, bint may_block) noexcept
 cdef void leave_stream(uintptr_t stream) noexcept
 cdef int begin_change(uintptr_t stream) except -1
-cdef void end_change() noexcept
+cdef void end_change(uintptr_t stream) noexcept
 cpdef bint wait_unless_captured(uintptr_t stream) except -1
+cdef bint has_just_allocated(uintptr_t stream, uintptr_t address) except -1

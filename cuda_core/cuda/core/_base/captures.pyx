@@ -1,18 +1,16 @@
 """Stream captures, ours and other libraries'. The driver is asked each time, so nothing here can be out of date.
 
 A release must not touch a stream that is being captured. It runs between `enter_stream` and `leave_stream`, and our own
-captures begin, spread and end between `begin_change` and `end_change`. The two exclude each other. A release never
-waits for that: it is turned away, and tries again later.
+captures begin and spread between `begin_change` and `end_change`. On one stream, the two exclude each other: a release
+is turned away, and tries again later. The end of a capture reaches all its streams, so every release waits for that.
 """
 
 cimport cython
+from cpython.exc cimport PyErr_CheckSignals
 from cpython.pythread cimport PyThread_get_thread_ident
 
+from cuda.core._base.process cimport call_in_child, pause
 from cuda.core._base.status cimport check
-
-import time
-
-from cuda.core._base.process import on_fork
 
 # The majors give this name to forms that differ by one parameter.
 ctypedef cydriver.CUresult (*InfoOf12)(
@@ -22,20 +20,27 @@ ctypedef cydriver.CUresult (*InfoOf13)(
     cydriver.CUstream, void*, void*, void*, void*, void*, void*
 ) except? cydriver.CUDA_ERROR_NOT_FOUND nogil
 
+cdef enum Purpose:
+    RELEASE
+    BLOCKING_RELEASE
+    CHANGE
+
 cdef struct Visit:
     uintptr_t stream
     long thread
+    Purpose purpose
 
 cdef enum:
-    MAX_VISITS = 256  # Any more are turned away.
-
-cdef double PAUSE_SECONDS = 0.0001
+    MAX_VISITS = 256  # Any more have to try again.
+    PAUSE_MICROSECONDS = 100
+    # A release that runs the program's code may be waiting for the thread that wants to capture. This is a second.
+    MAX_PAUSES = 6000
 
 # A critical section of `gate` guards the three below it, and `open_captures`.
 cdef object gate = object()
 cdef Visit[MAX_VISITS] visits
 cdef int visit_count = 0
-cdef int changes = 0
+cdef int ending_captures = 0
 
 
 cdef bint is_capturing(uintptr_t stream) except -1:
@@ -100,6 +105,23 @@ def frontier(uintptr_t stream):
     return [int(node) for node in handle_return(query(stream))[3] or ()]
 
 
+cdef bint has_just_allocated(uintptr_t stream, uintptr_t address) except -1:
+    """Whether the stream is being captured, and its latest node allocates this address."""
+    cdef cydriver.CUgraphNodeType kind
+    cdef cydriver.CUDA_MEM_ALLOC_NODE_PARAMS allocation
+    cdef uintptr_t node
+    cdef int status
+    for node in frontier(stream) if capture_of(stream).id else ():
+        with nogil:
+            status = cydriver.cuGraphNodeGetType(<cydriver.CUgraphNode>node, &kind)
+        if not status and kind == cydriver.CU_GRAPH_NODE_TYPE_MEM_ALLOC:
+            with nogil:
+                status = cydriver.cuGraphMemAllocNodeGetParams(<cydriver.CUgraphNode>node, &allocation)
+            if not status and allocation.dptr == address:
+                return True
+    return False
+
+
 cdef int relax() noexcept:
     """Let this thread make the calls that a capture in global mode forbids. Pass the result to `restore_mode`."""
     cdef cydriver.CUstreamCaptureMode mode = cydriver.CU_STREAM_CAPTURE_MODE_RELAXED
@@ -125,29 +147,56 @@ cdef class RelaxedCapture:
         restore_mode(self.mode)
 
 
-cdef Admission enter_stream(uintptr_t stream) noexcept:
-    """If admitted, no capture of ours reaches the stream until `leave_stream`."""
+cdef int rest() except -1:
+    with nogil:
+        pause(PAUSE_MICROSECONDS)
+    return PyErr_CheckSignals()
+
+
+cdef void add_visit(uintptr_t stream, Purpose purpose) noexcept:
     global visit_count
-    with cython.critical_section(gate):
-        if changes or visit_count == MAX_VISITS:
-            return CHANGING
-        if meets_capture(stream):
-            return CAPTURED
-        visits[visit_count] = Visit(stream, PyThread_get_thread_ident())
-        visit_count += 1
-    return ADMITTED
+    visits[visit_count] = Visit(stream, PyThread_get_thread_ident(), purpose)
+    visit_count += 1
 
 
-cdef void leave_stream(uintptr_t stream) noexcept:
+cdef void remove_visit(uintptr_t stream, bint is_change) noexcept:
     global visit_count
     cdef long thread = PyThread_get_thread_ident()
     cdef int index
     with cython.critical_section(gate):
-        for index in range(visit_count):
+        for index in reversed(range(visit_count)):
             if visits[index].stream == stream and visits[index].thread == thread:
-                visit_count -= 1
-                visits[index] = visits[visit_count]
-                break
+                if (visits[index].purpose == CHANGE) == is_change:
+                    visit_count -= 1
+                    visits[index] = visits[visit_count]
+                    break
+
+
+cdef bint is_changing(uintptr_t stream) noexcept:
+    cdef Visit visit
+    for visit in visits[:visit_count]:
+        if visit.purpose == CHANGE and (visit.stream == stream or stream <= LEGACY_HANDLE):
+            return True
+    return False
+
+
+cdef Admission enter_stream(uintptr_t stream, bint may_block) noexcept:
+    """If admitted, no capture of ours reaches the stream until `leave_stream`."""
+    while True:
+        with cython.critical_section(gate):
+            if not ending_captures:
+                if visit_count == MAX_VISITS or is_changing(stream):
+                    return CHANGING
+                if meets_capture(stream):
+                    return CAPTURED
+                add_visit(stream, BLOCKING_RELEASE if may_block else RELEASE)
+                return ADMITTED
+        with nogil:
+            pause(PAUSE_MICROSECONDS)
+
+
+cdef void leave_stream(uintptr_t stream) noexcept:
+    remove_visit(stream, False)
 
 
 cdef bint is_blocking(uintptr_t stream) noexcept:
@@ -159,54 +208,65 @@ cdef bint is_blocking(uintptr_t stream) noexcept:
     return not flags & cydriver.CU_STREAM_NON_BLOCKING
 
 
-cdef bint is_visited(uintptr_t stream) noexcept:
+cdef bint is_visited(uintptr_t stream, bint counts_blocking) noexcept:
     """Whether another thread is releasing something that a capture of this stream would get in the way of."""
     cdef long thread = PyThread_get_thread_ident()
     cdef bint has_stream = False, has_legacy = False
     cdef Visit visit
     with cython.critical_section(gate):
         for visit in visits[:visit_count]:
+            if visit.purpose == CHANGE:
+                continue
             # This is a release itself. Two of those must not wait for each other.
             if visit.thread == thread:
                 return False
-            has_stream |= visit.stream == stream
-            has_legacy |= visit.stream <= LEGACY_HANDLE
+            if visit.purpose == RELEASE or counts_blocking:
+                has_stream |= visit.stream == stream
+                has_legacy |= visit.stream <= LEGACY_HANDLE
     return has_stream or has_legacy and is_blocking(stream)
 
 
-cdef int begin_change(uintptr_t stream) except -1:
-    """Call this before a capture reaches or leaves the stream, and `end_change` after."""
-    global changes
+cdef bint try_change(uintptr_t stream) noexcept:
     with cython.critical_section(gate):
-        changes += 1
+        if visit_count == MAX_VISITS:
+            return False
+        add_visit(stream, CHANGE)
+        return True
+
+
+cdef int begin_change(uintptr_t stream) except -1:
+    """Call this before a capture may reach the stream, and `end_change` after."""
+    cdef long pauses = 0
+    while not try_change(stream):
+        rest()
     try:
-        while is_visited(stream):
-            time.sleep(PAUSE_SECONDS)
+        while is_visited(stream, pauses < MAX_PAUSES):
+            rest()
+            pauses += 1
     except BaseException:
-        end_change()
+        end_change(stream)
         raise
     return 0
 
 
-cdef void end_change() noexcept:
-    global changes
-    with cython.critical_section(gate):
-        changes -= 1
+cdef void end_change(uintptr_t stream) noexcept:
+    remove_visit(stream, True)
 
 
-cdef void count_open(int change) noexcept:
-    global open_captures
+cdef void count_captures(int opened, int ending) noexcept:
+    global ending_captures, open_captures
     with cython.critical_section(gate):
-        open_captures += change
+        open_captures += opened
+        ending_captures += ending
 
 
 cpdef bint wait_unless_captured(uintptr_t stream) except -1:
     """Wait for the stream's work if that spoils no capture, and say whether it was done."""
-    cdef Admission admission = enter_stream(stream)
+    cdef Admission admission = enter_stream(stream, True)
     cdef int mode, status
     while admission == CHANGING:
-        time.sleep(PAUSE_SECONDS)
-        admission = enter_stream(stream)
+        rest()
+        admission = enter_stream(stream, True)
     if admission == CAPTURED:
         return False
     mode = relax()
@@ -231,9 +291,9 @@ def begin_capture(uintptr_t stream, int mode, uintptr_t graph):
             else:
                 status = cydriver.cuStreamBeginCapture(handle, native)
         check(status)
-        count_open(1)
+        count_captures(1, 0)
     finally:
-        end_change()
+        end_change(stream)
     return graph or capture_of(stream).graph
 
 
@@ -241,21 +301,21 @@ def end_capture(uintptr_t stream):
     """Return the status, and whether the capture is over. A failure ends it too, unless the thread is the wrong one."""
     cdef cydriver.CUgraph graph
     cdef int status
-    begin_change(stream)
+    count_captures(0, 1)
     try:
         with nogil:
             status = cydriver.cuStreamEndCapture(<cydriver.CUstream>stream, &graph)
-        if status == cydriver.CUDA_ERROR_STREAM_CAPTURE_WRONG_THREAD and meets_capture(stream):
-            return status, False
-        count_open(-1)
-        return status, True
     finally:
-        end_change()
+        count_captures(0, -1)
+    if status == cydriver.CUDA_ERROR_STREAM_CAPTURE_WRONG_THREAD and meets_capture(stream):
+        return status, False
+    count_captures(-1, 0)
+    return status, True
 
 
-def _enter_child():
-    global changes, open_captures, visit_count
-    changes = open_captures = visit_count = 0
+cdef void enter_child() noexcept nogil:
+    global ending_captures, open_captures, visit_count
+    ending_captures = open_captures = visit_count = 0
 
 
-on_fork(after_in_child=_enter_child)
+call_in_child(enter_child)

@@ -9,6 +9,7 @@ cdef class GraphMemory(Resource):
     cdef long thread                # The last that captured work on it.
 
 
-cdef Resource array_use(uintptr_t address, size_t size, keeper)
+cdef uint64_t root_capture(uintptr_t stream) except? 0
+cdef Resource array_use(uintptr_t address, size_t size, keeper, bint may_block)
 cpdef bint keep_if_captured(Resource stream, list owners) except -1
 cpdef int keep_until_done(Resource stream, list owners) except -1

@@ -9,7 +9,14 @@ from cpython.pythread cimport PyThread_get_thread_ident
 from cpython.ref cimport Py_DECREF, Py_INCREF
 
 from cuda.bindings cimport cydriver
-from cuda.core._base.captures cimport Capture, capture_of, is_capturing, relax, restore_mode
+from cuda.core._base.captures cimport (
+    Capture,
+    capture_of,
+    is_capturing,
+    meets_capture,
+    relax,
+    restore_mode,
+)
 from cuda.core._base.contexts cimport stream_context
 from cuda.core._base.deferred cimport add_sweep, collect, collect_if_overdue, collect_soon, drop_later
 from cuda.core._base.ownership cimport Holder, lasting, live, new_event
@@ -55,7 +62,7 @@ cdef class GraphMemory(Resource):
             return False
         cdef uint64_t capture = 0
         try:
-            capture = capture_of(self.stream.handle).id
+            capture = root_capture(self.stream.handle)
         except Exception:  # The release will report it.
             pass
         return capture != 0 and (not self.is_claimed() or capture == self.claiming_capture)
@@ -68,13 +75,13 @@ cdef class ArrayUse(Resource):
         return (<Resource>self.owner).claim(capture) if isinstance(self.owner, Resource) else self
 
     cdef bint must_be_kept_on(self, Resource stream) noexcept:
-        return not isinstance(self.owner, Resource) or (<Resource>self.owner).stream is not stream
+        return not isinstance(self.owner, Resource) or not (<Resource>self.owner).is_freed_on(stream)
 
 
-cdef Resource array_use(uintptr_t address, size_t size, keeper):
-    """The owner to name for an array that `keeper` keeps alive."""
+cdef Resource array_use(uintptr_t address, size_t size, keeper, bint may_block):
+    """The owner to name for an array. `keeper` keeps `size` bytes alive for it, which `address` identifies."""
     cdef Resource use = ArrayUse.__new__(ArrayUse)
-    use.handle, use.size, use.owner = address, size, keeper
+    use.handle, use.size, use.owner, use.may_block = address, size, keeper, may_block
     return use
 
 
@@ -114,6 +121,7 @@ cdef class CapturedOwners:
     """What the graph of one capture keeps."""
 
     cdef readonly dict by_id
+    cdef readonly uint64_t root  # The capture itself, unless it is of a conditional's body.
     cdef uint64_t capture
     cdef object __weakref__
 
@@ -127,7 +135,7 @@ cdef CapturedOwners owners_of(Capture capture):
     cdef CapturedOwners owners = None if reference is None else reference()
     if owners is None:
         owners = CapturedOwners.__new__(CapturedOwners)
-        owners.by_id, owners.capture = {}, capture.id
+        owners.by_id, owners.capture, owners.root = {}, capture.id, capture.id
         # A capture that has been invalidated has no graph, and will never run.
         if capture.id:
             attach(capture.graph, owners)
@@ -135,19 +143,26 @@ cdef CapturedOwners owners_of(Capture capture):
     return owners
 
 
-def captured_owners(uintptr_t stream):
-    return owners_of(capture_of(stream))
+def captured_owners(uintptr_t stream, uint64_t root):
+    """`root` is that of the capture around this one, or 0."""
+    cdef CapturedOwners owners = owners_of(capture_of(stream))
+    owners.root = root or owners.root
+    return owners
+
+
+cdef uint64_t root_capture(uintptr_t stream) except? 0:
+    """0 unless the stream is being captured."""
+    return owners_of(capture_of(stream)).root
 
 
 cpdef bint keep_if_captured(Resource stream, list owners) except -1:
     """Say whether the stream, whose context is current, is being captured. If so, its graph keeps `owners`."""
     if not is_capturing(stream.handle):
         return False
-    cdef Capture capture = capture_of(stream.handle)
-    cdef dict kept = owners_of(capture).by_id
+    cdef CapturedOwners kept = owners_of(capture_of(stream.handle))
     for owner in owners:
-        owner = claim(owner, capture.id)
-        kept[id(owner)] = owner
+        owner = claim(owner, kept.root)
+        kept.by_id[id(owner)] = owner
     return True
 
 
@@ -169,6 +184,7 @@ cdef class Backlog:
 
     cdef Resource context
     cdef unsigned long long context_id
+    cdef Resource stream  # None if it may not exist any more.
     cdef list batches
     cdef dict last_use  # The batch and the size of each large array, by its address.
     cdef size_t large_bytes
@@ -176,6 +192,10 @@ cdef class Backlog:
     cdef bint is_alive(self) noexcept:
         """A context that has been destroyed or reset took its events with it."""
         return id_of(self.context) == self.context_id
+
+    cdef bint is_captured(self) noexcept:
+        """Another library may free its array on this stream, and would not think to wait for the capture's end."""
+        return self.stream is not None and meets_capture(self.stream.handle)
 
     cdef Batch open_batch(self):
         cdef Batch batch = self.batches[-1] if self.batches else None
@@ -275,9 +295,11 @@ cdef int add_to_backlog(Resource stream, list owners, list large) except -1:
     cdef bint is_new = batch is None
     if is_new:
         if backlog is None:
+            collect()
             backlog = Backlog.__new__(Backlog)
             backlog.context, backlog.batches, backlog.last_use = stream_context(stream), [], {}
             backlog.context_id = id_of(backlog.context)
+            backlog.stream = stream if stream.context is not None else None
         batch = Batch.__new__(Batch)
         batch.owners, batch.large_addresses = [], []
         batch.event = new_event(backlog.context, cydriver.CU_EVENT_DISABLE_TIMING)
@@ -331,7 +353,7 @@ cdef bint retire_finished() except -1:
         is_alive = backlog.is_alive()
         if not is_alive:
             Py_INCREF(backlog)  # Its addresses may be someone else's by now, so nothing in it may be freed.
-        while is_alive and backlog.retire_oldest():
+        while is_alive and not backlog.is_captured() and backlog.retire_oldest():
             pass
         with cython.critical_section(backlogs):
             if (not is_alive or not backlog.batches) and backlogs.get(stream_id) is backlog:
@@ -340,14 +362,12 @@ cdef bint retire_finished() except -1:
 
 
 def wait_for_backlogs():
-    """For when memory runs out. Say whether any work kept anything."""
+    """For when memory runs out. Say whether anything was waiting to be released."""
     cdef Backlog backlog
-    found = backlogs.copy()
-    for backlog in found.values():
+    for backlog in backlogs.copy().values():
         if backlog.is_alive():
             backlog.wait(0, 0)
-    collect()
-    return len(found) != 0
+    return collect()
 
 
 def _enter_child():

@@ -24,6 +24,7 @@ cdef class Resource:
     cdef uint64_t stream_id         # Of such a stream, once it has been asked for.
     cdef bint is_host_only          # Its release needs no driver.
     cdef bint is_duplicated_by_fork
+    cdef bint may_block             # Its end may wait for the device, or run code that is not ours.
 
     # Only for memory.
     cdef readonly size_t size
@@ -32,10 +33,11 @@ cdef class Resource:
     cdef object memory_resource
     cdef bint is_reachable          # Kernels are known to be able to use it.
     cdef bint is_kept_by_work       # No stream's order protects it, so queued work must keep it.
-    cdef bint may_wait              # Its release may block until `stream` is done.
+    cdef bint may_wait              # Its release may wait for `stream`, unless it was put off.
 
     cdef void pin(self, pinned) noexcept
     cdef Resource claim(self, uint64_t capture)
+    cdef bint is_freed_on(self, Resource stream) noexcept
     cdef bint must_be_kept_on(self, Resource stream) noexcept
     cdef bint is_claimed(self) noexcept
     cdef bint frees_in_capture(self) noexcept

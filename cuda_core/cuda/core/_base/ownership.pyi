@@ -31,6 +31,7 @@ def own(
     *arguments: object,
     context: Resource | None = None,
     needs: object = None,
+    may_block: bool = False,
     is_host_only: bool = False,
     is_duplicated_by_fork: bool = False,
 ) -> Resource: ...

@@ -6,12 +6,21 @@ whatever needs a handle later keeps the `Resource`, never the `Holder`, and no o
 """
 
 cimport cython
+from cpython.exc cimport PyErr_SetInterrupt
 from cpython.ref cimport Py_INCREF, Py_XDECREF
 
 from cuda.bindings cimport cydriver
 from cuda.core._base cimport captures, process
-from cuda.core._base.captures cimport ADMITTED, PER_THREAD_HANDLE, enter_stream, leave_stream, relax, restore_mode
-from cuda.core._base.deferred cimport add_sweep, collect_soon, drop_later
+from cuda.core._base.captures cimport (
+    ADMITTED,
+    LEGACY_HANDLE,
+    PER_THREAD_HANDLE,
+    enter_stream,
+    leave_stream,
+    relax,
+    restore_mode,
+)
+from cuda.core._base.deferred cimport add_sweep, collect_soon, drop_at_next_call, drop_later
 from cuda.core._base.process cimport is_finalizing, this_thread
 from cuda.core._base.status cimport check
 
@@ -59,7 +68,9 @@ cdef class Resource:
         self.fork_count = process.fork_count
 
     def __dealloc__(self):
-        if self.release != NULL:
+        if self.may_block and this_thread().is_interrupting:
+            drop_at_next_call(self.successor(self.release))
+        elif self.release != NULL:
             finish(self, self.release, False)
         Py_XDECREF(self.pinned)
 
@@ -87,8 +98,19 @@ cdef class Resource:
                 self.heir = blank
             return self.heir
 
+    cdef bint is_freed_on(self, Resource stream) noexcept:
+        """Whether the release is sure to follow the work on `stream`, whose context is current."""
+        cdef cydriver.CUcontext current = NULL
+        if self.stream is not stream:
+            return False
+        if stream.handle != LEGACY_HANDLE:
+            return stream.handle > PER_THREAD_HANDLE
+        cydriver.cuCtxGetCurrent(&current)
+        with cython.critical_section(self):
+            return self.context is not None and self.context.handle == <uintptr_t>current
+
     cdef bint must_be_kept_on(self, Resource stream) noexcept:
-        return self.is_kept_by_work and self.stream is not stream
+        return self.is_kept_by_work and not self.is_freed_on(stream)
 
     cdef bint is_claimed(self) noexcept:
         return self.heir is not None and reference_count(<PyObject*>self.heir) > 1
@@ -113,6 +135,7 @@ cdef void pass_on(Resource source, Resource target, Release release) noexcept:
     target.size, target.stream, target.memory_resource = source.size, source.stream, source.memory_resource
     target.is_stream, target.is_host_only = source.is_stream, source.is_host_only
     target.is_duplicated_by_fork, target.fork_count = source.is_duplicated_by_fork, source.fork_count
+    target.may_block = source.may_block
     if source.pinned != NULL:
         target.pin(<object>source.pinned)
     target.release = release
@@ -137,6 +160,10 @@ cdef void finish(Resource resource, Release release, bint is_forced) noexcept:
     if is_finalizing() or is_inherited(resource) and not resource.is_duplicated_by_fork:
         return
     try:
+        # The program's thread may be another. The legacy stream waits for every thread's own.
+        if resource.stream is not None and resource.stream.handle in (0, PER_THREAD_HANDLE) and not is_forced:
+            if this_thread().is_collecting:
+                resource.stream = new_resource(LEGACY_HANDLE, NULL, None, None)
         if this_thread().is_in_callback:
             successor = resource.successor(release)
             Py_INCREF(successor)
@@ -153,6 +180,11 @@ cdef void finish(Resource resource, Release release, bint is_forced) noexcept:
         from cuda.core._base.errors import warn_of_failed_release
 
         warn_of_failed_release(resource.handle, error)
+    except KeyboardInterrupt:  # Nothing can be raised from here, and the rest of a collection must not suffer it too.
+        if this_thread().is_collecting:
+            this_thread().owes_interrupt = True
+        else:
+            PyErr_SetInterrupt()
 
 
 cdef int run_in_context(Resource resource, Release release, Resource stream, bint is_for_heir) except -1:
@@ -160,7 +192,8 @@ cdef int run_in_context(Resource resource, Release release, Resource stream, bin
     if resource.is_host_only and not is_worth_asking_about(stream):
         return release(resource)
     cdef bint was_entered = enter_context(resource.context)
-    cdef bint is_admitted = stream is not None and enter_stream(stream.handle) == ADMITTED
+    cdef bint may_block = resource.may_block or resource.may_wait
+    cdef bint is_admitted = stream is not None and enter_stream(stream.handle, may_block) == ADMITTED
     cdef int status = 0
     # The collector may run in the middle of anyone's capture.
     cdef int mode = relax()
@@ -213,7 +246,7 @@ cdef bint is_still_captured(uintptr_t stream, Resource first) noexcept:
         return False
     try:
         with ContextScope(first.context):
-            if enter_stream(stream) != ADMITTED:
+            if enter_stream(stream, False) != ADMITTED:
                 return True
             leave_stream(stream)
     except Exception:  # The release will report it.
@@ -278,13 +311,21 @@ cdef int call_pinned(Resource resource) except -1:
 
 
 def own(
-    release, handle, *arguments, Resource context=None, needs=None, is_host_only=False, is_duplicated_by_fork=False
+    release,
+    handle,
+    *arguments,
+    Resource context=None,
+    needs=None,
+    may_block=False,
+    is_host_only=False,
+    is_duplicated_by_fork=False,
 ):
     """Return a resource that calls `release(handle, *arguments)`, and then drops `needs`.
 
     `release` raises, or is a function of the driver's bindings. If it is None, the handle is a part of `needs`.
     """
     cdef Resource resource = new_resource(int(handle), NULL, context, needs)
+    resource.may_block = may_block
     resource.is_host_only = is_host_only
     resource.is_duplicated_by_fork = is_duplicated_by_fork
     if release is not None:

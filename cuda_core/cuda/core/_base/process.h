@@ -1,4 +1,4 @@
-/* What Cython cannot spell: thread-local storage, and a function that Python 3.13 renamed. */
+/* What Cython cannot spell: thread-local storage, fork handlers, and a function that Python 3.13 renamed. */
 
 #ifndef CUDA_CORE_PROCESS_H
 #define CUDA_CORE_PROCESS_H
@@ -11,10 +11,19 @@
 #define is_finalizing Py_IsFinalizing
 #endif
 
+#ifdef _WIN32
+#define call_in_child(handler) ((void)(handler))
+#else
+#include <pthread.h>
+#define call_in_child(handler) pthread_atfork(NULL, NULL, handler)
+#endif
+
 typedef struct {
     int is_in_callback;
     int is_collecting;
     int had_context;
+    int is_interrupting;
+    int owes_interrupt;
 } ThreadState;
 
 /* Each extension has a copy of its own, so only process.pyx may use it. */

@@ -4,11 +4,11 @@ A thread that Python did not start may touch the interpreter only between `delay
 """
 
 from cpython.pythread cimport (
+    NOWAIT_LOCK,
     WAIT_LOCK,
     PyThread_acquire_lock,
     PyThread_allocate_lock,
     PyThread_release_lock,
-    PyThread_type_lock,
 )
 
 import atexit
@@ -19,7 +19,12 @@ import time
 cdef extern from "cuda/core/_base/process.h":
     ThreadState* local_thread_state() noexcept nogil
 
+cdef extern from "Python.h":
+    int PyThread_acquire_lock_timed(PyThread_type_lock lock, long long microseconds, int interruptible) noexcept nogil
+
 cdef double EXIT_PATIENCE_SECONDS = 5
+cdef PyThread_type_lock never_free = PyThread_allocate_lock()
+PyThread_acquire_lock(never_free, WAIT_LOCK)
 
 # The lock guards the two below it. Nobody waits for the GIL while holding it.
 cdef PyThread_type_lock lock = PyThread_allocate_lock()
@@ -52,8 +57,19 @@ cdef void allow_exit() noexcept nogil:
     count_delays(-1)
 
 
+cdef void pause(long long microseconds) noexcept nogil:
+    """A sleep that needs no interpreter."""
+    PyThread_acquire_lock_timed(never_free, microseconds, False)
+
+
+cdef void unlock_in_child(PyThread_type_lock inherited) noexcept nogil:
+    """Other threads do not survive a fork, and one of them may have held the lock."""
+    PyThread_acquire_lock(inherited, NOWAIT_LOCK)
+    PyThread_release_lock(inherited)
+
+
 def on_fork(**handlers):
-    """`os.register_at_fork`, where there are forks."""
+    """`os.register_at_fork`, where there are forks. `generation()` has changed by the time a handler runs."""
     if hasattr(os, "register_at_fork"):
         os.register_at_fork(**handlers)
 
@@ -73,14 +89,13 @@ def _begin_exit():
         time.sleep(0.001)
 
 
-def _enter_child():
-    """Other threads do not survive a fork, and one of them may have held the lock."""
-    global exit_delays, fork_count, has_driver, lock
-    lock = PyThread_allocate_lock()
+cdef void enter_child() noexcept nogil:
+    global exit_delays, fork_count, has_driver
+    unlock_in_child(lock)
     exit_delays = 0
     fork_count += 1
     has_driver = False
 
 
 atexit.register(_begin_exit)
-on_fork(after_in_child=_enter_child)
+call_in_child(enter_child)

@@ -64,5 +64,6 @@ def lease(type kind, handle, size_t size, give_back, Resource lender not None, s
     memory.pin(give_back)
     memory.size = size
     memory.stream = as_stream(stream)
+    memory.may_block = True
     memory.release = call_give_back
     return hold(kind, memory)

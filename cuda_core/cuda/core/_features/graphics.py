@@ -106,7 +106,7 @@ class GraphicsResource(Holder):
                 "and its context must be current on this thread, on an NVIDIA GPU."
             )
             raise
-        self = holder_of(cls, own(driver.cuGraphicsUnregisterResource, handle, context=context))
+        self = holder_of(cls, own(driver.cuGraphicsUnregisterResource, handle, context=context, may_block=True))
         self._is_image, self._entry_stream = target is not None, stream
         self._mapping, self._lock = None, threading.RLock()
         return self

@@ -128,7 +128,7 @@ cdef int wait_for_event(uintptr_t stream, Resource event) except -1:
         with nogil:
             status = cydriver.cuStreamWaitEvent(<cydriver.CUstream>stream, <cydriver.CUevent>event.handle, 0)
         if may_join:
-            end_change()
+            end_change(stream)
     finally:
         leave_context(was_entered)
     return check(status)

@@ -22,12 +22,14 @@ class OpenCapture:
     def __init__(self, stream: Stream, mode: driver.CUstreamCaptureMode, body: GraphState | None) -> None:
         self._stream, self._is_root = stream, body is None
         self._owners: CapturedOwners | None = None
+        collect()  # Another library's array, which finished work still keeps, must not be freed in the capture.
         with StreamScope(stream) as scope:
             handle = begin_capture(scope.handle, mode, 0 if body is None else body.live_handle())
             self.graph = body or GraphState(handle, RootGraph())
             self.is_open = True
             try:
-                self._owners = captured_owners(scope.handle)
+                self._owners = captured_owners(scope.handle, self.graph.root.capture)
+                self.graph.root.capture = self._owners.root
                 scope.keep(stream.context)
             except BaseException:
                 self._abandon(0)

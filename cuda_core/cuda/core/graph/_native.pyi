@@ -10,6 +10,7 @@ from cuda.core.typing import IsStreamType
 HOST_NODE_FUNCTION: int
 
 class RootGraph:
+    capture: int
     def adopt(self, handle: int) -> None: ...
     def lose(self) -> None: ...
     @property

@@ -1,12 +1,12 @@
 """What graphs need from C: owning their handles, freeing their memory, and launching."""
 
-from libc.stdint cimport uintptr_t
+from libc.stdint cimport uint64_t, uintptr_t
 
 from cuda.bindings cimport cydriver
-from cuda.core._base.captures cimport LEGACY_HANDLE, capture_of, meets_capture
+from cuda.core._base.captures cimport LEGACY_HANDLE, meets_capture
 from cuda.core._base.contexts cimport current_context, initialize, required_context
 from cuda.core._base.deferred cimport collect_if_overdue
-from cuda.core._base.keeping cimport GraphMemory, keep_if_captured
+from cuda.core._base.keeping cimport GraphMemory, keep_if_captured, root_capture
 from cuda.core._base.ownership cimport (
     Holder,
     Resource,
@@ -47,6 +47,7 @@ cdef class RootGraph:
 
     cdef Resource graph
     cdef readonly bint is_lost
+    cdef public uint64_t capture  # The ID of the one that made it, or 0.
 
     def adopt(self, uintptr_t handle):
         if not self.is_lost:
@@ -84,10 +85,10 @@ cdef int free_graph_memory(Resource memory) except -1:
 def free_through(Holder buffer not None, allocation):
     """Have `allocation.prepare_free` called before the memory goes back to its resource."""
     cdef GraphMemory memory = <GraphMemory?>live(buffer)
-    memory.allocating_capture = capture_of(memory.stream.handle).id
+    memory.allocating_capture = root_capture(memory.stream.handle)
     # In a cycle, the collector must clear neither before the release.
     memory.pin((memory.memory_resource, allocation))
-    memory.owner = allocation
+    memory.owner, memory.may_block = allocation, False
     memory.release = free_graph_memory
 
 

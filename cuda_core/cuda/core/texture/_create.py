@@ -36,7 +36,9 @@ def create_opaque_array(device: "Device", options: OpaqueArrayOptions | dict[str
     description, context = describe_array(options), resource_of(device.context)
     with ContextScope(context):
         handle = _allocated(options.shape, driver.cuArray3DCreate, description)
-    return holder_of(OpaqueArray, own(driver.cuArrayDestroy, handle, context=context))._describe(context, description)
+    return holder_of(OpaqueArray, own(driver.cuArrayDestroy, handle, context=context, may_block=True))._describe(
+        context, description
+    )
 
 
 def create_mipmapped_array(device: "Device", options: MipmappedArrayOptions | dict[str, Any]) -> MipmappedArray:
@@ -44,9 +46,9 @@ def create_mipmapped_array(device: "Device", options: MipmappedArrayOptions | di
     description, context = describe_array(options), resource_of(device.context)
     with ContextScope(context):
         handle = _allocated(options.shape, driver.cuMipmappedArrayCreate, description, options.num_levels)
-    array = holder_of(MipmappedArray, own(driver.cuMipmappedArrayDestroy, handle, context=context))._describe(
-        context, description
-    )
+    array = holder_of(
+        MipmappedArray, own(driver.cuMipmappedArrayDestroy, handle, context=context, may_block=True)
+    )._describe(context, description)
     # The driver stops at the level that is one texel, and does not say so.
     array._num_levels = min(options.num_levels, max(array.shape).bit_length())
     return array

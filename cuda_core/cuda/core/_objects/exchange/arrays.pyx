@@ -306,14 +306,29 @@ cdef size_t size_in_bytes(Array view) except? 1:
     return size
 
 
+cdef Resource new_use(Array view):
+    """A small slice keeps all the memory that it was cut from, so that is what counts, where it is known."""
+    source = view.exporting_obj
+    if isinstance(view.owner, Resource) or isinstance(source, Buffer) and not view.is_from_interface:
+        memory = <Resource>(view.owner if isinstance(view.owner, Resource) else view.storage)
+        return array_use(memory.handle, memory.size, memory, False)
+    keeper = view.owner, view.storage, source
+    if <PyObject*>Py_TYPE(source) == torch_tensor_type or is_torch_tensor(source) and view.storage is not source:
+        return array_use(id(view.storage), view.storage.nbytes(), keeper, False)
+    if view.given_shape is not None:
+        block = view.owner.mem
+        return array_use(id(block), block.size, keeper, False)
+    # Like PyTorch and CuPy, JAX frees an array with no lock that the program could hold, and with no wait.
+    return array_use(view.ptr, size_in_bytes(view), keeper, not type(source).__module__.startswith("jax"))
+
+
 cdef Resource use_of(Array view):
     """What work on the view keeps."""
     cdef Resource use
     with cython.critical_section(view):
         use = view.known_use
     if use is None and view.owner is not None:
-        keeper = view.owner if isinstance(view.owner, Resource) else (view.owner, view.storage, view.exporting_obj)
-        use = array_use(view.ptr, size_in_bytes(view), keeper)
+        use = new_use(view)
         with cython.critical_section(view):
             view.known_use = use
     return use

@@ -9,6 +9,7 @@ from cpython.ref cimport Py_XINCREF
 from libc.string cimport memcpy
 
 from cuda.bindings cimport cydriver
+from cuda.core._base.captures cimport is_capturing
 from cuda.core._base.contexts cimport required_context
 from cuda.core._base.keeping cimport array_use
 from cuda.core._base.ownership cimport Resource, peek
@@ -217,12 +218,15 @@ cdef uintptr_t reachable(uintptr_t address) except? 0:
     return facts.device_address
 
 
-cdef uintptr_t memory_address(Resource memory) except? 0:
+cdef uintptr_t memory_address(Resource memory, uintptr_t stream) except? 0:
     cdef uintptr_t address
     if memory is None:
         raise RuntimeError("this Buffer has been closed")
     if memory.is_reachable or memory.size == 0:
         return memory.handle
+    # The driver does not know a graph's own memory until the graph has run.
+    if memory.memory_resource is None and (stream == NO_STREAM or is_capturing(stream)):
+        return describe_pointer(memory.handle).device_address
     address = reachable(memory.handle)
     memory.is_reachable = address == memory.handle
     return address
@@ -234,7 +238,7 @@ cdef Resource numpy_use(array):
     cdef uintptr_t address = <uintptr_t>view.buf
     cdef size_t size = view.len
     PyBuffer_Release(&view)
-    return array_use(reachable(address) if size else 0, size, array)
+    return array_use(reachable(address) if size else 0, size, array, True)
 
 
 cdef Array view_for_launch(array, uintptr_t stream):
@@ -277,7 +281,7 @@ cdef object write_address(value, Kind kind, Slot slot, uintptr_t stream):
     cdef Array view
     if kind == BUFFER:
         owner = peek(<Buffer>value)
-        address = memory_address(owner)
+        address = memory_address(owner, stream)
     elif kind == NUMPY_ARRAY:
         owner = numpy_use(value)
         address = owner.handle

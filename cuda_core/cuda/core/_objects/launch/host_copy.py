@@ -44,7 +44,7 @@ def _locate(memory: Any, name: str) -> tuple[int, int]:
         raise TypeError(f"{name} must be an address, a Buffer or bytes-like, not {type(memory).__name__}") from None
 
 
-def pack_host_copy_args(dst: object, src: object, nbytes: int) -> bytes:
+def pack_host_copy_args(dst: Any, src: Any, nbytes: int) -> bytes:
     """Return the `user_data` that makes `HOST_COPY_FN` copy `nbytes`, which is `struct.pack("@PPN", dst, src, nbytes)`.
 
     Each side is an address, a `Buffer` or a bytes-like object. An object is kept until the copy has run.
@@ -61,5 +61,6 @@ def pack_host_copy_args(dst: object, src: object, nbytes: int) -> bytes:
     if abs(addresses[0] - addresses[1]) < nbytes:
         raise ValueError("dst and src overlap")
     packed = _CopyArguments(struct.pack("@PPN", *addresses, nbytes))
-    packed._memory = lasting((dst, src))
+    # A view also stops the object from being resized or unmapped.
+    packed._memory = [lasting(each) if isinstance(each, Buffer | int) else memoryview(each) for each in (dst, src)]
     return packed

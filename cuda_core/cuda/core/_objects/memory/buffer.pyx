@@ -6,11 +6,11 @@ from libc.stdint cimport uint8_t, uint16_t, uint32_t
 from libc.string cimport memcpy
 
 from cuda.bindings cimport cydriver
-from cuda.core._base.captures cimport is_capturing
+from cuda.core._base.captures cimport LEGACY_HANDLE, has_just_allocated, is_capturing
 from cuda.core._base.checks cimport as_address, as_size, fill_pattern
 from cuda.core._base.contexts cimport initialize, stream_context
 from cuda.core._base.deferred cimport collect
-from cuda.core._base.keeping cimport GraphMemory, keep_if_captured, keep_until_done
+from cuda.core._base.keeping cimport GraphMemory, keep_if_captured, keep_until_done, root_capture
 from cuda.core._base.ownership cimport (
     enter_context,
     handle_or_null,
@@ -137,6 +137,26 @@ cdef int return_to_memory_resource(Resource memory) except -1:
     return 0
 
 
+cdef Resource returned_to(mr, uintptr_t address, Resource stream):
+    """All but the size and the release of memory that goes back to a resource."""
+    cdef bint is_reachable = mr.is_device_accessible
+    cdef Resource memory
+    if is_reachable:
+        stream_context(stream)  # It starts the driver, and says if there is no context.
+    if is_reachable and stream.handle > LEGACY_HANDLE and has_just_allocated(stream.handle, address):
+        memory = GraphMemory.__new__(GraphMemory)
+        (<GraphMemory>memory).allocating_capture = root_capture(stream.handle)
+    else:
+        memory = GraphMemory.__new__(GraphMemory) if hasattr(mr, "_is_graph_memory") else Resource.__new__(Resource)
+    memory.pin(mr)
+    memory.memory_resource = mr
+    memory.may_block = True
+    memory.is_reachable = is_reachable
+    memory.is_host_only = not is_reachable
+    release_on(memory, stream)
+    return memory
+
+
 cdef Resource memory_of(buffer, str name):
     if not isinstance(buffer, Buffer):
         raise TypeError(f"{name} must be a Buffer, not {type(buffer).__name__}")
@@ -206,23 +226,19 @@ cdef class Buffer(Holder):
         `owner`, that object and its memory are kept. With neither, the caller keeps the memory alive.
         """
         cdef Resource memory
+        cdef uintptr_t address = 0 if ptr is None else as_address(ptr, "ptr")
         if mr is None:
             if stream is not None:
                 raise ValueError("stream orders the deallocation, so it needs a memory resource (mr)")
             memory = new_resource(0, NULL, None, (owner, lasting(owner)))
-            memory.is_kept_by_work = owner is not None
+            memory.is_kept_by_work = memory.may_block = owner is not None
         elif owner is not None:
             raise ValueError("owner and a memory resource (mr) cannot both be given")
         elif not hasattr(mr, "deallocate"):
             raise TypeError(f"mr must be a MemoryResource, not {type(mr).__name__}")
         else:
-            memory = GraphMemory.__new__(GraphMemory) if hasattr(mr, "_is_graph_memory") else Resource.__new__(Resource)
-            memory.pin(mr)
-            memory.memory_resource = mr
-            memory.is_reachable = mr.is_device_accessible
-            memory.is_host_only = not memory.is_reachable
-            release_on(memory, as_stream(default_stream() if stream is None else stream))
-        memory.handle = 0 if ptr is None else as_address(ptr, "ptr")
+            memory = returned_to(mr, address, as_stream(default_stream() if stream is None else stream))
+        memory.handle = address
         memory.size = as_size(size, "size")
         # Last, so that a call that fails leaves the memory with the caller.
         if mr is not None:
