@@ -317,8 +317,8 @@ cdef Resource new_use(Array view):
         return array_use(id(view.storage), view.storage.nbytes(), keeper, False)
     if view.given_shape is not None:
         block = view.owner.mem
-        return array_use(id(block), block.size, keeper, False)
-    # Like PyTorch and CuPy, JAX frees an array with no lock that the program could hold, and with no wait.
+        return array_use(id(block), block.size, keeper, type(block).__name__ != "PooledMemory")
+    # Like PyTorch and CuPy's own pool, JAX frees an array with no lock that the program could hold, and with no wait.
     return array_use(view.ptr, size_in_bytes(view), keeper, not type(source).__module__.startswith("jax"))
 
 
