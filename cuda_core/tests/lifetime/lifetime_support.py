@@ -128,7 +128,8 @@ class ForeignGraph:
     def __exit__(self, *_):
         graph = ok(driver.cuStreamEndCapture(self._stream))
         self.node_count = ok(driver.cuGraphGetNodes(graph))[-1]
-        self.edge_count = ok(driver.cuGraphGetEdges(graph))[-1]
+        get_edges = driver.cuGraphGetEdges if driver.CUDA_VERSION >= 13000 else driver.cuGraphGetEdges_v2
+        self.edge_count = ok(get_edges(graph))[-1]
         self._executable = ok(driver.cuGraphInstantiate(graph, 0))
         ok(driver.cuGraphDestroy(graph))
 

@@ -100,7 +100,8 @@ def test_peers_of_virtual_memory():
 def test_a_failed_growth_leaves_nothing_behind(hint, failing_call):
     resource = VirtualMemoryResource(0, {"addr_hint": hint})
     buffer = resource.allocate(1)
-    simulator.fail_call(failing_call)
+    # Running out of memory would be tried again.
+    simulator.fail_call(failing_call, status=int(driver.CUresult.CUDA_ERROR_UNKNOWN))
     with pytest.raises(CUDAError):
         resource.modify_allocation(buffer, 4 * MIB)
     assert live()[:3] == [1, 1, 1] and buffer.size == 2 * MIB
