@@ -12,6 +12,10 @@ cdef object not_an_integer(value, str name):
     return NotAnIntegerError(f"{name} must be an integer, not {shown}")
 
 
+cdef bint is_numpy_bool(value) except -1:
+    return not PyIndex_Check(value) and getattr(getattr(value, "dtype", None), "kind", None) == "b"
+
+
 cpdef object integer(value, str name, lowest=0, highest=MAX_SIZE):
     """Both limits are allowed. A float counts if it is whole, as the result of a division often is."""
     if PyIndex_Check(value):
@@ -20,6 +24,8 @@ cpdef object integer(value, str name, lowest=0, highest=MAX_SIZE):
         except TypeError:  # An array has `__index__`, whatever it holds.
             raise not_an_integer(value, name) from None
     elif not isinstance(value, type) and hasattr(value, "is_integer") and value.is_integer():
+        number = int(value)
+    elif is_numpy_bool(value):
         number = int(value)
     else:
         raise not_an_integer(value, name)
@@ -33,7 +39,7 @@ cpdef object integer(value, str name, lowest=0, highest=MAX_SIZE):
 
 def number_of(value, str name, lowest=0, highest=MAX_SIZE):
     """An integer that identifies or counts something, where `True` can only be a slip."""
-    if isinstance(value, bool):
+    if isinstance(value, bool) or is_numpy_bool(value):
         raise not_an_integer(value, name)
     return integer(value, name, lowest, highest)
 

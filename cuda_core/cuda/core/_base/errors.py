@@ -48,6 +48,14 @@ class IntegerRangeError(ValueError, OverflowError):
     """Callers catch it as either base."""
 
 
+class InvalidValueError(CUDAError, ValueError):
+    """For a value that the driver would refuse. Callers catch it as either base."""
+
+
+class NotLoadableError(CUDAError, RuntimeError):
+    """For code that the driver would refuse. Callers catch it as either base."""
+
+
 def format_version(version: int) -> str:
     return f"{version // 1000}.{version % 1000 // 10}"
 

@@ -22,6 +22,8 @@ cdef class Resource:
     cdef readonly int device_id     # Of a context.
     cdef bint is_stream             # One that we own.
     cdef uint64_t stream_id         # Of such a stream, once it has been asked for.
+    cdef bint are_flags_known       # Of any stream.
+    cdef bint is_nonblocking
     cdef bint is_host_only          # Its release needs no driver.
     cdef bint is_duplicated_by_fork
     cdef bint may_block             # Its end may wait for the device, or run code that is not ours.
@@ -47,6 +49,7 @@ cdef class Resource:
 cdef class Holder:
     cdef Resource resource  # None once closed. Read it with `peek` or `live`.
     cdef uintptr_t identity
+    cdef size_t first_size  # Closing changes neither, so it changes no hash.
     cdef object __weakref__
 
 
@@ -88,4 +91,5 @@ cdef inline Holder hold(type kind, Resource resource):
     cdef Holder holder = kind.__new__(kind)
     holder.resource = resource
     holder.identity = resource.handle
+    holder.first_size = resource.size
     return holder
