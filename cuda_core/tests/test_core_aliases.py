@@ -2,11 +2,13 @@
 
 import importlib
 import pickle
+from operator import attrgetter
 from pathlib import Path
 
 import pytest
 
 from cuda.core import Host, LaunchConfig, StreamOptions
+from cuda.core._aliases import FOR_CLIENTS
 
 pytestmark = pytest.mark.ours_only
 
@@ -42,3 +44,14 @@ def test_an_alias_invents_no_module(name):
 def test_an_alias_invents_no_name():
     with pytest.raises(ImportError):
         from cuda.core._tensor_map import Nothing  # noqa: F401
+
+
+def test_every_name_for_a_client_is_there_and_in_the_manual():
+    page = (Path(__file__).parents[2] / "docs" / "compatibility.md").read_text("utf-8")
+    for alias, names, home, clients in FOR_CLIENTS:
+        module, source = (importlib.import_module(f"cuda.core.{each}") for each in (alias, home))
+        rows = [line for line in page.splitlines() if line.startswith(f"| `cuda.core.{alias}` |") and clients in line]
+        assert rows
+        for name in names.split():
+            assert attrgetter(name)(module) is attrgetter(name)(source)
+            assert any(f"`{name}`" in row for row in rows)

@@ -10,7 +10,7 @@ else:
 _PACKAGE = "cuda.core."
 
 # Each alias, and the modules in which its names are looked for. A package's alias also serves the modules in it.
-# Pickles name them all, as the homes of classes and functions. docs/compatibility.md lists those that clients use.
+# Pickles name these, as the homes of classes and functions.
 HOMES = {
     "_context": ("_objects.context",),
     "_device": ("_objects.device",),
@@ -35,10 +35,31 @@ HOMES = {
     "_utils.cuda_utils": ("_base.errors", "_objects.records"),
 }
 
+# NVIDIA's private names that other projects use: the module, the names in it, where they live, and who needs them.
+FOR_CLIENTS = (
+    ("_context", "Context._handle", "_objects.context", "cuda-stf"),
+    ("_context", "ContextOptions", "_features.partition.contexts", "cuda-stf"),
+    ("_device", "ComputeCapability", "_objects.records", "cubie"),
+    ("_device_resources", "SMResourceOptions", "_features.partition", "cuda-stf"),
+    ("_dlpack", "", "_objects.exchange.dlpack", "nvshmem4py"),
+    ("_kernel_arg_handler", "ParamHolder", "_objects.launch.arguments", "cuda-stf"),
+    ("_memoryview", "StridedMemoryView StridedMemoryView._layout", "_objects.exchange.view", "numba-cuda"),
+    ("_module", "ObjectCode", "_compile.object_code", "numba-cuda"),
+    ("_module", "Kernel._handle", "_objects.launch.kernel", "cuda-stf"),
+    (
+        "_tensor_map",
+        "TensorMapDataType TensorMapInterleave TensorMapL2Promotion TensorMapOOBFill TensorMapSwizzle",
+        "_features.tensor_map",
+        "All users of tensor maps",
+    ),
+    ("_utils.cuda_utils", "CUDAError NVRTCError handle_return", "_base.errors", "numba-cuda, nvmath-python"),
+    ("_utils.cuda_utils", "ComputeCapability", "_objects.records", "numba-cuda"),
+)
+
 
 def _homes_of(alias: str) -> tuple[str, ...]:
-    if alias in HOMES:
-        return HOMES[alias]
+    if homes := HOMES.get(alias, ()) + tuple(home for module, _, home, _ in FOR_CLIENTS if module == alias):
+        return homes
     parent, _, leaf = alias.rpartition(".")
     return tuple(f"{home}.{leaf}" for home in _homes_of(parent)[:1]) if parent else ()
 

@@ -36,6 +36,10 @@ class Job:
         self.file_name = os.path.abspath(code) if isinstance(code, os.PathLike) else self.name
 
     def check_target(self, target_type: str) -> str:
+        if self.code_type == target_type == "ptx":
+            from .link_errors import LinkTargetError
+
+            raise LinkTargetError("Unsupported ptx target_type='ptx': it must be one of 'cubin'")
         target = choice(f"{self.code_type} target_type", target_type, TARGETS[self.code_type])
         if target == "cubin" and self.code_type == "c++" and not str(self.options.arch).startswith("sm_"):
             raise ValueError(f'arch="{self.options.arch}" gives no cubin: use an "sm_" arch, or target_type="ptx"')

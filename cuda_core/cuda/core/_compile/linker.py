@@ -56,7 +56,9 @@ class Linker:
                 raise RuntimeError("Linker has been closed")
             target = choice("target_type", target_type, ("cubin", "ptx", "ltoir"))
             if target != "cubin" and not self._options.link_time_optimization:
-                raise ValueError(f"{target.upper()} output requires link_time_optimization=True")
+                from .link_errors import LinkTargetError
+
+                raise LinkTargetError(f"{target.upper()} output requires link_time_optimization=True")
             if target == "cubin" and self._options.ptx:
                 raise ValueError('options.ptx stops the link before there is a cubin: use target_type="ptx"')
             if target == "ltoir" and (lost := self._input_types & {"ptx", "cubin"}):

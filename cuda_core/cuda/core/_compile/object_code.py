@@ -165,7 +165,11 @@ class ObjectCode:
     def _library(self) -> Library:
         if not self._libraries:
             if self._code_type not in _LOADABLE:
-                raise RuntimeError(f'Unsupported code type "{self._code_type}" for loading: give it to a Linker first')
+                from cuda.core._base.errors import NotLoadableError
+
+                raise NotLoadableError(
+                    f'Unsupported code type "{self._code_type}" for loading: give it to a Linker first'
+                )
             image = self._image()
             from cuda.core._base import upward
 

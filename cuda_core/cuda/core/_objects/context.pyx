@@ -26,6 +26,10 @@ cdef class Context(Holder):
         return CUcontext(self.identity) if handle_or_null(self) else None
 
     @property
+    def _handle(self):
+        return self.handle
+
+    @property
     def device_id(self):
         """The ordinal of the context's device."""
         return live(self).device_id

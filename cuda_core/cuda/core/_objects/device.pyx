@@ -6,7 +6,7 @@ from cuda.bindings cimport cydriver
 from cuda.core._base.checks cimport as_bounded
 from cuda.core._base.contexts cimport current_context, initialize, primary_context
 from cuda.core._base.deferred cimport collect
-from cuda.core._base.ownership cimport Resource, enter_context, hold, leave_context, live
+from cuda.core._base.ownership cimport Resource, enter_context, hold, leave_context, live, peek
 from cuda.core._base.process cimport this_thread
 from cuda.core._base.status cimport check
 from cuda.core._objects.context cimport Context
@@ -64,7 +64,9 @@ cdef class DeviceState:
 
     cdef readonly int device_id
     cdef Resource bound_context
+    cdef Context shown_context  # The object that users were last given for it, or gave.
     cdef object chosen_memory_resource
+    cdef object known_capability
 
     cdef Resource context_or_none(self):
         with cython.critical_section(self):
@@ -78,9 +80,21 @@ cdef class DeviceState:
             raise CUDAError(f"Device {self.device_id} is not yet initialized on this thread: call set_current() first")
         return context
 
-    cdef void bind(self, Resource context) noexcept:
+    cdef int bind(self, Resource context, Context shown) except -1:
+        """What is replaced is dropped after the lock."""
+        shown = self.show(context) if shown is None else shown
         with cython.critical_section(self):
-            self.bound_context = context
+            self.bound_context, context = context, self.bound_context
+            self.shown_context, shown = shown, self.shown_context
+        return 0
+
+    cdef Context show(self, Resource context):
+        cdef Context shown
+        with cython.critical_section(self):
+            shown = self.shown_context
+        if shown is not None and shown.identity == context.handle and peek(shown) is not None:
+            return shown
+        return <Context>hold(Context, context)
 
     @classmethod
     def get_all_devices(cls):
@@ -97,13 +111,14 @@ cdef class DeviceState:
         else:
             raise TypeError(f"ctx must be a Context, not {type(ctx).__name__}")
         check(cydriver.cuCtxSetCurrent(<cydriver.CUcontext>context.handle))
-        (self if context.device_id == self.device_id else <DeviceState>Device(context.device_id)).bind(context)
-        return None if previous is None else hold(Context, previous)
+        shown = None if previous is None else self.show(previous)
+        (self if context.device_id == self.device_id else <DeviceState>Device(context.device_id)).bind(context, ctx)
+        return shown
 
     def __enter__(self):
         cdef Resource context = self.context_or_none() or primary_context(self.device_id)
         check(cydriver.cuCtxPushCurrent(<cydriver.CUcontext>context.handle))
-        self.bind(context)
+        self.bind(context, None)
         return self
 
     def __exit__(self, exc_type, exc_value, traceback):
@@ -191,7 +206,12 @@ cdef class DeviceState:
     @property
     def context(self):
         """The context that `set_current()` last chose for this device."""
-        return hold(Context, self.required_context())
+        cdef Resource context = self.required_context()
+        cdef Context shown = self.show(context)
+        with cython.critical_section(self):
+            if self.bound_context is context:
+                self.shown_context = shown
+        return shown
 
     @property
     def resources(self):
@@ -252,16 +272,21 @@ cdef class DeviceState:
     @property
     def properties(self):
         """The device's attributes."""
+        from cuda.core._base.interning import interned
         from cuda.core._objects.device_properties import DeviceProperties
 
-        return DeviceProperties(self)
+        return interned(DeviceProperties, self)
 
     @property
     def compute_capability(self):
         """A named tuple of `major` and `minor`."""
         from cuda.core._objects.records import ComputeCapability
 
-        return ComputeCapability(*self.capability())
+        capability = ComputeCapability(*self.capability())
+        with cython.critical_section(self):
+            if self.known_capability is None:
+                self.known_capability = capability
+            return self.known_capability
 
     @property
     def arch(self):

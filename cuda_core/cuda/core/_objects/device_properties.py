@@ -31,7 +31,7 @@ class _Attribute(Generic[_Value]):
 class DeviceProperties:
     """What `Device.properties` returns. Each read asks the driver."""
 
-    __slots__ = ("_device",)
+    __slots__ = ("__weakref__", "_device")
 
     def __init__(self, device: "Device") -> None:
         self._device = device

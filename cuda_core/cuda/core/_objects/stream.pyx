@@ -51,6 +51,12 @@ cdef object stream_options(options):
     return read_options(StreamOptions, options)
 
 
+cdef Stream own_stream(cydriver.CUstream handle, Resource context, bint is_nonblocking):
+    cdef Resource stream = new_stream(<uintptr_t>handle, context)
+    stream.are_flags_known, stream.is_nonblocking = True, is_nonblocking
+    return <Stream>hold(Stream, stream)
+
+
 cdef Stream create_stream(Resource context, options):
     cdef unsigned int flags = cydriver.CU_STREAM_NON_BLOCKING
     cdef int priority = 0
@@ -67,7 +73,7 @@ cdef Stream create_stream(Resource context, options):
     finally:
         leave_context(was_entered)
     check(status)
-    return <Stream>hold(Stream, new_stream(<uintptr_t>handle, context))
+    return own_stream(handle, context, flags != 0)
 
 
 def create_green_stream(Resource context not None, options):
@@ -85,7 +91,7 @@ def create_green_stream(Resource context not None, options):
     finally:
         leave_context(was_entered)
     check(status)
-    return hold(Stream, new_stream(<uintptr_t>handle, context))
+    return own_stream(handle, context, True)
 
 
 cdef Resource borrow_stream(source, str name):
@@ -251,9 +257,16 @@ cdef class Stream(Holder):
     def is_nonblocking(self):
         """Whether the stream runs independently of the legacy default stream."""
         cdef unsigned int flags
-        with StreamScope(self):
-            check(cydriver.cuStreamGetFlags(<cydriver.CUstream>self.identity, &flags))
-        return flags & cydriver.CU_STREAM_NON_BLOCKING != 0
+        cdef Resource stream = live(self)
+        if not stream.are_flags_known:
+            # Asking would spoil the capture.
+            if is_capturing(stream.handle):
+                check(cydriver.CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED)
+            with StreamScope(self):
+                check(cydriver.cuStreamGetFlags(<cydriver.CUstream>stream.handle, &flags))
+            stream.is_nonblocking = flags & cydriver.CU_STREAM_NON_BLOCKING != 0
+            stream.are_flags_known = True
+        return stream.is_nonblocking
 
     @property
     def priority(self):

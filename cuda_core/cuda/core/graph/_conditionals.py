@@ -1,6 +1,7 @@
 """Nodes whose branches run, or not, as a value on the device says."""
 
 from cuda.core._base import upward
+from cuda.core._base.interning import interned
 from cuda.core._base.versions import has_cuda
 from cuda.core.graph._node import GraphNode
 from cuda.core.graph._state import GraphCondition, GraphState, NodeState
@@ -42,7 +43,7 @@ class ConditionalNode(GraphNode, node_type=NodeType.CU_GRAPH_NODE_TYPE_CONDITION
     def branches(self) -> "tuple[upward.GraphDefinition, ...]":
         """The graphs to fill with each branch's work."""
         self._live_handle()
-        return tuple(map(upward.GraphDefinition._view, self._state.graphs))
+        return tuple(interned(upward.GraphDefinition._view, graph) for graph in self._state.graphs)
 
 
 class IfNode(ConditionalNode):

@@ -25,6 +25,19 @@ from cuda.core.graph._work import NodeType, Work
 from cuda.core.typing import GraphConditionalType
 
 
+class ConditionHandle(int):
+    """An integer that also serves as a `CUgraphConditionalHandle` of the bindings."""
+
+    def __init__(self, value: int) -> None:
+        self._native = driver.CUgraphConditionalHandle(value)
+
+    def getPtr(self) -> int:
+        return self._native.getPtr()
+
+    def __reduce__(self) -> tuple[type[int], tuple[int]]:
+        return int, (int(self),)
+
+
 class GraphCondition:
     """The value that steers a conditional node. Pass it to a kernel, which sets it with `cudaGraphSetConditional`."""
 
@@ -41,9 +54,9 @@ class GraphCondition:
         return condition
 
     @property
-    def handle(self) -> driver.CUgraphConditionalHandle:
-        """The `CUgraphConditionalHandle`."""
-        return driver.CUgraphConditionalHandle(self._value)
+    def handle(self) -> ConditionHandle:
+        """The `CUgraphConditionalHandle`, as an integer."""
+        return ConditionHandle(self._value)
 
     def _kernel_argument(self) -> ctypes.c_uint64:
         return ctypes.c_uint64(self._value)
@@ -174,7 +187,7 @@ class GraphState:
             require_cuda(12080, "An if-else or switch node")
         work = Work(NodeType.CU_GRAPH_NODE_TYPE_CONDITIONAL, resource_of(context))
         params: Any = work.params.conditional
-        params.handle, params.size, params.ctx = condition.handle, count, context.handle
+        params.handle, params.size, params.ctx = condition._value, count, context.handle
         params.type = getattr(driver.CUgraphConditionalNodeType, f"CU_GRAPH_COND_TYPE_{kind.name}")
         try:
             node = self.add(work, after)

@@ -1,7 +1,7 @@
 """Fans, coolers and temperatures. Temperatures are in degrees Celsius."""
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from cuda.bindings import nvml
 from cuda.core.system import _codes as codes
@@ -61,7 +61,7 @@ class FanInfo:
 @dataclass(frozen=True, slots=True)
 class CoolerInfo:
     signal_type: CoolerControl | None
-    target: list[CoolerTarget]
+    target: list[CoolerTarget] = field(hash=False)
 
 
 def read_cooler(handle: int) -> CoolerInfo:

@@ -98,7 +98,7 @@ class _HasMaxLinks(type):
 class NvlinkInfo(metaclass=_HasMaxLinks):
     """One NVLink of a device. Every property asks the driver."""
 
-    __slots__ = ("_handle", "_link")
+    __slots__ = ("__weakref__", "_handle", "_link")
 
     def __init__(self, device: "Device", link: int) -> None:
         self._handle = upward.handle_of(device, "device")

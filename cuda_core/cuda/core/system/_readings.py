@@ -53,7 +53,7 @@ class RepairStatus:
     tpc_repair_pending: bool
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, weakref_slot=True)
 class ProcessInfo:
     """A process with a context on the device. `used_gpu_memory` is in bytes."""
 

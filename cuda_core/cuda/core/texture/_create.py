@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from cuda.bindings import driver
 from cuda.core._base import checks
-from cuda.core._base.errors import CUDAError, handle_return
+from cuda.core._base.errors import CUDAError, InvalidValueError, handle_return
 from cuda.core._base.options import read_options
 from cuda.core._base.out_of_memory import allocate_with
 from cuda.core._base.ownership import ContextScope, Resource, holder_of, own, resource_of
@@ -64,9 +64,13 @@ def _memory_behind(resource: ResourceDescriptor, device: "Device") -> Resource:
     if not source.is_device_accessible:
         raise ValueError("resource is a buffer that no device can use")
     if int(source.handle) % (alignment := device.properties.texture_alignment):
-        raise ValueError(f"resource is a buffer at {int(source.handle):#x}, which is not a multiple of {alignment}")
+        raise InvalidValueError(
+            f"resource is a buffer at {int(source.handle):#x}, which is not a multiple of {alignment}"
+        )
     if (resource.pitch_bytes or 0) % (alignment := device.properties.texture_pitch_alignment):
-        raise ValueError(f"pitch_bytes ({resource.pitch_bytes}) must be a multiple of {alignment} on this device")
+        raise InvalidValueError(
+            f"pitch_bytes ({resource.pitch_bytes}) must be a multiple of {alignment} on this device"
+        )
     return memory
 
 

@@ -15,10 +15,14 @@ class IPCBufferDescriptor:
     size: int
 
 
+class NeverSharedError(RuntimeError, AttributeError):
+    """For a resource that knows nothing of sharing, whose buffers programs tell apart with `hasattr`."""
+
+
 def require_ipc(resource: object) -> None:
     if not getattr(resource, "is_ipc_enabled", False):
         kind = "memory with no resource" if resource is None else f"this {type(resource).__name__}"
-        raise RuntimeError(
+        raise (RuntimeError if hasattr(resource, "is_ipc_enabled") else NeverSharedError)(
             f"{kind} is not IPC-enabled: use a pool with the option ipc_enabled, "
             "or a device's VirtualMemoryResource whose handle_type is 'posix_fd' or 'fabric'"
         )

@@ -11,6 +11,7 @@ from cuda.bindings import driver
 from cuda.core._base.captures import RelaxedCapture
 from cuda.core._base.checks import integer
 from cuda.core._base.errors import handle_return
+from cuda.core._base.interning import interned
 from cuda.core._base.ownership import Resource
 from cuda.core._base.pickling import pickled
 from cuda.core._features.backing import backing_of, buffer_over
@@ -135,10 +136,10 @@ def export_buffer(buffer: Buffer) -> PoolBufferDescriptor:
     if isinstance(backing := backing_of(buffer), _Imported):
         return backing.descriptor
     if not buffer.size:
-        return PoolBufferDescriptor(b"", 0)
+        return interned(PoolBufferDescriptor, b"", 0)
     with RelaxedCapture():
         exported = handle_return(driver.cuMemPoolExportPointer(buffer.handle))
-    return PoolBufferDescriptor(bytes(exported.reserved), buffer.size)
+    return interned(PoolBufferDescriptor, bytes(exported.reserved), buffer.size)
 
 
 def import_buffer(pool: ShareablePool, pool_resource: Resource, descriptor: object, stream: IsStreamType) -> Buffer:

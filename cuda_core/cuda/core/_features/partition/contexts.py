@@ -7,6 +7,7 @@ from typing import Any
 from cuda.bindings import driver
 from cuda.core._base.contexts import create_green_context
 from cuda.core._base.errors import CUDAError, handle_return
+from cuda.core._base.interning import interned
 from cuda.core._base.options import read_options
 from cuda.core._base.ownership import holder_of
 from cuda.core._base.versions import require_cuda
@@ -60,6 +61,10 @@ def _resources(query: _Query, device_id: int) -> DeviceResources:
 
 
 def device_resources(device: Device) -> DeviceResources:
+    return interned(_resources_of, device)
+
+
+def _resources_of(device: Device) -> DeviceResources:
     return _resources(lambda kind: driver.cuDeviceGetDevResource(device.device_id, kind), device.device_id)
 
 

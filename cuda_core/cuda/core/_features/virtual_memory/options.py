@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from cuda.bindings import driver
 from cuda.core._base.checks import integer
-from cuda.core._base.errors import handle_return
+from cuda.core._base.errors import InvalidValueError, handle_return
 from cuda.core._base.options import read_choice
 from cuda.core._base.versions import require_driver
 from cuda.core._objects.device import Device
@@ -107,7 +107,7 @@ class Recipe:
         self.hint = integer(options.addr_hint or 0, "addr_hint")
         self.alignment = integer(options.addr_align or 0, "addr_align")
         if self.alignment & (self.alignment - 1):
-            raise ValueError(f"addr_align must be a power of two, not {self.alignment}")
+            raise InvalidValueError(f"addr_align must be a power of two, not {self.alignment}")
 
         peers = sorted((peer for peer in read_devices(options.peers, "peers") if peer != self.location), key=int)
         if isinstance(self.location, Device):

@@ -408,3 +408,18 @@ cdef class PackedArguments:
         if not 0 <= index < self.parameters.count:
             raise IndexError(f"there is no argument {index}")
         return (<char*>self.slots[index])[:self.parameters.sizes[index]]
+
+
+cdef class ParamHolder:
+    """Arguments for a kernel that someone else launches. `ptr` is its `kernelParams`, and lasts as long as this does.
+
+    With no kernel to ask, each argument has its own size, and a Python number has that of a pointer or of doubles.
+    """
+
+    cdef PackedArguments packed
+    cdef readonly uintptr_t ptr
+
+    def __cinit__(self, kernel_args):
+        cdef tuple arguments = tuple(kernel_args)
+        self.packed = PackedArguments(guess_parameters("of a ParamHolder", items_of(arguments)), arguments)
+        self.ptr = <uintptr_t>self.packed.slots if arguments else 0

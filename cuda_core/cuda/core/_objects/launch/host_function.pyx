@@ -72,7 +72,7 @@ cdef class HostFunction:
                 self.payload = bytearray(memoryview(user_data))
             except TypeError:
                 raise TypeError(f"user_data must be an address or bytes-like, not {type(user_data).__name__}") from None
-            self.user_data = <char*>self.payload
+            self.user_data = <char*>self.payload if self.payload else NULL
             self.memory = getattr(user_data, "_memory", None)
         if self.native == copy_on_host:
             if self.user_data == NULL or self.payload is not None and len(self.payload) != sizeof(CopyRecord):

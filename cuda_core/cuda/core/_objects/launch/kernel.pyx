@@ -279,6 +279,10 @@ cdef class Kernel:
         return self.is_function
 
     @property
+    def _handle(self):
+        return self.handle
+
+    @property
     def arguments_info(self):
         """The `offset` and `size` of each parameter."""
         from cuda.core._objects.records import ParamInfo
@@ -294,16 +298,18 @@ cdef class Kernel:
     @property
     def attributes(self):
         """The kernel's attributes on the current device. `attributes[device]` gives those on another."""
+        from cuda.core._base.interning import interned
         from cuda.core._objects.launch.queries import KernelAttributes
 
-        return KernelAttributes(self)
+        return interned(KernelAttributes, self)
 
     @property
     def occupancy(self):
         """Answers how well a launch would fill the current device."""
+        from cuda.core._base.interning import interned
         from cuda.core._objects.launch.queries import KernelOccupancy
 
-        return KernelOccupancy(self)
+        return interned(KernelOccupancy, self)
 
     def __eq__(self, other):
         if not isinstance(other, Kernel):
@@ -311,7 +317,7 @@ cdef class Kernel:
         return self.native == (<Kernel>other).native
 
     def __hash__(self):
-        return self.native >> 3
+        return hash(self.native)
 
     def __repr__(self):
         return f"<Kernel {self.name} handle={self.native:#x}>"

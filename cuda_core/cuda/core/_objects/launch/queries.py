@@ -39,7 +39,7 @@ class _Attribute(Generic[_Value]):
 class KernelAttributes:
     """Named after the `CU_FUNC_ATTRIBUTE_` constants. Each read asks the driver."""
 
-    __slots__ = ("_device", "_kernel")
+    __slots__ = ("__weakref__", "_device", "_kernel")
 
     def __init__(self, kernel: "Kernel", device: Device | None = None) -> None:
         self._kernel = kernel
@@ -76,7 +76,7 @@ def _function_address(callback: Any) -> int:
 class KernelOccupancy:
     """Shared memory is dynamic shared memory, in bytes per block."""
 
-    __slots__ = ("_kernel",)
+    __slots__ = ("__weakref__", "_kernel")
 
     def __init__(self, kernel: "Kernel") -> None:
         self._kernel = kernel

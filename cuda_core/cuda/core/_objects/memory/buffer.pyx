@@ -399,10 +399,11 @@ cdef class Buffer(Holder):
     def __eq__(self, other):
         if not isinstance(other, Buffer):
             return NotImplemented
-        return self.identity == (<Buffer>other).identity and self.size == other.size
+        cdef Buffer that = other
+        return self.identity == that.identity and self.first_size == that.first_size and self.size == that.size
 
     def __hash__(self):
-        return self.identity >> 3
+        return hash((self.identity, self.first_size))
 
     def __repr__(self):
         return f"<{type(self).__name__} ptr={self.handle:#x} size={self.size}>"

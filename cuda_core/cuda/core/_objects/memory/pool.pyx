@@ -161,7 +161,9 @@ cdef class MemoryPool(MemoryResource):
     @property
     def attributes(self):
         """The pool's settings and counters."""
-        return upward.PoolAttributes(self.live_pool())
+        from cuda.core._base.interning import interned
+
+        return interned(upward.PoolAttributes, self.live_pool())
 
     @property
     def is_device_accessible(self):

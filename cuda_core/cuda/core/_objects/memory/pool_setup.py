@@ -76,7 +76,7 @@ class _Attribute(Generic[_Value]):
 class PoolAttributes:
     """Named after the `CU_MEMPOOL_ATTR_` constants. Sizes are in bytes. Setting a `_high` mark to 0 resets it."""
 
-    __slots__ = ("_pool",)
+    __slots__ = ("__weakref__", "_pool")
 
     def __init__(self, pool: Resource) -> None:
         self._pool = pool
