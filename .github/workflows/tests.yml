@@ -67,7 +67,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        task: [differential-12, differential-13, sanitize, free-threaded]
+        task: [differential-12, differential-13, differential-core, sanitize, free-threaded]
     steps:
       - uses: actions/checkout@v5
         with:

@@ -4,8 +4,6 @@
 #define UNSUPPORTED(symbol) \
     DRIVER(symbol, PLAIN) { throw Failure{CUDA_ERROR_NOT_SUPPORTED}; }
 
-UNSUPPORTED(cuGraphicsMapResources)
-UNSUPPORTED(cuGraphicsUnmapResources)
 UNSUPPORTED(cuLinkCreate_v2)
 UNSUPPORTED(cuLinkDestroy)
 // This one needs a newer GPU than the simulated ones.
