@@ -125,6 +125,15 @@ def test_numpy_s_booleans_count_as_python_s(device):
         Host(numpy.True_)
 
 
+def test_the_results_of_a_split_know_their_limits(device, run_python):
+    source = """
+        from cuda.core import Device, SMResourceOptions
+        (group,), rest = Device().resources.sm.split(SMResourceOptions(count=16))
+        print(all(each.min_partition_size and each.coscheduled_alignment for each in (group, rest)))
+    """
+    assert run_python(source, CUDA_CORE_TEST_DRIVER_VERSION="13000") == "True"
+
+
 def test_a_condition_s_handle_is_an_integer(device):
     handle = GraphDefinition().create_condition().handle
     assert handle == ctypes.c_uint64(handle).value == pickle.loads(pickle.dumps(handle))

@@ -62,14 +62,23 @@ DRIVER(cuStreamGetDevResource, PLAIN, CUstream handle, CUdevResource* out, CUdev
     resource_of(*find_stream(handle)->context, out, type);
 }
 
+static CUdevResource part_of_a_split(unsigned count) {
+    auto part = multiprocessors(count);
+#if CUDA_VERSION >= 13000
+    // As driver 580 does.
+    if (driver_version() < 13010) part.sm.minSmPartitionSize = part.sm.smCoscheduledAlignment = 0;
+#endif
+    return part;
+}
+
 DRIVER(cuDevSmResourceSplitByCount, PLAIN, CUdevResource* groups, unsigned* count, const CUdevResource* whole,
        CUdevResource* rest, unsigned, unsigned least) {
     require(whole->type == CU_DEV_RESOURCE_TYPE_SM, CUDA_ERROR_INVALID_RESOURCE_TYPE);
     require(least <= whole->sm.smCount);
     unsigned size = round_up(std::max(least, 1u), GROUP_UNIT), possible = whole->sm.smCount / size;
     *count = groups ? std::min(*count, possible) : possible;
-    if (groups) std::fill_n(groups, *count, multiprocessors(size));
-    if (rest) *rest = multiprocessors(whole->sm.smCount - *count * size);
+    if (groups) std::fill_n(groups, *count, part_of_a_split(size));
+    if (rest) *rest = part_of_a_split(whole->sm.smCount - *count * size);
 }
 
 #if CUDA_VERSION >= 13010

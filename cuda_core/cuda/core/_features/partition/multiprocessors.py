@@ -104,7 +104,7 @@ class SMResource(Share):
         return results[:-1], results[-1]
 
     def _documented_limits(self) -> tuple[int, int]:
-        """The least size and the alignment, which CUDA 12 gives only in its manual."""
+        """The least size and the alignment, which CUDA 12 gives only in its manual, and 13.0 only for a whole."""
         major = Device(self._device_id).compute_capability.major
         return (8, 8) if major >= 9 else {8: (4, 2), 7: (2, 2)}.get(major, (1, 1))
 
@@ -116,12 +116,12 @@ class SMResource(Share):
     @property
     def min_partition_size(self) -> int:
         """The fewest multiprocessors that a group can have."""
-        return self._raw.sm.minSmPartitionSize if has_cuda(13000) else self._documented_limits()[0]
+        return (self._raw.sm.minSmPartitionSize if has_cuda(13000) else 0) or self._documented_limits()[0]
 
     @property
     def coscheduled_alignment(self) -> int:
         """How many multiprocessors are sure to be in one processing cluster. A group's size is a multiple of it."""
-        return self._raw.sm.smCoscheduledAlignment if has_cuda(13000) else self._documented_limits()[1]
+        return (self._raw.sm.smCoscheduledAlignment if has_cuda(13000) else 0) or self._documented_limits()[1]
 
     @property
     def flags(self) -> int:
