@@ -15,6 +15,7 @@ REFUSALS = {"builtins.TypeError", "builtins.ValueError", "builtins.OverflowError
 
 class Side(NamedTuple):
     version: str
+    driver: int
     calls: list[dict]
     surface: list[str]
     reached: list[str]
@@ -39,7 +40,7 @@ def trace(subject, folder, first_on_path, environment):
         run = subprocess.run(command, env=os.environ | environment | settings, capture_output=True, timeout=300)
         records = [json.loads(line) for line in output.read_text().splitlines()] if output.exists() else [{}]
         if "surface" in records[-1]:
-            return Side(records[0]["version"], [each for each in records if "call" in each], **records[-1])
+            return Side(**records[0], calls=[each for each in records if "call" in each], **records[-1])
         assert run.returncode < 0 and "starting" in records[-1] and len(crashing) < 8, (crashing, run.stderr.decode())
         crashing.append(records[-1]["starting"])
 

@@ -18,6 +18,7 @@ import forms
 import simulator
 
 import cuda.core
+from cuda.bindings import driver
 
 MODULES = ["", ".utils", ".graph", ".texture", ".typing", ".checkpoint", ".system"]
 
@@ -100,7 +101,7 @@ def main(calls, output, *crashing):
     # A real GPU's readings change from moment to moment.
     hides_numbers = machine == "gpu" and calls.stem == "system"
     with open(output, "w", buffering=1) as file, contextlib.chdir(Path(output).parent):
-        print(json.dumps({"version": cuda.core.__version__}), file=file)
+        print(json.dumps({"version": cuda.core.__version__, "driver": driver.cuDriverGetVersion()[1]}), file=file)
         for line in forms.read_lines(calls, machine):
             for text in forms.spell_out(line.text, names):
                 print(json.dumps({"starting": text}), file=file)

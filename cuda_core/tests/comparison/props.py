@@ -12,6 +12,7 @@ import os
 import pickle
 import threading
 import uuid
+import weakref
 from pathlib import Path
 
 import numpy as np

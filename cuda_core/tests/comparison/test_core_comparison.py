@@ -24,8 +24,10 @@ def machine():
     return "simulator" if simulator.is_active() else "gpu"
 
 
-def unexplained(subject, differences):
-    keys = (subject, f"{subject}_{machine()}")
+def unexplained(subject, driver, differences):
+    keys = [subject, f"{subject}_{machine()}"]
+    if driver < 13020:
+        keys.append(f"{subject}_before_13_2")
     patterns = [pattern for entry in LISTED["difference"] for key in keys for pattern in entry.get(key, ())]
     found = dict(differences)
     for pattern in patterns:
@@ -65,7 +67,7 @@ def sides(request, tmp_path_factory):
 def test_only_the_listed_differences(sides, subject):
     ours, theirs = sides(subject)
     assert theirs.version == "1.3.1" != ours.version
-    if found := unexplained(subject, compare(ours, theirs).differences):
+    if found := unexplained(subject, ours.driver, compare(ours, theirs).differences):
         pytest.fail("\n".join(f"{where}: {text}" for where, text in found.items()), pytrace=False)
 
 
@@ -114,7 +116,7 @@ def test_each_difference_is_a_row_of_the_manual():
 )
 def test_what_counts_as_a_difference(ours, theirs, expected):
     sides = [
-        Side("", [{"call": "f()", "line": ("f()", False, False), "facts": facts}], ["Stream"], [])
+        Side("", 0, [{"call": "f()", "line": ("f()", False, False), "facts": facts}], ["Stream"], [])
         for facts in (ours, theirs)
     ]
     assert list(compare(*sides).differences) == expected
