@@ -7,7 +7,7 @@ from tasks.project import NEWEST
 from tasks.test import install_for_tests, run_pytest
 
 # Parts of the names of tests, or of their files and folders.
-SUBJECTS = "reliability thread racing race fork exit callback blocking gil"
+SUBJECTS = "reliability lifetime thread racing race fork exit callback blocking gil"
 
 # Otherwise nox would report success on a machine that has no such Python.
 nox.options.error_on_missing_interpreters = True
