@@ -91,7 +91,7 @@ def test_each_difference_is_a_row_of_the_manual():
     page = (HERE.parents[2] / "docs" / "compatibility.md").read_text("utf-8")
     section = page.partition("## Differences in cuda.core")[2].partition("\n## ")[0]
     rows = [re.split(r" \| ", line[2:-2]) for line in section.splitlines() if line.startswith("| ")]
-    assert {row[-1] for row in rows} <= {"Reason", "---", "Unsafe", "More", "Mistake", "Promised"}
+    assert {row[-1] for row in rows} <= {"Reason", "---", "Unsafe", "More", "Mistake"}
     assert {entry["row"] for entry in LISTED["difference"] if "row" in entry} - {row[0] for row in rows} == set()
     assert all(
         "row" in entry or key == "why" or key.endswith("_simulator") for entry in LISTED["difference"] for key in entry

@@ -10,6 +10,7 @@ from simulator.witnesses import echo_kernel, witness
 
 from cuda.bindings import driver
 from cuda.core import EventOptions, LaunchConfig, LegacyPinnedMemoryResource, launch
+from cuda.core._base.versions import has_cuda
 from cuda.core._utils.cuda_utils import CUDAError, handle_return
 from cuda.core.graph import EmptyNode, GraphDefinition, IfElseNode, KernelNode
 
@@ -159,6 +160,21 @@ def test_an_update_keeps_what_it_is_not_given(definition, stream, cells):
     assert result(definition, stream, cells) == 20
     with pytest.raises(ValueError, match="args"):
         call.update(kernel=witness("append"))
+
+
+def test_an_updated_node_stays_in_its_context(device, definition, cells):
+    if not has_cuda(13020):
+        pytest.skip("the driver does not tell a node's context")
+    fill = definition.memset(cells.ctypes.data, 3, 1)
+    copy = fill.memcpy(cells[4:].ctypes.data, cells.ctypes.data, 4)
+    other = handle_return(driver.cuCtxCreate(None, 0, device.device_id))
+    try:
+        fill.update(width=2)
+        copy.update(size=8)
+    finally:
+        handle_return(driver.cuCtxDestroy(other))
+    filled, copied = (handle_return(driver.cuGraphNodeGetParams(node.handle)) for node in (fill, copy))
+    assert int(filled.memset.ctx) == int(copied.memcpy.copyCtx) == int(device.context.handle)
 
 
 def test_captured_nodes_are_updated(device, stream, cells):

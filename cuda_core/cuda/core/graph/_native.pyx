@@ -4,7 +4,7 @@ from libc.stdint cimport uint64_t, uintptr_t
 
 from cuda.bindings cimport cydriver
 from cuda.core._base.captures cimport LEGACY_HANDLE, meets_capture
-from cuda.core._base.contexts cimport current_context, initialize, required_context
+from cuda.core._base.contexts cimport context_for, current_context, initialize, required_context
 from cuda.core._base.deferred cimport collect_if_overdue
 from cuda.core._base.keeping cimport GraphMemory, keep_if_captured, root_capture
 from cuda.core._base.ownership cimport (
@@ -94,6 +94,10 @@ def free_through(Holder buffer not None, allocation):
 
 def the_current_context():
     return hold(Context, required_context())
+
+
+def context_at(uintptr_t handle):
+    return hold(Context, context_for(<cydriver.CUcontext>handle))
 
 
 def copy_event(event):

@@ -1,11 +1,14 @@
 """A class for each kind of node. Their properties ask the driver, so they describe captured nodes too."""
 
 from collections.abc import Callable, Iterable
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
 from cuda.bindings import driver
 from cuda.core._base import upward
 from cuda.core._base.errors import handle_return
+from cuda.core._base.versions import has_cuda
+from cuda.core._objects.context import Context
 from cuda.core._objects.event import Event
 from cuda.core._objects.launch.config import LaunchConfig
 from cuda.core._objects.launch.kernel import Kernel, kernel_at
@@ -26,6 +29,12 @@ _Attribute = driver.CUlaunchAttributeID
 def _field(function: str, member: str, description: str) -> int:
     """A property that reads one integer of a node's parameters."""
     return property(lambda node: int(getattr(node._ask(function), member)), doc=description)  # type: ignore[return-value]
+
+
+def _own_context(node: GraphNode, member: str) -> Context | None:
+    """The node's context, where the driver can tell."""
+    handle = int(attrgetter(member)(node._ask("cuGraphNodeGetParams"))) if has_cuda(13020) else 0
+    return _native.context_at(handle) if handle else None
 
 
 def _next_operand(node: GraphNode, name: str, memory: object, owner: object, current: int) -> Operand:
@@ -179,13 +188,14 @@ class MemsetNode(GraphNode, node_type=NodeType.CU_GRAPH_NODE_TYPE_MEMSET):
         pitch: int | None = None,
         dst_owner: object = None,
     ) -> None:
-        """Replace what is given. The node moves to the current context."""
+        """Replace what is given. Before CUDA 13.2, the node moves to the current context."""
         work = _work.memset_work(
             _next_operand(self, "dst", dst, dst_owner, self.dptr),
             self.value.to_bytes(4, "little")[: self.element_size] if value is None else value,
             self.width if width is None else width,
             self.height if height is None else height,
             self.pitch if pitch is None else pitch,
+            _own_context(self, "memset.ctx"),
         )
         self._update(work)
 
@@ -222,7 +232,7 @@ class MemcpyNode(GraphNode, node_type=NodeType.CU_GRAPH_NODE_TYPE_MEMCPY):
         dst_owner: object = None,
         src_owner: object = None,
     ) -> None:
-        """Replace what is given. The node moves to the current context."""
+        """Replace what is given. Before CUDA 13.2, the node moves to the current context."""
         params = self._ask("cuGraphMemcpyNodeGetParams")
         offsets = [getattr(params, side + axis) for side in ("dst", "src") for axis in ("XInBytes", "Y", "Z")]
         has_array = driver.CUmemorytype.CU_MEMORYTYPE_ARRAY in (params.dstMemoryType, params.srcMemoryType)
@@ -230,7 +240,8 @@ class MemcpyNode(GraphNode, node_type=NodeType.CU_GRAPH_NODE_TYPE_MEMCPY):
             raise NotImplementedError("only a copy of one run of bytes, between two addresses, can be updated")
         target = _next_operand(self, "dst", dst, dst_owner, self.dst)
         source = _next_operand(self, "src", src, src_owner, self.src)
-        self._update(_work.memcpy_work(target, source, self.size if size is None else size))
+        context = _own_context(self, "memcpy.copyCtx")
+        self._update(_work.memcpy_work(target, source, self.size if size is None else size, context))
 
 
 class ChildGraphNode(GraphNode, node_type=NodeType.CU_GRAPH_NODE_TYPE_GRAPH):

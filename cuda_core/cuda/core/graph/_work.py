@@ -9,6 +9,7 @@ from cuda.core._base.checks import fill_pattern, integer
 from cuda.core._base.keeping import claim_of
 from cuda.core._base.ownership import resource_of
 from cuda.core._base.versions import require_cuda
+from cuda.core._objects.context import Context
 from cuda.core._objects.device import Device
 from cuda.core._objects.event import Event
 from cuda.core._objects.launch.config import LaunchConfig
@@ -85,8 +86,8 @@ def kernel_work(config: LaunchConfig, kernel: Kernel, args: Iterable[object]) ->
     return work
 
 
-def memcpy_work(dst: Operand, src: Operand, size: int) -> Work:
-    size, context = integer(size, "size"), the_current_context()
+def memcpy_work(dst: Operand, src: Operand, size: int, context: Context | None = None) -> Work:
+    size, context = integer(size, "size"), context or the_current_context()
     dst.check_fits(size, "dst")
     src.check_fits(size, "src")
     work = Work(NodeType.CU_GRAPH_NODE_TYPE_MEMCPY, dst, src, resource_of(context))
@@ -99,8 +100,10 @@ def memcpy_work(dst: Operand, src: Operand, size: int) -> Work:
     return work
 
 
-def memset_work(dst: Operand, value: object, width: int, height: int, pitch: int) -> Work:
-    pattern, context = fill_pattern(value), the_current_context()
+def memset_work(
+    dst: Operand, value: object, width: int, height: int, pitch: int, context: Context | None = None
+) -> Work:
+    pattern, context = fill_pattern(value), context or the_current_context()
     width, height, pitch = integer(width, "width"), integer(height, "height"), integer(pitch, "pitch")
     dst.check_fits((height - 1) * pitch + width * len(pattern), "dst")
     work = Work(NodeType.CU_GRAPH_NODE_TYPE_MEMSET, dst, resource_of(context))
