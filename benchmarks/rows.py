@@ -72,6 +72,36 @@ IDLE_CALLS = {
     "struct: set a handle": "config.hStream = stream",
     "struct: set a nested member": "attribute.value.clusterDim.x = 2",
 }
+# NVIDIA's `_v2` has no public name. Ours is `cuda.bindings.v2`, and answers to that one too.
+V2_SETUP = """
+import ctypes
+from cuda.bindings._v2 import driver
+driver.init(0)
+pointer, event, stream, function = 0x7F0000200000, 0x5555AAAA2000, 0x5555AAAA3000, 0x5555AAAA4000
+threads, memory_type = driver.DeviceAttribute.MAX_THREADS_PER_BLOCK, driver.PointerAttribute.MEMORY_TYPE
+host = bytearray(1024)
+values, types = (pointer, pointer, 2.0, 1000), (ctypes.c_void_p, ctypes.c_void_p, ctypes.c_float, ctypes.c_int)
+four, sixteen = (values, types), (values * 4, types * 4)
+config, attribute = driver.LaunchConfig(), driver.LaunchAttribute()
+"""
+_V2_LAUNCH = "driver.launch_kernel(function, 4096, 1, 1, 256, 1, 1, 0, stream, {}, 0)"
+V2_CALLS = {
+    "query: current device": "driver.ctx_get_device()",
+    "query: current context": "driver.ctx_get_current()",
+    "query: stream": "driver.stream_query(stream)",
+    "attribute of a device": "driver.device_get_attribute(threads, 0)",
+    "attribute of a pointer": "driver.pointer_get_attribute(memory_type, pointer)",
+    "event record": "driver.event_record(event, stream)",
+    "allocate": "driver.mem_alloc_v2(1024)",
+    "copy from a host buffer": "driver.memcpy_htod_v2(pointer, host, 1024)",
+    "launch, 0 arguments": _V2_LAUNCH.format(0),
+    "launch, 4 arguments": _V2_LAUNCH.format("four"),
+    "launch, 16 arguments": _V2_LAUNCH.format("sixteen"),
+    "struct: make": "driver.LaunchConfig()",
+    "struct: set a number": "config.grid_dim_x = 4096",
+    "struct: set a handle": "config.h_stream = stream",
+    "struct: set a nested member": "attribute.value.cluster_dim.x = 2",
+}
 _FIRST_USE = "from cuda.bindings import driver; driver.cuInit(0); driver.CUlaunchConfig().gridDimX = 1"
 
 # Every contender loads one cubin, which is made from this.
@@ -194,6 +224,23 @@ TABLES = [
                 8, {"import core's names for a launch": "from cuda.core import Device, LaunchConfig, launch"}
             ),
         ],
+        rounds=11,
+    ),
+    Table(
+        "v2-calls",
+        "Calls through v2, over a driver that does nothing",
+        "ns",
+        "time_call",
+        beside_nvidia(1, V2_CALLS),
+        both(V2_SETUP),
+        mean_goal=2,
+    ),
+    Table(
+        "v2-imports",
+        "Importing v2",
+        "ms",
+        "time_start",
+        beside_nvidia(20, {"import v2.driver": "import cuda.bindings._v2.driver"}),
         rounds=11,
     ),
     Table(

@@ -7,19 +7,18 @@ from bindgen import GeneratorError
 from bindgen.choices import Choices
 from bindgen.expressions import Size
 from bindgen.graph_buffers import GraphBuffers
-from bindgen.kinds import KINDS, kind_by_rule
+from bindgen.kinds import KINDS, kind_by_rule, kind_in_face
 from bindgen.kinds.base import Kind
-from bindgen.kinds.values import Output
-from bindgen.model import VOID, Function, Pointer, Primitive, Variable, without_const
-from bindgen.overrides import PartsOverride, construct, merged_options
-from bindgen.records import Field
+from bindgen.kinds.records import Request
+from bindgen.kinds.values import ByValue, Output
+from bindgen.members import Member
+from bindgen.model import VOID, Function, Pointer, Variable, without_const
+from bindgen.overrides import FunctionOverride, construct, merged_options
 from bindgen.spelling import in_api, plain
 from bindgen.values import Value
 
 if TYPE_CHECKING:
     from bindgen.library import Library
-
-_SIZE = Primitive("size_t")
 
 
 def indent(lines: list[str]) -> list[str]:
@@ -27,19 +26,19 @@ def indent(lines: list[str]) -> list[str]:
 
 
 class Binding:
-    def __init__(self, function: Function, library: "Library") -> None:
+    def __init__(self, function: Function, library: "Library", name: str, overrides: list[FunctionOverride]) -> None:
         self.function = function
         self.library = library
         self.values = library.values
         self.style = library.values.style
-        self.name = self.style.function_name(function.name)
-        overrides = [override for override in library.spec.function if override.matches(function.name)]
+        self.name = name
+        self.is_variant = any(override.variant for override in overrides)
         self.keeps_gil = function.inline or any(override.keeps_gil for override in overrides)
         self.sets_errno = any(override.sets_errno for override in overrides)
         self.returns_status = library.is_status(function.result) and not any(
             override.returns_status for override in overrides
         )
-        self.kinds = [self._classify(parameter, list(overrides)) for parameter in function.parameters]
+        self.kinds = self._classify_all(overrides)
         methods = [override.graph_buffers for override in overrides if override.graph_buffers]
         self.graph_buffers = [GraphBuffers(method, self.kinds) for method in methods]
         self.inputs = [argument for kind in self.kinds for argument in kind.inputs()]
@@ -47,7 +46,18 @@ class Binding:
         self.returned = self._returned_value()
         self.body = self._body()
 
-    def _classify(self, parameter: Variable, overrides: list[PartsOverride]) -> Kind:
+    def _classify_all(self, overrides: list[FunctionOverride]) -> list[Kind]:
+        kinds, faults = [], []
+        for parameter in self.function.parameters:
+            try:
+                kinds.append(self._classify(parameter, overrides))
+            except GeneratorError as error:
+                faults.append(str(error))
+        if faults:
+            raise GeneratorError("\n".join(faults))
+        return kinds
+
+    def _classify(self, parameter: Variable, overrides: list[FunctionOverride]) -> Kind:
         where = f"{self.function.name}({parameter.name})"
         options = merged_options(overrides, parameter.name, where)
         options.pop("c_type", None)
@@ -57,20 +67,22 @@ class Binding:
         cls = KINDS[name] if name else kind_by_rule(parameter.type, self.values)
         if cls is None:
             raise GeneratorError(f"{where}: no rule covers `{plain(parameter.type)}`; give it a [[function]] override")
-        if not name and cls is Output and self._looks_like_an_array(parameter):
-            raise GeneratorError(
-                f"{where}: a size follows it, so it may be an array; give it a kind in a [[function]] override"
-            )
-        return construct(cls, {"call": self, "variable": parameter, **options}, where)
+        if not name and cls in (Output, Request):
+            self._require_review(parameter, where)
+        return construct(kind_in_face(cls, self.style), {"call": self, "variable": parameter, **options}, where)
 
-    def _looks_like_an_array(self, parameter: Variable) -> bool:
-        """As in `float *values, size_t count`. A pointer to a size is an output, such as an allocation's pitch."""
-        parameters = self.function.parameters
-        following = [without_const(later.type) for later in parameters[parameters.index(parameter) + 1 :]]
-        if following[:1] != [_SIZE] or not isinstance(parameter.type, Pointer) or parameter.type.target == _SIZE:
-            return False
-        target = self.values.find(parameter.type.target)
-        return target is not None and target.kind in ("integer", "real")
+    def _require_review(self, parameter: Variable, where: str) -> None:
+        """C writes one output, an array and an input that lacks its `const` alike."""
+        if self.library.spec.review.settles(self.function.name, parameter.name):
+            return
+        direction = (
+            f"the header says [{parameter.direction}]" if parameter.direction else "the header gives no direction"
+        )
+        raise GeneratorError(
+            f"{where}: `{plain(parameter.type)}` may be one output, an array or an input, and {direction}; "
+            f"give it a kind in a [[function]] override, or if it is one output, "
+            f'add "{parameter.name}" to `{self.function.name} = [...]` in reviewed/{self.library.name}.toml'
+        )
 
     def _returned_value(self) -> Value | None:
         """What the C function returns, where that is not its status."""
@@ -82,13 +94,15 @@ class Binding:
     def result_type(self, outputs: list[str]) -> str:
         results = [self.values.gives(self.returned), *outputs] if self.returned else outputs
         return (
-            ", ".join(results) if self.function.inline else self.style.result_type(self.library.status.public, results)
+            ", ".join(results)
+            if self.function.inline
+            else self.style.failures.result_type(self.library.status.public, results)
         )
 
     # What kinds ask of their function.
 
     def python_name(self, name: str) -> str:
-        return self.style.parameter_name(name)
+        return self.style.names.parameter(name)
 
     def sibling(self, name: str) -> Kind:
         for kind in self.kinds:
@@ -102,21 +116,22 @@ class Binding:
     def choices(self, key_type: Value) -> Choices:
         return self.library.choices(key_type)
 
-    def fields(self, record: Value) -> list[Field]:
-        return self.library.fields(record)
+    def members(self, struct: Value) -> list[Member]:
+        return self.library.members.get(struct.name, [])
 
     def room_wanted(self) -> str:
         return "".join(kind.room_wanted() for kind in self.kinds)
 
     def size_query(self, function_name: str, target: str) -> list[str]:
-        """The other function takes this one's first arguments, then stores the size."""
+        """The other function takes some of this one's arguments, which their types pick out, and stores the size."""
         query = next((found for found in self.library.model.functions if found.name == function_name), None)
-        if query is None or not query.parameters or not isinstance(last := query.parameters[-1].type, Pointer):
+        given = {kind.variable.type: kind.argument() for kind in reversed(self.kinds) if isinstance(kind, ByValue)}
+        missing = [part.type for part in query.parameters if part.type not in given] if query else []
+        if query is None or len(missing) != 1 or not isinstance(missing[0], Pointer):
             raise GeneratorError(f"{self.function.name}: `{function_name}` is not a function that reports a size")
-        arguments = [kind.argument() for kind in self.kinds[: len(query.parameters) - 1]]
         # A narrower count lands in the low bytes of the zeroed target: every platform is little-endian.
-        call = self._call(query, [*arguments, f"<{in_api(last)}>&{target}"], "status")
-        return call + self._leave_on_failure([None] * len(self.outputs))
+        arguments = [given.get(part.type, f"<{in_api(part.type)}>&{target}") for part in query.parameters]
+        return self._call(query, arguments, "status") + self._leave_on_failure({})
 
     # The body of the Python function.
 
@@ -133,9 +148,9 @@ class Binding:
             *(call if self.keeps_gil else ["with nogil:", *indent(call)]),
         ]
 
-    def _leave_on_failure(self, outputs: Sequence[str | None]) -> list[str]:
-        status = [f"status.{member}" for member in self.library.status_members] or ["status"]
-        return self.style.leave_on_failure(self.library.status.row, outputs, status)
+    def _leave_on_failure(self, explaining: dict[str, str]) -> list[str]:
+        outputs = [kind.argument_name for kind in self.outputs]
+        return self.style.failures.leave(self.library.failure, outputs, explaining)
 
     @property
     def _parts(self) -> list[GraphBuffers | Kind]:
@@ -148,12 +163,17 @@ class Binding:
         attempt += self._call(self.function, [kind.argument() for kind in self.kinds], target, before)
         if not (wanted := self.room_wanted()):
             return attempt
-        too_small = f"cy.{self.library.spec.too_small}"
-        return [
+        loop = [
             "for attempt in range(FETCH_ATTEMPTS):",
             "    if attempt:",
             f"        room = {wanted}",
             *indent(attempt),
+        ]
+        if not self.library.spec.too_small:
+            return [*loop, f"    if status or {wanted} <= room:", "        break"]
+        too_small = f"cy.{self.library.spec.too_small}"
+        return [
+            *loop,
             f"    if (status and status != {too_small}) or {wanted} <= room:",
             "        break",
             # Some functions answer so when they are asked about an empty list.
@@ -169,7 +189,7 @@ class Binding:
             results.insert(0, "_result")
         if self.function.inline:
             return [*lines, f"return {', '.join(results) or None}"]
-        return [*lines, f"return {self.style.result_code(results)}"]
+        return [*lines, f"return {self.style.failures.result_code(results)}"]
 
     def _body(self) -> list[str]:
         target = "status" if self.returns_status else "returned"
@@ -181,15 +201,15 @@ class Binding:
         declarations += [f"cdef size_t room = {room}" for room in rooms]
         steps += self._attempts(target)
         if self.sets_errno:
-            steps += ["if returned == -1:", f"    raise {self.library.spec.error_factory}(errno)"]
+            steps += ["if returned == -1:", f"    raise {self.library.face.error_factory}(errno)"]
         if undoing := [line for kind in self.kinds for line in kind.on_failure()]:
             steps += ["if status:", *indent(undoing)]
         if self.returns_status:
             steps += self._leave_on_failure(
-                [kind.result() if kind.explains_failure() else None for kind in self.outputs]
+                {kind.argument_name: kind.result() for kind in self.kinds if kind.explains_failure()}
             )
         steps += [*(line for part in self._parts for line in part.finish()), *self._return()]
-        if not any(kind.stage for kind in self.kinds):
+        if not any("&scratch" in step for step in steps):
             return declarations + steps
         lasting = any(getattr(kind, "kept_by", "") for kind in self.kinds)
         opening = ["cdef Scratch scratch", f"open_scratch(&scratch, {lasting})"]

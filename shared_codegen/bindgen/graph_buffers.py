@@ -37,7 +37,11 @@ class GraphBuffers:
         handles = [kind for kind in self.kinds if _family(kind)]
         if " ".join(map(_family, handles)) not in _HANDLES.get(self.method, ()):
             raise GeneratorError(f"{self.kinds[0].call.function.name}: its handles do not suit `{self.method}`")
-        arguments = ["__name__", *(f"<size_t>{kind.local}" for kind in handles), *more]
+        arguments = [
+            f'"cuda.bindings.{self.kinds[0].call.values.spec.name}"',
+            *(f"<size_t>{kind.local}" for kind in handles),
+            *more,
+        ]
         return f"_keeper.{self.method}({', '.join(arguments)})"
 
     @property

@@ -1,17 +1,17 @@
 """Joins a library's model and its overrides into what the renderers write."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
 from bindgen import GeneratorError
 from bindgen.binding import Binding
 from bindgen.choices import Choices, build_choices
+from bindgen.failures import Status
 from bindgen.members import Member, classify_members
-from bindgen.model import Constant, CType, Function, Model, Named, Record, TypeDeclaration, Typedef
-from bindgen.overrides import LibrarySpec
+from bindgen.model import Constant, CType, Function, Model, Named, Record, TypeDeclaration, Typedef, names_in, parts_of
+from bindgen.overrides import FaceSpec, LibrarySpec
 from bindgen.parse import files_behind, parse
-from bindgen.records import Field, classify_fields
 from bindgen.spelling import parse_type
 from bindgen.toolkits import Toolkit
 from bindgen.values import Value, Values
@@ -40,50 +40,108 @@ def _retargeted(declared: TypeDeclaration, spec: LibrarySpec, model: Model) -> T
     return declared
 
 
+def _without_dependents(types: dict[str, TypeDeclaration], functions: list[Function]) -> dict[str, str]:
+    """Removes whatever uses a type that is missing, and says why for each."""
+    reasons: dict[str, str] = {}
+    known = -1
+    while known != len(reasons):
+        known = len(reasons)
+        declarations: list[TypeDeclaration | Function] = [*types.values(), *functions]
+        for declared in declarations:
+            if missing := [name for part in parts_of(declared) for name in names_in(part) if name not in types]:
+                reasons[declared.name] = f"it uses `{missing[0]}`, which is not bound"
+                if isinstance(declared, Function):
+                    functions.remove(declared)
+                else:
+                    del types[declared.name]
+    return reasons
+
+
 def _apply(model: Model, spec: LibrarySpec) -> Model:
-    names = [*model.types, *model.left_out]
+    names = [*model.types, *model.left_out, *model.unsupported]
     names += [function.name for function in model.functions] + [constant.name for constant in model.constants]
     omitted = {name: override.why for name in names for override in spec.omit if override.matches(name)}
-    return Model(
-        {name: _retargeted(declared, spec, model) for name, declared in model.types.items() if name not in omitted},
-        tuple(_retyped(function, spec, model) for function in model.functions if function.name not in omitted),
-        tuple(_revalued(constant, spec) for constant in model.constants if constant.name not in omitted),
-        model.left_out | omitted,
-        model.texts,
-    )
+    types = {name: _retargeted(declared, spec, model) for name, declared in model.types.items() if name not in omitted}
+    functions = [_retyped(function, spec, model) for function in model.functions if function.name not in omitted]
+    unsupported = {name: reason for name, reason in model.unsupported.items() if name not in omitted}
+    unsupported |= _without_dependents(types, functions)
+    constants = tuple(_revalued(constant, spec) for constant in model.constants if constant.name not in omitted)
+    return Model(types, tuple(functions), constants, model.left_out | omitted, model.texts, unsupported)
 
 
-@dataclass
 class Library:
-    spec: LibrarySpec
-    toolkit: Toolkit
-    include: Path
+    """A library as one of its faces shows it. All faces share the model, the function table and the Cython API."""
 
-    def __post_init__(self) -> None:
-        spec = self.spec
-        self.name = spec.name
-        self.model = _apply(parse(self.include, spec.headers, spec.prelude, spec.load.per_thread_define), spec)
-        self.values = Values(self.model, spec)
+    def __init__(
+        self,
+        spec: LibrarySpec,
+        toolkit: Toolkit,
+        include: Path,
+        face: FaceSpec | None = None,
+        model: Model | None = None,
+    ) -> None:
+        self.face = face or spec.faces[0]
+        self.spec, self.toolkit, self.include, self.name = spec.for_face(self.face), toolkit, include, spec.name
+        self.module = f"{self.face.name}.{spec.name}".lstrip(".")  # below `cuda.bindings`
+        self.model = model or _apply(parse(include, spec.headers, spec.prelude, spec.load.per_thread_define), self.spec)
+        self.values = Values(self.model, self.spec, self.face)
+        self.style = self.values.style
         self.choice_tables: dict[str, Choices] = {}
-        self.members: dict[str, list[Member]] = {}
-        self._fields: dict[str, list[Field]] = {}
-        self.bindings: list[Binding] = []
+        self.members: dict[str, list[Member]] = {}  # by the name of the struct's value
+        self._bindings: dict[str, Binding] = {}
+        self._classify()
+        self.bindings = [found for found in self._bindings.values() if found.name not in self.aliases]
+        others = [] if face else spec.faces[1:]
+        self.faces = [self, *(Library(spec, toolkit, include, other, self.model) for other in others)]
+
+    def _classify(self) -> None:
         # Report every fault at once: a new CUDA release brings several.
-        faults = []
+        faults = [f"{name}: {reason}; give it an [[omit]]" for name, reason in self.model.unsupported.items()]
         for declared in (*self.model.types.values(), *self.model.functions):
             try:
                 if isinstance(declared, Function):
-                    if not any(found.handwritten and found.matches(declared.name) for found in spec.function):
-                        self.bindings.append(Binding(declared, self))
+                    self._bind(declared)
                 elif isinstance(declared, Record) and (value := self.values.by_name.get(declared.name)):
-                    if value.kind == "record":
-                        self._fields[value.name] = classify_fields(declared, self.values)
-                    else:
-                        self.members[declared.name] = classify_members(declared, self.values)
+                    self.members[value.name] = classify_members(declared, self.values)
             except GeneratorError as error:
-                faults.append(f"{spec.name}.toml, CUDA {self.toolkit.release}: {error}")
+                faults += str(error).splitlines()
         if faults:
-            raise GeneratorError("\n".join(faults))
+            raise GeneratorError(
+                "\n".join(f"{self.name}.toml, CUDA {self.toolkit.release}: {fault}" for fault in faults)
+            )
+
+    def _bind(self, function: Function) -> None:
+        overrides = [found for found in self.spec.function if found.matches(function.name)]
+        if any(found.handwritten for found in overrides):
+            return
+        common = [found for found in overrides if not found.variant]
+        name = self.style.names.function(function)
+        other = self._bindings.get(name)
+        if other and other.function.symbol != function.symbol and not other.is_variant:
+            raise GeneratorError(f"{function.name}: {other.function.name} is `{name}` too; name one under [rename]")
+        if not other:
+            self._bindings[name] = Binding(function, self, name, common)
+        for name in dict.fromkeys(found.variant for found in overrides if found.variant):
+            own = [found for found in overrides if found.variant == name]
+            self._bindings[name] = Binding(function, self, name, common + own)
+
+    @cached_property
+    def aliases(self) -> dict[str, str]:
+        """More names for what the module has. A second typedef of an enum names the same class."""
+        names = {*self._bindings, *(value.public for value in self.values.used.values() if value.is_class)}
+        names.update(self.style.failures.class_names(self.failure).values())
+        typedefs = {
+            self.style.names.type(name): value.public
+            for name, value in self.values.by_name.items()
+            if value.kind == "enum" and isinstance(self.model.types[name], Typedef)
+        }
+        asked = {alias: target for alias, target in self.face.aliases.items() if target in names}
+        return {alias: target for alias, target in typedefs.items() if alias not in names} | asked
+
+    @cached_property
+    def failure(self) -> Status:
+        members = self.values.enumerators(self.status) if self.status.kind == "enum" else []
+        return Status(self.status.row, self.status.public, members, self.status_members)
 
     @property
     def status(self) -> Value:
@@ -98,15 +156,12 @@ class Library:
     def is_status(self, ctype: CType) -> bool:
         return ctype == Named(self.spec.status_struct) or self.values.find(ctype) == self.status
 
-    def fields(self, record: Value) -> list[Field]:
-        return self._fields.get(record.name, [])
-
     @cached_property
     def constants(self) -> list[tuple[str, int]]:
         """Those of the Python module. A macro in a group that takes a whole prefix is found only in its class."""
-        grouped = tuple(prefix for group in self.spec.groups.values() if "*" in group.only for prefix in group.prefixes)
+        grouped = tuple(prefix for group in self.face.groups.values() if "*" in group.only for prefix in group.prefixes)
         return [
-            (self.values.style.constant_name(constant.name), constant.value)
+            (self.style.names.constant(constant.name), constant.value)
             for constant in self.model.constants
             if not constant.name.startswith(grouped)
         ]
@@ -123,7 +178,7 @@ class Library:
 
     @property
     def texts(self) -> list[tuple[str, str]]:
-        return [(self.values.style.constant_name(name), text) for name, text in self.model.texts.items()]
+        return [(self.style.names.constant(name), text) for name, text in self.model.texts.items()]
 
     def choices(self, key_type: Value) -> Choices:
         if key_type.name not in self.choice_tables:

@@ -55,6 +55,7 @@ class Variable:
 
     name: str
     type: CType
+    direction: str = field(default="", compare=False)  # such as `in` or `in,out`, where the header says
 
 
 @dataclass(frozen=True)
@@ -115,6 +116,7 @@ class Model:
     constants: tuple[Constant, ...]
     left_out: dict[str, str] = field(default_factory=dict)  # name: reason
     texts: dict[str, str] = field(default_factory=dict)  # the macros that are strings
+    unsupported: dict[str, str] = field(default_factory=dict)  # name: why it has no model
 
     def resolve(self, ctype: CType) -> CType:
         """Follow typedefs at the top of a type."""
@@ -155,4 +157,15 @@ def names_in(ctype: CType) -> list[str]:
             return names_in(ctype.element)
         case Signature():
             return [name for part in (ctype.result, *ctype.parameters) for name in names_in(part)]
+    return []
+
+
+def parts_of(declared: TypeDeclaration | Function) -> list[CType]:
+    match declared:
+        case Function():
+            return [declared.result, *(parameter.type for parameter in declared.parameters)]
+        case Record():
+            return [member.type for member in declared.members or ()]
+        case Typedef():
+            return [declared.target]
     return []

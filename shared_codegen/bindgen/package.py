@@ -6,7 +6,7 @@ from string import Template
 from bindgen.library import Library
 from bindgen.overrides import LibrarySpec, load_spec
 from bindgen.render import cython_api, loader, python_api, report, stubs, tables
-from bindgen.render.common import notice
+from bindgen.render.common import notice, python_file
 from bindgen.toolkits import CODEGEN, Toolkit, fetch_headers, load_toolkits
 
 SOURCE = Path("cuda", "bindings")
@@ -22,7 +22,24 @@ def load_libraries(toolkit: Toolkit, specs: list[LibrarySpec]) -> list[Library]:
     return [
         Library(spec.for_major(toolkit.major), toolkit, fetch_headers(by_major.get(spec.headers_from_major, toolkit)))
         for spec in specs
+        if toolkit.major in (spec.majors or [toolkit.major])
     ]
+
+
+def _face_files(face: Library) -> dict[Path, str]:
+    path = python_api.path_of(face)
+    files = {
+        SOURCE / f"{path}.pyx": python_api.render(face),
+        SOURCE / f"{path}.pyi": stubs.render(face),
+        SOURCE / f"{path}_tables.h": tables.render(face),
+    }
+    if face.face.also_in:
+        files[SOURCE / face.face.also_in / f"{face.name}.py"] = python_api.render_alias(face)
+        files[SOURCE / face.face.also_in / f"{face.name}.pyi"] = stubs.render_alias(face)
+    for package in filter(None, (face.face.name, face.face.also_in)):
+        heading = f'"""The `{face.face.name}` face of each library that has one, imported on demand."""'
+        files[SOURCE / package / "__init__.py"] = python_file(face, [heading])
+    return files
 
 
 def library_files(library: Library) -> dict[Path, str]:
@@ -34,10 +51,9 @@ def library_files(library: Library) -> dict[Path, str]:
         SOURCE / f"cy{name}.pxd": cython_api.render_pxd(library),
         SOURCE / f"cy{name}.pyx": cython_api.render_pyx(library),
         SOURCE / f"cy{name}.pyi": cython_api.render_stub(library),
-        SOURCE / f"{name}.pyx": python_api.render(library),
-        SOURCE / f"{name}.pyi": stubs.render(library),
-        SOURCE / f"{name}_tables.h": tables.render(library),
     }
+    for face in library.faces:
+        files |= _face_files(face)
     if library.spec.load.static_archive:
         files[internal / f"_{name}_static.c"] = loader.render_static(library)
     return files
@@ -82,5 +98,6 @@ def package_files(toolkit: Toolkit, specs: list[LibrarySpec]) -> dict[Path, str]
     for library in libraries:
         files |= library_files(library)
     files[Path("OMISSIONS.md")] = report.render(libraries)
+    files[Path("PARAMETERS.md")] = report.render_parameters(libraries)
     files[Path("LICENSE")] = (CODEGEN.parent / "LICENSE").read_text("utf-8-sig")
     return files

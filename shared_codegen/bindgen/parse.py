@@ -1,5 +1,6 @@
 """Reads headers into the model. No later step sees libclang."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -27,11 +28,20 @@ from bindgen.model import (
 from bindgen.primitives import PRIMITIVES
 
 _ARRAYS = (TypeKind.CONSTANTARRAY, TypeKind.INCOMPLETEARRAY)
+_TYPE_DECLARATIONS = (CursorKind.TYPEDEF_DECL, CursorKind.ENUM_DECL, CursorKind.STRUCT_DECL, CursorKind.UNION_DECL)
+_DIRECTION = re.compile(r"[\\@]param\s*\[([a-z, ]+)\]\s*(\w+)")
 _NO_VALUE = "A macro with no value: it takes arguments, is a fragment of C, or is undefined again by the header."
 
 
 def _header(cursor: Cursor) -> str:
     return Path(cursor.location.file.name).name if cursor.location.file else ""
+
+
+def _comment(cursor: Cursor) -> str:
+    try:
+        return str(cursor.raw_comment or "")
+    except UnicodeDecodeError:
+        return ""
 
 
 def _is_nameless(declaration: Cursor) -> bool:
@@ -43,6 +53,7 @@ class _TypeReader:
 
     def __init__(self) -> None:
         self.types: dict[str, TypeDeclaration] = {}
+        self.unsupported: dict[str, str] = {}
         self._started: set[str] = set()
 
     def read(self, source: Type, inside: tuple[str, str] | None = None) -> CType:
@@ -78,16 +89,25 @@ class _TypeReader:
         elif inside:
             name = f"{inside[0]}_{inside[1].replace('[0]', '').replace('.', '_')}"
         else:
-            raise GeneratorError(f"{cursor.location}: a type with no name, outside any struct")
+            raise GeneratorError("it has a type with no name, outside any struct")
         if name not in self._started:
             self._started.add(name)
-            self.types[name] = self._read_tag(cursor, name, inside)
+            try:
+                self.types[name] = self._read_tag(cursor, name, inside)
+            except GeneratorError as error:
+                if inside:
+                    raise
+                self.unsupported[name] = str(error)
         return name
 
     def _declare_typedef(self, cursor: Cursor) -> str:
         name = str(cursor.spelling)
         if name not in self.types:
-            target = self.read(cursor.underlying_typedef_type)
+            try:
+                target = self.read(cursor.underlying_typedef_type)
+            except GeneratorError as error:
+                self.unsupported[name] = str(error)
+                return name
             if target != Named(name):
                 self.types[name] = Typedef(name, _header(cursor), target)
         if isinstance(declared := self.types.get(name), Enum | Record):
@@ -107,7 +127,7 @@ class _TypeReader:
 
     def _read_member(self, cursor: Cursor, owner: str, inside: tuple[str, str] | None) -> Variable:
         if cursor.is_bitfield():
-            raise GeneratorError(f"{owner}.{cursor.spelling}: the generator has no model for bit fields")
+            raise GeneratorError(f"the generator has no model for the bit field `{cursor.spelling}`")
         name = "" if _is_nameless(cursor) else cursor.spelling
         outer, path = inside or (owner, "")
         inner = (outer, ".".join(filter(None, (path, name))))
@@ -120,8 +140,15 @@ class _TypeReader:
         return Variable("", Named(part))
 
     def read_function(self, cursor: Cursor, name: str, per_thread_symbol: str) -> Function:
+        if cursor.type.kind == TypeKind.FUNCTIONPROTO and cursor.type.is_function_variadic():
+            raise GeneratorError("the generator has no model for a variable number of arguments")
+        directions = {found: way.replace(" ", "") for way, found in _DIRECTION.findall(_comment(cursor))}
         parameters = tuple(
-            Variable(part.spelling or f"argument{position}", self.read_parameter(part.type))
+            Variable(
+                part.spelling or f"argument{position}",
+                self.read_parameter(part.type),
+                directions.get(part.spelling, ""),
+            )
             for position, part in enumerate(cursor.get_arguments())
         )
         result = self.read(cursor.result_type)
@@ -174,12 +201,7 @@ def parse(include: Path, headers: Sequence[str], prelude: str = "", per_thread_d
     for cursor in cursors:
         if cursor.kind == CursorKind.ENUM_DECL and _is_nameless(cursor):
             constants += [Constant(part.spelling, _header(cursor), part.enum_value) for part in cursor.get_children()]
-        elif cursor.kind in (
-            CursorKind.TYPEDEF_DECL,
-            CursorKind.ENUM_DECL,
-            CursorKind.STRUCT_DECL,
-            CursorKind.UNION_DECL,
-        ):
+        elif cursor.kind in _TYPE_DECLARATIONS and not _is_nameless(cursor):
             reader.declare(cursor)
 
     declared = {cursor.spelling: cursor for cursor in cursors if cursor.kind == CursorKind.FUNCTION_DECL}
@@ -189,9 +211,12 @@ def parse(include: Path, headers: Sequence[str], prelude: str = "", per_thread_d
     if per_thread_define:
         # A variant that the header defines inline is in no library, so the plain symbol serves.
         per_thread = Session(include, source, [per_thread_define]).functions_behind(symbols, exported_only=True)
-    functions = [
-        reader.read_function(declared[symbol], name, per_thread.get(name, symbol)) for name, symbol in symbols.items()
-    ]
+    functions = []
+    for name, symbol in symbols.items():
+        try:
+            functions.append(reader.read_function(declared[symbol], name, per_thread.get(name, symbol)))
+        except GeneratorError as error:
+            reader.unsupported[name] = str(error)
 
     values = session.integer_values(name for name in macros if name not in aliases)
     constants += [Constant(name, macros[name], value) for name, value in values.items()]
@@ -200,4 +225,4 @@ def parse(include: Path, headers: Sequence[str], prelude: str = "", per_thread_d
     left_out = {name: _NO_VALUE for name in macros if name not in used}
     variables = [cursor.spelling for cursor in cursors if cursor.kind == CursorKind.VAR_DECL]
     left_out |= dict.fromkeys(variables, "A variable.")
-    return Model(reader.types, tuple(functions), tuple(constants), left_out, texts)
+    return Model(reader.types, tuple(functions), tuple(constants), left_out, texts, reader.unsupported)

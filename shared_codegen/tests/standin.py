@@ -9,17 +9,31 @@ import subprocess
 from machine import MAJOR
 
 from bindgen.clang_session import SHIMS
+from bindgen.model import Pointer
 from bindgen.package import load_libraries, load_specs
 from bindgen.render import standin
 from bindgen.toolkits import load_toolkits
 
-LIBRARY_NAMES = [spec.name for spec in load_specs()]
+_SPECS = [spec for spec in load_specs() if MAJOR in (spec.majors or [MAJOR])]
+LIBRARY_NAMES = [spec.name for spec in _SPECS]
+MODULE_NAMES = [f"{face.name}.{spec.name}".lstrip(".") for spec in _SPECS for face in spec.faces]
+WITH_STRUCTS = ["cudla", "cufile", "driver", "nvml", "runtime", "v2.driver", "v2.runtime"]
 
 
 @functools.cache
 def model_of(name):
+    """`name` is a module below `cuda.bindings`."""
+    if "." in name:
+        return next(face for face in model_of(name.partition(".")[2]).faces if face.module == name)
     (toolkit,) = [toolkit for toolkit in load_toolkits() if toolkit.major == MAJOR]
     return load_libraries(toolkit, [spec for spec in load_specs() if spec.name == name])[0]
+
+
+def report_size(library, call, size):
+    """Answers a call of a function that reports a size."""
+    (function,) = [found for found in library.loaded_functions if found.symbol == call.symbol]
+    position, part = next(pair for pair in enumerate(function.parameters) if isinstance(pair[1].type, Pointer))
+    call.write(position, size.to_bytes(8 if part.type.target.name == "size_t" else 4, "little"))
 
 
 def compiler_flags(library, folder):
@@ -116,7 +130,7 @@ class StandIn(Recorder):
     def __init__(self, name, folder):
         self.library = model_of(name)
         self.module = importlib.import_module(f"cuda.bindings.{name}")
-        self.internal = importlib.import_module(f"cuda.bindings._internal.{name}")
+        self.internal = importlib.import_module(f"cuda.bindings._internal.{self.library.name}")
         super().__init__(compile_standin(self.library, folder))
 
     def attach(self):

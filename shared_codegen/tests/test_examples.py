@@ -7,7 +7,12 @@ import pytest
 from machine import has_gpu, run_python
 
 EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
-VERDICTS = {"driver_saxpy.py": "are right", "runtime_copy.py": "are right", "nvml_memory.py": "MiB free"}
+VERDICTS = {
+    "driver_saxpy.py": "are right",
+    "v2_saxpy.py": "are right",
+    "runtime_copy.py": "are right",
+    "nvml_memory.py": "MiB free",
+}
 
 
 def run_example(name):

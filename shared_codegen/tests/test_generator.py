@@ -7,7 +7,7 @@ import pytest
 from bindgen import GeneratorError
 from bindgen.expressions import Size
 from bindgen.library import Library
-from bindgen.model import Pointer, Primitive
+from bindgen.model import Primitive
 from bindgen.overrides import load_spec
 from bindgen.package import library_files, load_specs
 from bindgen.parse import parse
@@ -43,8 +43,8 @@ def bind(tmp_path):
 
 
 def test_size_t_is_not_read_as_int(bind):
-    (function,) = bind("toyStatus toySize(toyWidget widget, size_t *size);").model.functions
-    assert function.parameters[1].type == Pointer(Primitive("size_t"))
+    (function,) = bind("toyStatus toyResize(toyWidget widget, size_t size);").model.functions
+    assert function.parameters[1].type == Primitive("size_t")
 
 
 def test_an_error_in_a_header_stops_it(bind):
@@ -111,8 +111,8 @@ def test_what_no_rule_covers_stops_it_and_is_all_listed(bind):
     [
         ('kind = "bufer"', "there is no kind `bufer`"),
         ('kind = "buffer", sise = "size"', "sise"),
-        ('kind = "buffer", size = "length"', "`length`, which is not a parameter"),
-        ('kind = "buffer", size = "open(size)"', "not allowed in the size expression"),
+        ('kind = "buffer", length = "length"', "`length`, which is not a parameter"),
+        ('kind = "buffer", length = "open(size)"', "not allowed in the size expression"),
     ],
 )
 def test_a_faulty_override_stops_it(bind, options, message):
@@ -154,8 +154,9 @@ def test_a_new_attribute_needs_its_type(bind):
 
 def test_files_with_a_bom_and_crlf_give_the_same_output(bind):
     declarations = "toyStatus toyCreate(toyWidget *widget, int from);"
-    plain = library_files(bind(declarations))
-    assert library_files(bind(declarations, encoding="utf-8-sig", newline="\r\n")) == plain
+    overrides = '[[function]]\nnames = ["toyCreate"]\nwhy = "One output."\nparameters.widget = { kind = "out" }'
+    plain = library_files(bind(declarations, overrides))
+    assert library_files(bind(declarations, overrides, encoding="utf-8-sig", newline="\r\n")) == plain
     assert any("def toyCreate(from_: Integer) -> tuple[toyStatus, toyWidget]" in text for text in plain.values())
     assert not any("a folder" in text or " \n" in text for text in plain.values())
 

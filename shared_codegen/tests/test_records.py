@@ -1,4 +1,4 @@
-"""The struct classes of NVML, cuFile and cuDLA."""
+"""Records: the struct classes of NVML, cuFile, cuDLA and `cuda.bindings.v2`."""
 
 import copy
 import ctypes
@@ -14,13 +14,15 @@ from machine import run_python
 from standin import compiler_flags, model_of
 
 from cuda.bindings import cudla, cufile, nvml
+from cuda.bindings.v2 import driver as v2_driver
+from cuda.bindings.v2 import runtime as v2_runtime
 
 
-@pytest.mark.parametrize("module", [nvml, cufile, cudla], ids=lambda module: module.__name__)
+@pytest.mark.parametrize("module", [nvml, cufile, cudla, v2_driver, v2_runtime], ids=lambda module: module.__name__)
 def test_every_dtype_has_the_layout_of_the_real_header(module, tmp_path):
-    library = model_of(module.__name__.rpartition(".")[2])
+    library = model_of(module.__name__.removeprefix("cuda.bindings."))
     lines, ours = [], []
-    for value in library.values.records.values():
+    for value in library.values.records:
         record, dtype = library.model.declaration(value.ctype), getattr(module, library.values.dtype_name(value))
         outer = library.model.types[record.inside[0]] if record.inside else record
         c_type = f"{outer.keyword} {outer.name}" if outer.tagged else outer.name
@@ -31,7 +33,7 @@ def test_every_dtype_has_the_layout_of_the_real_header(module, tmp_path):
             place = f"__builtin_offsetof({c_type}, {member.name}), sizeof((({c_type}*)0)->{member.name})"
             lines.append(f'printf("{name} %zu %zu\\n", {place});')
             ours.append(f"{name} {dtype.fields[name][1]} {dtype[name].itemsize}")
-    includes = [f"#include <{header}>" for header in ("stdio.h", *library.spec.headers)]
+    includes = [library.spec.prelude, *(f"#include <{header}>" for header in ("stdio.h", *library.spec.headers))]
     (tmp_path / "layout.c").write_text("\n".join([*includes, "int main(void) {", *lines, "}"]))
     flags = compiler_flags(library, tmp_path)
     subprocess.run([os.environ.get("CC", "cc"), *flags, "layout.c", "-o", "layout"], check=True, cwd=tmp_path)
@@ -74,7 +76,7 @@ def test_text_ends_at_a_nul_or_at_the_end_of_its_array():
     assert info.bus_id_legacy == "a" * 16
     info.bus_id = "0000:01:00.0"
     assert info.bus_id == "0000:01:00.0"
-    with pytest.raises(ValueError, match="at most 31 bytes"):
+    with pytest.raises(ValueError, match="has room for 31 bytes"):
         info.bus_id = "b" * 32
 
 
@@ -179,5 +181,5 @@ def test_plain_structs_can_be_pickled():
 def test_an_instance_with_no_memory_raises():
     with pytest.raises(ValueError, match="no memory"):
         _ = nvml.PciInfo.__new__(nvml.PciInfo).bus
-    with pytest.raises(TypeError, match="expected PciInfo"):
+    with pytest.raises(TypeError, match="PciInfo"):
         nvml.PciInfo.bus.__get__(nvml.Value(), None)

@@ -47,9 +47,9 @@ def test_a_member_covers_exactly_its_own_bytes(module, tmp_path):
             offset, width = layout[name, member.variable.name]
             # 0x01 bytes are a valid number, real and truth value alike.
             source, target = ctypes.create_string_buffer(b"\1" * size, size), ctypes.create_string_buffer(size)
-            value = getattr(cls(ctypes.addressof(source)), member.python_name)
-            setattr(cls(ctypes.addressof(target)), member.python_name, value)
+            value = getattr(cls(ctypes.addressof(source)), member.name)
+            setattr(cls(ctypes.addressof(target)), member.name, value)
             assert target.raw == bytes(offset) + b"\1" * width + bytes(size - offset - width), (
                 name,
-                member.python_name,
+                member.name,
             )

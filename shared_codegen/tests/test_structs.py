@@ -63,7 +63,7 @@ def test_arrays_are_copies_and_a_failed_set_changes_nothing():
     description = driver.CUDA_TEXTURE_DESC()
     description.borderColor = [1, 2, 3, 4.5]
     description.borderColor[0] = 7
-    with pytest.raises(ValueError, match="borderColor: holds 4 items, but 2 were given"):
+    with pytest.raises(ValueError, match="borderColor: takes 4 items, not 2"):
         description.borderColor = [0, 0]
     with pytest.raises(TypeError, match="borderColor: expected a number, got str"):
         description.borderColor = [0, 0, 0, "x"]

@@ -4,13 +4,28 @@
 static Type T_cudlaStatus;
 static Type T_cudlaMode;
 static Type T_cudlaNvSciSyncAttributes;
+static Type T_cudlaExternalMemoryHandleDesc;
+static Type T_cudlaExternalSemaphoreHandleDesc;
 static Type T_address;
 static Type T_cudlaModuleAttributeType;
+static Type T_cudlaModuleTensorDescriptor;
+static Type T_cudlaModuleAttribute;
 static Type T_cudlaFenceType;
+static Type T_CudlaFence;
+static Type T_cudlaWaitEvents;
+static Type T_cudlaSignalEvents;
 static Type T_cudlaModuleLoadFlags;
 static Type T_cudlaSubmissionFlags;
 static Type T_cudlaAccessPermissionFlags;
+static Type T_cudlaTask;
 static Type T_cudlaDevAttributeType;
+static Type T_cudlaDevAttribute;
+static Type T_unsigned_long_long;
+static Type T_char;
+static Type T_uint64_t;
+static Type T_uint8_t;
+static Type T_uint32_t;
+static Type T_int;
 
 static const Constant E_cudlaStatus[] = {
     {"SUCCESS", 0},
@@ -74,6 +89,17 @@ static const Constant E_cudlaNvSciSyncAttributes[] = {
 };
 static Type T_cudlaNvSciSyncAttributes = {.name = "cuda.bindings.cudla.NvSciSyncAttributes", .kind = KIND_ENUM, .size = sizeof(cudlaNvSciSyncAttributes), .doc = "The C enum cudlaNvSciSyncAttributes.", .constants = E_cudlaNvSciSyncAttributes, .count = 2};
 
+static const Member M_cudlaExternalMemoryHandleDesc[] = {
+    {.name = "ext_buf_object", .doc = "const void* extBufObject", .type = &T_address, .offset = offsetof(struct cudlaExternalMemoryHandleDesc_t, extBufObject), .shape = SHAPE_BUFFER},
+    {.name = "size_", .doc = "unsigned long long size", .type = &T_unsigned_long_long, .offset = offsetof(struct cudlaExternalMemoryHandleDesc_t, size)},
+};
+static Type T_cudlaExternalMemoryHandleDesc = {.name = "cuda.bindings.cudla.ExternalMemoryHandleDesc", .kind = KIND_STRUCT, .size = sizeof(struct cudlaExternalMemoryHandleDesc_t), .alignment = ALIGNMENT_OF(struct cudlaExternalMemoryHandleDesc_t), .flags = TYPE_RECORD, .dtype_name = "external_memory_handle_desc_dtype", .doc = "The C struct cudlaExternalMemoryHandleDesc.", .family = "cudlaExternalMemoryHandleDesc_t", .members = M_cudlaExternalMemoryHandleDesc, .count = 2};
+
+static const Member M_cudlaExternalSemaphoreHandleDesc[] = {
+    {.name = "ext_sync_object", .doc = "const void* extSyncObject", .type = &T_address, .offset = offsetof(struct cudlaExternalSemaphoreHandleDesc_t, extSyncObject), .shape = SHAPE_BUFFER},
+};
+static Type T_cudlaExternalSemaphoreHandleDesc = {.name = "cuda.bindings.cudla.ExternalSemaphoreHandleDesc", .kind = KIND_STRUCT, .size = sizeof(struct cudlaExternalSemaphoreHandleDesc_t), .alignment = ALIGNMENT_OF(struct cudlaExternalSemaphoreHandleDesc_t), .flags = TYPE_RECORD, .dtype_name = "external_semaphore_handle_desc_dtype", .doc = "The C struct cudlaExternalSemaphoreHandleDesc.", .family = "cudlaExternalSemaphoreHandleDesc_t", .members = M_cudlaExternalSemaphoreHandleDesc, .count = 1};
+
 static Type T_address = {.name = "address", .kind = KIND_ADDRESS, .size = sizeof(void*)};
 
 static const Constant E_cudlaModuleAttributeType[] = {
@@ -86,6 +112,30 @@ static const Constant E_cudlaModuleAttributeType[] = {
 };
 static Type T_cudlaModuleAttributeType = {.name = "cuda.bindings.cudla.ModuleAttributeType", .kind = KIND_ENUM, .size = sizeof(cudlaModuleAttributeType), .doc = "The C enum cudlaModuleAttributeType.", .constants = E_cudlaModuleAttributeType, .count = 6};
 
+static const Member M_cudlaModuleTensorDescriptor[] = {
+    {.name = "name", .doc = "char name[81]", .type = &T_char, .offset = offsetof(struct cudlaModuleTensorDescriptor_t, name), .shape = SHAPE_TEXT, .length = 81, .flags = NEEDS_TERMINATOR},
+    {.name = "size_", .doc = "uint64_t size", .type = &T_uint64_t, .offset = offsetof(struct cudlaModuleTensorDescriptor_t, size)},
+    {.name = "n", .doc = "uint64_t n", .type = &T_uint64_t, .offset = offsetof(struct cudlaModuleTensorDescriptor_t, n)},
+    {.name = "c", .doc = "uint64_t c", .type = &T_uint64_t, .offset = offsetof(struct cudlaModuleTensorDescriptor_t, c)},
+    {.name = "h", .doc = "uint64_t h", .type = &T_uint64_t, .offset = offsetof(struct cudlaModuleTensorDescriptor_t, h)},
+    {.name = "w", .doc = "uint64_t w", .type = &T_uint64_t, .offset = offsetof(struct cudlaModuleTensorDescriptor_t, w)},
+    {.name = "data_format", .doc = "uint8_t dataFormat", .type = &T_uint8_t, .offset = offsetof(struct cudlaModuleTensorDescriptor_t, dataFormat)},
+    {.name = "data_type", .doc = "uint8_t dataType", .type = &T_uint8_t, .offset = offsetof(struct cudlaModuleTensorDescriptor_t, dataType)},
+    {.name = "data_category", .doc = "uint8_t dataCategory", .type = &T_uint8_t, .offset = offsetof(struct cudlaModuleTensorDescriptor_t, dataCategory)},
+    {.name = "pixel_format", .doc = "uint8_t pixelFormat", .type = &T_uint8_t, .offset = offsetof(struct cudlaModuleTensorDescriptor_t, pixelFormat)},
+    {.name = "pixel_mapping", .doc = "uint8_t pixelMapping", .type = &T_uint8_t, .offset = offsetof(struct cudlaModuleTensorDescriptor_t, pixelMapping)},
+    {.name = "stride", .doc = "uint32_t stride[8]", .type = &T_uint32_t, .offset = offsetof(struct cudlaModuleTensorDescriptor_t, stride), .shape = SHAPE_ARRAY, .length = 8},
+};
+static Type T_cudlaModuleTensorDescriptor = {.name = "cuda.bindings.cudla.ModuleTensorDescriptor", .kind = KIND_STRUCT, .size = sizeof(struct cudlaModuleTensorDescriptor_t), .alignment = ALIGNMENT_OF(struct cudlaModuleTensorDescriptor_t), .flags = TYPE_RECORD, .dtype_name = "module_tensor_descriptor_dtype", .doc = "The C struct cudlaModuleTensorDescriptor.", .family = "cudlaModuleTensorDescriptor_t", .members = M_cudlaModuleTensorDescriptor, .count = 12};
+
+static const Member M_cudlaModuleAttribute[] = {
+    {.name = "num_input_tensors", .doc = "uint32_t numInputTensors", .type = &T_uint32_t, .offset = offsetof(union cudlaModuleAttribute_t, numInputTensors)},
+    {.name = "num_output_tensors", .doc = "uint32_t numOutputTensors", .type = &T_uint32_t, .offset = offsetof(union cudlaModuleAttribute_t, numOutputTensors)},
+    {.name = "input_tensor_desc", .doc = "cudlaModuleTensorDescriptor* inputTensorDesc", .type = &T_address, .offset = offsetof(union cudlaModuleAttribute_t, inputTensorDesc), .shape = SHAPE_BUFFER},
+    {.name = "output_tensor_desc", .doc = "cudlaModuleTensorDescriptor* outputTensorDesc", .type = &T_address, .offset = offsetof(union cudlaModuleAttribute_t, outputTensorDesc), .shape = SHAPE_BUFFER},
+};
+static Type T_cudlaModuleAttribute = {.name = "cuda.bindings.cudla.ModuleAttribute", .kind = KIND_STRUCT, .size = sizeof(union cudlaModuleAttribute_t), .alignment = ALIGNMENT_OF(union cudlaModuleAttribute_t), .flags = TYPE_RECORD, .dtype_name = "module_attribute_dtype", .doc = "The C struct cudlaModuleAttribute.", .family = "cudlaModuleAttribute_t", .members = M_cudlaModuleAttribute, .count = 4};
+
 static const Constant E_cudlaFenceType[] = {
     {"FENCE", 1},
     {"NVSCISYNC_FENCE", 1},
@@ -93,6 +143,40 @@ static const Constant E_cudlaFenceType[] = {
     {"NVSCISYNC_FENCE_SOF", 2},
 };
 static Type T_cudlaFenceType = {.name = "cuda.bindings.cudla.FenceType", .kind = KIND_ENUM, .size = sizeof(cudlaFenceType), .doc = "The C enum cudlaFenceType.", .constants = E_cudlaFenceType, .count = 4};
+
+static const Member M_CudlaFence[] = {
+    {.name = "fence", .doc = "void* fence", .type = &T_address, .offset = offsetof(CudlaFence, fence), .shape = SHAPE_BUFFER},
+    {.name = "type", .doc = "cudlaFenceType type", .type = &T_int, .offset = offsetof(CudlaFence, type)},
+};
+static Type T_CudlaFence = {.name = "cuda.bindings.cudla.Fence", .kind = KIND_STRUCT, .size = sizeof(CudlaFence), .alignment = ALIGNMENT_OF(CudlaFence), .flags = TYPE_RECORD, .dtype_name = "fence_dtype", .doc = "The C struct CudlaFence.", .family = "CudlaFence", .members = M_CudlaFence, .count = 2};
+
+static size_t N_cudlaWaitEvents_preFences(const void *owner) {
+    const cudlaWaitEvents *s = owner;
+    (void)s;
+    return (size_t)(s->numEvents);
+}
+static const Member M_cudlaWaitEvents[] = {
+    {.name = "pre_fences", .doc = "const CudlaFence* preFences", .type = &T_CudlaFence, .offset = offsetof(cudlaWaitEvents, preFences), .shape = SHAPE_LIST, .counter = 2, .needed = N_cudlaWaitEvents_preFences, .flags = ALLOW_NULL},
+    {.name = "num_events", .doc = "uint32_t numEvents", .type = &T_uint32_t, .offset = offsetof(cudlaWaitEvents, numEvents)},
+};
+static Type T_cudlaWaitEvents = {.name = "cuda.bindings.cudla.WaitEvents", .kind = KIND_STRUCT, .size = sizeof(cudlaWaitEvents), .alignment = ALIGNMENT_OF(cudlaWaitEvents), .flags = TYPE_RECORD, .dtype_name = "wait_events_dtype", .doc = "The C struct cudlaWaitEvents.", .family = "cudlaWaitEvents", .members = M_cudlaWaitEvents, .count = 2};
+
+static size_t N_cudlaSignalEvents_devPtrs(const void *owner) {
+    const cudlaSignalEvents *s = owner;
+    (void)s;
+    return (size_t)(s->numEvents);
+}
+static size_t N_cudlaSignalEvents_eofFences(const void *owner) {
+    const cudlaSignalEvents *s = owner;
+    (void)s;
+    return (size_t)(s->numEvents);
+}
+static const Member M_cudlaSignalEvents[] = {
+    {.name = "dev_ptrs", .doc = "uint64_t* const *devPtrs", .type = &T_address, .offset = offsetof(cudlaSignalEvents, devPtrs), .shape = SHAPE_LIST, .counter = 3, .needed = N_cudlaSignalEvents_devPtrs, .flags = ALLOW_NULL},
+    {.name = "eof_fences", .doc = "CudlaFence* eofFences", .type = &T_CudlaFence, .offset = offsetof(cudlaSignalEvents, eofFences), .shape = SHAPE_LIST, .counter = 3, .needed = N_cudlaSignalEvents_eofFences, .flags = ALLOW_NULL},
+    {.name = "num_events", .doc = "uint32_t numEvents", .type = &T_uint32_t, .offset = offsetof(cudlaSignalEvents, numEvents)},
+};
+static Type T_cudlaSignalEvents = {.name = "cuda.bindings.cudla.SignalEvents", .kind = KIND_STRUCT, .size = sizeof(cudlaSignalEvents), .alignment = ALIGNMENT_OF(cudlaSignalEvents), .flags = TYPE_RECORD, .dtype_name = "signal_events_dtype", .doc = "The C struct cudlaSignalEvents.", .family = "cudlaSignalEvents", .members = M_cudlaSignalEvents, .count = 3};
 
 static const Constant E_cudlaModuleLoadFlags[] = {
     {"DEFAULT", 0},
@@ -119,118 +203,77 @@ static const Constant E_cudlaAccessPermissionFlags[] = {
 };
 static Type T_cudlaAccessPermissionFlags = {.name = "cuda.bindings.cudla.AccessPermissionFlags", .kind = KIND_ENUM, .size = sizeof(cudlaAccessPermissionFlags), .doc = "The C enum cudlaAccessPermissionFlags.", .constants = E_cudlaAccessPermissionFlags, .count = 3};
 
+static size_t N_cudlaTask_outputTensor(const void *owner) {
+    const struct cudlaTask_t *s = owner;
+    (void)s;
+    return (size_t)(s->numOutputTensors);
+}
+static size_t N_cudlaTask_inputTensor(const void *owner) {
+    const struct cudlaTask_t *s = owner;
+    (void)s;
+    return (size_t)(s->numInputTensors);
+}
+static const Member M_cudlaTask[] = {
+    {.name = "module_handle", .doc = "cudlaModule moduleHandle", .type = &T_address, .offset = offsetof(struct cudlaTask_t, moduleHandle), .shape = SHAPE_BUFFER},
+    {.name = "output_tensor", .doc = "uint64_t* const *outputTensor", .type = &T_address, .offset = offsetof(struct cudlaTask_t, outputTensor), .shape = SHAPE_LIST, .counter = 3, .needed = N_cudlaTask_outputTensor, .flags = ALLOW_NULL},
+    {.name = "num_output_tensors", .doc = "uint32_t numOutputTensors", .type = &T_uint32_t, .offset = offsetof(struct cudlaTask_t, numOutputTensors)},
+    {.name = "num_input_tensors", .doc = "uint32_t numInputTensors", .type = &T_uint32_t, .offset = offsetof(struct cudlaTask_t, numInputTensors)},
+    {.name = "input_tensor", .doc = "const uint64_t* const *inputTensor", .type = &T_address, .offset = offsetof(struct cudlaTask_t, inputTensor), .shape = SHAPE_LIST, .counter = 4, .needed = N_cudlaTask_inputTensor, .flags = ALLOW_NULL},
+    {.name = "wait_events", .doc = "const cudlaWaitEvents* waitEvents", .type = &T_address, .offset = offsetof(struct cudlaTask_t, waitEvents), .shape = SHAPE_BUFFER},
+    {.name = "signal_events", .doc = "cudlaSignalEvents* signalEvents", .type = &T_address, .offset = offsetof(struct cudlaTask_t, signalEvents), .shape = SHAPE_BUFFER},
+};
+static Type T_cudlaTask = {.name = "cuda.bindings.cudla.Task", .kind = KIND_STRUCT, .size = sizeof(struct cudlaTask_t), .alignment = ALIGNMENT_OF(struct cudlaTask_t), .flags = TYPE_RECORD, .dtype_name = "task_dtype", .doc = "The C struct cudlaTask.", .family = "cudlaTask_t", .members = M_cudlaTask, .count = 7};
+
 static const Constant E_cudlaDevAttributeType[] = {
     {"UNIFIED_ADDRESSING", 0},
     {"DEVICE_VERSION", 1},
 };
 static Type T_cudlaDevAttributeType = {.name = "cuda.bindings.cudla.DevAttributeType", .kind = KIND_ENUM, .size = sizeof(cudlaDevAttributeType), .doc = "The C enum cudlaDevAttributeType.", .constants = E_cudlaDevAttributeType, .count = 2};
 
-static Type *const all_types[] = {
+static const Member M_cudlaDevAttribute[] = {
+    {.name = "unified_addressing_supported", .doc = "uint8_t unifiedAddressingSupported", .type = &T_uint8_t, .offset = offsetof(union cudlaDevAttribute_t, unifiedAddressingSupported)},
+    {.name = "device_version", .doc = "uint32_t deviceVersion", .type = &T_uint32_t, .offset = offsetof(union cudlaDevAttribute_t, deviceVersion)},
+};
+static Type T_cudlaDevAttribute = {.name = "cuda.bindings.cudla.DevAttribute", .kind = KIND_STRUCT, .size = sizeof(union cudlaDevAttribute_t), .alignment = ALIGNMENT_OF(union cudlaDevAttribute_t), .flags = TYPE_RECORD, .dtype_name = "dev_attribute_dtype", .doc = "The C struct cudlaDevAttribute.", .family = "cudlaDevAttribute_t", .members = M_cudlaDevAttribute, .count = 2};
+
+static Type T_unsigned_long_long = {.name = "unsigned long long", .kind = KIND_INTEGER, .size = sizeof(unsigned long long)};
+
+static Type T_char = {.name = "char", .kind = KIND_INTEGER, .size = sizeof(char), .flags = TYPE_SIGNED};
+
+static Type T_uint64_t = {.name = "uint64_t", .kind = KIND_INTEGER, .size = sizeof(uint64_t)};
+
+static Type T_uint8_t = {.name = "uint8_t", .kind = KIND_INTEGER, .size = sizeof(uint8_t)};
+
+static Type T_uint32_t = {.name = "uint32_t", .kind = KIND_INTEGER, .size = sizeof(uint32_t)};
+
+static Type T_int = {.name = "int", .kind = KIND_INTEGER, .size = sizeof(int), .flags = TYPE_SIGNED};
+
+static Type *all_types[] = {
     &T_cudlaStatus,
     &T_cudlaMode,
     &T_cudlaNvSciSyncAttributes,
+    &T_cudlaExternalMemoryHandleDesc,
+    &T_cudlaExternalSemaphoreHandleDesc,
     &T_address,
     &T_cudlaModuleAttributeType,
+    &T_cudlaModuleTensorDescriptor,
+    &T_cudlaModuleAttribute,
     &T_cudlaFenceType,
+    &T_CudlaFence,
+    &T_cudlaWaitEvents,
+    &T_cudlaSignalEvents,
     &T_cudlaModuleLoadFlags,
     &T_cudlaSubmissionFlags,
     &T_cudlaAccessPermissionFlags,
+    &T_cudlaTask,
     &T_cudlaDevAttributeType,
-};
-
-#include "_internal/records.h"
-
-static RecordRow R_cudlaExternalMemoryHandleDesc;
-static RecordRow R_cudlaExternalSemaphoreHandleDesc;
-static RecordRow R_cudlaModuleTensorDescriptor;
-static RecordRow R_cudlaModuleAttribute;
-static RecordRow R_CudlaFence;
-static RecordRow R_cudlaWaitEvents;
-static RecordRow R_cudlaSignalEvents;
-static RecordRow R_cudlaTask;
-static RecordRow R_cudlaDevAttribute;
-
-static const FieldRow F_cudlaExternalMemoryHandleDesc[] = {
-    {.name = "ext_buf_object", .offset = offsetof(struct cudlaExternalMemoryHandleDesc_t, extBufObject), .item_size = sizeof(unsigned char), .shape = FIELD_ADDRESS, .category = 'u'},
-    {.name = "size_", .offset = offsetof(struct cudlaExternalMemoryHandleDesc_t, size), .item_size = SIZE_OF_MEMBER(struct cudlaExternalMemoryHandleDesc_t, size), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_cudlaExternalMemoryHandleDesc = {.name = "ExternalMemoryHandleDesc", .doc = "The C struct cudlaExternalMemoryHandleDesc.", .dtype_name = "external_memory_handle_desc_dtype", .fields = F_cudlaExternalMemoryHandleDesc, .field_count = 2, .size = sizeof(struct cudlaExternalMemoryHandleDesc_t)};
-
-static const FieldRow F_cudlaExternalSemaphoreHandleDesc[] = {
-    {.name = "ext_sync_object", .offset = offsetof(struct cudlaExternalSemaphoreHandleDesc_t, extSyncObject), .item_size = sizeof(unsigned char), .shape = FIELD_ADDRESS, .category = 'u'},
-};
-static RecordRow R_cudlaExternalSemaphoreHandleDesc = {.name = "ExternalSemaphoreHandleDesc", .doc = "The C struct cudlaExternalSemaphoreHandleDesc.", .dtype_name = "external_semaphore_handle_desc_dtype", .fields = F_cudlaExternalSemaphoreHandleDesc, .field_count = 1, .size = sizeof(struct cudlaExternalSemaphoreHandleDesc_t)};
-
-static const FieldRow F_cudlaModuleTensorDescriptor[] = {
-    {.name = "name", .offset = offsetof(struct cudlaModuleTensorDescriptor_t, name), .item_size = SIZE_OF_MEMBER(struct cudlaModuleTensorDescriptor_t, name[0]), .length = 81, .shape = FIELD_TEXT, .category = 'i'},
-    {.name = "size_", .offset = offsetof(struct cudlaModuleTensorDescriptor_t, size), .item_size = SIZE_OF_MEMBER(struct cudlaModuleTensorDescriptor_t, size), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "n", .offset = offsetof(struct cudlaModuleTensorDescriptor_t, n), .item_size = SIZE_OF_MEMBER(struct cudlaModuleTensorDescriptor_t, n), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "c", .offset = offsetof(struct cudlaModuleTensorDescriptor_t, c), .item_size = SIZE_OF_MEMBER(struct cudlaModuleTensorDescriptor_t, c), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "h", .offset = offsetof(struct cudlaModuleTensorDescriptor_t, h), .item_size = SIZE_OF_MEMBER(struct cudlaModuleTensorDescriptor_t, h), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "w", .offset = offsetof(struct cudlaModuleTensorDescriptor_t, w), .item_size = SIZE_OF_MEMBER(struct cudlaModuleTensorDescriptor_t, w), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "data_format", .offset = offsetof(struct cudlaModuleTensorDescriptor_t, dataFormat), .item_size = SIZE_OF_MEMBER(struct cudlaModuleTensorDescriptor_t, dataFormat), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "data_type", .offset = offsetof(struct cudlaModuleTensorDescriptor_t, dataType), .item_size = SIZE_OF_MEMBER(struct cudlaModuleTensorDescriptor_t, dataType), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "data_category", .offset = offsetof(struct cudlaModuleTensorDescriptor_t, dataCategory), .item_size = SIZE_OF_MEMBER(struct cudlaModuleTensorDescriptor_t, dataCategory), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "pixel_format", .offset = offsetof(struct cudlaModuleTensorDescriptor_t, pixelFormat), .item_size = SIZE_OF_MEMBER(struct cudlaModuleTensorDescriptor_t, pixelFormat), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "pixel_mapping", .offset = offsetof(struct cudlaModuleTensorDescriptor_t, pixelMapping), .item_size = SIZE_OF_MEMBER(struct cudlaModuleTensorDescriptor_t, pixelMapping), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "stride", .offset = offsetof(struct cudlaModuleTensorDescriptor_t, stride), .item_size = SIZE_OF_MEMBER(struct cudlaModuleTensorDescriptor_t, stride[0]), .length = 8, .shape = FIELD_ARRAY, .category = 'u'},
-};
-static RecordRow R_cudlaModuleTensorDescriptor = {.name = "ModuleTensorDescriptor", .doc = "The C struct cudlaModuleTensorDescriptor.", .dtype_name = "module_tensor_descriptor_dtype", .fields = F_cudlaModuleTensorDescriptor, .field_count = 12, .size = sizeof(struct cudlaModuleTensorDescriptor_t)};
-
-static const FieldRow F_cudlaModuleAttribute[] = {
-    {.name = "num_input_tensors", .offset = offsetof(union cudlaModuleAttribute_t, numInputTensors), .item_size = SIZE_OF_MEMBER(union cudlaModuleAttribute_t, numInputTensors), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "num_output_tensors", .offset = offsetof(union cudlaModuleAttribute_t, numOutputTensors), .item_size = SIZE_OF_MEMBER(union cudlaModuleAttribute_t, numOutputTensors), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "input_tensor_desc", .offset = offsetof(union cudlaModuleAttribute_t, inputTensorDesc), .item_size = sizeof(unsigned char), .shape = FIELD_ADDRESS, .category = 'u'},
-    {.name = "output_tensor_desc", .offset = offsetof(union cudlaModuleAttribute_t, outputTensorDesc), .item_size = sizeof(unsigned char), .shape = FIELD_ADDRESS, .category = 'u'},
-};
-static RecordRow R_cudlaModuleAttribute = {.name = "ModuleAttribute", .doc = "The C struct cudlaModuleAttribute.", .dtype_name = "module_attribute_dtype", .fields = F_cudlaModuleAttribute, .field_count = 4, .size = sizeof(union cudlaModuleAttribute_t)};
-
-static const FieldRow F_CudlaFence[] = {
-    {.name = "fence", .offset = offsetof(CudlaFence, fence), .item_size = sizeof(unsigned char), .shape = FIELD_ADDRESS, .category = 'u'},
-    {.name = "type", .offset = offsetof(CudlaFence, type), .item_size = SIZE_OF_MEMBER(CudlaFence, type), .shape = FIELD_VALUE, .category = 'i'},
-};
-static RecordRow R_CudlaFence = {.name = "Fence", .doc = "The C struct CudlaFence.", .dtype_name = "fence_dtype", .fields = F_CudlaFence, .field_count = 2, .size = sizeof(CudlaFence)};
-
-static const FieldRow F_cudlaWaitEvents[] = {
-    {.name = "pre_fences", .record = &R_CudlaFence, .offset = offsetof(cudlaWaitEvents, preFences), .item_size = sizeof(CudlaFence), .count_offset = offsetof(cudlaWaitEvents, numEvents), .count_size = SIZE_OF_MEMBER(cudlaWaitEvents, numEvents), .shape = FIELD_LIST, .category = 'r'},
-    {.name = "num_events", .offset = offsetof(cudlaWaitEvents, numEvents), .item_size = SIZE_OF_MEMBER(cudlaWaitEvents, numEvents), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_cudlaWaitEvents = {.name = "WaitEvents", .doc = "The C struct cudlaWaitEvents.", .dtype_name = "wait_events_dtype", .fields = F_cudlaWaitEvents, .field_count = 2, .size = sizeof(cudlaWaitEvents)};
-
-static const FieldRow F_cudlaSignalEvents[] = {
-    {.name = "dev_ptrs", .offset = offsetof(cudlaSignalEvents, devPtrs), .item_size = sizeof(uint64_t*), .count_offset = offsetof(cudlaSignalEvents, numEvents), .count_size = SIZE_OF_MEMBER(cudlaSignalEvents, numEvents), .shape = FIELD_LIST, .category = 'p'},
-    {.name = "eof_fences", .record = &R_CudlaFence, .offset = offsetof(cudlaSignalEvents, eofFences), .item_size = sizeof(CudlaFence), .count_offset = offsetof(cudlaSignalEvents, numEvents), .count_size = SIZE_OF_MEMBER(cudlaSignalEvents, numEvents), .shape = FIELD_LIST, .category = 'r'},
-    {.name = "num_events", .offset = offsetof(cudlaSignalEvents, numEvents), .item_size = SIZE_OF_MEMBER(cudlaSignalEvents, numEvents), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_cudlaSignalEvents = {.name = "SignalEvents", .doc = "The C struct cudlaSignalEvents.", .dtype_name = "signal_events_dtype", .fields = F_cudlaSignalEvents, .field_count = 3, .size = sizeof(cudlaSignalEvents)};
-
-static const FieldRow F_cudlaTask[] = {
-    {.name = "module_handle", .offset = offsetof(struct cudlaTask_t, moduleHandle), .item_size = sizeof(unsigned char), .shape = FIELD_ADDRESS, .category = 'u'},
-    {.name = "output_tensor", .offset = offsetof(struct cudlaTask_t, outputTensor), .item_size = sizeof(uint64_t*), .count_offset = offsetof(struct cudlaTask_t, numOutputTensors), .count_size = SIZE_OF_MEMBER(struct cudlaTask_t, numOutputTensors), .shape = FIELD_LIST, .category = 'p'},
-    {.name = "num_output_tensors", .offset = offsetof(struct cudlaTask_t, numOutputTensors), .item_size = SIZE_OF_MEMBER(struct cudlaTask_t, numOutputTensors), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "num_input_tensors", .offset = offsetof(struct cudlaTask_t, numInputTensors), .item_size = SIZE_OF_MEMBER(struct cudlaTask_t, numInputTensors), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "input_tensor", .offset = offsetof(struct cudlaTask_t, inputTensor), .item_size = sizeof(const uint64_t*), .count_offset = offsetof(struct cudlaTask_t, numInputTensors), .count_size = SIZE_OF_MEMBER(struct cudlaTask_t, numInputTensors), .shape = FIELD_LIST, .category = 'p'},
-    {.name = "wait_events", .offset = offsetof(struct cudlaTask_t, waitEvents), .item_size = sizeof(unsigned char), .shape = FIELD_ADDRESS, .category = 'u'},
-    {.name = "signal_events", .offset = offsetof(struct cudlaTask_t, signalEvents), .item_size = sizeof(unsigned char), .shape = FIELD_ADDRESS, .category = 'u'},
-};
-static RecordRow R_cudlaTask = {.name = "Task", .doc = "The C struct cudlaTask.", .dtype_name = "task_dtype", .fields = F_cudlaTask, .field_count = 7, .size = sizeof(struct cudlaTask_t)};
-
-static const FieldRow F_cudlaDevAttribute[] = {
-    {.name = "unified_addressing_supported", .offset = offsetof(union cudlaDevAttribute_t, unifiedAddressingSupported), .item_size = SIZE_OF_MEMBER(union cudlaDevAttribute_t, unifiedAddressingSupported), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "device_version", .offset = offsetof(union cudlaDevAttribute_t, deviceVersion), .item_size = SIZE_OF_MEMBER(union cudlaDevAttribute_t, deviceVersion), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_cudlaDevAttribute = {.name = "DevAttribute", .doc = "The C struct cudlaDevAttribute.", .dtype_name = "dev_attribute_dtype", .fields = F_cudlaDevAttribute, .field_count = 2, .size = sizeof(union cudlaDevAttribute_t)};
-
-static RecordRow *all_records[] = {
-    &R_cudlaExternalMemoryHandleDesc,
-    &R_cudlaExternalSemaphoreHandleDesc,
-    &R_cudlaModuleTensorDescriptor,
-    &R_cudlaModuleAttribute,
-    &R_CudlaFence,
-    &R_cudlaWaitEvents,
-    &R_cudlaSignalEvents,
-    &R_cudlaTask,
-    &R_cudlaDevAttribute,
+    &T_cudlaDevAttribute,
+    &T_unsigned_long_long,
+    &T_char,
+    &T_uint64_t,
+    &T_uint8_t,
+    &T_uint32_t,
+    &T_int,
 };
 
 #include "_internal/marshal/entries.h"
@@ -259,7 +302,7 @@ static PyMethodDef all_functions[] = {
     FUNCTION(mem_register, "mem_register(dev_handle, ptr, size, flags)\n--\n\nCall `cudlaStatus cudlaMemRegister(const cudlaDevHandle devHandle, const uint64_t* const ptr, const size_t size, uint64_t** const devPtr, const uint32_t flags)`.\n\ndev_handle: Address.\nptr: Address.\nsize: Integer.\nflags: Integer.\nReturns int, with the outputs dev_ptr.\n\nSee https://docs.nvidia.com/cuda/cudla-api/"),
     FUNCTION(module_load_from_memory, "module_load_from_memory(dev_handle, p_module, module_size, flags)\n--\n\nCall `cudlaStatus cudlaModuleLoadFromMemory(const cudlaDevHandle devHandle, const uint8_t* const pModule, const size_t moduleSize, cudlaModule* const hModule, const uint32_t flags)`.\n\ndev_handle: Address.\np_module: Memory. A buffer must hold `moduleSize` bytes.\nmodule_size: Integer.\nflags: Integer.\nReturns int, with the outputs h_module.\n\nSee https://docs.nvidia.com/cuda/cudla-api/"),
     FUNCTION(module_unload, "module_unload(h_module, flags)\n--\n\nCall `cudlaStatus cudlaModuleUnload(const cudlaModule hModule, const uint32_t flags)`.\n\nh_module: Address.\nflags: Integer.\nReturns None.\n\nSee https://docs.nvidia.com/cuda/cudla-api/"),
-    FUNCTION(submit_task, "submit_task(dev_handle, ptr_to_tasks, num_tasks, stream, flags)\n--\n\nCall `cudlaStatus cudlaSubmitTask(const cudlaDevHandle devHandle, const cudlaTask* const ptrToTasks, const uint32_t numTasks, void* const stream, const uint32_t flags)`.\n\ndev_handle: Address.\nptr_to_tasks: Task | Sequence[Task] | Address | NDArray[Any] | bytearray | memoryview. At least `numTasks` items.\nnum_tasks: Integer.\nstream: Address.\nflags: Integer.\nReturns None.\n\nSee https://docs.nvidia.com/cuda/cudla-api/"),
+    FUNCTION(submit_task, "submit_task(dev_handle, ptr_to_tasks, num_tasks, stream, flags)\n--\n\nCall `cudlaStatus cudlaSubmitTask(const cudlaDevHandle devHandle, const cudlaTask* const ptrToTasks, const uint32_t numTasks, void* const stream, const uint32_t flags)`.\n\ndev_handle: Address.\nptr_to_tasks: Task | Sequence[Task] | Address | NDArray[Any] | bytearray | memoryview. At least `num_tasks` items.\nnum_tasks: Integer.\nstream: Address.\nflags: Integer.\nReturns None.\n\nSee https://docs.nvidia.com/cuda/cudla-api/"),
     FUNCTION(device_get_attribute, "device_get_attribute(dev_handle, attrib)\n--\n\nCall `cudlaStatus cudlaDeviceGetAttribute(const cudlaDevHandle devHandle, const cudlaDevAttributeType attrib, cudlaDevAttribute* const pAttribute)`.\n\ndev_handle: Address.\nattrib: DevAttributeType | int.\nReturns DevAttribute, with the outputs p_attribute.\n\nSee https://docs.nvidia.com/cuda/cudla-api/"),
     FUNCTION(mem_unregister, "mem_unregister(dev_handle, dev_ptr)\n--\n\nCall `cudlaStatus cudlaMemUnregister(const cudlaDevHandle devHandle, const uint64_t* const devPtr)`.\n\ndev_handle: Address.\ndev_ptr: Address.\nReturns None.\n\nSee https://docs.nvidia.com/cuda/cudla-api/"),
     FUNCTION(get_last_error, "get_last_error(dev_handle)\n--\n\nCall `cudlaStatus cudlaGetLastError(const cudlaDevHandle devHandle)`.\n\ndev_handle: Address.\nReturns int.\n\nSee https://docs.nvidia.com/cuda/cudla-api/"),

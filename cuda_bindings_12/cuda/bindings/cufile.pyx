@@ -11,33 +11,35 @@ from cuda.bindings._internal.records cimport *
 from libc.errno cimport errno
 
 cdef extern from "cufile_tables.h":
-    RecordRow R_CUfileError_t
-    RecordRow R_CUfileDrvProps_nvfs
-    RecordRow R_CUfileDrvProps_t
-    RecordRow R_cufileRDMAInfo_t
-    RecordRow R_CUfileFSOps_t
-    RecordRow R_CUfileDescr_t_handle
-    RecordRow R_CUfileDescr_t
-    RecordRow R_CUfileIOParams_u_batch
-    RecordRow R_CUfileIOParams_u
-    RecordRow R_CUfileIOParams_t
-    RecordRow R_CUfileIOEvents_t
-    RecordRow R_timespec
-    RecordRow* all_records[]
     Type T_CUfileOpError
     Type T_CUresult
+    Type T_CUfileError_t
     Type T_CUfileDriverStatusFlags_t
     Type T_CUfileDriverControlFlags_t
     Type T_CUfileFeatureFlags_t
+    Type T_CUfileDrvProps_nvfs
+    Type T_CUfileDrvProps_t
+    Type T_cufileRDMAInfo_t
     Type T_long
+    Type T_CUfileFSOps_t
     Type T_CUfileFileHandleType
+    Type T_CUfileDescr_t_handle
+    Type T_CUfileDescr_t
     Type T_address
     Type T_CUfileOpcode_t
     Type T_CUfileStatus_t
     Type T_CUfileBatchMode_t
+    Type T_CUfileIOParams_u_batch
+    Type T_CUfileIOParams_u
+    Type T_CUfileIOParams_t
+    Type T_CUfileIOEvents_t
     Type T_CUFileSizeTConfigParameter_t
     Type T_CUFileBoolConfigParameter_t
     Type T_CUFileStringConfigParameter_t
+    Type T_timespec
+    Type T_int
+    Type T_unsigned_int
+    Type T_size_t
     Type T_bool
     Type* all_types[]
     const Constant all_constants[]
@@ -45,10 +47,11 @@ cdef extern from "cufile_tables.h":
 
 import_marshal()
 add_functions(globals())
-add_types(globals(), all_types, 15)
+add_types(globals(), all_types, 30)
 add_constants(globals(), all_constants, 7)
-cdef dict lazy_names = add_records(globals(), all_records, 12)
+cdef dict lazy_names = add_dtypes(globals(), all_types, 30)
 
+from cuda.bindings._internal.errors import StatusError as _StatusError
 
 
 cdef object op_status_error "body_op_status_error"(object status):
@@ -63,15 +66,21 @@ cdef object handle_register "body_handle_register"(object descr):
     cdef cy.CUfileHandle_t c_fh = NULL
     cdef cy.CUfileDescr_t* c_descr
     cdef cy.CUfileError_t status
-    made_c_descr = to_records(&R_CUfileDescr_t, descr, 1, False, "descr")
-    c_descr = <cy.CUfileDescr_t*>data_of(made_c_descr)
-    if table._cuFileHandleRegister == NULL:
-        require(&table._cuFileHandleRegister)
-    with nogil:
-        status = table._cuFileHandleRegister(&c_fh, c_descr)
-    if status.err:
-        raise cuFileError(<long long>status.err, <long long>status.cu_err)
-    return <size_t>c_fh
+    cdef Scratch scratch
+    open_scratch(&scratch, False)
+    try:
+        c_descr = NULL
+        if descr is not None:
+            c_descr = <cy.CUfileDescr_t*>to_array(&scratch, descr, &T_CUfileDescr_t, 1, ALLOW_ADDRESS, "descr")
+        if table._cuFileHandleRegister == NULL:
+            require(&table._cuFileHandleRegister)
+        with nogil:
+            status = table._cuFileHandleRegister(&c_fh, c_descr)
+        if status.err:
+            raise cuFileError(<long long>status.err, <long long>status.cu_err)
+        return <size_t>c_fh
+    finally:
+        close_scratch(&scratch)
 
 
 cdef object handle_deregister "body_handle_deregister"(object fh):
@@ -201,15 +210,22 @@ cdef object use_count "body_use_count"():
 cdef object driver_get_properties "body_driver_get_properties"(object props):
     cdef cy.CUfileDrvProps_t* c_props
     cdef cy.CUfileError_t status
-    made_c_props = to_records(&R_CUfileDrvProps_t, props, 1, True, "props")
-    c_props = <cy.CUfileDrvProps_t*>data_of(made_c_props)
-    if table._cuFileDriverGetProperties == NULL:
-        require(&table._cuFileDriverGetProperties)
-    with nogil:
-        status = table._cuFileDriverGetProperties(c_props)
-    if status.err:
-        raise cuFileError(<long long>status.err, <long long>status.cu_err)
-    return None
+    cdef Scratch scratch
+    open_scratch(&scratch, False)
+    try:
+        c_props = NULL
+        if props is not None:
+            c_props = <cy.CUfileDrvProps_t*>to_array(&scratch, props, &T_CUfileDrvProps_t, 1, ALLOW_ADDRESS | ALLOW_WRITE, "props")
+        if table._cuFileDriverGetProperties == NULL:
+            require(&table._cuFileDriverGetProperties)
+        with nogil:
+            status = table._cuFileDriverGetProperties(c_props)
+        if status.err:
+            raise cuFileError(<long long>status.err, <long long>status.cu_err)
+        write_back(props, &T_CUfileDrvProps_t, c_props, 1)
+        return None
+    finally:
+        close_scratch(&scratch)
 
 
 cdef object driver_set_poll_mode "body_driver_set_poll_mode"(object poll, object poll_threshold_size):
@@ -280,15 +296,21 @@ cdef object batch_io_submit "body_batch_io_submit"(object batch_idp, object nr, 
     cdef cy.CUfileIOParams_t* c_iocbp
     cdef unsigned int c_flags = to_uint32(flags, "flags")
     cdef cy.CUfileError_t status
-    made_c_iocbp = to_records(&R_CUfileIOParams_t, iocbp, c_nr, False, "iocbp")
-    c_iocbp = <cy.CUfileIOParams_t*>data_of(made_c_iocbp)
-    if table._cuFileBatchIOSubmit == NULL:
-        require(&table._cuFileBatchIOSubmit)
-    with nogil:
-        status = table._cuFileBatchIOSubmit(c_batch_idp, c_nr, c_iocbp, c_flags)
-    if status.err:
-        raise cuFileError(<long long>status.err, <long long>status.cu_err)
-    return None
+    cdef Scratch scratch
+    open_scratch(&scratch, False)
+    try:
+        c_iocbp = NULL
+        if iocbp is not None:
+            c_iocbp = <cy.CUfileIOParams_t*>to_array(&scratch, iocbp, &T_CUfileIOParams_t, c_nr, ALLOW_ADDRESS, "iocbp")
+        if table._cuFileBatchIOSubmit == NULL:
+            require(&table._cuFileBatchIOSubmit)
+        with nogil:
+            status = table._cuFileBatchIOSubmit(c_batch_idp, c_nr, c_iocbp, c_flags)
+        if status.err:
+            raise cuFileError(<long long>status.err, <long long>status.cu_err)
+        return None
+    finally:
+        close_scratch(&scratch)
 
 
 cdef object batch_io_cancel "body_batch_io_cancel"(object batch_idp):
@@ -464,7 +486,7 @@ cdef object set_parameter_string "body_set_parameter_string"(object param, objec
     cdef Scratch scratch
     open_scratch(&scratch, False)
     try:
-        c_desc_str = <char*>to_address(desc_str, "desc_str") if hasattr(desc_str, "__index__") else to_string(&scratch, desc_str, 0, "desc_str")
+        c_desc_str = to_string(&scratch, desc_str, ALLOW_ADDRESS, "desc_str")
         if table._cuFileSetParameterString == NULL:
             require(&table._cuFileSetParameterString)
         with nogil:
@@ -478,7 +500,6 @@ cdef object set_parameter_string "body_set_parameter_string"(object param, objec
 
 import os as _os
 
-from cuda.bindings._internal.errors import StatusError as _StatusError
 from cuda.bindings._internal.errors import name_status as _name_status
 
 
@@ -527,18 +548,23 @@ timeout: a `Timespec`, its address, or 0 or None to wait for ever."""
     cdef unsigned int least = to_uint32(min_nr, "min_nr")
     cdef unsigned int* count
     cdef unsigned int room = 0
-    cdef cy.CUfileIOEvents_t* first
+    cdef cy.CUfileIOEvents_t* first = NULL
     cdef cy.CUfileError_t status
-    limit = to_records(&R_timespec, timeout, 1, False, "timeout")
-    cdef cy.timespec* wait = <cy.timespec*>data_of(limit)
+    cdef cy.timespec* wait = NULL
     cdef Scratch scratch
     open_scratch(&scratch, False)
     try:
         count = <unsigned int*>to_buffer(&scratch, nr, sizeof(unsigned int), ALLOW_WRITE | REFUSE_BYTES, "nr")
         if count != NULL:
             memcpy(&room, count, sizeof(room))  # A buffer need not be aligned.
-        events = to_records(&R_CUfileIOEvents_t, iocbp, max(least, room), True, "iocbp")
-        first = <cy.CUfileIOEvents_t*>data_of(events)
+        if timeout is not None:
+            wait = <cy.timespec*>to_array(&scratch, timeout, &T_timespec, 1, ALLOW_ADDRESS, "timeout")
+        if isinstance(iocbp, (list, tuple)):
+            raise TypeError("iocbp: expected IOEvents, a buffer or an address, got a list")
+        if iocbp is not None:
+            first = <cy.CUfileIOEvents_t*>to_array(
+                &scratch, iocbp, &T_CUfileIOEvents_t, max(least, room), ALLOW_ADDRESS | ALLOW_WRITE, "iocbp"
+            )
         with nogil:
             status = cy.cuFileBatchIOGetStatus(batch, least, count, first, wait)
     finally:

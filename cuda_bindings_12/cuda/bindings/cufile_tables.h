@@ -3,18 +3,33 @@
 
 static Type T_CUfileOpError;
 static Type T_CUresult;
+static Type T_CUfileError_t;
 static Type T_CUfileDriverStatusFlags_t;
 static Type T_CUfileDriverControlFlags_t;
 static Type T_CUfileFeatureFlags_t;
+static Type T_CUfileDrvProps_nvfs;
+static Type T_CUfileDrvProps_t;
+static Type T_cufileRDMAInfo_t;
 static Type T_long;
+static Type T_CUfileFSOps_t;
 static Type T_CUfileFileHandleType;
+static Type T_CUfileDescr_t_handle;
+static Type T_CUfileDescr_t;
 static Type T_address;
 static Type T_CUfileOpcode_t;
 static Type T_CUfileStatus_t;
 static Type T_CUfileBatchMode_t;
+static Type T_CUfileIOParams_u_batch;
+static Type T_CUfileIOParams_u;
+static Type T_CUfileIOParams_t;
+static Type T_CUfileIOEvents_t;
 static Type T_CUFileSizeTConfigParameter_t;
 static Type T_CUFileBoolConfigParameter_t;
 static Type T_CUFileStringConfigParameter_t;
+static Type T_timespec;
+static Type T_int;
+static Type T_unsigned_int;
+static Type T_size_t;
 static Type T_bool;
 
 static const Constant E_CUfileOpError[] = {
@@ -163,6 +178,12 @@ static const Constant E_CUresult[] = {
 };
 static Type T_CUresult = {.name = "cuda.bindings.cufile.CUresult", .kind = KIND_ENUM, .size = sizeof(enum cudaError_enum), .doc = "The C enum CUresult.", .constants = E_CUresult, .count = 100};
 
+static const Member M_CUfileError_t[] = {
+    {.name = "err", .doc = "CUfileOpError err", .type = &T_int, .offset = offsetof(struct CUfileError, err)},
+    {.name = "cu_err", .doc = "CUresult cu_err", .type = &T_int, .offset = offsetof(struct CUfileError, cu_err)},
+};
+static Type T_CUfileError_t = {.name = "cuda.bindings.cufile.Error", .kind = KIND_STRUCT, .size = sizeof(struct CUfileError), .alignment = ALIGNMENT_OF(struct CUfileError), .flags = TYPE_RECORD, .dtype_name = "error_dtype", .doc = "The C struct CUfileError_t.", .family = "CUfileError", .members = M_CUfileError_t, .count = 2};
+
 static const Constant E_CUfileDriverStatusFlags_t[] = {
     {"LUSTRE_SUPPORTED", 0},
     {"WEKAFS_SUPPORTED", 1},
@@ -193,7 +214,44 @@ static const Constant E_CUfileFeatureFlags_t[] = {
 };
 static Type T_CUfileFeatureFlags_t = {.name = "cuda.bindings.cufile.FeatureFlags", .kind = KIND_ENUM, .size = sizeof(enum CUfileFeatureFlags), .doc = "The C enum CUfileFeatureFlags_t.", .constants = E_CUfileFeatureFlags_t, .count = 4};
 
+static const Member M_CUfileDrvProps_nvfs[] = {
+    {.name = "major_version", .doc = "unsigned int major_version", .type = &T_unsigned_int, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUfileDrvProps*)0)->nvfs), major_version)},
+    {.name = "minor_version", .doc = "unsigned int minor_version", .type = &T_unsigned_int, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUfileDrvProps*)0)->nvfs), minor_version)},
+    {.name = "poll_thresh_size", .doc = "size_t poll_thresh_size", .type = &T_size_t, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUfileDrvProps*)0)->nvfs), poll_thresh_size)},
+    {.name = "max_direct_io_size", .doc = "size_t max_direct_io_size", .type = &T_size_t, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUfileDrvProps*)0)->nvfs), max_direct_io_size)},
+    {.name = "dstatusflags", .doc = "unsigned int dstatusflags", .type = &T_unsigned_int, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUfileDrvProps*)0)->nvfs), dstatusflags)},
+    {.name = "dcontrolflags", .doc = "unsigned int dcontrolflags", .type = &T_unsigned_int, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUfileDrvProps*)0)->nvfs), dcontrolflags)},
+};
+static Type T_CUfileDrvProps_nvfs = {.name = "cuda.bindings.cufile.DrvProps_nvfs", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct CUfileDrvProps*)0)->nvfs)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct CUfileDrvProps*)0)->nvfs)), .flags = TYPE_RECORD, .dtype_name = "drv_props_nvfs_dtype", .doc = "The C struct CUfileDrvProps_nvfs.", .family = "CUfileDrvProps_nvfs", .members = M_CUfileDrvProps_nvfs, .count = 6};
+
+static const Member M_CUfileDrvProps_t[] = {
+    {.name = "nvfs", .doc = "CUfileDrvProps_nvfs nvfs", .type = &T_CUfileDrvProps_nvfs, .offset = offsetof(struct CUfileDrvProps, nvfs)},
+    {.name = "fflags", .doc = "unsigned int fflags", .type = &T_unsigned_int, .offset = offsetof(struct CUfileDrvProps, fflags)},
+    {.name = "max_device_cache_size", .doc = "unsigned int max_device_cache_size", .type = &T_unsigned_int, .offset = offsetof(struct CUfileDrvProps, max_device_cache_size)},
+    {.name = "per_buffer_cache_size", .doc = "unsigned int per_buffer_cache_size", .type = &T_unsigned_int, .offset = offsetof(struct CUfileDrvProps, per_buffer_cache_size)},
+    {.name = "max_device_pinned_mem_size", .doc = "unsigned int max_device_pinned_mem_size", .type = &T_unsigned_int, .offset = offsetof(struct CUfileDrvProps, max_device_pinned_mem_size)},
+    {.name = "max_batch_io_size", .doc = "unsigned int max_batch_io_size", .type = &T_unsigned_int, .offset = offsetof(struct CUfileDrvProps, max_batch_io_size)},
+    {.name = "max_batch_io_timeout_msecs", .doc = "unsigned int max_batch_io_timeout_msecs", .type = &T_unsigned_int, .offset = offsetof(struct CUfileDrvProps, max_batch_io_timeout_msecs)},
+};
+static Type T_CUfileDrvProps_t = {.name = "cuda.bindings.cufile.DrvProps", .kind = KIND_STRUCT, .size = sizeof(struct CUfileDrvProps), .alignment = ALIGNMENT_OF(struct CUfileDrvProps), .flags = TYPE_RECORD, .dtype_name = "drv_props_dtype", .doc = "The C struct CUfileDrvProps_t.", .family = "CUfileDrvProps", .members = M_CUfileDrvProps_t, .count = 7};
+
+static const Member M_cufileRDMAInfo_t[] = {
+    {.name = "version", .doc = "int version", .type = &T_int, .offset = offsetof(struct cufileRDMAInfo, version)},
+    {.name = "desc_len", .doc = "int desc_len", .type = &T_int, .offset = offsetof(struct cufileRDMAInfo, desc_len)},
+    {.name = "desc_str", .doc = "const char* desc_str", .type = &T_address, .offset = offsetof(struct cufileRDMAInfo, desc_str), .shape = SHAPE_STRING},
+};
+static Type T_cufileRDMAInfo_t = {.name = "cuda.bindings.cufile.RDMAInfo", .kind = KIND_STRUCT, .size = sizeof(struct cufileRDMAInfo), .alignment = ALIGNMENT_OF(struct cufileRDMAInfo), .flags = TYPE_RECORD, .dtype_name = "rdma_info_dtype", .doc = "The C struct cufileRDMAInfo_t.", .family = "cufileRDMAInfo", .members = M_cufileRDMAInfo_t, .count = 3};
+
 static Type T_long = {.name = "long", .kind = KIND_INTEGER, .size = sizeof(long), .flags = TYPE_SIGNED};
+
+static const Member M_CUfileFSOps_t[] = {
+    {.name = "fs_type", .doc = "const char* (*fs_type)(void*)", .type = &T_address, .offset = offsetof(struct CUfileFSOps, fs_type), .shape = SHAPE_BUFFER},
+    {.name = "get_rdma_device_list", .doc = "int (*getRDMADeviceList)(void*, sockaddr_t**)", .type = &T_address, .offset = offsetof(struct CUfileFSOps, getRDMADeviceList), .shape = SHAPE_BUFFER},
+    {.name = "get_rdma_device_priority", .doc = "int (*getRDMADevicePriority)(void*, char*, size_t, loff_t, sockaddr_t*)", .type = &T_address, .offset = offsetof(struct CUfileFSOps, getRDMADevicePriority), .shape = SHAPE_BUFFER},
+    {.name = "read", .doc = "ssize_t (*read)(void*, char*, size_t, loff_t, cufileRDMAInfo_t*)", .type = &T_address, .offset = offsetof(struct CUfileFSOps, read), .shape = SHAPE_BUFFER},
+    {.name = "write", .doc = "ssize_t (*write)(void*, const char*, size_t, loff_t, cufileRDMAInfo_t*)", .type = &T_address, .offset = offsetof(struct CUfileFSOps, write), .shape = SHAPE_BUFFER},
+};
+static Type T_CUfileFSOps_t = {.name = "cuda.bindings.cufile.FSOps", .kind = KIND_STRUCT, .size = sizeof(struct CUfileFSOps), .alignment = ALIGNMENT_OF(struct CUfileFSOps), .flags = TYPE_RECORD, .dtype_name = "fs_ops_dtype", .doc = "The C struct CUfileFSOps_t.", .family = "CUfileFSOps", .members = M_CUfileFSOps_t, .count = 5};
 
 static const Constant E_CUfileFileHandleType[] = {
     {"OPAQUE_FD", 1},
@@ -201,6 +259,19 @@ static const Constant E_CUfileFileHandleType[] = {
     {"USERSPACE_FS", 3},
 };
 static Type T_CUfileFileHandleType = {.name = "cuda.bindings.cufile.FileHandleType", .kind = KIND_ENUM, .size = sizeof(enum CUfileFileHandleType), .doc = "The C enum CUfileFileHandleType.", .constants = E_CUfileFileHandleType, .count = 3};
+
+static const Member M_CUfileDescr_t_handle[] = {
+    {.name = "fd", .doc = "int fd", .type = &T_int, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((CUfileDescr_t*)0)->handle), fd)},
+    {.name = "handle", .doc = "void* handle", .type = &T_address, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((CUfileDescr_t*)0)->handle), handle), .shape = SHAPE_BUFFER},
+};
+static Type T_CUfileDescr_t_handle = {.name = "cuda.bindings.cufile.Descr_handle", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((CUfileDescr_t*)0)->handle)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((CUfileDescr_t*)0)->handle)), .flags = TYPE_RECORD, .dtype_name = "descr_handle_dtype", .doc = "The C struct CUfileDescr_t_handle.", .family = "CUfileDescr_t_handle", .members = M_CUfileDescr_t_handle, .count = 2};
+
+static const Member M_CUfileDescr_t[] = {
+    {.name = "type", .doc = "CUfileFileHandleType type", .type = &T_int, .offset = offsetof(CUfileDescr_t, type)},
+    {.name = "handle", .doc = "CUfileDescr_t_handle handle", .type = &T_CUfileDescr_t_handle, .offset = offsetof(CUfileDescr_t, handle), .flags = READS_COLUMN},
+    {.name = "fs_ops", .doc = "const CUfileFSOps_t* fs_ops", .type = &T_address, .offset = offsetof(CUfileDescr_t, fs_ops), .shape = SHAPE_BUFFER},
+};
+static Type T_CUfileDescr_t = {.name = "cuda.bindings.cufile.Descr", .kind = KIND_STRUCT, .size = sizeof(CUfileDescr_t), .alignment = ALIGNMENT_OF(CUfileDescr_t), .flags = TYPE_RECORD | TYPE_ARRAY, .dtype_name = "descr_dtype", .doc = "The C struct CUfileDescr_t.", .family = "CUfileDescr_t", .members = M_CUfileDescr_t, .count = 3};
 
 static Type T_address = {.name = "address", .kind = KIND_ADDRESS, .size = sizeof(void*)};
 
@@ -225,6 +296,35 @@ static const Constant E_CUfileBatchMode_t[] = {
     {"BATCH", 1},
 };
 static Type T_CUfileBatchMode_t = {.name = "cuda.bindings.cufile.BatchMode", .kind = KIND_ENUM, .size = sizeof(enum cufileBatchMode), .doc = "The C enum CUfileBatchMode_t.", .constants = E_CUfileBatchMode_t, .count = 1};
+
+static const Member M_CUfileIOParams_u_batch[] = {
+    {.name = "dev_ptr_base", .doc = "void* devPtr_base", .type = &T_address, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUfileIOParams*)0)->u.batch), devPtr_base), .shape = SHAPE_BUFFER},
+    {.name = "file_offset", .doc = "off_t file_offset", .type = &T_long, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUfileIOParams*)0)->u.batch), file_offset)},
+    {.name = "dev_ptr_offset", .doc = "off_t devPtr_offset", .type = &T_long, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUfileIOParams*)0)->u.batch), devPtr_offset)},
+    {.name = "size_", .doc = "size_t size", .type = &T_size_t, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUfileIOParams*)0)->u.batch), size)},
+};
+static Type T_CUfileIOParams_u_batch = {.name = "cuda.bindings.cufile.IOParams_u_batch", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct CUfileIOParams*)0)->u.batch)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct CUfileIOParams*)0)->u.batch)), .flags = TYPE_RECORD, .dtype_name = "io_params_u_batch_dtype", .doc = "The C struct CUfileIOParams_u_batch.", .family = "CUfileIOParams_u_batch", .members = M_CUfileIOParams_u_batch, .count = 4};
+
+static const Member M_CUfileIOParams_u[] = {
+    {.name = "batch", .doc = "CUfileIOParams_u_batch batch", .type = &T_CUfileIOParams_u_batch, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUfileIOParams*)0)->u), batch)},
+};
+static Type T_CUfileIOParams_u = {.name = "cuda.bindings.cufile.IOParams_u", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct CUfileIOParams*)0)->u)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct CUfileIOParams*)0)->u)), .flags = TYPE_RECORD, .dtype_name = "io_params_u_dtype", .doc = "The C struct CUfileIOParams_u.", .family = "CUfileIOParams_u", .members = M_CUfileIOParams_u, .count = 1};
+
+static const Member M_CUfileIOParams_t[] = {
+    {.name = "mode", .doc = "CUfileBatchMode_t mode", .type = &T_int, .offset = offsetof(struct CUfileIOParams, mode)},
+    {.name = "u", .doc = "CUfileIOParams_u u", .type = &T_CUfileIOParams_u, .offset = offsetof(struct CUfileIOParams, u), .flags = READS_COLUMN},
+    {.name = "fh", .doc = "CUfileHandle_t fh", .type = &T_address, .offset = offsetof(struct CUfileIOParams, fh), .shape = SHAPE_BUFFER},
+    {.name = "opcode", .doc = "CUfileOpcode_t opcode", .type = &T_int, .offset = offsetof(struct CUfileIOParams, opcode)},
+    {.name = "cookie", .doc = "void* cookie", .type = &T_address, .offset = offsetof(struct CUfileIOParams, cookie), .shape = SHAPE_BUFFER},
+};
+static Type T_CUfileIOParams_t = {.name = "cuda.bindings.cufile.IOParams", .kind = KIND_STRUCT, .size = sizeof(struct CUfileIOParams), .alignment = ALIGNMENT_OF(struct CUfileIOParams), .flags = TYPE_RECORD | TYPE_ARRAY, .dtype_name = "io_params_dtype", .doc = "The C struct CUfileIOParams_t.", .family = "CUfileIOParams", .members = M_CUfileIOParams_t, .count = 5};
+
+static const Member M_CUfileIOEvents_t[] = {
+    {.name = "cookie", .doc = "void* cookie", .type = &T_address, .offset = offsetof(struct CUfileIOEvents, cookie), .shape = SHAPE_BUFFER},
+    {.name = "status", .doc = "CUfileStatus_t status", .type = &T_int, .offset = offsetof(struct CUfileIOEvents, status)},
+    {.name = "ret", .doc = "size_t ret", .type = &T_size_t, .offset = offsetof(struct CUfileIOEvents, ret)},
+};
+static Type T_CUfileIOEvents_t = {.name = "cuda.bindings.cufile.IOEvents", .kind = KIND_STRUCT, .size = sizeof(struct CUfileIOEvents), .alignment = ALIGNMENT_OF(struct CUfileIOEvents), .flags = TYPE_RECORD | TYPE_ARRAY, .dtype_name = "io_events_dtype", .doc = "The C struct CUfileIOEvents_t.", .family = "CUfileIOEvents", .members = M_CUfileIOEvents_t, .count = 3};
 
 static const Constant E_CUFileSizeTConfigParameter_t[] = {
     {"PROFILE_STATS", 0},
@@ -265,145 +365,51 @@ static const Constant E_CUFileStringConfigParameter_t[] = {
 };
 static Type T_CUFileStringConfigParameter_t = {.name = "cuda.bindings.cufile.StringConfigParameter", .kind = KIND_ENUM, .size = sizeof(CUFileStringConfigParameter_t), .doc = "The C enum CUFileStringConfigParameter_t.", .constants = E_CUFileStringConfigParameter_t, .count = 3};
 
+static const Member M_timespec[] = {
+    {.name = "tv_sec", .doc = "long tv_sec", .type = &T_long, .offset = offsetof(struct timespec, tv_sec)},
+    {.name = "tv_nsec", .doc = "long tv_nsec", .type = &T_long, .offset = offsetof(struct timespec, tv_nsec)},
+};
+static Type T_timespec = {.name = "cuda.bindings.cufile.Timespec", .kind = KIND_STRUCT, .size = sizeof(struct timespec), .alignment = ALIGNMENT_OF(struct timespec), .flags = TYPE_RECORD, .dtype_name = "timespec_dtype", .doc = "The C struct timespec.", .family = "timespec", .members = M_timespec, .count = 2};
+
+static Type T_int = {.name = "int", .kind = KIND_INTEGER, .size = sizeof(int), .flags = TYPE_SIGNED};
+
+static Type T_unsigned_int = {.name = "unsigned int", .kind = KIND_INTEGER, .size = sizeof(unsigned int)};
+
+static Type T_size_t = {.name = "size_t", .kind = KIND_INTEGER, .size = sizeof(size_t)};
+
 static Type T_bool = {.name = "bool", .kind = KIND_BOOLEAN, .size = sizeof(bool)};
 
-static Type *const all_types[] = {
+static Type *all_types[] = {
     &T_CUfileOpError,
     &T_CUresult,
+    &T_CUfileError_t,
     &T_CUfileDriverStatusFlags_t,
     &T_CUfileDriverControlFlags_t,
     &T_CUfileFeatureFlags_t,
+    &T_CUfileDrvProps_nvfs,
+    &T_CUfileDrvProps_t,
+    &T_cufileRDMAInfo_t,
     &T_long,
+    &T_CUfileFSOps_t,
     &T_CUfileFileHandleType,
+    &T_CUfileDescr_t_handle,
+    &T_CUfileDescr_t,
     &T_address,
     &T_CUfileOpcode_t,
     &T_CUfileStatus_t,
     &T_CUfileBatchMode_t,
+    &T_CUfileIOParams_u_batch,
+    &T_CUfileIOParams_u,
+    &T_CUfileIOParams_t,
+    &T_CUfileIOEvents_t,
     &T_CUFileSizeTConfigParameter_t,
     &T_CUFileBoolConfigParameter_t,
     &T_CUFileStringConfigParameter_t,
+    &T_timespec,
+    &T_int,
+    &T_unsigned_int,
+    &T_size_t,
     &T_bool,
-};
-
-#include "_internal/records.h"
-
-static RecordRow R_CUfileError_t;
-static RecordRow R_CUfileDrvProps_nvfs;
-static RecordRow R_CUfileDrvProps_t;
-static RecordRow R_cufileRDMAInfo_t;
-static RecordRow R_CUfileFSOps_t;
-static RecordRow R_CUfileDescr_t_handle;
-static RecordRow R_CUfileDescr_t;
-static RecordRow R_CUfileIOParams_u_batch;
-static RecordRow R_CUfileIOParams_u;
-static RecordRow R_CUfileIOParams_t;
-static RecordRow R_CUfileIOEvents_t;
-static RecordRow R_timespec;
-
-static const FieldRow F_CUfileError_t[] = {
-    {.name = "err", .offset = offsetof(struct CUfileError, err), .item_size = SIZE_OF_MEMBER(struct CUfileError, err), .shape = FIELD_VALUE, .category = 'i'},
-    {.name = "cu_err", .offset = offsetof(struct CUfileError, cu_err), .item_size = SIZE_OF_MEMBER(struct CUfileError, cu_err), .shape = FIELD_VALUE, .category = 'i'},
-};
-static RecordRow R_CUfileError_t = {.name = "Error", .doc = "The C struct CUfileError_t.", .dtype_name = "error_dtype", .fields = F_CUfileError_t, .field_count = 2, .size = sizeof(struct CUfileError)};
-
-static const FieldRow F_CUfileDrvProps_nvfs[] = {
-    {.name = "major_version", .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUfileDrvProps*)0)->nvfs), major_version), .item_size = SIZE_OF_MEMBER(CUDA_BINDINGS_TYPEOF(((struct CUfileDrvProps*)0)->nvfs), major_version), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "minor_version", .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUfileDrvProps*)0)->nvfs), minor_version), .item_size = SIZE_OF_MEMBER(CUDA_BINDINGS_TYPEOF(((struct CUfileDrvProps*)0)->nvfs), minor_version), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "poll_thresh_size", .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUfileDrvProps*)0)->nvfs), poll_thresh_size), .item_size = SIZE_OF_MEMBER(CUDA_BINDINGS_TYPEOF(((struct CUfileDrvProps*)0)->nvfs), poll_thresh_size), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "max_direct_io_size", .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUfileDrvProps*)0)->nvfs), max_direct_io_size), .item_size = SIZE_OF_MEMBER(CUDA_BINDINGS_TYPEOF(((struct CUfileDrvProps*)0)->nvfs), max_direct_io_size), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "dstatusflags", .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUfileDrvProps*)0)->nvfs), dstatusflags), .item_size = SIZE_OF_MEMBER(CUDA_BINDINGS_TYPEOF(((struct CUfileDrvProps*)0)->nvfs), dstatusflags), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "dcontrolflags", .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUfileDrvProps*)0)->nvfs), dcontrolflags), .item_size = SIZE_OF_MEMBER(CUDA_BINDINGS_TYPEOF(((struct CUfileDrvProps*)0)->nvfs), dcontrolflags), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_CUfileDrvProps_nvfs = {.name = "DrvProps_nvfs", .doc = "The C struct CUfileDrvProps_nvfs.", .dtype_name = "drv_props_nvfs_dtype", .fields = F_CUfileDrvProps_nvfs, .field_count = 6, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct CUfileDrvProps*)0)->nvfs))};
-
-static const FieldRow F_CUfileDrvProps_t[] = {
-    {.name = "nvfs", .record = &R_CUfileDrvProps_nvfs, .offset = offsetof(struct CUfileDrvProps, nvfs), .item_size = SIZE_OF_MEMBER(struct CUfileDrvProps, nvfs), .shape = FIELD_VALUE, .category = 'r'},
-    {.name = "fflags", .offset = offsetof(struct CUfileDrvProps, fflags), .item_size = SIZE_OF_MEMBER(struct CUfileDrvProps, fflags), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "max_device_cache_size", .offset = offsetof(struct CUfileDrvProps, max_device_cache_size), .item_size = SIZE_OF_MEMBER(struct CUfileDrvProps, max_device_cache_size), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "per_buffer_cache_size", .offset = offsetof(struct CUfileDrvProps, per_buffer_cache_size), .item_size = SIZE_OF_MEMBER(struct CUfileDrvProps, per_buffer_cache_size), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "max_device_pinned_mem_size", .offset = offsetof(struct CUfileDrvProps, max_device_pinned_mem_size), .item_size = SIZE_OF_MEMBER(struct CUfileDrvProps, max_device_pinned_mem_size), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "max_batch_io_size", .offset = offsetof(struct CUfileDrvProps, max_batch_io_size), .item_size = SIZE_OF_MEMBER(struct CUfileDrvProps, max_batch_io_size), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "max_batch_io_timeout_msecs", .offset = offsetof(struct CUfileDrvProps, max_batch_io_timeout_msecs), .item_size = SIZE_OF_MEMBER(struct CUfileDrvProps, max_batch_io_timeout_msecs), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_CUfileDrvProps_t = {.name = "DrvProps", .doc = "The C struct CUfileDrvProps_t.", .dtype_name = "drv_props_dtype", .fields = F_CUfileDrvProps_t, .field_count = 7, .size = sizeof(struct CUfileDrvProps)};
-
-static const FieldRow F_cufileRDMAInfo_t[] = {
-    {.name = "version", .offset = offsetof(struct cufileRDMAInfo, version), .item_size = SIZE_OF_MEMBER(struct cufileRDMAInfo, version), .shape = FIELD_VALUE, .category = 'i'},
-    {.name = "desc_len", .offset = offsetof(struct cufileRDMAInfo, desc_len), .item_size = SIZE_OF_MEMBER(struct cufileRDMAInfo, desc_len), .shape = FIELD_VALUE, .category = 'i'},
-    {.name = "desc_str", .offset = offsetof(struct cufileRDMAInfo, desc_str), .item_size = sizeof(unsigned char), .shape = FIELD_STRING, .category = 'u'},
-};
-static RecordRow R_cufileRDMAInfo_t = {.name = "RDMAInfo", .doc = "The C struct cufileRDMAInfo_t.", .dtype_name = "rdma_info_dtype", .fields = F_cufileRDMAInfo_t, .field_count = 3, .size = sizeof(struct cufileRDMAInfo)};
-
-static const FieldRow F_CUfileFSOps_t[] = {
-    {.name = "fs_type", .offset = offsetof(struct CUfileFSOps, fs_type), .item_size = sizeof(unsigned char), .shape = FIELD_ADDRESS, .category = 'u'},
-    {.name = "get_rdma_device_list", .offset = offsetof(struct CUfileFSOps, getRDMADeviceList), .item_size = sizeof(unsigned char), .shape = FIELD_ADDRESS, .category = 'u'},
-    {.name = "get_rdma_device_priority", .offset = offsetof(struct CUfileFSOps, getRDMADevicePriority), .item_size = sizeof(unsigned char), .shape = FIELD_ADDRESS, .category = 'u'},
-    {.name = "read", .offset = offsetof(struct CUfileFSOps, read), .item_size = sizeof(unsigned char), .shape = FIELD_ADDRESS, .category = 'u'},
-    {.name = "write", .offset = offsetof(struct CUfileFSOps, write), .item_size = sizeof(unsigned char), .shape = FIELD_ADDRESS, .category = 'u'},
-};
-static RecordRow R_CUfileFSOps_t = {.name = "FSOps", .doc = "The C struct CUfileFSOps_t.", .dtype_name = "fs_ops_dtype", .fields = F_CUfileFSOps_t, .field_count = 5, .size = sizeof(struct CUfileFSOps)};
-
-static const FieldRow F_CUfileDescr_t_handle[] = {
-    {.name = "fd", .offset = offsetof(CUDA_BINDINGS_TYPEOF(((CUfileDescr_t*)0)->handle), fd), .item_size = SIZE_OF_MEMBER(CUDA_BINDINGS_TYPEOF(((CUfileDescr_t*)0)->handle), fd), .shape = FIELD_VALUE, .category = 'i'},
-    {.name = "handle", .offset = offsetof(CUDA_BINDINGS_TYPEOF(((CUfileDescr_t*)0)->handle), handle), .item_size = sizeof(unsigned char), .shape = FIELD_ADDRESS, .category = 'u'},
-};
-static RecordRow R_CUfileDescr_t_handle = {.name = "Descr_handle", .doc = "The C struct CUfileDescr_t_handle.", .dtype_name = "descr_handle_dtype", .fields = F_CUfileDescr_t_handle, .field_count = 2, .size = sizeof(CUDA_BINDINGS_TYPEOF(((CUfileDescr_t*)0)->handle))};
-
-static const FieldRow F_CUfileDescr_t[] = {
-    {.name = "type", .offset = offsetof(CUfileDescr_t, type), .item_size = SIZE_OF_MEMBER(CUfileDescr_t, type), .shape = FIELD_VALUE, .category = 'i'},
-    {.name = "handle", .record = &R_CUfileDescr_t_handle, .offset = offsetof(CUfileDescr_t, handle), .item_size = SIZE_OF_MEMBER(CUfileDescr_t, handle), .shape = FIELD_VALUE, .category = 'r'},
-    {.name = "fs_ops", .offset = offsetof(CUfileDescr_t, fs_ops), .item_size = sizeof(unsigned char), .shape = FIELD_ADDRESS, .category = 'u'},
-};
-static RecordRow R_CUfileDescr_t = {.name = "Descr", .doc = "The C struct CUfileDescr_t.", .dtype_name = "descr_dtype", .fields = F_CUfileDescr_t, .field_count = 3, .size = sizeof(CUfileDescr_t), .is_array = 1};
-
-static const FieldRow F_CUfileIOParams_u_batch[] = {
-    {.name = "dev_ptr_base", .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUfileIOParams*)0)->u.batch), devPtr_base), .item_size = sizeof(unsigned char), .shape = FIELD_ADDRESS, .category = 'u'},
-    {.name = "file_offset", .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUfileIOParams*)0)->u.batch), file_offset), .item_size = SIZE_OF_MEMBER(CUDA_BINDINGS_TYPEOF(((struct CUfileIOParams*)0)->u.batch), file_offset), .shape = FIELD_VALUE, .category = 'i'},
-    {.name = "dev_ptr_offset", .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUfileIOParams*)0)->u.batch), devPtr_offset), .item_size = SIZE_OF_MEMBER(CUDA_BINDINGS_TYPEOF(((struct CUfileIOParams*)0)->u.batch), devPtr_offset), .shape = FIELD_VALUE, .category = 'i'},
-    {.name = "size_", .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUfileIOParams*)0)->u.batch), size), .item_size = SIZE_OF_MEMBER(CUDA_BINDINGS_TYPEOF(((struct CUfileIOParams*)0)->u.batch), size), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_CUfileIOParams_u_batch = {.name = "IOParams_u_batch", .doc = "The C struct CUfileIOParams_u_batch.", .dtype_name = "io_params_u_batch_dtype", .fields = F_CUfileIOParams_u_batch, .field_count = 4, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct CUfileIOParams*)0)->u.batch))};
-
-static const FieldRow F_CUfileIOParams_u[] = {
-    {.name = "batch", .record = &R_CUfileIOParams_u_batch, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUfileIOParams*)0)->u), batch), .item_size = SIZE_OF_MEMBER(CUDA_BINDINGS_TYPEOF(((struct CUfileIOParams*)0)->u), batch), .shape = FIELD_VALUE, .category = 'r'},
-};
-static RecordRow R_CUfileIOParams_u = {.name = "IOParams_u", .doc = "The C struct CUfileIOParams_u.", .dtype_name = "io_params_u_dtype", .fields = F_CUfileIOParams_u, .field_count = 1, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct CUfileIOParams*)0)->u))};
-
-static const FieldRow F_CUfileIOParams_t[] = {
-    {.name = "mode", .offset = offsetof(struct CUfileIOParams, mode), .item_size = SIZE_OF_MEMBER(struct CUfileIOParams, mode), .shape = FIELD_VALUE, .category = 'i'},
-    {.name = "u", .record = &R_CUfileIOParams_u, .offset = offsetof(struct CUfileIOParams, u), .item_size = SIZE_OF_MEMBER(struct CUfileIOParams, u), .shape = FIELD_VALUE, .category = 'r'},
-    {.name = "fh", .offset = offsetof(struct CUfileIOParams, fh), .item_size = sizeof(unsigned char), .shape = FIELD_ADDRESS, .category = 'u'},
-    {.name = "opcode", .offset = offsetof(struct CUfileIOParams, opcode), .item_size = SIZE_OF_MEMBER(struct CUfileIOParams, opcode), .shape = FIELD_VALUE, .category = 'i'},
-    {.name = "cookie", .offset = offsetof(struct CUfileIOParams, cookie), .item_size = sizeof(unsigned char), .shape = FIELD_ADDRESS, .category = 'u'},
-};
-static RecordRow R_CUfileIOParams_t = {.name = "IOParams", .doc = "The C struct CUfileIOParams_t.", .dtype_name = "io_params_dtype", .fields = F_CUfileIOParams_t, .field_count = 5, .size = sizeof(struct CUfileIOParams), .is_array = 1};
-
-static const FieldRow F_CUfileIOEvents_t[] = {
-    {.name = "cookie", .offset = offsetof(struct CUfileIOEvents, cookie), .item_size = sizeof(unsigned char), .shape = FIELD_ADDRESS, .category = 'u'},
-    {.name = "status", .offset = offsetof(struct CUfileIOEvents, status), .item_size = SIZE_OF_MEMBER(struct CUfileIOEvents, status), .shape = FIELD_VALUE, .category = 'i'},
-    {.name = "ret", .offset = offsetof(struct CUfileIOEvents, ret), .item_size = SIZE_OF_MEMBER(struct CUfileIOEvents, ret), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_CUfileIOEvents_t = {.name = "IOEvents", .doc = "The C struct CUfileIOEvents_t.", .dtype_name = "io_events_dtype", .fields = F_CUfileIOEvents_t, .field_count = 3, .size = sizeof(struct CUfileIOEvents), .is_array = 1};
-
-static const FieldRow F_timespec[] = {
-    {.name = "tv_sec", .offset = offsetof(struct timespec, tv_sec), .item_size = SIZE_OF_MEMBER(struct timespec, tv_sec), .shape = FIELD_VALUE, .category = 'i'},
-    {.name = "tv_nsec", .offset = offsetof(struct timespec, tv_nsec), .item_size = SIZE_OF_MEMBER(struct timespec, tv_nsec), .shape = FIELD_VALUE, .category = 'i'},
-};
-static RecordRow R_timespec = {.name = "Timespec", .doc = "The C struct timespec.", .dtype_name = "timespec_dtype", .fields = F_timespec, .field_count = 2, .size = sizeof(struct timespec)};
-
-static RecordRow *all_records[] = {
-    &R_CUfileError_t,
-    &R_CUfileDrvProps_nvfs,
-    &R_CUfileDrvProps_t,
-    &R_cufileRDMAInfo_t,
-    &R_CUfileFSOps_t,
-    &R_CUfileDescr_t_handle,
-    &R_CUfileDescr_t,
-    &R_CUfileIOParams_u_batch,
-    &R_CUfileIOParams_u,
-    &R_CUfileIOParams_t,
-    &R_CUfileIOEvents_t,
-    &R_timespec,
 };
 
 #include "_internal/marshal/entries.h"

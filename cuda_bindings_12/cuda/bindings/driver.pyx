@@ -460,13 +460,11 @@ import_marshal()
 add_functions(globals())
 add_types(globals(), all_types, 434)
 add_constants(globals(), all_constants, 74)
-CUkernelNodeAttrID = globals()["CUlaunchAttributeID"]
-CUstreamAttrID = globals()["CUlaunchAttributeID"]
 
 cdef tuple ONLY_SUCCESS = failure(&T_CUresult, 0, 0)
 cdef object SUCCESS = ONLY_SUCCESS[0]
 
-include "_internal/sizeof.pxi"
+include "cuda/bindings/_internal/sizeof.pxi"
 
 
 cdef object cuGetErrorString "body_cuGetErrorString"(object error):
@@ -541,21 +539,23 @@ cdef object cuDeviceGetCount "body_cuDeviceGetCount"():
 
 cdef object cuDeviceGetName "body_cuDeviceGetName"(object length, object dev):
     cdef char* c_name
+    cdef size_t size_of_c_name = 0
     cdef int c_len = to_count32(length, "length")
     cdef cy.CUdevice c_dev = <cy.CUdevice>to_handle(dev, &T_CUdevice, "dev")
     cdef cy.CUresult status
     cdef Scratch scratch
     open_scratch(&scratch, False)
     try:
-        c_name = <char*>allocate(&scratch, size_add(c_len, 1), 1)
-        memset(c_name, 32, c_len)
+        size_of_c_name = c_len
+        c_name = <char*>allocate(&scratch, size_add(size_of_c_name, 1), 1)
+        memset(c_name, 32, size_of_c_name)
         if table._cuDeviceGetName == NULL:
             require(&table._cuDeviceGetName)
         with nogil:
             status = table._cuDeviceGetName(c_name, c_len, c_dev)
         if status:
             return failure(&T_CUresult, status, 1)
-        return SUCCESS, (<char*>c_name)[:c_len]
+        return SUCCESS, (<char*>c_name)[:size_of_c_name]
     finally:
         close_scratch(&scratch)
 
@@ -590,21 +590,23 @@ cdef object cuDeviceGetUuid_v2 "body_cuDeviceGetUuid_v2"(object dev):
 
 cdef object cuDeviceGetLuid "body_cuDeviceGetLuid"(object dev):
     cdef char* c_luid
+    cdef size_t size_of_c_luid = 0
     cdef unsigned int c_deviceNodeMask = 0
     cdef cy.CUdevice c_dev = <cy.CUdevice>to_handle(dev, &T_CUdevice, "dev")
     cdef cy.CUresult status
     cdef Scratch scratch
     open_scratch(&scratch, False)
     try:
-        c_luid = <char*>allocate(&scratch, size_add(8, 1), 1)
-        memset(c_luid, 32, 8)
+        size_of_c_luid = 8
+        c_luid = <char*>allocate(&scratch, size_add(size_of_c_luid, 1), 1)
+        memset(c_luid, 32, size_of_c_luid)
         if table._cuDeviceGetLuid == NULL:
             require(&table._cuDeviceGetLuid)
         with nogil:
             status = table._cuDeviceGetLuid(c_luid, &c_deviceNodeMask, c_dev)
         if status:
             return failure(&T_CUresult, status, 2)
-        return SUCCESS, (<char*>c_luid)[:8], c_deviceNodeMask
+        return SUCCESS, (<char*>c_luid)[:size_of_c_luid], c_deviceNodeMask
     finally:
         close_scratch(&scratch)
 
@@ -2035,21 +2037,23 @@ cdef object cuDeviceGetByPCIBusId "body_cuDeviceGetByPCIBusId"(object pciBusId):
 
 cdef object cuDeviceGetPCIBusId "body_cuDeviceGetPCIBusId"(object length, object dev):
     cdef char* c_pciBusId
+    cdef size_t size_of_c_pciBusId = 0
     cdef int c_len = to_count32(length, "length")
     cdef cy.CUdevice c_dev = <cy.CUdevice>to_handle(dev, &T_CUdevice, "dev")
     cdef cy.CUresult status
     cdef Scratch scratch
     open_scratch(&scratch, False)
     try:
-        c_pciBusId = <char*>allocate(&scratch, size_add(c_len, 1), 1)
-        memset(c_pciBusId, 32, c_len)
+        size_of_c_pciBusId = c_len
+        c_pciBusId = <char*>allocate(&scratch, size_add(size_of_c_pciBusId, 1), 1)
+        memset(c_pciBusId, 32, size_of_c_pciBusId)
         if table._cuDeviceGetPCIBusId == NULL:
             require(&table._cuDeviceGetPCIBusId)
         with nogil:
             status = table._cuDeviceGetPCIBusId(c_pciBusId, c_len, c_dev)
         if status:
             return failure(&T_CUresult, status, 1)
-        return SUCCESS, (<char*>c_pciBusId)[:c_len]
+        return SUCCESS, (<char*>c_pciBusId)[:size_of_c_pciBusId]
     finally:
         close_scratch(&scratch)
 
@@ -3290,7 +3294,7 @@ cdef object cuMemPoolSetAttribute "body_cuMemPoolSetAttribute"(object pool, obje
     cdef Scratch scratch
     open_scratch(&scratch, False)
     try:
-        c_value = to_attribute(&scratch, &C_CUmemPool_attribute, c_attr, value, &size_of_c_value, "value")
+        c_value = to_attribute(&scratch, &C_CUmemPool_attribute, c_attr, value, &size_of_c_value, 0, "value")
         if table._cuMemPoolSetAttribute == NULL:
             require(&table._cuMemPoolSetAttribute)
         with nogil:
@@ -3694,7 +3698,7 @@ cdef object cuPointerSetAttribute "body_cuPointerSetAttribute"(object value, obj
     cdef Scratch scratch
     open_scratch(&scratch, False)
     try:
-        c_value = to_attribute(&scratch, &C_CUpointer_attribute, c_attribute, value, &size_of_c_value, "value")
+        c_value = to_attribute(&scratch, &C_CUpointer_attribute, c_attribute, value, &size_of_c_value, 0, "value")
         if table._cuPointerSetAttribute == NULL:
             require(&table._cuPointerSetAttribute)
         with nogil:
@@ -4919,7 +4923,7 @@ cdef object cuGraphAddMemcpyNode "body_cuGraphAddMemcpyNode"(object hGraph, obje
         if status:
             return failure(&T_CUresult, status, 1)
         if _keeper is not None:
-            _keeper.add_node(__name__, <size_t>c_phGraphNode, <size_t>c_hGraph, given=_noted, parameters=copyParams)
+            _keeper.add_node("cuda.bindings.driver", <size_t>c_phGraphNode, <size_t>c_hGraph, given=_noted, parameters=copyParams)
         return SUCCESS, from_c(&T_CUgraphNode, &c_phGraphNode)
     finally:
         close_scratch(&scratch)
@@ -4952,7 +4956,7 @@ cdef object cuGraphMemcpyNodeSetParams "body_cuGraphMemcpyNodeSetParams"(object 
     if status:
         return failure(&T_CUresult, status, 0)
     if _keeper is not None:
-        _keeper.set_node(__name__, <size_t>c_hNode, given=_noted, parameters=nodeParams)
+        _keeper.set_node("cuda.bindings.driver", <size_t>c_hNode, given=_noted, parameters=nodeParams)
     return ONLY_SUCCESS
 
 
@@ -5026,7 +5030,7 @@ cdef object cuGraphAddHostNode "body_cuGraphAddHostNode"(object hGraph, object d
         if status:
             return failure(&T_CUresult, status, 1)
         if _keeper is not None:
-            _keeper.add_node(__name__, <size_t>c_phGraphNode, <size_t>c_hGraph, given=_noted, parameters=nodeParams)
+            _keeper.add_node("cuda.bindings.driver", <size_t>c_phGraphNode, <size_t>c_hGraph, given=_noted, parameters=nodeParams)
         return SUCCESS, from_c(&T_CUgraphNode, &c_phGraphNode)
     finally:
         close_scratch(&scratch)
@@ -5059,7 +5063,7 @@ cdef object cuGraphHostNodeSetParams "body_cuGraphHostNodeSetParams"(object hNod
     if status:
         return failure(&T_CUresult, status, 0)
     if _keeper is not None:
-        _keeper.set_node(__name__, <size_t>c_hNode, given=_noted, parameters=nodeParams)
+        _keeper.set_node("cuda.bindings.driver", <size_t>c_hNode, given=_noted, parameters=nodeParams)
     return ONLY_SUCCESS
 
 
@@ -5083,7 +5087,7 @@ cdef object cuGraphAddChildGraphNode "body_cuGraphAddChildGraphNode"(object hGra
         if status:
             return failure(&T_CUresult, status, 1)
         if _keeper is not None:
-            _keeper.add_node(__name__, <size_t>c_phGraphNode, <size_t>c_hGraph, <size_t>c_childGraph, given=_noted, parameters=None)
+            _keeper.add_node("cuda.bindings.driver", <size_t>c_phGraphNode, <size_t>c_hGraph, <size_t>c_childGraph, given=_noted, parameters=None)
         return SUCCESS, from_c(&T_CUgraphNode, &c_phGraphNode)
     finally:
         close_scratch(&scratch)
@@ -5493,7 +5497,7 @@ cdef object cuDeviceSetGraphMemAttribute "body_cuDeviceSetGraphMemAttribute"(obj
     cdef Scratch scratch
     open_scratch(&scratch, False)
     try:
-        c_value = to_attribute(&scratch, &C_CUgraphMem_attribute, c_attr, value, &size_of_c_value, "value")
+        c_value = to_attribute(&scratch, &C_CUgraphMem_attribute, c_attr, value, &size_of_c_value, 0, "value")
         if table._cuDeviceSetGraphMemAttribute == NULL:
             require(&table._cuDeviceSetGraphMemAttribute)
         with nogil:
@@ -5517,7 +5521,7 @@ cdef object cuGraphClone "body_cuGraphClone"(object originalGraph):
     if status:
         return failure(&T_CUresult, status, 1)
     if _keeper is not None:
-        _keeper.clone(__name__, <size_t>c_phGraphClone, <size_t>c_originalGraph)
+        _keeper.clone("cuda.bindings.driver", <size_t>c_phGraphClone, <size_t>c_originalGraph)
     return SUCCESS, from_c(&T_CUgraph, &c_phGraphClone)
 
 
@@ -5855,7 +5859,7 @@ cdef object cuGraphDestroyNode "body_cuGraphDestroyNode"(object hNode):
     if table._cuGraphDestroyNode == NULL:
         require(&table._cuGraphDestroyNode)
     _keeper = graph_buffers(None)
-    _release = None if _keeper is None else _keeper.destroy_node(__name__, <size_t>c_hNode)
+    _release = None if _keeper is None else _keeper.destroy_node("cuda.bindings.driver", <size_t>c_hNode)
     with nogil:
         status = table._cuGraphDestroyNode(c_hNode)
     if status:
@@ -5878,7 +5882,7 @@ cdef object cuGraphInstantiateWithFlags "body_cuGraphInstantiateWithFlags"(objec
     if status:
         return failure(&T_CUresult, status, 1)
     if _keeper is not None:
-        _keeper.fill_executable(__name__, <size_t>c_phGraphExec, <size_t>c_hGraph)
+        _keeper.fill_executable("cuda.bindings.driver", <size_t>c_phGraphExec, <size_t>c_hGraph)
     return SUCCESS, from_c(&T_CUgraphExec, &c_phGraphExec)
 
 
@@ -5895,7 +5899,7 @@ cdef object cuGraphInstantiate "body_cuGraphInstantiate"(object hGraph, object f
     if status:
         return failure(&T_CUresult, status, 1)
     if _keeper is not None:
-        _keeper.fill_executable(__name__, <size_t>c_phGraphExec, <size_t>c_hGraph)
+        _keeper.fill_executable("cuda.bindings.driver", <size_t>c_phGraphExec, <size_t>c_hGraph)
     return SUCCESS, from_c(&T_CUgraphExec, &c_phGraphExec)
 
 
@@ -5912,7 +5916,7 @@ cdef object cuGraphInstantiateWithParams "body_cuGraphInstantiateWithParams"(obj
     if status:
         return failure(&T_CUresult, status, 1)
     if _keeper is not None:
-        _keeper.fill_executable(__name__, <size_t>c_phGraphExec, <size_t>c_hGraph)
+        _keeper.fill_executable("cuda.bindings.driver", <size_t>c_phGraphExec, <size_t>c_hGraph)
     return SUCCESS, from_c(&T_CUgraphExec, &c_phGraphExec)
 
 
@@ -5958,7 +5962,7 @@ cdef object cuGraphExecMemcpyNodeSetParams "body_cuGraphExecMemcpyNodeSetParams"
     if status:
         return failure(&T_CUresult, status, 0)
     if _keeper is not None:
-        _keeper.set_executable_node(__name__, <size_t>c_hGraphExec, <size_t>c_hNode, given=_noted, parameters=copyParams)
+        _keeper.set_executable_node("cuda.bindings.driver", <size_t>c_hGraphExec, <size_t>c_hNode, given=_noted, parameters=copyParams)
     return ONLY_SUCCESS
 
 
@@ -5991,7 +5995,7 @@ cdef object cuGraphExecHostNodeSetParams "body_cuGraphExecHostNodeSetParams"(obj
     if status:
         return failure(&T_CUresult, status, 0)
     if _keeper is not None:
-        _keeper.set_executable_node(__name__, <size_t>c_hGraphExec, <size_t>c_hNode, given=_noted, parameters=nodeParams)
+        _keeper.set_executable_node("cuda.bindings.driver", <size_t>c_hGraphExec, <size_t>c_hNode, given=_noted, parameters=nodeParams)
     return ONLY_SUCCESS
 
 
@@ -6009,7 +6013,7 @@ cdef object cuGraphExecChildGraphNodeSetParams "body_cuGraphExecChildGraphNodeSe
     if status:
         return failure(&T_CUresult, status, 0)
     if _keeper is not None:
-        _keeper.set_executable_node(__name__, <size_t>c_hGraphExec, <size_t>c_hNode, <size_t>c_childGraph, given=_noted, parameters=None)
+        _keeper.set_executable_node("cuda.bindings.driver", <size_t>c_hGraphExec, <size_t>c_hNode, <size_t>c_childGraph, given=_noted, parameters=None)
     return ONLY_SUCCESS
 
 
@@ -6129,7 +6133,7 @@ cdef object cuGraphExecDestroy "body_cuGraphExecDestroy"(object hGraphExec):
     if table._cuGraphExecDestroy == NULL:
         require(&table._cuGraphExecDestroy)
     _keeper = graph_buffers(None)
-    _release = None if _keeper is None else _keeper.destroy_executable(__name__, <size_t>c_hGraphExec)
+    _release = None if _keeper is None else _keeper.destroy_executable("cuda.bindings.driver", <size_t>c_hGraphExec)
     with nogil:
         status = table._cuGraphExecDestroy(c_hGraphExec)
     if status:
@@ -6145,7 +6149,7 @@ cdef object cuGraphDestroy "body_cuGraphDestroy"(object hGraph):
     if table._cuGraphDestroy == NULL:
         require(&table._cuGraphDestroy)
     _keeper = graph_buffers(None)
-    _release = None if _keeper is None else _keeper.destroy_graph(__name__, <size_t>c_hGraph)
+    _release = None if _keeper is None else _keeper.destroy_graph("cuda.bindings.driver", <size_t>c_hGraph)
     with nogil:
         status = table._cuGraphDestroy(c_hGraph)
     if status:
@@ -6169,7 +6173,7 @@ cdef object cuGraphExecUpdate "body_cuGraphExecUpdate"(object hGraphExec, object
     if status:
         return from_c(&T_CUresult, &status), made_c_resultInfo
     if _keeper is not None:
-        _keeper.fill_executable(__name__, <size_t>c_hGraphExec, <size_t>c_hGraph)
+        _keeper.fill_executable("cuda.bindings.driver", <size_t>c_hGraphExec, <size_t>c_hGraph)
     return SUCCESS, made_c_resultInfo
 
 
@@ -6332,7 +6336,7 @@ cdef object cuGraphAddNode "body_cuGraphAddNode"(object hGraph, object dependenc
         if status:
             return failure(&T_CUresult, status, 1)
         if _keeper is not None:
-            _keeper.add_node(__name__, <size_t>c_phGraphNode, <size_t>c_hGraph, given=_noted, parameters=nodeParams)
+            _keeper.add_node("cuda.bindings.driver", <size_t>c_phGraphNode, <size_t>c_hGraph, given=_noted, parameters=nodeParams)
         return SUCCESS, from_c(&T_CUgraphNode, &c_phGraphNode)
     finally:
         close_scratch(&scratch)
@@ -6360,7 +6364,7 @@ cdef object cuGraphAddNode_v2 "body_cuGraphAddNode_v2"(object hGraph, object dep
         if status:
             return failure(&T_CUresult, status, 1)
         if _keeper is not None:
-            _keeper.add_node(__name__, <size_t>c_phGraphNode, <size_t>c_hGraph, given=_noted, parameters=nodeParams)
+            _keeper.add_node("cuda.bindings.driver", <size_t>c_phGraphNode, <size_t>c_hGraph, given=_noted, parameters=nodeParams)
         return SUCCESS, from_c(&T_CUgraphNode, &c_phGraphNode)
     finally:
         close_scratch(&scratch)
@@ -6379,7 +6383,7 @@ cdef object cuGraphNodeSetParams "body_cuGraphNodeSetParams"(object hNode, objec
     if status:
         return failure(&T_CUresult, status, 0)
     if _keeper is not None:
-        _keeper.set_node(__name__, <size_t>c_hNode, given=_noted, parameters=nodeParams)
+        _keeper.set_node("cuda.bindings.driver", <size_t>c_hNode, given=_noted, parameters=nodeParams)
     return ONLY_SUCCESS
 
 
@@ -6397,7 +6401,7 @@ cdef object cuGraphExecNodeSetParams "body_cuGraphExecNodeSetParams"(object hGra
     if status:
         return failure(&T_CUresult, status, 0)
     if _keeper is not None:
-        _keeper.set_executable_node(__name__, <size_t>c_hGraphExec, <size_t>c_hNode, given=_noted, parameters=nodeParams)
+        _keeper.set_executable_node("cuda.bindings.driver", <size_t>c_hGraphExec, <size_t>c_hNode, given=_noted, parameters=nodeParams)
     return ONLY_SUCCESS
 
 
@@ -7396,7 +7400,7 @@ cdef object cuCoredumpSetAttribute "body_cuCoredumpSetAttribute"(object attrib, 
     cdef Scratch scratch
     open_scratch(&scratch, False)
     try:
-        c_value = to_attribute(&scratch, &C_CUcoredumpSettings, c_attrib, value, &c_size, "value")
+        c_value = to_attribute(&scratch, &C_CUcoredumpSettings, c_attrib, value, &c_size, 0, "value")
         if table._cuCoredumpSetAttribute == NULL:
             require(&table._cuCoredumpSetAttribute)
         with nogil:
@@ -7416,7 +7420,7 @@ cdef object cuCoredumpSetAttributeGlobal "body_cuCoredumpSetAttributeGlobal"(obj
     cdef Scratch scratch
     open_scratch(&scratch, False)
     try:
-        c_value = to_attribute(&scratch, &C_CUcoredumpSettings, c_attrib, value, &c_size, "value")
+        c_value = to_attribute(&scratch, &C_CUcoredumpSettings, c_attrib, value, &c_size, 0, "value")
         if table._cuCoredumpSetAttributeGlobal == NULL:
             require(&table._cuCoredumpSetAttributeGlobal)
         with nogil:
@@ -8261,3 +8265,6 @@ Set `dsts`, `srcs` and the `count` that they share."""
     if len(dsts) != len(srcs):
         raise ValueError(f"dsts has {len(dsts)} items, but srcs has {len(srcs)}")
     self.dsts, self.srcs, self.count = dsts, srcs, len(dsts)
+
+globals()["CUkernelNodeAttrID"] = globals()["CUlaunchAttributeID"]
+globals()["CUstreamAttrID"] = globals()["CUlaunchAttributeID"]

@@ -31,7 +31,7 @@ static Type T_address = {.name = "address", .kind = KIND_ADDRESS, .size = sizeof
 
 static Type T_string = {.name = "string", .kind = KIND_STRING, .size = sizeof(const char*)};
 
-static Type *const all_types[] = {
+static Type *all_types[] = {
     &T_nvFatbinResult,
     &T_address,
     &T_string,
@@ -55,7 +55,7 @@ ENTRY(11, version, 0, (void), ())
 
 static PyMethodDef all_functions[] = {
     FUNCTION(get_error_string, "get_error_string(result)\n--\n\nCall `const char* nvFatbinGetErrorString(nvFatbinResult result)`.\n\nresult: Result | int.\nReturns str.\n\nSee https://docs.nvidia.com/cuda/nvfatbin/"),
-    FUNCTION(create, "create(options, options_count)\n--\n\nCall `nvFatbinResult nvFatbinCreate(nvFatbinHandle* handle_indirect, const char** options, size_t optionsCount)`.\n\noptions: Sequence[String] | int | None. At least `optionsCount` items.\noptions_count: Integer.\nReturns int, with the outputs handle.\n\nSee https://docs.nvidia.com/cuda/nvfatbin/"),
+    FUNCTION(create, "create(options, options_count)\n--\n\nCall `nvFatbinResult nvFatbinCreate(nvFatbinHandle* handle_indirect, const char** options, size_t optionsCount)`.\n\noptions: Sequence[String] | int | None. At least `options_count` items.\noptions_count: Integer.\nReturns int, with the outputs handle.\n\nSee https://docs.nvidia.com/cuda/nvfatbin/"),
     FUNCTION(destroy, "destroy(handle)\n--\n\nCall `nvFatbinResult nvFatbinDestroy(nvFatbinHandle* handle_indirect)`.\n\nhandle: Address.\nReturns None.\n\nSee https://docs.nvidia.com/cuda/nvfatbin/"),
     FUNCTION(add_ptx, "add_ptx(handle, code, size, arch, identifier, options_cmd_line)\n--\n\nCall `nvFatbinResult nvFatbinAddPTX(nvFatbinHandle handle, const char* code, size_t size, const char* arch, const char* identifier, const char* optionsCmdLine)`.\n\nhandle: Address.\ncode: Memory. A buffer must hold `size` bytes.\nsize: Integer.\narch: String.\nidentifier: String.\noptions_cmd_line: String.\nReturns None.\n\nSee https://docs.nvidia.com/cuda/nvfatbin/"),
     FUNCTION(add_cubin, "add_cubin(handle, code, size, arch, identifier)\n--\n\nCall `nvFatbinResult nvFatbinAddCubin(nvFatbinHandle handle, const void* code, size_t size, const char* arch, const char* identifier)`.\n\nhandle: Address.\ncode: Memory. A buffer must hold `size` bytes.\nsize: Integer.\narch: String.\nidentifier: String.\nReturns None.\n\nSee https://docs.nvidia.com/cuda/nvfatbin/"),

@@ -10,255 +10,120 @@ from cuda.bindings._internal.marshal_api cimport *
 from cuda.bindings._internal.records cimport *
 
 cdef extern from "nvml_tables.h":
-    RecordRow R_nvmlPciInfoExt_v1_t
-    RecordRow R_nvmlPciInfo_t
-    RecordRow R_nvmlEccErrorCounts_t
-    RecordRow R_nvmlUtilization_t
-    RecordRow R_nvmlMemory_t
-    RecordRow R_nvmlMemory_v2_t
-    RecordRow R_nvmlSetMemoryLimits_v1_t
-    RecordRow R_nvmlGetMemoryLimits_v1_t
-    RecordRow R_nvmlBAR1Memory_t
-    RecordRow R_nvmlProcessInfo_v1_t
-    RecordRow R_nvmlProcessInfo_v2_t
-    RecordRow R_nvmlProcessDetail_v1_t
-    RecordRow R_nvmlProcessDetailList_v1_t
-    RecordRow R_nvmlDeviceAttributes_t
-    RecordRow R_nvmlC2cModeInfo_v1_t
-    RecordRow R_nvmlDeviceAddressingMode_v1_t
-    RecordRow R_nvmlRepairStatus_v1_t
-    RecordRow R_nvmlUnrepairableMemoryStatus_v1_t
-    RecordRow R_nvmlRowRemapperHistogramValues_t
-    RecordRow R_nvmlNvLinkUtilizationControl_t
-    RecordRow R_nvmlBridgeChipInfo_t
-    RecordRow R_nvmlBridgeChipHierarchy_t
-    RecordRow R_nvmlValue_t
-    RecordRow R_nvmlSample_t
-    RecordRow R_nvmlViolationTime_t
-    RecordRow R_nvmlGpuThermalSettings_t_sensor
-    RecordRow R_nvmlGpuThermalSettings_t
-    RecordRow R_nvmlCoolerInfo_v1_t
-    RecordRow R_nvmlUUIDValue_t
-    RecordRow R_nvmlUUID_v1_t
-    RecordRow R_nvmlPdi_v1_t
-    RecordRow R_nvmlPmgrPwrTuple_t
-    RecordRow R_nvmlRailMetrics_t
-    RecordRow R_nvmlCoreRailMetrics_t
-    RecordRow R_nvmlPwrModelMetricsDlppm1xPerf_t
-    RecordRow R_nvmlPwrModelMetricsDlppm1x_t
-    RecordRow R_nvmlPwrModelMetricsDlppm1xDramclkEstimates_t
-    RecordRow R_nvmlObservedMetrics_t
-    RecordRow R_nvmlPerfMetricsDlppc2xSample_t
-    RecordRow R_nvmlPwrModelMetricsSamplePfpp1x_t
-    RecordRow R_nvmlPwrModelOperatingPointPfpp1x_t
-    RecordRow R_nvmlPwrModelMetricsPfpp1x_t
-    RecordRow R_nvmlPerfMetricsPfpp1xSample_t
-    RecordRow R_nvmlPerfMetricControllerSample_t_data
-    RecordRow R_nvmlPerfMetricControllerSample_t
-    RecordRow R_nvmlPerfMetricsSample_t
-    RecordRow R_nvmlPerfMetricsSamples_v1_t
-    RecordRow R_nvmlBBXTimeData_v1_t
-    RecordRow R_nvmlGpuUptime_v1_t
-    RecordRow R_nvmlDramEncryptionInfo_v1_t
-    RecordRow R_nvmlMarginTemperature_v1_t
-    RecordRow R_nvmlClkMonFaultInfo_t
-    RecordRow R_nvmlClkMonStatus_t
-    RecordRow R_nvmlClockOffset_v1_t
-    RecordRow R_nvmlFanSpeedInfo_v1_t
-    RecordRow R_nvmlDevicePerfModes_v1_t
-    RecordRow R_nvmlDeviceCurrentClockFreqs_v1_t
-    RecordRow R_nvmlDevicePowerMizerModes_v1_t
-    RecordRow R_nvmlProcessUtilizationSample_t
-    RecordRow R_nvmlProcessUtilizationInfo_v1_t
-    RecordRow R_nvmlProcessesUtilizationInfo_v1_t
-    RecordRow R_nvmlEccSramErrorStatus_v1_t
-    RecordRow R_nvmlPlatformInfo_v1_t
-    RecordRow R_nvmlPlatformInfo_v2_t
-    RecordRow R_nvmlHostname_v1_t
-    RecordRow R_nvmlEccSramUniqueUncorrectedErrorEntry_v1_t
-    RecordRow R_nvmlEccSramUniqueUncorrectedErrorCounts_v1_t
-    RecordRow R_nvmlRemappedRowsInfo_v2_t
-    RecordRow R_nvmlRusdSettings_v1_t
-    RecordRow R_nvmlGpuDynamicPstatesInfo_st_utilization
-    RecordRow R_nvmlGpuDynamicPstatesInfo_t
-    RecordRow R_nvmlPowerValue_v2_t
-    RecordRow R_nvmlAdaptiveTgpModeInfo_v1_t
-    RecordRow R_nvmlVgpuHeterogeneousMode_v1_t
-    RecordRow R_nvmlVgpuPlacementId_v1_t
-    RecordRow R_nvmlVgpuPlacementList_v1_t
-    RecordRow R_nvmlVgpuPlacementList_v2_t
-    RecordRow R_nvmlVgpuTypeBar1Info_v1_t
-    RecordRow R_nvmlVgpuInstanceUtilizationSample_t
-    RecordRow R_nvmlVgpuInstanceUtilizationInfo_v1_t
-    RecordRow R_nvmlVgpuInstancesUtilizationInfo_v1_t
-    RecordRow R_nvmlVgpuProcessUtilizationSample_t
-    RecordRow R_nvmlVgpuProcessUtilizationInfo_v1_t
-    RecordRow R_nvmlVgpuProcessesUtilizationInfo_v1_t
-    RecordRow R_nvmlVgpuRuntimeState_v1_t
-    RecordRow R_nvmlVgpuSchedulerParams_t_vgpuSchedDataWithARR
-    RecordRow R_nvmlVgpuSchedulerParams_t_vgpuSchedData
-    RecordRow R_nvmlVgpuSchedulerParams_t
-    RecordRow R_nvmlVgpuSchedulerLogEntry_t
-    RecordRow R_nvmlVgpuSchedulerLog_t
-    RecordRow R_nvmlVgpuSchedulerGetState_t
-    RecordRow R_nvmlVgpuSchedulerSetParams_t_vgpuSchedDataWithARR
-    RecordRow R_nvmlVgpuSchedulerSetParams_t_vgpuSchedData
-    RecordRow R_nvmlVgpuSchedulerSetParams_t
-    RecordRow R_nvmlVgpuSchedulerSetState_t
-    RecordRow R_nvmlVgpuSchedulerCapabilities_t
-    RecordRow R_nvmlVgpuLicenseExpiry_t
-    RecordRow R_nvmlVgpuLicenseInfo_t
-    RecordRow R_nvmlGridLicenseExpiry_t
-    RecordRow R_nvmlGridLicensableFeature_t
-    RecordRow R_nvmlGridLicensableFeatures_t
-    RecordRow R_nvmlVgpuTypeIdInfo_v1_t
-    RecordRow R_nvmlVgpuTypeMaxInstance_v1_t
-    RecordRow R_nvmlActiveVgpuInstanceInfo_v1_t
-    RecordRow R_nvmlVgpuSchedulerState_v1_t
-    RecordRow R_nvmlVgpuSchedulerStateInfo_v1_t
-    RecordRow R_nvmlVgpuSchedulerLogInfo_v1_t
-    RecordRow R_nvmlVgpuCreatablePlacementInfo_v1_t
-    RecordRow R_nvmlVgpuSchedulerStateInfo_v2_t
-    RecordRow R_nvmlVgpuSchedulerLogEntry_v2_t
-    RecordRow R_nvmlVgpuSchedulerLogInfo_v2_t
-    RecordRow R_nvmlVgpuSchedulerState_v2_t
-    RecordRow R_nvmlNvLinkPowerThres_t
-    RecordRow R_nvmlFieldValue_t
-    RecordRow R_nvmlHwbcEntry_t
-    RecordRow R_nvmlLedState_t
-    RecordRow R_nvmlUnitInfo_t
-    RecordRow R_nvmlPSUInfo_t
-    RecordRow R_nvmlUnitFanInfo_t
-    RecordRow R_nvmlUnitFanSpeeds_t
-    RecordRow R_nvmlEventData_t
-    RecordRow R_nvmlEventSetGetContextCount_v1_t
-    RecordRow R_nvmlEventSetGetContextInfo_v1_t
-    RecordRow R_nvmlEventSetGetContextData_v1_t
-    RecordRow R_nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1_t
-    RecordRow R_nvmlSystemEventSetCreateRequest_v1_t
-    RecordRow R_nvmlSystemEventSetFreeRequest_v1_t
-    RecordRow R_nvmlSystemRegisterEventRequest_v1_t
-    RecordRow R_nvmlSystemEventData_v1_t
-    RecordRow R_nvmlSystemEventSetWaitRequest_v1_t
-    RecordRow R_nvmlAccountingStats_t
-    RecordRow R_nvmlAccountingStats_v2_t
-    RecordRow R_nvmlEncoderSessionInfo_t
-    RecordRow R_nvmlFBCStats_t
-    RecordRow R_nvmlFBCSessionInfo_t
-    RecordRow R_nvmlConfComputeSystemCaps_t
-    RecordRow R_nvmlConfComputeSystemState_t
-    RecordRow R_nvmlSystemConfComputeSettings_v1_t
-    RecordRow R_nvmlSystemConfComputeSettings_v2_t
-    RecordRow R_nvmlConfComputeMemSizeInfo_t
-    RecordRow R_nvmlConfComputeGpuCertificate_t
-    RecordRow R_nvmlConfComputeGpuAttestationReport_t
-    RecordRow R_nvmlConfComputeSetKeyRotationThresholdInfo_v1_t
-    RecordRow R_nvmlConfComputeGetKeyRotationThresholdInfo_v1_t
-    RecordRow R_nvmlGpuFabricInfo_t
-    RecordRow R_nvmlGpuFabricInfo_v2_t
-    RecordRow R_nvmlGpuFabricInfo_v3_t
-    RecordRow R_nvmlGpuFabricClique_v1_t
-    RecordRow R_nvmlGpuFabricInfo_v4_t
-    RecordRow R_nvmlGpuFabricInfo_v5_t
-    RecordRow R_nvmlGpuOperationalEventConfig_v1_t
-    RecordRow R_nvmlEventSetWait_v3_t
-    RecordRow R_nvmlCPERCursor_v1_t
-    RecordRow R_nvmlGetCPER_v1_t
-    RecordRow R_nvmlSystemDriverBranchInfo_v1_t
-    RecordRow R_nvmlTemperature_v1_t
-    RecordRow R_nvmlNvlinkSupportedBwModes_v1_t
-    RecordRow R_nvmlNvlinkGetBwMode_v1_t
-    RecordRow R_nvmlNvlinkSetBwMode_v1_t
-    RecordRow R_nvmlNvlinkSetBwModeAsync_v1_t
-    RecordRow R_nvmlNvLinkInfo_v1_t
-    RecordRow R_nvmlNvlinkFirmwareVersion_t
-    RecordRow R_nvmlNvlinkFirmwareInfo_t
-    RecordRow R_nvmlNvLinkInfo_v2_t
-    RecordRow R_nvmlNvLinkInfo_v3_t
-    RecordRow R_nvmlNvlinkTelemetrySample_v1_t
-    RecordRow R_nvmlNvlinkTelemetrySamples_v1_t
-    RecordRow R_nvmlNvlinkGetRemapTableInfo_v1_t
-    RecordRow R_nvmlNvlinkSetNvleReady_v1_t
-    RecordRow R_nvmlNvlinkLockRemapTable_v1_t
-    RecordRow R_nvmlNvlinkNvlePrivateInfo_v1_t
-    RecordRow R_nvmlNvlinkSetupNvleEncryptionKey_v1_t
-    RecordRow R_nvmlVgpuVersion_t
-    RecordRow R_nvmlVgpuMetadata_t
-    RecordRow R_nvmlVgpuPgpuMetadata_t
-    RecordRow R_nvmlVgpuPgpuCompatibility_t
-    RecordRow R_nvmlExcludedDeviceInfo_t
-    RecordRow R_nvmlPRMTLV_v1_t
-    RecordRow R_nvmlPRMCounterInput_v1_t
-    RecordRow R_nvmlPRMCounterValue_v1_t
-    RecordRow R_nvmlPRMCounter_v1_t
-    RecordRow R_nvmlPRMCounterList_v1_t
-    RecordRow R_nvmlGpuInstancePlacement_t
-    RecordRow R_nvmlGpuInstanceProfileInfo_t
-    RecordRow R_nvmlGpuInstanceProfileInfo_v2_t
-    RecordRow R_nvmlGpuInstanceProfileInfo_v3_t
-    RecordRow R_nvmlGpuInstanceInfo_t
-    RecordRow R_nvmlComputeInstancePlacement_t
-    RecordRow R_nvmlComputeInstanceProfileInfo_t
-    RecordRow R_nvmlComputeInstanceProfileInfo_v2_t
-    RecordRow R_nvmlComputeInstanceProfileInfo_v3_t
-    RecordRow R_nvmlComputeInstanceInfo_t
-    RecordRow R_nvmlGpmMetric_t_metricInfo
-    RecordRow R_nvmlGpmMetric_t
-    RecordRow R_nvmlGpmMetricsGet_t
-    RecordRow R_nvmlGpmSupport_t
-    RecordRow R_nvmlDeviceCapabilities_v1_t
-    RecordRow R_nvmlMask255_t
-    RecordRow R_nvmlWorkloadPowerProfileInfo_v1_t
-    RecordRow R_nvmlWorkloadPowerProfileProfilesInfo_v1_t
-    RecordRow R_nvmlWorkloadPowerProfileCurrentProfiles_v1_t
-    RecordRow R_nvmlWorkloadPowerProfileRequestedProfiles_v1_t
-    RecordRow R_nvmlWorkloadPowerProfileUpdateProfiles_v1_t
-    RecordRow R_nvmlPowerSmoothingProfile_v1_t
-    RecordRow R_nvmlPowerSmoothingState_v1_t
-    RecordRow R_nvmlEccBankRemapperHistogram_v1_t
-    RecordRow R_nvmlEccBankRemapperStatus_v1_t
-    RecordRow* all_records[]
     Type T_address
+    Type T_nvmlPciInfoExt_v1_t
+    Type T_nvmlPciInfo_t
+    Type T_nvmlEccErrorCounts_t
+    Type T_nvmlUtilization_t
+    Type T_nvmlMemory_t
+    Type T_nvmlMemory_v2_t
+    Type T_nvmlSetMemoryLimits_v1_t
+    Type T_nvmlGetMemoryLimits_v1_t
+    Type T_nvmlBAR1Memory_t
+    Type T_nvmlProcessInfo_v1_t
+    Type T_nvmlProcessInfo_v2_t
+    Type T_nvmlProcessDetail_v1_t
     Type T_nvmlProcessMode_t
+    Type T_nvmlProcessDetailList_v1_t
+    Type T_nvmlDeviceAttributes_t
+    Type T_nvmlC2cModeInfo_v1_t
     Type T_nvmlDeviceAddressingModeType_t
+    Type T_nvmlDeviceAddressingMode_v1_t
+    Type T_nvmlRepairStatus_v1_t
+    Type T_nvmlUnrepairableMemoryStatus_v1_t
+    Type T_nvmlRowRemapperHistogramValues_t
     Type T_nvmlBridgeChipType_t
     Type T_nvmlNvLinkUtilizationCountUnits_t
     Type T_nvmlNvLinkUtilizationCountPktTypes_t
+    Type T_nvmlNvLinkUtilizationControl_t
     Type T_nvmlNvLinkCapability_t
     Type T_nvmlNvLinkErrorCounter_t
     Type T_nvmlIntNvLinkDeviceType_t
     Type T_nvmlGpuTopologyLevel_t
     Type T_nvmlGpuP2PStatus_t
     Type T_nvmlGpuP2PCapsIndex_t
+    Type T_nvmlBridgeChipInfo_t
+    Type T_nvmlBridgeChipHierarchy_t
     Type T_nvmlSamplingType_t
     Type T_nvmlPcieUtilCounter_t
     Type T_nvmlValueType_t
+    Type T_nvmlValue_t
+    Type T_nvmlSample_t
     Type T_nvmlPerfPolicyType_t
+    Type T_nvmlViolationTime_t
     Type T_nvmlThermalTarget_t
     Type T_nvmlThermalController_t
+    Type T_nvmlGpuThermalSettings_t_sensor
+    Type T_nvmlGpuThermalSettings_t
     Type T_nvmlCoolerControl_t
     Type T_nvmlCoolerTarget_t
+    Type T_nvmlCoolerInfo_v1_t
     Type T_nvmlUUIDType_t
+    Type T_nvmlUUIDValue_t
+    Type T_nvmlUUID_v1_t
+    Type T_nvmlPdi_v1_t
+    Type T_nvmlPmgrPwrTuple_t
+    Type T_nvmlRailMetrics_t
+    Type T_nvmlCoreRailMetrics_t
+    Type T_nvmlPwrModelMetricsDlppm1xPerf_t
+    Type T_nvmlPwrModelMetricsDlppm1x_t
+    Type T_nvmlPwrModelMetricsDlppm1xDramclkEstimates_t
+    Type T_nvmlObservedMetrics_t
+    Type T_nvmlPerfMetricsDlppc2xSample_t
+    Type T_nvmlPwrModelMetricsSamplePfpp1x_t
+    Type T_nvmlPwrModelOperatingPointPfpp1x_t
+    Type T_nvmlPwrModelMetricsPfpp1x_t
+    Type T_nvmlPerfMetricsPfpp1xSample_t
+    Type T_nvmlPerfMetricControllerSample_t_data
+    Type T_nvmlPerfMetricControllerSample_t
+    Type T_nvmlPerfMetricsSample_t
+    Type T_nvmlPerfMetricsSamples_v1_t
+    Type T_nvmlBBXTimeData_v1_t
+    Type T_nvmlGpuUptime_v1_t
     Type T_nvmlEnableState_t
+    Type T_nvmlDramEncryptionInfo_v1_t
     Type T_nvmlBrandType_t
     Type T_nvmlTemperatureThresholds_t
     Type T_nvmlTemperatureSensors_t
+    Type T_nvmlMarginTemperature_v1_t
     Type T_nvmlComputeMode_t
+    Type T_nvmlClkMonFaultInfo_t
+    Type T_nvmlClkMonStatus_t
     Type T_nvmlMemoryErrorType_t
     Type T_nvmlEccCounterType_t
     Type T_nvmlClockType_t
     Type T_nvmlClockId_t
     Type T_nvmlDriverModel_t
     Type T_nvmlPstates_t
+    Type T_nvmlClockOffset_v1_t
+    Type T_nvmlFanSpeedInfo_v1_t
+    Type T_nvmlDevicePerfModes_v1_t
+    Type T_nvmlDeviceCurrentClockFreqs_v1_t
+    Type T_nvmlDevicePowerMizerModes_v1_t
     Type T_nvmlGpuOperationMode_t
     Type T_nvmlInforomObject_t
     Type T_nvmlReturn_t
     Type T_nvmlMemoryLocation_t
     Type T_nvmlPageRetirementCause_t
     Type T_nvmlRestrictedAPI_t
+    Type T_nvmlProcessUtilizationSample_t
+    Type T_nvmlProcessUtilizationInfo_v1_t
+    Type T_nvmlProcessesUtilizationInfo_v1_t
+    Type T_nvmlEccSramErrorStatus_v1_t
+    Type T_nvmlPlatformInfo_v1_t
+    Type T_nvmlPlatformInfo_v2_t
+    Type T_nvmlHostname_v1_t
+    Type T_nvmlEccSramUniqueUncorrectedErrorEntry_v1_t
+    Type T_nvmlEccSramUniqueUncorrectedErrorCounts_v1_t
+    Type T_nvmlRemappedRowsInfo_v2_t
+    Type T_nvmlRusdSettings_v1_t
     Type T_unsigned_int
     Type T_nvmlGpuUtilizationDomainId_t
+    Type T_nvmlGpuDynamicPstatesInfo_st_utilization
+    Type T_nvmlGpuDynamicPstatesInfo_t
     Type T_unsigned_char
+    Type T_nvmlPowerValue_v2_t
+    Type T_nvmlAdaptiveTgpModeInfo_v1_t
     Type T_nvmlGpuVirtualizationMode_t
     Type T_nvmlHostVgpuMode_t
     Type T_nvmlVgpuVmIdType_t
@@ -267,28 +132,162 @@ cdef extern from "nvml_tables.h":
     Type T_nvmlVgpuCapability_t
     Type T_nvmlVgpuDriverCapability_t
     Type T_nvmlDeviceVgpuCapability_t
+    Type T_nvmlVgpuHeterogeneousMode_v1_t
+    Type T_nvmlVgpuPlacementId_v1_t
+    Type T_nvmlVgpuPlacementList_v1_t
+    Type T_nvmlVgpuPlacementList_v2_t
+    Type T_nvmlVgpuTypeBar1Info_v1_t
+    Type T_nvmlVgpuInstanceUtilizationSample_t
+    Type T_nvmlVgpuInstanceUtilizationInfo_v1_t
+    Type T_nvmlVgpuInstancesUtilizationInfo_v1_t
+    Type T_nvmlVgpuProcessUtilizationSample_t
+    Type T_nvmlVgpuProcessUtilizationInfo_v1_t
+    Type T_nvmlVgpuProcessesUtilizationInfo_v1_t
+    Type T_nvmlVgpuRuntimeState_v1_t
+    Type T_nvmlVgpuSchedulerParams_t_vgpuSchedDataWithARR
+    Type T_nvmlVgpuSchedulerParams_t_vgpuSchedData
+    Type T_nvmlVgpuSchedulerParams_t
+    Type T_nvmlVgpuSchedulerLogEntry_t
+    Type T_nvmlVgpuSchedulerLog_t
+    Type T_nvmlVgpuSchedulerGetState_t
+    Type T_nvmlVgpuSchedulerSetParams_t_vgpuSchedDataWithARR
+    Type T_nvmlVgpuSchedulerSetParams_t_vgpuSchedData
+    Type T_nvmlVgpuSchedulerSetParams_t
+    Type T_nvmlVgpuSchedulerSetState_t
+    Type T_nvmlVgpuSchedulerCapabilities_t
+    Type T_nvmlVgpuLicenseExpiry_t
+    Type T_nvmlVgpuLicenseInfo_t
+    Type T_nvmlGridLicenseExpiry_t
+    Type T_nvmlGridLicensableFeature_t
+    Type T_nvmlGridLicensableFeatures_t
     Type T_nvmlDeviceGpuRecoveryAction_t
+    Type T_nvmlVgpuTypeIdInfo_v1_t
+    Type T_nvmlVgpuTypeMaxInstance_v1_t
+    Type T_nvmlActiveVgpuInstanceInfo_v1_t
+    Type T_nvmlVgpuSchedulerState_v1_t
+    Type T_nvmlVgpuSchedulerStateInfo_v1_t
+    Type T_nvmlVgpuSchedulerLogInfo_v1_t
+    Type T_nvmlVgpuCreatablePlacementInfo_v1_t
+    Type T_nvmlVgpuSchedulerStateInfo_v2_t
+    Type T_nvmlVgpuSchedulerLogEntry_v2_t
+    Type T_nvmlVgpuSchedulerLogInfo_v2_t
+    Type T_nvmlVgpuSchedulerState_v2_t
+    Type T_nvmlNvLinkPowerThres_t
+    Type T_nvmlFieldValue_t
+    Type T_nvmlHwbcEntry_t
     Type T_nvmlFanState_t
     Type T_nvmlLedColor_t
+    Type T_nvmlLedState_t
+    Type T_nvmlUnitInfo_t
+    Type T_nvmlPSUInfo_t
+    Type T_nvmlUnitFanInfo_t
+    Type T_nvmlUnitFanSpeeds_t
+    Type T_nvmlEventData_t
     Type T_nvmlGpuOperationalEventLogLevel_t
     Type T_nvmlOperationalEventSeverity_t
     Type T_nvmlEventDataType_t
     Type T_nvmlGpuOperationalEventContextType_t
+    Type T_nvmlEventSetGetContextCount_v1_t
+    Type T_nvmlEventSetGetContextInfo_v1_t
+    Type T_nvmlEventSetGetContextData_v1_t
+    Type T_nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1_t
+    Type T_nvmlSystemEventSetCreateRequest_v1_t
+    Type T_nvmlSystemEventSetFreeRequest_v1_t
+    Type T_nvmlSystemRegisterEventRequest_v1_t
+    Type T_nvmlSystemEventData_v1_t
+    Type T_nvmlSystemEventSetWaitRequest_v1_t
+    Type T_nvmlAccountingStats_t
+    Type T_nvmlAccountingStats_v2_t
     Type T_nvmlEncoderType_t
+    Type T_nvmlEncoderSessionInfo_t
     Type T_nvmlFBCSessionType_t
+    Type T_nvmlFBCStats_t
+    Type T_nvmlFBCSessionInfo_t
     Type T_nvmlDetachGpuState_t
     Type T_nvmlPcieLinkState_t
+    Type T_nvmlConfComputeSystemCaps_t
+    Type T_nvmlConfComputeSystemState_t
+    Type T_nvmlSystemConfComputeSettings_v1_t
+    Type T_nvmlSystemConfComputeSettings_v2_t
+    Type T_nvmlConfComputeMemSizeInfo_t
+    Type T_nvmlConfComputeGpuCertificate_t
+    Type T_nvmlConfComputeGpuAttestationReport_t
+    Type T_nvmlConfComputeSetKeyRotationThresholdInfo_v1_t
+    Type T_nvmlConfComputeGetKeyRotationThresholdInfo_v1_t
+    Type T_nvmlGpuFabricInfo_t
+    Type T_nvmlGpuFabricInfo_v2_t
+    Type T_nvmlGpuFabricInfo_v3_t
+    Type T_nvmlGpuFabricClique_v1_t
+    Type T_nvmlGpuFabricInfo_v4_t
+    Type T_nvmlGpuFabricInfo_v5_t
+    Type T_nvmlGpuOperationalEventConfig_v1_t
+    Type T_nvmlEventSetWait_v3_t
     Type T_unsigned_long_long
     Type T_nvmlCPERType_t
+    Type T_nvmlCPERCursor_v1_t
+    Type T_nvmlGetCPER_v1_t
+    Type T_nvmlSystemDriverBranchInfo_v1_t
+    Type T_nvmlTemperature_v1_t
     Type T_nvmlClockLimitId_t
     Type T_nvmlNvlinkVersion_t
+    Type T_nvmlNvlinkSupportedBwModes_v1_t
+    Type T_nvmlNvlinkGetBwMode_v1_t
+    Type T_nvmlNvlinkSetBwMode_v1_t
+    Type T_nvmlNvlinkSetBwModeAsync_v1_t
+    Type T_nvmlNvLinkInfo_v1_t
+    Type T_nvmlNvlinkFirmwareVersion_t
+    Type T_nvmlNvlinkFirmwareInfo_t
+    Type T_nvmlNvLinkInfo_v2_t
+    Type T_nvmlNvLinkInfo_v3_t
     Type T_nvmlNvlinkTelemetrySampleType_t
+    Type T_nvmlNvlinkTelemetrySample_v1_t
+    Type T_nvmlNvlinkTelemetrySamples_v1_t
+    Type T_nvmlNvlinkGetRemapTableInfo_v1_t
+    Type T_nvmlNvlinkSetNvleReady_v1_t
+    Type T_nvmlNvlinkLockRemapTable_v1_t
+    Type T_nvmlNvlinkNvlePrivateInfo_v1_t
+    Type T_nvmlNvlinkSetupNvleEncryptionKey_v1_t
+    Type T_nvmlVgpuVersion_t
+    Type T_nvmlVgpuMetadata_t
+    Type T_nvmlVgpuPgpuMetadata_t
     Type T_nvmlVgpuVmCompatibility_t
     Type T_nvmlVgpuPgpuCompatibilityLimitCode_t
+    Type T_nvmlVgpuPgpuCompatibility_t
+    Type T_nvmlExcludedDeviceInfo_t
+    Type T_nvmlPRMTLV_v1_t
     Type T_nvmlPRMCounterId_t
+    Type T_nvmlPRMCounterInput_v1_t
+    Type T_nvmlPRMCounterValue_v1_t
+    Type T_nvmlPRMCounter_v1_t
+    Type T_nvmlPRMCounterList_v1_t
+    Type T_nvmlGpuInstancePlacement_t
+    Type T_nvmlGpuInstanceProfileInfo_t
+    Type T_nvmlGpuInstanceProfileInfo_v2_t
+    Type T_nvmlGpuInstanceProfileInfo_v3_t
+    Type T_nvmlGpuInstanceInfo_t
+    Type T_nvmlComputeInstancePlacement_t
+    Type T_nvmlComputeInstanceProfileInfo_t
+    Type T_nvmlComputeInstanceProfileInfo_v2_t
+    Type T_nvmlComputeInstanceProfileInfo_v3_t
+    Type T_nvmlComputeInstanceInfo_t
     Type T_nvmlGpmMetricId_t
+    Type T_nvmlGpmMetric_t_metricInfo
+    Type T_nvmlGpmMetric_t
+    Type T_nvmlGpmMetricsGet_t
+    Type T_nvmlGpmSupport_t
+    Type T_nvmlDeviceCapabilities_v1_t
+    Type T_nvmlMask255_t
     Type T_nvmlPowerProfileType_t
     Type T_nvmlPowerProfileOperation_t
+    Type T_nvmlWorkloadPowerProfileInfo_v1_t
+    Type T_nvmlWorkloadPowerProfileProfilesInfo_v1_t
+    Type T_nvmlWorkloadPowerProfileCurrentProfiles_v1_t
+    Type T_nvmlWorkloadPowerProfileRequestedProfiles_v1_t
+    Type T_nvmlWorkloadPowerProfileUpdateProfiles_v1_t
+    Type T_nvmlPowerSmoothingProfile_v1_t
+    Type T_nvmlPowerSmoothingState_v1_t
+    Type T_nvmlEccBankRemapperHistogram_v1_t
+    Type T_nvmlEccBankRemapperStatus_v1_t
     Type T_AdaptiveClockingInfoStatus
     Type T_AffinityScope
     Type T_BusType
@@ -342,20 +341,34 @@ cdef extern from "nvml_tables.h":
     Type T_ClocksEventReasons
     Type T_EventType
     Type T_FanControlPolicy
+    Type T_char
+    Type T_int
+    Type T_double
+    Type T_unsigned_long
+    Type T_long_long
+    Type T_unsigned_short
     Type* all_types[]
     const Constant all_constants[]
     int add_functions(object names) except -1
 
 import_marshal()
 add_functions(globals())
-add_types(globals(), all_types, 124)
+add_types(globals(), all_types, 337)
 add_constants(globals(), all_constants, 286)
 DEVICE_MEMORY_LIMIT_MAX = 18446744073709551615
 API_VERSION_STR = '13'
 DEVICE_PCI_BUS_ID_LEGACY_FMT = '%04X:%02X:%02X.0'
 DEVICE_PCI_BUS_ID_FMT = '%08X:%02X:%02X.0'
-cdef dict lazy_names = add_records(globals(), all_records, 207)
+cdef dict lazy_names = add_dtypes(globals(), all_types, 337)
 
+from cuda.bindings._internal.errors import StatusError as _StatusError
+
+
+cdef dict error_classes
+
+
+cdef object error_for(long long status):
+    return error_classes.get(status, NvmlError)(status)
 
 
 cdef object init_v2 "body_init_v2"():
@@ -499,8 +512,8 @@ cdef object system_get_hic_version "body_system_get_hic_version"():
         if attempt:
             room = c_hwbcCount
         c_hwbcCount = room
-        made_c_hwbcEntries = new_records(&R_nvmlHwbcEntry_t, room)
-        c_hwbcEntries = <cy.nvmlHwbcEntry_t*>data_of(made_c_hwbcEntries)
+        made_c_hwbcEntries = new_block(&T_nvmlHwbcEntry_t, room)
+        c_hwbcEntries = <cy.nvmlHwbcEntry_t*>box_data(made_c_hwbcEntries) if room else NULL
         if table._nvmlSystemGetHicVersion == NULL:
             require(&table._nvmlSystemGetHicVersion)
         with nogil:
@@ -511,7 +524,7 @@ cdef object system_get_hic_version "body_system_get_hic_version"():
         status = <cy.nvmlReturn_t>0
     if status:
         raise error_for(<long long>status)
-    return first_items(made_c_hwbcEntries, c_hwbcCount)
+    return items_in(made_c_hwbcEntries, &T_nvmlHwbcEntry_t, c_hwbcCount)
 
 
 cdef object system_get_topology_gpu_set "body_system_get_topology_gpu_set"(object cpu_number):
@@ -524,8 +537,8 @@ cdef object system_get_topology_gpu_set "body_system_get_topology_gpu_set"(objec
         if attempt:
             room = c_count
         c_count = room
-        made_c_deviceArray = new_numbers(b"p", sizeof(c_deviceArray[0]), room)
-        c_deviceArray = <cy.nvmlDevice_t*>numbers_data(made_c_deviceArray)
+        made_c_deviceArray = new_block(&T_address, room)
+        c_deviceArray = <cy.nvmlDevice_t*>box_data(made_c_deviceArray) if room else NULL
         if table._nvmlSystemGetTopologyGpuSet == NULL:
             require(&table._nvmlSystemGetTopologyGpuSet)
         with nogil:
@@ -536,7 +549,7 @@ cdef object system_get_topology_gpu_set "body_system_get_topology_gpu_set"(objec
         status = <cy.nvmlReturn_t>0
     if status:
         raise error_for(<long long>status)
-    return first_items(made_c_deviceArray, c_count)
+    return items_in(made_c_deviceArray, &T_address, c_count)
 
 
 cdef object system_get_driver_branch "body_system_get_driver_branch"():
@@ -544,8 +557,8 @@ cdef object system_get_driver_branch "body_system_get_driver_branch"():
     cdef unsigned int c_length
     cdef cy.nvmlReturn_t status
     cdef size_t room = 80
-    made_c_branchInfo = new_request(&R_nvmlSystemDriverBranchInfo_v1_t, 0)
-    c_branchInfo = <cy.nvmlSystemDriverBranchInfo_t*>data_of(made_c_branchInfo)
+    made_c_branchInfo = new_request(&T_nvmlSystemDriverBranchInfo_v1_t, 0)
+    c_branchInfo = <cy.nvmlSystemDriverBranchInfo_t*>box_data(made_c_branchInfo)
     c_length = room
     if table._nvmlSystemGetDriverBranch == NULL:
         require(&table._nvmlSystemGetDriverBranch)
@@ -559,8 +572,9 @@ cdef object system_get_driver_branch "body_system_get_driver_branch"():
 cdef object system_get_cper_v1 "body_system_get_cper_v1"(object cper):
     cdef cy.nvmlGetCPER_v1_t* c_cper
     cdef cy.nvmlReturn_t status
-    made_c_cper = to_request(&R_nvmlGetCPER_v1_t, cper, "cper")
-    c_cper = <cy.nvmlGetCPER_v1_t*>data_of(made_c_cper)
+    made_c_cper = new_request(&T_nvmlGetCPER_v1_t, 0) if cper is None else cper
+    c_cper = <cy.nvmlGetCPER_v1_t*>to_struct(made_c_cper, &T_nvmlGetCPER_v1_t, ALLOW_WRITE, "cper")
+    stamp_version(&T_nvmlGetCPER_v1_t, c_cper)
     if table._nvmlSystemGetCPER_v1 == NULL:
         require(&table._nvmlSystemGetCPER_v1)
     with nogil:
@@ -599,8 +613,8 @@ cdef object unit_get_unit_info "body_unit_get_unit_info"(object unit):
     cdef cy.nvmlUnit_t c_unit = <cy.nvmlUnit_t>to_address(unit, "unit")
     cdef cy.nvmlUnitInfo_t* c_info
     cdef cy.nvmlReturn_t status
-    made_c_info = new_request(&R_nvmlUnitInfo_t, 0)
-    c_info = <cy.nvmlUnitInfo_t*>data_of(made_c_info)
+    made_c_info = new_request(&T_nvmlUnitInfo_t, 0)
+    c_info = <cy.nvmlUnitInfo_t*>box_data(made_c_info)
     if table._nvmlUnitGetUnitInfo == NULL:
         require(&table._nvmlUnitGetUnitInfo)
     with nogil:
@@ -614,8 +628,8 @@ cdef object unit_get_led_state "body_unit_get_led_state"(object unit):
     cdef cy.nvmlUnit_t c_unit = <cy.nvmlUnit_t>to_address(unit, "unit")
     cdef cy.nvmlLedState_t* c_state
     cdef cy.nvmlReturn_t status
-    made_c_state = new_request(&R_nvmlLedState_t, 0)
-    c_state = <cy.nvmlLedState_t*>data_of(made_c_state)
+    made_c_state = new_request(&T_nvmlLedState_t, 0)
+    c_state = <cy.nvmlLedState_t*>box_data(made_c_state)
     if table._nvmlUnitGetLedState == NULL:
         require(&table._nvmlUnitGetLedState)
     with nogil:
@@ -629,8 +643,8 @@ cdef object unit_get_psu_info "body_unit_get_psu_info"(object unit):
     cdef cy.nvmlUnit_t c_unit = <cy.nvmlUnit_t>to_address(unit, "unit")
     cdef cy.nvmlPSUInfo_t* c_psu
     cdef cy.nvmlReturn_t status
-    made_c_psu = new_request(&R_nvmlPSUInfo_t, 0)
-    c_psu = <cy.nvmlPSUInfo_t*>data_of(made_c_psu)
+    made_c_psu = new_request(&T_nvmlPSUInfo_t, 0)
+    c_psu = <cy.nvmlPSUInfo_t*>box_data(made_c_psu)
     if table._nvmlUnitGetPsuInfo == NULL:
         require(&table._nvmlUnitGetPsuInfo)
     with nogil:
@@ -658,8 +672,8 @@ cdef object unit_get_fan_speed_info "body_unit_get_fan_speed_info"(object unit):
     cdef cy.nvmlUnit_t c_unit = <cy.nvmlUnit_t>to_address(unit, "unit")
     cdef cy.nvmlUnitFanSpeeds_t* c_fanSpeeds
     cdef cy.nvmlReturn_t status
-    made_c_fanSpeeds = new_request(&R_nvmlUnitFanSpeeds_t, 0)
-    c_fanSpeeds = <cy.nvmlUnitFanSpeeds_t*>data_of(made_c_fanSpeeds)
+    made_c_fanSpeeds = new_request(&T_nvmlUnitFanSpeeds_t, 0)
+    c_fanSpeeds = <cy.nvmlUnitFanSpeeds_t*>box_data(made_c_fanSpeeds)
     if table._nvmlUnitGetFanSpeedInfo == NULL:
         require(&table._nvmlUnitGetFanSpeedInfo)
     with nogil:
@@ -679,8 +693,8 @@ cdef object unit_get_devices "body_unit_get_devices"(object unit):
         if attempt:
             room = c_deviceCount
         c_deviceCount = room
-        made_c_devices = new_numbers(b"p", sizeof(c_devices[0]), room)
-        c_devices = <cy.nvmlDevice_t*>numbers_data(made_c_devices)
+        made_c_devices = new_block(&T_address, room)
+        c_devices = <cy.nvmlDevice_t*>box_data(made_c_devices) if room else NULL
         if table._nvmlUnitGetDevices == NULL:
             require(&table._nvmlUnitGetDevices)
         with nogil:
@@ -691,7 +705,7 @@ cdef object unit_get_devices "body_unit_get_devices"(object unit):
         status = <cy.nvmlReturn_t>0
     if status:
         raise error_for(<long long>status)
-    return first_items(made_c_devices, c_deviceCount)
+    return items_in(made_c_devices, &T_address, c_deviceCount)
 
 
 cdef object device_get_count_v2 "body_device_get_count_v2"():
@@ -710,8 +724,8 @@ cdef object device_get_attributes_v2 "body_device_get_attributes_v2"(object devi
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlDeviceAttributes_t* c_attributes
     cdef cy.nvmlReturn_t status
-    made_c_attributes = new_request(&R_nvmlDeviceAttributes_t, 0)
-    c_attributes = <cy.nvmlDeviceAttributes_t*>data_of(made_c_attributes)
+    made_c_attributes = new_request(&T_nvmlDeviceAttributes_t, 0)
+    c_attributes = <cy.nvmlDeviceAttributes_t*>box_data(made_c_attributes)
     if table._nvmlDeviceGetAttributes_v2 == NULL:
         require(&table._nvmlDeviceGetAttributes_v2)
     with nogil:
@@ -878,8 +892,8 @@ cdef object device_get_c2c_mode_info_v "body_device_get_c2c_mode_info_v"(object 
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlC2cModeInfo_v1_t* c_c2cModeInfo
     cdef cy.nvmlReturn_t status
-    made_c_c2cModeInfo = new_request(&R_nvmlC2cModeInfo_v1_t, 0)
-    c_c2cModeInfo = <cy.nvmlC2cModeInfo_v1_t*>data_of(made_c_c2cModeInfo)
+    made_c_c2cModeInfo = new_request(&T_nvmlC2cModeInfo_v1_t, 0)
+    c_c2cModeInfo = <cy.nvmlC2cModeInfo_v1_t*>box_data(made_c_c2cModeInfo)
     if table._nvmlDeviceGetC2cModeInfoV == NULL:
         require(&table._nvmlDeviceGetC2cModeInfoV)
     with nogil:
@@ -895,15 +909,15 @@ cdef object device_get_memory_affinity "body_device_get_memory_affinity"(object 
     cdef unsigned long* c_nodeSet
     cdef cy.nvmlAffinityScope_t c_scope = to_uint32(scope, "scope")
     cdef cy.nvmlReturn_t status
-    made_c_nodeSet = new_numbers(b"u", sizeof(c_nodeSet[0]), c_nodeSetSize)
-    c_nodeSet = <unsigned long*>numbers_data(made_c_nodeSet)
+    made_c_nodeSet = new_block(&T_unsigned_long, c_nodeSetSize)
+    c_nodeSet = <unsigned long*>box_data(made_c_nodeSet) if c_nodeSetSize else NULL
     if table._nvmlDeviceGetMemoryAffinity == NULL:
         require(&table._nvmlDeviceGetMemoryAffinity)
     with nogil:
         status = table._nvmlDeviceGetMemoryAffinity(c_device, c_nodeSetSize, c_nodeSet, c_scope)
     if status:
         raise error_for(<long long>status)
-    return made_c_nodeSet
+    return items_in(made_c_nodeSet, &T_unsigned_long, SIZE_MAX)
 
 
 cdef object device_get_cpu_affinity_within_scope "body_device_get_cpu_affinity_within_scope"(object device, object cpu_set_size, object scope):
@@ -912,15 +926,15 @@ cdef object device_get_cpu_affinity_within_scope "body_device_get_cpu_affinity_w
     cdef unsigned long* c_cpuSet
     cdef cy.nvmlAffinityScope_t c_scope = to_uint32(scope, "scope")
     cdef cy.nvmlReturn_t status
-    made_c_cpuSet = new_numbers(b"u", sizeof(c_cpuSet[0]), c_cpuSetSize)
-    c_cpuSet = <unsigned long*>numbers_data(made_c_cpuSet)
+    made_c_cpuSet = new_block(&T_unsigned_long, c_cpuSetSize)
+    c_cpuSet = <unsigned long*>box_data(made_c_cpuSet) if c_cpuSetSize else NULL
     if table._nvmlDeviceGetCpuAffinityWithinScope == NULL:
         require(&table._nvmlDeviceGetCpuAffinityWithinScope)
     with nogil:
         status = table._nvmlDeviceGetCpuAffinityWithinScope(c_device, c_cpuSetSize, c_cpuSet, c_scope)
     if status:
         raise error_for(<long long>status)
-    return made_c_cpuSet
+    return items_in(made_c_cpuSet, &T_unsigned_long, SIZE_MAX)
 
 
 cdef object device_get_cpu_affinity "body_device_get_cpu_affinity"(object device, object cpu_set_size):
@@ -928,15 +942,15 @@ cdef object device_get_cpu_affinity "body_device_get_cpu_affinity"(object device
     cdef unsigned int c_cpuSetSize = to_uint32(cpu_set_size, "cpu_set_size")
     cdef unsigned long* c_cpuSet
     cdef cy.nvmlReturn_t status
-    made_c_cpuSet = new_numbers(b"u", sizeof(c_cpuSet[0]), c_cpuSetSize)
-    c_cpuSet = <unsigned long*>numbers_data(made_c_cpuSet)
+    made_c_cpuSet = new_block(&T_unsigned_long, c_cpuSetSize)
+    c_cpuSet = <unsigned long*>box_data(made_c_cpuSet) if c_cpuSetSize else NULL
     if table._nvmlDeviceGetCpuAffinity == NULL:
         require(&table._nvmlDeviceGetCpuAffinity)
     with nogil:
         status = table._nvmlDeviceGetCpuAffinity(c_device, c_cpuSetSize, c_cpuSet)
     if status:
         raise error_for(<long long>status)
-    return made_c_cpuSet
+    return items_in(made_c_cpuSet, &T_unsigned_long, SIZE_MAX)
 
 
 cdef object device_set_cpu_affinity "body_device_set_cpu_affinity"(object device):
@@ -980,8 +994,8 @@ cdef object device_get_addressing_mode "body_device_get_addressing_mode"(object 
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlDeviceAddressingMode_t* c_mode
     cdef cy.nvmlReturn_t status
-    made_c_mode = new_request(&R_nvmlDeviceAddressingMode_v1_t, 0)
-    c_mode = <cy.nvmlDeviceAddressingMode_t*>data_of(made_c_mode)
+    made_c_mode = new_request(&T_nvmlDeviceAddressingMode_v1_t, 0)
+    c_mode = <cy.nvmlDeviceAddressingMode_t*>box_data(made_c_mode)
     if table._nvmlDeviceGetAddressingMode == NULL:
         require(&table._nvmlDeviceGetAddressingMode)
     with nogil:
@@ -995,8 +1009,8 @@ cdef object device_get_repair_status "body_device_get_repair_status"(object devi
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlRepairStatus_t* c_repairStatus
     cdef cy.nvmlReturn_t status
-    made_c_repairStatus = new_request(&R_nvmlRepairStatus_v1_t, 0)
-    c_repairStatus = <cy.nvmlRepairStatus_t*>data_of(made_c_repairStatus)
+    made_c_repairStatus = new_request(&T_nvmlRepairStatus_v1_t, 0)
+    c_repairStatus = <cy.nvmlRepairStatus_t*>box_data(made_c_repairStatus)
     if table._nvmlDeviceGetRepairStatus == NULL:
         require(&table._nvmlDeviceGetRepairStatus)
     with nogil:
@@ -1010,8 +1024,8 @@ cdef object device_get_unrepairable_memory_flag_v1 "body_device_get_unrepairable
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlUnrepairableMemoryStatus_v1_t* c_unrepairableMemoryStatus
     cdef cy.nvmlReturn_t status
-    made_c_unrepairableMemoryStatus = new_request(&R_nvmlUnrepairableMemoryStatus_v1_t, 0)
-    c_unrepairableMemoryStatus = <cy.nvmlUnrepairableMemoryStatus_v1_t*>data_of(made_c_unrepairableMemoryStatus)
+    made_c_unrepairableMemoryStatus = new_request(&T_nvmlUnrepairableMemoryStatus_v1_t, 0)
+    c_unrepairableMemoryStatus = <cy.nvmlUnrepairableMemoryStatus_v1_t*>box_data(made_c_unrepairableMemoryStatus)
     if table._nvmlDeviceGetUnrepairableMemoryFlag_v1 == NULL:
         require(&table._nvmlDeviceGetUnrepairableMemoryFlag_v1)
     with nogil:
@@ -1046,8 +1060,8 @@ cdef object device_get_topology_nearest_gpus "body_device_get_topology_nearest_g
         if attempt:
             room = c_count
         c_count = room
-        made_c_deviceArray = new_numbers(b"p", sizeof(c_deviceArray[0]), room)
-        c_deviceArray = <cy.nvmlDevice_t*>numbers_data(made_c_deviceArray)
+        made_c_deviceArray = new_block(&T_address, room)
+        c_deviceArray = <cy.nvmlDevice_t*>box_data(made_c_deviceArray) if room else NULL
         if table._nvmlDeviceGetTopologyNearestGpus == NULL:
             require(&table._nvmlDeviceGetTopologyNearestGpus)
         with nogil:
@@ -1058,7 +1072,7 @@ cdef object device_get_topology_nearest_gpus "body_device_get_topology_nearest_g
         status = <cy.nvmlReturn_t>0
     if status:
         raise error_for(<long long>status)
-    return first_items(made_c_deviceArray, c_count)
+    return items_in(made_c_deviceArray, &T_address, c_count)
 
 
 cdef object device_get_p2p_status "body_device_get_p2p_status"(object device1, object device2, object p2p_index):
@@ -1221,8 +1235,8 @@ cdef object device_get_bbx_time_data_v1 "body_device_get_bbx_time_data_v1"(objec
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlBBXTimeData_v1_t* c_timeData
     cdef cy.nvmlReturn_t status
-    made_c_timeData = new_request(&R_nvmlBBXTimeData_v1_t, 0)
-    c_timeData = <cy.nvmlBBXTimeData_v1_t*>data_of(made_c_timeData)
+    made_c_timeData = new_request(&T_nvmlBBXTimeData_v1_t, 0)
+    c_timeData = <cy.nvmlBBXTimeData_v1_t*>box_data(made_c_timeData)
     if table._nvmlDeviceGetBBXTimeData_v1 == NULL:
         require(&table._nvmlDeviceGetBBXTimeData_v1)
     with nogil:
@@ -1236,8 +1250,8 @@ cdef object device_get_gpu_uptime_v1 "body_device_get_gpu_uptime_v1"(object devi
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlGpuUptime_v1_t* c_uptime
     cdef cy.nvmlReturn_t status
-    made_c_uptime = new_request(&R_nvmlGpuUptime_v1_t, 0)
-    c_uptime = <cy.nvmlGpuUptime_v1_t*>data_of(made_c_uptime)
+    made_c_uptime = new_request(&T_nvmlGpuUptime_v1_t, 0)
+    c_uptime = <cy.nvmlGpuUptime_v1_t*>box_data(made_c_uptime)
     if table._nvmlDeviceGetGpuUptime_v1 == NULL:
         require(&table._nvmlDeviceGetGpuUptime_v1)
     with nogil:
@@ -1290,8 +1304,8 @@ cdef object device_get_pci_info_ext "body_device_get_pci_info_ext"(object device
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlPciInfoExt_t* c_pci
     cdef cy.nvmlReturn_t status
-    made_c_pci = new_request(&R_nvmlPciInfoExt_v1_t, 0)
-    c_pci = <cy.nvmlPciInfoExt_t*>data_of(made_c_pci)
+    made_c_pci = new_request(&T_nvmlPciInfoExt_v1_t, 0)
+    c_pci = <cy.nvmlPciInfoExt_t*>box_data(made_c_pci)
     if table._nvmlDeviceGetPciInfoExt == NULL:
         require(&table._nvmlDeviceGetPciInfoExt)
     with nogil:
@@ -1305,8 +1319,8 @@ cdef object device_get_pci_info_v3 "body_device_get_pci_info_v3"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlPciInfo_t* c_pci
     cdef cy.nvmlReturn_t status
-    made_c_pci = new_request(&R_nvmlPciInfo_t, 0)
-    c_pci = <cy.nvmlPciInfo_t*>data_of(made_c_pci)
+    made_c_pci = new_request(&T_nvmlPciInfo_t, 0)
+    c_pci = <cy.nvmlPciInfo_t*>box_data(made_c_pci)
     if table._nvmlDeviceGetPciInfo_v3 == NULL:
         require(&table._nvmlDeviceGetPciInfo_v3)
     with nogil:
@@ -1516,8 +1530,8 @@ cdef object device_get_supported_memory_clocks "body_device_get_supported_memory
         if attempt:
             room = c_count
         c_count = room
-        made_c_clocksMHz = new_numbers(b"u", sizeof(c_clocksMHz[0]), room)
-        c_clocksMHz = <unsigned int*>numbers_data(made_c_clocksMHz)
+        made_c_clocksMHz = new_block(&T_unsigned_int, room)
+        c_clocksMHz = <unsigned int*>box_data(made_c_clocksMHz) if room else NULL
         if table._nvmlDeviceGetSupportedMemoryClocks == NULL:
             require(&table._nvmlDeviceGetSupportedMemoryClocks)
         with nogil:
@@ -1528,7 +1542,7 @@ cdef object device_get_supported_memory_clocks "body_device_get_supported_memory
         status = <cy.nvmlReturn_t>0
     if status:
         raise error_for(<long long>status)
-    return first_items(made_c_clocksMHz, c_count)
+    return items_in(made_c_clocksMHz, &T_unsigned_int, c_count)
 
 
 cdef object device_get_supported_graphics_clocks "body_device_get_supported_graphics_clocks"(object device, object memory_clock_m_hz):
@@ -1542,8 +1556,8 @@ cdef object device_get_supported_graphics_clocks "body_device_get_supported_grap
         if attempt:
             room = c_count
         c_count = room
-        made_c_clocksMHz = new_numbers(b"u", sizeof(c_clocksMHz[0]), room)
-        c_clocksMHz = <unsigned int*>numbers_data(made_c_clocksMHz)
+        made_c_clocksMHz = new_block(&T_unsigned_int, room)
+        c_clocksMHz = <unsigned int*>box_data(made_c_clocksMHz) if room else NULL
         if table._nvmlDeviceGetSupportedGraphicsClocks == NULL:
             require(&table._nvmlDeviceGetSupportedGraphicsClocks)
         with nogil:
@@ -1554,7 +1568,7 @@ cdef object device_get_supported_graphics_clocks "body_device_get_supported_grap
         status = <cy.nvmlReturn_t>0
     if status:
         raise error_for(<long long>status)
-    return first_items(made_c_clocksMHz, c_count)
+    return items_in(made_c_clocksMHz, &T_unsigned_int, c_count)
 
 
 cdef object device_get_auto_boosted_clocks_enabled "body_device_get_auto_boosted_clocks_enabled"(object device):
@@ -1602,9 +1616,9 @@ cdef object device_get_fan_speed_rpm "body_device_get_fan_speed_rpm"(object devi
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlFanSpeedInfo_t* c_fanSpeed
     cdef cy.nvmlReturn_t status
-    made_c_fanSpeed = new_request(&R_nvmlFanSpeedInfo_v1_t, 0)
-    c_fanSpeed = <cy.nvmlFanSpeedInfo_t*>data_of(made_c_fanSpeed)
-    set_field(made_c_fanSpeed, "fan", fan, "fan")
+    made_c_fanSpeed = new_request(&T_nvmlFanSpeedInfo_v1_t, 0)
+    c_fanSpeed = <cy.nvmlFanSpeedInfo_t*>box_data(made_c_fanSpeed)
+    set_field(made_c_fanSpeed, b"fan", fan, "fan")
     if table._nvmlDeviceGetFanSpeedRPM == NULL:
         require(&table._nvmlDeviceGetFanSpeedRPM)
     with nogil:
@@ -1687,8 +1701,9 @@ cdef object device_get_cooler_info "body_device_get_cooler_info"(object device, 
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlCoolerInfo_t* c_coolerInfo
     cdef cy.nvmlReturn_t status
-    made_c_coolerInfo = to_request(&R_nvmlCoolerInfo_v1_t, cooler_info, "cooler_info")
-    c_coolerInfo = <cy.nvmlCoolerInfo_t*>data_of(made_c_coolerInfo)
+    made_c_coolerInfo = new_request(&T_nvmlCoolerInfo_v1_t, 0) if cooler_info is None else cooler_info
+    c_coolerInfo = <cy.nvmlCoolerInfo_t*>to_struct(made_c_coolerInfo, &T_nvmlCoolerInfo_v1_t, ALLOW_WRITE, "cooler_info")
+    stamp_version(&T_nvmlCoolerInfo_v1_t, c_coolerInfo)
     if table._nvmlDeviceGetCoolerInfo == NULL:
         require(&table._nvmlDeviceGetCoolerInfo)
     with nogil:
@@ -1702,9 +1717,9 @@ cdef object device_get_temperature_v "body_device_get_temperature_v"(object devi
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlTemperature_t* c_temperature
     cdef cy.nvmlReturn_t status
-    made_c_temperature = new_request(&R_nvmlTemperature_v1_t, 0)
-    c_temperature = <cy.nvmlTemperature_t*>data_of(made_c_temperature)
-    set_field(made_c_temperature, "sensor_type", sensorType, "sensorType")
+    made_c_temperature = new_request(&T_nvmlTemperature_v1_t, 0)
+    c_temperature = <cy.nvmlTemperature_t*>box_data(made_c_temperature)
+    set_field(made_c_temperature, b"sensor_type", sensorType, "sensorType")
     if table._nvmlDeviceGetTemperatureV == NULL:
         require(&table._nvmlDeviceGetTemperatureV)
     with nogil:
@@ -1732,8 +1747,8 @@ cdef object device_get_margin_temperature "body_device_get_margin_temperature"(o
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlMarginTemperature_t* c_marginTempInfo
     cdef cy.nvmlReturn_t status
-    made_c_marginTempInfo = new_request(&R_nvmlMarginTemperature_v1_t, 0)
-    c_marginTempInfo = <cy.nvmlMarginTemperature_t*>data_of(made_c_marginTempInfo)
+    made_c_marginTempInfo = new_request(&T_nvmlMarginTemperature_v1_t, 0)
+    c_marginTempInfo = <cy.nvmlMarginTemperature_t*>box_data(made_c_marginTempInfo)
     if table._nvmlDeviceGetMarginTemperature == NULL:
         require(&table._nvmlDeviceGetMarginTemperature)
     with nogil:
@@ -1748,8 +1763,8 @@ cdef object device_get_thermal_settings "body_device_get_thermal_settings"(objec
     cdef unsigned int c_sensorIndex = to_uint32(sensor_index, "sensor_index")
     cdef cy.nvmlGpuThermalSettings_t* c_pThermalSettings
     cdef cy.nvmlReturn_t status
-    made_c_pThermalSettings = new_request(&R_nvmlGpuThermalSettings_t, 0)
-    c_pThermalSettings = <cy.nvmlGpuThermalSettings_t*>data_of(made_c_pThermalSettings)
+    made_c_pThermalSettings = new_request(&T_nvmlGpuThermalSettings_t, 0)
+    c_pThermalSettings = <cy.nvmlGpuThermalSettings_t*>box_data(made_c_pThermalSettings)
     if table._nvmlDeviceGetThermalSettings == NULL:
         require(&table._nvmlDeviceGetThermalSettings)
     with nogil:
@@ -1841,8 +1856,8 @@ cdef object device_get_dynamic_pstates_info "body_device_get_dynamic_pstates_inf
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlGpuDynamicPstatesInfo_t* c_pDynamicPstatesInfo
     cdef cy.nvmlReturn_t status
-    made_c_pDynamicPstatesInfo = new_request(&R_nvmlGpuDynamicPstatesInfo_t, 0)
-    c_pDynamicPstatesInfo = <cy.nvmlGpuDynamicPstatesInfo_t*>data_of(made_c_pDynamicPstatesInfo)
+    made_c_pDynamicPstatesInfo = new_request(&T_nvmlGpuDynamicPstatesInfo_t, 0)
+    c_pDynamicPstatesInfo = <cy.nvmlGpuDynamicPstatesInfo_t*>box_data(made_c_pDynamicPstatesInfo)
     if table._nvmlDeviceGetDynamicPstatesInfo == NULL:
         require(&table._nvmlDeviceGetDynamicPstatesInfo)
     with nogil:
@@ -1887,8 +1902,8 @@ cdef object device_get_supported_performance_states "body_device_get_supported_p
     cdef unsigned int c_size
     cdef cy.nvmlReturn_t status
     cdef size_t room = 64
-    made_c_pstates = new_numbers(b"u", sizeof(c_pstates[0]), 16)
-    c_pstates = <cy.nvmlPstates_t*>numbers_data(made_c_pstates)
+    made_c_pstates = new_block(&T_nvmlPstates_t, 16)
+    c_pstates = <cy.nvmlPstates_t*>box_data(made_c_pstates) if 16 else NULL
     c_size = room
     if table._nvmlDeviceGetSupportedPerformanceStates == NULL:
         require(&table._nvmlDeviceGetSupportedPerformanceStates)
@@ -1896,7 +1911,7 @@ cdef object device_get_supported_performance_states "body_device_get_supported_p
         status = table._nvmlDeviceGetSupportedPerformanceStates(c_device, c_pstates, c_size)
     if status:
         raise error_for(<long long>status)
-    return made_c_pstates
+    return items_in(made_c_pstates, &T_nvmlPstates_t, SIZE_MAX)
 
 
 cdef object device_get_gpc_clk_min_max_vf_offset "body_device_get_gpc_clk_min_max_vf_offset"(object device):
@@ -1931,10 +1946,10 @@ cdef object device_get_clock_offsets "body_device_get_clock_offsets"(object devi
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlClockOffset_t* c_info
     cdef cy.nvmlReturn_t status
-    made_c_info = new_request(&R_nvmlClockOffset_v1_t, 0)
-    c_info = <cy.nvmlClockOffset_t*>data_of(made_c_info)
-    set_field(made_c_info, "type", clock_type, "clock_type")
-    set_field(made_c_info, "pstate", pstate, "pstate")
+    made_c_info = new_request(&T_nvmlClockOffset_v1_t, 0)
+    c_info = <cy.nvmlClockOffset_t*>box_data(made_c_info)
+    set_field(made_c_info, b"type", clock_type, "clock_type")
+    set_field(made_c_info, b"pstate", pstate, "pstate")
     if table._nvmlDeviceGetClockOffsets == NULL:
         require(&table._nvmlDeviceGetClockOffsets)
     with nogil:
@@ -1948,23 +1963,29 @@ cdef object device_set_clock_offsets "body_device_set_clock_offsets"(object devi
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlClockOffset_t* c_info
     cdef cy.nvmlReturn_t status
-    made_c_info = to_records(&R_nvmlClockOffset_v1_t, info, 1, False, "info")
-    c_info = <cy.nvmlClockOffset_t*>data_of(made_c_info)
-    if table._nvmlDeviceSetClockOffsets == NULL:
-        require(&table._nvmlDeviceSetClockOffsets)
-    with nogil:
-        status = table._nvmlDeviceSetClockOffsets(c_device, c_info)
-    if status:
-        raise error_for(<long long>status)
-    return None
+    cdef Scratch scratch
+    open_scratch(&scratch, False)
+    try:
+        c_info = NULL
+        if info is not None:
+            c_info = <cy.nvmlClockOffset_t*>to_array(&scratch, info, &T_nvmlClockOffset_v1_t, 1, ALLOW_ADDRESS, "info")
+        if table._nvmlDeviceSetClockOffsets == NULL:
+            require(&table._nvmlDeviceSetClockOffsets)
+        with nogil:
+            status = table._nvmlDeviceSetClockOffsets(c_device, c_info)
+        if status:
+            raise error_for(<long long>status)
+        return None
+    finally:
+        close_scratch(&scratch)
 
 
 cdef object device_get_performance_modes "body_device_get_performance_modes"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlDevicePerfModes_t* c_perfModes
     cdef cy.nvmlReturn_t status
-    made_c_perfModes = new_request(&R_nvmlDevicePerfModes_v1_t, 0)
-    c_perfModes = <cy.nvmlDevicePerfModes_t*>data_of(made_c_perfModes)
+    made_c_perfModes = new_request(&T_nvmlDevicePerfModes_v1_t, 0)
+    c_perfModes = <cy.nvmlDevicePerfModes_t*>box_data(made_c_perfModes)
     if table._nvmlDeviceGetPerformanceModes == NULL:
         require(&table._nvmlDeviceGetPerformanceModes)
     with nogil:
@@ -1978,8 +1999,8 @@ cdef object device_get_current_clock_freqs "body_device_get_current_clock_freqs"
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlDeviceCurrentClockFreqs_t* c_currentClockFreqs
     cdef cy.nvmlReturn_t status
-    made_c_currentClockFreqs = new_request(&R_nvmlDeviceCurrentClockFreqs_v1_t, 0)
-    c_currentClockFreqs = <cy.nvmlDeviceCurrentClockFreqs_t*>data_of(made_c_currentClockFreqs)
+    made_c_currentClockFreqs = new_request(&T_nvmlDeviceCurrentClockFreqs_v1_t, 0)
+    c_currentClockFreqs = <cy.nvmlDeviceCurrentClockFreqs_t*>box_data(made_c_currentClockFreqs)
     if table._nvmlDeviceGetCurrentClockFreqs == NULL:
         require(&table._nvmlDeviceGetCurrentClockFreqs)
     with nogil:
@@ -2059,8 +2080,8 @@ cdef object device_get_power_mizer_mode_v1 "body_device_get_power_mizer_mode_v1"
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlDevicePowerMizerModes_v1_t* c_powerMizerMode
     cdef cy.nvmlReturn_t status
-    made_c_powerMizerMode = new_request(&R_nvmlDevicePowerMizerModes_v1_t, 0)
-    c_powerMizerMode = <cy.nvmlDevicePowerMizerModes_v1_t*>data_of(made_c_powerMizerMode)
+    made_c_powerMizerMode = new_request(&T_nvmlDevicePowerMizerModes_v1_t, 0)
+    c_powerMizerMode = <cy.nvmlDevicePowerMizerModes_v1_t*>box_data(made_c_powerMizerMode)
     if table._nvmlDeviceGetPowerMizerMode_v1 == NULL:
         require(&table._nvmlDeviceGetPowerMizerMode_v1)
     with nogil:
@@ -2074,15 +2095,21 @@ cdef object device_set_power_mizer_mode_v1 "body_device_set_power_mizer_mode_v1"
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlDevicePowerMizerModes_v1_t* c_powerMizerMode
     cdef cy.nvmlReturn_t status
-    made_c_powerMizerMode = to_records(&R_nvmlDevicePowerMizerModes_v1_t, power_mizer_mode, 1, False, "power_mizer_mode")
-    c_powerMizerMode = <cy.nvmlDevicePowerMizerModes_v1_t*>data_of(made_c_powerMizerMode)
-    if table._nvmlDeviceSetPowerMizerMode_v1 == NULL:
-        require(&table._nvmlDeviceSetPowerMizerMode_v1)
-    with nogil:
-        status = table._nvmlDeviceSetPowerMizerMode_v1(c_device, c_powerMizerMode)
-    if status:
-        raise error_for(<long long>status)
-    return None
+    cdef Scratch scratch
+    open_scratch(&scratch, False)
+    try:
+        c_powerMizerMode = NULL
+        if power_mizer_mode is not None:
+            c_powerMizerMode = <cy.nvmlDevicePowerMizerModes_v1_t*>to_array(&scratch, power_mizer_mode, &T_nvmlDevicePowerMizerModes_v1_t, 1, ALLOW_ADDRESS, "power_mizer_mode")
+        if table._nvmlDeviceSetPowerMizerMode_v1 == NULL:
+            require(&table._nvmlDeviceSetPowerMizerMode_v1)
+        with nogil:
+            status = table._nvmlDeviceSetPowerMizerMode_v1(c_device, c_powerMizerMode)
+        if status:
+            raise error_for(<long long>status)
+        return None
+    finally:
+        close_scratch(&scratch)
 
 
 cdef object device_get_total_energy_consumption "body_device_get_total_energy_consumption"(object device):
@@ -2128,8 +2155,8 @@ cdef object device_get_adaptive_tgp_mode_info_v1 "body_device_get_adaptive_tgp_m
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlAdaptiveTgpModeInfo_v1_t* c_info
     cdef cy.nvmlReturn_t status
-    made_c_info = new_request(&R_nvmlAdaptiveTgpModeInfo_v1_t, 0)
-    c_info = <cy.nvmlAdaptiveTgpModeInfo_v1_t*>data_of(made_c_info)
+    made_c_info = new_request(&T_nvmlAdaptiveTgpModeInfo_v1_t, 0)
+    c_info = <cy.nvmlAdaptiveTgpModeInfo_v1_t*>box_data(made_c_info)
     if table._nvmlDeviceGetAdaptiveTgpModeInfo_v1 == NULL:
         require(&table._nvmlDeviceGetAdaptiveTgpModeInfo_v1)
     with nogil:
@@ -2157,8 +2184,8 @@ cdef object device_get_memory_info "body_device_get_memory_info"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlMemory_t* c_memory
     cdef cy.nvmlReturn_t status
-    made_c_memory = new_request(&R_nvmlMemory_t, 0)
-    c_memory = <cy.nvmlMemory_t*>data_of(made_c_memory)
+    made_c_memory = new_request(&T_nvmlMemory_t, 0)
+    c_memory = <cy.nvmlMemory_t*>box_data(made_c_memory)
     if table._nvmlDeviceGetMemoryInfo == NULL:
         require(&table._nvmlDeviceGetMemoryInfo)
     with nogil:
@@ -2172,8 +2199,8 @@ cdef object device_get_memory_info_v2 "body_device_get_memory_info_v2"(object de
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlMemory_v2_t* c_memory
     cdef cy.nvmlReturn_t status
-    made_c_memory = new_request(&R_nvmlMemory_v2_t, 0)
-    c_memory = <cy.nvmlMemory_v2_t*>data_of(made_c_memory)
+    made_c_memory = new_request(&T_nvmlMemory_v2_t, 0)
+    c_memory = <cy.nvmlMemory_v2_t*>box_data(made_c_memory)
     if table._nvmlDeviceGetMemoryInfo_v2 == NULL:
         require(&table._nvmlDeviceGetMemoryInfo_v2)
     with nogil:
@@ -2187,23 +2214,30 @@ cdef object device_set_memory_limits_v1 "body_device_set_memory_limits_v1"(objec
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlSetMemoryLimits_v1_t* c_limits
     cdef cy.nvmlReturn_t status
-    made_c_limits = to_records(&R_nvmlSetMemoryLimits_v1_t, limits, 1, False, "limits")
-    c_limits = <cy.nvmlSetMemoryLimits_v1_t*>data_of(made_c_limits)
-    if table._nvmlDeviceSetMemoryLimits_v1 == NULL:
-        require(&table._nvmlDeviceSetMemoryLimits_v1)
-    with nogil:
-        status = table._nvmlDeviceSetMemoryLimits_v1(c_device, c_limits)
-    if status:
-        raise error_for(<long long>status)
-    return None
+    cdef Scratch scratch
+    open_scratch(&scratch, False)
+    try:
+        c_limits = NULL
+        if limits is not None:
+            c_limits = <cy.nvmlSetMemoryLimits_v1_t*>to_array(&scratch, limits, &T_nvmlSetMemoryLimits_v1_t, 1, ALLOW_ADDRESS, "limits")
+        if table._nvmlDeviceSetMemoryLimits_v1 == NULL:
+            require(&table._nvmlDeviceSetMemoryLimits_v1)
+        with nogil:
+            status = table._nvmlDeviceSetMemoryLimits_v1(c_device, c_limits)
+        if status:
+            raise error_for(<long long>status)
+        return None
+    finally:
+        close_scratch(&scratch)
 
 
 cdef object device_get_memory_limits_v1 "body_device_get_memory_limits_v1"(object device, object limits):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlGetMemoryLimits_v1_t* c_limits
     cdef cy.nvmlReturn_t status
-    made_c_limits = to_request(&R_nvmlGetMemoryLimits_v1_t, limits, "limits")
-    c_limits = <cy.nvmlGetMemoryLimits_v1_t*>data_of(made_c_limits)
+    made_c_limits = new_request(&T_nvmlGetMemoryLimits_v1_t, 0) if limits is None else limits
+    c_limits = <cy.nvmlGetMemoryLimits_v1_t*>to_struct(made_c_limits, &T_nvmlGetMemoryLimits_v1_t, ALLOW_WRITE, "limits")
+    stamp_version(&T_nvmlGetMemoryLimits_v1_t, c_limits)
     if table._nvmlDeviceGetMemoryLimits_v1 == NULL:
         require(&table._nvmlDeviceGetMemoryLimits_v1)
     with nogil:
@@ -2245,10 +2279,10 @@ cdef object device_get_dram_encryption_mode "body_device_get_dram_encryption_mod
     cdef cy.nvmlDramEncryptionInfo_t* c_current
     cdef cy.nvmlDramEncryptionInfo_t* c_pending
     cdef cy.nvmlReturn_t status
-    made_c_current = new_request(&R_nvmlDramEncryptionInfo_v1_t, 0)
-    c_current = <cy.nvmlDramEncryptionInfo_t*>data_of(made_c_current)
-    made_c_pending = new_request(&R_nvmlDramEncryptionInfo_v1_t, 0)
-    c_pending = <cy.nvmlDramEncryptionInfo_t*>data_of(made_c_pending)
+    made_c_current = new_request(&T_nvmlDramEncryptionInfo_v1_t, 0)
+    c_current = <cy.nvmlDramEncryptionInfo_t*>box_data(made_c_current)
+    made_c_pending = new_request(&T_nvmlDramEncryptionInfo_v1_t, 0)
+    c_pending = <cy.nvmlDramEncryptionInfo_t*>box_data(made_c_pending)
     if table._nvmlDeviceGetDramEncryptionMode == NULL:
         require(&table._nvmlDeviceGetDramEncryptionMode)
     with nogil:
@@ -2262,9 +2296,9 @@ cdef object device_set_dram_encryption_mode "body_device_set_dram_encryption_mod
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef const cy.nvmlDramEncryptionInfo_t* c_dramEncryption
     cdef cy.nvmlReturn_t status
-    made_c_dramEncryption = new_request(&R_nvmlDramEncryptionInfo_v1_t, 0)
-    c_dramEncryption = <const cy.nvmlDramEncryptionInfo_t*>data_of(made_c_dramEncryption)
-    set_field(made_c_dramEncryption, "encryption_state", dram_encryption, "dram_encryption")
+    made_c_dramEncryption = new_request(&T_nvmlDramEncryptionInfo_v1_t, 0)
+    c_dramEncryption = <const cy.nvmlDramEncryptionInfo_t*>box_data(made_c_dramEncryption)
+    set_field(made_c_dramEncryption, b"encryption_state", dram_encryption, "dram_encryption")
     if table._nvmlDeviceSetDramEncryptionMode == NULL:
         require(&table._nvmlDeviceSetDramEncryptionMode)
     with nogil:
@@ -2348,8 +2382,8 @@ cdef object device_get_detailed_ecc_errors "body_device_get_detailed_ecc_errors"
     cdef cy.nvmlEccCounterType_t c_counterType = <cy.nvmlEccCounterType_t>to_enum(counter_type, &T_nvmlEccCounterType_t, "counter_type")
     cdef cy.nvmlEccErrorCounts_t* c_eccCounts
     cdef cy.nvmlReturn_t status
-    made_c_eccCounts = new_request(&R_nvmlEccErrorCounts_t, 0)
-    c_eccCounts = <cy.nvmlEccErrorCounts_t*>data_of(made_c_eccCounts)
+    made_c_eccCounts = new_request(&T_nvmlEccErrorCounts_t, 0)
+    c_eccCounts = <cy.nvmlEccErrorCounts_t*>box_data(made_c_eccCounts)
     if table._nvmlDeviceGetDetailedEccErrors == NULL:
         require(&table._nvmlDeviceGetDetailedEccErrors)
     with nogil:
@@ -2379,8 +2413,8 @@ cdef object device_get_utilization_rates "body_device_get_utilization_rates"(obj
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlUtilization_t* c_utilization
     cdef cy.nvmlReturn_t status
-    made_c_utilization = new_request(&R_nvmlUtilization_t, 0)
-    c_utilization = <cy.nvmlUtilization_t*>data_of(made_c_utilization)
+    made_c_utilization = new_request(&T_nvmlUtilization_t, 0)
+    c_utilization = <cy.nvmlUtilization_t*>box_data(made_c_utilization)
     if table._nvmlDeviceGetUtilizationRates == NULL:
         require(&table._nvmlDeviceGetUtilizationRates)
     with nogil:
@@ -2443,8 +2477,8 @@ cdef object device_get_encoder_sessions "body_device_get_encoder_sessions"(objec
         if attempt:
             room = c_sessionCount
         c_sessionCount = room
-        made_c_sessionInfos = new_records(&R_nvmlEncoderSessionInfo_t, room)
-        c_sessionInfos = <cy.nvmlEncoderSessionInfo_t*>data_of(made_c_sessionInfos)
+        made_c_sessionInfos = new_block(&T_nvmlEncoderSessionInfo_t, room)
+        c_sessionInfos = <cy.nvmlEncoderSessionInfo_t*>box_data(made_c_sessionInfos) if room else NULL
         if table._nvmlDeviceGetEncoderSessions == NULL:
             require(&table._nvmlDeviceGetEncoderSessions)
         with nogil:
@@ -2455,7 +2489,7 @@ cdef object device_get_encoder_sessions "body_device_get_encoder_sessions"(objec
         status = <cy.nvmlReturn_t>0
     if status:
         raise error_for(<long long>status)
-    return first_items(made_c_sessionInfos, c_sessionCount)
+    return items_in(made_c_sessionInfos, &T_nvmlEncoderSessionInfo_t, c_sessionCount)
 
 
 cdef object device_get_decoder_utilization "body_device_get_decoder_utilization"(object device):
@@ -2504,8 +2538,8 @@ cdef object device_get_fbc_stats "body_device_get_fbc_stats"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlFBCStats_t* c_fbcStats
     cdef cy.nvmlReturn_t status
-    made_c_fbcStats = new_request(&R_nvmlFBCStats_t, 0)
-    c_fbcStats = <cy.nvmlFBCStats_t*>data_of(made_c_fbcStats)
+    made_c_fbcStats = new_request(&T_nvmlFBCStats_t, 0)
+    c_fbcStats = <cy.nvmlFBCStats_t*>box_data(made_c_fbcStats)
     if table._nvmlDeviceGetFBCStats == NULL:
         require(&table._nvmlDeviceGetFBCStats)
     with nogil:
@@ -2525,8 +2559,8 @@ cdef object device_get_fbc_sessions "body_device_get_fbc_sessions"(object device
         if attempt:
             room = c_sessionCount
         c_sessionCount = room
-        made_c_sessionInfo = new_records(&R_nvmlFBCSessionInfo_t, room)
-        c_sessionInfo = <cy.nvmlFBCSessionInfo_t*>data_of(made_c_sessionInfo)
+        made_c_sessionInfo = new_block(&T_nvmlFBCSessionInfo_t, room)
+        c_sessionInfo = <cy.nvmlFBCSessionInfo_t*>box_data(made_c_sessionInfo) if room else NULL
         if table._nvmlDeviceGetFBCSessions == NULL:
             require(&table._nvmlDeviceGetFBCSessions)
         with nogil:
@@ -2537,7 +2571,7 @@ cdef object device_get_fbc_sessions "body_device_get_fbc_sessions"(object device
         status = <cy.nvmlReturn_t>0
     if status:
         raise error_for(<long long>status)
-    return first_items(made_c_sessionInfo, c_sessionCount)
+    return items_in(made_c_sessionInfo, &T_nvmlFBCSessionInfo_t, c_sessionCount)
 
 
 cdef object device_get_driver_model_v2 "body_device_get_driver_model_v2"(object device):
@@ -2580,8 +2614,8 @@ cdef object device_get_bridge_chip_info "body_device_get_bridge_chip_info"(objec
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlBridgeChipHierarchy_t* c_bridgeHierarchy
     cdef cy.nvmlReturn_t status
-    made_c_bridgeHierarchy = new_request(&R_nvmlBridgeChipHierarchy_t, 0)
-    c_bridgeHierarchy = <cy.nvmlBridgeChipHierarchy_t*>data_of(made_c_bridgeHierarchy)
+    made_c_bridgeHierarchy = new_request(&T_nvmlBridgeChipHierarchy_t, 0)
+    c_bridgeHierarchy = <cy.nvmlBridgeChipHierarchy_t*>box_data(made_c_bridgeHierarchy)
     if table._nvmlDeviceGetBridgeChipInfo == NULL:
         require(&table._nvmlDeviceGetBridgeChipInfo)
     with nogil:
@@ -2601,8 +2635,8 @@ cdef object device_get_compute_running_processes_v3 "body_device_get_compute_run
         if attempt:
             room = c_infoCount
         c_infoCount = room
-        made_c_infos = new_records(&R_nvmlProcessInfo_v2_t, room)
-        c_infos = <cy.nvmlProcessInfo_t*>data_of(made_c_infos)
+        made_c_infos = new_block(&T_nvmlProcessInfo_v2_t, room)
+        c_infos = <cy.nvmlProcessInfo_t*>box_data(made_c_infos) if room else NULL
         if table._nvmlDeviceGetComputeRunningProcesses_v3 == NULL:
             require(&table._nvmlDeviceGetComputeRunningProcesses_v3)
         with nogil:
@@ -2613,7 +2647,7 @@ cdef object device_get_compute_running_processes_v3 "body_device_get_compute_run
         status = <cy.nvmlReturn_t>0
     if status:
         raise error_for(<long long>status)
-    return first_items(made_c_infos, c_infoCount)
+    return items_in(made_c_infos, &T_nvmlProcessInfo_v2_t, c_infoCount)
 
 
 cdef object device_get_graphics_running_processes_v3 "body_device_get_graphics_running_processes_v3"(object device):
@@ -2626,8 +2660,8 @@ cdef object device_get_graphics_running_processes_v3 "body_device_get_graphics_r
         if attempt:
             room = c_infoCount
         c_infoCount = room
-        made_c_infos = new_records(&R_nvmlProcessInfo_v2_t, room)
-        c_infos = <cy.nvmlProcessInfo_t*>data_of(made_c_infos)
+        made_c_infos = new_block(&T_nvmlProcessInfo_v2_t, room)
+        c_infos = <cy.nvmlProcessInfo_t*>box_data(made_c_infos) if room else NULL
         if table._nvmlDeviceGetGraphicsRunningProcesses_v3 == NULL:
             require(&table._nvmlDeviceGetGraphicsRunningProcesses_v3)
         with nogil:
@@ -2638,7 +2672,7 @@ cdef object device_get_graphics_running_processes_v3 "body_device_get_graphics_r
         status = <cy.nvmlReturn_t>0
     if status:
         raise error_for(<long long>status)
-    return first_items(made_c_infos, c_infoCount)
+    return items_in(made_c_infos, &T_nvmlProcessInfo_v2_t, c_infoCount)
 
 
 cdef object device_get_mps_compute_running_processes_v3 "body_device_get_mps_compute_running_processes_v3"(object device):
@@ -2651,8 +2685,8 @@ cdef object device_get_mps_compute_running_processes_v3 "body_device_get_mps_com
         if attempt:
             room = c_infoCount
         c_infoCount = room
-        made_c_infos = new_records(&R_nvmlProcessInfo_v2_t, room)
-        c_infos = <cy.nvmlProcessInfo_t*>data_of(made_c_infos)
+        made_c_infos = new_block(&T_nvmlProcessInfo_v2_t, room)
+        c_infos = <cy.nvmlProcessInfo_t*>box_data(made_c_infos) if room else NULL
         if table._nvmlDeviceGetMPSComputeRunningProcesses_v3 == NULL:
             require(&table._nvmlDeviceGetMPSComputeRunningProcesses_v3)
         with nogil:
@@ -2663,7 +2697,7 @@ cdef object device_get_mps_compute_running_processes_v3 "body_device_get_mps_com
         status = <cy.nvmlReturn_t>0
     if status:
         raise error_for(<long long>status)
-    return first_items(made_c_infos, c_infoCount)
+    return items_in(made_c_infos, &T_nvmlProcessInfo_v2_t, c_infoCount)
 
 
 cdef object device_get_running_process_detail_list "body_device_get_running_process_detail_list"(object device, object mode):
@@ -2673,16 +2707,16 @@ cdef object device_get_running_process_detail_list "body_device_get_running_proc
     cdef size_t room = 0
     for attempt in range(FETCH_ATTEMPTS):
         if attempt:
-            room = count_in(made_c_plist, "proc_array")
-        made_c_plist = new_request(&R_nvmlProcessDetailList_v1_t, 0)
-        c_plist = <cy.nvmlProcessDetailList_t*>data_of(made_c_plist)
-        set_field(made_c_plist, "mode", mode, "mode")
-        make_room(made_c_plist, "proc_array", room)
+            room = count_in(made_c_plist, b"proc_array")
+        made_c_plist = new_request(&T_nvmlProcessDetailList_v1_t, 0)
+        c_plist = <cy.nvmlProcessDetailList_t*>box_data(made_c_plist)
+        set_field(made_c_plist, b"mode", mode, "mode")
+        make_room(made_c_plist, b"proc_array", room)
         if table._nvmlDeviceGetRunningProcessDetailList == NULL:
             require(&table._nvmlDeviceGetRunningProcessDetailList)
         with nogil:
             status = table._nvmlDeviceGetRunningProcessDetailList(c_device, c_plist)
-        if (status and status != cy.NVML_ERROR_INSUFFICIENT_SIZE) or count_in(made_c_plist, "proc_array") <= room:
+        if (status and status != cy.NVML_ERROR_INSUFFICIENT_SIZE) or count_in(made_c_plist, b"proc_array") <= room:
             break
     if status == cy.NVML_ERROR_INSUFFICIENT_SIZE and not room:
         status = <cy.nvmlReturn_t>0
@@ -2732,8 +2766,8 @@ cdef object device_get_samples "body_device_get_samples"(object device, object t
         if attempt:
             room = c_sampleCount
         c_sampleCount = room
-        made_c_samples = new_records(&R_nvmlSample_t, room)
-        c_samples = <cy.nvmlSample_t*>data_of(made_c_samples)
+        made_c_samples = new_block(&T_nvmlSample_t, room)
+        c_samples = <cy.nvmlSample_t*>box_data(made_c_samples) if room else NULL
         if table._nvmlDeviceGetSamples == NULL:
             require(&table._nvmlDeviceGetSamples)
         with nogil:
@@ -2744,15 +2778,15 @@ cdef object device_get_samples "body_device_get_samples"(object device, object t
         status = <cy.nvmlReturn_t>0
     if status:
         raise error_for(<long long>status)
-    return <long long>c_sampleValType, first_items(made_c_samples, c_sampleCount)
+    return <long long>c_sampleValType, items_in(made_c_samples, &T_nvmlSample_t, c_sampleCount)
 
 
 cdef object device_get_bar1_memory_info "body_device_get_bar1_memory_info"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlBAR1Memory_t* c_bar1Memory
     cdef cy.nvmlReturn_t status
-    made_c_bar1Memory = new_request(&R_nvmlBAR1Memory_t, 0)
-    c_bar1Memory = <cy.nvmlBAR1Memory_t*>data_of(made_c_bar1Memory)
+    made_c_bar1Memory = new_request(&T_nvmlBAR1Memory_t, 0)
+    c_bar1Memory = <cy.nvmlBAR1Memory_t*>box_data(made_c_bar1Memory)
     if table._nvmlDeviceGetBAR1MemoryInfo == NULL:
         require(&table._nvmlDeviceGetBAR1MemoryInfo)
     with nogil:
@@ -2767,8 +2801,8 @@ cdef object device_get_violation_status "body_device_get_violation_status"(objec
     cdef cy.nvmlPerfPolicyType_t c_perfPolicyType = <cy.nvmlPerfPolicyType_t>to_enum(perf_policy_type, &T_nvmlPerfPolicyType_t, "perf_policy_type")
     cdef cy.nvmlViolationTime_t* c_violTime
     cdef cy.nvmlReturn_t status
-    made_c_violTime = new_request(&R_nvmlViolationTime_t, 0)
-    c_violTime = <cy.nvmlViolationTime_t*>data_of(made_c_violTime)
+    made_c_violTime = new_request(&T_nvmlViolationTime_t, 0)
+    c_violTime = <cy.nvmlViolationTime_t*>box_data(made_c_violTime)
     if table._nvmlDeviceGetViolationStatus == NULL:
         require(&table._nvmlDeviceGetViolationStatus)
     with nogil:
@@ -2886,8 +2920,8 @@ cdef object device_get_gpu_fabric_info "body_device_get_gpu_fabric_info"(object 
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlGpuFabricInfo_t* c_gpuFabricInfo
     cdef cy.nvmlReturn_t status
-    made_c_gpuFabricInfo = new_request(&R_nvmlGpuFabricInfo_t, 0)
-    c_gpuFabricInfo = <cy.nvmlGpuFabricInfo_t*>data_of(made_c_gpuFabricInfo)
+    made_c_gpuFabricInfo = new_request(&T_nvmlGpuFabricInfo_t, 0)
+    c_gpuFabricInfo = <cy.nvmlGpuFabricInfo_t*>box_data(made_c_gpuFabricInfo)
     if table._nvmlDeviceGetGpuFabricInfo == NULL:
         require(&table._nvmlDeviceGetGpuFabricInfo)
     with nogil:
@@ -2901,8 +2935,8 @@ cdef object device_get_gpu_fabric_info_v "body_device_get_gpu_fabric_info_v"(obj
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlGpuFabricInfoV_t* c_gpuFabricInfo
     cdef cy.nvmlReturn_t status
-    made_c_gpuFabricInfo = new_request(&R_nvmlGpuFabricInfo_v2_t, 0)
-    c_gpuFabricInfo = <cy.nvmlGpuFabricInfoV_t*>data_of(made_c_gpuFabricInfo)
+    made_c_gpuFabricInfo = new_request(&T_nvmlGpuFabricInfo_v2_t, 0)
+    c_gpuFabricInfo = <cy.nvmlGpuFabricInfoV_t*>box_data(made_c_gpuFabricInfo)
     if table._nvmlDeviceGetGpuFabricInfoV == NULL:
         require(&table._nvmlDeviceGetGpuFabricInfoV)
     with nogil:
@@ -2916,8 +2950,8 @@ cdef object device_get_gpu_fabric_info_v4 "body_device_get_gpu_fabric_info_v4"(o
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlGpuFabricInfo_v4_t* c_gpuFabricInfo
     cdef cy.nvmlReturn_t status
-    made_c_gpuFabricInfo = new_request(&R_nvmlGpuFabricInfo_v4_t, 0)
-    c_gpuFabricInfo = <cy.nvmlGpuFabricInfo_v4_t*>data_of(made_c_gpuFabricInfo)
+    made_c_gpuFabricInfo = new_request(&T_nvmlGpuFabricInfo_v4_t, 0)
+    c_gpuFabricInfo = <cy.nvmlGpuFabricInfo_v4_t*>box_data(made_c_gpuFabricInfo)
     if table._nvmlDeviceGetGpuFabricInfo_v4 == NULL:
         require(&table._nvmlDeviceGetGpuFabricInfo_v4)
     with nogil:
@@ -2931,8 +2965,8 @@ cdef object device_get_gpu_fabric_info_v5 "body_device_get_gpu_fabric_info_v5"(o
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlGpuFabricInfo_v5_t* c_gpuFabricInfo
     cdef cy.nvmlReturn_t status
-    made_c_gpuFabricInfo = new_request(&R_nvmlGpuFabricInfo_v5_t, 0)
-    c_gpuFabricInfo = <cy.nvmlGpuFabricInfo_v5_t*>data_of(made_c_gpuFabricInfo)
+    made_c_gpuFabricInfo = new_request(&T_nvmlGpuFabricInfo_v5_t, 0)
+    c_gpuFabricInfo = <cy.nvmlGpuFabricInfo_v5_t*>box_data(made_c_gpuFabricInfo)
     if table._nvmlDeviceGetGpuFabricInfo_v5 == NULL:
         require(&table._nvmlDeviceGetGpuFabricInfo_v5)
     with nogil:
@@ -2945,8 +2979,8 @@ cdef object device_get_gpu_fabric_info_v5 "body_device_get_gpu_fabric_info_v5"(o
 cdef object system_get_conf_compute_capabilities "body_system_get_conf_compute_capabilities"():
     cdef cy.nvmlConfComputeSystemCaps_t* c_capabilities
     cdef cy.nvmlReturn_t status
-    made_c_capabilities = new_request(&R_nvmlConfComputeSystemCaps_t, 0)
-    c_capabilities = <cy.nvmlConfComputeSystemCaps_t*>data_of(made_c_capabilities)
+    made_c_capabilities = new_request(&T_nvmlConfComputeSystemCaps_t, 0)
+    c_capabilities = <cy.nvmlConfComputeSystemCaps_t*>box_data(made_c_capabilities)
     if table._nvmlSystemGetConfComputeCapabilities == NULL:
         require(&table._nvmlSystemGetConfComputeCapabilities)
     with nogil:
@@ -2959,8 +2993,8 @@ cdef object system_get_conf_compute_capabilities "body_system_get_conf_compute_c
 cdef object system_get_conf_compute_state "body_system_get_conf_compute_state"():
     cdef cy.nvmlConfComputeSystemState_t* c_state
     cdef cy.nvmlReturn_t status
-    made_c_state = new_request(&R_nvmlConfComputeSystemState_t, 0)
-    c_state = <cy.nvmlConfComputeSystemState_t*>data_of(made_c_state)
+    made_c_state = new_request(&T_nvmlConfComputeSystemState_t, 0)
+    c_state = <cy.nvmlConfComputeSystemState_t*>box_data(made_c_state)
     if table._nvmlSystemGetConfComputeState == NULL:
         require(&table._nvmlSystemGetConfComputeState)
     with nogil:
@@ -2974,8 +3008,8 @@ cdef object device_get_conf_compute_mem_size_info "body_device_get_conf_compute_
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlConfComputeMemSizeInfo_t* c_memInfo
     cdef cy.nvmlReturn_t status
-    made_c_memInfo = new_request(&R_nvmlConfComputeMemSizeInfo_t, 0)
-    c_memInfo = <cy.nvmlConfComputeMemSizeInfo_t*>data_of(made_c_memInfo)
+    made_c_memInfo = new_request(&T_nvmlConfComputeMemSizeInfo_t, 0)
+    c_memInfo = <cy.nvmlConfComputeMemSizeInfo_t*>box_data(made_c_memInfo)
     if table._nvmlDeviceGetConfComputeMemSizeInfo == NULL:
         require(&table._nvmlDeviceGetConfComputeMemSizeInfo)
     with nogil:
@@ -3001,8 +3035,8 @@ cdef object device_get_conf_compute_protected_memory_usage "body_device_get_conf
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlMemory_t* c_memory
     cdef cy.nvmlReturn_t status
-    made_c_memory = new_request(&R_nvmlMemory_t, 0)
-    c_memory = <cy.nvmlMemory_t*>data_of(made_c_memory)
+    made_c_memory = new_request(&T_nvmlMemory_t, 0)
+    c_memory = <cy.nvmlMemory_t*>box_data(made_c_memory)
     if table._nvmlDeviceGetConfComputeProtectedMemoryUsage == NULL:
         require(&table._nvmlDeviceGetConfComputeProtectedMemoryUsage)
     with nogil:
@@ -3016,8 +3050,8 @@ cdef object device_get_conf_compute_gpu_certificate "body_device_get_conf_comput
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlConfComputeGpuCertificate_t* c_gpuCert
     cdef cy.nvmlReturn_t status
-    made_c_gpuCert = new_request(&R_nvmlConfComputeGpuCertificate_t, 0)
-    c_gpuCert = <cy.nvmlConfComputeGpuCertificate_t*>data_of(made_c_gpuCert)
+    made_c_gpuCert = new_request(&T_nvmlConfComputeGpuCertificate_t, 0)
+    c_gpuCert = <cy.nvmlConfComputeGpuCertificate_t*>box_data(made_c_gpuCert)
     if table._nvmlDeviceGetConfComputeGpuCertificate == NULL:
         require(&table._nvmlDeviceGetConfComputeGpuCertificate)
     with nogil:
@@ -3031,9 +3065,9 @@ cdef object device_get_conf_compute_gpu_attestation_report "body_device_get_conf
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlConfComputeGpuAttestationReport_t* c_gpuAtstReport
     cdef cy.nvmlReturn_t status
-    made_c_gpuAtstReport = new_request(&R_nvmlConfComputeGpuAttestationReport_t, 0)
-    c_gpuAtstReport = <cy.nvmlConfComputeGpuAttestationReport_t*>data_of(made_c_gpuAtstReport)
-    set_field(made_c_gpuAtstReport, "nonce", nonce, "nonce")
+    made_c_gpuAtstReport = new_request(&T_nvmlConfComputeGpuAttestationReport_t, 0)
+    c_gpuAtstReport = <cy.nvmlConfComputeGpuAttestationReport_t*>box_data(made_c_gpuAtstReport)
+    set_field(made_c_gpuAtstReport, b"nonce", nonce, "nonce")
     if table._nvmlDeviceGetConfComputeGpuAttestationReport == NULL:
         require(&table._nvmlDeviceGetConfComputeGpuAttestationReport)
     with nogil:
@@ -3046,8 +3080,8 @@ cdef object device_get_conf_compute_gpu_attestation_report "body_device_get_conf
 cdef object system_get_conf_compute_key_rotation_threshold_info "body_system_get_conf_compute_key_rotation_threshold_info"():
     cdef cy.nvmlConfComputeGetKeyRotationThresholdInfo_t* c_pKeyRotationThrInfo
     cdef cy.nvmlReturn_t status
-    made_c_pKeyRotationThrInfo = new_request(&R_nvmlConfComputeGetKeyRotationThresholdInfo_v1_t, 0)
-    c_pKeyRotationThrInfo = <cy.nvmlConfComputeGetKeyRotationThresholdInfo_t*>data_of(made_c_pKeyRotationThrInfo)
+    made_c_pKeyRotationThrInfo = new_request(&T_nvmlConfComputeGetKeyRotationThresholdInfo_v1_t, 0)
+    c_pKeyRotationThrInfo = <cy.nvmlConfComputeGetKeyRotationThresholdInfo_t*>box_data(made_c_pKeyRotationThrInfo)
     if table._nvmlSystemGetConfComputeKeyRotationThresholdInfo == NULL:
         require(&table._nvmlSystemGetConfComputeKeyRotationThresholdInfo)
     with nogil:
@@ -3085,9 +3119,9 @@ cdef object system_set_conf_compute_gpus_ready_state "body_system_set_conf_compu
 cdef object system_set_conf_compute_key_rotation_threshold_info "body_system_set_conf_compute_key_rotation_threshold_info"(object max_attacker_advantage):
     cdef cy.nvmlConfComputeSetKeyRotationThresholdInfo_t* c_pKeyRotationThrInfo
     cdef cy.nvmlReturn_t status
-    made_c_pKeyRotationThrInfo = new_request(&R_nvmlConfComputeSetKeyRotationThresholdInfo_v1_t, 0)
-    c_pKeyRotationThrInfo = <cy.nvmlConfComputeSetKeyRotationThresholdInfo_t*>data_of(made_c_pKeyRotationThrInfo)
-    set_field(made_c_pKeyRotationThrInfo, "max_attacker_advantage", max_attacker_advantage, "max_attacker_advantage")
+    made_c_pKeyRotationThrInfo = new_request(&T_nvmlConfComputeSetKeyRotationThresholdInfo_v1_t, 0)
+    c_pKeyRotationThrInfo = <cy.nvmlConfComputeSetKeyRotationThresholdInfo_t*>box_data(made_c_pKeyRotationThrInfo)
+    set_field(made_c_pKeyRotationThrInfo, b"max_attacker_advantage", max_attacker_advantage, "max_attacker_advantage")
     if table._nvmlSystemSetConfComputeKeyRotationThresholdInfo == NULL:
         require(&table._nvmlSystemSetConfComputeKeyRotationThresholdInfo)
     with nogil:
@@ -3100,8 +3134,8 @@ cdef object system_set_conf_compute_key_rotation_threshold_info "body_system_set
 cdef object system_get_conf_compute_settings "body_system_get_conf_compute_settings"():
     cdef cy.nvmlSystemConfComputeSettings_t* c_settings
     cdef cy.nvmlReturn_t status
-    made_c_settings = new_request(&R_nvmlSystemConfComputeSettings_v1_t, 0)
-    c_settings = <cy.nvmlSystemConfComputeSettings_t*>data_of(made_c_settings)
+    made_c_settings = new_request(&T_nvmlSystemConfComputeSettings_v1_t, 0)
+    c_settings = <cy.nvmlSystemConfComputeSettings_t*>box_data(made_c_settings)
     if table._nvmlSystemGetConfComputeSettings == NULL:
         require(&table._nvmlSystemGetConfComputeSettings)
     with nogil:
@@ -3114,8 +3148,8 @@ cdef object system_get_conf_compute_settings "body_system_get_conf_compute_setti
 cdef object system_get_conf_compute_settings_v2 "body_system_get_conf_compute_settings_v2"():
     cdef cy.nvmlSystemConfComputeSettings_v2_t* c_settings
     cdef cy.nvmlReturn_t status
-    made_c_settings = new_request(&R_nvmlSystemConfComputeSettings_v2_t, 0)
-    c_settings = <cy.nvmlSystemConfComputeSettings_v2_t*>data_of(made_c_settings)
+    made_c_settings = new_request(&T_nvmlSystemConfComputeSettings_v2_t, 0)
+    c_settings = <cy.nvmlSystemConfComputeSettings_v2_t*>box_data(made_c_settings)
     if table._nvmlSystemGetConfComputeSettings_v2 == NULL:
         require(&table._nvmlSystemGetConfComputeSettings_v2)
     with nogil:
@@ -3162,8 +3196,8 @@ cdef object device_get_sram_ecc_error_status "body_device_get_sram_ecc_error_sta
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlEccSramErrorStatus_t* c_status
     cdef cy.nvmlReturn_t status
-    made_c_status = new_request(&R_nvmlEccSramErrorStatus_v1_t, 0)
-    c_status = <cy.nvmlEccSramErrorStatus_t*>data_of(made_c_status)
+    made_c_status = new_request(&T_nvmlEccSramErrorStatus_v1_t, 0)
+    c_status = <cy.nvmlEccSramErrorStatus_t*>box_data(made_c_status)
     if table._nvmlDeviceGetSramEccErrorStatus == NULL:
         require(&table._nvmlDeviceGetSramEccErrorStatus)
     with nogil:
@@ -3177,10 +3211,10 @@ cdef object device_set_power_management_limit_v2 "body_device_set_power_manageme
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlPowerValue_v2_t* c_powerValue
     cdef cy.nvmlReturn_t status
-    made_c_powerValue = new_request(&R_nvmlPowerValue_v2_t, 0)
-    c_powerValue = <cy.nvmlPowerValue_v2_t*>data_of(made_c_powerValue)
-    set_field(made_c_powerValue, "power_scope", power_scope, "power_scope")
-    set_field(made_c_powerValue, "power_value_mw", power_value_mw, "power_value_mw")
+    made_c_powerValue = new_request(&T_nvmlPowerValue_v2_t, 0)
+    c_powerValue = <cy.nvmlPowerValue_v2_t*>box_data(made_c_powerValue)
+    set_field(made_c_powerValue, b"power_scope", power_scope, "power_scope")
+    set_field(made_c_powerValue, b"power_value_mw", power_value_mw, "power_value_mw")
     if table._nvmlDeviceSetPowerManagementLimit_v2 == NULL:
         require(&table._nvmlDeviceSetPowerManagementLimit_v2)
     with nogil:
@@ -3208,8 +3242,8 @@ cdef object device_get_accounting_stats "body_device_get_accounting_stats"(objec
     cdef unsigned int c_pid = to_uint32(pid, "pid")
     cdef cy.nvmlAccountingStats_t* c_stats
     cdef cy.nvmlReturn_t status
-    made_c_stats = new_request(&R_nvmlAccountingStats_t, 0)
-    c_stats = <cy.nvmlAccountingStats_t*>data_of(made_c_stats)
+    made_c_stats = new_request(&T_nvmlAccountingStats_t, 0)
+    c_stats = <cy.nvmlAccountingStats_t*>box_data(made_c_stats)
     if table._nvmlDeviceGetAccountingStats == NULL:
         require(&table._nvmlDeviceGetAccountingStats)
     with nogil:
@@ -3229,8 +3263,8 @@ cdef object device_get_accounting_pids "body_device_get_accounting_pids"(object 
         if attempt:
             room = c_count
         c_count = room
-        made_c_pids = new_numbers(b"u", sizeof(c_pids[0]), room)
-        c_pids = <unsigned int*>numbers_data(made_c_pids)
+        made_c_pids = new_block(&T_unsigned_int, room)
+        c_pids = <unsigned int*>box_data(made_c_pids) if room else NULL
         if table._nvmlDeviceGetAccountingPids == NULL:
             require(&table._nvmlDeviceGetAccountingPids)
         with nogil:
@@ -3241,7 +3275,7 @@ cdef object device_get_accounting_pids "body_device_get_accounting_pids"(object 
         status = <cy.nvmlReturn_t>0
     if status:
         raise error_for(<long long>status)
-    return first_items(made_c_pids, c_count)
+    return items_in(made_c_pids, &T_unsigned_int, c_count)
 
 
 cdef object device_get_accounting_buffer_size "body_device_get_accounting_buffer_size"(object device):
@@ -3261,8 +3295,9 @@ cdef object device_get_accounting_stats_v2 "body_device_get_accounting_stats_v2"
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlAccountingStats_v2_t* c_stats
     cdef cy.nvmlReturn_t status
-    made_c_stats = to_request(&R_nvmlAccountingStats_v2_t, stats, "stats")
-    c_stats = <cy.nvmlAccountingStats_v2_t*>data_of(made_c_stats)
+    made_c_stats = new_request(&T_nvmlAccountingStats_v2_t, 0) if stats is None else stats
+    c_stats = <cy.nvmlAccountingStats_v2_t*>to_struct(made_c_stats, &T_nvmlAccountingStats_v2_t, ALLOW_WRITE, "stats")
+    stamp_version(&T_nvmlAccountingStats_v2_t, c_stats)
     if table._nvmlDeviceGetAccountingStats_v2 == NULL:
         require(&table._nvmlDeviceGetAccountingStats_v2)
     with nogil:
@@ -3283,8 +3318,8 @@ cdef object device_get_retired_pages "body_device_get_retired_pages"(object devi
         if attempt:
             room = c_pageCount
         c_pageCount = room
-        made_c_addresses = new_numbers(b"u", sizeof(c_addresses[0]), room)
-        c_addresses = <unsigned long long*>numbers_data(made_c_addresses)
+        made_c_addresses = new_block(&T_unsigned_long_long, room)
+        c_addresses = <unsigned long long*>box_data(made_c_addresses) if room else NULL
         if table._nvmlDeviceGetRetiredPages == NULL:
             require(&table._nvmlDeviceGetRetiredPages)
         with nogil:
@@ -3295,7 +3330,7 @@ cdef object device_get_retired_pages "body_device_get_retired_pages"(object devi
         status = <cy.nvmlReturn_t>0
     if status:
         raise error_for(<long long>status)
-    return first_items(made_c_addresses, c_pageCount)
+    return items_in(made_c_addresses, &T_unsigned_long_long, c_pageCount)
 
 
 cdef object device_get_retired_pages_v2 "body_device_get_retired_pages_v2"(object device, object cause):
@@ -3310,10 +3345,10 @@ cdef object device_get_retired_pages_v2 "body_device_get_retired_pages_v2"(objec
         if attempt:
             room = c_pageCount
         c_pageCount = room
-        made_c_addresses = new_numbers(b"u", sizeof(c_addresses[0]), room)
-        c_addresses = <unsigned long long*>numbers_data(made_c_addresses)
-        made_c_timestamps = new_numbers(b"u", sizeof(c_timestamps[0]), room)
-        c_timestamps = <unsigned long long*>numbers_data(made_c_timestamps)
+        made_c_addresses = new_block(&T_unsigned_long_long, room)
+        c_addresses = <unsigned long long*>box_data(made_c_addresses) if room else NULL
+        made_c_timestamps = new_block(&T_unsigned_long_long, room)
+        c_timestamps = <unsigned long long*>box_data(made_c_timestamps) if room else NULL
         if table._nvmlDeviceGetRetiredPages_v2 == NULL:
             require(&table._nvmlDeviceGetRetiredPages_v2)
         with nogil:
@@ -3324,7 +3359,7 @@ cdef object device_get_retired_pages_v2 "body_device_get_retired_pages_v2"(objec
         status = <cy.nvmlReturn_t>0
     if status:
         raise error_for(<long long>status)
-    return first_items(made_c_addresses, c_pageCount), first_items(made_c_timestamps, c_pageCount)
+    return items_in(made_c_addresses, &T_unsigned_long_long, c_pageCount), items_in(made_c_timestamps, &T_unsigned_long_long, c_pageCount)
 
 
 cdef object device_get_retired_pages_pending_status "body_device_get_retired_pages_pending_status"(object device):
@@ -3360,8 +3395,8 @@ cdef object device_get_row_remapper_histogram "body_device_get_row_remapper_hist
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlRowRemapperHistogramValues_t* c_values
     cdef cy.nvmlReturn_t status
-    made_c_values = new_request(&R_nvmlRowRemapperHistogramValues_t, 0)
-    c_values = <cy.nvmlRowRemapperHistogramValues_t*>data_of(made_c_values)
+    made_c_values = new_request(&T_nvmlRowRemapperHistogramValues_t, 0)
+    c_values = <cy.nvmlRowRemapperHistogramValues_t*>box_data(made_c_values)
     if table._nvmlDeviceGetRowRemapperHistogram == NULL:
         require(&table._nvmlDeviceGetRowRemapperHistogram)
     with nogil:
@@ -3388,8 +3423,8 @@ cdef object device_get_clk_mon_status "body_device_get_clk_mon_status"(object de
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlClkMonStatus_t* c_status
     cdef cy.nvmlReturn_t status
-    made_c_status = new_request(&R_nvmlClkMonStatus_t, 0)
-    c_status = <cy.nvmlClkMonStatus_t*>data_of(made_c_status)
+    made_c_status = new_request(&T_nvmlClkMonStatus_t, 0)
+    c_status = <cy.nvmlClkMonStatus_t*>box_data(made_c_status)
     if table._nvmlDeviceGetClkMonStatus == NULL:
         require(&table._nvmlDeviceGetClkMonStatus)
     with nogil:
@@ -3409,8 +3444,8 @@ cdef object device_get_process_utilization "body_device_get_process_utilization"
     for attempt in range(FETCH_ATTEMPTS):
         if attempt:
             room = c_processSamplesCount
-        made_c_utilization = new_records(&R_nvmlProcessUtilizationSample_t, room)
-        c_utilization = <cy.nvmlProcessUtilizationSample_t*>data_of(made_c_utilization)
+        made_c_utilization = new_block(&T_nvmlProcessUtilizationSample_t, room)
+        c_utilization = <cy.nvmlProcessUtilizationSample_t*>box_data(made_c_utilization) if room else NULL
         c_processSamplesCount = room
         if table._nvmlDeviceGetProcessUtilization == NULL:
             require(&table._nvmlDeviceGetProcessUtilization)
@@ -3422,7 +3457,7 @@ cdef object device_get_process_utilization "body_device_get_process_utilization"
         status = <cy.nvmlReturn_t>0
     if status:
         raise error_for(<long long>status)
-    return first_items(made_c_utilization, c_processSamplesCount)
+    return items_in(made_c_utilization, &T_nvmlProcessUtilizationSample_t, c_processSamplesCount)
 
 
 cdef object device_get_processes_utilization_info "body_device_get_processes_utilization_info"(object device, object last_seen_time_stamp):
@@ -3432,16 +3467,16 @@ cdef object device_get_processes_utilization_info "body_device_get_processes_uti
     cdef size_t room = 0
     for attempt in range(FETCH_ATTEMPTS):
         if attempt:
-            room = count_in(made_c_procesesUtilInfo, "proc_util_array")
-        made_c_procesesUtilInfo = new_request(&R_nvmlProcessesUtilizationInfo_v1_t, 0)
-        c_procesesUtilInfo = <cy.nvmlProcessesUtilizationInfo_t*>data_of(made_c_procesesUtilInfo)
-        set_field(made_c_procesesUtilInfo, "last_seen_time_stamp", last_seen_time_stamp, "last_seen_time_stamp")
-        make_room(made_c_procesesUtilInfo, "proc_util_array", room)
+            room = count_in(made_c_procesesUtilInfo, b"proc_util_array")
+        made_c_procesesUtilInfo = new_request(&T_nvmlProcessesUtilizationInfo_v1_t, 0)
+        c_procesesUtilInfo = <cy.nvmlProcessesUtilizationInfo_t*>box_data(made_c_procesesUtilInfo)
+        set_field(made_c_procesesUtilInfo, b"last_seen_time_stamp", last_seen_time_stamp, "last_seen_time_stamp")
+        make_room(made_c_procesesUtilInfo, b"proc_util_array", room)
         if table._nvmlDeviceGetProcessesUtilizationInfo == NULL:
             require(&table._nvmlDeviceGetProcessesUtilizationInfo)
         with nogil:
             status = table._nvmlDeviceGetProcessesUtilizationInfo(c_device, c_procesesUtilInfo)
-        if (status and status != cy.NVML_ERROR_INSUFFICIENT_SIZE) or count_in(made_c_procesesUtilInfo, "proc_util_array") <= room:
+        if (status and status != cy.NVML_ERROR_INSUFFICIENT_SIZE) or count_in(made_c_procesesUtilInfo, b"proc_util_array") <= room:
             break
     if status == cy.NVML_ERROR_INSUFFICIENT_SIZE and not room:
         status = <cy.nvmlReturn_t>0
@@ -3454,8 +3489,8 @@ cdef object device_get_platform_info "body_device_get_platform_info"(object devi
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlPlatformInfo_t* c_platformInfo
     cdef cy.nvmlReturn_t status
-    made_c_platformInfo = new_request(&R_nvmlPlatformInfo_v1_t, 0)
-    c_platformInfo = <cy.nvmlPlatformInfo_t*>data_of(made_c_platformInfo)
+    made_c_platformInfo = new_request(&T_nvmlPlatformInfo_v1_t, 0)
+    c_platformInfo = <cy.nvmlPlatformInfo_t*>box_data(made_c_platformInfo)
     if table._nvmlDeviceGetPlatformInfo == NULL:
         require(&table._nvmlDeviceGetPlatformInfo)
     with nogil:
@@ -3469,8 +3504,8 @@ cdef object device_get_pdi "body_device_get_pdi"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlPdi_t* c_pdi
     cdef cy.nvmlReturn_t status
-    made_c_pdi = new_request(&R_nvmlPdi_v1_t, 0)
-    c_pdi = <cy.nvmlPdi_t*>data_of(made_c_pdi)
+    made_c_pdi = new_request(&T_nvmlPdi_v1_t, 0)
+    c_pdi = <cy.nvmlPdi_t*>box_data(made_c_pdi)
     if table._nvmlDeviceGetPdi == NULL:
         require(&table._nvmlDeviceGetPdi)
     with nogil:
@@ -3484,9 +3519,9 @@ cdef object device_set_hostname_v1 "body_device_set_hostname_v1"(object device, 
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlHostname_v1_t* c_hostname
     cdef cy.nvmlReturn_t status
-    made_c_hostname = new_request(&R_nvmlHostname_v1_t, 0)
-    c_hostname = <cy.nvmlHostname_v1_t*>data_of(made_c_hostname)
-    set_field(made_c_hostname, "value", hostname, "hostname")
+    made_c_hostname = new_request(&T_nvmlHostname_v1_t, 0)
+    c_hostname = <cy.nvmlHostname_v1_t*>box_data(made_c_hostname)
+    set_field(made_c_hostname, b"value", hostname, "hostname")
     if table._nvmlDeviceSetHostname_v1 == NULL:
         require(&table._nvmlDeviceSetHostname_v1)
     with nogil:
@@ -3500,8 +3535,8 @@ cdef object device_get_hostname_v1 "body_device_get_hostname_v1"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlHostname_v1_t* c_hostname
     cdef cy.nvmlReturn_t status
-    made_c_hostname = new_request(&R_nvmlHostname_v1_t, 0)
-    c_hostname = <cy.nvmlHostname_v1_t*>data_of(made_c_hostname)
+    made_c_hostname = new_request(&T_nvmlHostname_v1_t, 0)
+    c_hostname = <cy.nvmlHostname_v1_t*>box_data(made_c_hostname)
     if table._nvmlDeviceGetHostname_v1 == NULL:
         require(&table._nvmlDeviceGetHostname_v1)
     with nogil:
@@ -3515,8 +3550,8 @@ cdef object device_perf_metrics_get_samples_v1 "body_device_perf_metrics_get_sam
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlPerfMetricsSamples_v1_t* c_samples
     cdef cy.nvmlReturn_t status
-    made_c_samples = new_request(&R_nvmlPerfMetricsSamples_v1_t, 0)
-    c_samples = <cy.nvmlPerfMetricsSamples_v1_t*>data_of(made_c_samples)
+    made_c_samples = new_request(&T_nvmlPerfMetricsSamples_v1_t, 0)
+    c_samples = <cy.nvmlPerfMetricsSamples_v1_t*>box_data(made_c_samples)
     if table._nvmlDevicePerfMetricsGetSamples_v1 == NULL:
         require(&table._nvmlDevicePerfMetricsGetSamples_v1)
     with nogil:
@@ -3904,8 +3939,8 @@ cdef object device_get_nvlink_remote_pci_info_v2 "body_device_get_nvlink_remote_
     cdef unsigned int c_link = to_uint32(link, "link")
     cdef cy.nvmlPciInfo_t* c_pci
     cdef cy.nvmlReturn_t status
-    made_c_pci = new_request(&R_nvmlPciInfo_t, 0)
-    c_pci = <cy.nvmlPciInfo_t*>data_of(made_c_pci)
+    made_c_pci = new_request(&T_nvmlPciInfo_t, 0)
+    c_pci = <cy.nvmlPciInfo_t*>box_data(made_c_pci)
     if table._nvmlDeviceGetNvLinkRemotePciInfo_v2 == NULL:
         require(&table._nvmlDeviceGetNvLinkRemotePciInfo_v2)
     with nogil:
@@ -3950,15 +3985,21 @@ cdef object device_set_nvlink_utilization_control "body_device_set_nvlink_utiliz
     cdef cy.nvmlNvLinkUtilizationControl_t* c_control
     cdef unsigned int c_reset = to_uint32(reset, "reset")
     cdef cy.nvmlReturn_t status
-    made_c_control = to_records(&R_nvmlNvLinkUtilizationControl_t, control, 1, False, "control")
-    c_control = <cy.nvmlNvLinkUtilizationControl_t*>data_of(made_c_control)
-    if table._nvmlDeviceSetNvLinkUtilizationControl == NULL:
-        require(&table._nvmlDeviceSetNvLinkUtilizationControl)
-    with nogil:
-        status = table._nvmlDeviceSetNvLinkUtilizationControl(c_device, c_link, c_counter, c_control, c_reset)
-    if status:
-        raise error_for(<long long>status)
-    return None
+    cdef Scratch scratch
+    open_scratch(&scratch, False)
+    try:
+        c_control = NULL
+        if control is not None:
+            c_control = <cy.nvmlNvLinkUtilizationControl_t*>to_array(&scratch, control, &T_nvmlNvLinkUtilizationControl_t, 1, ALLOW_ADDRESS, "control")
+        if table._nvmlDeviceSetNvLinkUtilizationControl == NULL:
+            require(&table._nvmlDeviceSetNvLinkUtilizationControl)
+        with nogil:
+            status = table._nvmlDeviceSetNvLinkUtilizationControl(c_device, c_link, c_counter, c_control, c_reset)
+        if status:
+            raise error_for(<long long>status)
+        return None
+    finally:
+        close_scratch(&scratch)
 
 
 cdef object device_get_nvlink_utilization_control "body_device_get_nvlink_utilization_control"(object device, object link, object counter):
@@ -3967,8 +4008,8 @@ cdef object device_get_nvlink_utilization_control "body_device_get_nvlink_utiliz
     cdef unsigned int c_counter = to_uint32(counter, "counter")
     cdef cy.nvmlNvLinkUtilizationControl_t* c_control
     cdef cy.nvmlReturn_t status
-    made_c_control = new_request(&R_nvmlNvLinkUtilizationControl_t, 0)
-    c_control = <cy.nvmlNvLinkUtilizationControl_t*>data_of(made_c_control)
+    made_c_control = new_request(&T_nvmlNvLinkUtilizationControl_t, 0)
+    c_control = <cy.nvmlNvLinkUtilizationControl_t*>box_data(made_c_control)
     if table._nvmlDeviceGetNvLinkUtilizationControl == NULL:
         require(&table._nvmlDeviceGetNvLinkUtilizationControl)
     with nogil:
@@ -4041,9 +4082,9 @@ cdef object device_set_nvlink_device_low_power_threshold "body_device_set_nvlink
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlNvLinkPowerThres_t* c_info
     cdef cy.nvmlReturn_t status
-    made_c_info = new_request(&R_nvmlNvLinkPowerThres_t, 0)
-    c_info = <cy.nvmlNvLinkPowerThres_t*>data_of(made_c_info)
-    set_field(made_c_info, "low_pwr_threshold", threshold, "threshold")
+    made_c_info = new_request(&T_nvmlNvLinkPowerThres_t, 0)
+    c_info = <cy.nvmlNvLinkPowerThres_t*>box_data(made_c_info)
+    set_field(made_c_info, b"low_pwr_threshold", threshold, "threshold")
     if table._nvmlDeviceSetNvLinkDeviceLowPowerThreshold == NULL:
         require(&table._nvmlDeviceSetNvLinkDeviceLowPowerThreshold)
     with nogil:
@@ -4081,8 +4122,8 @@ cdef object device_get_nvlink_supported_bw_modes "body_device_get_nvlink_support
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlNvlinkSupportedBwModes_t* c_supportedBwMode
     cdef cy.nvmlReturn_t status
-    made_c_supportedBwMode = new_request(&R_nvmlNvlinkSupportedBwModes_v1_t, 0)
-    c_supportedBwMode = <cy.nvmlNvlinkSupportedBwModes_t*>data_of(made_c_supportedBwMode)
+    made_c_supportedBwMode = new_request(&T_nvmlNvlinkSupportedBwModes_v1_t, 0)
+    c_supportedBwMode = <cy.nvmlNvlinkSupportedBwModes_t*>box_data(made_c_supportedBwMode)
     if table._nvmlDeviceGetNvlinkSupportedBwModes == NULL:
         require(&table._nvmlDeviceGetNvlinkSupportedBwModes)
     with nogil:
@@ -4096,8 +4137,8 @@ cdef object device_get_nvlink_bw_mode "body_device_get_nvlink_bw_mode"(object de
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlNvlinkGetBwMode_t* c_getBwMode
     cdef cy.nvmlReturn_t status
-    made_c_getBwMode = new_request(&R_nvmlNvlinkGetBwMode_v1_t, 0)
-    c_getBwMode = <cy.nvmlNvlinkGetBwMode_t*>data_of(made_c_getBwMode)
+    made_c_getBwMode = new_request(&T_nvmlNvlinkGetBwMode_v1_t, 0)
+    c_getBwMode = <cy.nvmlNvlinkGetBwMode_t*>box_data(made_c_getBwMode)
     if table._nvmlDeviceGetNvlinkBwMode == NULL:
         require(&table._nvmlDeviceGetNvlinkBwMode)
     with nogil:
@@ -4111,24 +4152,32 @@ cdef object device_set_nvlink_bw_mode "body_device_set_nvlink_bw_mode"(object de
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlNvlinkSetBwMode_t* c_setBwMode
     cdef cy.nvmlReturn_t status
-    made_c_setBwMode = to_records(&R_nvmlNvlinkSetBwMode_v1_t, set_bw_mode, 1, True, "set_bw_mode")
-    c_setBwMode = <cy.nvmlNvlinkSetBwMode_t*>data_of(made_c_setBwMode)
-    stamp_version(made_c_setBwMode)
-    if table._nvmlDeviceSetNvlinkBwMode == NULL:
-        require(&table._nvmlDeviceSetNvlinkBwMode)
-    with nogil:
-        status = table._nvmlDeviceSetNvlinkBwMode(c_device, c_setBwMode)
-    if status:
-        raise error_for(<long long>status)
-    return None
+    cdef Scratch scratch
+    open_scratch(&scratch, False)
+    try:
+        c_setBwMode = NULL
+        if set_bw_mode is not None:
+            c_setBwMode = <cy.nvmlNvlinkSetBwMode_t*>to_array(&scratch, set_bw_mode, &T_nvmlNvlinkSetBwMode_v1_t, 1, ALLOW_ADDRESS | ALLOW_WRITE, "set_bw_mode")
+        stamp_version(&T_nvmlNvlinkSetBwMode_v1_t, c_setBwMode)
+        if table._nvmlDeviceSetNvlinkBwMode == NULL:
+            require(&table._nvmlDeviceSetNvlinkBwMode)
+        with nogil:
+            status = table._nvmlDeviceSetNvlinkBwMode(c_device, c_setBwMode)
+        if status:
+            raise error_for(<long long>status)
+        write_back(set_bw_mode, &T_nvmlNvlinkSetBwMode_v1_t, c_setBwMode, 1)
+        return None
+    finally:
+        close_scratch(&scratch)
 
 
 cdef object device_set_nvlink_bw_mode_async_v1 "body_device_set_nvlink_bw_mode_async_v1"(object device, object set_bw_mode_async):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlNvlinkSetBwModeAsync_v1_t* c_setBwModeAsync
     cdef cy.nvmlReturn_t status
-    made_c_setBwModeAsync = to_request(&R_nvmlNvlinkSetBwModeAsync_v1_t, set_bw_mode_async, "set_bw_mode_async")
-    c_setBwModeAsync = <cy.nvmlNvlinkSetBwModeAsync_v1_t*>data_of(made_c_setBwModeAsync)
+    made_c_setBwModeAsync = new_request(&T_nvmlNvlinkSetBwModeAsync_v1_t, 0) if set_bw_mode_async is None else set_bw_mode_async
+    c_setBwModeAsync = <cy.nvmlNvlinkSetBwModeAsync_v1_t*>to_struct(made_c_setBwModeAsync, &T_nvmlNvlinkSetBwModeAsync_v1_t, ALLOW_WRITE, "set_bw_mode_async")
+    stamp_version(&T_nvmlNvlinkSetBwModeAsync_v1_t, c_setBwModeAsync)
     if table._nvmlDeviceSetNvlinkBwModeAsync_v1 == NULL:
         require(&table._nvmlDeviceSetNvlinkBwModeAsync_v1)
     with nogil:
@@ -4142,8 +4191,8 @@ cdef object device_get_nvlink_info "body_device_get_nvlink_info"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlNvLinkInfo_t* c_info
     cdef cy.nvmlReturn_t status
-    made_c_info = new_request(&R_nvmlNvLinkInfo_v1_t, 0)
-    c_info = <cy.nvmlNvLinkInfo_t*>data_of(made_c_info)
+    made_c_info = new_request(&T_nvmlNvLinkInfo_v1_t, 0)
+    c_info = <cy.nvmlNvLinkInfo_t*>box_data(made_c_info)
     if table._nvmlDeviceGetNvLinkInfo == NULL:
         require(&table._nvmlDeviceGetNvLinkInfo)
     with nogil:
@@ -4157,8 +4206,8 @@ cdef object device_get_nvlink_info_v3 "body_device_get_nvlink_info_v3"(object de
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlNvLinkInfo_v3_t* c_info
     cdef cy.nvmlReturn_t status
-    made_c_info = new_request(&R_nvmlNvLinkInfo_v3_t, 0)
-    c_info = <cy.nvmlNvLinkInfo_v3_t*>data_of(made_c_info)
+    made_c_info = new_request(&T_nvmlNvLinkInfo_v3_t, 0)
+    c_info = <cy.nvmlNvLinkInfo_v3_t*>box_data(made_c_info)
     if table._nvmlDeviceGetNvLinkInfo_v3 == NULL:
         require(&table._nvmlDeviceGetNvLinkInfo_v3)
     with nogil:
@@ -4172,8 +4221,9 @@ cdef object device_get_nv_link_telemetry_samples_v1 "body_device_get_nv_link_tel
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlNvlinkTelemetrySamples_v1_t* c_samples
     cdef cy.nvmlReturn_t status
-    made_c_samples = to_request(&R_nvmlNvlinkTelemetrySamples_v1_t, samples, "samples")
-    c_samples = <cy.nvmlNvlinkTelemetrySamples_v1_t*>data_of(made_c_samples)
+    made_c_samples = new_request(&T_nvmlNvlinkTelemetrySamples_v1_t, 0) if samples is None else samples
+    c_samples = <cy.nvmlNvlinkTelemetrySamples_v1_t*>to_struct(made_c_samples, &T_nvmlNvlinkTelemetrySamples_v1_t, ALLOW_WRITE, "samples")
+    stamp_version(&T_nvmlNvlinkTelemetrySamples_v1_t, c_samples)
     if table._nvmlDeviceGetNvLinkTelemetrySamples_v1 == NULL:
         require(&table._nvmlDeviceGetNvLinkTelemetrySamples_v1)
     with nogil:
@@ -4187,8 +4237,8 @@ cdef object device_get_nvlink_remap_table_info_v1 "body_device_get_nvlink_remap_
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlNvlinkGetRemapTableInfo_v1_t* c_remapTableInfo
     cdef cy.nvmlReturn_t status
-    made_c_remapTableInfo = new_request(&R_nvmlNvlinkGetRemapTableInfo_v1_t, 0)
-    c_remapTableInfo = <cy.nvmlNvlinkGetRemapTableInfo_v1_t*>data_of(made_c_remapTableInfo)
+    made_c_remapTableInfo = new_request(&T_nvmlNvlinkGetRemapTableInfo_v1_t, 0)
+    c_remapTableInfo = <cy.nvmlNvlinkGetRemapTableInfo_v1_t*>box_data(made_c_remapTableInfo)
     if table._nvmlDeviceGetNvlinkRemapTableInfo_v1 == NULL:
         require(&table._nvmlDeviceGetNvlinkRemapTableInfo_v1)
     with nogil:
@@ -4202,53 +4252,71 @@ cdef object device_set_nvlink_nvle_ready_v1 "body_device_set_nvlink_nvle_ready_v
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlNvlinkSetNvleReady_v1_t* c_setNvleReady
     cdef cy.nvmlReturn_t status
-    made_c_setNvleReady = to_records(&R_nvmlNvlinkSetNvleReady_v1_t, set_nvle_ready, 1, False, "set_nvle_ready")
-    c_setNvleReady = <cy.nvmlNvlinkSetNvleReady_v1_t*>data_of(made_c_setNvleReady)
-    if table._nvmlDeviceSetNvlinkNvleReady_v1 == NULL:
-        require(&table._nvmlDeviceSetNvlinkNvleReady_v1)
-    with nogil:
-        status = table._nvmlDeviceSetNvlinkNvleReady_v1(c_device, c_setNvleReady)
-    if status:
-        raise error_for(<long long>status)
-    return None
+    cdef Scratch scratch
+    open_scratch(&scratch, False)
+    try:
+        c_setNvleReady = NULL
+        if set_nvle_ready is not None:
+            c_setNvleReady = <cy.nvmlNvlinkSetNvleReady_v1_t*>to_array(&scratch, set_nvle_ready, &T_nvmlNvlinkSetNvleReady_v1_t, 1, ALLOW_ADDRESS, "set_nvle_ready")
+        if table._nvmlDeviceSetNvlinkNvleReady_v1 == NULL:
+            require(&table._nvmlDeviceSetNvlinkNvleReady_v1)
+        with nogil:
+            status = table._nvmlDeviceSetNvlinkNvleReady_v1(c_device, c_setNvleReady)
+        if status:
+            raise error_for(<long long>status)
+        return None
+    finally:
+        close_scratch(&scratch)
 
 
 cdef object device_lock_nvlink_remap_table_v1 "body_device_lock_nvlink_remap_table_v1"(object device, object remap_table_lock_info):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlNvlinkLockRemapTable_v1_t* c_remapTableLockInfo
     cdef cy.nvmlReturn_t status
-    made_c_remapTableLockInfo = to_records(&R_nvmlNvlinkLockRemapTable_v1_t, remap_table_lock_info, 1, False, "remap_table_lock_info")
-    c_remapTableLockInfo = <cy.nvmlNvlinkLockRemapTable_v1_t*>data_of(made_c_remapTableLockInfo)
-    if table._nvmlDeviceLockNvlinkRemapTable_v1 == NULL:
-        require(&table._nvmlDeviceLockNvlinkRemapTable_v1)
-    with nogil:
-        status = table._nvmlDeviceLockNvlinkRemapTable_v1(c_device, c_remapTableLockInfo)
-    if status:
-        raise error_for(<long long>status)
-    return None
+    cdef Scratch scratch
+    open_scratch(&scratch, False)
+    try:
+        c_remapTableLockInfo = NULL
+        if remap_table_lock_info is not None:
+            c_remapTableLockInfo = <cy.nvmlNvlinkLockRemapTable_v1_t*>to_array(&scratch, remap_table_lock_info, &T_nvmlNvlinkLockRemapTable_v1_t, 1, ALLOW_ADDRESS, "remap_table_lock_info")
+        if table._nvmlDeviceLockNvlinkRemapTable_v1 == NULL:
+            require(&table._nvmlDeviceLockNvlinkRemapTable_v1)
+        with nogil:
+            status = table._nvmlDeviceLockNvlinkRemapTable_v1(c_device, c_remapTableLockInfo)
+        if status:
+            raise error_for(<long long>status)
+        return None
+    finally:
+        close_scratch(&scratch)
 
 
 cdef object device_setup_nvlink_nvle_encryption_key_v1 "body_device_setup_nvlink_nvle_encryption_key_v1"(object device, object encryption_key):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlNvlinkSetupNvleEncryptionKey_v1_t* c_encryptionKey
     cdef cy.nvmlReturn_t status
-    made_c_encryptionKey = to_records(&R_nvmlNvlinkSetupNvleEncryptionKey_v1_t, encryption_key, 1, False, "encryption_key")
-    c_encryptionKey = <cy.nvmlNvlinkSetupNvleEncryptionKey_v1_t*>data_of(made_c_encryptionKey)
-    if table._nvmlDeviceSetupNvlinkNvleEncryptionKey_v1 == NULL:
-        require(&table._nvmlDeviceSetupNvlinkNvleEncryptionKey_v1)
-    with nogil:
-        status = table._nvmlDeviceSetupNvlinkNvleEncryptionKey_v1(c_device, c_encryptionKey)
-    if status:
-        raise error_for(<long long>status)
-    return None
+    cdef Scratch scratch
+    open_scratch(&scratch, False)
+    try:
+        c_encryptionKey = NULL
+        if encryption_key is not None:
+            c_encryptionKey = <cy.nvmlNvlinkSetupNvleEncryptionKey_v1_t*>to_array(&scratch, encryption_key, &T_nvmlNvlinkSetupNvleEncryptionKey_v1_t, 1, ALLOW_ADDRESS, "encryption_key")
+        if table._nvmlDeviceSetupNvlinkNvleEncryptionKey_v1 == NULL:
+            require(&table._nvmlDeviceSetupNvlinkNvleEncryptionKey_v1)
+        with nogil:
+            status = table._nvmlDeviceSetupNvlinkNvleEncryptionKey_v1(c_device, c_encryptionKey)
+        if status:
+            raise error_for(<long long>status)
+        return None
+    finally:
+        close_scratch(&scratch)
 
 
 cdef object device_get_nvlink_nvle_private_info_v1 "body_device_get_nvlink_nvle_private_info_v1"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlNvlinkNvlePrivateInfo_v1_t* c_privateInfo
     cdef cy.nvmlReturn_t status
-    made_c_privateInfo = new_request(&R_nvmlNvlinkNvlePrivateInfo_v1_t, 0)
-    c_privateInfo = <cy.nvmlNvlinkNvlePrivateInfo_v1_t*>data_of(made_c_privateInfo)
+    made_c_privateInfo = new_request(&T_nvmlNvlinkNvlePrivateInfo_v1_t, 0)
+    c_privateInfo = <cy.nvmlNvlinkNvlePrivateInfo_v1_t*>box_data(made_c_privateInfo)
     if table._nvmlDeviceGetNvlinkNvlePrivateInfo_v1 == NULL:
         require(&table._nvmlDeviceGetNvlinkNvlePrivateInfo_v1)
     with nogil:
@@ -4302,8 +4370,8 @@ cdef object event_set_wait_v2 "body_event_set_wait_v2"(object set, object timeou
     cdef cy.nvmlEventData_t* c_data
     cdef unsigned int c_timeoutms = to_uint32(timeoutms, "timeoutms")
     cdef cy.nvmlReturn_t status
-    made_c_data = new_request(&R_nvmlEventData_t, 0)
-    c_data = <cy.nvmlEventData_t*>data_of(made_c_data)
+    made_c_data = new_request(&T_nvmlEventData_t, 0)
+    c_data = <cy.nvmlEventData_t*>box_data(made_c_data)
     if table._nvmlEventSetWait_v2 == NULL:
         require(&table._nvmlEventSetWait_v2)
     with nogil:
@@ -4317,24 +4385,30 @@ cdef object event_set_register_gpu_operational_events_v1 "body_event_set_registe
     cdef cy.nvmlEventSet_t c_eventSet = <cy.nvmlEventSet_t>to_address(event_set, "event_set")
     cdef const cy.nvmlGpuOperationalEventConfig_v1_t* c_config
     cdef cy.nvmlReturn_t status
-    made_c_config = to_records(&R_nvmlGpuOperationalEventConfig_v1_t, config, 1, False, "config")
-    c_config = <const cy.nvmlGpuOperationalEventConfig_v1_t*>data_of(made_c_config)
-    if table._nvmlEventSetRegisterGpuOperationalEvents_v1 == NULL:
-        require(&table._nvmlEventSetRegisterGpuOperationalEvents_v1)
-    with nogil:
-        status = table._nvmlEventSetRegisterGpuOperationalEvents_v1(c_eventSet, c_config)
-    if status:
-        raise error_for(<long long>status)
-    return None
+    cdef Scratch scratch
+    open_scratch(&scratch, False)
+    try:
+        c_config = NULL
+        if config is not None:
+            c_config = <const cy.nvmlGpuOperationalEventConfig_v1_t*>to_array(&scratch, config, &T_nvmlGpuOperationalEventConfig_v1_t, 1, ALLOW_ADDRESS, "config")
+        if table._nvmlEventSetRegisterGpuOperationalEvents_v1 == NULL:
+            require(&table._nvmlEventSetRegisterGpuOperationalEvents_v1)
+        with nogil:
+            status = table._nvmlEventSetRegisterGpuOperationalEvents_v1(c_eventSet, c_config)
+        if status:
+            raise error_for(<long long>status)
+        return None
+    finally:
+        close_scratch(&scratch)
 
 
 cdef object event_set_wait_v3 "body_event_set_wait_v3"(object set, object timeout_ms):
     cdef cy.nvmlEventSet_t c_set = <cy.nvmlEventSet_t>to_address(set, "set")
     cdef cy.nvmlEventSetWait_v3_t* c_params
     cdef cy.nvmlReturn_t status
-    made_c_params = new_request(&R_nvmlEventSetWait_v3_t, 0)
-    c_params = <cy.nvmlEventSetWait_v3_t*>data_of(made_c_params)
-    set_field(made_c_params, "timeout_ms", timeout_ms, "timeout_ms")
+    made_c_params = new_request(&T_nvmlEventSetWait_v3_t, 0)
+    c_params = <cy.nvmlEventSetWait_v3_t*>box_data(made_c_params)
+    set_field(made_c_params, b"timeout_ms", timeout_ms, "timeout_ms")
     if table._nvmlEventSetWait_v3 == NULL:
         require(&table._nvmlEventSetWait_v3)
     with nogil:
@@ -4348,8 +4422,8 @@ cdef object event_set_get_context_count_v1 "body_event_set_get_context_count_v1"
     cdef cy.nvmlEventSet_t c_set = <cy.nvmlEventSet_t>to_address(set, "set")
     cdef cy.nvmlEventSetGetContextCount_v1_t* c_params
     cdef cy.nvmlReturn_t status
-    made_c_params = new_request(&R_nvmlEventSetGetContextCount_v1_t, 0)
-    c_params = <cy.nvmlEventSetGetContextCount_v1_t*>data_of(made_c_params)
+    made_c_params = new_request(&T_nvmlEventSetGetContextCount_v1_t, 0)
+    c_params = <cy.nvmlEventSetGetContextCount_v1_t*>box_data(made_c_params)
     if table._nvmlEventSetGetContextCount_v1 == NULL:
         require(&table._nvmlEventSetGetContextCount_v1)
     with nogil:
@@ -4363,9 +4437,9 @@ cdef object event_set_get_context_info_v1 "body_event_set_get_context_info_v1"(o
     cdef cy.nvmlEventSet_t c_set = <cy.nvmlEventSet_t>to_address(set, "set")
     cdef cy.nvmlEventSetGetContextInfo_v1_t* c_params
     cdef cy.nvmlReturn_t status
-    made_c_params = new_request(&R_nvmlEventSetGetContextInfo_v1_t, 0)
-    c_params = <cy.nvmlEventSetGetContextInfo_v1_t*>data_of(made_c_params)
-    set_field(made_c_params, "index", index, "index")
+    made_c_params = new_request(&T_nvmlEventSetGetContextInfo_v1_t, 0)
+    c_params = <cy.nvmlEventSetGetContextInfo_v1_t*>box_data(made_c_params)
+    set_field(made_c_params, b"index", index, "index")
     if table._nvmlEventSetGetContextInfo_v1 == NULL:
         require(&table._nvmlEventSetGetContextInfo_v1)
     with nogil:
@@ -4382,16 +4456,16 @@ cdef object event_set_get_context_data_v1 "body_event_set_get_context_data_v1"(o
     cdef size_t room = 0
     for attempt in range(FETCH_ATTEMPTS):
         if attempt:
-            room = count_in(made_c_params, "data_")
-        made_c_params = new_request(&R_nvmlEventSetGetContextData_v1_t, 0)
-        c_params = <cy.nvmlEventSetGetContextData_v1_t*>data_of(made_c_params)
-        set_field(made_c_params, "index", index, "index")
-        make_room(made_c_params, "data_", room)
+            room = count_in(made_c_params, b"data_")
+        made_c_params = new_request(&T_nvmlEventSetGetContextData_v1_t, 0)
+        c_params = <cy.nvmlEventSetGetContextData_v1_t*>box_data(made_c_params)
+        set_field(made_c_params, b"index", index, "index")
+        make_room(made_c_params, b"data_", room)
         if table._nvmlEventSetGetContextData_v1 == NULL:
             require(&table._nvmlEventSetGetContextData_v1)
         with nogil:
             status = table._nvmlEventSetGetContextData_v1(c_set, c_params)
-        if (status and status != cy.NVML_ERROR_INSUFFICIENT_SIZE) or count_in(made_c_params, "data_") <= room:
+        if (status and status != cy.NVML_ERROR_INSUFFICIENT_SIZE) or count_in(made_c_params, b"data_") <= room:
             break
     if status == cy.NVML_ERROR_INSUFFICIENT_SIZE and not room:
         status = <cy.nvmlReturn_t>0
@@ -4404,9 +4478,9 @@ cdef object event_set_get_gpu_operational_event_context_legacy_xid_v1 "body_even
     cdef cy.nvmlEventSet_t c_set = <cy.nvmlEventSet_t>to_address(set, "set")
     cdef cy.nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1_t* c_params
     cdef cy.nvmlReturn_t status
-    made_c_params = new_request(&R_nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1_t, 0)
-    c_params = <cy.nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1_t*>data_of(made_c_params)
-    set_field(made_c_params, "index", index, "index")
+    made_c_params = new_request(&T_nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1_t, 0)
+    c_params = <cy.nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1_t*>box_data(made_c_params)
+    set_field(made_c_params, b"index", index, "index")
     if table._nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1 == NULL:
         require(&table._nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1)
     with nogil:
@@ -4431,8 +4505,8 @@ cdef object event_set_free "body_event_set_free"(object set):
 cdef object system_event_set_create "body_system_event_set_create"():
     cdef cy.nvmlSystemEventSetCreateRequest_t* c_request
     cdef cy.nvmlReturn_t status
-    made_c_request = new_request(&R_nvmlSystemEventSetCreateRequest_v1_t, 0)
-    c_request = <cy.nvmlSystemEventSetCreateRequest_t*>data_of(made_c_request)
+    made_c_request = new_request(&T_nvmlSystemEventSetCreateRequest_v1_t, 0)
+    c_request = <cy.nvmlSystemEventSetCreateRequest_t*>box_data(made_c_request)
     if table._nvmlSystemEventSetCreate == NULL:
         require(&table._nvmlSystemEventSetCreate)
     with nogil:
@@ -4445,9 +4519,9 @@ cdef object system_event_set_create "body_system_event_set_create"():
 cdef object system_event_set_free "body_system_event_set_free"(object event_set):
     cdef cy.nvmlSystemEventSetFreeRequest_t* c_request
     cdef cy.nvmlReturn_t status
-    made_c_request = new_request(&R_nvmlSystemEventSetFreeRequest_v1_t, 0)
-    c_request = <cy.nvmlSystemEventSetFreeRequest_t*>data_of(made_c_request)
-    set_field(made_c_request, "set", event_set, "event_set")
+    made_c_request = new_request(&T_nvmlSystemEventSetFreeRequest_v1_t, 0)
+    c_request = <cy.nvmlSystemEventSetFreeRequest_t*>box_data(made_c_request)
+    set_field(made_c_request, b"set", event_set, "event_set")
     if table._nvmlSystemEventSetFree == NULL:
         require(&table._nvmlSystemEventSetFree)
     with nogil:
@@ -4460,10 +4534,10 @@ cdef object system_event_set_free "body_system_event_set_free"(object event_set)
 cdef object system_register_events "body_system_register_events"(object event_types, object event_set):
     cdef cy.nvmlSystemRegisterEventRequest_t* c_request
     cdef cy.nvmlReturn_t status
-    made_c_request = new_request(&R_nvmlSystemRegisterEventRequest_v1_t, 0)
-    c_request = <cy.nvmlSystemRegisterEventRequest_t*>data_of(made_c_request)
-    set_field(made_c_request, "event_types", event_types, "event_types")
-    set_field(made_c_request, "set", event_set, "event_set")
+    made_c_request = new_request(&T_nvmlSystemRegisterEventRequest_v1_t, 0)
+    c_request = <cy.nvmlSystemRegisterEventRequest_t*>box_data(made_c_request)
+    set_field(made_c_request, b"event_types", event_types, "event_types")
+    set_field(made_c_request, b"set", event_set, "event_set")
     if table._nvmlSystemRegisterEvents == NULL:
         require(&table._nvmlSystemRegisterEvents)
     with nogil:
@@ -4477,30 +4551,42 @@ cdef object device_modify_drain_state "body_device_modify_drain_state"(object pc
     cdef cy.nvmlPciInfo_t* c_pciInfo
     cdef cy.nvmlEnableState_t c_newState = <cy.nvmlEnableState_t>to_enum(new_state, &T_nvmlEnableState_t, "new_state")
     cdef cy.nvmlReturn_t status
-    made_c_pciInfo = to_records(&R_nvmlPciInfo_t, pci_info, 1, False, "pci_info")
-    c_pciInfo = <cy.nvmlPciInfo_t*>data_of(made_c_pciInfo)
-    if table._nvmlDeviceModifyDrainState == NULL:
-        require(&table._nvmlDeviceModifyDrainState)
-    with nogil:
-        status = table._nvmlDeviceModifyDrainState(c_pciInfo, c_newState)
-    if status:
-        raise error_for(<long long>status)
-    return None
+    cdef Scratch scratch
+    open_scratch(&scratch, False)
+    try:
+        c_pciInfo = NULL
+        if pci_info is not None:
+            c_pciInfo = <cy.nvmlPciInfo_t*>to_array(&scratch, pci_info, &T_nvmlPciInfo_t, 1, ALLOW_ADDRESS, "pci_info")
+        if table._nvmlDeviceModifyDrainState == NULL:
+            require(&table._nvmlDeviceModifyDrainState)
+        with nogil:
+            status = table._nvmlDeviceModifyDrainState(c_pciInfo, c_newState)
+        if status:
+            raise error_for(<long long>status)
+        return None
+    finally:
+        close_scratch(&scratch)
 
 
 cdef object device_query_drain_state "body_device_query_drain_state"(object pci_info):
     cdef cy.nvmlPciInfo_t* c_pciInfo
     cdef cy.nvmlEnableState_t c_currentState = <cy.nvmlEnableState_t>0
     cdef cy.nvmlReturn_t status
-    made_c_pciInfo = to_records(&R_nvmlPciInfo_t, pci_info, 1, False, "pci_info")
-    c_pciInfo = <cy.nvmlPciInfo_t*>data_of(made_c_pciInfo)
-    if table._nvmlDeviceQueryDrainState == NULL:
-        require(&table._nvmlDeviceQueryDrainState)
-    with nogil:
-        status = table._nvmlDeviceQueryDrainState(c_pciInfo, &c_currentState)
-    if status:
-        raise error_for(<long long>status)
-    return <long long>c_currentState
+    cdef Scratch scratch
+    open_scratch(&scratch, False)
+    try:
+        c_pciInfo = NULL
+        if pci_info is not None:
+            c_pciInfo = <cy.nvmlPciInfo_t*>to_array(&scratch, pci_info, &T_nvmlPciInfo_t, 1, ALLOW_ADDRESS, "pci_info")
+        if table._nvmlDeviceQueryDrainState == NULL:
+            require(&table._nvmlDeviceQueryDrainState)
+        with nogil:
+            status = table._nvmlDeviceQueryDrainState(c_pciInfo, &c_currentState)
+        if status:
+            raise error_for(<long long>status)
+        return <long long>c_currentState
+    finally:
+        close_scratch(&scratch)
 
 
 cdef object device_remove_gpu_v2 "body_device_remove_gpu_v2"(object pci_info, object gpu_state, object link_state):
@@ -4508,29 +4594,41 @@ cdef object device_remove_gpu_v2 "body_device_remove_gpu_v2"(object pci_info, ob
     cdef cy.nvmlDetachGpuState_t c_gpuState = <cy.nvmlDetachGpuState_t>to_enum(gpu_state, &T_nvmlDetachGpuState_t, "gpu_state")
     cdef cy.nvmlPcieLinkState_t c_linkState = <cy.nvmlPcieLinkState_t>to_enum(link_state, &T_nvmlPcieLinkState_t, "link_state")
     cdef cy.nvmlReturn_t status
-    made_c_pciInfo = to_records(&R_nvmlPciInfo_t, pci_info, 1, False, "pci_info")
-    c_pciInfo = <cy.nvmlPciInfo_t*>data_of(made_c_pciInfo)
-    if table._nvmlDeviceRemoveGpu_v2 == NULL:
-        require(&table._nvmlDeviceRemoveGpu_v2)
-    with nogil:
-        status = table._nvmlDeviceRemoveGpu_v2(c_pciInfo, c_gpuState, c_linkState)
-    if status:
-        raise error_for(<long long>status)
-    return None
+    cdef Scratch scratch
+    open_scratch(&scratch, False)
+    try:
+        c_pciInfo = NULL
+        if pci_info is not None:
+            c_pciInfo = <cy.nvmlPciInfo_t*>to_array(&scratch, pci_info, &T_nvmlPciInfo_t, 1, ALLOW_ADDRESS, "pci_info")
+        if table._nvmlDeviceRemoveGpu_v2 == NULL:
+            require(&table._nvmlDeviceRemoveGpu_v2)
+        with nogil:
+            status = table._nvmlDeviceRemoveGpu_v2(c_pciInfo, c_gpuState, c_linkState)
+        if status:
+            raise error_for(<long long>status)
+        return None
+    finally:
+        close_scratch(&scratch)
 
 
 cdef object device_discover_gpus "body_device_discover_gpus"(object pci_info):
     cdef cy.nvmlPciInfo_t* c_pciInfo
     cdef cy.nvmlReturn_t status
-    made_c_pciInfo = to_records(&R_nvmlPciInfo_t, pci_info, 1, False, "pci_info")
-    c_pciInfo = <cy.nvmlPciInfo_t*>data_of(made_c_pciInfo)
-    if table._nvmlDeviceDiscoverGpus == NULL:
-        require(&table._nvmlDeviceDiscoverGpus)
-    with nogil:
-        status = table._nvmlDeviceDiscoverGpus(c_pciInfo)
-    if status:
-        raise error_for(<long long>status)
-    return None
+    cdef Scratch scratch
+    open_scratch(&scratch, False)
+    try:
+        c_pciInfo = NULL
+        if pci_info is not None:
+            c_pciInfo = <cy.nvmlPciInfo_t*>to_array(&scratch, pci_info, &T_nvmlPciInfo_t, 1, ALLOW_ADDRESS, "pci_info")
+        if table._nvmlDeviceDiscoverGpus == NULL:
+            require(&table._nvmlDeviceDiscoverGpus)
+        with nogil:
+            status = table._nvmlDeviceDiscoverGpus(c_pciInfo)
+        if status:
+            raise error_for(<long long>status)
+        return None
+    finally:
+        close_scratch(&scratch)
 
 
 cdef object device_get_virtualization_mode "body_device_get_virtualization_mode"(object device):
@@ -4576,8 +4674,8 @@ cdef object device_get_vgpu_heterogeneous_mode "body_device_get_vgpu_heterogeneo
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlVgpuHeterogeneousMode_t* c_pHeterogeneousMode
     cdef cy.nvmlReturn_t status
-    made_c_pHeterogeneousMode = new_request(&R_nvmlVgpuHeterogeneousMode_v1_t, 0)
-    c_pHeterogeneousMode = <cy.nvmlVgpuHeterogeneousMode_t*>data_of(made_c_pHeterogeneousMode)
+    made_c_pHeterogeneousMode = new_request(&T_nvmlVgpuHeterogeneousMode_v1_t, 0)
+    c_pHeterogeneousMode = <cy.nvmlVgpuHeterogeneousMode_t*>box_data(made_c_pHeterogeneousMode)
     if table._nvmlDeviceGetVgpuHeterogeneousMode == NULL:
         require(&table._nvmlDeviceGetVgpuHeterogeneousMode)
     with nogil:
@@ -4591,9 +4689,9 @@ cdef object device_set_vgpu_heterogeneous_mode "body_device_set_vgpu_heterogeneo
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef const cy.nvmlVgpuHeterogeneousMode_t* c_pHeterogeneousMode
     cdef cy.nvmlReturn_t status
-    made_c_pHeterogeneousMode = new_request(&R_nvmlVgpuHeterogeneousMode_v1_t, 0)
-    c_pHeterogeneousMode = <const cy.nvmlVgpuHeterogeneousMode_t*>data_of(made_c_pHeterogeneousMode)
-    set_field(made_c_pHeterogeneousMode, "mode", mode, "mode")
+    made_c_pHeterogeneousMode = new_request(&T_nvmlVgpuHeterogeneousMode_v1_t, 0)
+    c_pHeterogeneousMode = <const cy.nvmlVgpuHeterogeneousMode_t*>box_data(made_c_pHeterogeneousMode)
+    set_field(made_c_pHeterogeneousMode, b"mode", mode, "mode")
     if table._nvmlDeviceSetVgpuHeterogeneousMode == NULL:
         require(&table._nvmlDeviceSetVgpuHeterogeneousMode)
     with nogil:
@@ -4607,8 +4705,8 @@ cdef object vgpu_instance_get_placement_id "body_vgpu_instance_get_placement_id"
     cdef cy.nvmlVgpuInstance_t c_vgpuInstance = to_uint32(vgpu_instance, "vgpu_instance")
     cdef cy.nvmlVgpuPlacementId_t* c_pPlacement
     cdef cy.nvmlReturn_t status
-    made_c_pPlacement = new_request(&R_nvmlVgpuPlacementId_v1_t, 0)
-    c_pPlacement = <cy.nvmlVgpuPlacementId_t*>data_of(made_c_pPlacement)
+    made_c_pPlacement = new_request(&T_nvmlVgpuPlacementId_v1_t, 0)
+    c_pPlacement = <cy.nvmlVgpuPlacementId_t*>box_data(made_c_pPlacement)
     if table._nvmlVgpuInstanceGetPlacementId == NULL:
         require(&table._nvmlVgpuInstanceGetPlacementId)
     with nogil:
@@ -4626,16 +4724,16 @@ cdef object device_get_vgpu_type_supported_placements "body_device_get_vgpu_type
     cdef size_t room = 0
     for attempt in range(FETCH_ATTEMPTS):
         if attempt:
-            room = count_in(made_c_pPlacementList, "placement_ids")
-        made_c_pPlacementList = new_request(&R_nvmlVgpuPlacementList_v2_t, 0)
-        c_pPlacementList = <cy.nvmlVgpuPlacementList_t*>data_of(made_c_pPlacementList)
-        set_field(made_c_pPlacementList, "mode", mode, "mode")
-        make_room(made_c_pPlacementList, "placement_ids", room)
+            room = count_in(made_c_pPlacementList, b"placement_ids")
+        made_c_pPlacementList = new_request(&T_nvmlVgpuPlacementList_v2_t, 0)
+        c_pPlacementList = <cy.nvmlVgpuPlacementList_t*>box_data(made_c_pPlacementList)
+        set_field(made_c_pPlacementList, b"mode", mode, "mode")
+        make_room(made_c_pPlacementList, b"placement_ids", room)
         if table._nvmlDeviceGetVgpuTypeSupportedPlacements == NULL:
             require(&table._nvmlDeviceGetVgpuTypeSupportedPlacements)
         with nogil:
             status = table._nvmlDeviceGetVgpuTypeSupportedPlacements(c_device, c_vgpuTypeId, c_pPlacementList)
-        if (status and status != cy.NVML_ERROR_INSUFFICIENT_SIZE) or count_in(made_c_pPlacementList, "placement_ids") <= room:
+        if (status and status != cy.NVML_ERROR_INSUFFICIENT_SIZE) or count_in(made_c_pPlacementList, b"placement_ids") <= room:
             break
     if status == cy.NVML_ERROR_INSUFFICIENT_SIZE and not room:
         status = <cy.nvmlReturn_t>0
@@ -4652,16 +4750,16 @@ cdef object device_get_vgpu_type_creatable_placements "body_device_get_vgpu_type
     cdef size_t room = 0
     for attempt in range(FETCH_ATTEMPTS):
         if attempt:
-            room = count_in(made_c_pPlacementList, "placement_ids")
-        made_c_pPlacementList = new_request(&R_nvmlVgpuPlacementList_v2_t, 0)
-        c_pPlacementList = <cy.nvmlVgpuPlacementList_t*>data_of(made_c_pPlacementList)
-        set_field(made_c_pPlacementList, "mode", mode, "mode")
-        make_room(made_c_pPlacementList, "placement_ids", room)
+            room = count_in(made_c_pPlacementList, b"placement_ids")
+        made_c_pPlacementList = new_request(&T_nvmlVgpuPlacementList_v2_t, 0)
+        c_pPlacementList = <cy.nvmlVgpuPlacementList_t*>box_data(made_c_pPlacementList)
+        set_field(made_c_pPlacementList, b"mode", mode, "mode")
+        make_room(made_c_pPlacementList, b"placement_ids", room)
         if table._nvmlDeviceGetVgpuTypeCreatablePlacements == NULL:
             require(&table._nvmlDeviceGetVgpuTypeCreatablePlacements)
         with nogil:
             status = table._nvmlDeviceGetVgpuTypeCreatablePlacements(c_device, c_vgpuTypeId, c_pPlacementList)
-        if (status and status != cy.NVML_ERROR_INSUFFICIENT_SIZE) or count_in(made_c_pPlacementList, "placement_ids") <= room:
+        if (status and status != cy.NVML_ERROR_INSUFFICIENT_SIZE) or count_in(made_c_pPlacementList, b"placement_ids") <= room:
             break
     if status == cy.NVML_ERROR_INSUFFICIENT_SIZE and not room:
         status = <cy.nvmlReturn_t>0
@@ -4700,8 +4798,8 @@ cdef object vgpu_instance_get_runtime_state_size "body_vgpu_instance_get_runtime
     cdef cy.nvmlVgpuInstance_t c_vgpuInstance = to_uint32(vgpu_instance, "vgpu_instance")
     cdef cy.nvmlVgpuRuntimeState_t* c_pState
     cdef cy.nvmlReturn_t status
-    made_c_pState = new_request(&R_nvmlVgpuRuntimeState_v1_t, 0)
-    c_pState = <cy.nvmlVgpuRuntimeState_t*>data_of(made_c_pState)
+    made_c_pState = new_request(&T_nvmlVgpuRuntimeState_v1_t, 0)
+    c_pState = <cy.nvmlVgpuRuntimeState_t*>box_data(made_c_pState)
     if table._nvmlVgpuInstanceGetRuntimeStateSize == NULL:
         require(&table._nvmlVgpuInstanceGetRuntimeStateSize)
     with nogil:
@@ -4741,8 +4839,8 @@ cdef object device_get_grid_licensable_features_v4 "body_device_get_grid_licensa
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlGridLicensableFeatures_t* c_pGridLicensableFeatures
     cdef cy.nvmlReturn_t status
-    made_c_pGridLicensableFeatures = new_request(&R_nvmlGridLicensableFeatures_t, 0)
-    c_pGridLicensableFeatures = <cy.nvmlGridLicensableFeatures_t*>data_of(made_c_pGridLicensableFeatures)
+    made_c_pGridLicensableFeatures = new_request(&T_nvmlGridLicensableFeatures_t, 0)
+    c_pGridLicensableFeatures = <cy.nvmlGridLicensableFeatures_t*>box_data(made_c_pGridLicensableFeatures)
     if table._nvmlDeviceGetGridLicensableFeatures_v4 == NULL:
         require(&table._nvmlDeviceGetGridLicensableFeatures_v4)
     with nogil:
@@ -4789,8 +4887,8 @@ cdef object device_get_supported_vgpus "body_device_get_supported_vgpus"(object 
         if attempt:
             room = c_vgpuCount
         c_vgpuCount = room
-        made_c_vgpuTypeIds = new_numbers(b"u", sizeof(c_vgpuTypeIds[0]), room)
-        c_vgpuTypeIds = <cy.nvmlVgpuTypeId_t*>numbers_data(made_c_vgpuTypeIds)
+        made_c_vgpuTypeIds = new_block(&T_unsigned_int, room)
+        c_vgpuTypeIds = <cy.nvmlVgpuTypeId_t*>box_data(made_c_vgpuTypeIds) if room else NULL
         if table._nvmlDeviceGetSupportedVgpus == NULL:
             require(&table._nvmlDeviceGetSupportedVgpus)
         with nogil:
@@ -4801,7 +4899,7 @@ cdef object device_get_supported_vgpus "body_device_get_supported_vgpus"(object 
         status = <cy.nvmlReturn_t>0
     if status:
         raise error_for(<long long>status)
-    return first_items(made_c_vgpuTypeIds, c_vgpuCount)
+    return items_in(made_c_vgpuTypeIds, &T_unsigned_int, c_vgpuCount)
 
 
 cdef object device_get_creatable_vgpus "body_device_get_creatable_vgpus"(object device):
@@ -4814,8 +4912,8 @@ cdef object device_get_creatable_vgpus "body_device_get_creatable_vgpus"(object 
         if attempt:
             room = c_vgpuCount
         c_vgpuCount = room
-        made_c_vgpuTypeIds = new_numbers(b"u", sizeof(c_vgpuTypeIds[0]), room)
-        c_vgpuTypeIds = <cy.nvmlVgpuTypeId_t*>numbers_data(made_c_vgpuTypeIds)
+        made_c_vgpuTypeIds = new_block(&T_unsigned_int, room)
+        c_vgpuTypeIds = <cy.nvmlVgpuTypeId_t*>box_data(made_c_vgpuTypeIds) if room else NULL
         if table._nvmlDeviceGetCreatableVgpus == NULL:
             require(&table._nvmlDeviceGetCreatableVgpus)
         with nogil:
@@ -4826,7 +4924,7 @@ cdef object device_get_creatable_vgpus "body_device_get_creatable_vgpus"(object 
         status = <cy.nvmlReturn_t>0
     if status:
         raise error_for(<long long>status)
-    return first_items(made_c_vgpuTypeIds, c_vgpuCount)
+    return items_in(made_c_vgpuTypeIds, &T_unsigned_int, c_vgpuCount)
 
 
 cdef object vgpu_type_get_class "body_vgpu_type_get_class"(object vgpu_type_id):
@@ -5021,8 +5119,8 @@ cdef object vgpu_type_get_bar1_info "body_vgpu_type_get_bar1_info"(object vgpu_t
     cdef cy.nvmlVgpuTypeId_t c_vgpuTypeId = to_uint32(vgpu_type_id, "vgpu_type_id")
     cdef cy.nvmlVgpuTypeBar1Info_t* c_bar1Info
     cdef cy.nvmlReturn_t status
-    made_c_bar1Info = new_request(&R_nvmlVgpuTypeBar1Info_v1_t, 0)
-    c_bar1Info = <cy.nvmlVgpuTypeBar1Info_t*>data_of(made_c_bar1Info)
+    made_c_bar1Info = new_request(&T_nvmlVgpuTypeBar1Info_v1_t, 0)
+    c_bar1Info = <cy.nvmlVgpuTypeBar1Info_t*>box_data(made_c_bar1Info)
     if table._nvmlVgpuTypeGetBAR1Info == NULL:
         require(&table._nvmlVgpuTypeGetBAR1Info)
     with nogil:
@@ -5042,8 +5140,8 @@ cdef object device_get_active_vgpus "body_device_get_active_vgpus"(object device
         if attempt:
             room = c_vgpuCount
         c_vgpuCount = room
-        made_c_vgpuInstances = new_numbers(b"u", sizeof(c_vgpuInstances[0]), room)
-        c_vgpuInstances = <cy.nvmlVgpuInstance_t*>numbers_data(made_c_vgpuInstances)
+        made_c_vgpuInstances = new_block(&T_unsigned_int, room)
+        c_vgpuInstances = <cy.nvmlVgpuInstance_t*>box_data(made_c_vgpuInstances) if room else NULL
         if table._nvmlDeviceGetActiveVgpus == NULL:
             require(&table._nvmlDeviceGetActiveVgpus)
         with nogil:
@@ -5054,7 +5152,7 @@ cdef object device_get_active_vgpus "body_device_get_active_vgpus"(object device
         status = <cy.nvmlReturn_t>0
     if status:
         raise error_for(<long long>status)
-    return first_items(made_c_vgpuInstances, c_vgpuCount)
+    return items_in(made_c_vgpuInstances, &T_unsigned_int, c_vgpuCount)
 
 
 cdef object vgpu_instance_get_vm_id "body_vgpu_instance_get_vm_id"(object vgpu_instance):
@@ -5240,8 +5338,8 @@ cdef object vgpu_instance_get_encoder_sessions "body_vgpu_instance_get_encoder_s
         if attempt:
             room = c_sessionCount
         c_sessionCount = room
-        made_c_sessionInfo = new_records(&R_nvmlEncoderSessionInfo_t, room)
-        c_sessionInfo = <cy.nvmlEncoderSessionInfo_t*>data_of(made_c_sessionInfo)
+        made_c_sessionInfo = new_block(&T_nvmlEncoderSessionInfo_t, room)
+        c_sessionInfo = <cy.nvmlEncoderSessionInfo_t*>box_data(made_c_sessionInfo) if room else NULL
         if table._nvmlVgpuInstanceGetEncoderSessions == NULL:
             require(&table._nvmlVgpuInstanceGetEncoderSessions)
         with nogil:
@@ -5252,15 +5350,15 @@ cdef object vgpu_instance_get_encoder_sessions "body_vgpu_instance_get_encoder_s
         status = <cy.nvmlReturn_t>0
     if status:
         raise error_for(<long long>status)
-    return first_items(made_c_sessionInfo, c_sessionCount)
+    return items_in(made_c_sessionInfo, &T_nvmlEncoderSessionInfo_t, c_sessionCount)
 
 
 cdef object vgpu_instance_get_fbc_stats "body_vgpu_instance_get_fbc_stats"(object vgpu_instance):
     cdef cy.nvmlVgpuInstance_t c_vgpuInstance = to_uint32(vgpu_instance, "vgpu_instance")
     cdef cy.nvmlFBCStats_t* c_fbcStats
     cdef cy.nvmlReturn_t status
-    made_c_fbcStats = new_request(&R_nvmlFBCStats_t, 0)
-    c_fbcStats = <cy.nvmlFBCStats_t*>data_of(made_c_fbcStats)
+    made_c_fbcStats = new_request(&T_nvmlFBCStats_t, 0)
+    c_fbcStats = <cy.nvmlFBCStats_t*>box_data(made_c_fbcStats)
     if table._nvmlVgpuInstanceGetFBCStats == NULL:
         require(&table._nvmlVgpuInstanceGetFBCStats)
     with nogil:
@@ -5280,8 +5378,8 @@ cdef object vgpu_instance_get_fbc_sessions "body_vgpu_instance_get_fbc_sessions"
         if attempt:
             room = c_sessionCount
         c_sessionCount = room
-        made_c_sessionInfo = new_records(&R_nvmlFBCSessionInfo_t, room)
-        c_sessionInfo = <cy.nvmlFBCSessionInfo_t*>data_of(made_c_sessionInfo)
+        made_c_sessionInfo = new_block(&T_nvmlFBCSessionInfo_t, room)
+        c_sessionInfo = <cy.nvmlFBCSessionInfo_t*>box_data(made_c_sessionInfo) if room else NULL
         if table._nvmlVgpuInstanceGetFBCSessions == NULL:
             require(&table._nvmlVgpuInstanceGetFBCSessions)
         with nogil:
@@ -5292,7 +5390,7 @@ cdef object vgpu_instance_get_fbc_sessions "body_vgpu_instance_get_fbc_sessions"
         status = <cy.nvmlReturn_t>0
     if status:
         raise error_for(<long long>status)
-    return first_items(made_c_sessionInfo, c_sessionCount)
+    return items_in(made_c_sessionInfo, &T_nvmlFBCSessionInfo_t, c_sessionCount)
 
 
 cdef object vgpu_instance_get_gpu_instance_id "body_vgpu_instance_get_gpu_instance_id"(object vgpu_instance):
@@ -5380,15 +5478,15 @@ cdef object gpu_instance_get_creatable_vgpus "body_gpu_instance_get_creatable_vg
     cdef size_t room = 0
     for attempt in range(FETCH_ATTEMPTS):
         if attempt:
-            room = count_in(made_c_pVgpus, "vgpu_type_ids")
-        made_c_pVgpus = new_request(&R_nvmlVgpuTypeIdInfo_v1_t, 0)
-        c_pVgpus = <cy.nvmlVgpuTypeIdInfo_t*>data_of(made_c_pVgpus)
-        make_room(made_c_pVgpus, "vgpu_type_ids", room)
+            room = count_in(made_c_pVgpus, b"vgpu_type_ids")
+        made_c_pVgpus = new_request(&T_nvmlVgpuTypeIdInfo_v1_t, 0)
+        c_pVgpus = <cy.nvmlVgpuTypeIdInfo_t*>box_data(made_c_pVgpus)
+        make_room(made_c_pVgpus, b"vgpu_type_ids", room)
         if table._nvmlGpuInstanceGetCreatableVgpus == NULL:
             require(&table._nvmlGpuInstanceGetCreatableVgpus)
         with nogil:
             status = table._nvmlGpuInstanceGetCreatableVgpus(c_gpuInstance, c_pVgpus)
-        if (status and status != cy.NVML_ERROR_INSUFFICIENT_SIZE) or count_in(made_c_pVgpus, "vgpu_type_ids") <= room:
+        if (status and status != cy.NVML_ERROR_INSUFFICIENT_SIZE) or count_in(made_c_pVgpus, b"vgpu_type_ids") <= room:
             break
     if status == cy.NVML_ERROR_INSUFFICIENT_SIZE and not room:
         status = <cy.nvmlReturn_t>0
@@ -5400,9 +5498,9 @@ cdef object gpu_instance_get_creatable_vgpus "body_gpu_instance_get_creatable_vg
 cdef object vgpu_type_get_max_instances_per_gpu_instance "body_vgpu_type_get_max_instances_per_gpu_instance"(object vgpu_type_id):
     cdef cy.nvmlVgpuTypeMaxInstance_t* c_pMaxInstance
     cdef cy.nvmlReturn_t status
-    made_c_pMaxInstance = new_request(&R_nvmlVgpuTypeMaxInstance_v1_t, 0)
-    c_pMaxInstance = <cy.nvmlVgpuTypeMaxInstance_t*>data_of(made_c_pMaxInstance)
-    set_field(made_c_pMaxInstance, "vgpu_type_id", vgpu_type_id, "vgpu_type_id")
+    made_c_pMaxInstance = new_request(&T_nvmlVgpuTypeMaxInstance_v1_t, 0)
+    c_pMaxInstance = <cy.nvmlVgpuTypeMaxInstance_t*>box_data(made_c_pMaxInstance)
+    set_field(made_c_pMaxInstance, b"vgpu_type_id", vgpu_type_id, "vgpu_type_id")
     if table._nvmlVgpuTypeGetMaxInstancesPerGpuInstance == NULL:
         require(&table._nvmlVgpuTypeGetMaxInstancesPerGpuInstance)
     with nogil:
@@ -5419,15 +5517,15 @@ cdef object gpu_instance_get_active_vgpus "body_gpu_instance_get_active_vgpus"(o
     cdef size_t room = 0
     for attempt in range(FETCH_ATTEMPTS):
         if attempt:
-            room = count_in(made_c_pVgpuInstanceInfo, "vgpu_instances")
-        made_c_pVgpuInstanceInfo = new_request(&R_nvmlActiveVgpuInstanceInfo_v1_t, 0)
-        c_pVgpuInstanceInfo = <cy.nvmlActiveVgpuInstanceInfo_t*>data_of(made_c_pVgpuInstanceInfo)
-        make_room(made_c_pVgpuInstanceInfo, "vgpu_instances", room)
+            room = count_in(made_c_pVgpuInstanceInfo, b"vgpu_instances")
+        made_c_pVgpuInstanceInfo = new_request(&T_nvmlActiveVgpuInstanceInfo_v1_t, 0)
+        c_pVgpuInstanceInfo = <cy.nvmlActiveVgpuInstanceInfo_t*>box_data(made_c_pVgpuInstanceInfo)
+        make_room(made_c_pVgpuInstanceInfo, b"vgpu_instances", room)
         if table._nvmlGpuInstanceGetActiveVgpus == NULL:
             require(&table._nvmlGpuInstanceGetActiveVgpus)
         with nogil:
             status = table._nvmlGpuInstanceGetActiveVgpus(c_gpuInstance, c_pVgpuInstanceInfo)
-        if (status and status != cy.NVML_ERROR_INSUFFICIENT_SIZE) or count_in(made_c_pVgpuInstanceInfo, "vgpu_instances") <= room:
+        if (status and status != cy.NVML_ERROR_INSUFFICIENT_SIZE) or count_in(made_c_pVgpuInstanceInfo, b"vgpu_instances") <= room:
             break
     if status == cy.NVML_ERROR_INSUFFICIENT_SIZE and not room:
         status = <cy.nvmlReturn_t>0
@@ -5440,24 +5538,32 @@ cdef object gpu_instance_set_vgpu_scheduler_state "body_gpu_instance_set_vgpu_sc
     cdef cy.nvmlGpuInstance_t c_gpuInstance = <cy.nvmlGpuInstance_t>to_address(gpu_instance, "gpu_instance")
     cdef cy.nvmlVgpuSchedulerState_t* c_pScheduler
     cdef cy.nvmlReturn_t status
-    made_c_pScheduler = to_records(&R_nvmlVgpuSchedulerState_v1_t, p_scheduler, 1, True, "p_scheduler")
-    c_pScheduler = <cy.nvmlVgpuSchedulerState_t*>data_of(made_c_pScheduler)
-    stamp_version(made_c_pScheduler)
-    if table._nvmlGpuInstanceSetVgpuSchedulerState == NULL:
-        require(&table._nvmlGpuInstanceSetVgpuSchedulerState)
-    with nogil:
-        status = table._nvmlGpuInstanceSetVgpuSchedulerState(c_gpuInstance, c_pScheduler)
-    if status:
-        raise error_for(<long long>status)
-    return None
+    cdef Scratch scratch
+    open_scratch(&scratch, False)
+    try:
+        c_pScheduler = NULL
+        if p_scheduler is not None:
+            c_pScheduler = <cy.nvmlVgpuSchedulerState_t*>to_array(&scratch, p_scheduler, &T_nvmlVgpuSchedulerState_v1_t, 1, ALLOW_ADDRESS | ALLOW_WRITE, "p_scheduler")
+        stamp_version(&T_nvmlVgpuSchedulerState_v1_t, c_pScheduler)
+        if table._nvmlGpuInstanceSetVgpuSchedulerState == NULL:
+            require(&table._nvmlGpuInstanceSetVgpuSchedulerState)
+        with nogil:
+            status = table._nvmlGpuInstanceSetVgpuSchedulerState(c_gpuInstance, c_pScheduler)
+        if status:
+            raise error_for(<long long>status)
+        write_back(p_scheduler, &T_nvmlVgpuSchedulerState_v1_t, c_pScheduler, 1)
+        return None
+    finally:
+        close_scratch(&scratch)
 
 
 cdef object gpu_instance_get_vgpu_scheduler_state "body_gpu_instance_get_vgpu_scheduler_state"(object gpu_instance, object p_scheduler_state_info):
     cdef cy.nvmlGpuInstance_t c_gpuInstance = <cy.nvmlGpuInstance_t>to_address(gpu_instance, "gpu_instance")
     cdef cy.nvmlVgpuSchedulerStateInfo_t* c_pSchedulerStateInfo
     cdef cy.nvmlReturn_t status
-    made_c_pSchedulerStateInfo = to_request(&R_nvmlVgpuSchedulerStateInfo_v1_t, p_scheduler_state_info, "p_scheduler_state_info")
-    c_pSchedulerStateInfo = <cy.nvmlVgpuSchedulerStateInfo_t*>data_of(made_c_pSchedulerStateInfo)
+    made_c_pSchedulerStateInfo = new_request(&T_nvmlVgpuSchedulerStateInfo_v1_t, 0) if p_scheduler_state_info is None else p_scheduler_state_info
+    c_pSchedulerStateInfo = <cy.nvmlVgpuSchedulerStateInfo_t*>to_struct(made_c_pSchedulerStateInfo, &T_nvmlVgpuSchedulerStateInfo_v1_t, ALLOW_WRITE, "p_scheduler_state_info")
+    stamp_version(&T_nvmlVgpuSchedulerStateInfo_v1_t, c_pSchedulerStateInfo)
     if table._nvmlGpuInstanceGetVgpuSchedulerState == NULL:
         require(&table._nvmlGpuInstanceGetVgpuSchedulerState)
     with nogil:
@@ -5471,8 +5577,9 @@ cdef object gpu_instance_get_vgpu_scheduler_log "body_gpu_instance_get_vgpu_sche
     cdef cy.nvmlGpuInstance_t c_gpuInstance = <cy.nvmlGpuInstance_t>to_address(gpu_instance, "gpu_instance")
     cdef cy.nvmlVgpuSchedulerLogInfo_t* c_pSchedulerLogInfo
     cdef cy.nvmlReturn_t status
-    made_c_pSchedulerLogInfo = to_request(&R_nvmlVgpuSchedulerLogInfo_v1_t, p_scheduler_log_info, "p_scheduler_log_info")
-    c_pSchedulerLogInfo = <cy.nvmlVgpuSchedulerLogInfo_t*>data_of(made_c_pSchedulerLogInfo)
+    made_c_pSchedulerLogInfo = new_request(&T_nvmlVgpuSchedulerLogInfo_v1_t, 0) if p_scheduler_log_info is None else p_scheduler_log_info
+    c_pSchedulerLogInfo = <cy.nvmlVgpuSchedulerLogInfo_t*>to_struct(made_c_pSchedulerLogInfo, &T_nvmlVgpuSchedulerLogInfo_v1_t, ALLOW_WRITE, "p_scheduler_log_info")
+    stamp_version(&T_nvmlVgpuSchedulerLogInfo_v1_t, c_pSchedulerLogInfo)
     if table._nvmlGpuInstanceGetVgpuSchedulerLog == NULL:
         require(&table._nvmlGpuInstanceGetVgpuSchedulerLog)
     with nogil:
@@ -5489,16 +5596,16 @@ cdef object gpu_instance_get_vgpu_type_creatable_placements "body_gpu_instance_g
     cdef size_t room = 0
     for attempt in range(FETCH_ATTEMPTS):
         if attempt:
-            room = count_in(made_c_pCreatablePlacementInfo, "placement_ids")
-        made_c_pCreatablePlacementInfo = new_request(&R_nvmlVgpuCreatablePlacementInfo_v1_t, 0)
-        c_pCreatablePlacementInfo = <cy.nvmlVgpuCreatablePlacementInfo_t*>data_of(made_c_pCreatablePlacementInfo)
-        set_field(made_c_pCreatablePlacementInfo, "vgpu_type_id", vgpu_type_id, "vgpu_type_id")
-        make_room(made_c_pCreatablePlacementInfo, "placement_ids", room)
+            room = count_in(made_c_pCreatablePlacementInfo, b"placement_ids")
+        made_c_pCreatablePlacementInfo = new_request(&T_nvmlVgpuCreatablePlacementInfo_v1_t, 0)
+        c_pCreatablePlacementInfo = <cy.nvmlVgpuCreatablePlacementInfo_t*>box_data(made_c_pCreatablePlacementInfo)
+        set_field(made_c_pCreatablePlacementInfo, b"vgpu_type_id", vgpu_type_id, "vgpu_type_id")
+        make_room(made_c_pCreatablePlacementInfo, b"placement_ids", room)
         if table._nvmlGpuInstanceGetVgpuTypeCreatablePlacements == NULL:
             require(&table._nvmlGpuInstanceGetVgpuTypeCreatablePlacements)
         with nogil:
             status = table._nvmlGpuInstanceGetVgpuTypeCreatablePlacements(c_gpuInstance, c_pCreatablePlacementInfo)
-        if (status and status != cy.NVML_ERROR_INSUFFICIENT_SIZE) or count_in(made_c_pCreatablePlacementInfo, "placement_ids") <= room:
+        if (status and status != cy.NVML_ERROR_INSUFFICIENT_SIZE) or count_in(made_c_pCreatablePlacementInfo, b"placement_ids") <= room:
             break
     if status == cy.NVML_ERROR_INSUFFICIENT_SIZE and not room:
         status = <cy.nvmlReturn_t>0
@@ -5511,8 +5618,8 @@ cdef object gpu_instance_get_vgpu_heterogeneous_mode "body_gpu_instance_get_vgpu
     cdef cy.nvmlGpuInstance_t c_gpuInstance = <cy.nvmlGpuInstance_t>to_address(gpu_instance, "gpu_instance")
     cdef cy.nvmlVgpuHeterogeneousMode_t* c_pHeterogeneousMode
     cdef cy.nvmlReturn_t status
-    made_c_pHeterogeneousMode = new_request(&R_nvmlVgpuHeterogeneousMode_v1_t, 0)
-    c_pHeterogeneousMode = <cy.nvmlVgpuHeterogeneousMode_t*>data_of(made_c_pHeterogeneousMode)
+    made_c_pHeterogeneousMode = new_request(&T_nvmlVgpuHeterogeneousMode_v1_t, 0)
+    c_pHeterogeneousMode = <cy.nvmlVgpuHeterogeneousMode_t*>box_data(made_c_pHeterogeneousMode)
     if table._nvmlGpuInstanceGetVgpuHeterogeneousMode == NULL:
         require(&table._nvmlGpuInstanceGetVgpuHeterogeneousMode)
     with nogil:
@@ -5526,9 +5633,9 @@ cdef object gpu_instance_set_vgpu_heterogeneous_mode "body_gpu_instance_set_vgpu
     cdef cy.nvmlGpuInstance_t c_gpuInstance = <cy.nvmlGpuInstance_t>to_address(gpu_instance, "gpu_instance")
     cdef const cy.nvmlVgpuHeterogeneousMode_t* c_pHeterogeneousMode
     cdef cy.nvmlReturn_t status
-    made_c_pHeterogeneousMode = new_request(&R_nvmlVgpuHeterogeneousMode_v1_t, 0)
-    c_pHeterogeneousMode = <const cy.nvmlVgpuHeterogeneousMode_t*>data_of(made_c_pHeterogeneousMode)
-    set_field(made_c_pHeterogeneousMode, "mode", mode, "mode")
+    made_c_pHeterogeneousMode = new_request(&T_nvmlVgpuHeterogeneousMode_v1_t, 0)
+    c_pHeterogeneousMode = <const cy.nvmlVgpuHeterogeneousMode_t*>box_data(made_c_pHeterogeneousMode)
+    set_field(made_c_pHeterogeneousMode, b"mode", mode, "mode")
     if table._nvmlGpuInstanceSetVgpuHeterogeneousMode == NULL:
         require(&table._nvmlGpuInstanceSetVgpuHeterogeneousMode)
     with nogil:
@@ -5542,8 +5649,9 @@ cdef object device_get_vgpu_scheduler_state_v2 "body_device_get_vgpu_scheduler_s
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlVgpuSchedulerStateInfo_v2_t* c_pSchedulerStateInfo
     cdef cy.nvmlReturn_t status
-    made_c_pSchedulerStateInfo = to_request(&R_nvmlVgpuSchedulerStateInfo_v2_t, p_scheduler_state_info, "p_scheduler_state_info")
-    c_pSchedulerStateInfo = <cy.nvmlVgpuSchedulerStateInfo_v2_t*>data_of(made_c_pSchedulerStateInfo)
+    made_c_pSchedulerStateInfo = new_request(&T_nvmlVgpuSchedulerStateInfo_v2_t, 0) if p_scheduler_state_info is None else p_scheduler_state_info
+    c_pSchedulerStateInfo = <cy.nvmlVgpuSchedulerStateInfo_v2_t*>to_struct(made_c_pSchedulerStateInfo, &T_nvmlVgpuSchedulerStateInfo_v2_t, ALLOW_WRITE, "p_scheduler_state_info")
+    stamp_version(&T_nvmlVgpuSchedulerStateInfo_v2_t, c_pSchedulerStateInfo)
     if table._nvmlDeviceGetVgpuSchedulerState_v2 == NULL:
         require(&table._nvmlDeviceGetVgpuSchedulerState_v2)
     with nogil:
@@ -5557,8 +5665,9 @@ cdef object gpu_instance_get_vgpu_scheduler_state_v2 "body_gpu_instance_get_vgpu
     cdef cy.nvmlGpuInstance_t c_gpuInstance = <cy.nvmlGpuInstance_t>to_address(gpu_instance, "gpu_instance")
     cdef cy.nvmlVgpuSchedulerStateInfo_v2_t* c_pSchedulerStateInfo
     cdef cy.nvmlReturn_t status
-    made_c_pSchedulerStateInfo = to_request(&R_nvmlVgpuSchedulerStateInfo_v2_t, p_scheduler_state_info, "p_scheduler_state_info")
-    c_pSchedulerStateInfo = <cy.nvmlVgpuSchedulerStateInfo_v2_t*>data_of(made_c_pSchedulerStateInfo)
+    made_c_pSchedulerStateInfo = new_request(&T_nvmlVgpuSchedulerStateInfo_v2_t, 0) if p_scheduler_state_info is None else p_scheduler_state_info
+    c_pSchedulerStateInfo = <cy.nvmlVgpuSchedulerStateInfo_v2_t*>to_struct(made_c_pSchedulerStateInfo, &T_nvmlVgpuSchedulerStateInfo_v2_t, ALLOW_WRITE, "p_scheduler_state_info")
+    stamp_version(&T_nvmlVgpuSchedulerStateInfo_v2_t, c_pSchedulerStateInfo)
     if table._nvmlGpuInstanceGetVgpuSchedulerState_v2 == NULL:
         require(&table._nvmlGpuInstanceGetVgpuSchedulerState_v2)
     with nogil:
@@ -5572,8 +5681,9 @@ cdef object device_get_vgpu_scheduler_log_v2 "body_device_get_vgpu_scheduler_log
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlVgpuSchedulerLogInfo_v2_t* c_pSchedulerLogInfo
     cdef cy.nvmlReturn_t status
-    made_c_pSchedulerLogInfo = to_request(&R_nvmlVgpuSchedulerLogInfo_v2_t, p_scheduler_log_info, "p_scheduler_log_info")
-    c_pSchedulerLogInfo = <cy.nvmlVgpuSchedulerLogInfo_v2_t*>data_of(made_c_pSchedulerLogInfo)
+    made_c_pSchedulerLogInfo = new_request(&T_nvmlVgpuSchedulerLogInfo_v2_t, 0) if p_scheduler_log_info is None else p_scheduler_log_info
+    c_pSchedulerLogInfo = <cy.nvmlVgpuSchedulerLogInfo_v2_t*>to_struct(made_c_pSchedulerLogInfo, &T_nvmlVgpuSchedulerLogInfo_v2_t, ALLOW_WRITE, "p_scheduler_log_info")
+    stamp_version(&T_nvmlVgpuSchedulerLogInfo_v2_t, c_pSchedulerLogInfo)
     if table._nvmlDeviceGetVgpuSchedulerLog_v2 == NULL:
         require(&table._nvmlDeviceGetVgpuSchedulerLog_v2)
     with nogil:
@@ -5587,8 +5697,9 @@ cdef object gpu_instance_get_vgpu_scheduler_log_v2 "body_gpu_instance_get_vgpu_s
     cdef cy.nvmlGpuInstance_t c_gpuInstance = <cy.nvmlGpuInstance_t>to_address(gpu_instance, "gpu_instance")
     cdef cy.nvmlVgpuSchedulerLogInfo_v2_t* c_pSchedulerLogInfo
     cdef cy.nvmlReturn_t status
-    made_c_pSchedulerLogInfo = to_request(&R_nvmlVgpuSchedulerLogInfo_v2_t, p_scheduler_log_info, "p_scheduler_log_info")
-    c_pSchedulerLogInfo = <cy.nvmlVgpuSchedulerLogInfo_v2_t*>data_of(made_c_pSchedulerLogInfo)
+    made_c_pSchedulerLogInfo = new_request(&T_nvmlVgpuSchedulerLogInfo_v2_t, 0) if p_scheduler_log_info is None else p_scheduler_log_info
+    c_pSchedulerLogInfo = <cy.nvmlVgpuSchedulerLogInfo_v2_t*>to_struct(made_c_pSchedulerLogInfo, &T_nvmlVgpuSchedulerLogInfo_v2_t, ALLOW_WRITE, "p_scheduler_log_info")
+    stamp_version(&T_nvmlVgpuSchedulerLogInfo_v2_t, c_pSchedulerLogInfo)
     if table._nvmlGpuInstanceGetVgpuSchedulerLog_v2 == NULL:
         require(&table._nvmlGpuInstanceGetVgpuSchedulerLog_v2)
     with nogil:
@@ -5602,30 +5713,42 @@ cdef object device_set_vgpu_scheduler_state_v2 "body_device_set_vgpu_scheduler_s
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlVgpuSchedulerState_v2_t* c_pSchedulerState
     cdef cy.nvmlReturn_t status
-    made_c_pSchedulerState = to_records(&R_nvmlVgpuSchedulerState_v2_t, p_scheduler_state, 1, False, "p_scheduler_state")
-    c_pSchedulerState = <cy.nvmlVgpuSchedulerState_v2_t*>data_of(made_c_pSchedulerState)
-    if table._nvmlDeviceSetVgpuSchedulerState_v2 == NULL:
-        require(&table._nvmlDeviceSetVgpuSchedulerState_v2)
-    with nogil:
-        status = table._nvmlDeviceSetVgpuSchedulerState_v2(c_device, c_pSchedulerState)
-    if status:
-        raise error_for(<long long>status)
-    return None
+    cdef Scratch scratch
+    open_scratch(&scratch, False)
+    try:
+        c_pSchedulerState = NULL
+        if p_scheduler_state is not None:
+            c_pSchedulerState = <cy.nvmlVgpuSchedulerState_v2_t*>to_array(&scratch, p_scheduler_state, &T_nvmlVgpuSchedulerState_v2_t, 1, ALLOW_ADDRESS, "p_scheduler_state")
+        if table._nvmlDeviceSetVgpuSchedulerState_v2 == NULL:
+            require(&table._nvmlDeviceSetVgpuSchedulerState_v2)
+        with nogil:
+            status = table._nvmlDeviceSetVgpuSchedulerState_v2(c_device, c_pSchedulerState)
+        if status:
+            raise error_for(<long long>status)
+        return None
+    finally:
+        close_scratch(&scratch)
 
 
 cdef object gpu_instance_set_vgpu_scheduler_state_v2 "body_gpu_instance_set_vgpu_scheduler_state_v2"(object gpu_instance, object p_scheduler_state):
     cdef cy.nvmlGpuInstance_t c_gpuInstance = <cy.nvmlGpuInstance_t>to_address(gpu_instance, "gpu_instance")
     cdef cy.nvmlVgpuSchedulerState_v2_t* c_pSchedulerState
     cdef cy.nvmlReturn_t status
-    made_c_pSchedulerState = to_records(&R_nvmlVgpuSchedulerState_v2_t, p_scheduler_state, 1, False, "p_scheduler_state")
-    c_pSchedulerState = <cy.nvmlVgpuSchedulerState_v2_t*>data_of(made_c_pSchedulerState)
-    if table._nvmlGpuInstanceSetVgpuSchedulerState_v2 == NULL:
-        require(&table._nvmlGpuInstanceSetVgpuSchedulerState_v2)
-    with nogil:
-        status = table._nvmlGpuInstanceSetVgpuSchedulerState_v2(c_gpuInstance, c_pSchedulerState)
-    if status:
-        raise error_for(<long long>status)
-    return None
+    cdef Scratch scratch
+    open_scratch(&scratch, False)
+    try:
+        c_pSchedulerState = NULL
+        if p_scheduler_state is not None:
+            c_pSchedulerState = <cy.nvmlVgpuSchedulerState_v2_t*>to_array(&scratch, p_scheduler_state, &T_nvmlVgpuSchedulerState_v2_t, 1, ALLOW_ADDRESS, "p_scheduler_state")
+        if table._nvmlGpuInstanceSetVgpuSchedulerState_v2 == NULL:
+            require(&table._nvmlGpuInstanceSetVgpuSchedulerState_v2)
+        with nogil:
+            status = table._nvmlGpuInstanceSetVgpuSchedulerState_v2(c_gpuInstance, c_pSchedulerState)
+        if status:
+            raise error_for(<long long>status)
+        return None
+    finally:
+        close_scratch(&scratch)
 
 
 cdef object vgpu_instance_get_metadata "body_vgpu_instance_get_metadata"(object vgpu_instance):
@@ -5637,8 +5760,8 @@ cdef object vgpu_instance_get_metadata "body_vgpu_instance_get_metadata"(object 
     for attempt in range(FETCH_ATTEMPTS):
         if attempt:
             room = c_bufferSize
-        made_c_vgpuMetadata = new_request(&R_nvmlVgpuMetadata_t, room)
-        c_vgpuMetadata = <cy.nvmlVgpuMetadata_t*>data_of(made_c_vgpuMetadata)
+        made_c_vgpuMetadata = new_request(&T_nvmlVgpuMetadata_t, room)
+        c_vgpuMetadata = <cy.nvmlVgpuMetadata_t*>box_data(made_c_vgpuMetadata)
         c_bufferSize = room
         if table._nvmlVgpuInstanceGetMetadata == NULL:
             require(&table._nvmlVgpuInstanceGetMetadata)
@@ -5662,8 +5785,8 @@ cdef object device_get_vgpu_metadata "body_device_get_vgpu_metadata"(object devi
     for attempt in range(FETCH_ATTEMPTS):
         if attempt:
             room = c_bufferSize
-        made_c_pgpuMetadata = new_request(&R_nvmlVgpuPgpuMetadata_t, room)
-        c_pgpuMetadata = <cy.nvmlVgpuPgpuMetadata_t*>data_of(made_c_pgpuMetadata)
+        made_c_pgpuMetadata = new_request(&T_nvmlVgpuPgpuMetadata_t, room)
+        c_pgpuMetadata = <cy.nvmlVgpuPgpuMetadata_t*>box_data(made_c_pgpuMetadata)
         c_bufferSize = room
         if table._nvmlDeviceGetVgpuMetadata == NULL:
             require(&table._nvmlDeviceGetVgpuMetadata)
@@ -5683,19 +5806,26 @@ cdef object get_vgpu_compatibility "body_get_vgpu_compatibility"(object vgpu_met
     cdef cy.nvmlVgpuPgpuMetadata_t* c_pgpuMetadata
     cdef cy.nvmlVgpuPgpuCompatibility_t* c_compatibilityInfo
     cdef cy.nvmlReturn_t status
-    made_c_vgpuMetadata = to_records(&R_nvmlVgpuMetadata_t, vgpu_metadata, 1, False, "vgpu_metadata")
-    c_vgpuMetadata = <cy.nvmlVgpuMetadata_t*>data_of(made_c_vgpuMetadata)
-    made_c_pgpuMetadata = to_records(&R_nvmlVgpuPgpuMetadata_t, pgpu_metadata, 1, False, "pgpu_metadata")
-    c_pgpuMetadata = <cy.nvmlVgpuPgpuMetadata_t*>data_of(made_c_pgpuMetadata)
-    made_c_compatibilityInfo = new_request(&R_nvmlVgpuPgpuCompatibility_t, 0)
-    c_compatibilityInfo = <cy.nvmlVgpuPgpuCompatibility_t*>data_of(made_c_compatibilityInfo)
-    if table._nvmlGetVgpuCompatibility == NULL:
-        require(&table._nvmlGetVgpuCompatibility)
-    with nogil:
-        status = table._nvmlGetVgpuCompatibility(c_vgpuMetadata, c_pgpuMetadata, c_compatibilityInfo)
-    if status:
-        raise error_for(<long long>status)
-    return made_c_compatibilityInfo
+    cdef Scratch scratch
+    open_scratch(&scratch, False)
+    try:
+        c_vgpuMetadata = NULL
+        if vgpu_metadata is not None:
+            c_vgpuMetadata = <cy.nvmlVgpuMetadata_t*>to_array(&scratch, vgpu_metadata, &T_nvmlVgpuMetadata_t, 1, ALLOW_ADDRESS, "vgpu_metadata")
+        c_pgpuMetadata = NULL
+        if pgpu_metadata is not None:
+            c_pgpuMetadata = <cy.nvmlVgpuPgpuMetadata_t*>to_array(&scratch, pgpu_metadata, &T_nvmlVgpuPgpuMetadata_t, 1, ALLOW_ADDRESS, "pgpu_metadata")
+        made_c_compatibilityInfo = new_request(&T_nvmlVgpuPgpuCompatibility_t, 0)
+        c_compatibilityInfo = <cy.nvmlVgpuPgpuCompatibility_t*>box_data(made_c_compatibilityInfo)
+        if table._nvmlGetVgpuCompatibility == NULL:
+            require(&table._nvmlGetVgpuCompatibility)
+        with nogil:
+            status = table._nvmlGetVgpuCompatibility(c_vgpuMetadata, c_pgpuMetadata, c_compatibilityInfo)
+        if status:
+            raise error_for(<long long>status)
+        return made_c_compatibilityInfo
+    finally:
+        close_scratch(&scratch)
 
 
 cdef object device_get_pgpu_metadata_string "body_device_get_pgpu_metadata_string"(object device):
@@ -5731,8 +5861,8 @@ cdef object device_get_vgpu_scheduler_log "body_device_get_vgpu_scheduler_log"(o
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlVgpuSchedulerLog_t* c_pSchedulerLog
     cdef cy.nvmlReturn_t status
-    made_c_pSchedulerLog = new_request(&R_nvmlVgpuSchedulerLog_t, 0)
-    c_pSchedulerLog = <cy.nvmlVgpuSchedulerLog_t*>data_of(made_c_pSchedulerLog)
+    made_c_pSchedulerLog = new_request(&T_nvmlVgpuSchedulerLog_t, 0)
+    c_pSchedulerLog = <cy.nvmlVgpuSchedulerLog_t*>box_data(made_c_pSchedulerLog)
     if table._nvmlDeviceGetVgpuSchedulerLog == NULL:
         require(&table._nvmlDeviceGetVgpuSchedulerLog)
     with nogil:
@@ -5746,8 +5876,8 @@ cdef object device_get_vgpu_scheduler_state "body_device_get_vgpu_scheduler_stat
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlVgpuSchedulerGetState_t* c_pSchedulerState
     cdef cy.nvmlReturn_t status
-    made_c_pSchedulerState = new_request(&R_nvmlVgpuSchedulerGetState_t, 0)
-    c_pSchedulerState = <cy.nvmlVgpuSchedulerGetState_t*>data_of(made_c_pSchedulerState)
+    made_c_pSchedulerState = new_request(&T_nvmlVgpuSchedulerGetState_t, 0)
+    c_pSchedulerState = <cy.nvmlVgpuSchedulerGetState_t*>box_data(made_c_pSchedulerState)
     if table._nvmlDeviceGetVgpuSchedulerState == NULL:
         require(&table._nvmlDeviceGetVgpuSchedulerState)
     with nogil:
@@ -5761,23 +5891,29 @@ cdef object device_set_vgpu_scheduler_state "body_device_set_vgpu_scheduler_stat
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlVgpuSchedulerSetState_t* c_pSchedulerState
     cdef cy.nvmlReturn_t status
-    made_c_pSchedulerState = to_records(&R_nvmlVgpuSchedulerSetState_t, p_scheduler_state, 1, False, "p_scheduler_state")
-    c_pSchedulerState = <cy.nvmlVgpuSchedulerSetState_t*>data_of(made_c_pSchedulerState)
-    if table._nvmlDeviceSetVgpuSchedulerState == NULL:
-        require(&table._nvmlDeviceSetVgpuSchedulerState)
-    with nogil:
-        status = table._nvmlDeviceSetVgpuSchedulerState(c_device, c_pSchedulerState)
-    if status:
-        raise error_for(<long long>status)
-    return None
+    cdef Scratch scratch
+    open_scratch(&scratch, False)
+    try:
+        c_pSchedulerState = NULL
+        if p_scheduler_state is not None:
+            c_pSchedulerState = <cy.nvmlVgpuSchedulerSetState_t*>to_array(&scratch, p_scheduler_state, &T_nvmlVgpuSchedulerSetState_t, 1, ALLOW_ADDRESS, "p_scheduler_state")
+        if table._nvmlDeviceSetVgpuSchedulerState == NULL:
+            require(&table._nvmlDeviceSetVgpuSchedulerState)
+        with nogil:
+            status = table._nvmlDeviceSetVgpuSchedulerState(c_device, c_pSchedulerState)
+        if status:
+            raise error_for(<long long>status)
+        return None
+    finally:
+        close_scratch(&scratch)
 
 
 cdef object device_get_vgpu_scheduler_capabilities "body_device_get_vgpu_scheduler_capabilities"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlVgpuSchedulerCapabilities_t* c_pCapabilities
     cdef cy.nvmlReturn_t status
-    made_c_pCapabilities = new_request(&R_nvmlVgpuSchedulerCapabilities_t, 0)
-    c_pCapabilities = <cy.nvmlVgpuSchedulerCapabilities_t*>data_of(made_c_pCapabilities)
+    made_c_pCapabilities = new_request(&T_nvmlVgpuSchedulerCapabilities_t, 0)
+    c_pCapabilities = <cy.nvmlVgpuSchedulerCapabilities_t*>box_data(made_c_pCapabilities)
     if table._nvmlDeviceGetVgpuSchedulerCapabilities == NULL:
         require(&table._nvmlDeviceGetVgpuSchedulerCapabilities)
     with nogil:
@@ -5791,10 +5927,10 @@ cdef object get_vgpu_version "body_get_vgpu_version"():
     cdef cy.nvmlVgpuVersion_t* c_supported
     cdef cy.nvmlVgpuVersion_t* c_current
     cdef cy.nvmlReturn_t status
-    made_c_supported = new_request(&R_nvmlVgpuVersion_t, 0)
-    c_supported = <cy.nvmlVgpuVersion_t*>data_of(made_c_supported)
-    made_c_current = new_request(&R_nvmlVgpuVersion_t, 0)
-    c_current = <cy.nvmlVgpuVersion_t*>data_of(made_c_current)
+    made_c_supported = new_request(&T_nvmlVgpuVersion_t, 0)
+    c_supported = <cy.nvmlVgpuVersion_t*>box_data(made_c_supported)
+    made_c_current = new_request(&T_nvmlVgpuVersion_t, 0)
+    c_current = <cy.nvmlVgpuVersion_t*>box_data(made_c_current)
     if table._nvmlGetVgpuVersion == NULL:
         require(&table._nvmlGetVgpuVersion)
     with nogil:
@@ -5807,15 +5943,21 @@ cdef object get_vgpu_version "body_get_vgpu_version"():
 cdef object set_vgpu_version "body_set_vgpu_version"(object vgpu_version):
     cdef cy.nvmlVgpuVersion_t* c_vgpuVersion
     cdef cy.nvmlReturn_t status
-    made_c_vgpuVersion = to_records(&R_nvmlVgpuVersion_t, vgpu_version, 1, False, "vgpu_version")
-    c_vgpuVersion = <cy.nvmlVgpuVersion_t*>data_of(made_c_vgpuVersion)
-    if table._nvmlSetVgpuVersion == NULL:
-        require(&table._nvmlSetVgpuVersion)
-    with nogil:
-        status = table._nvmlSetVgpuVersion(c_vgpuVersion)
-    if status:
-        raise error_for(<long long>status)
-    return None
+    cdef Scratch scratch
+    open_scratch(&scratch, False)
+    try:
+        c_vgpuVersion = NULL
+        if vgpu_version is not None:
+            c_vgpuVersion = <cy.nvmlVgpuVersion_t*>to_array(&scratch, vgpu_version, &T_nvmlVgpuVersion_t, 1, ALLOW_ADDRESS, "vgpu_version")
+        if table._nvmlSetVgpuVersion == NULL:
+            require(&table._nvmlSetVgpuVersion)
+        with nogil:
+            status = table._nvmlSetVgpuVersion(c_vgpuVersion)
+        if status:
+            raise error_for(<long long>status)
+        return None
+    finally:
+        close_scratch(&scratch)
 
 
 cdef object device_get_vgpu_utilization "body_device_get_vgpu_utilization"(object device, object last_seen_time_stamp):
@@ -5830,8 +5972,8 @@ cdef object device_get_vgpu_utilization "body_device_get_vgpu_utilization"(objec
         if attempt:
             room = c_vgpuInstanceSamplesCount
         c_vgpuInstanceSamplesCount = room
-        made_c_utilizationSamples = new_records(&R_nvmlVgpuInstanceUtilizationSample_t, room)
-        c_utilizationSamples = <cy.nvmlVgpuInstanceUtilizationSample_t*>data_of(made_c_utilizationSamples)
+        made_c_utilizationSamples = new_block(&T_nvmlVgpuInstanceUtilizationSample_t, room)
+        c_utilizationSamples = <cy.nvmlVgpuInstanceUtilizationSample_t*>box_data(made_c_utilizationSamples) if room else NULL
         if table._nvmlDeviceGetVgpuUtilization == NULL:
             require(&table._nvmlDeviceGetVgpuUtilization)
         with nogil:
@@ -5842,7 +5984,7 @@ cdef object device_get_vgpu_utilization "body_device_get_vgpu_utilization"(objec
         status = <cy.nvmlReturn_t>0
     if status:
         raise error_for(<long long>status)
-    return <long long>c_sampleValType, first_items(made_c_utilizationSamples, c_vgpuInstanceSamplesCount)
+    return <long long>c_sampleValType, items_in(made_c_utilizationSamples, &T_nvmlVgpuInstanceUtilizationSample_t, c_vgpuInstanceSamplesCount)
 
 
 cdef object device_get_vgpu_instances_utilization_info "body_device_get_vgpu_instances_utilization_info"(object device):
@@ -5852,15 +5994,15 @@ cdef object device_get_vgpu_instances_utilization_info "body_device_get_vgpu_ins
     cdef size_t room = 0
     for attempt in range(FETCH_ATTEMPTS):
         if attempt:
-            room = count_in(made_c_vgpuUtilInfo, "vgpu_util_array")
-        made_c_vgpuUtilInfo = new_request(&R_nvmlVgpuInstancesUtilizationInfo_v1_t, 0)
-        c_vgpuUtilInfo = <cy.nvmlVgpuInstancesUtilizationInfo_t*>data_of(made_c_vgpuUtilInfo)
-        make_room(made_c_vgpuUtilInfo, "vgpu_util_array", room)
+            room = count_in(made_c_vgpuUtilInfo, b"vgpu_util_array")
+        made_c_vgpuUtilInfo = new_request(&T_nvmlVgpuInstancesUtilizationInfo_v1_t, 0)
+        c_vgpuUtilInfo = <cy.nvmlVgpuInstancesUtilizationInfo_t*>box_data(made_c_vgpuUtilInfo)
+        make_room(made_c_vgpuUtilInfo, b"vgpu_util_array", room)
         if table._nvmlDeviceGetVgpuInstancesUtilizationInfo == NULL:
             require(&table._nvmlDeviceGetVgpuInstancesUtilizationInfo)
         with nogil:
             status = table._nvmlDeviceGetVgpuInstancesUtilizationInfo(c_device, c_vgpuUtilInfo)
-        if (status and status != cy.NVML_ERROR_INSUFFICIENT_SIZE) or count_in(made_c_vgpuUtilInfo, "vgpu_util_array") <= room:
+        if (status and status != cy.NVML_ERROR_INSUFFICIENT_SIZE) or count_in(made_c_vgpuUtilInfo, b"vgpu_util_array") <= room:
             break
     if status == cy.NVML_ERROR_INSUFFICIENT_SIZE and not room:
         status = <cy.nvmlReturn_t>0
@@ -5880,8 +6022,8 @@ cdef object device_get_vgpu_process_utilization "body_device_get_vgpu_process_ut
         if attempt:
             room = c_vgpuProcessSamplesCount
         c_vgpuProcessSamplesCount = room
-        made_c_utilizationSamples = new_records(&R_nvmlVgpuProcessUtilizationSample_t, room)
-        c_utilizationSamples = <cy.nvmlVgpuProcessUtilizationSample_t*>data_of(made_c_utilizationSamples)
+        made_c_utilizationSamples = new_block(&T_nvmlVgpuProcessUtilizationSample_t, room)
+        c_utilizationSamples = <cy.nvmlVgpuProcessUtilizationSample_t*>box_data(made_c_utilizationSamples) if room else NULL
         if table._nvmlDeviceGetVgpuProcessUtilization == NULL:
             require(&table._nvmlDeviceGetVgpuProcessUtilization)
         with nogil:
@@ -5892,7 +6034,7 @@ cdef object device_get_vgpu_process_utilization "body_device_get_vgpu_process_ut
         status = <cy.nvmlReturn_t>0
     if status:
         raise error_for(<long long>status)
-    return first_items(made_c_utilizationSamples, c_vgpuProcessSamplesCount)
+    return items_in(made_c_utilizationSamples, &T_nvmlVgpuProcessUtilizationSample_t, c_vgpuProcessSamplesCount)
 
 
 cdef object device_get_vgpu_processes_utilization_info "body_device_get_vgpu_processes_utilization_info"(object device, object last_seen_time_stamp):
@@ -5902,16 +6044,16 @@ cdef object device_get_vgpu_processes_utilization_info "body_device_get_vgpu_pro
     cdef size_t room = 0
     for attempt in range(FETCH_ATTEMPTS):
         if attempt:
-            room = count_in(made_c_vgpuProcUtilInfo, "vgpu_proc_util_array")
-        made_c_vgpuProcUtilInfo = new_request(&R_nvmlVgpuProcessesUtilizationInfo_v1_t, 0)
-        c_vgpuProcUtilInfo = <cy.nvmlVgpuProcessesUtilizationInfo_t*>data_of(made_c_vgpuProcUtilInfo)
-        set_field(made_c_vgpuProcUtilInfo, "last_seen_time_stamp", last_seen_time_stamp, "last_seen_time_stamp")
-        make_room(made_c_vgpuProcUtilInfo, "vgpu_proc_util_array", room)
+            room = count_in(made_c_vgpuProcUtilInfo, b"vgpu_proc_util_array")
+        made_c_vgpuProcUtilInfo = new_request(&T_nvmlVgpuProcessesUtilizationInfo_v1_t, 0)
+        c_vgpuProcUtilInfo = <cy.nvmlVgpuProcessesUtilizationInfo_t*>box_data(made_c_vgpuProcUtilInfo)
+        set_field(made_c_vgpuProcUtilInfo, b"last_seen_time_stamp", last_seen_time_stamp, "last_seen_time_stamp")
+        make_room(made_c_vgpuProcUtilInfo, b"vgpu_proc_util_array", room)
         if table._nvmlDeviceGetVgpuProcessesUtilizationInfo == NULL:
             require(&table._nvmlDeviceGetVgpuProcessesUtilizationInfo)
         with nogil:
             status = table._nvmlDeviceGetVgpuProcessesUtilizationInfo(c_device, c_vgpuProcUtilInfo)
-        if (status and status != cy.NVML_ERROR_INSUFFICIENT_SIZE) or count_in(made_c_vgpuProcUtilInfo, "vgpu_proc_util_array") <= room:
+        if (status and status != cy.NVML_ERROR_INSUFFICIENT_SIZE) or count_in(made_c_vgpuProcUtilInfo, b"vgpu_proc_util_array") <= room:
             break
     if status == cy.NVML_ERROR_INSUFFICIENT_SIZE and not room:
         status = <cy.nvmlReturn_t>0
@@ -5943,8 +6085,8 @@ cdef object vgpu_instance_get_accounting_pids "body_vgpu_instance_get_accounting
         if attempt:
             room = c_count
         c_count = room
-        made_c_pids = new_numbers(b"u", sizeof(c_pids[0]), room)
-        c_pids = <unsigned int*>numbers_data(made_c_pids)
+        made_c_pids = new_block(&T_unsigned_int, room)
+        c_pids = <unsigned int*>box_data(made_c_pids) if room else NULL
         if table._nvmlVgpuInstanceGetAccountingPids == NULL:
             require(&table._nvmlVgpuInstanceGetAccountingPids)
         with nogil:
@@ -5955,7 +6097,7 @@ cdef object vgpu_instance_get_accounting_pids "body_vgpu_instance_get_accounting
         status = <cy.nvmlReturn_t>0
     if status:
         raise error_for(<long long>status)
-    return first_items(made_c_pids, c_count)
+    return items_in(made_c_pids, &T_unsigned_int, c_count)
 
 
 cdef object vgpu_instance_get_accounting_stats "body_vgpu_instance_get_accounting_stats"(object vgpu_instance, object pid):
@@ -5963,8 +6105,8 @@ cdef object vgpu_instance_get_accounting_stats "body_vgpu_instance_get_accountin
     cdef unsigned int c_pid = to_uint32(pid, "pid")
     cdef cy.nvmlAccountingStats_t* c_stats
     cdef cy.nvmlReturn_t status
-    made_c_stats = new_request(&R_nvmlAccountingStats_t, 0)
-    c_stats = <cy.nvmlAccountingStats_t*>data_of(made_c_stats)
+    made_c_stats = new_request(&T_nvmlAccountingStats_t, 0)
+    c_stats = <cy.nvmlAccountingStats_t*>box_data(made_c_stats)
     if table._nvmlVgpuInstanceGetAccountingStats == NULL:
         require(&table._nvmlVgpuInstanceGetAccountingStats)
     with nogil:
@@ -5990,8 +6132,8 @@ cdef object vgpu_instance_get_license_info_v2 "body_vgpu_instance_get_license_in
     cdef cy.nvmlVgpuInstance_t c_vgpuInstance = to_uint32(vgpu_instance, "vgpu_instance")
     cdef cy.nvmlVgpuLicenseInfo_t* c_licenseInfo
     cdef cy.nvmlReturn_t status
-    made_c_licenseInfo = new_request(&R_nvmlVgpuLicenseInfo_t, 0)
-    c_licenseInfo = <cy.nvmlVgpuLicenseInfo_t*>data_of(made_c_licenseInfo)
+    made_c_licenseInfo = new_request(&T_nvmlVgpuLicenseInfo_t, 0)
+    c_licenseInfo = <cy.nvmlVgpuLicenseInfo_t*>box_data(made_c_licenseInfo)
     if table._nvmlVgpuInstanceGetLicenseInfo_v2 == NULL:
         require(&table._nvmlVgpuInstanceGetLicenseInfo_v2)
     with nogil:
@@ -6017,8 +6159,8 @@ cdef object get_excluded_device_info_by_index "body_get_excluded_device_info_by_
     cdef unsigned int c_index = to_uint32(index, "index")
     cdef cy.nvmlExcludedDeviceInfo_t* c_info
     cdef cy.nvmlReturn_t status
-    made_c_info = new_request(&R_nvmlExcludedDeviceInfo_t, 0)
-    c_info = <cy.nvmlExcludedDeviceInfo_t*>data_of(made_c_info)
+    made_c_info = new_request(&T_nvmlExcludedDeviceInfo_t, 0)
+    c_info = <cy.nvmlExcludedDeviceInfo_t*>box_data(made_c_info)
     if table._nvmlGetExcludedDeviceInfoByIndex == NULL:
         require(&table._nvmlGetExcludedDeviceInfoByIndex)
     with nogil:
@@ -6032,9 +6174,9 @@ cdef object device_read_write_prm_v1 "body_device_read_write_prm_v1"(object devi
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlPRMTLV_v1_t* c_buffer
     cdef cy.nvmlReturn_t status
-    made_c_buffer = new_request(&R_nvmlPRMTLV_v1_t, 0)
-    c_buffer = <cy.nvmlPRMTLV_v1_t*>data_of(made_c_buffer)
-    set_field(made_c_buffer, "in_data", in_data, "in_data")
+    made_c_buffer = new_request(&T_nvmlPRMTLV_v1_t, 0)
+    c_buffer = <cy.nvmlPRMTLV_v1_t*>box_data(made_c_buffer)
+    set_field(made_c_buffer, b"in_data", in_data, "in_data")
     if table._nvmlDeviceReadWritePRM_v1 == NULL:
         require(&table._nvmlDeviceReadWritePRM_v1)
     with nogil:
@@ -6048,9 +6190,9 @@ cdef object device_read_prm_counters_v1 "body_device_read_prm_counters_v1"(objec
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlPRMCounterList_v1_t* c_counterList
     cdef cy.nvmlReturn_t status
-    made_c_counterList = new_request(&R_nvmlPRMCounterList_v1_t, 0)
-    c_counterList = <cy.nvmlPRMCounterList_v1_t*>data_of(made_c_counterList)
-    set_field(made_c_counterList, "counters", counters, "counters")
+    made_c_counterList = new_request(&T_nvmlPRMCounterList_v1_t, 0)
+    c_counterList = <cy.nvmlPRMCounterList_v1_t*>box_data(made_c_counterList)
+    set_field(made_c_counterList, b"counters", counters, "counters")
     if table._nvmlDeviceReadPRMCounters_v1 == NULL:
         require(&table._nvmlDeviceReadPRMCounters_v1)
     with nogil:
@@ -6093,8 +6235,8 @@ cdef object device_get_gpu_instance_profile_info "body_device_get_gpu_instance_p
     cdef unsigned int c_profile = to_uint32(profile, "profile")
     cdef cy.nvmlGpuInstanceProfileInfo_t* c_info
     cdef cy.nvmlReturn_t status
-    made_c_info = new_request(&R_nvmlGpuInstanceProfileInfo_t, 0)
-    c_info = <cy.nvmlGpuInstanceProfileInfo_t*>data_of(made_c_info)
+    made_c_info = new_request(&T_nvmlGpuInstanceProfileInfo_t, 0)
+    c_info = <cy.nvmlGpuInstanceProfileInfo_t*>box_data(made_c_info)
     if table._nvmlDeviceGetGpuInstanceProfileInfo == NULL:
         require(&table._nvmlDeviceGetGpuInstanceProfileInfo)
     with nogil:
@@ -6109,8 +6251,8 @@ cdef object device_get_gpu_instance_profile_info_v "body_device_get_gpu_instance
     cdef unsigned int c_profile = to_uint32(profile, "profile")
     cdef cy.nvmlGpuInstanceProfileInfo_v2_t* c_info
     cdef cy.nvmlReturn_t status
-    made_c_info = new_request(&R_nvmlGpuInstanceProfileInfo_v3_t, 0)
-    c_info = <cy.nvmlGpuInstanceProfileInfo_v2_t*>data_of(made_c_info)
+    made_c_info = new_request(&T_nvmlGpuInstanceProfileInfo_v3_t, 0)
+    c_info = <cy.nvmlGpuInstanceProfileInfo_v2_t*>box_data(made_c_info)
     if table._nvmlDeviceGetGpuInstanceProfileInfoV == NULL:
         require(&table._nvmlDeviceGetGpuInstanceProfileInfoV)
     with nogil:
@@ -6125,8 +6267,8 @@ cdef object device_get_gpu_instance_profile_info_by_id_v "body_device_get_gpu_in
     cdef unsigned int c_profileId = to_uint32(profile_id, "profile_id")
     cdef cy.nvmlGpuInstanceProfileInfo_v2_t* c_info
     cdef cy.nvmlReturn_t status
-    made_c_info = new_request(&R_nvmlGpuInstanceProfileInfo_v3_t, 0)
-    c_info = <cy.nvmlGpuInstanceProfileInfo_v2_t*>data_of(made_c_info)
+    made_c_info = new_request(&T_nvmlGpuInstanceProfileInfo_v3_t, 0)
+    c_info = <cy.nvmlGpuInstanceProfileInfo_v2_t*>box_data(made_c_info)
     if table._nvmlDeviceGetGpuInstanceProfileInfoByIdV == NULL:
         require(&table._nvmlDeviceGetGpuInstanceProfileInfoByIdV)
     with nogil:
@@ -6146,8 +6288,8 @@ cdef object device_get_gpu_instance_possible_placements_v2 "body_device_get_gpu_
     for attempt in range(FETCH_ATTEMPTS):
         if attempt:
             room = c_count
-        made_c_placements = new_records(&R_nvmlGpuInstancePlacement_t, room)
-        c_placements = <cy.nvmlGpuInstancePlacement_t*>data_of(made_c_placements)
+        made_c_placements = new_block(&T_nvmlGpuInstancePlacement_t, room)
+        c_placements = <cy.nvmlGpuInstancePlacement_t*>box_data(made_c_placements) if room else NULL
         c_count = room
         if table._nvmlDeviceGetGpuInstancePossiblePlacements_v2 == NULL:
             require(&table._nvmlDeviceGetGpuInstancePossiblePlacements_v2)
@@ -6159,7 +6301,7 @@ cdef object device_get_gpu_instance_possible_placements_v2 "body_device_get_gpu_
         status = <cy.nvmlReturn_t>0
     if status:
         raise error_for(<long long>status)
-    return first_items(made_c_placements, c_count)
+    return items_in(made_c_placements, &T_nvmlGpuInstancePlacement_t, c_count)
 
 
 cdef object device_get_gpu_instance_remaining_capacity "body_device_get_gpu_instance_remaining_capacity"(object device, object profile_id):
@@ -6196,15 +6338,21 @@ cdef object device_create_gpu_instance_with_placement "body_device_create_gpu_in
     cdef const cy.nvmlGpuInstancePlacement_t* c_placement
     cdef cy.nvmlGpuInstance_t c_gpuInstance = NULL
     cdef cy.nvmlReturn_t status
-    made_c_placement = to_records(&R_nvmlGpuInstancePlacement_t, placement, 1, False, "placement")
-    c_placement = <const cy.nvmlGpuInstancePlacement_t*>data_of(made_c_placement)
-    if table._nvmlDeviceCreateGpuInstanceWithPlacement == NULL:
-        require(&table._nvmlDeviceCreateGpuInstanceWithPlacement)
-    with nogil:
-        status = table._nvmlDeviceCreateGpuInstanceWithPlacement(c_device, c_profileId, c_placement, &c_gpuInstance)
-    if status:
-        raise error_for(<long long>status)
-    return <size_t>c_gpuInstance
+    cdef Scratch scratch
+    open_scratch(&scratch, False)
+    try:
+        c_placement = NULL
+        if placement is not None:
+            c_placement = <const cy.nvmlGpuInstancePlacement_t*>to_array(&scratch, placement, &T_nvmlGpuInstancePlacement_t, 1, ALLOW_ADDRESS, "placement")
+        if table._nvmlDeviceCreateGpuInstanceWithPlacement == NULL:
+            require(&table._nvmlDeviceCreateGpuInstanceWithPlacement)
+        with nogil:
+            status = table._nvmlDeviceCreateGpuInstanceWithPlacement(c_device, c_profileId, c_placement, &c_gpuInstance)
+        if status:
+            raise error_for(<long long>status)
+        return <size_t>c_gpuInstance
+    finally:
+        close_scratch(&scratch)
 
 
 cdef object gpu_instance_destroy "body_gpu_instance_destroy"(object gpu_instance):
@@ -6229,8 +6377,8 @@ cdef object device_get_gpu_instances "body_device_get_gpu_instances"(object devi
     for attempt in range(FETCH_ATTEMPTS):
         if attempt:
             room = c_count
-        made_c_gpuInstances = new_numbers(b"p", sizeof(c_gpuInstances[0]), room)
-        c_gpuInstances = <cy.nvmlGpuInstance_t*>numbers_data(made_c_gpuInstances)
+        made_c_gpuInstances = new_block(&T_address, room)
+        c_gpuInstances = <cy.nvmlGpuInstance_t*>box_data(made_c_gpuInstances) if room else NULL
         c_count = room
         if table._nvmlDeviceGetGpuInstances == NULL:
             require(&table._nvmlDeviceGetGpuInstances)
@@ -6242,7 +6390,7 @@ cdef object device_get_gpu_instances "body_device_get_gpu_instances"(object devi
         status = <cy.nvmlReturn_t>0
     if status:
         raise error_for(<long long>status)
-    return first_items(made_c_gpuInstances, c_count)
+    return items_in(made_c_gpuInstances, &T_address, c_count)
 
 
 cdef object device_get_gpu_instance_by_id "body_device_get_gpu_instance_by_id"(object device, object id):
@@ -6263,8 +6411,8 @@ cdef object gpu_instance_get_info "body_gpu_instance_get_info"(object gpu_instan
     cdef cy.nvmlGpuInstance_t c_gpuInstance = <cy.nvmlGpuInstance_t>to_address(gpu_instance, "gpu_instance")
     cdef cy.nvmlGpuInstanceInfo_t* c_info
     cdef cy.nvmlReturn_t status
-    made_c_info = new_request(&R_nvmlGpuInstanceInfo_t, 0)
-    c_info = <cy.nvmlGpuInstanceInfo_t*>data_of(made_c_info)
+    made_c_info = new_request(&T_nvmlGpuInstanceInfo_t, 0)
+    c_info = <cy.nvmlGpuInstanceInfo_t*>box_data(made_c_info)
     if table._nvmlGpuInstanceGetInfo == NULL:
         require(&table._nvmlGpuInstanceGetInfo)
     with nogil:
@@ -6280,8 +6428,8 @@ cdef object gpu_instance_get_compute_instance_profile_info "body_gpu_instance_ge
     cdef unsigned int c_engProfile = to_uint32(eng_profile, "eng_profile")
     cdef cy.nvmlComputeInstanceProfileInfo_t* c_info
     cdef cy.nvmlReturn_t status
-    made_c_info = new_request(&R_nvmlComputeInstanceProfileInfo_t, 0)
-    c_info = <cy.nvmlComputeInstanceProfileInfo_t*>data_of(made_c_info)
+    made_c_info = new_request(&T_nvmlComputeInstanceProfileInfo_t, 0)
+    c_info = <cy.nvmlComputeInstanceProfileInfo_t*>box_data(made_c_info)
     if table._nvmlGpuInstanceGetComputeInstanceProfileInfo == NULL:
         require(&table._nvmlGpuInstanceGetComputeInstanceProfileInfo)
     with nogil:
@@ -6297,8 +6445,8 @@ cdef object gpu_instance_get_compute_instance_profile_info_v "body_gpu_instance_
     cdef unsigned int c_engProfile = to_uint32(eng_profile, "eng_profile")
     cdef cy.nvmlComputeInstanceProfileInfo_v2_t* c_info
     cdef cy.nvmlReturn_t status
-    made_c_info = new_request(&R_nvmlComputeInstanceProfileInfo_v2_t, 0)
-    c_info = <cy.nvmlComputeInstanceProfileInfo_v2_t*>data_of(made_c_info)
+    made_c_info = new_request(&T_nvmlComputeInstanceProfileInfo_v2_t, 0)
+    c_info = <cy.nvmlComputeInstanceProfileInfo_v2_t*>box_data(made_c_info)
     if table._nvmlGpuInstanceGetComputeInstanceProfileInfoV == NULL:
         require(&table._nvmlGpuInstanceGetComputeInstanceProfileInfoV)
     with nogil:
@@ -6332,8 +6480,8 @@ cdef object gpu_instance_get_compute_instance_possible_placements "body_gpu_inst
     for attempt in range(FETCH_ATTEMPTS):
         if attempt:
             room = c_count
-        made_c_placements = new_records(&R_nvmlComputeInstancePlacement_t, room)
-        c_placements = <cy.nvmlComputeInstancePlacement_t*>data_of(made_c_placements)
+        made_c_placements = new_block(&T_nvmlComputeInstancePlacement_t, room)
+        c_placements = <cy.nvmlComputeInstancePlacement_t*>box_data(made_c_placements) if room else NULL
         c_count = room
         if table._nvmlGpuInstanceGetComputeInstancePossiblePlacements == NULL:
             require(&table._nvmlGpuInstanceGetComputeInstancePossiblePlacements)
@@ -6345,7 +6493,7 @@ cdef object gpu_instance_get_compute_instance_possible_placements "body_gpu_inst
         status = <cy.nvmlReturn_t>0
     if status:
         raise error_for(<long long>status)
-    return first_items(made_c_placements, c_count)
+    return items_in(made_c_placements, &T_nvmlComputeInstancePlacement_t, c_count)
 
 
 cdef object gpu_instance_create_compute_instance "body_gpu_instance_create_compute_instance"(object gpu_instance, object profile_id):
@@ -6368,15 +6516,21 @@ cdef object gpu_instance_create_compute_instance_with_placement "body_gpu_instan
     cdef const cy.nvmlComputeInstancePlacement_t* c_placement
     cdef cy.nvmlComputeInstance_t c_computeInstance = NULL
     cdef cy.nvmlReturn_t status
-    made_c_placement = to_records(&R_nvmlComputeInstancePlacement_t, placement, 1, False, "placement")
-    c_placement = <const cy.nvmlComputeInstancePlacement_t*>data_of(made_c_placement)
-    if table._nvmlGpuInstanceCreateComputeInstanceWithPlacement == NULL:
-        require(&table._nvmlGpuInstanceCreateComputeInstanceWithPlacement)
-    with nogil:
-        status = table._nvmlGpuInstanceCreateComputeInstanceWithPlacement(c_gpuInstance, c_profileId, c_placement, &c_computeInstance)
-    if status:
-        raise error_for(<long long>status)
-    return <size_t>c_computeInstance
+    cdef Scratch scratch
+    open_scratch(&scratch, False)
+    try:
+        c_placement = NULL
+        if placement is not None:
+            c_placement = <const cy.nvmlComputeInstancePlacement_t*>to_array(&scratch, placement, &T_nvmlComputeInstancePlacement_t, 1, ALLOW_ADDRESS, "placement")
+        if table._nvmlGpuInstanceCreateComputeInstanceWithPlacement == NULL:
+            require(&table._nvmlGpuInstanceCreateComputeInstanceWithPlacement)
+        with nogil:
+            status = table._nvmlGpuInstanceCreateComputeInstanceWithPlacement(c_gpuInstance, c_profileId, c_placement, &c_computeInstance)
+        if status:
+            raise error_for(<long long>status)
+        return <size_t>c_computeInstance
+    finally:
+        close_scratch(&scratch)
 
 
 cdef object compute_instance_destroy "body_compute_instance_destroy"(object compute_instance):
@@ -6401,8 +6555,8 @@ cdef object gpu_instance_get_compute_instances "body_gpu_instance_get_compute_in
     for attempt in range(FETCH_ATTEMPTS):
         if attempt:
             room = c_count
-        made_c_computeInstances = new_numbers(b"p", sizeof(c_computeInstances[0]), room)
-        c_computeInstances = <cy.nvmlComputeInstance_t*>numbers_data(made_c_computeInstances)
+        made_c_computeInstances = new_block(&T_address, room)
+        c_computeInstances = <cy.nvmlComputeInstance_t*>box_data(made_c_computeInstances) if room else NULL
         c_count = room
         if table._nvmlGpuInstanceGetComputeInstances == NULL:
             require(&table._nvmlGpuInstanceGetComputeInstances)
@@ -6414,7 +6568,7 @@ cdef object gpu_instance_get_compute_instances "body_gpu_instance_get_compute_in
         status = <cy.nvmlReturn_t>0
     if status:
         raise error_for(<long long>status)
-    return first_items(made_c_computeInstances, c_count)
+    return items_in(made_c_computeInstances, &T_address, c_count)
 
 
 cdef object gpu_instance_get_compute_instance_by_id "body_gpu_instance_get_compute_instance_by_id"(object gpu_instance, object id):
@@ -6435,8 +6589,8 @@ cdef object compute_instance_get_info_v2 "body_compute_instance_get_info_v2"(obj
     cdef cy.nvmlComputeInstance_t c_computeInstance = <cy.nvmlComputeInstance_t>to_address(compute_instance, "compute_instance")
     cdef cy.nvmlComputeInstanceInfo_t* c_info
     cdef cy.nvmlReturn_t status
-    made_c_info = new_request(&R_nvmlComputeInstanceInfo_t, 0)
-    c_info = <cy.nvmlComputeInstanceInfo_t*>data_of(made_c_info)
+    made_c_info = new_request(&T_nvmlComputeInstanceInfo_t, 0)
+    c_info = <cy.nvmlComputeInstanceInfo_t*>box_data(made_c_info)
     if table._nvmlComputeInstanceGetInfo_v2 == NULL:
         require(&table._nvmlComputeInstanceGetInfo_v2)
     with nogil:
@@ -6528,16 +6682,23 @@ cdef object device_get_device_handle_from_mig_device_handle "body_device_get_dev
 cdef object gpm_metrics_get "body_gpm_metrics_get"(object metrics_get):
     cdef cy.nvmlGpmMetricsGet_t* c_metricsGet
     cdef cy.nvmlReturn_t status
-    made_c_metricsGet = to_records(&R_nvmlGpmMetricsGet_t, metrics_get, 1, True, "metrics_get")
-    c_metricsGet = <cy.nvmlGpmMetricsGet_t*>data_of(made_c_metricsGet)
-    stamp_version(made_c_metricsGet)
-    if table._nvmlGpmMetricsGet == NULL:
-        require(&table._nvmlGpmMetricsGet)
-    with nogil:
-        status = table._nvmlGpmMetricsGet(c_metricsGet)
-    if status:
-        raise error_for(<long long>status)
-    return None
+    cdef Scratch scratch
+    open_scratch(&scratch, False)
+    try:
+        c_metricsGet = NULL
+        if metrics_get is not None:
+            c_metricsGet = <cy.nvmlGpmMetricsGet_t*>to_array(&scratch, metrics_get, &T_nvmlGpmMetricsGet_t, 1, ALLOW_ADDRESS | ALLOW_WRITE, "metrics_get")
+        stamp_version(&T_nvmlGpmMetricsGet_t, c_metricsGet)
+        if table._nvmlGpmMetricsGet == NULL:
+            require(&table._nvmlGpmMetricsGet)
+        with nogil:
+            status = table._nvmlGpmMetricsGet(c_metricsGet)
+        if status:
+            raise error_for(<long long>status)
+        write_back(metrics_get, &T_nvmlGpmMetricsGet_t, c_metricsGet, 1)
+        return None
+    finally:
+        close_scratch(&scratch)
 
 
 cdef object gpm_sample_free "body_gpm_sample_free"(object gpm_sample):
@@ -6595,8 +6756,8 @@ cdef object gpm_query_device_support "body_gpm_query_device_support"(object devi
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlGpmSupport_t* c_gpmSupport
     cdef cy.nvmlReturn_t status
-    made_c_gpmSupport = new_request(&R_nvmlGpmSupport_t, 0)
-    c_gpmSupport = <cy.nvmlGpmSupport_t*>data_of(made_c_gpmSupport)
+    made_c_gpmSupport = new_request(&T_nvmlGpmSupport_t, 0)
+    c_gpmSupport = <cy.nvmlGpmSupport_t*>box_data(made_c_gpmSupport)
     if table._nvmlGpmQueryDeviceSupport == NULL:
         require(&table._nvmlGpmQueryDeviceSupport)
     with nogil:
@@ -6636,8 +6797,8 @@ cdef object device_get_capabilities "body_device_get_capabilities"(object device
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlDeviceCapabilities_t* c_caps
     cdef cy.nvmlReturn_t status
-    made_c_caps = new_request(&R_nvmlDeviceCapabilities_v1_t, 0)
-    c_caps = <cy.nvmlDeviceCapabilities_t*>data_of(made_c_caps)
+    made_c_caps = new_request(&T_nvmlDeviceCapabilities_v1_t, 0)
+    c_caps = <cy.nvmlDeviceCapabilities_t*>box_data(made_c_caps)
     if table._nvmlDeviceGetCapabilities == NULL:
         require(&table._nvmlDeviceGetCapabilities)
     with nogil:
@@ -6651,8 +6812,8 @@ cdef object device_workload_power_profile_get_profiles_info "body_device_workloa
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlWorkloadPowerProfileProfilesInfo_t* c_profilesInfo
     cdef cy.nvmlReturn_t status
-    made_c_profilesInfo = new_request(&R_nvmlWorkloadPowerProfileProfilesInfo_v1_t, 0)
-    c_profilesInfo = <cy.nvmlWorkloadPowerProfileProfilesInfo_t*>data_of(made_c_profilesInfo)
+    made_c_profilesInfo = new_request(&T_nvmlWorkloadPowerProfileProfilesInfo_v1_t, 0)
+    c_profilesInfo = <cy.nvmlWorkloadPowerProfileProfilesInfo_t*>box_data(made_c_profilesInfo)
     if table._nvmlDeviceWorkloadPowerProfileGetProfilesInfo == NULL:
         require(&table._nvmlDeviceWorkloadPowerProfileGetProfilesInfo)
     with nogil:
@@ -6666,8 +6827,8 @@ cdef object device_workload_power_profile_get_current_profiles "body_device_work
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlWorkloadPowerProfileCurrentProfiles_t* c_currentProfiles
     cdef cy.nvmlReturn_t status
-    made_c_currentProfiles = new_request(&R_nvmlWorkloadPowerProfileCurrentProfiles_v1_t, 0)
-    c_currentProfiles = <cy.nvmlWorkloadPowerProfileCurrentProfiles_t*>data_of(made_c_currentProfiles)
+    made_c_currentProfiles = new_request(&T_nvmlWorkloadPowerProfileCurrentProfiles_v1_t, 0)
+    c_currentProfiles = <cy.nvmlWorkloadPowerProfileCurrentProfiles_t*>box_data(made_c_currentProfiles)
     if table._nvmlDeviceWorkloadPowerProfileGetCurrentProfiles == NULL:
         require(&table._nvmlDeviceWorkloadPowerProfileGetCurrentProfiles)
     with nogil:
@@ -6681,92 +6842,130 @@ cdef object device_workload_power_profile_set_requested_profiles "body_device_wo
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlWorkloadPowerProfileRequestedProfiles_t* c_requestedProfiles
     cdef cy.nvmlReturn_t status
-    made_c_requestedProfiles = to_records(&R_nvmlWorkloadPowerProfileRequestedProfiles_v1_t, requested_profiles, 1, True, "requested_profiles")
-    c_requestedProfiles = <cy.nvmlWorkloadPowerProfileRequestedProfiles_t*>data_of(made_c_requestedProfiles)
-    stamp_version(made_c_requestedProfiles)
-    if table._nvmlDeviceWorkloadPowerProfileSetRequestedProfiles == NULL:
-        require(&table._nvmlDeviceWorkloadPowerProfileSetRequestedProfiles)
-    with nogil:
-        status = table._nvmlDeviceWorkloadPowerProfileSetRequestedProfiles(c_device, c_requestedProfiles)
-    if status:
-        raise error_for(<long long>status)
-    return None
+    cdef Scratch scratch
+    open_scratch(&scratch, False)
+    try:
+        c_requestedProfiles = NULL
+        if requested_profiles is not None:
+            c_requestedProfiles = <cy.nvmlWorkloadPowerProfileRequestedProfiles_t*>to_array(&scratch, requested_profiles, &T_nvmlWorkloadPowerProfileRequestedProfiles_v1_t, 1, ALLOW_ADDRESS | ALLOW_WRITE, "requested_profiles")
+        stamp_version(&T_nvmlWorkloadPowerProfileRequestedProfiles_v1_t, c_requestedProfiles)
+        if table._nvmlDeviceWorkloadPowerProfileSetRequestedProfiles == NULL:
+            require(&table._nvmlDeviceWorkloadPowerProfileSetRequestedProfiles)
+        with nogil:
+            status = table._nvmlDeviceWorkloadPowerProfileSetRequestedProfiles(c_device, c_requestedProfiles)
+        if status:
+            raise error_for(<long long>status)
+        write_back(requested_profiles, &T_nvmlWorkloadPowerProfileRequestedProfiles_v1_t, c_requestedProfiles, 1)
+        return None
+    finally:
+        close_scratch(&scratch)
 
 
 cdef object device_workload_power_profile_clear_requested_profiles "body_device_workload_power_profile_clear_requested_profiles"(object device, object requested_profiles):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlWorkloadPowerProfileRequestedProfiles_t* c_requestedProfiles
     cdef cy.nvmlReturn_t status
-    made_c_requestedProfiles = to_records(&R_nvmlWorkloadPowerProfileRequestedProfiles_v1_t, requested_profiles, 1, True, "requested_profiles")
-    c_requestedProfiles = <cy.nvmlWorkloadPowerProfileRequestedProfiles_t*>data_of(made_c_requestedProfiles)
-    stamp_version(made_c_requestedProfiles)
-    if table._nvmlDeviceWorkloadPowerProfileClearRequestedProfiles == NULL:
-        require(&table._nvmlDeviceWorkloadPowerProfileClearRequestedProfiles)
-    with nogil:
-        status = table._nvmlDeviceWorkloadPowerProfileClearRequestedProfiles(c_device, c_requestedProfiles)
-    if status:
-        raise error_for(<long long>status)
-    return None
+    cdef Scratch scratch
+    open_scratch(&scratch, False)
+    try:
+        c_requestedProfiles = NULL
+        if requested_profiles is not None:
+            c_requestedProfiles = <cy.nvmlWorkloadPowerProfileRequestedProfiles_t*>to_array(&scratch, requested_profiles, &T_nvmlWorkloadPowerProfileRequestedProfiles_v1_t, 1, ALLOW_ADDRESS | ALLOW_WRITE, "requested_profiles")
+        stamp_version(&T_nvmlWorkloadPowerProfileRequestedProfiles_v1_t, c_requestedProfiles)
+        if table._nvmlDeviceWorkloadPowerProfileClearRequestedProfiles == NULL:
+            require(&table._nvmlDeviceWorkloadPowerProfileClearRequestedProfiles)
+        with nogil:
+            status = table._nvmlDeviceWorkloadPowerProfileClearRequestedProfiles(c_device, c_requestedProfiles)
+        if status:
+            raise error_for(<long long>status)
+        write_back(requested_profiles, &T_nvmlWorkloadPowerProfileRequestedProfiles_v1_t, c_requestedProfiles, 1)
+        return None
+    finally:
+        close_scratch(&scratch)
 
 
 cdef object device_workload_power_profile_update_profiles_v1 "body_device_workload_power_profile_update_profiles_v1"(object device, object update_profiles):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlWorkloadPowerProfileUpdateProfiles_v1_t* c_updateProfiles
     cdef cy.nvmlReturn_t status
-    made_c_updateProfiles = to_records(&R_nvmlWorkloadPowerProfileUpdateProfiles_v1_t, update_profiles, 1, False, "update_profiles")
-    c_updateProfiles = <cy.nvmlWorkloadPowerProfileUpdateProfiles_v1_t*>data_of(made_c_updateProfiles)
-    if table._nvmlDeviceWorkloadPowerProfileUpdateProfiles_v1 == NULL:
-        require(&table._nvmlDeviceWorkloadPowerProfileUpdateProfiles_v1)
-    with nogil:
-        status = table._nvmlDeviceWorkloadPowerProfileUpdateProfiles_v1(c_device, c_updateProfiles)
-    if status:
-        raise error_for(<long long>status)
-    return None
+    cdef Scratch scratch
+    open_scratch(&scratch, False)
+    try:
+        c_updateProfiles = NULL
+        if update_profiles is not None:
+            c_updateProfiles = <cy.nvmlWorkloadPowerProfileUpdateProfiles_v1_t*>to_array(&scratch, update_profiles, &T_nvmlWorkloadPowerProfileUpdateProfiles_v1_t, 1, ALLOW_ADDRESS, "update_profiles")
+        if table._nvmlDeviceWorkloadPowerProfileUpdateProfiles_v1 == NULL:
+            require(&table._nvmlDeviceWorkloadPowerProfileUpdateProfiles_v1)
+        with nogil:
+            status = table._nvmlDeviceWorkloadPowerProfileUpdateProfiles_v1(c_device, c_updateProfiles)
+        if status:
+            raise error_for(<long long>status)
+        return None
+    finally:
+        close_scratch(&scratch)
 
 
 cdef object device_power_smoothing_activate_preset_profile "body_device_power_smoothing_activate_preset_profile"(object device, object profile):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlPowerSmoothingProfile_t* c_profile
     cdef cy.nvmlReturn_t status
-    made_c_profile = to_records(&R_nvmlPowerSmoothingProfile_v1_t, profile, 1, False, "profile")
-    c_profile = <cy.nvmlPowerSmoothingProfile_t*>data_of(made_c_profile)
-    if table._nvmlDevicePowerSmoothingActivatePresetProfile == NULL:
-        require(&table._nvmlDevicePowerSmoothingActivatePresetProfile)
-    with nogil:
-        status = table._nvmlDevicePowerSmoothingActivatePresetProfile(c_device, c_profile)
-    if status:
-        raise error_for(<long long>status)
-    return None
+    cdef Scratch scratch
+    open_scratch(&scratch, False)
+    try:
+        c_profile = NULL
+        if profile is not None:
+            c_profile = <cy.nvmlPowerSmoothingProfile_t*>to_array(&scratch, profile, &T_nvmlPowerSmoothingProfile_v1_t, 1, ALLOW_ADDRESS, "profile")
+        if table._nvmlDevicePowerSmoothingActivatePresetProfile == NULL:
+            require(&table._nvmlDevicePowerSmoothingActivatePresetProfile)
+        with nogil:
+            status = table._nvmlDevicePowerSmoothingActivatePresetProfile(c_device, c_profile)
+        if status:
+            raise error_for(<long long>status)
+        return None
+    finally:
+        close_scratch(&scratch)
 
 
 cdef object device_power_smoothing_update_preset_profile_param "body_device_power_smoothing_update_preset_profile_param"(object device, object profile):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlPowerSmoothingProfile_t* c_profile
     cdef cy.nvmlReturn_t status
-    made_c_profile = to_records(&R_nvmlPowerSmoothingProfile_v1_t, profile, 1, False, "profile")
-    c_profile = <cy.nvmlPowerSmoothingProfile_t*>data_of(made_c_profile)
-    if table._nvmlDevicePowerSmoothingUpdatePresetProfileParam == NULL:
-        require(&table._nvmlDevicePowerSmoothingUpdatePresetProfileParam)
-    with nogil:
-        status = table._nvmlDevicePowerSmoothingUpdatePresetProfileParam(c_device, c_profile)
-    if status:
-        raise error_for(<long long>status)
-    return None
+    cdef Scratch scratch
+    open_scratch(&scratch, False)
+    try:
+        c_profile = NULL
+        if profile is not None:
+            c_profile = <cy.nvmlPowerSmoothingProfile_t*>to_array(&scratch, profile, &T_nvmlPowerSmoothingProfile_v1_t, 1, ALLOW_ADDRESS, "profile")
+        if table._nvmlDevicePowerSmoothingUpdatePresetProfileParam == NULL:
+            require(&table._nvmlDevicePowerSmoothingUpdatePresetProfileParam)
+        with nogil:
+            status = table._nvmlDevicePowerSmoothingUpdatePresetProfileParam(c_device, c_profile)
+        if status:
+            raise error_for(<long long>status)
+        return None
+    finally:
+        close_scratch(&scratch)
 
 
 cdef object device_power_smoothing_set_state "body_device_power_smoothing_set_state"(object device, object state):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlPowerSmoothingState_t* c_state
     cdef cy.nvmlReturn_t status
-    made_c_state = to_records(&R_nvmlPowerSmoothingState_v1_t, state, 1, False, "state")
-    c_state = <cy.nvmlPowerSmoothingState_t*>data_of(made_c_state)
-    if table._nvmlDevicePowerSmoothingSetState == NULL:
-        require(&table._nvmlDevicePowerSmoothingSetState)
-    with nogil:
-        status = table._nvmlDevicePowerSmoothingSetState(c_device, c_state)
-    if status:
-        raise error_for(<long long>status)
-    return None
+    cdef Scratch scratch
+    open_scratch(&scratch, False)
+    try:
+        c_state = NULL
+        if state is not None:
+            c_state = <cy.nvmlPowerSmoothingState_t*>to_array(&scratch, state, &T_nvmlPowerSmoothingState_v1_t, 1, ALLOW_ADDRESS, "state")
+        if table._nvmlDevicePowerSmoothingSetState == NULL:
+            require(&table._nvmlDevicePowerSmoothingSetState)
+        with nogil:
+            status = table._nvmlDevicePowerSmoothingSetState(c_device, c_state)
+        if status:
+            raise error_for(<long long>status)
+        return None
+    finally:
+        close_scratch(&scratch)
 
 
 cdef object device_get_sram_unique_uncorrected_ecc_error_counts "body_device_get_sram_unique_uncorrected_ecc_error_counts"(object device):
@@ -6776,15 +6975,15 @@ cdef object device_get_sram_unique_uncorrected_ecc_error_counts "body_device_get
     cdef size_t room = 0
     for attempt in range(FETCH_ATTEMPTS):
         if attempt:
-            room = count_in(made_c_errorCounts, "entries")
-        made_c_errorCounts = new_request(&R_nvmlEccSramUniqueUncorrectedErrorCounts_v1_t, 0)
-        c_errorCounts = <cy.nvmlEccSramUniqueUncorrectedErrorCounts_t*>data_of(made_c_errorCounts)
-        make_room(made_c_errorCounts, "entries", room)
+            room = count_in(made_c_errorCounts, b"entries")
+        made_c_errorCounts = new_request(&T_nvmlEccSramUniqueUncorrectedErrorCounts_v1_t, 0)
+        c_errorCounts = <cy.nvmlEccSramUniqueUncorrectedErrorCounts_t*>box_data(made_c_errorCounts)
+        make_room(made_c_errorCounts, b"entries", room)
         if table._nvmlDeviceGetSramUniqueUncorrectedEccErrorCounts == NULL:
             require(&table._nvmlDeviceGetSramUniqueUncorrectedEccErrorCounts)
         with nogil:
             status = table._nvmlDeviceGetSramUniqueUncorrectedEccErrorCounts(c_device, c_errorCounts)
-        if (status and status != cy.NVML_ERROR_INSUFFICIENT_SIZE) or count_in(made_c_errorCounts, "entries") <= room:
+        if (status and status != cy.NVML_ERROR_INSUFFICIENT_SIZE) or count_in(made_c_errorCounts, b"entries") <= room:
             break
     if status == cy.NVML_ERROR_INSUFFICIENT_SIZE and not room:
         status = <cy.nvmlReturn_t>0
@@ -6797,8 +6996,8 @@ cdef object device_get_remapped_rows_v2 "body_device_get_remapped_rows_v2"(objec
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlRemappedRowsInfo_v2_t* c_info
     cdef cy.nvmlReturn_t status
-    made_c_info = new_request(&R_nvmlRemappedRowsInfo_v2_t, 0)
-    c_info = <cy.nvmlRemappedRowsInfo_v2_t*>data_of(made_c_info)
+    made_c_info = new_request(&T_nvmlRemappedRowsInfo_v2_t, 0)
+    c_info = <cy.nvmlRemappedRowsInfo_v2_t*>box_data(made_c_info)
     if table._nvmlDeviceGetRemappedRows_v2 == NULL:
         require(&table._nvmlDeviceGetRemappedRows_v2)
     with nogil:
@@ -6812,9 +7011,9 @@ cdef object device_set_rusd_settings_v1 "body_device_set_rusd_settings_v1"(objec
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlRusdSettings_v1_t* c_settings
     cdef cy.nvmlReturn_t status
-    made_c_settings = new_request(&R_nvmlRusdSettings_v1_t, 0)
-    c_settings = <cy.nvmlRusdSettings_v1_t*>data_of(made_c_settings)
-    set_field(made_c_settings, "poll_mask", poll_mask, "poll_mask")
+    made_c_settings = new_request(&T_nvmlRusdSettings_v1_t, 0)
+    c_settings = <cy.nvmlRusdSettings_v1_t*>box_data(made_c_settings)
+    set_field(made_c_settings, b"poll_mask", poll_mask, "poll_mask")
     if table._nvmlDeviceSetRusdSettings_v1 == NULL:
         require(&table._nvmlDeviceSetRusdSettings_v1)
     with nogil:
@@ -6828,8 +7027,8 @@ cdef object device_get_bank_remapper_status_v1 "body_device_get_bank_remapper_st
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlEccBankRemapperStatus_v1_t* c_pBankRemapperStatus
     cdef cy.nvmlReturn_t status
-    made_c_pBankRemapperStatus = new_request(&R_nvmlEccBankRemapperStatus_v1_t, 0)
-    c_pBankRemapperStatus = <cy.nvmlEccBankRemapperStatus_v1_t*>data_of(made_c_pBankRemapperStatus)
+    made_c_pBankRemapperStatus = new_request(&T_nvmlEccBankRemapperStatus_v1_t, 0)
+    c_pBankRemapperStatus = <cy.nvmlEccBankRemapperStatus_v1_t*>box_data(made_c_pBankRemapperStatus)
     if table._nvmlDeviceGetBankRemapperStatus_v1 == NULL:
         require(&table._nvmlDeviceGetBankRemapperStatus_v1)
     with nogil:
@@ -6898,8 +7097,8 @@ cdef object device_get_pci_info "body_device_get_pci_info"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlPciInfo_t* c_pci
     cdef cy.nvmlReturn_t status
-    made_c_pci = new_request(&R_nvmlPciInfo_t, 0)
-    c_pci = <cy.nvmlPciInfo_t*>data_of(made_c_pci)
+    made_c_pci = new_request(&T_nvmlPciInfo_t, 0)
+    c_pci = <cy.nvmlPciInfo_t*>box_data(made_c_pci)
     if table._nvmlDeviceGetPciInfo == NULL:
         require(&table._nvmlDeviceGetPciInfo)
     with nogil:
@@ -6913,8 +7112,8 @@ cdef object device_get_pci_info_v2 "body_device_get_pci_info_v2"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlPciInfo_t* c_pci
     cdef cy.nvmlReturn_t status
-    made_c_pci = new_request(&R_nvmlPciInfo_t, 0)
-    c_pci = <cy.nvmlPciInfo_t*>data_of(made_c_pci)
+    made_c_pci = new_request(&T_nvmlPciInfo_t, 0)
+    c_pci = <cy.nvmlPciInfo_t*>box_data(made_c_pci)
     if table._nvmlDeviceGetPciInfo_v2 == NULL:
         require(&table._nvmlDeviceGetPciInfo_v2)
     with nogil:
@@ -6929,8 +7128,8 @@ cdef object device_get_nvlink_remote_pci_info "body_device_get_nvlink_remote_pci
     cdef unsigned int c_link = to_uint32(link, "link")
     cdef cy.nvmlPciInfo_t* c_pci
     cdef cy.nvmlReturn_t status
-    made_c_pci = new_request(&R_nvmlPciInfo_t, 0)
-    c_pci = <cy.nvmlPciInfo_t*>data_of(made_c_pci)
+    made_c_pci = new_request(&T_nvmlPciInfo_t, 0)
+    c_pci = <cy.nvmlPciInfo_t*>box_data(made_c_pci)
     if table._nvmlDeviceGetNvLinkRemotePciInfo == NULL:
         require(&table._nvmlDeviceGetNvLinkRemotePciInfo)
     with nogil:
@@ -6943,15 +7142,21 @@ cdef object device_get_nvlink_remote_pci_info "body_device_get_nvlink_remote_pci
 cdef object device_remove_gpu "body_device_remove_gpu"(object pci_info):
     cdef cy.nvmlPciInfo_t* c_pciInfo
     cdef cy.nvmlReturn_t status
-    made_c_pciInfo = to_records(&R_nvmlPciInfo_t, pci_info, 1, False, "pci_info")
-    c_pciInfo = <cy.nvmlPciInfo_t*>data_of(made_c_pciInfo)
-    if table._nvmlDeviceRemoveGpu == NULL:
-        require(&table._nvmlDeviceRemoveGpu)
-    with nogil:
-        status = table._nvmlDeviceRemoveGpu(c_pciInfo)
-    if status:
-        raise error_for(<long long>status)
-    return None
+    cdef Scratch scratch
+    open_scratch(&scratch, False)
+    try:
+        c_pciInfo = NULL
+        if pci_info is not None:
+            c_pciInfo = <cy.nvmlPciInfo_t*>to_array(&scratch, pci_info, &T_nvmlPciInfo_t, 1, ALLOW_ADDRESS, "pci_info")
+        if table._nvmlDeviceRemoveGpu == NULL:
+            require(&table._nvmlDeviceRemoveGpu)
+        with nogil:
+            status = table._nvmlDeviceRemoveGpu(c_pciInfo)
+        if status:
+            raise error_for(<long long>status)
+        return None
+    finally:
+        close_scratch(&scratch)
 
 
 cdef object event_set_wait "body_event_set_wait"(object set, object timeoutms):
@@ -6959,8 +7164,8 @@ cdef object event_set_wait "body_event_set_wait"(object set, object timeoutms):
     cdef cy.nvmlEventData_t* c_data
     cdef unsigned int c_timeoutms = to_uint32(timeoutms, "timeoutms")
     cdef cy.nvmlReturn_t status
-    made_c_data = new_request(&R_nvmlEventData_t, 0)
-    c_data = <cy.nvmlEventData_t*>data_of(made_c_data)
+    made_c_data = new_request(&T_nvmlEventData_t, 0)
+    c_data = <cy.nvmlEventData_t*>box_data(made_c_data)
     if table._nvmlEventSetWait == NULL:
         require(&table._nvmlEventSetWait)
     with nogil:
@@ -6974,8 +7179,8 @@ cdef object device_get_attributes "body_device_get_attributes"(object device):
     cdef cy.nvmlDevice_t c_device = <cy.nvmlDevice_t>to_address(device, "device")
     cdef cy.nvmlDeviceAttributes_t* c_attributes
     cdef cy.nvmlReturn_t status
-    made_c_attributes = new_request(&R_nvmlDeviceAttributes_t, 0)
-    c_attributes = <cy.nvmlDeviceAttributes_t*>data_of(made_c_attributes)
+    made_c_attributes = new_request(&T_nvmlDeviceAttributes_t, 0)
+    c_attributes = <cy.nvmlDeviceAttributes_t*>box_data(made_c_attributes)
     if table._nvmlDeviceGetAttributes == NULL:
         require(&table._nvmlDeviceGetAttributes)
     with nogil:
@@ -6989,8 +7194,8 @@ cdef object compute_instance_get_info "body_compute_instance_get_info"(object co
     cdef cy.nvmlComputeInstance_t c_computeInstance = <cy.nvmlComputeInstance_t>to_address(compute_instance, "compute_instance")
     cdef cy.nvmlComputeInstanceInfo_t* c_info
     cdef cy.nvmlReturn_t status
-    made_c_info = new_request(&R_nvmlComputeInstanceInfo_t, 0)
-    c_info = <cy.nvmlComputeInstanceInfo_t*>data_of(made_c_info)
+    made_c_info = new_request(&T_nvmlComputeInstanceInfo_t, 0)
+    c_info = <cy.nvmlComputeInstanceInfo_t*>box_data(made_c_info)
     if table._nvmlComputeInstanceGetInfo == NULL:
         require(&table._nvmlComputeInstanceGetInfo)
     with nogil:
@@ -7010,8 +7215,8 @@ cdef object device_get_compute_running_processes "body_device_get_compute_runnin
         if attempt:
             room = c_infoCount
         c_infoCount = room
-        made_c_infos = new_records(&R_nvmlProcessInfo_v1_t, room)
-        c_infos = <cy.nvmlProcessInfo_v1_t*>data_of(made_c_infos)
+        made_c_infos = new_block(&T_nvmlProcessInfo_v1_t, room)
+        c_infos = <cy.nvmlProcessInfo_v1_t*>box_data(made_c_infos) if room else NULL
         if table._nvmlDeviceGetComputeRunningProcesses == NULL:
             require(&table._nvmlDeviceGetComputeRunningProcesses)
         with nogil:
@@ -7022,7 +7227,7 @@ cdef object device_get_compute_running_processes "body_device_get_compute_runnin
         status = <cy.nvmlReturn_t>0
     if status:
         raise error_for(<long long>status)
-    return first_items(made_c_infos, c_infoCount)
+    return items_in(made_c_infos, &T_nvmlProcessInfo_v1_t, c_infoCount)
 
 
 cdef object device_get_compute_running_processes_v2 "body_device_get_compute_running_processes_v2"(object device):
@@ -7035,8 +7240,8 @@ cdef object device_get_compute_running_processes_v2 "body_device_get_compute_run
         if attempt:
             room = c_infoCount
         c_infoCount = room
-        made_c_infos = new_records(&R_nvmlProcessInfo_v2_t, room)
-        c_infos = <cy.nvmlProcessInfo_v2_t*>data_of(made_c_infos)
+        made_c_infos = new_block(&T_nvmlProcessInfo_v2_t, room)
+        c_infos = <cy.nvmlProcessInfo_v2_t*>box_data(made_c_infos) if room else NULL
         if table._nvmlDeviceGetComputeRunningProcesses_v2 == NULL:
             require(&table._nvmlDeviceGetComputeRunningProcesses_v2)
         with nogil:
@@ -7047,7 +7252,7 @@ cdef object device_get_compute_running_processes_v2 "body_device_get_compute_run
         status = <cy.nvmlReturn_t>0
     if status:
         raise error_for(<long long>status)
-    return first_items(made_c_infos, c_infoCount)
+    return items_in(made_c_infos, &T_nvmlProcessInfo_v2_t, c_infoCount)
 
 
 cdef object device_get_graphics_running_processes "body_device_get_graphics_running_processes"(object device):
@@ -7060,8 +7265,8 @@ cdef object device_get_graphics_running_processes "body_device_get_graphics_runn
         if attempt:
             room = c_infoCount
         c_infoCount = room
-        made_c_infos = new_records(&R_nvmlProcessInfo_v1_t, room)
-        c_infos = <cy.nvmlProcessInfo_v1_t*>data_of(made_c_infos)
+        made_c_infos = new_block(&T_nvmlProcessInfo_v1_t, room)
+        c_infos = <cy.nvmlProcessInfo_v1_t*>box_data(made_c_infos) if room else NULL
         if table._nvmlDeviceGetGraphicsRunningProcesses == NULL:
             require(&table._nvmlDeviceGetGraphicsRunningProcesses)
         with nogil:
@@ -7072,7 +7277,7 @@ cdef object device_get_graphics_running_processes "body_device_get_graphics_runn
         status = <cy.nvmlReturn_t>0
     if status:
         raise error_for(<long long>status)
-    return first_items(made_c_infos, c_infoCount)
+    return items_in(made_c_infos, &T_nvmlProcessInfo_v1_t, c_infoCount)
 
 
 cdef object device_get_graphics_running_processes_v2 "body_device_get_graphics_running_processes_v2"(object device):
@@ -7085,8 +7290,8 @@ cdef object device_get_graphics_running_processes_v2 "body_device_get_graphics_r
         if attempt:
             room = c_infoCount
         c_infoCount = room
-        made_c_infos = new_records(&R_nvmlProcessInfo_v2_t, room)
-        c_infos = <cy.nvmlProcessInfo_v2_t*>data_of(made_c_infos)
+        made_c_infos = new_block(&T_nvmlProcessInfo_v2_t, room)
+        c_infos = <cy.nvmlProcessInfo_v2_t*>box_data(made_c_infos) if room else NULL
         if table._nvmlDeviceGetGraphicsRunningProcesses_v2 == NULL:
             require(&table._nvmlDeviceGetGraphicsRunningProcesses_v2)
         with nogil:
@@ -7097,7 +7302,7 @@ cdef object device_get_graphics_running_processes_v2 "body_device_get_graphics_r
         status = <cy.nvmlReturn_t>0
     if status:
         raise error_for(<long long>status)
-    return first_items(made_c_infos, c_infoCount)
+    return items_in(made_c_infos, &T_nvmlProcessInfo_v2_t, c_infoCount)
 
 
 cdef object device_get_mps_compute_running_processes "body_device_get_mps_compute_running_processes"(object device):
@@ -7110,8 +7315,8 @@ cdef object device_get_mps_compute_running_processes "body_device_get_mps_comput
         if attempt:
             room = c_infoCount
         c_infoCount = room
-        made_c_infos = new_records(&R_nvmlProcessInfo_v1_t, room)
-        c_infos = <cy.nvmlProcessInfo_v1_t*>data_of(made_c_infos)
+        made_c_infos = new_block(&T_nvmlProcessInfo_v1_t, room)
+        c_infos = <cy.nvmlProcessInfo_v1_t*>box_data(made_c_infos) if room else NULL
         if table._nvmlDeviceGetMPSComputeRunningProcesses == NULL:
             require(&table._nvmlDeviceGetMPSComputeRunningProcesses)
         with nogil:
@@ -7122,7 +7327,7 @@ cdef object device_get_mps_compute_running_processes "body_device_get_mps_comput
         status = <cy.nvmlReturn_t>0
     if status:
         raise error_for(<long long>status)
-    return first_items(made_c_infos, c_infoCount)
+    return items_in(made_c_infos, &T_nvmlProcessInfo_v1_t, c_infoCount)
 
 
 cdef object device_get_mps_compute_running_processes_v2 "body_device_get_mps_compute_running_processes_v2"(object device):
@@ -7135,8 +7340,8 @@ cdef object device_get_mps_compute_running_processes_v2 "body_device_get_mps_com
         if attempt:
             room = c_infoCount
         c_infoCount = room
-        made_c_infos = new_records(&R_nvmlProcessInfo_v2_t, room)
-        c_infos = <cy.nvmlProcessInfo_v2_t*>data_of(made_c_infos)
+        made_c_infos = new_block(&T_nvmlProcessInfo_v2_t, room)
+        c_infos = <cy.nvmlProcessInfo_v2_t*>box_data(made_c_infos) if room else NULL
         if table._nvmlDeviceGetMPSComputeRunningProcesses_v2 == NULL:
             require(&table._nvmlDeviceGetMPSComputeRunningProcesses_v2)
         with nogil:
@@ -7147,7 +7352,7 @@ cdef object device_get_mps_compute_running_processes_v2 "body_device_get_mps_com
         status = <cy.nvmlReturn_t>0
     if status:
         raise error_for(<long long>status)
-    return first_items(made_c_infos, c_infoCount)
+    return items_in(made_c_infos, &T_nvmlProcessInfo_v2_t, c_infoCount)
 
 
 cdef object device_get_gpu_instance_possible_placements "body_device_get_gpu_instance_possible_placements"(object device, object profile_id):
@@ -7160,8 +7365,8 @@ cdef object device_get_gpu_instance_possible_placements "body_device_get_gpu_ins
     for attempt in range(FETCH_ATTEMPTS):
         if attempt:
             room = c_count
-        made_c_placements = new_records(&R_nvmlGpuInstancePlacement_t, room)
-        c_placements = <cy.nvmlGpuInstancePlacement_t*>data_of(made_c_placements)
+        made_c_placements = new_block(&T_nvmlGpuInstancePlacement_t, room)
+        c_placements = <cy.nvmlGpuInstancePlacement_t*>box_data(made_c_placements) if room else NULL
         c_count = room
         if table._nvmlDeviceGetGpuInstancePossiblePlacements == NULL:
             require(&table._nvmlDeviceGetGpuInstancePossiblePlacements)
@@ -7173,15 +7378,15 @@ cdef object device_get_gpu_instance_possible_placements "body_device_get_gpu_ins
         status = <cy.nvmlReturn_t>0
     if status:
         raise error_for(<long long>status)
-    return first_items(made_c_placements, c_count)
+    return items_in(made_c_placements, &T_nvmlGpuInstancePlacement_t, c_count)
 
 
 cdef object vgpu_instance_get_license_info "body_vgpu_instance_get_license_info"(object vgpu_instance):
     cdef cy.nvmlVgpuInstance_t c_vgpuInstance = to_uint32(vgpu_instance, "vgpu_instance")
     cdef cy.nvmlVgpuLicenseInfo_t* c_licenseInfo
     cdef cy.nvmlReturn_t status
-    made_c_licenseInfo = new_request(&R_nvmlVgpuLicenseInfo_t, 0)
-    c_licenseInfo = <cy.nvmlVgpuLicenseInfo_t*>data_of(made_c_licenseInfo)
+    made_c_licenseInfo = new_request(&T_nvmlVgpuLicenseInfo_t, 0)
+    c_licenseInfo = <cy.nvmlVgpuLicenseInfo_t*>box_data(made_c_licenseInfo)
     if table._nvmlVgpuInstanceGetLicenseInfo == NULL:
         require(&table._nvmlVgpuInstanceGetLicenseInfo)
     with nogil:
@@ -7205,38 +7410,16 @@ cdef object device_get_driver_model "body_device_get_driver_model"(object device
     return <long long>c_current, <long long>c_pending
 
 
-from cuda.bindings._internal.errors import StatusError as _StatusError
-
-
 class NvmlError(_StatusError):
     """A call into NVML failed. `status` is the `Return` that it gave, and each of those has a subclass."""
 
     _statuses = globals()["Return"]
-    _unknown_is_value_error = False
 
     def _describe(self):
         try:
             return error_string(self.status) or super()._describe()
         except (RuntimeError, OverflowError):  # Made by hand, with no NVML to ask or a status that is not one.
             return super()._describe()
-
-
-cdef dict error_classes = {}
-
-cdef void add_error_classes() except *:
-    for status in NvmlError._statuses:
-        name = status.name.removeprefix("ERROR_").title().replace("_", "") + "Error"
-        if status:
-            hides_builtin = name in ("TimeoutError", "MemoryError")
-            body = {"__module__": __name__, "__doc__": f"NVML returned {status.name}."}
-            error_classes[status] = cls = type(f"Nvml{name}" if hides_builtin else name, (NvmlError,), body)
-            globals()[name] = globals()[cls.__name__] = cls
-
-add_error_classes()
-
-
-cdef object error_for(long long status):
-    return error_classes.get(status, NvmlError)(status)
 
 
 cdef int check(long long status) except -1:
@@ -7268,18 +7451,18 @@ def device_get_handle_by_uuidv(type, uuid):
 Return the device whose UUID is 40 characters of text, or 16 bytes, as the `UUIDType` says."""
     cdef cy.nvmlDevice_t device = NULL
     cdef cy.nvmlReturn_t status
-    request = new_request(&R_nvmlUUID_v1_t, 0)
-    set_field(request, "type", type, "type")
+    request = new_request(&T_nvmlUUID_v1_t, 0)
+    set_field(request, b"type", type, "type")
     if request.type not in (cy.NVML_UUID_TYPE_ASCII, cy.NVML_UUID_TYPE_BINARY):
         raise ValueError(f"type: {request.type} is not a format of UUID")
     is_text = request.type == cy.NVML_UUID_TYPE_ASCII
-    set_field(request.value, "str" if is_text else "bytes", uuid, "uuid")
+    set_field(request.value, b"str" if is_text else b"bytes", uuid, "uuid")
     if is_text and len(uuid) != cy.NVML_DEVICE_UUID_ASCII_LEN - 1:
         raise ValueError(f"uuid: takes {cy.NVML_DEVICE_UUID_ASCII_LEN - 1} characters, not {len(uuid)}")
     # NVIDIA's bindings take one byte fewer, and send a zero for the last.
     if isinstance(uuid, (bytes, bytearray)) and len(uuid) < cy.NVML_DEVICE_UUID_BINARY_LEN - 1:
         raise ValueError(f"uuid: takes {cy.NVML_DEVICE_UUID_BINARY_LEN} bytes, not {len(uuid)}")
-    cdef cy.nvmlUUID_t* pointer = <cy.nvmlUUID_t*>data_of(request)
+    cdef cy.nvmlUUID_t* pointer = <cy.nvmlUUID_t*>box_data(request)
     with nogil:
         status = cy.nvmlDeviceGetHandleByUUIDV(pointer, &device)
     check(status)
@@ -7289,10 +7472,12 @@ Return the device whose UUID is 40 characters of text, or 16 bytes, as the `UUID
 cdef object to_field_values(values):
     """The caller's own `FieldValue`, or a new one for a sequence of IDs and `(ID, scope)` pairs."""
     if isinstance(values, globals()["FieldValue"]):
-        return to_records(&R_nvmlFieldValue_t, values, len(values), True, "values")
+        if len(values):
+            to_struct(values, &T_nvmlFieldValue_t, ALLOW_WRITE, "values")
+        return values
     entries = tuple(values)
-    made = new_records(&R_nvmlFieldValue_t, len(entries))
-    cdef cy.nvmlFieldValue_t* items = <cy.nvmlFieldValue_t*>data_of(made)
+    made = new_records(&T_nvmlFieldValue_t, len(entries))
+    cdef cy.nvmlFieldValue_t* items = <cy.nvmlFieldValue_t*>box_data(made)
     for index, entry in enumerate(entries):
         pair = entry if isinstance(entry, tuple) else (entry, 0)
         if len(pair) != 2 or not hasattr(pair[0], "__index__"):
@@ -7306,7 +7491,7 @@ cdef object send_field_values(device, values, bint clears):
     cdef cy.nvmlDevice_t handle = <cy.nvmlDevice_t>to_address(device, "device")
     values = to_field_values(values)
     cdef int count = len(values)
-    cdef cy.nvmlFieldValue_t* items = <cy.nvmlFieldValue_t*>data_of(values)
+    cdef cy.nvmlFieldValue_t* items = <cy.nvmlFieldValue_t*>box_data(values)
     cdef cy.nvmlReturn_t status = cy.NVML_SUCCESS
     with nogil:
         if count and clears:
@@ -7343,13 +7528,49 @@ def system_event_set_wait(event_set, timeout_ms, buffer_size):
 
 Wait for events, and return at most `buffer_size` of them as a `SystemEventData_v1`."""
     cdef cy.nvmlReturn_t status
-    request = new_request(&R_nvmlSystemEventSetWaitRequest_v1_t, 0)
-    set_field(request, "set", event_set, "event_set")
-    set_field(request, "timeoutms", timeout_ms, "timeout_ms")
-    events = new_records(&R_nvmlSystemEventData_v1_t, to_uint32(buffer_size, "buffer_size"))
-    set_field(request, "data_", events, "buffer_size")
-    cdef cy.nvmlSystemEventSetWaitRequest_t* pointer = <cy.nvmlSystemEventSetWaitRequest_t*>data_of(request)
+    request = new_request(&T_nvmlSystemEventSetWaitRequest_v1_t, 0)
+    set_field(request, b"set", event_set, "event_set")
+    set_field(request, b"timeoutms", timeout_ms, "timeout_ms")
+    events = new_records(&T_nvmlSystemEventData_v1_t, to_uint32(buffer_size, "buffer_size"))
+    set_field(request, b"data_", events, "buffer_size")
+    cdef cy.nvmlSystemEventSetWaitRequest_t* pointer = <cy.nvmlSystemEventSetWaitRequest_t*>box_data(request)
     with nogil:
         status = cy.nvmlSystemEventSetWait(pointer)
     check(status)
-    return first_items(events, pointer.numEvent)
+    return events[:pointer.numEvent]
+
+error_classes = NvmlError._add_subclasses(globals(), (
+    "1 UninitializedError "
+    "2 InvalidArgumentError "
+    "3 NotSupportedError "
+    "4 NoPermissionError "
+    "5 AlreadyInitializedError "
+    "6 NotFoundError "
+    "7 InsufficientSizeError "
+    "8 InsufficientPowerError "
+    "9 DriverNotLoadedError "
+    "10 NvmlTimeoutError "
+    "11 IrqIssueError "
+    "12 LibraryNotFoundError "
+    "13 FunctionNotFoundError "
+    "14 CorruptedInforomError "
+    "15 GpuIsLostError "
+    "16 ResetRequiredError "
+    "17 OperatingSystemError "
+    "18 LibRmVersionMismatchError "
+    "19 InUseError "
+    "20 NvmlMemoryError "
+    "21 NoDataError "
+    "22 VgpuEccNotSupportedError "
+    "23 InsufficientResourcesError "
+    "24 FreqNotSupportedError "
+    "25 ArgumentVersionMismatchError "
+    "26 DeprecatedError "
+    "27 NotReadyError "
+    "28 GpuNotFoundError "
+    "29 InvalidStateError "
+    "30 ResetTypeNotSupportedError "
+    "999 UnknownError "
+))
+globals()["MemoryError"] = globals()["NvmlMemoryError"]
+globals()["TimeoutError"] = globals()["NvmlTimeoutError"]

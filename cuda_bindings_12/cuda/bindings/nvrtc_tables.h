@@ -33,7 +33,7 @@ static Type T_string = {.name = "string", .kind = KIND_STRING, .size = sizeof(co
 
 static Type T_int = {.name = "int", .kind = KIND_INTEGER, .size = sizeof(int), .flags = TYPE_SIGNED};
 
-static Type *const all_types[] = {
+static Type *all_types[] = {
     &T_nvrtcResult,
     &T_nvrtcProgram,
     &T_string,

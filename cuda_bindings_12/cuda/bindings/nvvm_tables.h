@@ -24,7 +24,7 @@ static Type T_address = {.name = "address", .kind = KIND_ADDRESS, .size = sizeof
 
 static Type T_string = {.name = "string", .kind = KIND_STRING, .size = sizeof(const char*)};
 
-static Type *const all_types[] = {
+static Type *all_types[] = {
     &T_nvvmResult,
     &T_address,
     &T_string,
@@ -57,8 +57,8 @@ static PyMethodDef all_functions[] = {
     FUNCTION(destroy_program, "destroy_program(prog)\n--\n\nCall `nvvmResult nvvmDestroyProgram(nvvmProgram* prog)`.\n\nprog: Address.\nReturns None.\n\nSee https://docs.nvidia.com/cuda/libnvvm-api/"),
     FUNCTION(add_module_to_program, "add_module_to_program(prog, buffer, size, name)\n--\n\nCall `nvvmResult nvvmAddModuleToProgram(nvvmProgram prog, const char* buffer, size_t size, const char* name)`.\n\nprog: Address.\nbuffer: Memory. A buffer must hold `size` bytes.\nsize: Integer.\nname: String | None.\nReturns None.\n\nSee https://docs.nvidia.com/cuda/libnvvm-api/"),
     FUNCTION(lazy_add_module_to_program, "lazy_add_module_to_program(prog, buffer, size, name)\n--\n\nCall `nvvmResult nvvmLazyAddModuleToProgram(nvvmProgram prog, const char* buffer, size_t size, const char* name)`.\n\nprog: Address.\nbuffer: Memory. A buffer must hold `size` bytes.\nsize: Integer.\nname: String | None.\nReturns None.\n\nSee https://docs.nvidia.com/cuda/libnvvm-api/"),
-    FUNCTION(compile_program, "compile_program(prog, num_options, options)\n--\n\nCall `nvvmResult nvvmCompileProgram(nvvmProgram prog, int numOptions, const char** options)`.\n\nprog: Address.\nnum_options: Integer.\noptions: Sequence[String] | int | None. At least `numOptions` items.\nReturns None.\n\nSee https://docs.nvidia.com/cuda/libnvvm-api/"),
-    FUNCTION(verify_program, "verify_program(prog, num_options, options)\n--\n\nCall `nvvmResult nvvmVerifyProgram(nvvmProgram prog, int numOptions, const char** options)`.\n\nprog: Address.\nnum_options: Integer.\noptions: Sequence[String] | int | None. At least `numOptions` items.\nReturns None.\n\nSee https://docs.nvidia.com/cuda/libnvvm-api/"),
+    FUNCTION(compile_program, "compile_program(prog, num_options, options)\n--\n\nCall `nvvmResult nvvmCompileProgram(nvvmProgram prog, int numOptions, const char** options)`.\n\nprog: Address.\nnum_options: Integer.\noptions: Sequence[String] | int | None. At least `num_options` items.\nReturns None.\n\nSee https://docs.nvidia.com/cuda/libnvvm-api/"),
+    FUNCTION(verify_program, "verify_program(prog, num_options, options)\n--\n\nCall `nvvmResult nvvmVerifyProgram(nvvmProgram prog, int numOptions, const char** options)`.\n\nprog: Address.\nnum_options: Integer.\noptions: Sequence[String] | int | None. At least `num_options` items.\nReturns None.\n\nSee https://docs.nvidia.com/cuda/libnvvm-api/"),
     FUNCTION(get_compiled_result_size, "get_compiled_result_size(prog)\n--\n\nCall `nvvmResult nvvmGetCompiledResultSize(nvvmProgram prog, size_t* bufferSizeRet)`.\n\nprog: Address.\nReturns int, with the outputs buffer_size_ret.\n\nSee https://docs.nvidia.com/cuda/libnvvm-api/"),
     FUNCTION(get_compiled_result, "get_compiled_result(prog, buffer)\n--\n\nCall `nvvmResult nvvmGetCompiledResult(nvvmProgram prog, char* buffer)`.\n\nprog: Address.\nbuffer: Memory. Written to. A buffer must hold the size that `nvvmGetCompiledResultSize` reports.\nReturns None.\n\nSee https://docs.nvidia.com/cuda/libnvvm-api/"),
     FUNCTION(get_program_log_size, "get_program_log_size(prog)\n--\n\nCall `nvvmResult nvvmGetProgramLogSize(nvvmProgram prog, size_t* bufferSizeRet)`.\n\nprog: Address.\nReturns int, with the outputs buffer_size_ret.\n\nSee https://docs.nvidia.com/cuda/libnvvm-api/"),

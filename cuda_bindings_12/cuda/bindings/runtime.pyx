@@ -270,13 +270,11 @@ import_marshal()
 add_functions(globals())
 add_types(globals(), all_types, 247)
 add_constants(globals(), all_constants, 92)
-cudaStreamAttrID = globals()["cudaLaunchAttributeID"]
-cudaKernelNodeAttrID = globals()["cudaLaunchAttributeID"]
 
 cdef tuple ONLY_SUCCESS = failure(&T_cudaError_t, 0, 0)
 cdef object SUCCESS = ONLY_SUCCESS[0]
 
-include "_internal/sizeof.pxi"
+include "cuda/bindings/_internal/sizeof.pxi"
 
 
 cdef object cudaDeviceReset "body_cudaDeviceReset"():
@@ -399,21 +397,23 @@ cdef object cudaDeviceGetByPCIBusId "body_cudaDeviceGetByPCIBusId"(object pciBus
 
 cdef object cudaDeviceGetPCIBusId "body_cudaDeviceGetPCIBusId"(object length, object device):
     cdef char* c_pciBusId
+    cdef size_t size_of_c_pciBusId = 0
     cdef int c_len = to_count32(length, "length")
     cdef int c_device = to_int32(device, "device")
     cdef cy.cudaError_t status
     cdef Scratch scratch
     open_scratch(&scratch, False)
     try:
-        c_pciBusId = <char*>allocate(&scratch, size_add(c_len, 1), 1)
-        memset(c_pciBusId, 32, c_len)
+        size_of_c_pciBusId = c_len
+        c_pciBusId = <char*>allocate(&scratch, size_add(size_of_c_pciBusId, 1), 1)
+        memset(c_pciBusId, 32, size_of_c_pciBusId)
         if table._cudaDeviceGetPCIBusId == NULL:
             require(&table._cudaDeviceGetPCIBusId)
         with nogil:
             status = table._cudaDeviceGetPCIBusId(c_pciBusId, c_len, c_device)
         if status:
             return failure(&T_cudaError_t, status, 1)
-        return SUCCESS, (<char*>c_pciBusId)[:c_len]
+        return SUCCESS, (<char*>c_pciBusId)[:size_of_c_pciBusId]
     finally:
         close_scratch(&scratch)
 
@@ -2997,7 +2997,7 @@ cdef object cudaMemPoolSetAttribute "body_cudaMemPoolSetAttribute"(object memPoo
     cdef Scratch scratch
     open_scratch(&scratch, False)
     try:
-        c_value = to_attribute(&scratch, &C_cudaMemPoolAttr, c_attr, value, &size_of_c_value, "value")
+        c_value = to_attribute(&scratch, &C_cudaMemPoolAttr, c_attr, value, &size_of_c_value, 0, "value")
         if table._cudaMemPoolSetAttribute == NULL:
             require(&table._cudaMemPoolSetAttribute)
         with nogil:
@@ -3630,7 +3630,7 @@ cdef object cudaGraphAddMemcpyNode "body_cudaGraphAddMemcpyNode"(object graph, o
         if status:
             return failure(&T_cudaError_t, status, 1)
         if _keeper is not None:
-            _keeper.add_node(__name__, <size_t>c_pGraphNode, <size_t>c_graph, given=_noted, parameters=pCopyParams)
+            _keeper.add_node("cuda.bindings.runtime", <size_t>c_pGraphNode, <size_t>c_graph, given=_noted, parameters=pCopyParams)
         return SUCCESS, from_c(&T_cudaGraphNode_t, &c_pGraphNode)
     finally:
         close_scratch(&scratch)
@@ -3661,7 +3661,7 @@ cdef object cudaGraphAddMemcpyNode1D "body_cudaGraphAddMemcpyNode1D"(object grap
         if status:
             return failure(&T_cudaError_t, status, 1)
         if _keeper is not None:
-            _keeper.add_node(__name__, <size_t>c_pGraphNode, <size_t>c_graph, given=_noted, parameters=None)
+            _keeper.add_node("cuda.bindings.runtime", <size_t>c_pGraphNode, <size_t>c_graph, given=_noted, parameters=None)
         return SUCCESS, from_c(&T_cudaGraphNode_t, &c_pGraphNode)
     finally:
         close_scratch(&scratch)
@@ -3694,7 +3694,7 @@ cdef object cudaGraphMemcpyNodeSetParams "body_cudaGraphMemcpyNodeSetParams"(obj
     if status:
         return failure(&T_cudaError_t, status, 0)
     if _keeper is not None:
-        _keeper.set_node(__name__, <size_t>c_node, given=_noted, parameters=pNodeParams)
+        _keeper.set_node("cuda.bindings.runtime", <size_t>c_node, given=_noted, parameters=pNodeParams)
     return ONLY_SUCCESS
 
 
@@ -3719,7 +3719,7 @@ cdef object cudaGraphMemcpyNodeSetParams1D "body_cudaGraphMemcpyNodeSetParams1D"
         if status:
             return failure(&T_cudaError_t, status, 0)
         if _keeper is not None:
-            _keeper.set_node(__name__, <size_t>c_node, given=_noted, parameters=None)
+            _keeper.set_node("cuda.bindings.runtime", <size_t>c_node, given=_noted, parameters=None)
         return ONLY_SUCCESS
     finally:
         close_scratch(&scratch)
@@ -3745,7 +3745,7 @@ cdef object cudaGraphAddMemsetNode "body_cudaGraphAddMemsetNode"(object graph, o
         if status:
             return failure(&T_cudaError_t, status, 1)
         if _keeper is not None:
-            _keeper.add_node(__name__, <size_t>c_pGraphNode, <size_t>c_graph, given=_noted, parameters=pMemsetParams)
+            _keeper.add_node("cuda.bindings.runtime", <size_t>c_pGraphNode, <size_t>c_graph, given=_noted, parameters=pMemsetParams)
         return SUCCESS, from_c(&T_cudaGraphNode_t, &c_pGraphNode)
     finally:
         close_scratch(&scratch)
@@ -3778,7 +3778,7 @@ cdef object cudaGraphMemsetNodeSetParams "body_cudaGraphMemsetNodeSetParams"(obj
     if status:
         return failure(&T_cudaError_t, status, 0)
     if _keeper is not None:
-        _keeper.set_node(__name__, <size_t>c_node, given=_noted, parameters=pNodeParams)
+        _keeper.set_node("cuda.bindings.runtime", <size_t>c_node, given=_noted, parameters=pNodeParams)
     return ONLY_SUCCESS
 
 
@@ -3802,7 +3802,7 @@ cdef object cudaGraphAddHostNode "body_cudaGraphAddHostNode"(object graph, objec
         if status:
             return failure(&T_cudaError_t, status, 1)
         if _keeper is not None:
-            _keeper.add_node(__name__, <size_t>c_pGraphNode, <size_t>c_graph, given=_noted, parameters=pNodeParams)
+            _keeper.add_node("cuda.bindings.runtime", <size_t>c_pGraphNode, <size_t>c_graph, given=_noted, parameters=pNodeParams)
         return SUCCESS, from_c(&T_cudaGraphNode_t, &c_pGraphNode)
     finally:
         close_scratch(&scratch)
@@ -3835,7 +3835,7 @@ cdef object cudaGraphHostNodeSetParams "body_cudaGraphHostNodeSetParams"(object 
     if status:
         return failure(&T_cudaError_t, status, 0)
     if _keeper is not None:
-        _keeper.set_node(__name__, <size_t>c_node, given=_noted, parameters=pNodeParams)
+        _keeper.set_node("cuda.bindings.runtime", <size_t>c_node, given=_noted, parameters=pNodeParams)
     return ONLY_SUCCESS
 
 
@@ -3859,7 +3859,7 @@ cdef object cudaGraphAddChildGraphNode "body_cudaGraphAddChildGraphNode"(object 
         if status:
             return failure(&T_cudaError_t, status, 1)
         if _keeper is not None:
-            _keeper.add_node(__name__, <size_t>c_pGraphNode, <size_t>c_graph, <size_t>c_childGraph, given=_noted, parameters=None)
+            _keeper.add_node("cuda.bindings.runtime", <size_t>c_pGraphNode, <size_t>c_graph, <size_t>c_childGraph, given=_noted, parameters=None)
         return SUCCESS, from_c(&T_cudaGraphNode_t, &c_pGraphNode)
     finally:
         close_scratch(&scratch)
@@ -4207,7 +4207,7 @@ cdef object cudaDeviceSetGraphMemAttribute "body_cudaDeviceSetGraphMemAttribute"
     cdef Scratch scratch
     open_scratch(&scratch, False)
     try:
-        c_value = to_attribute(&scratch, &C_cudaGraphMemAttributeType, c_attr, value, &size_of_c_value, "value")
+        c_value = to_attribute(&scratch, &C_cudaGraphMemAttributeType, c_attr, value, &size_of_c_value, 0, "value")
         if table._cudaDeviceSetGraphMemAttribute == NULL:
             require(&table._cudaDeviceSetGraphMemAttribute)
         with nogil:
@@ -4231,7 +4231,7 @@ cdef object cudaGraphClone "body_cudaGraphClone"(object originalGraph):
     if status:
         return failure(&T_cudaError_t, status, 1)
     if _keeper is not None:
-        _keeper.clone(__name__, <size_t>c_pGraphClone, <size_t>c_originalGraph)
+        _keeper.clone("cuda.bindings.runtime", <size_t>c_pGraphClone, <size_t>c_originalGraph)
     return SUCCESS, from_c(&T_cudaGraph_t, &c_pGraphClone)
 
 
@@ -4569,7 +4569,7 @@ cdef object cudaGraphDestroyNode "body_cudaGraphDestroyNode"(object node):
     if table._cudaGraphDestroyNode == NULL:
         require(&table._cudaGraphDestroyNode)
     _keeper = graph_buffers(None)
-    _release = None if _keeper is None else _keeper.destroy_node(__name__, <size_t>c_node)
+    _release = None if _keeper is None else _keeper.destroy_node("cuda.bindings.runtime", <size_t>c_node)
     with nogil:
         status = table._cudaGraphDestroyNode(c_node)
     if status:
@@ -4592,7 +4592,7 @@ cdef object cudaGraphInstantiate "body_cudaGraphInstantiate"(object graph, objec
     if status:
         return failure(&T_cudaError_t, status, 1)
     if _keeper is not None:
-        _keeper.fill_executable(__name__, <size_t>c_pGraphExec, <size_t>c_graph)
+        _keeper.fill_executable("cuda.bindings.runtime", <size_t>c_pGraphExec, <size_t>c_graph)
     return SUCCESS, from_c(&T_cudaGraphExec_t, &c_pGraphExec)
 
 
@@ -4609,7 +4609,7 @@ cdef object cudaGraphInstantiateWithFlags "body_cudaGraphInstantiateWithFlags"(o
     if status:
         return failure(&T_cudaError_t, status, 1)
     if _keeper is not None:
-        _keeper.fill_executable(__name__, <size_t>c_pGraphExec, <size_t>c_graph)
+        _keeper.fill_executable("cuda.bindings.runtime", <size_t>c_pGraphExec, <size_t>c_graph)
     return SUCCESS, from_c(&T_cudaGraphExec_t, &c_pGraphExec)
 
 
@@ -4626,7 +4626,7 @@ cdef object cudaGraphInstantiateWithParams "body_cudaGraphInstantiateWithParams"
     if status:
         return failure(&T_cudaError_t, status, 1)
     if _keeper is not None:
-        _keeper.fill_executable(__name__, <size_t>c_pGraphExec, <size_t>c_graph)
+        _keeper.fill_executable("cuda.bindings.runtime", <size_t>c_pGraphExec, <size_t>c_graph)
     return SUCCESS, from_c(&T_cudaGraphExec_t, &c_pGraphExec)
 
 
@@ -4671,7 +4671,7 @@ cdef object cudaGraphExecMemcpyNodeSetParams "body_cudaGraphExecMemcpyNodeSetPar
     if status:
         return failure(&T_cudaError_t, status, 0)
     if _keeper is not None:
-        _keeper.set_executable_node(__name__, <size_t>c_hGraphExec, <size_t>c_node, given=_noted, parameters=pNodeParams)
+        _keeper.set_executable_node("cuda.bindings.runtime", <size_t>c_hGraphExec, <size_t>c_node, given=_noted, parameters=pNodeParams)
     return ONLY_SUCCESS
 
 
@@ -4697,7 +4697,7 @@ cdef object cudaGraphExecMemcpyNodeSetParams1D "body_cudaGraphExecMemcpyNodeSetP
         if status:
             return failure(&T_cudaError_t, status, 0)
         if _keeper is not None:
-            _keeper.set_executable_node(__name__, <size_t>c_hGraphExec, <size_t>c_node, given=_noted, parameters=None)
+            _keeper.set_executable_node("cuda.bindings.runtime", <size_t>c_hGraphExec, <size_t>c_node, given=_noted, parameters=None)
         return ONLY_SUCCESS
     finally:
         close_scratch(&scratch)
@@ -4717,7 +4717,7 @@ cdef object cudaGraphExecMemsetNodeSetParams "body_cudaGraphExecMemsetNodeSetPar
     if status:
         return failure(&T_cudaError_t, status, 0)
     if _keeper is not None:
-        _keeper.set_executable_node(__name__, <size_t>c_hGraphExec, <size_t>c_node, given=_noted, parameters=pNodeParams)
+        _keeper.set_executable_node("cuda.bindings.runtime", <size_t>c_hGraphExec, <size_t>c_node, given=_noted, parameters=pNodeParams)
     return ONLY_SUCCESS
 
 
@@ -4735,7 +4735,7 @@ cdef object cudaGraphExecHostNodeSetParams "body_cudaGraphExecHostNodeSetParams"
     if status:
         return failure(&T_cudaError_t, status, 0)
     if _keeper is not None:
-        _keeper.set_executable_node(__name__, <size_t>c_hGraphExec, <size_t>c_node, given=_noted, parameters=pNodeParams)
+        _keeper.set_executable_node("cuda.bindings.runtime", <size_t>c_hGraphExec, <size_t>c_node, given=_noted, parameters=pNodeParams)
     return ONLY_SUCCESS
 
 
@@ -4753,7 +4753,7 @@ cdef object cudaGraphExecChildGraphNodeSetParams "body_cudaGraphExecChildGraphNo
     if status:
         return failure(&T_cudaError_t, status, 0)
     if _keeper is not None:
-        _keeper.set_executable_node(__name__, <size_t>c_hGraphExec, <size_t>c_node, <size_t>c_childGraph, given=_noted, parameters=None)
+        _keeper.set_executable_node("cuda.bindings.runtime", <size_t>c_hGraphExec, <size_t>c_node, <size_t>c_childGraph, given=_noted, parameters=None)
     return ONLY_SUCCESS
 
 
@@ -4855,7 +4855,7 @@ cdef object cudaGraphExecUpdate "body_cudaGraphExecUpdate"(object hGraphExec, ob
     if status:
         return from_c(&T_cudaError_t, &status), made_c_resultInfo
     if _keeper is not None:
-        _keeper.fill_executable(__name__, <size_t>c_hGraphExec, <size_t>c_hGraph)
+        _keeper.fill_executable("cuda.bindings.runtime", <size_t>c_hGraphExec, <size_t>c_hGraph)
     return SUCCESS, made_c_resultInfo
 
 
@@ -4891,7 +4891,7 @@ cdef object cudaGraphExecDestroy "body_cudaGraphExecDestroy"(object graphExec):
     if table._cudaGraphExecDestroy == NULL:
         require(&table._cudaGraphExecDestroy)
     _keeper = graph_buffers(None)
-    _release = None if _keeper is None else _keeper.destroy_executable(__name__, <size_t>c_graphExec)
+    _release = None if _keeper is None else _keeper.destroy_executable("cuda.bindings.runtime", <size_t>c_graphExec)
     with nogil:
         status = table._cudaGraphExecDestroy(c_graphExec)
     if status:
@@ -4907,7 +4907,7 @@ cdef object cudaGraphDestroy "body_cudaGraphDestroy"(object graph):
     if table._cudaGraphDestroy == NULL:
         require(&table._cudaGraphDestroy)
     _keeper = graph_buffers(None)
-    _release = None if _keeper is None else _keeper.destroy_graph(__name__, <size_t>c_graph)
+    _release = None if _keeper is None else _keeper.destroy_graph("cuda.bindings.runtime", <size_t>c_graph)
     with nogil:
         status = table._cudaGraphDestroy(c_graph)
     if status:
@@ -5034,7 +5034,7 @@ cdef object cudaGraphAddNode "body_cudaGraphAddNode"(object graph, object pDepen
         if status:
             return failure(&T_cudaError_t, status, 1)
         if _keeper is not None:
-            _keeper.add_node(__name__, <size_t>c_pGraphNode, <size_t>c_graph, given=_noted, parameters=nodeParams)
+            _keeper.add_node("cuda.bindings.runtime", <size_t>c_pGraphNode, <size_t>c_graph, given=_noted, parameters=nodeParams)
         return SUCCESS, from_c(&T_cudaGraphNode_t, &c_pGraphNode)
     finally:
         close_scratch(&scratch)
@@ -5062,7 +5062,7 @@ cdef object cudaGraphAddNode_v2 "body_cudaGraphAddNode_v2"(object graph, object 
         if status:
             return failure(&T_cudaError_t, status, 1)
         if _keeper is not None:
-            _keeper.add_node(__name__, <size_t>c_pGraphNode, <size_t>c_graph, given=_noted, parameters=nodeParams)
+            _keeper.add_node("cuda.bindings.runtime", <size_t>c_pGraphNode, <size_t>c_graph, given=_noted, parameters=nodeParams)
         return SUCCESS, from_c(&T_cudaGraphNode_t, &c_pGraphNode)
     finally:
         close_scratch(&scratch)
@@ -5081,7 +5081,7 @@ cdef object cudaGraphNodeSetParams "body_cudaGraphNodeSetParams"(object node, ob
     if status:
         return failure(&T_cudaError_t, status, 0)
     if _keeper is not None:
-        _keeper.set_node(__name__, <size_t>c_node, given=_noted, parameters=nodeParams)
+        _keeper.set_node("cuda.bindings.runtime", <size_t>c_node, given=_noted, parameters=nodeParams)
     return ONLY_SUCCESS
 
 
@@ -5099,7 +5099,7 @@ cdef object cudaGraphExecNodeSetParams "body_cudaGraphExecNodeSetParams"(object 
     if status:
         return failure(&T_cudaError_t, status, 0)
     if _keeper is not None:
-        _keeper.set_executable_node(__name__, <size_t>c_graphExec, <size_t>c_node, given=_noted, parameters=nodeParams)
+        _keeper.set_executable_node("cuda.bindings.runtime", <size_t>c_graphExec, <size_t>c_node, given=_noted, parameters=nodeParams)
     return ONLY_SUCCESS
 
 
@@ -5884,3 +5884,6 @@ Return (status, version) for the shared CUDA runtime that is installed on this m
     if status:
         return failure(&T_cudaError_t, status, 1)
     return SUCCESS, version
+
+globals()["cudaStreamAttrID"] = globals()["cudaLaunchAttributeID"]
+globals()["cudaKernelNodeAttrID"] = globals()["cudaLaunchAttributeID"]

@@ -432,7 +432,7 @@ static const Member M_cudaChannelFormatDesc[] = {
     {.name = "w", .doc = "int w", .type = &T_int, .offset = offsetof(struct cudaChannelFormatDesc, w)},
     {.name = "f", .doc = "cudaChannelFormatKind f", .type = &T_cudaChannelFormatKind, .offset = offsetof(struct cudaChannelFormatDesc, f)},
 };
-static Type T_cudaChannelFormatDesc = {.name = "cuda.bindings.runtime.cudaChannelFormatDesc", .kind = KIND_STRUCT, .size = sizeof(struct cudaChannelFormatDesc), .alignment = ALIGNMENT_OF(struct cudaChannelFormatDesc), .doc = "The C struct cudaChannelFormatDesc.", .members = M_cudaChannelFormatDesc, .count = 5};
+static Type T_cudaChannelFormatDesc = {.name = "cuda.bindings.runtime.cudaChannelFormatDesc", .kind = KIND_STRUCT, .size = sizeof(struct cudaChannelFormatDesc), .alignment = ALIGNMENT_OF(struct cudaChannelFormatDesc), .doc = "The C struct cudaChannelFormatDesc.", .family = "cudaChannelFormatDesc", .members = M_cudaChannelFormatDesc, .count = 5};
 
 static Type T_cudaArray_t = {.name = "cuda.bindings.runtime.cudaArray_t", .kind = KIND_HANDLE, .size = sizeof(cudaArray_t), .flags = TYPE_POINTER | TYPE_OPAQUE, .doc = "The C handle cudaArray_t.", .family = "array"};
 
@@ -447,7 +447,7 @@ static const Member M_cudaArraySparseProperties_tileExtent[] = {
     {.name = "height", .doc = "unsigned int height", .type = &T_unsigned_int, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct cudaArraySparseProperties*)0)->tileExtent), height)},
     {.name = "depth", .doc = "unsigned int depth", .type = &T_unsigned_int, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct cudaArraySparseProperties*)0)->tileExtent), depth)},
 };
-static Type T_cudaArraySparseProperties_tileExtent = {.name = "cuda.bindings.runtime.cudaArraySparseProperties_tileExtent", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct cudaArraySparseProperties*)0)->tileExtent)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct cudaArraySparseProperties*)0)->tileExtent)), .doc = "The C struct cudaArraySparseProperties_tileExtent.", .members = M_cudaArraySparseProperties_tileExtent, .count = 3};
+static Type T_cudaArraySparseProperties_tileExtent = {.name = "cuda.bindings.runtime.cudaArraySparseProperties_tileExtent", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct cudaArraySparseProperties*)0)->tileExtent)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct cudaArraySparseProperties*)0)->tileExtent)), .doc = "The C struct cudaArraySparseProperties_tileExtent.", .family = "cudaArraySparseProperties_tileExtent", .members = M_cudaArraySparseProperties_tileExtent, .count = 3};
 
 static const Member M_cudaArraySparseProperties[] = {
     {.name = "tileExtent", .doc = "cudaArraySparseProperties_tileExtent tileExtent", .type = &T_cudaArraySparseProperties_tileExtent, .offset = offsetof(struct cudaArraySparseProperties, tileExtent)},
@@ -456,14 +456,14 @@ static const Member M_cudaArraySparseProperties[] = {
     {.name = "flags", .doc = "unsigned int flags", .type = &T_unsigned_int, .offset = offsetof(struct cudaArraySparseProperties, flags)},
     {.name = "reserved", .doc = "unsigned int reserved[4]", .type = &T_unsigned_int, .offset = offsetof(struct cudaArraySparseProperties, reserved), .shape = SHAPE_ARRAY, .length = 4},
 };
-static Type T_cudaArraySparseProperties = {.name = "cuda.bindings.runtime.cudaArraySparseProperties", .kind = KIND_STRUCT, .size = sizeof(struct cudaArraySparseProperties), .alignment = ALIGNMENT_OF(struct cudaArraySparseProperties), .doc = "The C struct cudaArraySparseProperties.", .members = M_cudaArraySparseProperties, .count = 5};
+static Type T_cudaArraySparseProperties = {.name = "cuda.bindings.runtime.cudaArraySparseProperties", .kind = KIND_STRUCT, .size = sizeof(struct cudaArraySparseProperties), .alignment = ALIGNMENT_OF(struct cudaArraySparseProperties), .doc = "The C struct cudaArraySparseProperties.", .family = "cudaArraySparseProperties", .members = M_cudaArraySparseProperties, .count = 5};
 
 static const Member M_cudaArrayMemoryRequirements[] = {
     {.name = "size", .doc = "size_t size", .type = &T_size_t, .offset = offsetof(struct cudaArrayMemoryRequirements, size)},
     {.name = "alignment", .doc = "size_t alignment", .type = &T_size_t, .offset = offsetof(struct cudaArrayMemoryRequirements, alignment)},
     {.name = "reserved", .doc = "unsigned int reserved[4]", .type = &T_unsigned_int, .offset = offsetof(struct cudaArrayMemoryRequirements, reserved), .shape = SHAPE_ARRAY, .length = 4},
 };
-static Type T_cudaArrayMemoryRequirements = {.name = "cuda.bindings.runtime.cudaArrayMemoryRequirements", .kind = KIND_STRUCT, .size = sizeof(struct cudaArrayMemoryRequirements), .alignment = ALIGNMENT_OF(struct cudaArrayMemoryRequirements), .doc = "The C struct cudaArrayMemoryRequirements.", .members = M_cudaArrayMemoryRequirements, .count = 3};
+static Type T_cudaArrayMemoryRequirements = {.name = "cuda.bindings.runtime.cudaArrayMemoryRequirements", .kind = KIND_STRUCT, .size = sizeof(struct cudaArrayMemoryRequirements), .alignment = ALIGNMENT_OF(struct cudaArrayMemoryRequirements), .doc = "The C struct cudaArrayMemoryRequirements.", .family = "cudaArrayMemoryRequirements", .members = M_cudaArrayMemoryRequirements, .count = 3};
 
 static const Constant E_cudaMemoryType[] = {
     {"cudaMemoryTypeUnregistered", 0},
@@ -488,21 +488,21 @@ static const Member M_cudaPitchedPtr[] = {
     {.name = "xsize", .doc = "size_t xsize", .type = &T_size_t, .offset = offsetof(struct cudaPitchedPtr, xsize)},
     {.name = "ysize", .doc = "size_t ysize", .type = &T_size_t, .offset = offsetof(struct cudaPitchedPtr, ysize)},
 };
-static Type T_cudaPitchedPtr = {.name = "cuda.bindings.runtime.cudaPitchedPtr", .kind = KIND_STRUCT, .size = sizeof(struct cudaPitchedPtr), .alignment = ALIGNMENT_OF(struct cudaPitchedPtr), .doc = "The C struct cudaPitchedPtr.", .members = M_cudaPitchedPtr, .count = 4};
+static Type T_cudaPitchedPtr = {.name = "cuda.bindings.runtime.cudaPitchedPtr", .kind = KIND_STRUCT, .size = sizeof(struct cudaPitchedPtr), .alignment = ALIGNMENT_OF(struct cudaPitchedPtr), .doc = "The C struct cudaPitchedPtr.", .family = "cudaPitchedPtr", .members = M_cudaPitchedPtr, .count = 4};
 
 static const Member M_cudaExtent[] = {
     {.name = "width", .doc = "size_t width", .type = &T_size_t, .offset = offsetof(struct cudaExtent, width)},
     {.name = "height", .doc = "size_t height", .type = &T_size_t, .offset = offsetof(struct cudaExtent, height)},
     {.name = "depth", .doc = "size_t depth", .type = &T_size_t, .offset = offsetof(struct cudaExtent, depth)},
 };
-static Type T_cudaExtent = {.name = "cuda.bindings.runtime.cudaExtent", .kind = KIND_STRUCT, .size = sizeof(struct cudaExtent), .alignment = ALIGNMENT_OF(struct cudaExtent), .doc = "The C struct cudaExtent.", .members = M_cudaExtent, .count = 3};
+static Type T_cudaExtent = {.name = "cuda.bindings.runtime.cudaExtent", .kind = KIND_STRUCT, .size = sizeof(struct cudaExtent), .alignment = ALIGNMENT_OF(struct cudaExtent), .doc = "The C struct cudaExtent.", .family = "cudaExtent", .members = M_cudaExtent, .count = 3};
 
 static const Member M_cudaPos[] = {
     {.name = "x", .doc = "size_t x", .type = &T_size_t, .offset = offsetof(struct cudaPos, x)},
     {.name = "y", .doc = "size_t y", .type = &T_size_t, .offset = offsetof(struct cudaPos, y)},
     {.name = "z", .doc = "size_t z", .type = &T_size_t, .offset = offsetof(struct cudaPos, z)},
 };
-static Type T_cudaPos = {.name = "cuda.bindings.runtime.cudaPos", .kind = KIND_STRUCT, .size = sizeof(struct cudaPos), .alignment = ALIGNMENT_OF(struct cudaPos), .doc = "The C struct cudaPos.", .members = M_cudaPos, .count = 3};
+static Type T_cudaPos = {.name = "cuda.bindings.runtime.cudaPos", .kind = KIND_STRUCT, .size = sizeof(struct cudaPos), .alignment = ALIGNMENT_OF(struct cudaPos), .doc = "The C struct cudaPos.", .family = "cudaPos", .members = M_cudaPos, .count = 3};
 
 static size_t N_cudaMemcpy3DParms_srcPtr_ptr(const void *owner) {
     const struct cudaMemcpy3DParms *s = owner;
@@ -529,14 +529,14 @@ static const Member P_cudaMemcpy3DParms[] = {
     {.name = "dstPtr.ptr", .offset = offsetof(struct cudaMemcpy3DParms, dstPtr.ptr), .shape = SHAPE_BUFFER, .needed = N_cudaMemcpy3DParms_dstPtr_ptr},
     {NULL},
 };
-static Type T_cudaMemcpy3DParms = {.name = "cuda.bindings.runtime.cudaMemcpy3DParms", .kind = KIND_STRUCT, .size = sizeof(struct cudaMemcpy3DParms), .alignment = ALIGNMENT_OF(struct cudaMemcpy3DParms), .doc = "The C struct cudaMemcpy3DParms.", .members = M_cudaMemcpy3DParms, .count = 8, .reaches = P_cudaMemcpy3DParms};
+static Type T_cudaMemcpy3DParms = {.name = "cuda.bindings.runtime.cudaMemcpy3DParms", .kind = KIND_STRUCT, .size = sizeof(struct cudaMemcpy3DParms), .alignment = ALIGNMENT_OF(struct cudaMemcpy3DParms), .doc = "The C struct cudaMemcpy3DParms.", .family = "cudaMemcpy3DParms", .members = M_cudaMemcpy3DParms, .count = 8, .reaches = P_cudaMemcpy3DParms};
 
 static const Member M_cudaMemcpyNodeParams[] = {
     {.name = "flags", .doc = "int flags", .type = &T_int, .offset = offsetof(struct cudaMemcpyNodeParams, flags)},
     {.name = "reserved", .doc = "int reserved[3]", .type = &T_int, .offset = offsetof(struct cudaMemcpyNodeParams, reserved), .shape = SHAPE_ARRAY, .length = 3},
     {.name = "copyParams", .doc = "cudaMemcpy3DParms copyParams", .type = &T_cudaMemcpy3DParms, .offset = offsetof(struct cudaMemcpyNodeParams, copyParams)},
 };
-static Type T_cudaMemcpyNodeParams = {.name = "cuda.bindings.runtime.cudaMemcpyNodeParams", .kind = KIND_STRUCT, .size = sizeof(struct cudaMemcpyNodeParams), .alignment = ALIGNMENT_OF(struct cudaMemcpyNodeParams), .doc = "The C struct cudaMemcpyNodeParams.", .members = M_cudaMemcpyNodeParams, .count = 3};
+static Type T_cudaMemcpyNodeParams = {.name = "cuda.bindings.runtime.cudaMemcpyNodeParams", .kind = KIND_STRUCT, .size = sizeof(struct cudaMemcpyNodeParams), .alignment = ALIGNMENT_OF(struct cudaMemcpyNodeParams), .doc = "The C struct cudaMemcpyNodeParams.", .family = "cudaMemcpyNodeParams", .members = M_cudaMemcpyNodeParams, .count = 3};
 
 static size_t N_cudaMemcpy3DPeerParms_srcPtr_ptr(const void *owner) {
     const struct cudaMemcpy3DPeerParms *s = owner;
@@ -564,7 +564,7 @@ static const Member P_cudaMemcpy3DPeerParms[] = {
     {.name = "dstPtr.ptr", .offset = offsetof(struct cudaMemcpy3DPeerParms, dstPtr.ptr), .shape = SHAPE_BUFFER, .needed = N_cudaMemcpy3DPeerParms_dstPtr_ptr},
     {NULL},
 };
-static Type T_cudaMemcpy3DPeerParms = {.name = "cuda.bindings.runtime.cudaMemcpy3DPeerParms", .kind = KIND_STRUCT, .size = sizeof(struct cudaMemcpy3DPeerParms), .alignment = ALIGNMENT_OF(struct cudaMemcpy3DPeerParms), .doc = "The C struct cudaMemcpy3DPeerParms.", .members = M_cudaMemcpy3DPeerParms, .count = 9, .reaches = P_cudaMemcpy3DPeerParms};
+static Type T_cudaMemcpy3DPeerParms = {.name = "cuda.bindings.runtime.cudaMemcpy3DPeerParms", .kind = KIND_STRUCT, .size = sizeof(struct cudaMemcpy3DPeerParms), .alignment = ALIGNMENT_OF(struct cudaMemcpy3DPeerParms), .doc = "The C struct cudaMemcpy3DPeerParms.", .family = "cudaMemcpy3DPeerParms", .members = M_cudaMemcpy3DPeerParms, .count = 9, .reaches = P_cudaMemcpy3DPeerParms};
 
 static size_t N_cudaMemsetParams_dst(const void *owner) {
     const struct cudaMemsetParams *s = owner;
@@ -579,7 +579,7 @@ static const Member M_cudaMemsetParams[] = {
     {.name = "width", .doc = "size_t width", .type = &T_size_t, .offset = offsetof(struct cudaMemsetParams, width)},
     {.name = "height", .doc = "size_t height", .type = &T_size_t, .offset = offsetof(struct cudaMemsetParams, height)},
 };
-static Type T_cudaMemsetParams = {.name = "cuda.bindings.runtime.cudaMemsetParams", .kind = KIND_STRUCT, .size = sizeof(struct cudaMemsetParams), .alignment = ALIGNMENT_OF(struct cudaMemsetParams), .doc = "The C struct cudaMemsetParams.", .members = M_cudaMemsetParams, .count = 6};
+static Type T_cudaMemsetParams = {.name = "cuda.bindings.runtime.cudaMemsetParams", .kind = KIND_STRUCT, .size = sizeof(struct cudaMemsetParams), .alignment = ALIGNMENT_OF(struct cudaMemsetParams), .doc = "The C struct cudaMemsetParams.", .family = "cudaMemsetParams", .members = M_cudaMemsetParams, .count = 6};
 
 static size_t N_cudaMemsetParamsV2_dst(const void *owner) {
     const struct cudaMemsetParamsV2 *s = owner;
@@ -594,7 +594,7 @@ static const Member M_cudaMemsetParamsV2[] = {
     {.name = "width", .doc = "size_t width", .type = &T_size_t, .offset = offsetof(struct cudaMemsetParamsV2, width)},
     {.name = "height", .doc = "size_t height", .type = &T_size_t, .offset = offsetof(struct cudaMemsetParamsV2, height)},
 };
-static Type T_cudaMemsetParamsV2 = {.name = "cuda.bindings.runtime.cudaMemsetParamsV2", .kind = KIND_STRUCT, .size = sizeof(struct cudaMemsetParamsV2), .alignment = ALIGNMENT_OF(struct cudaMemsetParamsV2), .doc = "The C struct cudaMemsetParamsV2.", .members = M_cudaMemsetParamsV2, .count = 6};
+static Type T_cudaMemsetParamsV2 = {.name = "cuda.bindings.runtime.cudaMemsetParamsV2", .kind = KIND_STRUCT, .size = sizeof(struct cudaMemsetParamsV2), .alignment = ALIGNMENT_OF(struct cudaMemsetParamsV2), .doc = "The C struct cudaMemsetParamsV2.", .family = "cudaMemsetParamsV2", .members = M_cudaMemsetParamsV2, .count = 6};
 
 static const Constant E_cudaAccessProperty[] = {
     {"cudaAccessPropertyNormal", 0},
@@ -610,7 +610,7 @@ static const Member M_cudaAccessPolicyWindow[] = {
     {.name = "hitProp", .doc = "cudaAccessProperty hitProp", .type = &T_cudaAccessProperty, .offset = offsetof(struct cudaAccessPolicyWindow, hitProp)},
     {.name = "missProp", .doc = "cudaAccessProperty missProp", .type = &T_cudaAccessProperty, .offset = offsetof(struct cudaAccessPolicyWindow, missProp)},
 };
-static Type T_cudaAccessPolicyWindow = {.name = "cuda.bindings.runtime.cudaAccessPolicyWindow", .kind = KIND_STRUCT, .size = sizeof(struct cudaAccessPolicyWindow), .alignment = ALIGNMENT_OF(struct cudaAccessPolicyWindow), .doc = "The C struct cudaAccessPolicyWindow.", .members = M_cudaAccessPolicyWindow, .count = 5};
+static Type T_cudaAccessPolicyWindow = {.name = "cuda.bindings.runtime.cudaAccessPolicyWindow", .kind = KIND_STRUCT, .size = sizeof(struct cudaAccessPolicyWindow), .alignment = ALIGNMENT_OF(struct cudaAccessPolicyWindow), .doc = "The C struct cudaAccessPolicyWindow.", .family = "cudaAccessPolicyWindow", .members = M_cudaAccessPolicyWindow, .count = 5};
 
 static Type T_cudaHostFn_t = {.name = "cuda.bindings.runtime.cudaHostFn_t", .kind = KIND_HANDLE, .size = sizeof(cudaHostFn_t), .flags = TYPE_POINTER, .doc = "The C handle cudaHostFn_t."};
 
@@ -618,13 +618,13 @@ static const Member M_cudaHostNodeParams[] = {
     {.name = "fn", .doc = "cudaHostFn_t fn", .type = &T_cudaHostFn_t, .offset = offsetof(struct cudaHostNodeParams, fn)},
     {.name = "userData", .doc = "void* userData", .type = &T_address, .offset = offsetof(struct cudaHostNodeParams, userData), .shape = SHAPE_BUFFER},
 };
-static Type T_cudaHostNodeParams = {.name = "cuda.bindings.runtime.cudaHostNodeParams", .kind = KIND_STRUCT, .size = sizeof(struct cudaHostNodeParams), .alignment = ALIGNMENT_OF(struct cudaHostNodeParams), .doc = "The C struct cudaHostNodeParams.", .members = M_cudaHostNodeParams, .count = 2};
+static Type T_cudaHostNodeParams = {.name = "cuda.bindings.runtime.cudaHostNodeParams", .kind = KIND_STRUCT, .size = sizeof(struct cudaHostNodeParams), .alignment = ALIGNMENT_OF(struct cudaHostNodeParams), .doc = "The C struct cudaHostNodeParams.", .family = "cudaHostNodeParams", .members = M_cudaHostNodeParams, .count = 2};
 
 static const Member M_cudaHostNodeParamsV2[] = {
     {.name = "fn", .doc = "cudaHostFn_t fn", .type = &T_cudaHostFn_t, .offset = offsetof(struct cudaHostNodeParamsV2, fn)},
     {.name = "userData", .doc = "void* userData", .type = &T_address, .offset = offsetof(struct cudaHostNodeParamsV2, userData), .shape = SHAPE_BUFFER},
 };
-static Type T_cudaHostNodeParamsV2 = {.name = "cuda.bindings.runtime.cudaHostNodeParamsV2", .kind = KIND_STRUCT, .size = sizeof(struct cudaHostNodeParamsV2), .alignment = ALIGNMENT_OF(struct cudaHostNodeParamsV2), .doc = "The C struct cudaHostNodeParamsV2.", .members = M_cudaHostNodeParamsV2, .count = 2};
+static Type T_cudaHostNodeParamsV2 = {.name = "cuda.bindings.runtime.cudaHostNodeParamsV2", .kind = KIND_STRUCT, .size = sizeof(struct cudaHostNodeParamsV2), .alignment = ALIGNMENT_OF(struct cudaHostNodeParamsV2), .doc = "The C struct cudaHostNodeParamsV2.", .family = "cudaHostNodeParamsV2", .members = M_cudaHostNodeParamsV2, .count = 2};
 
 static const Constant E_cudaStreamCaptureStatus[] = {
     {"cudaStreamCaptureStatusNone", 0},
@@ -747,19 +747,19 @@ static Type T_cudaResourceViewFormat = {.name = "cuda.bindings.runtime.cudaResou
 static const Member M_cudaResourceDesc_res_array[] = {
     {.name = "array", .doc = "cudaArray_t array", .type = &T_cudaArray_t, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct cudaResourceDesc*)0)->res.array), array)},
 };
-static Type T_cudaResourceDesc_res_array = {.name = "cuda.bindings.runtime.cudaResourceDesc_res_array", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct cudaResourceDesc*)0)->res.array)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct cudaResourceDesc*)0)->res.array)), .doc = "The C struct cudaResourceDesc_res_array.", .members = M_cudaResourceDesc_res_array, .count = 1};
+static Type T_cudaResourceDesc_res_array = {.name = "cuda.bindings.runtime.cudaResourceDesc_res_array", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct cudaResourceDesc*)0)->res.array)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct cudaResourceDesc*)0)->res.array)), .doc = "The C struct cudaResourceDesc_res_array.", .family = "cudaResourceDesc_res_array", .members = M_cudaResourceDesc_res_array, .count = 1};
 
 static const Member M_cudaResourceDesc_res_mipmap[] = {
     {.name = "mipmap", .doc = "cudaMipmappedArray_t mipmap", .type = &T_cudaMipmappedArray_t, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct cudaResourceDesc*)0)->res.mipmap), mipmap)},
 };
-static Type T_cudaResourceDesc_res_mipmap = {.name = "cuda.bindings.runtime.cudaResourceDesc_res_mipmap", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct cudaResourceDesc*)0)->res.mipmap)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct cudaResourceDesc*)0)->res.mipmap)), .doc = "The C struct cudaResourceDesc_res_mipmap.", .members = M_cudaResourceDesc_res_mipmap, .count = 1};
+static Type T_cudaResourceDesc_res_mipmap = {.name = "cuda.bindings.runtime.cudaResourceDesc_res_mipmap", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct cudaResourceDesc*)0)->res.mipmap)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct cudaResourceDesc*)0)->res.mipmap)), .doc = "The C struct cudaResourceDesc_res_mipmap.", .family = "cudaResourceDesc_res_mipmap", .members = M_cudaResourceDesc_res_mipmap, .count = 1};
 
 static const Member M_cudaResourceDesc_res_linear[] = {
     {.name = "devPtr", .doc = "void* devPtr", .type = &T_address, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct cudaResourceDesc*)0)->res.linear), devPtr), .shape = SHAPE_BUFFER},
     {.name = "desc", .doc = "cudaChannelFormatDesc desc", .type = &T_cudaChannelFormatDesc, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct cudaResourceDesc*)0)->res.linear), desc)},
     {.name = "sizeInBytes", .doc = "size_t sizeInBytes", .type = &T_size_t, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct cudaResourceDesc*)0)->res.linear), sizeInBytes)},
 };
-static Type T_cudaResourceDesc_res_linear = {.name = "cuda.bindings.runtime.cudaResourceDesc_res_linear", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct cudaResourceDesc*)0)->res.linear)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct cudaResourceDesc*)0)->res.linear)), .doc = "The C struct cudaResourceDesc_res_linear.", .members = M_cudaResourceDesc_res_linear, .count = 3};
+static Type T_cudaResourceDesc_res_linear = {.name = "cuda.bindings.runtime.cudaResourceDesc_res_linear", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct cudaResourceDesc*)0)->res.linear)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct cudaResourceDesc*)0)->res.linear)), .doc = "The C struct cudaResourceDesc_res_linear.", .family = "cudaResourceDesc_res_linear", .members = M_cudaResourceDesc_res_linear, .count = 3};
 
 static const Member M_cudaResourceDesc_res_pitch2D[] = {
     {.name = "devPtr", .doc = "void* devPtr", .type = &T_address, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct cudaResourceDesc*)0)->res.pitch2D), devPtr), .shape = SHAPE_BUFFER},
@@ -768,7 +768,7 @@ static const Member M_cudaResourceDesc_res_pitch2D[] = {
     {.name = "height", .doc = "size_t height", .type = &T_size_t, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct cudaResourceDesc*)0)->res.pitch2D), height)},
     {.name = "pitchInBytes", .doc = "size_t pitchInBytes", .type = &T_size_t, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct cudaResourceDesc*)0)->res.pitch2D), pitchInBytes)},
 };
-static Type T_cudaResourceDesc_res_pitch2D = {.name = "cuda.bindings.runtime.cudaResourceDesc_res_pitch2D", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct cudaResourceDesc*)0)->res.pitch2D)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct cudaResourceDesc*)0)->res.pitch2D)), .doc = "The C struct cudaResourceDesc_res_pitch2D.", .members = M_cudaResourceDesc_res_pitch2D, .count = 5};
+static Type T_cudaResourceDesc_res_pitch2D = {.name = "cuda.bindings.runtime.cudaResourceDesc_res_pitch2D", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct cudaResourceDesc*)0)->res.pitch2D)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct cudaResourceDesc*)0)->res.pitch2D)), .doc = "The C struct cudaResourceDesc_res_pitch2D.", .family = "cudaResourceDesc_res_pitch2D", .members = M_cudaResourceDesc_res_pitch2D, .count = 5};
 
 static const Member M_cudaResourceDesc_res[] = {
     {.name = "array", .doc = "cudaResourceDesc_res_array array", .type = &T_cudaResourceDesc_res_array, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct cudaResourceDesc*)0)->res), array)},
@@ -776,13 +776,13 @@ static const Member M_cudaResourceDesc_res[] = {
     {.name = "linear", .doc = "cudaResourceDesc_res_linear linear", .type = &T_cudaResourceDesc_res_linear, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct cudaResourceDesc*)0)->res), linear)},
     {.name = "pitch2D", .doc = "cudaResourceDesc_res_pitch2D pitch2D", .type = &T_cudaResourceDesc_res_pitch2D, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct cudaResourceDesc*)0)->res), pitch2D)},
 };
-static Type T_cudaResourceDesc_res = {.name = "cuda.bindings.runtime.cudaResourceDesc_res", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct cudaResourceDesc*)0)->res)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct cudaResourceDesc*)0)->res)), .doc = "The C struct cudaResourceDesc_res.", .members = M_cudaResourceDesc_res, .count = 4};
+static Type T_cudaResourceDesc_res = {.name = "cuda.bindings.runtime.cudaResourceDesc_res", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct cudaResourceDesc*)0)->res)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct cudaResourceDesc*)0)->res)), .doc = "The C struct cudaResourceDesc_res.", .family = "cudaResourceDesc_res", .members = M_cudaResourceDesc_res, .count = 4};
 
 static const Member M_cudaResourceDesc[] = {
     {.name = "resType", .doc = "cudaResourceType resType", .type = &T_cudaResourceType, .offset = offsetof(struct cudaResourceDesc, resType)},
     {.name = "res", .doc = "cudaResourceDesc_res res", .type = &T_cudaResourceDesc_res, .offset = offsetof(struct cudaResourceDesc, res)},
 };
-static Type T_cudaResourceDesc = {.name = "cuda.bindings.runtime.cudaResourceDesc", .kind = KIND_STRUCT, .size = sizeof(struct cudaResourceDesc), .alignment = ALIGNMENT_OF(struct cudaResourceDesc), .doc = "The C struct cudaResourceDesc.", .members = M_cudaResourceDesc, .count = 2};
+static Type T_cudaResourceDesc = {.name = "cuda.bindings.runtime.cudaResourceDesc", .kind = KIND_STRUCT, .size = sizeof(struct cudaResourceDesc), .alignment = ALIGNMENT_OF(struct cudaResourceDesc), .doc = "The C struct cudaResourceDesc.", .family = "cudaResourceDesc", .members = M_cudaResourceDesc, .count = 2};
 
 static const Member M_cudaResourceViewDesc[] = {
     {.name = "format", .doc = "cudaResourceViewFormat format", .type = &T_cudaResourceViewFormat, .offset = offsetof(struct cudaResourceViewDesc, format)},
@@ -794,7 +794,7 @@ static const Member M_cudaResourceViewDesc[] = {
     {.name = "firstLayer", .doc = "unsigned int firstLayer", .type = &T_unsigned_int, .offset = offsetof(struct cudaResourceViewDesc, firstLayer)},
     {.name = "lastLayer", .doc = "unsigned int lastLayer", .type = &T_unsigned_int, .offset = offsetof(struct cudaResourceViewDesc, lastLayer)},
 };
-static Type T_cudaResourceViewDesc = {.name = "cuda.bindings.runtime.cudaResourceViewDesc", .kind = KIND_STRUCT, .size = sizeof(struct cudaResourceViewDesc), .alignment = ALIGNMENT_OF(struct cudaResourceViewDesc), .doc = "The C struct cudaResourceViewDesc.", .members = M_cudaResourceViewDesc, .count = 8};
+static Type T_cudaResourceViewDesc = {.name = "cuda.bindings.runtime.cudaResourceViewDesc", .kind = KIND_STRUCT, .size = sizeof(struct cudaResourceViewDesc), .alignment = ALIGNMENT_OF(struct cudaResourceViewDesc), .doc = "The C struct cudaResourceViewDesc.", .family = "cudaResourceViewDesc", .members = M_cudaResourceViewDesc, .count = 8};
 
 static const Member M_cudaPointerAttributes[] = {
     {.name = "type", .doc = "cudaMemoryType type", .type = &T_cudaMemoryType, .offset = offsetof(struct cudaPointerAttributes, type)},
@@ -802,7 +802,7 @@ static const Member M_cudaPointerAttributes[] = {
     {.name = "devicePointer", .doc = "void* devicePointer", .type = &T_address, .offset = offsetof(struct cudaPointerAttributes, devicePointer), .shape = SHAPE_BUFFER},
     {.name = "hostPointer", .doc = "void* hostPointer", .type = &T_address, .offset = offsetof(struct cudaPointerAttributes, hostPointer), .shape = SHAPE_BUFFER},
 };
-static Type T_cudaPointerAttributes = {.name = "cuda.bindings.runtime.cudaPointerAttributes", .kind = KIND_STRUCT, .size = sizeof(struct cudaPointerAttributes), .alignment = ALIGNMENT_OF(struct cudaPointerAttributes), .doc = "The C struct cudaPointerAttributes.", .members = M_cudaPointerAttributes, .count = 4};
+static Type T_cudaPointerAttributes = {.name = "cuda.bindings.runtime.cudaPointerAttributes", .kind = KIND_STRUCT, .size = sizeof(struct cudaPointerAttributes), .alignment = ALIGNMENT_OF(struct cudaPointerAttributes), .doc = "The C struct cudaPointerAttributes.", .family = "cudaPointerAttributes", .members = M_cudaPointerAttributes, .count = 4};
 
 static const Member M_cudaFuncAttributes[] = {
     {.name = "sharedSizeBytes", .doc = "size_t sharedSizeBytes", .type = &T_size_t, .offset = offsetof(struct cudaFuncAttributes, sharedSizeBytes)},
@@ -823,7 +823,7 @@ static const Member M_cudaFuncAttributes[] = {
     {.name = "nonPortableClusterSizeAllowed", .doc = "int nonPortableClusterSizeAllowed", .type = &T_int, .offset = offsetof(struct cudaFuncAttributes, nonPortableClusterSizeAllowed)},
     {.name = "reserved", .doc = "int reserved[16]", .type = &T_int, .offset = offsetof(struct cudaFuncAttributes, reserved), .shape = SHAPE_ARRAY, .length = 16},
 };
-static Type T_cudaFuncAttributes = {.name = "cuda.bindings.runtime.cudaFuncAttributes", .kind = KIND_STRUCT, .size = sizeof(struct cudaFuncAttributes), .alignment = ALIGNMENT_OF(struct cudaFuncAttributes), .doc = "The C struct cudaFuncAttributes.", .members = M_cudaFuncAttributes, .count = 17};
+static Type T_cudaFuncAttributes = {.name = "cuda.bindings.runtime.cudaFuncAttributes", .kind = KIND_STRUCT, .size = sizeof(struct cudaFuncAttributes), .alignment = ALIGNMENT_OF(struct cudaFuncAttributes), .doc = "The C struct cudaFuncAttributes.", .family = "cudaFuncAttributes", .members = M_cudaFuncAttributes, .count = 17};
 
 static const Constant E_cudaFuncAttribute[] = {
     {"cudaFuncAttributeMaxDynamicSharedMemorySize", 8},
@@ -1090,7 +1090,7 @@ static const Member M_cudaMemLocation[] = {
     {.name = "type", .doc = "cudaMemLocationType type", .type = &T_cudaMemLocationType, .offset = offsetof(struct cudaMemLocation, type)},
     {.name = "id", .doc = "int id", .type = &T_int, .offset = offsetof(struct cudaMemLocation, id)},
 };
-static Type T_cudaMemLocation = {.name = "cuda.bindings.runtime.cudaMemLocation", .kind = KIND_STRUCT, .size = sizeof(struct cudaMemLocation), .alignment = ALIGNMENT_OF(struct cudaMemLocation), .doc = "The C struct cudaMemLocation.", .members = M_cudaMemLocation, .count = 2};
+static Type T_cudaMemLocation = {.name = "cuda.bindings.runtime.cudaMemLocation", .kind = KIND_STRUCT, .size = sizeof(struct cudaMemLocation), .alignment = ALIGNMENT_OF(struct cudaMemLocation), .doc = "The C struct cudaMemLocation.", .family = "cudaMemLocation", .members = M_cudaMemLocation, .count = 2};
 
 static const Constant E_cudaMemAccessFlags[] = {
     {"cudaMemAccessFlagsProtNone", 0},
@@ -1103,7 +1103,7 @@ static const Member M_cudaMemAccessDesc[] = {
     {.name = "location", .doc = "cudaMemLocation location", .type = &T_cudaMemLocation, .offset = offsetof(struct cudaMemAccessDesc, location)},
     {.name = "flags", .doc = "cudaMemAccessFlags flags", .type = &T_cudaMemAccessFlags, .offset = offsetof(struct cudaMemAccessDesc, flags)},
 };
-static Type T_cudaMemAccessDesc = {.name = "cuda.bindings.runtime.cudaMemAccessDesc", .kind = KIND_STRUCT, .size = sizeof(struct cudaMemAccessDesc), .alignment = ALIGNMENT_OF(struct cudaMemAccessDesc), .doc = "The C struct cudaMemAccessDesc.", .members = M_cudaMemAccessDesc, .count = 2};
+static Type T_cudaMemAccessDesc = {.name = "cuda.bindings.runtime.cudaMemAccessDesc", .kind = KIND_STRUCT, .size = sizeof(struct cudaMemAccessDesc), .alignment = ALIGNMENT_OF(struct cudaMemAccessDesc), .doc = "The C struct cudaMemAccessDesc.", .family = "cudaMemAccessDesc", .members = M_cudaMemAccessDesc, .count = 2};
 
 static const Constant E_cudaMemAllocationType[] = {
     {"cudaMemAllocationTypeInvalid", 0},
@@ -1130,12 +1130,12 @@ static const Member M_cudaMemPoolProps[] = {
     {.name = "usage", .doc = "unsigned short usage", .type = &T_unsigned_short, .offset = offsetof(struct cudaMemPoolProps, usage)},
     {.name = "reserved", .doc = "unsigned char reserved[54]", .type = &T_unsigned_char, .offset = offsetof(struct cudaMemPoolProps, reserved), .shape = SHAPE_BYTES, .length = 54},
 };
-static Type T_cudaMemPoolProps = {.name = "cuda.bindings.runtime.cudaMemPoolProps", .kind = KIND_STRUCT, .size = sizeof(struct cudaMemPoolProps), .alignment = ALIGNMENT_OF(struct cudaMemPoolProps), .doc = "The C struct cudaMemPoolProps.", .members = M_cudaMemPoolProps, .count = 7};
+static Type T_cudaMemPoolProps = {.name = "cuda.bindings.runtime.cudaMemPoolProps", .kind = KIND_STRUCT, .size = sizeof(struct cudaMemPoolProps), .alignment = ALIGNMENT_OF(struct cudaMemPoolProps), .doc = "The C struct cudaMemPoolProps.", .family = "cudaMemPoolProps", .members = M_cudaMemPoolProps, .count = 7};
 
 static const Member M_cudaMemPoolPtrExportData[] = {
     {.name = "reserved", .doc = "unsigned char reserved[64]", .type = &T_unsigned_char, .offset = offsetof(struct cudaMemPoolPtrExportData, reserved), .shape = SHAPE_BYTES, .length = 64},
 };
-static Type T_cudaMemPoolPtrExportData = {.name = "cuda.bindings.runtime.cudaMemPoolPtrExportData", .kind = KIND_STRUCT, .size = sizeof(struct cudaMemPoolPtrExportData), .alignment = ALIGNMENT_OF(struct cudaMemPoolPtrExportData), .flags = TYPE_PORTABLE, .doc = "The C struct cudaMemPoolPtrExportData.", .members = M_cudaMemPoolPtrExportData, .count = 1};
+static Type T_cudaMemPoolPtrExportData = {.name = "cuda.bindings.runtime.cudaMemPoolPtrExportData", .kind = KIND_STRUCT, .size = sizeof(struct cudaMemPoolPtrExportData), .alignment = ALIGNMENT_OF(struct cudaMemPoolPtrExportData), .flags = TYPE_PORTABLE, .doc = "The C struct cudaMemPoolPtrExportData.", .family = "cudaMemPoolPtrExportData", .members = M_cudaMemPoolPtrExportData, .count = 1};
 
 static size_t N_cudaMemAllocNodeParams_accessDescs(const void *owner) {
     const struct cudaMemAllocNodeParams *s = owner;
@@ -1149,7 +1149,7 @@ static const Member M_cudaMemAllocNodeParams[] = {
     {.name = "bytesize", .doc = "size_t bytesize", .type = &T_size_t, .offset = offsetof(struct cudaMemAllocNodeParams, bytesize)},
     {.name = "dptr", .doc = "void* dptr", .type = &T_address, .offset = offsetof(struct cudaMemAllocNodeParams, dptr), .shape = SHAPE_BUFFER},
 };
-static Type T_cudaMemAllocNodeParams = {.name = "cuda.bindings.runtime.cudaMemAllocNodeParams", .kind = KIND_STRUCT, .size = sizeof(struct cudaMemAllocNodeParams), .alignment = ALIGNMENT_OF(struct cudaMemAllocNodeParams), .doc = "The C struct cudaMemAllocNodeParams.", .members = M_cudaMemAllocNodeParams, .count = 5};
+static Type T_cudaMemAllocNodeParams = {.name = "cuda.bindings.runtime.cudaMemAllocNodeParams", .kind = KIND_STRUCT, .size = sizeof(struct cudaMemAllocNodeParams), .alignment = ALIGNMENT_OF(struct cudaMemAllocNodeParams), .doc = "The C struct cudaMemAllocNodeParams.", .family = "cudaMemAllocNodeParams", .members = M_cudaMemAllocNodeParams, .count = 5};
 
 static size_t N_cudaMemAllocNodeParamsV2_accessDescs(const void *owner) {
     const struct cudaMemAllocNodeParamsV2 *s = owner;
@@ -1163,12 +1163,12 @@ static const Member M_cudaMemAllocNodeParamsV2[] = {
     {.name = "bytesize", .doc = "size_t bytesize", .type = &T_size_t, .offset = offsetof(struct cudaMemAllocNodeParamsV2, bytesize)},
     {.name = "dptr", .doc = "void* dptr", .type = &T_address, .offset = offsetof(struct cudaMemAllocNodeParamsV2, dptr), .shape = SHAPE_BUFFER},
 };
-static Type T_cudaMemAllocNodeParamsV2 = {.name = "cuda.bindings.runtime.cudaMemAllocNodeParamsV2", .kind = KIND_STRUCT, .size = sizeof(struct cudaMemAllocNodeParamsV2), .alignment = ALIGNMENT_OF(struct cudaMemAllocNodeParamsV2), .doc = "The C struct cudaMemAllocNodeParamsV2.", .members = M_cudaMemAllocNodeParamsV2, .count = 5};
+static Type T_cudaMemAllocNodeParamsV2 = {.name = "cuda.bindings.runtime.cudaMemAllocNodeParamsV2", .kind = KIND_STRUCT, .size = sizeof(struct cudaMemAllocNodeParamsV2), .alignment = ALIGNMENT_OF(struct cudaMemAllocNodeParamsV2), .doc = "The C struct cudaMemAllocNodeParamsV2.", .family = "cudaMemAllocNodeParamsV2", .members = M_cudaMemAllocNodeParamsV2, .count = 5};
 
 static const Member M_cudaMemFreeNodeParams[] = {
     {.name = "dptr", .doc = "void* dptr", .type = &T_address, .offset = offsetof(struct cudaMemFreeNodeParams, dptr), .shape = SHAPE_BUFFER},
 };
-static Type T_cudaMemFreeNodeParams = {.name = "cuda.bindings.runtime.cudaMemFreeNodeParams", .kind = KIND_STRUCT, .size = sizeof(struct cudaMemFreeNodeParams), .alignment = ALIGNMENT_OF(struct cudaMemFreeNodeParams), .doc = "The C struct cudaMemFreeNodeParams.", .members = M_cudaMemFreeNodeParams, .count = 1};
+static Type T_cudaMemFreeNodeParams = {.name = "cuda.bindings.runtime.cudaMemFreeNodeParams", .kind = KIND_STRUCT, .size = sizeof(struct cudaMemFreeNodeParams), .alignment = ALIGNMENT_OF(struct cudaMemFreeNodeParams), .doc = "The C struct cudaMemFreeNodeParams.", .family = "cudaMemFreeNodeParams", .members = M_cudaMemFreeNodeParams, .count = 1};
 
 static const Constant E_cudaGraphMemAttributeType[] = {
     {"cudaGraphMemAttrUsedMemCurrent", 0},
@@ -1199,7 +1199,7 @@ static const Member M_cudaMemcpyAttributes[] = {
     {.name = "dstLocHint", .doc = "cudaMemLocation dstLocHint", .type = &T_cudaMemLocation, .offset = offsetof(struct cudaMemcpyAttributes, dstLocHint)},
     {.name = "flags", .doc = "unsigned int flags", .type = &T_unsigned_int, .offset = offsetof(struct cudaMemcpyAttributes, flags)},
 };
-static Type T_cudaMemcpyAttributes = {.name = "cuda.bindings.runtime.cudaMemcpyAttributes", .kind = KIND_STRUCT, .size = sizeof(struct cudaMemcpyAttributes), .alignment = ALIGNMENT_OF(struct cudaMemcpyAttributes), .doc = "The C struct cudaMemcpyAttributes.", .members = M_cudaMemcpyAttributes, .count = 4};
+static Type T_cudaMemcpyAttributes = {.name = "cuda.bindings.runtime.cudaMemcpyAttributes", .kind = KIND_STRUCT, .size = sizeof(struct cudaMemcpyAttributes), .alignment = ALIGNMENT_OF(struct cudaMemcpyAttributes), .doc = "The C struct cudaMemcpyAttributes.", .family = "cudaMemcpyAttributes", .members = M_cudaMemcpyAttributes, .count = 4};
 
 static const Constant E_cudaMemcpy3DOperandType[] = {
     {"cudaMemcpyOperandTypePointer", 1},
@@ -1213,7 +1213,7 @@ static const Member M_cudaOffset3D[] = {
     {.name = "y", .doc = "size_t y", .type = &T_size_t, .offset = offsetof(struct cudaOffset3D, y)},
     {.name = "z", .doc = "size_t z", .type = &T_size_t, .offset = offsetof(struct cudaOffset3D, z)},
 };
-static Type T_cudaOffset3D = {.name = "cuda.bindings.runtime.cudaOffset3D", .kind = KIND_STRUCT, .size = sizeof(struct cudaOffset3D), .alignment = ALIGNMENT_OF(struct cudaOffset3D), .doc = "The C struct cudaOffset3D.", .members = M_cudaOffset3D, .count = 3};
+static Type T_cudaOffset3D = {.name = "cuda.bindings.runtime.cudaOffset3D", .kind = KIND_STRUCT, .size = sizeof(struct cudaOffset3D), .alignment = ALIGNMENT_OF(struct cudaOffset3D), .doc = "The C struct cudaOffset3D.", .family = "cudaOffset3D", .members = M_cudaOffset3D, .count = 3};
 
 static const Member M_cudaMemcpy3DOperand_op_ptr[] = {
     {.name = "ptr", .doc = "void* ptr", .type = &T_address, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct cudaMemcpy3DOperand*)0)->op.ptr), ptr), .shape = SHAPE_BUFFER},
@@ -1221,25 +1221,25 @@ static const Member M_cudaMemcpy3DOperand_op_ptr[] = {
     {.name = "layerHeight", .doc = "size_t layerHeight", .type = &T_size_t, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct cudaMemcpy3DOperand*)0)->op.ptr), layerHeight)},
     {.name = "locHint", .doc = "cudaMemLocation locHint", .type = &T_cudaMemLocation, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct cudaMemcpy3DOperand*)0)->op.ptr), locHint)},
 };
-static Type T_cudaMemcpy3DOperand_op_ptr = {.name = "cuda.bindings.runtime.cudaMemcpy3DOperand_op_ptr", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct cudaMemcpy3DOperand*)0)->op.ptr)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct cudaMemcpy3DOperand*)0)->op.ptr)), .doc = "The C struct cudaMemcpy3DOperand_op_ptr.", .members = M_cudaMemcpy3DOperand_op_ptr, .count = 4};
+static Type T_cudaMemcpy3DOperand_op_ptr = {.name = "cuda.bindings.runtime.cudaMemcpy3DOperand_op_ptr", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct cudaMemcpy3DOperand*)0)->op.ptr)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct cudaMemcpy3DOperand*)0)->op.ptr)), .doc = "The C struct cudaMemcpy3DOperand_op_ptr.", .family = "cudaMemcpy3DOperand_op_ptr", .members = M_cudaMemcpy3DOperand_op_ptr, .count = 4};
 
 static const Member M_cudaMemcpy3DOperand_op_array[] = {
     {.name = "array", .doc = "cudaArray_t array", .type = &T_cudaArray_t, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct cudaMemcpy3DOperand*)0)->op.array), array)},
     {.name = "offset", .doc = "cudaOffset3D offset", .type = &T_cudaOffset3D, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct cudaMemcpy3DOperand*)0)->op.array), offset)},
 };
-static Type T_cudaMemcpy3DOperand_op_array = {.name = "cuda.bindings.runtime.cudaMemcpy3DOperand_op_array", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct cudaMemcpy3DOperand*)0)->op.array)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct cudaMemcpy3DOperand*)0)->op.array)), .doc = "The C struct cudaMemcpy3DOperand_op_array.", .members = M_cudaMemcpy3DOperand_op_array, .count = 2};
+static Type T_cudaMemcpy3DOperand_op_array = {.name = "cuda.bindings.runtime.cudaMemcpy3DOperand_op_array", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct cudaMemcpy3DOperand*)0)->op.array)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct cudaMemcpy3DOperand*)0)->op.array)), .doc = "The C struct cudaMemcpy3DOperand_op_array.", .family = "cudaMemcpy3DOperand_op_array", .members = M_cudaMemcpy3DOperand_op_array, .count = 2};
 
 static const Member M_cudaMemcpy3DOperand_op[] = {
     {.name = "ptr", .doc = "cudaMemcpy3DOperand_op_ptr ptr", .type = &T_cudaMemcpy3DOperand_op_ptr, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct cudaMemcpy3DOperand*)0)->op), ptr)},
     {.name = "array", .doc = "cudaMemcpy3DOperand_op_array array", .type = &T_cudaMemcpy3DOperand_op_array, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct cudaMemcpy3DOperand*)0)->op), array)},
 };
-static Type T_cudaMemcpy3DOperand_op = {.name = "cuda.bindings.runtime.cudaMemcpy3DOperand_op", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct cudaMemcpy3DOperand*)0)->op)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct cudaMemcpy3DOperand*)0)->op)), .doc = "The C struct cudaMemcpy3DOperand_op.", .members = M_cudaMemcpy3DOperand_op, .count = 2};
+static Type T_cudaMemcpy3DOperand_op = {.name = "cuda.bindings.runtime.cudaMemcpy3DOperand_op", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct cudaMemcpy3DOperand*)0)->op)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct cudaMemcpy3DOperand*)0)->op)), .doc = "The C struct cudaMemcpy3DOperand_op.", .family = "cudaMemcpy3DOperand_op", .members = M_cudaMemcpy3DOperand_op, .count = 2};
 
 static const Member M_cudaMemcpy3DOperand[] = {
     {.name = "type", .doc = "cudaMemcpy3DOperandType type", .type = &T_cudaMemcpy3DOperandType, .offset = offsetof(struct cudaMemcpy3DOperand, type)},
     {.name = "op", .doc = "cudaMemcpy3DOperand_op op", .type = &T_cudaMemcpy3DOperand_op, .offset = offsetof(struct cudaMemcpy3DOperand, op)},
 };
-static Type T_cudaMemcpy3DOperand = {.name = "cuda.bindings.runtime.cudaMemcpy3DOperand", .kind = KIND_STRUCT, .size = sizeof(struct cudaMemcpy3DOperand), .alignment = ALIGNMENT_OF(struct cudaMemcpy3DOperand), .doc = "The C struct cudaMemcpy3DOperand.", .members = M_cudaMemcpy3DOperand, .count = 2};
+static Type T_cudaMemcpy3DOperand = {.name = "cuda.bindings.runtime.cudaMemcpy3DOperand", .kind = KIND_STRUCT, .size = sizeof(struct cudaMemcpy3DOperand), .alignment = ALIGNMENT_OF(struct cudaMemcpy3DOperand), .doc = "The C struct cudaMemcpy3DOperand.", .family = "cudaMemcpy3DOperand", .members = M_cudaMemcpy3DOperand, .count = 2};
 
 static size_t N_cudaMemcpy3DBatchOp_src_op_ptr_ptr(const void *owner) {
     const struct cudaMemcpy3DBatchOp *s = owner;
@@ -1263,7 +1263,7 @@ static const Member P_cudaMemcpy3DBatchOp[] = {
     {.name = "dst.op.ptr.ptr", .offset = offsetof(struct cudaMemcpy3DBatchOp, dst.op.ptr.ptr), .shape = SHAPE_BUFFER, .needed = N_cudaMemcpy3DBatchOp_dst_op_ptr_ptr},
     {NULL},
 };
-static Type T_cudaMemcpy3DBatchOp = {.name = "cuda.bindings.runtime.cudaMemcpy3DBatchOp", .kind = KIND_STRUCT, .size = sizeof(struct cudaMemcpy3DBatchOp), .alignment = ALIGNMENT_OF(struct cudaMemcpy3DBatchOp), .doc = "The C struct cudaMemcpy3DBatchOp.", .members = M_cudaMemcpy3DBatchOp, .count = 5, .reaches = P_cudaMemcpy3DBatchOp};
+static Type T_cudaMemcpy3DBatchOp = {.name = "cuda.bindings.runtime.cudaMemcpy3DBatchOp", .kind = KIND_STRUCT, .size = sizeof(struct cudaMemcpy3DBatchOp), .alignment = ALIGNMENT_OF(struct cudaMemcpy3DBatchOp), .doc = "The C struct cudaMemcpy3DBatchOp.", .family = "cudaMemcpy3DBatchOp", .members = M_cudaMemcpy3DBatchOp, .count = 5, .reaches = P_cudaMemcpy3DBatchOp};
 
 static const Constant E_cudaDeviceP2PAttr[] = {
     {"cudaDevP2PAttrPerformanceRank", 1},
@@ -1276,11 +1276,11 @@ static Type T_cudaDeviceP2PAttr = {.name = "cuda.bindings.runtime.cudaDeviceP2PA
 static const Member M_CUuuid_st[] = {
     {.name = "bytes", .doc = "char bytes[16]", .type = &T_char, .offset = offsetof(struct CUuuid_st, bytes), .shape = SHAPE_BYTES, .length = 16},
 };
-static Type T_CUuuid_st = {.name = "cuda.bindings.runtime.CUuuid_st", .kind = KIND_STRUCT, .size = sizeof(struct CUuuid_st), .alignment = ALIGNMENT_OF(struct CUuuid_st), .flags = TYPE_PORTABLE, .doc = "The C struct CUuuid_st.", .members = M_CUuuid_st, .count = 1};
+static Type T_CUuuid_st = {.name = "cuda.bindings.runtime.CUuuid_st", .kind = KIND_STRUCT, .size = sizeof(struct CUuuid_st), .alignment = ALIGNMENT_OF(struct CUuuid_st), .flags = TYPE_PORTABLE, .doc = "The C struct CUuuid_st.", .family = "CUuuid_st", .members = M_CUuuid_st, .count = 1};
 
-static Type T_CUuuid = {.name = "cuda.bindings.runtime.CUuuid", .kind = KIND_STRUCT, .size = sizeof(CUuuid), .alignment = ALIGNMENT_OF(CUuuid), .doc = "The C struct CUuuid.", .base = &T_CUuuid_st};
+static Type T_CUuuid = {.name = "cuda.bindings.runtime.CUuuid", .kind = KIND_STRUCT, .size = sizeof(CUuuid), .alignment = ALIGNMENT_OF(CUuuid), .doc = "The C struct CUuuid.", .family = "CUuuid_st", .base = &T_CUuuid_st};
 
-static Type T_cudaUUID_t = {.name = "cuda.bindings.runtime.cudaUUID_t", .kind = KIND_STRUCT, .size = sizeof(cudaUUID_t), .alignment = ALIGNMENT_OF(cudaUUID_t), .doc = "The C struct cudaUUID_t.", .base = &T_CUuuid_st};
+static Type T_cudaUUID_t = {.name = "cuda.bindings.runtime.cudaUUID_t", .kind = KIND_STRUCT, .size = sizeof(cudaUUID_t), .alignment = ALIGNMENT_OF(cudaUUID_t), .doc = "The C struct cudaUUID_t.", .family = "CUuuid_st", .base = &T_CUuuid_st};
 
 static const Member M_cudaDeviceProp[] = {
     {.name = "name", .doc = "char name[256]", .type = &T_char, .offset = offsetof(struct cudaDeviceProp, name), .shape = SHAPE_TEXT, .length = 256},
@@ -1378,28 +1378,28 @@ static const Member M_cudaDeviceProp[] = {
     {.name = "unifiedFunctionPointers", .doc = "int unifiedFunctionPointers", .type = &T_int, .offset = offsetof(struct cudaDeviceProp, unifiedFunctionPointers)},
     {.name = "reserved", .doc = "int reserved[63]", .type = &T_int, .offset = offsetof(struct cudaDeviceProp, reserved), .shape = SHAPE_ARRAY, .length = 63},
 };
-static Type T_cudaDeviceProp = {.name = "cuda.bindings.runtime.cudaDeviceProp", .kind = KIND_STRUCT, .size = sizeof(struct cudaDeviceProp), .alignment = ALIGNMENT_OF(struct cudaDeviceProp), .doc = "The C struct cudaDeviceProp.", .members = M_cudaDeviceProp, .count = 94};
+static Type T_cudaDeviceProp = {.name = "cuda.bindings.runtime.cudaDeviceProp", .kind = KIND_STRUCT, .size = sizeof(struct cudaDeviceProp), .alignment = ALIGNMENT_OF(struct cudaDeviceProp), .doc = "The C struct cudaDeviceProp.", .family = "cudaDeviceProp", .members = M_cudaDeviceProp, .count = 94};
 
 static const Member M_cudaIpcEventHandle_st[] = {
     {.name = "reserved", .doc = "char reserved[64]", .type = &T_char, .offset = offsetof(struct cudaIpcEventHandle_st, reserved), .shape = SHAPE_BYTES, .length = 64},
 };
-static Type T_cudaIpcEventHandle_st = {.name = "cuda.bindings.runtime.cudaIpcEventHandle_st", .kind = KIND_STRUCT, .size = sizeof(struct cudaIpcEventHandle_st), .alignment = ALIGNMENT_OF(struct cudaIpcEventHandle_st), .flags = TYPE_PORTABLE, .doc = "The C struct cudaIpcEventHandle_st.", .members = M_cudaIpcEventHandle_st, .count = 1};
+static Type T_cudaIpcEventHandle_st = {.name = "cuda.bindings.runtime.cudaIpcEventHandle_st", .kind = KIND_STRUCT, .size = sizeof(struct cudaIpcEventHandle_st), .alignment = ALIGNMENT_OF(struct cudaIpcEventHandle_st), .flags = TYPE_PORTABLE, .doc = "The C struct cudaIpcEventHandle_st.", .family = "cudaIpcEventHandle_st", .members = M_cudaIpcEventHandle_st, .count = 1};
 
-static Type T_cudaIpcEventHandle_t = {.name = "cuda.bindings.runtime.cudaIpcEventHandle_t", .kind = KIND_STRUCT, .size = sizeof(cudaIpcEventHandle_t), .alignment = ALIGNMENT_OF(cudaIpcEventHandle_t), .doc = "The C struct cudaIpcEventHandle_t.", .base = &T_cudaIpcEventHandle_st};
+static Type T_cudaIpcEventHandle_t = {.name = "cuda.bindings.runtime.cudaIpcEventHandle_t", .kind = KIND_STRUCT, .size = sizeof(cudaIpcEventHandle_t), .alignment = ALIGNMENT_OF(cudaIpcEventHandle_t), .doc = "The C struct cudaIpcEventHandle_t.", .family = "cudaIpcEventHandle_st", .base = &T_cudaIpcEventHandle_st};
 
 static const Member M_cudaIpcMemHandle_st[] = {
     {.name = "reserved", .doc = "char reserved[64]", .type = &T_char, .offset = offsetof(struct cudaIpcMemHandle_st, reserved), .shape = SHAPE_BYTES, .length = 64},
 };
-static Type T_cudaIpcMemHandle_st = {.name = "cuda.bindings.runtime.cudaIpcMemHandle_st", .kind = KIND_STRUCT, .size = sizeof(struct cudaIpcMemHandle_st), .alignment = ALIGNMENT_OF(struct cudaIpcMemHandle_st), .flags = TYPE_PORTABLE, .doc = "The C struct cudaIpcMemHandle_st.", .members = M_cudaIpcMemHandle_st, .count = 1};
+static Type T_cudaIpcMemHandle_st = {.name = "cuda.bindings.runtime.cudaIpcMemHandle_st", .kind = KIND_STRUCT, .size = sizeof(struct cudaIpcMemHandle_st), .alignment = ALIGNMENT_OF(struct cudaIpcMemHandle_st), .flags = TYPE_PORTABLE, .doc = "The C struct cudaIpcMemHandle_st.", .family = "cudaIpcMemHandle_st", .members = M_cudaIpcMemHandle_st, .count = 1};
 
-static Type T_cudaIpcMemHandle_t = {.name = "cuda.bindings.runtime.cudaIpcMemHandle_t", .kind = KIND_STRUCT, .size = sizeof(cudaIpcMemHandle_t), .alignment = ALIGNMENT_OF(cudaIpcMemHandle_t), .doc = "The C struct cudaIpcMemHandle_t.", .base = &T_cudaIpcMemHandle_st};
+static Type T_cudaIpcMemHandle_t = {.name = "cuda.bindings.runtime.cudaIpcMemHandle_t", .kind = KIND_STRUCT, .size = sizeof(cudaIpcMemHandle_t), .alignment = ALIGNMENT_OF(cudaIpcMemHandle_t), .doc = "The C struct cudaIpcMemHandle_t.", .family = "cudaIpcMemHandle_st", .base = &T_cudaIpcMemHandle_st};
 
 static const Member M_cudaMemFabricHandle_st[] = {
     {.name = "reserved", .doc = "char reserved[64]", .type = &T_char, .offset = offsetof(struct cudaMemFabricHandle_st, reserved), .shape = SHAPE_BYTES, .length = 64},
 };
-static Type T_cudaMemFabricHandle_st = {.name = "cuda.bindings.runtime.cudaMemFabricHandle_st", .kind = KIND_STRUCT, .size = sizeof(struct cudaMemFabricHandle_st), .alignment = ALIGNMENT_OF(struct cudaMemFabricHandle_st), .flags = TYPE_PORTABLE, .doc = "The C struct cudaMemFabricHandle_st.", .foreign_base = "cuda.bindings.driver.CUmemFabricHandle", .members = M_cudaMemFabricHandle_st, .count = 1};
+static Type T_cudaMemFabricHandle_st = {.name = "cuda.bindings.runtime.cudaMemFabricHandle_st", .kind = KIND_STRUCT, .size = sizeof(struct cudaMemFabricHandle_st), .alignment = ALIGNMENT_OF(struct cudaMemFabricHandle_st), .flags = TYPE_PORTABLE, .doc = "The C struct cudaMemFabricHandle_st.", .family = "cudaMemFabricHandle_st", .foreign_base = "cuda.bindings.driver.CUmemFabricHandle", .members = M_cudaMemFabricHandle_st, .count = 1};
 
-static Type T_cudaMemFabricHandle_t = {.name = "cuda.bindings.runtime.cudaMemFabricHandle_t", .kind = KIND_STRUCT, .size = sizeof(cudaMemFabricHandle_t), .alignment = ALIGNMENT_OF(cudaMemFabricHandle_t), .doc = "The C struct cudaMemFabricHandle_t.", .base = &T_cudaMemFabricHandle_st};
+static Type T_cudaMemFabricHandle_t = {.name = "cuda.bindings.runtime.cudaMemFabricHandle_t", .kind = KIND_STRUCT, .size = sizeof(cudaMemFabricHandle_t), .alignment = ALIGNMENT_OF(cudaMemFabricHandle_t), .doc = "The C struct cudaMemFabricHandle_t.", .family = "cudaMemFabricHandle_st", .base = &T_cudaMemFabricHandle_st};
 
 static const Constant E_cudaExternalMemoryHandleType[] = {
     {"cudaExternalMemoryHandleTypeOpaqueFd", 1},
@@ -1417,14 +1417,14 @@ static const Member M_cudaExternalMemoryHandleDesc_handle_win32[] = {
     {.name = "handle", .doc = "void* handle", .type = &T_address, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct cudaExternalMemoryHandleDesc*)0)->handle.win32), handle), .shape = SHAPE_BUFFER},
     {.name = "name", .doc = "const void* name", .type = &T_address, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct cudaExternalMemoryHandleDesc*)0)->handle.win32), name), .shape = SHAPE_BUFFER},
 };
-static Type T_cudaExternalMemoryHandleDesc_handle_win32 = {.name = "cuda.bindings.runtime.cudaExternalMemoryHandleDesc_handle_win32", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct cudaExternalMemoryHandleDesc*)0)->handle.win32)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct cudaExternalMemoryHandleDesc*)0)->handle.win32)), .doc = "The C struct cudaExternalMemoryHandleDesc_handle_win32.", .members = M_cudaExternalMemoryHandleDesc_handle_win32, .count = 2};
+static Type T_cudaExternalMemoryHandleDesc_handle_win32 = {.name = "cuda.bindings.runtime.cudaExternalMemoryHandleDesc_handle_win32", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct cudaExternalMemoryHandleDesc*)0)->handle.win32)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct cudaExternalMemoryHandleDesc*)0)->handle.win32)), .doc = "The C struct cudaExternalMemoryHandleDesc_handle_win32.", .family = "cudaExternalMemoryHandleDesc_handle_win32", .members = M_cudaExternalMemoryHandleDesc_handle_win32, .count = 2};
 
 static const Member M_cudaExternalMemoryHandleDesc_handle[] = {
     {.name = "fd", .doc = "int fd", .type = &T_int, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct cudaExternalMemoryHandleDesc*)0)->handle), fd)},
     {.name = "win32", .doc = "cudaExternalMemoryHandleDesc_handle_win32 win32", .type = &T_cudaExternalMemoryHandleDesc_handle_win32, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct cudaExternalMemoryHandleDesc*)0)->handle), win32)},
     {.name = "nvSciBufObject", .doc = "const void* nvSciBufObject", .type = &T_address, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct cudaExternalMemoryHandleDesc*)0)->handle), nvSciBufObject), .shape = SHAPE_BUFFER},
 };
-static Type T_cudaExternalMemoryHandleDesc_handle = {.name = "cuda.bindings.runtime.cudaExternalMemoryHandleDesc_handle", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct cudaExternalMemoryHandleDesc*)0)->handle)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct cudaExternalMemoryHandleDesc*)0)->handle)), .doc = "The C struct cudaExternalMemoryHandleDesc_handle.", .members = M_cudaExternalMemoryHandleDesc_handle, .count = 3};
+static Type T_cudaExternalMemoryHandleDesc_handle = {.name = "cuda.bindings.runtime.cudaExternalMemoryHandleDesc_handle", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct cudaExternalMemoryHandleDesc*)0)->handle)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct cudaExternalMemoryHandleDesc*)0)->handle)), .doc = "The C struct cudaExternalMemoryHandleDesc_handle.", .family = "cudaExternalMemoryHandleDesc_handle", .members = M_cudaExternalMemoryHandleDesc_handle, .count = 3};
 
 static const Member M_cudaExternalMemoryHandleDesc[] = {
     {.name = "type", .doc = "cudaExternalMemoryHandleType type", .type = &T_cudaExternalMemoryHandleType, .offset = offsetof(struct cudaExternalMemoryHandleDesc, type)},
@@ -1432,14 +1432,14 @@ static const Member M_cudaExternalMemoryHandleDesc[] = {
     {.name = "size", .doc = "unsigned long long size", .type = &T_unsigned_long_long, .offset = offsetof(struct cudaExternalMemoryHandleDesc, size)},
     {.name = "flags", .doc = "unsigned int flags", .type = &T_unsigned_int, .offset = offsetof(struct cudaExternalMemoryHandleDesc, flags)},
 };
-static Type T_cudaExternalMemoryHandleDesc = {.name = "cuda.bindings.runtime.cudaExternalMemoryHandleDesc", .kind = KIND_STRUCT, .size = sizeof(struct cudaExternalMemoryHandleDesc), .alignment = ALIGNMENT_OF(struct cudaExternalMemoryHandleDesc), .doc = "The C struct cudaExternalMemoryHandleDesc.", .members = M_cudaExternalMemoryHandleDesc, .count = 4};
+static Type T_cudaExternalMemoryHandleDesc = {.name = "cuda.bindings.runtime.cudaExternalMemoryHandleDesc", .kind = KIND_STRUCT, .size = sizeof(struct cudaExternalMemoryHandleDesc), .alignment = ALIGNMENT_OF(struct cudaExternalMemoryHandleDesc), .doc = "The C struct cudaExternalMemoryHandleDesc.", .family = "cudaExternalMemoryHandleDesc", .members = M_cudaExternalMemoryHandleDesc, .count = 4};
 
 static const Member M_cudaExternalMemoryBufferDesc[] = {
     {.name = "offset", .doc = "unsigned long long offset", .type = &T_unsigned_long_long, .offset = offsetof(struct cudaExternalMemoryBufferDesc, offset)},
     {.name = "size", .doc = "unsigned long long size", .type = &T_unsigned_long_long, .offset = offsetof(struct cudaExternalMemoryBufferDesc, size)},
     {.name = "flags", .doc = "unsigned int flags", .type = &T_unsigned_int, .offset = offsetof(struct cudaExternalMemoryBufferDesc, flags)},
 };
-static Type T_cudaExternalMemoryBufferDesc = {.name = "cuda.bindings.runtime.cudaExternalMemoryBufferDesc", .kind = KIND_STRUCT, .size = sizeof(struct cudaExternalMemoryBufferDesc), .alignment = ALIGNMENT_OF(struct cudaExternalMemoryBufferDesc), .doc = "The C struct cudaExternalMemoryBufferDesc.", .members = M_cudaExternalMemoryBufferDesc, .count = 3};
+static Type T_cudaExternalMemoryBufferDesc = {.name = "cuda.bindings.runtime.cudaExternalMemoryBufferDesc", .kind = KIND_STRUCT, .size = sizeof(struct cudaExternalMemoryBufferDesc), .alignment = ALIGNMENT_OF(struct cudaExternalMemoryBufferDesc), .doc = "The C struct cudaExternalMemoryBufferDesc.", .family = "cudaExternalMemoryBufferDesc", .members = M_cudaExternalMemoryBufferDesc, .count = 3};
 
 static const Member M_cudaExternalMemoryMipmappedArrayDesc[] = {
     {.name = "offset", .doc = "unsigned long long offset", .type = &T_unsigned_long_long, .offset = offsetof(struct cudaExternalMemoryMipmappedArrayDesc, offset)},
@@ -1448,7 +1448,7 @@ static const Member M_cudaExternalMemoryMipmappedArrayDesc[] = {
     {.name = "flags", .doc = "unsigned int flags", .type = &T_unsigned_int, .offset = offsetof(struct cudaExternalMemoryMipmappedArrayDesc, flags)},
     {.name = "numLevels", .doc = "unsigned int numLevels", .type = &T_unsigned_int, .offset = offsetof(struct cudaExternalMemoryMipmappedArrayDesc, numLevels)},
 };
-static Type T_cudaExternalMemoryMipmappedArrayDesc = {.name = "cuda.bindings.runtime.cudaExternalMemoryMipmappedArrayDesc", .kind = KIND_STRUCT, .size = sizeof(struct cudaExternalMemoryMipmappedArrayDesc), .alignment = ALIGNMENT_OF(struct cudaExternalMemoryMipmappedArrayDesc), .doc = "The C struct cudaExternalMemoryMipmappedArrayDesc.", .members = M_cudaExternalMemoryMipmappedArrayDesc, .count = 5};
+static Type T_cudaExternalMemoryMipmappedArrayDesc = {.name = "cuda.bindings.runtime.cudaExternalMemoryMipmappedArrayDesc", .kind = KIND_STRUCT, .size = sizeof(struct cudaExternalMemoryMipmappedArrayDesc), .alignment = ALIGNMENT_OF(struct cudaExternalMemoryMipmappedArrayDesc), .doc = "The C struct cudaExternalMemoryMipmappedArrayDesc.", .family = "cudaExternalMemoryMipmappedArrayDesc", .members = M_cudaExternalMemoryMipmappedArrayDesc, .count = 5};
 
 static const Constant E_cudaExternalSemaphoreHandleType[] = {
     {"cudaExternalSemaphoreHandleTypeOpaqueFd", 1},
@@ -1468,96 +1468,96 @@ static const Member M_cudaExternalSemaphoreHandleDesc_handle_win32[] = {
     {.name = "handle", .doc = "void* handle", .type = &T_address, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreHandleDesc*)0)->handle.win32), handle), .shape = SHAPE_BUFFER},
     {.name = "name", .doc = "const void* name", .type = &T_address, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreHandleDesc*)0)->handle.win32), name), .shape = SHAPE_BUFFER},
 };
-static Type T_cudaExternalSemaphoreHandleDesc_handle_win32 = {.name = "cuda.bindings.runtime.cudaExternalSemaphoreHandleDesc_handle_win32", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreHandleDesc*)0)->handle.win32)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreHandleDesc*)0)->handle.win32)), .doc = "The C struct cudaExternalSemaphoreHandleDesc_handle_win32.", .members = M_cudaExternalSemaphoreHandleDesc_handle_win32, .count = 2};
+static Type T_cudaExternalSemaphoreHandleDesc_handle_win32 = {.name = "cuda.bindings.runtime.cudaExternalSemaphoreHandleDesc_handle_win32", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreHandleDesc*)0)->handle.win32)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreHandleDesc*)0)->handle.win32)), .doc = "The C struct cudaExternalSemaphoreHandleDesc_handle_win32.", .family = "cudaExternalSemaphoreHandleDesc_handle_win32", .members = M_cudaExternalSemaphoreHandleDesc_handle_win32, .count = 2};
 
 static const Member M_cudaExternalSemaphoreHandleDesc_handle[] = {
     {.name = "fd", .doc = "int fd", .type = &T_int, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreHandleDesc*)0)->handle), fd)},
     {.name = "win32", .doc = "cudaExternalSemaphoreHandleDesc_handle_win32 win32", .type = &T_cudaExternalSemaphoreHandleDesc_handle_win32, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreHandleDesc*)0)->handle), win32)},
     {.name = "nvSciSyncObj", .doc = "const void* nvSciSyncObj", .type = &T_address, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreHandleDesc*)0)->handle), nvSciSyncObj), .shape = SHAPE_BUFFER},
 };
-static Type T_cudaExternalSemaphoreHandleDesc_handle = {.name = "cuda.bindings.runtime.cudaExternalSemaphoreHandleDesc_handle", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreHandleDesc*)0)->handle)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreHandleDesc*)0)->handle)), .doc = "The C struct cudaExternalSemaphoreHandleDesc_handle.", .members = M_cudaExternalSemaphoreHandleDesc_handle, .count = 3};
+static Type T_cudaExternalSemaphoreHandleDesc_handle = {.name = "cuda.bindings.runtime.cudaExternalSemaphoreHandleDesc_handle", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreHandleDesc*)0)->handle)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreHandleDesc*)0)->handle)), .doc = "The C struct cudaExternalSemaphoreHandleDesc_handle.", .family = "cudaExternalSemaphoreHandleDesc_handle", .members = M_cudaExternalSemaphoreHandleDesc_handle, .count = 3};
 
 static const Member M_cudaExternalSemaphoreHandleDesc[] = {
     {.name = "type", .doc = "cudaExternalSemaphoreHandleType type", .type = &T_cudaExternalSemaphoreHandleType, .offset = offsetof(struct cudaExternalSemaphoreHandleDesc, type)},
     {.name = "handle", .doc = "cudaExternalSemaphoreHandleDesc_handle handle", .type = &T_cudaExternalSemaphoreHandleDesc_handle, .offset = offsetof(struct cudaExternalSemaphoreHandleDesc, handle)},
     {.name = "flags", .doc = "unsigned int flags", .type = &T_unsigned_int, .offset = offsetof(struct cudaExternalSemaphoreHandleDesc, flags)},
 };
-static Type T_cudaExternalSemaphoreHandleDesc = {.name = "cuda.bindings.runtime.cudaExternalSemaphoreHandleDesc", .kind = KIND_STRUCT, .size = sizeof(struct cudaExternalSemaphoreHandleDesc), .alignment = ALIGNMENT_OF(struct cudaExternalSemaphoreHandleDesc), .doc = "The C struct cudaExternalSemaphoreHandleDesc.", .members = M_cudaExternalSemaphoreHandleDesc, .count = 3};
+static Type T_cudaExternalSemaphoreHandleDesc = {.name = "cuda.bindings.runtime.cudaExternalSemaphoreHandleDesc", .kind = KIND_STRUCT, .size = sizeof(struct cudaExternalSemaphoreHandleDesc), .alignment = ALIGNMENT_OF(struct cudaExternalSemaphoreHandleDesc), .doc = "The C struct cudaExternalSemaphoreHandleDesc.", .family = "cudaExternalSemaphoreHandleDesc", .members = M_cudaExternalSemaphoreHandleDesc, .count = 3};
 
 static const Member M_cudaExternalSemaphoreSignalParams_v1_params_fence[] = {
     {.name = "value", .doc = "unsigned long long value", .type = &T_unsigned_long_long, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreSignalParams_v1*)0)->params.fence), value)},
 };
-static Type T_cudaExternalSemaphoreSignalParams_v1_params_fence = {.name = "cuda.bindings.runtime.cudaExternalSemaphoreSignalParams_v1_params_fence", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreSignalParams_v1*)0)->params.fence)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreSignalParams_v1*)0)->params.fence)), .doc = "The C struct cudaExternalSemaphoreSignalParams_v1_params_fence.", .members = M_cudaExternalSemaphoreSignalParams_v1_params_fence, .count = 1};
+static Type T_cudaExternalSemaphoreSignalParams_v1_params_fence = {.name = "cuda.bindings.runtime.cudaExternalSemaphoreSignalParams_v1_params_fence", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreSignalParams_v1*)0)->params.fence)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreSignalParams_v1*)0)->params.fence)), .doc = "The C struct cudaExternalSemaphoreSignalParams_v1_params_fence.", .family = "cudaExternalSemaphoreSignalParams_v1_params_fence", .members = M_cudaExternalSemaphoreSignalParams_v1_params_fence, .count = 1};
 
 static const Member M_cudaExternalSemaphoreSignalParams_v1_params_nvSciSync[] = {
     {.name = "fence", .doc = "void* fence", .type = &T_address, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreSignalParams_v1*)0)->params.nvSciSync), fence), .shape = SHAPE_BUFFER},
     {.name = "reserved", .doc = "unsigned long long reserved", .type = &T_unsigned_long_long, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreSignalParams_v1*)0)->params.nvSciSync), reserved)},
 };
-static Type T_cudaExternalSemaphoreSignalParams_v1_params_nvSciSync = {.name = "cuda.bindings.runtime.cudaExternalSemaphoreSignalParams_v1_params_nvSciSync", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreSignalParams_v1*)0)->params.nvSciSync)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreSignalParams_v1*)0)->params.nvSciSync)), .doc = "The C struct cudaExternalSemaphoreSignalParams_v1_params_nvSciSync.", .members = M_cudaExternalSemaphoreSignalParams_v1_params_nvSciSync, .count = 2};
+static Type T_cudaExternalSemaphoreSignalParams_v1_params_nvSciSync = {.name = "cuda.bindings.runtime.cudaExternalSemaphoreSignalParams_v1_params_nvSciSync", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreSignalParams_v1*)0)->params.nvSciSync)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreSignalParams_v1*)0)->params.nvSciSync)), .doc = "The C struct cudaExternalSemaphoreSignalParams_v1_params_nvSciSync.", .family = "cudaExternalSemaphoreSignalParams_v1_params_nvSciSync", .members = M_cudaExternalSemaphoreSignalParams_v1_params_nvSciSync, .count = 2};
 
 static const Member M_cudaExternalSemaphoreSignalParams_v1_params_keyedMutex[] = {
     {.name = "key", .doc = "unsigned long long key", .type = &T_unsigned_long_long, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreSignalParams_v1*)0)->params.keyedMutex), key)},
 };
-static Type T_cudaExternalSemaphoreSignalParams_v1_params_keyedMutex = {.name = "cuda.bindings.runtime.cudaExternalSemaphoreSignalParams_v1_params_keyedMutex", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreSignalParams_v1*)0)->params.keyedMutex)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreSignalParams_v1*)0)->params.keyedMutex)), .doc = "The C struct cudaExternalSemaphoreSignalParams_v1_params_keyedMutex.", .members = M_cudaExternalSemaphoreSignalParams_v1_params_keyedMutex, .count = 1};
+static Type T_cudaExternalSemaphoreSignalParams_v1_params_keyedMutex = {.name = "cuda.bindings.runtime.cudaExternalSemaphoreSignalParams_v1_params_keyedMutex", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreSignalParams_v1*)0)->params.keyedMutex)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreSignalParams_v1*)0)->params.keyedMutex)), .doc = "The C struct cudaExternalSemaphoreSignalParams_v1_params_keyedMutex.", .family = "cudaExternalSemaphoreSignalParams_v1_params_keyedMutex", .members = M_cudaExternalSemaphoreSignalParams_v1_params_keyedMutex, .count = 1};
 
 static const Member M_cudaExternalSemaphoreSignalParams_v1_params[] = {
     {.name = "fence", .doc = "cudaExternalSemaphoreSignalParams_v1_params_fence fence", .type = &T_cudaExternalSemaphoreSignalParams_v1_params_fence, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreSignalParams_v1*)0)->params), fence)},
     {.name = "nvSciSync", .doc = "cudaExternalSemaphoreSignalParams_v1_params_nvSciSync nvSciSync", .type = &T_cudaExternalSemaphoreSignalParams_v1_params_nvSciSync, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreSignalParams_v1*)0)->params), nvSciSync)},
     {.name = "keyedMutex", .doc = "cudaExternalSemaphoreSignalParams_v1_params_keyedMutex keyedMutex", .type = &T_cudaExternalSemaphoreSignalParams_v1_params_keyedMutex, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreSignalParams_v1*)0)->params), keyedMutex)},
 };
-static Type T_cudaExternalSemaphoreSignalParams_v1_params = {.name = "cuda.bindings.runtime.cudaExternalSemaphoreSignalParams_v1_params", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreSignalParams_v1*)0)->params)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreSignalParams_v1*)0)->params)), .doc = "The C struct cudaExternalSemaphoreSignalParams_v1_params.", .members = M_cudaExternalSemaphoreSignalParams_v1_params, .count = 3};
+static Type T_cudaExternalSemaphoreSignalParams_v1_params = {.name = "cuda.bindings.runtime.cudaExternalSemaphoreSignalParams_v1_params", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreSignalParams_v1*)0)->params)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreSignalParams_v1*)0)->params)), .doc = "The C struct cudaExternalSemaphoreSignalParams_v1_params.", .family = "cudaExternalSemaphoreSignalParams_v1_params", .members = M_cudaExternalSemaphoreSignalParams_v1_params, .count = 3};
 
 static const Member M_cudaExternalSemaphoreSignalParams_v1[] = {
     {.name = "params", .doc = "cudaExternalSemaphoreSignalParams_v1_params params", .type = &T_cudaExternalSemaphoreSignalParams_v1_params, .offset = offsetof(struct cudaExternalSemaphoreSignalParams_v1, params)},
     {.name = "flags", .doc = "unsigned int flags", .type = &T_unsigned_int, .offset = offsetof(struct cudaExternalSemaphoreSignalParams_v1, flags)},
 };
-static Type T_cudaExternalSemaphoreSignalParams_v1 = {.name = "cuda.bindings.runtime.cudaExternalSemaphoreSignalParams_v1", .kind = KIND_STRUCT, .size = sizeof(struct cudaExternalSemaphoreSignalParams_v1), .alignment = ALIGNMENT_OF(struct cudaExternalSemaphoreSignalParams_v1), .doc = "The C struct cudaExternalSemaphoreSignalParams_v1.", .members = M_cudaExternalSemaphoreSignalParams_v1, .count = 2};
+static Type T_cudaExternalSemaphoreSignalParams_v1 = {.name = "cuda.bindings.runtime.cudaExternalSemaphoreSignalParams_v1", .kind = KIND_STRUCT, .size = sizeof(struct cudaExternalSemaphoreSignalParams_v1), .alignment = ALIGNMENT_OF(struct cudaExternalSemaphoreSignalParams_v1), .doc = "The C struct cudaExternalSemaphoreSignalParams_v1.", .family = "cudaExternalSemaphoreSignalParams_v1", .members = M_cudaExternalSemaphoreSignalParams_v1, .count = 2};
 
 static const Member M_cudaExternalSemaphoreWaitParams_v1_params_fence[] = {
     {.name = "value", .doc = "unsigned long long value", .type = &T_unsigned_long_long, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreWaitParams_v1*)0)->params.fence), value)},
 };
-static Type T_cudaExternalSemaphoreWaitParams_v1_params_fence = {.name = "cuda.bindings.runtime.cudaExternalSemaphoreWaitParams_v1_params_fence", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreWaitParams_v1*)0)->params.fence)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreWaitParams_v1*)0)->params.fence)), .doc = "The C struct cudaExternalSemaphoreWaitParams_v1_params_fence.", .members = M_cudaExternalSemaphoreWaitParams_v1_params_fence, .count = 1};
+static Type T_cudaExternalSemaphoreWaitParams_v1_params_fence = {.name = "cuda.bindings.runtime.cudaExternalSemaphoreWaitParams_v1_params_fence", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreWaitParams_v1*)0)->params.fence)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreWaitParams_v1*)0)->params.fence)), .doc = "The C struct cudaExternalSemaphoreWaitParams_v1_params_fence.", .family = "cudaExternalSemaphoreWaitParams_v1_params_fence", .members = M_cudaExternalSemaphoreWaitParams_v1_params_fence, .count = 1};
 
 static const Member M_cudaExternalSemaphoreWaitParams_v1_params_nvSciSync[] = {
     {.name = "fence", .doc = "void* fence", .type = &T_address, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreWaitParams_v1*)0)->params.nvSciSync), fence), .shape = SHAPE_BUFFER},
     {.name = "reserved", .doc = "unsigned long long reserved", .type = &T_unsigned_long_long, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreWaitParams_v1*)0)->params.nvSciSync), reserved)},
 };
-static Type T_cudaExternalSemaphoreWaitParams_v1_params_nvSciSync = {.name = "cuda.bindings.runtime.cudaExternalSemaphoreWaitParams_v1_params_nvSciSync", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreWaitParams_v1*)0)->params.nvSciSync)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreWaitParams_v1*)0)->params.nvSciSync)), .doc = "The C struct cudaExternalSemaphoreWaitParams_v1_params_nvSciSync.", .members = M_cudaExternalSemaphoreWaitParams_v1_params_nvSciSync, .count = 2};
+static Type T_cudaExternalSemaphoreWaitParams_v1_params_nvSciSync = {.name = "cuda.bindings.runtime.cudaExternalSemaphoreWaitParams_v1_params_nvSciSync", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreWaitParams_v1*)0)->params.nvSciSync)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreWaitParams_v1*)0)->params.nvSciSync)), .doc = "The C struct cudaExternalSemaphoreWaitParams_v1_params_nvSciSync.", .family = "cudaExternalSemaphoreWaitParams_v1_params_nvSciSync", .members = M_cudaExternalSemaphoreWaitParams_v1_params_nvSciSync, .count = 2};
 
 static const Member M_cudaExternalSemaphoreWaitParams_v1_params_keyedMutex[] = {
     {.name = "key", .doc = "unsigned long long key", .type = &T_unsigned_long_long, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreWaitParams_v1*)0)->params.keyedMutex), key)},
     {.name = "timeoutMs", .doc = "unsigned int timeoutMs", .type = &T_unsigned_int, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreWaitParams_v1*)0)->params.keyedMutex), timeoutMs)},
 };
-static Type T_cudaExternalSemaphoreWaitParams_v1_params_keyedMutex = {.name = "cuda.bindings.runtime.cudaExternalSemaphoreWaitParams_v1_params_keyedMutex", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreWaitParams_v1*)0)->params.keyedMutex)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreWaitParams_v1*)0)->params.keyedMutex)), .doc = "The C struct cudaExternalSemaphoreWaitParams_v1_params_keyedMutex.", .members = M_cudaExternalSemaphoreWaitParams_v1_params_keyedMutex, .count = 2};
+static Type T_cudaExternalSemaphoreWaitParams_v1_params_keyedMutex = {.name = "cuda.bindings.runtime.cudaExternalSemaphoreWaitParams_v1_params_keyedMutex", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreWaitParams_v1*)0)->params.keyedMutex)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreWaitParams_v1*)0)->params.keyedMutex)), .doc = "The C struct cudaExternalSemaphoreWaitParams_v1_params_keyedMutex.", .family = "cudaExternalSemaphoreWaitParams_v1_params_keyedMutex", .members = M_cudaExternalSemaphoreWaitParams_v1_params_keyedMutex, .count = 2};
 
 static const Member M_cudaExternalSemaphoreWaitParams_v1_params[] = {
     {.name = "fence", .doc = "cudaExternalSemaphoreWaitParams_v1_params_fence fence", .type = &T_cudaExternalSemaphoreWaitParams_v1_params_fence, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreWaitParams_v1*)0)->params), fence)},
     {.name = "nvSciSync", .doc = "cudaExternalSemaphoreWaitParams_v1_params_nvSciSync nvSciSync", .type = &T_cudaExternalSemaphoreWaitParams_v1_params_nvSciSync, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreWaitParams_v1*)0)->params), nvSciSync)},
     {.name = "keyedMutex", .doc = "cudaExternalSemaphoreWaitParams_v1_params_keyedMutex keyedMutex", .type = &T_cudaExternalSemaphoreWaitParams_v1_params_keyedMutex, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreWaitParams_v1*)0)->params), keyedMutex)},
 };
-static Type T_cudaExternalSemaphoreWaitParams_v1_params = {.name = "cuda.bindings.runtime.cudaExternalSemaphoreWaitParams_v1_params", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreWaitParams_v1*)0)->params)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreWaitParams_v1*)0)->params)), .doc = "The C struct cudaExternalSemaphoreWaitParams_v1_params.", .members = M_cudaExternalSemaphoreWaitParams_v1_params, .count = 3};
+static Type T_cudaExternalSemaphoreWaitParams_v1_params = {.name = "cuda.bindings.runtime.cudaExternalSemaphoreWaitParams_v1_params", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreWaitParams_v1*)0)->params)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreWaitParams_v1*)0)->params)), .doc = "The C struct cudaExternalSemaphoreWaitParams_v1_params.", .family = "cudaExternalSemaphoreWaitParams_v1_params", .members = M_cudaExternalSemaphoreWaitParams_v1_params, .count = 3};
 
 static const Member M_cudaExternalSemaphoreWaitParams_v1[] = {
     {.name = "params", .doc = "cudaExternalSemaphoreWaitParams_v1_params params", .type = &T_cudaExternalSemaphoreWaitParams_v1_params, .offset = offsetof(struct cudaExternalSemaphoreWaitParams_v1, params)},
     {.name = "flags", .doc = "unsigned int flags", .type = &T_unsigned_int, .offset = offsetof(struct cudaExternalSemaphoreWaitParams_v1, flags)},
 };
-static Type T_cudaExternalSemaphoreWaitParams_v1 = {.name = "cuda.bindings.runtime.cudaExternalSemaphoreWaitParams_v1", .kind = KIND_STRUCT, .size = sizeof(struct cudaExternalSemaphoreWaitParams_v1), .alignment = ALIGNMENT_OF(struct cudaExternalSemaphoreWaitParams_v1), .doc = "The C struct cudaExternalSemaphoreWaitParams_v1.", .members = M_cudaExternalSemaphoreWaitParams_v1, .count = 2};
+static Type T_cudaExternalSemaphoreWaitParams_v1 = {.name = "cuda.bindings.runtime.cudaExternalSemaphoreWaitParams_v1", .kind = KIND_STRUCT, .size = sizeof(struct cudaExternalSemaphoreWaitParams_v1), .alignment = ALIGNMENT_OF(struct cudaExternalSemaphoreWaitParams_v1), .doc = "The C struct cudaExternalSemaphoreWaitParams_v1.", .family = "cudaExternalSemaphoreWaitParams_v1", .members = M_cudaExternalSemaphoreWaitParams_v1, .count = 2};
 
 static const Member M_cudaExternalSemaphoreSignalParams_params_fence[] = {
     {.name = "value", .doc = "unsigned long long value", .type = &T_unsigned_long_long, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreSignalParams*)0)->params.fence), value)},
 };
-static Type T_cudaExternalSemaphoreSignalParams_params_fence = {.name = "cuda.bindings.runtime.cudaExternalSemaphoreSignalParams_params_fence", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreSignalParams*)0)->params.fence)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreSignalParams*)0)->params.fence)), .doc = "The C struct cudaExternalSemaphoreSignalParams_params_fence.", .members = M_cudaExternalSemaphoreSignalParams_params_fence, .count = 1};
+static Type T_cudaExternalSemaphoreSignalParams_params_fence = {.name = "cuda.bindings.runtime.cudaExternalSemaphoreSignalParams_params_fence", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreSignalParams*)0)->params.fence)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreSignalParams*)0)->params.fence)), .doc = "The C struct cudaExternalSemaphoreSignalParams_params_fence.", .family = "cudaExternalSemaphoreSignalParams_params_fence", .members = M_cudaExternalSemaphoreSignalParams_params_fence, .count = 1};
 
 static const Member M_cudaExternalSemaphoreSignalParams_params_nvSciSync[] = {
     {.name = "fence", .doc = "void* fence", .type = &T_address, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreSignalParams*)0)->params.nvSciSync), fence), .shape = SHAPE_BUFFER},
     {.name = "reserved", .doc = "unsigned long long reserved", .type = &T_unsigned_long_long, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreSignalParams*)0)->params.nvSciSync), reserved)},
 };
-static Type T_cudaExternalSemaphoreSignalParams_params_nvSciSync = {.name = "cuda.bindings.runtime.cudaExternalSemaphoreSignalParams_params_nvSciSync", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreSignalParams*)0)->params.nvSciSync)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreSignalParams*)0)->params.nvSciSync)), .doc = "The C struct cudaExternalSemaphoreSignalParams_params_nvSciSync.", .members = M_cudaExternalSemaphoreSignalParams_params_nvSciSync, .count = 2};
+static Type T_cudaExternalSemaphoreSignalParams_params_nvSciSync = {.name = "cuda.bindings.runtime.cudaExternalSemaphoreSignalParams_params_nvSciSync", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreSignalParams*)0)->params.nvSciSync)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreSignalParams*)0)->params.nvSciSync)), .doc = "The C struct cudaExternalSemaphoreSignalParams_params_nvSciSync.", .family = "cudaExternalSemaphoreSignalParams_params_nvSciSync", .members = M_cudaExternalSemaphoreSignalParams_params_nvSciSync, .count = 2};
 
 static const Member M_cudaExternalSemaphoreSignalParams_params_keyedMutex[] = {
     {.name = "key", .doc = "unsigned long long key", .type = &T_unsigned_long_long, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreSignalParams*)0)->params.keyedMutex), key)},
 };
-static Type T_cudaExternalSemaphoreSignalParams_params_keyedMutex = {.name = "cuda.bindings.runtime.cudaExternalSemaphoreSignalParams_params_keyedMutex", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreSignalParams*)0)->params.keyedMutex)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreSignalParams*)0)->params.keyedMutex)), .doc = "The C struct cudaExternalSemaphoreSignalParams_params_keyedMutex.", .members = M_cudaExternalSemaphoreSignalParams_params_keyedMutex, .count = 1};
+static Type T_cudaExternalSemaphoreSignalParams_params_keyedMutex = {.name = "cuda.bindings.runtime.cudaExternalSemaphoreSignalParams_params_keyedMutex", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreSignalParams*)0)->params.keyedMutex)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreSignalParams*)0)->params.keyedMutex)), .doc = "The C struct cudaExternalSemaphoreSignalParams_params_keyedMutex.", .family = "cudaExternalSemaphoreSignalParams_params_keyedMutex", .members = M_cudaExternalSemaphoreSignalParams_params_keyedMutex, .count = 1};
 
 static const Member M_cudaExternalSemaphoreSignalParams_params[] = {
     {.name = "fence", .doc = "cudaExternalSemaphoreSignalParams_params_fence fence", .type = &T_cudaExternalSemaphoreSignalParams_params_fence, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreSignalParams*)0)->params), fence)},
@@ -1565,31 +1565,31 @@ static const Member M_cudaExternalSemaphoreSignalParams_params[] = {
     {.name = "keyedMutex", .doc = "cudaExternalSemaphoreSignalParams_params_keyedMutex keyedMutex", .type = &T_cudaExternalSemaphoreSignalParams_params_keyedMutex, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreSignalParams*)0)->params), keyedMutex)},
     {.name = "reserved", .doc = "unsigned int reserved[12]", .type = &T_unsigned_int, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreSignalParams*)0)->params), reserved), .shape = SHAPE_ARRAY, .length = 12},
 };
-static Type T_cudaExternalSemaphoreSignalParams_params = {.name = "cuda.bindings.runtime.cudaExternalSemaphoreSignalParams_params", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreSignalParams*)0)->params)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreSignalParams*)0)->params)), .doc = "The C struct cudaExternalSemaphoreSignalParams_params.", .members = M_cudaExternalSemaphoreSignalParams_params, .count = 4};
+static Type T_cudaExternalSemaphoreSignalParams_params = {.name = "cuda.bindings.runtime.cudaExternalSemaphoreSignalParams_params", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreSignalParams*)0)->params)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreSignalParams*)0)->params)), .doc = "The C struct cudaExternalSemaphoreSignalParams_params.", .family = "cudaExternalSemaphoreSignalParams_params", .members = M_cudaExternalSemaphoreSignalParams_params, .count = 4};
 
 static const Member M_cudaExternalSemaphoreSignalParams[] = {
     {.name = "params", .doc = "cudaExternalSemaphoreSignalParams_params params", .type = &T_cudaExternalSemaphoreSignalParams_params, .offset = offsetof(struct cudaExternalSemaphoreSignalParams, params)},
     {.name = "flags", .doc = "unsigned int flags", .type = &T_unsigned_int, .offset = offsetof(struct cudaExternalSemaphoreSignalParams, flags)},
     {.name = "reserved", .doc = "unsigned int reserved[16]", .type = &T_unsigned_int, .offset = offsetof(struct cudaExternalSemaphoreSignalParams, reserved), .shape = SHAPE_ARRAY, .length = 16},
 };
-static Type T_cudaExternalSemaphoreSignalParams = {.name = "cuda.bindings.runtime.cudaExternalSemaphoreSignalParams", .kind = KIND_STRUCT, .size = sizeof(struct cudaExternalSemaphoreSignalParams), .alignment = ALIGNMENT_OF(struct cudaExternalSemaphoreSignalParams), .doc = "The C struct cudaExternalSemaphoreSignalParams.", .members = M_cudaExternalSemaphoreSignalParams, .count = 3};
+static Type T_cudaExternalSemaphoreSignalParams = {.name = "cuda.bindings.runtime.cudaExternalSemaphoreSignalParams", .kind = KIND_STRUCT, .size = sizeof(struct cudaExternalSemaphoreSignalParams), .alignment = ALIGNMENT_OF(struct cudaExternalSemaphoreSignalParams), .doc = "The C struct cudaExternalSemaphoreSignalParams.", .family = "cudaExternalSemaphoreSignalParams", .members = M_cudaExternalSemaphoreSignalParams, .count = 3};
 
 static const Member M_cudaExternalSemaphoreWaitParams_params_fence[] = {
     {.name = "value", .doc = "unsigned long long value", .type = &T_unsigned_long_long, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreWaitParams*)0)->params.fence), value)},
 };
-static Type T_cudaExternalSemaphoreWaitParams_params_fence = {.name = "cuda.bindings.runtime.cudaExternalSemaphoreWaitParams_params_fence", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreWaitParams*)0)->params.fence)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreWaitParams*)0)->params.fence)), .doc = "The C struct cudaExternalSemaphoreWaitParams_params_fence.", .members = M_cudaExternalSemaphoreWaitParams_params_fence, .count = 1};
+static Type T_cudaExternalSemaphoreWaitParams_params_fence = {.name = "cuda.bindings.runtime.cudaExternalSemaphoreWaitParams_params_fence", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreWaitParams*)0)->params.fence)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreWaitParams*)0)->params.fence)), .doc = "The C struct cudaExternalSemaphoreWaitParams_params_fence.", .family = "cudaExternalSemaphoreWaitParams_params_fence", .members = M_cudaExternalSemaphoreWaitParams_params_fence, .count = 1};
 
 static const Member M_cudaExternalSemaphoreWaitParams_params_nvSciSync[] = {
     {.name = "fence", .doc = "void* fence", .type = &T_address, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreWaitParams*)0)->params.nvSciSync), fence), .shape = SHAPE_BUFFER},
     {.name = "reserved", .doc = "unsigned long long reserved", .type = &T_unsigned_long_long, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreWaitParams*)0)->params.nvSciSync), reserved)},
 };
-static Type T_cudaExternalSemaphoreWaitParams_params_nvSciSync = {.name = "cuda.bindings.runtime.cudaExternalSemaphoreWaitParams_params_nvSciSync", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreWaitParams*)0)->params.nvSciSync)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreWaitParams*)0)->params.nvSciSync)), .doc = "The C struct cudaExternalSemaphoreWaitParams_params_nvSciSync.", .members = M_cudaExternalSemaphoreWaitParams_params_nvSciSync, .count = 2};
+static Type T_cudaExternalSemaphoreWaitParams_params_nvSciSync = {.name = "cuda.bindings.runtime.cudaExternalSemaphoreWaitParams_params_nvSciSync", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreWaitParams*)0)->params.nvSciSync)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreWaitParams*)0)->params.nvSciSync)), .doc = "The C struct cudaExternalSemaphoreWaitParams_params_nvSciSync.", .family = "cudaExternalSemaphoreWaitParams_params_nvSciSync", .members = M_cudaExternalSemaphoreWaitParams_params_nvSciSync, .count = 2};
 
 static const Member M_cudaExternalSemaphoreWaitParams_params_keyedMutex[] = {
     {.name = "key", .doc = "unsigned long long key", .type = &T_unsigned_long_long, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreWaitParams*)0)->params.keyedMutex), key)},
     {.name = "timeoutMs", .doc = "unsigned int timeoutMs", .type = &T_unsigned_int, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreWaitParams*)0)->params.keyedMutex), timeoutMs)},
 };
-static Type T_cudaExternalSemaphoreWaitParams_params_keyedMutex = {.name = "cuda.bindings.runtime.cudaExternalSemaphoreWaitParams_params_keyedMutex", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreWaitParams*)0)->params.keyedMutex)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreWaitParams*)0)->params.keyedMutex)), .doc = "The C struct cudaExternalSemaphoreWaitParams_params_keyedMutex.", .members = M_cudaExternalSemaphoreWaitParams_params_keyedMutex, .count = 2};
+static Type T_cudaExternalSemaphoreWaitParams_params_keyedMutex = {.name = "cuda.bindings.runtime.cudaExternalSemaphoreWaitParams_params_keyedMutex", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreWaitParams*)0)->params.keyedMutex)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreWaitParams*)0)->params.keyedMutex)), .doc = "The C struct cudaExternalSemaphoreWaitParams_params_keyedMutex.", .family = "cudaExternalSemaphoreWaitParams_params_keyedMutex", .members = M_cudaExternalSemaphoreWaitParams_params_keyedMutex, .count = 2};
 
 static const Member M_cudaExternalSemaphoreWaitParams_params[] = {
     {.name = "fence", .doc = "cudaExternalSemaphoreWaitParams_params_fence fence", .type = &T_cudaExternalSemaphoreWaitParams_params_fence, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreWaitParams*)0)->params), fence)},
@@ -1597,14 +1597,14 @@ static const Member M_cudaExternalSemaphoreWaitParams_params[] = {
     {.name = "keyedMutex", .doc = "cudaExternalSemaphoreWaitParams_params_keyedMutex keyedMutex", .type = &T_cudaExternalSemaphoreWaitParams_params_keyedMutex, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreWaitParams*)0)->params), keyedMutex)},
     {.name = "reserved", .doc = "unsigned int reserved[10]", .type = &T_unsigned_int, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreWaitParams*)0)->params), reserved), .shape = SHAPE_ARRAY, .length = 10},
 };
-static Type T_cudaExternalSemaphoreWaitParams_params = {.name = "cuda.bindings.runtime.cudaExternalSemaphoreWaitParams_params", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreWaitParams*)0)->params)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreWaitParams*)0)->params)), .doc = "The C struct cudaExternalSemaphoreWaitParams_params.", .members = M_cudaExternalSemaphoreWaitParams_params, .count = 4};
+static Type T_cudaExternalSemaphoreWaitParams_params = {.name = "cuda.bindings.runtime.cudaExternalSemaphoreWaitParams_params", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreWaitParams*)0)->params)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct cudaExternalSemaphoreWaitParams*)0)->params)), .doc = "The C struct cudaExternalSemaphoreWaitParams_params.", .family = "cudaExternalSemaphoreWaitParams_params", .members = M_cudaExternalSemaphoreWaitParams_params, .count = 4};
 
 static const Member M_cudaExternalSemaphoreWaitParams[] = {
     {.name = "params", .doc = "cudaExternalSemaphoreWaitParams_params params", .type = &T_cudaExternalSemaphoreWaitParams_params, .offset = offsetof(struct cudaExternalSemaphoreWaitParams, params)},
     {.name = "flags", .doc = "unsigned int flags", .type = &T_unsigned_int, .offset = offsetof(struct cudaExternalSemaphoreWaitParams, flags)},
     {.name = "reserved", .doc = "unsigned int reserved[16]", .type = &T_unsigned_int, .offset = offsetof(struct cudaExternalSemaphoreWaitParams, reserved), .shape = SHAPE_ARRAY, .length = 16},
 };
-static Type T_cudaExternalSemaphoreWaitParams = {.name = "cuda.bindings.runtime.cudaExternalSemaphoreWaitParams", .kind = KIND_STRUCT, .size = sizeof(struct cudaExternalSemaphoreWaitParams), .alignment = ALIGNMENT_OF(struct cudaExternalSemaphoreWaitParams), .doc = "The C struct cudaExternalSemaphoreWaitParams.", .members = M_cudaExternalSemaphoreWaitParams, .count = 3};
+static Type T_cudaExternalSemaphoreWaitParams = {.name = "cuda.bindings.runtime.cudaExternalSemaphoreWaitParams", .kind = KIND_STRUCT, .size = sizeof(struct cudaExternalSemaphoreWaitParams), .alignment = ALIGNMENT_OF(struct cudaExternalSemaphoreWaitParams), .doc = "The C struct cudaExternalSemaphoreWaitParams.", .family = "cudaExternalSemaphoreWaitParams", .members = M_cudaExternalSemaphoreWaitParams, .count = 3};
 
 static Type T_cudaStream_t = {.name = "cuda.bindings.runtime.cudaStream_t", .kind = KIND_HANDLE, .size = sizeof(cudaStream_t), .flags = TYPE_POINTER | TYPE_OPAQUE, .doc = "The C handle cudaStream_t.", .family = "CUstream_st", .foreign_base = "cuda.bindings.driver.CUstream"};
 
@@ -1661,7 +1661,7 @@ static const Member M_cudalibraryHostUniversalFunctionAndDataTable[] = {
     {.name = "dataTable", .doc = "void* dataTable", .type = &T_address, .offset = offsetof(struct cudalibraryHostUniversalFunctionAndDataTable, dataTable), .shape = SHAPE_BUFFER},
     {.name = "dataWindowSize", .doc = "size_t dataWindowSize", .type = &T_size_t, .offset = offsetof(struct cudalibraryHostUniversalFunctionAndDataTable, dataWindowSize)},
 };
-static Type T_cudalibraryHostUniversalFunctionAndDataTable = {.name = "cuda.bindings.runtime.cudalibraryHostUniversalFunctionAndDataTable", .kind = KIND_STRUCT, .size = sizeof(struct cudalibraryHostUniversalFunctionAndDataTable), .alignment = ALIGNMENT_OF(struct cudalibraryHostUniversalFunctionAndDataTable), .doc = "The C struct cudalibraryHostUniversalFunctionAndDataTable.", .members = M_cudalibraryHostUniversalFunctionAndDataTable, .count = 4};
+static Type T_cudalibraryHostUniversalFunctionAndDataTable = {.name = "cuda.bindings.runtime.cudalibraryHostUniversalFunctionAndDataTable", .kind = KIND_STRUCT, .size = sizeof(struct cudalibraryHostUniversalFunctionAndDataTable), .alignment = ALIGNMENT_OF(struct cudalibraryHostUniversalFunctionAndDataTable), .doc = "The C struct cudalibraryHostUniversalFunctionAndDataTable.", .family = "cudalibraryHostUniversalFunctionAndDataTable", .members = M_cudalibraryHostUniversalFunctionAndDataTable, .count = 4};
 
 static const Constant E_cudaJit_CacheMode[] = {
     {"cudaJitCacheOptionNone", 0},
@@ -1693,7 +1693,7 @@ static const Member M_dim3[] = {
     {.name = "z", .doc = "unsigned int z", .type = &T_unsigned_int, .offset = offsetof(dim3, z)},
 };
 static const dim3 I_dim3 = {.x = 1, .y = 1, .z = 1};
-static Type T_dim3 = {.name = "cuda.bindings.runtime.dim3", .kind = KIND_STRUCT, .size = sizeof(dim3), .alignment = ALIGNMENT_OF(dim3), .doc = "The C struct dim3.", .members = M_dim3, .count = 3, .initial = &I_dim3};
+static Type T_dim3 = {.name = "cuda.bindings.runtime.dim3", .kind = KIND_STRUCT, .size = sizeof(dim3), .alignment = ALIGNMENT_OF(dim3), .doc = "The C struct dim3.", .family = "dim3", .members = M_dim3, .count = 3, .initial = &I_dim3};
 
 static const Member M_cudaLaunchParams[] = {
     {.name = "func", .doc = "void* func", .type = &T_address, .offset = offsetof(struct cudaLaunchParams, func), .shape = SHAPE_BUFFER},
@@ -1704,7 +1704,7 @@ static const Member M_cudaLaunchParams[] = {
     {.name = "stream", .doc = "cudaStream_t stream", .type = &T_cudaStream_t, .offset = offsetof(struct cudaLaunchParams, stream)},
 };
 static const struct cudaLaunchParams I_cudaLaunchParams = {.gridDim.x = 1, .gridDim.y = 1, .gridDim.z = 1, .blockDim.x = 1, .blockDim.y = 1, .blockDim.z = 1};
-static Type T_cudaLaunchParams = {.name = "cuda.bindings.runtime.cudaLaunchParams", .kind = KIND_STRUCT, .size = sizeof(struct cudaLaunchParams), .alignment = ALIGNMENT_OF(struct cudaLaunchParams), .doc = "The C struct cudaLaunchParams.", .members = M_cudaLaunchParams, .count = 6, .initial = &I_cudaLaunchParams};
+static Type T_cudaLaunchParams = {.name = "cuda.bindings.runtime.cudaLaunchParams", .kind = KIND_STRUCT, .size = sizeof(struct cudaLaunchParams), .alignment = ALIGNMENT_OF(struct cudaLaunchParams), .doc = "The C struct cudaLaunchParams.", .family = "cudaLaunchParams", .members = M_cudaLaunchParams, .count = 6, .initial = &I_cudaLaunchParams};
 
 static const Member M_cudaKernelNodeParams[] = {
     {.name = "func", .doc = "void* func", .type = &T_address, .offset = offsetof(struct cudaKernelNodeParams, func), .shape = SHAPE_BUFFER},
@@ -1715,7 +1715,7 @@ static const Member M_cudaKernelNodeParams[] = {
     {.name = "extra", .doc = "void** extra", .type = &T_address, .offset = offsetof(struct cudaKernelNodeParams, extra), .shape = SHAPE_BUFFER},
 };
 static const struct cudaKernelNodeParams I_cudaKernelNodeParams = {.gridDim.x = 1, .gridDim.y = 1, .gridDim.z = 1, .blockDim.x = 1, .blockDim.y = 1, .blockDim.z = 1};
-static Type T_cudaKernelNodeParams = {.name = "cuda.bindings.runtime.cudaKernelNodeParams", .kind = KIND_STRUCT, .size = sizeof(struct cudaKernelNodeParams), .alignment = ALIGNMENT_OF(struct cudaKernelNodeParams), .doc = "The C struct cudaKernelNodeParams.", .members = M_cudaKernelNodeParams, .count = 6, .initial = &I_cudaKernelNodeParams};
+static Type T_cudaKernelNodeParams = {.name = "cuda.bindings.runtime.cudaKernelNodeParams", .kind = KIND_STRUCT, .size = sizeof(struct cudaKernelNodeParams), .alignment = ALIGNMENT_OF(struct cudaKernelNodeParams), .doc = "The C struct cudaKernelNodeParams.", .family = "cudaKernelNodeParams", .members = M_cudaKernelNodeParams, .count = 6, .initial = &I_cudaKernelNodeParams};
 
 static const Member M_cudaKernelNodeParamsV2[] = {
     {.name = "func", .doc = "void* func", .type = &T_address, .offset = offsetof(struct cudaKernelNodeParamsV2, func), .shape = SHAPE_BUFFER},
@@ -1725,7 +1725,7 @@ static const Member M_cudaKernelNodeParamsV2[] = {
     {.name = "kernelParams", .doc = "void** kernelParams", .type = &T_address, .offset = offsetof(struct cudaKernelNodeParamsV2, kernelParams), .shape = SHAPE_KERNEL_PARAMETERS},
     {.name = "extra", .doc = "void** extra", .type = &T_address, .offset = offsetof(struct cudaKernelNodeParamsV2, extra), .shape = SHAPE_BUFFER},
 };
-static Type T_cudaKernelNodeParamsV2 = {.name = "cuda.bindings.runtime.cudaKernelNodeParamsV2", .kind = KIND_STRUCT, .size = sizeof(struct cudaKernelNodeParamsV2), .alignment = ALIGNMENT_OF(struct cudaKernelNodeParamsV2), .doc = "The C struct cudaKernelNodeParamsV2.", .members = M_cudaKernelNodeParamsV2, .count = 6};
+static Type T_cudaKernelNodeParamsV2 = {.name = "cuda.bindings.runtime.cudaKernelNodeParamsV2", .kind = KIND_STRUCT, .size = sizeof(struct cudaKernelNodeParamsV2), .alignment = ALIGNMENT_OF(struct cudaKernelNodeParamsV2), .doc = "The C struct cudaKernelNodeParamsV2.", .family = "cudaKernelNodeParamsV2", .members = M_cudaKernelNodeParamsV2, .count = 6};
 
 static size_t N_cudaExternalSemaphoreSignalNodeParams_extSemArray(const void *owner) {
     const struct cudaExternalSemaphoreSignalNodeParams *s = owner;
@@ -1742,7 +1742,7 @@ static const Member M_cudaExternalSemaphoreSignalNodeParams[] = {
     {.name = "paramsArray", .doc = "const cudaExternalSemaphoreSignalParams* paramsArray", .type = &T_cudaExternalSemaphoreSignalParams, .offset = offsetof(struct cudaExternalSemaphoreSignalNodeParams, paramsArray), .shape = SHAPE_LIST, .needed = N_cudaExternalSemaphoreSignalNodeParams_paramsArray},
     {.name = "numExtSems", .doc = "unsigned int numExtSems", .type = &T_unsigned_int, .offset = offsetof(struct cudaExternalSemaphoreSignalNodeParams, numExtSems)},
 };
-static Type T_cudaExternalSemaphoreSignalNodeParams = {.name = "cuda.bindings.runtime.cudaExternalSemaphoreSignalNodeParams", .kind = KIND_STRUCT, .size = sizeof(struct cudaExternalSemaphoreSignalNodeParams), .alignment = ALIGNMENT_OF(struct cudaExternalSemaphoreSignalNodeParams), .doc = "The C struct cudaExternalSemaphoreSignalNodeParams.", .members = M_cudaExternalSemaphoreSignalNodeParams, .count = 3};
+static Type T_cudaExternalSemaphoreSignalNodeParams = {.name = "cuda.bindings.runtime.cudaExternalSemaphoreSignalNodeParams", .kind = KIND_STRUCT, .size = sizeof(struct cudaExternalSemaphoreSignalNodeParams), .alignment = ALIGNMENT_OF(struct cudaExternalSemaphoreSignalNodeParams), .doc = "The C struct cudaExternalSemaphoreSignalNodeParams.", .family = "cudaExternalSemaphoreSignalNodeParams", .members = M_cudaExternalSemaphoreSignalNodeParams, .count = 3};
 
 static size_t N_cudaExternalSemaphoreSignalNodeParamsV2_extSemArray(const void *owner) {
     const struct cudaExternalSemaphoreSignalNodeParamsV2 *s = owner;
@@ -1759,7 +1759,7 @@ static const Member M_cudaExternalSemaphoreSignalNodeParamsV2[] = {
     {.name = "paramsArray", .doc = "const cudaExternalSemaphoreSignalParams* paramsArray", .type = &T_cudaExternalSemaphoreSignalParams, .offset = offsetof(struct cudaExternalSemaphoreSignalNodeParamsV2, paramsArray), .shape = SHAPE_LIST, .needed = N_cudaExternalSemaphoreSignalNodeParamsV2_paramsArray},
     {.name = "numExtSems", .doc = "unsigned int numExtSems", .type = &T_unsigned_int, .offset = offsetof(struct cudaExternalSemaphoreSignalNodeParamsV2, numExtSems)},
 };
-static Type T_cudaExternalSemaphoreSignalNodeParamsV2 = {.name = "cuda.bindings.runtime.cudaExternalSemaphoreSignalNodeParamsV2", .kind = KIND_STRUCT, .size = sizeof(struct cudaExternalSemaphoreSignalNodeParamsV2), .alignment = ALIGNMENT_OF(struct cudaExternalSemaphoreSignalNodeParamsV2), .doc = "The C struct cudaExternalSemaphoreSignalNodeParamsV2.", .members = M_cudaExternalSemaphoreSignalNodeParamsV2, .count = 3};
+static Type T_cudaExternalSemaphoreSignalNodeParamsV2 = {.name = "cuda.bindings.runtime.cudaExternalSemaphoreSignalNodeParamsV2", .kind = KIND_STRUCT, .size = sizeof(struct cudaExternalSemaphoreSignalNodeParamsV2), .alignment = ALIGNMENT_OF(struct cudaExternalSemaphoreSignalNodeParamsV2), .doc = "The C struct cudaExternalSemaphoreSignalNodeParamsV2.", .family = "cudaExternalSemaphoreSignalNodeParamsV2", .members = M_cudaExternalSemaphoreSignalNodeParamsV2, .count = 3};
 
 static size_t N_cudaExternalSemaphoreWaitNodeParams_extSemArray(const void *owner) {
     const struct cudaExternalSemaphoreWaitNodeParams *s = owner;
@@ -1776,7 +1776,7 @@ static const Member M_cudaExternalSemaphoreWaitNodeParams[] = {
     {.name = "paramsArray", .doc = "const cudaExternalSemaphoreWaitParams* paramsArray", .type = &T_cudaExternalSemaphoreWaitParams, .offset = offsetof(struct cudaExternalSemaphoreWaitNodeParams, paramsArray), .shape = SHAPE_LIST, .needed = N_cudaExternalSemaphoreWaitNodeParams_paramsArray},
     {.name = "numExtSems", .doc = "unsigned int numExtSems", .type = &T_unsigned_int, .offset = offsetof(struct cudaExternalSemaphoreWaitNodeParams, numExtSems)},
 };
-static Type T_cudaExternalSemaphoreWaitNodeParams = {.name = "cuda.bindings.runtime.cudaExternalSemaphoreWaitNodeParams", .kind = KIND_STRUCT, .size = sizeof(struct cudaExternalSemaphoreWaitNodeParams), .alignment = ALIGNMENT_OF(struct cudaExternalSemaphoreWaitNodeParams), .doc = "The C struct cudaExternalSemaphoreWaitNodeParams.", .members = M_cudaExternalSemaphoreWaitNodeParams, .count = 3};
+static Type T_cudaExternalSemaphoreWaitNodeParams = {.name = "cuda.bindings.runtime.cudaExternalSemaphoreWaitNodeParams", .kind = KIND_STRUCT, .size = sizeof(struct cudaExternalSemaphoreWaitNodeParams), .alignment = ALIGNMENT_OF(struct cudaExternalSemaphoreWaitNodeParams), .doc = "The C struct cudaExternalSemaphoreWaitNodeParams.", .family = "cudaExternalSemaphoreWaitNodeParams", .members = M_cudaExternalSemaphoreWaitNodeParams, .count = 3};
 
 static size_t N_cudaExternalSemaphoreWaitNodeParamsV2_extSemArray(const void *owner) {
     const struct cudaExternalSemaphoreWaitNodeParamsV2 *s = owner;
@@ -1793,7 +1793,7 @@ static const Member M_cudaExternalSemaphoreWaitNodeParamsV2[] = {
     {.name = "paramsArray", .doc = "const cudaExternalSemaphoreWaitParams* paramsArray", .type = &T_cudaExternalSemaphoreWaitParams, .offset = offsetof(struct cudaExternalSemaphoreWaitNodeParamsV2, paramsArray), .shape = SHAPE_LIST, .needed = N_cudaExternalSemaphoreWaitNodeParamsV2_paramsArray},
     {.name = "numExtSems", .doc = "unsigned int numExtSems", .type = &T_unsigned_int, .offset = offsetof(struct cudaExternalSemaphoreWaitNodeParamsV2, numExtSems)},
 };
-static Type T_cudaExternalSemaphoreWaitNodeParamsV2 = {.name = "cuda.bindings.runtime.cudaExternalSemaphoreWaitNodeParamsV2", .kind = KIND_STRUCT, .size = sizeof(struct cudaExternalSemaphoreWaitNodeParamsV2), .alignment = ALIGNMENT_OF(struct cudaExternalSemaphoreWaitNodeParamsV2), .doc = "The C struct cudaExternalSemaphoreWaitNodeParamsV2.", .members = M_cudaExternalSemaphoreWaitNodeParamsV2, .count = 3};
+static Type T_cudaExternalSemaphoreWaitNodeParamsV2 = {.name = "cuda.bindings.runtime.cudaExternalSemaphoreWaitNodeParamsV2", .kind = KIND_STRUCT, .size = sizeof(struct cudaExternalSemaphoreWaitNodeParamsV2), .alignment = ALIGNMENT_OF(struct cudaExternalSemaphoreWaitNodeParamsV2), .doc = "The C struct cudaExternalSemaphoreWaitNodeParamsV2.", .family = "cudaExternalSemaphoreWaitNodeParamsV2", .members = M_cudaExternalSemaphoreWaitNodeParamsV2, .count = 3};
 
 static const Constant E_cudaGraphConditionalHandleFlags[] = {
     {"cudaGraphCondAssignDefault", 1},
@@ -1818,7 +1818,7 @@ static const Member M_cudaConditionalNodeParams[] = {
     {.name = "size", .doc = "unsigned int size", .type = &T_unsigned_int, .offset = offsetof(struct cudaConditionalNodeParams, size)},
     {.name = "phGraph_out", .doc = "cudaGraph_t* phGraph_out", .type = &T_cudaGraph_t, .offset = offsetof(struct cudaConditionalNodeParams, phGraph_out), .shape = SHAPE_LIST, .needed = N_cudaConditionalNodeParams_phGraph_out, .flags = ALLOW_WRITE | ALLOW_NULL},
 };
-static Type T_cudaConditionalNodeParams = {.name = "cuda.bindings.runtime.cudaConditionalNodeParams", .kind = KIND_STRUCT, .size = sizeof(struct cudaConditionalNodeParams), .alignment = ALIGNMENT_OF(struct cudaConditionalNodeParams), .doc = "The C struct cudaConditionalNodeParams.", .members = M_cudaConditionalNodeParams, .count = 4};
+static Type T_cudaConditionalNodeParams = {.name = "cuda.bindings.runtime.cudaConditionalNodeParams", .kind = KIND_STRUCT, .size = sizeof(struct cudaConditionalNodeParams), .alignment = ALIGNMENT_OF(struct cudaConditionalNodeParams), .doc = "The C struct cudaConditionalNodeParams.", .family = "cudaConditionalNodeParams", .members = M_cudaConditionalNodeParams, .count = 4};
 
 static const Constant E_cudaGraphNodeType[] = {
     {"cudaGraphNodeTypeKernel", 0},
@@ -1848,17 +1848,17 @@ static const Member M_cudaChildGraphNodeParams[] = {
     {.name = "graph", .doc = "cudaGraph_t graph", .type = &T_cudaGraph_t, .offset = offsetof(struct cudaChildGraphNodeParams, graph)},
     {.name = "ownership", .doc = "cudaGraphChildGraphNodeOwnership ownership", .type = &T_cudaGraphChildGraphNodeOwnership, .offset = offsetof(struct cudaChildGraphNodeParams, ownership)},
 };
-static Type T_cudaChildGraphNodeParams = {.name = "cuda.bindings.runtime.cudaChildGraphNodeParams", .kind = KIND_STRUCT, .size = sizeof(struct cudaChildGraphNodeParams), .alignment = ALIGNMENT_OF(struct cudaChildGraphNodeParams), .doc = "The C struct cudaChildGraphNodeParams.", .members = M_cudaChildGraphNodeParams, .count = 2};
+static Type T_cudaChildGraphNodeParams = {.name = "cuda.bindings.runtime.cudaChildGraphNodeParams", .kind = KIND_STRUCT, .size = sizeof(struct cudaChildGraphNodeParams), .alignment = ALIGNMENT_OF(struct cudaChildGraphNodeParams), .doc = "The C struct cudaChildGraphNodeParams.", .family = "cudaChildGraphNodeParams", .members = M_cudaChildGraphNodeParams, .count = 2};
 
 static const Member M_cudaEventRecordNodeParams[] = {
     {.name = "event", .doc = "cudaEvent_t event", .type = &T_cudaEvent_t, .offset = offsetof(struct cudaEventRecordNodeParams, event)},
 };
-static Type T_cudaEventRecordNodeParams = {.name = "cuda.bindings.runtime.cudaEventRecordNodeParams", .kind = KIND_STRUCT, .size = sizeof(struct cudaEventRecordNodeParams), .alignment = ALIGNMENT_OF(struct cudaEventRecordNodeParams), .doc = "The C struct cudaEventRecordNodeParams.", .members = M_cudaEventRecordNodeParams, .count = 1};
+static Type T_cudaEventRecordNodeParams = {.name = "cuda.bindings.runtime.cudaEventRecordNodeParams", .kind = KIND_STRUCT, .size = sizeof(struct cudaEventRecordNodeParams), .alignment = ALIGNMENT_OF(struct cudaEventRecordNodeParams), .doc = "The C struct cudaEventRecordNodeParams.", .family = "cudaEventRecordNodeParams", .members = M_cudaEventRecordNodeParams, .count = 1};
 
 static const Member M_cudaEventWaitNodeParams[] = {
     {.name = "event", .doc = "cudaEvent_t event", .type = &T_cudaEvent_t, .offset = offsetof(struct cudaEventWaitNodeParams, event)},
 };
-static Type T_cudaEventWaitNodeParams = {.name = "cuda.bindings.runtime.cudaEventWaitNodeParams", .kind = KIND_STRUCT, .size = sizeof(struct cudaEventWaitNodeParams), .alignment = ALIGNMENT_OF(struct cudaEventWaitNodeParams), .doc = "The C struct cudaEventWaitNodeParams.", .members = M_cudaEventWaitNodeParams, .count = 1};
+static Type T_cudaEventWaitNodeParams = {.name = "cuda.bindings.runtime.cudaEventWaitNodeParams", .kind = KIND_STRUCT, .size = sizeof(struct cudaEventWaitNodeParams), .alignment = ALIGNMENT_OF(struct cudaEventWaitNodeParams), .doc = "The C struct cudaEventWaitNodeParams.", .family = "cudaEventWaitNodeParams", .members = M_cudaEventWaitNodeParams, .count = 1};
 
 static size_t N_cudaGraphNodeParams_memcpy_copyParams_srcPtr_ptr(const void *owner) {
     const struct cudaGraphNodeParams *s = owner;
@@ -1893,7 +1893,7 @@ static const Member P_cudaGraphNodeParams[] = {
     {.name = "memcpy.copyParams.dstPtr.ptr", .offset = offsetof(struct cudaGraphNodeParams, memcpy.copyParams.dstPtr.ptr), .shape = SHAPE_BUFFER, .needed = N_cudaGraphNodeParams_memcpy_copyParams_dstPtr_ptr},
     {NULL},
 };
-static Type T_cudaGraphNodeParams = {.name = "cuda.bindings.runtime.cudaGraphNodeParams", .kind = KIND_STRUCT, .size = sizeof(struct cudaGraphNodeParams), .alignment = ALIGNMENT_OF(struct cudaGraphNodeParams), .doc = "The C struct cudaGraphNodeParams.", .members = M_cudaGraphNodeParams, .count = 16, .reaches = P_cudaGraphNodeParams};
+static Type T_cudaGraphNodeParams = {.name = "cuda.bindings.runtime.cudaGraphNodeParams", .kind = KIND_STRUCT, .size = sizeof(struct cudaGraphNodeParams), .alignment = ALIGNMENT_OF(struct cudaGraphNodeParams), .doc = "The C struct cudaGraphNodeParams.", .family = "cudaGraphNodeParams", .members = M_cudaGraphNodeParams, .count = 16, .reaches = P_cudaGraphNodeParams};
 
 static const Constant E_cudaGraphDependencyType[] = {
     {"cudaGraphDependencyTypeDefault", 0},
@@ -1907,9 +1907,9 @@ static const Member M_cudaGraphEdgeData_st[] = {
     {.name = "type", .doc = "unsigned char type", .type = &T_unsigned_char, .offset = offsetof(struct cudaGraphEdgeData_st, type)},
     {.name = "reserved", .doc = "unsigned char reserved[5]", .type = &T_unsigned_char, .offset = offsetof(struct cudaGraphEdgeData_st, reserved), .shape = SHAPE_BYTES, .length = 5},
 };
-static Type T_cudaGraphEdgeData_st = {.name = "cuda.bindings.runtime.cudaGraphEdgeData_st", .kind = KIND_STRUCT, .size = sizeof(struct cudaGraphEdgeData_st), .alignment = ALIGNMENT_OF(struct cudaGraphEdgeData_st), .doc = "The C struct cudaGraphEdgeData_st.", .members = M_cudaGraphEdgeData_st, .count = 4};
+static Type T_cudaGraphEdgeData_st = {.name = "cuda.bindings.runtime.cudaGraphEdgeData_st", .kind = KIND_STRUCT, .size = sizeof(struct cudaGraphEdgeData_st), .alignment = ALIGNMENT_OF(struct cudaGraphEdgeData_st), .doc = "The C struct cudaGraphEdgeData_st.", .family = "cudaGraphEdgeData_st", .members = M_cudaGraphEdgeData_st, .count = 4};
 
-static Type T_cudaGraphEdgeData = {.name = "cuda.bindings.runtime.cudaGraphEdgeData", .kind = KIND_STRUCT, .size = sizeof(cudaGraphEdgeData), .alignment = ALIGNMENT_OF(cudaGraphEdgeData), .doc = "The C struct cudaGraphEdgeData.", .base = &T_cudaGraphEdgeData_st};
+static Type T_cudaGraphEdgeData = {.name = "cuda.bindings.runtime.cudaGraphEdgeData", .kind = KIND_STRUCT, .size = sizeof(cudaGraphEdgeData), .alignment = ALIGNMENT_OF(cudaGraphEdgeData), .doc = "The C struct cudaGraphEdgeData.", .family = "cudaGraphEdgeData_st", .base = &T_cudaGraphEdgeData_st};
 
 static Type T_cudaGraphExec_t = {.name = "cuda.bindings.runtime.cudaGraphExec_t", .kind = KIND_HANDLE, .size = sizeof(cudaGraphExec_t), .flags = TYPE_POINTER | TYPE_OPAQUE, .doc = "The C handle cudaGraphExec_t.", .family = "CUgraphExec_st", .foreign_base = "cuda.bindings.driver.CUgraphExec"};
 
@@ -1942,18 +1942,18 @@ static const Member M_cudaGraphInstantiateParams_st[] = {
     {.name = "errNode_out", .doc = "cudaGraphNode_t errNode_out", .type = &T_cudaGraphNode_t, .offset = offsetof(struct cudaGraphInstantiateParams_st, errNode_out)},
     {.name = "result_out", .doc = "cudaGraphInstantiateResult result_out", .type = &T_cudaGraphInstantiateResult, .offset = offsetof(struct cudaGraphInstantiateParams_st, result_out)},
 };
-static Type T_cudaGraphInstantiateParams_st = {.name = "cuda.bindings.runtime.cudaGraphInstantiateParams_st", .kind = KIND_STRUCT, .size = sizeof(struct cudaGraphInstantiateParams_st), .alignment = ALIGNMENT_OF(struct cudaGraphInstantiateParams_st), .doc = "The C struct cudaGraphInstantiateParams_st.", .members = M_cudaGraphInstantiateParams_st, .count = 4};
+static Type T_cudaGraphInstantiateParams_st = {.name = "cuda.bindings.runtime.cudaGraphInstantiateParams_st", .kind = KIND_STRUCT, .size = sizeof(struct cudaGraphInstantiateParams_st), .alignment = ALIGNMENT_OF(struct cudaGraphInstantiateParams_st), .doc = "The C struct cudaGraphInstantiateParams_st.", .family = "cudaGraphInstantiateParams_st", .members = M_cudaGraphInstantiateParams_st, .count = 4};
 
-static Type T_cudaGraphInstantiateParams = {.name = "cuda.bindings.runtime.cudaGraphInstantiateParams", .kind = KIND_STRUCT, .size = sizeof(cudaGraphInstantiateParams), .alignment = ALIGNMENT_OF(cudaGraphInstantiateParams), .doc = "The C struct cudaGraphInstantiateParams.", .base = &T_cudaGraphInstantiateParams_st};
+static Type T_cudaGraphInstantiateParams = {.name = "cuda.bindings.runtime.cudaGraphInstantiateParams", .kind = KIND_STRUCT, .size = sizeof(cudaGraphInstantiateParams), .alignment = ALIGNMENT_OF(cudaGraphInstantiateParams), .doc = "The C struct cudaGraphInstantiateParams.", .family = "cudaGraphInstantiateParams_st", .base = &T_cudaGraphInstantiateParams_st};
 
 static const Member M_cudaGraphExecUpdateResultInfo_st[] = {
     {.name = "result", .doc = "cudaGraphExecUpdateResult result", .type = &T_cudaGraphExecUpdateResult, .offset = offsetof(struct cudaGraphExecUpdateResultInfo_st, result)},
     {.name = "errorNode", .doc = "cudaGraphNode_t errorNode", .type = &T_cudaGraphNode_t, .offset = offsetof(struct cudaGraphExecUpdateResultInfo_st, errorNode)},
     {.name = "errorFromNode", .doc = "cudaGraphNode_t errorFromNode", .type = &T_cudaGraphNode_t, .offset = offsetof(struct cudaGraphExecUpdateResultInfo_st, errorFromNode)},
 };
-static Type T_cudaGraphExecUpdateResultInfo_st = {.name = "cuda.bindings.runtime.cudaGraphExecUpdateResultInfo_st", .kind = KIND_STRUCT, .size = sizeof(struct cudaGraphExecUpdateResultInfo_st), .alignment = ALIGNMENT_OF(struct cudaGraphExecUpdateResultInfo_st), .doc = "The C struct cudaGraphExecUpdateResultInfo_st.", .members = M_cudaGraphExecUpdateResultInfo_st, .count = 3};
+static Type T_cudaGraphExecUpdateResultInfo_st = {.name = "cuda.bindings.runtime.cudaGraphExecUpdateResultInfo_st", .kind = KIND_STRUCT, .size = sizeof(struct cudaGraphExecUpdateResultInfo_st), .alignment = ALIGNMENT_OF(struct cudaGraphExecUpdateResultInfo_st), .doc = "The C struct cudaGraphExecUpdateResultInfo_st.", .family = "cudaGraphExecUpdateResultInfo_st", .members = M_cudaGraphExecUpdateResultInfo_st, .count = 3};
 
-static Type T_cudaGraphExecUpdateResultInfo = {.name = "cuda.bindings.runtime.cudaGraphExecUpdateResultInfo", .kind = KIND_STRUCT, .size = sizeof(cudaGraphExecUpdateResultInfo), .alignment = ALIGNMENT_OF(cudaGraphExecUpdateResultInfo), .doc = "The C struct cudaGraphExecUpdateResultInfo.", .base = &T_cudaGraphExecUpdateResultInfo_st};
+static Type T_cudaGraphExecUpdateResultInfo = {.name = "cuda.bindings.runtime.cudaGraphExecUpdateResultInfo", .kind = KIND_STRUCT, .size = sizeof(cudaGraphExecUpdateResultInfo), .alignment = ALIGNMENT_OF(cudaGraphExecUpdateResultInfo), .doc = "The C struct cudaGraphExecUpdateResultInfo.", .family = "cudaGraphExecUpdateResultInfo_st", .base = &T_cudaGraphExecUpdateResultInfo_st};
 
 static Type T_cudaGraphDeviceNode_t = {.name = "cuda.bindings.runtime.cudaGraphDeviceNode_t", .kind = KIND_HANDLE, .size = sizeof(cudaGraphDeviceNode_t), .flags = TYPE_POINTER | TYPE_OPAQUE, .doc = "The C handle cudaGraphDeviceNode_t.", .family = "CUgraphDeviceUpdatableNode_st"};
 
@@ -1970,21 +1970,21 @@ static const Member M_cudaGraphKernelNodeUpdate_updateData_param[] = {
     {.name = "offset", .doc = "size_t offset", .type = &T_size_t, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct cudaGraphKernelNodeUpdate*)0)->updateData.param), offset)},
     {.name = "size", .doc = "size_t size", .type = &T_size_t, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct cudaGraphKernelNodeUpdate*)0)->updateData.param), size)},
 };
-static Type T_cudaGraphKernelNodeUpdate_updateData_param = {.name = "cuda.bindings.runtime.cudaGraphKernelNodeUpdate_updateData_param", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct cudaGraphKernelNodeUpdate*)0)->updateData.param)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct cudaGraphKernelNodeUpdate*)0)->updateData.param)), .doc = "The C struct cudaGraphKernelNodeUpdate_updateData_param.", .members = M_cudaGraphKernelNodeUpdate_updateData_param, .count = 3};
+static Type T_cudaGraphKernelNodeUpdate_updateData_param = {.name = "cuda.bindings.runtime.cudaGraphKernelNodeUpdate_updateData_param", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct cudaGraphKernelNodeUpdate*)0)->updateData.param)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct cudaGraphKernelNodeUpdate*)0)->updateData.param)), .doc = "The C struct cudaGraphKernelNodeUpdate_updateData_param.", .family = "cudaGraphKernelNodeUpdate_updateData_param", .members = M_cudaGraphKernelNodeUpdate_updateData_param, .count = 3};
 
 static const Member M_cudaGraphKernelNodeUpdate_updateData[] = {
     {.name = "gridDim", .doc = "dim3 gridDim", .type = &T_dim3, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct cudaGraphKernelNodeUpdate*)0)->updateData), gridDim)},
     {.name = "param", .doc = "cudaGraphKernelNodeUpdate_updateData_param param", .type = &T_cudaGraphKernelNodeUpdate_updateData_param, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct cudaGraphKernelNodeUpdate*)0)->updateData), param)},
     {.name = "isEnabled", .doc = "unsigned int isEnabled", .type = &T_unsigned_int, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct cudaGraphKernelNodeUpdate*)0)->updateData), isEnabled)},
 };
-static Type T_cudaGraphKernelNodeUpdate_updateData = {.name = "cuda.bindings.runtime.cudaGraphKernelNodeUpdate_updateData", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct cudaGraphKernelNodeUpdate*)0)->updateData)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct cudaGraphKernelNodeUpdate*)0)->updateData)), .doc = "The C struct cudaGraphKernelNodeUpdate_updateData.", .members = M_cudaGraphKernelNodeUpdate_updateData, .count = 3};
+static Type T_cudaGraphKernelNodeUpdate_updateData = {.name = "cuda.bindings.runtime.cudaGraphKernelNodeUpdate_updateData", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct cudaGraphKernelNodeUpdate*)0)->updateData)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct cudaGraphKernelNodeUpdate*)0)->updateData)), .doc = "The C struct cudaGraphKernelNodeUpdate_updateData.", .family = "cudaGraphKernelNodeUpdate_updateData", .members = M_cudaGraphKernelNodeUpdate_updateData, .count = 3};
 
 static const Member M_cudaGraphKernelNodeUpdate[] = {
     {.name = "node", .doc = "cudaGraphDeviceNode_t node", .type = &T_cudaGraphDeviceNode_t, .offset = offsetof(struct cudaGraphKernelNodeUpdate, node)},
     {.name = "field", .doc = "cudaGraphKernelNodeField field", .type = &T_cudaGraphKernelNodeField, .offset = offsetof(struct cudaGraphKernelNodeUpdate, field)},
     {.name = "updateData", .doc = "cudaGraphKernelNodeUpdate_updateData updateData", .type = &T_cudaGraphKernelNodeUpdate_updateData, .offset = offsetof(struct cudaGraphKernelNodeUpdate, updateData)},
 };
-static Type T_cudaGraphKernelNodeUpdate = {.name = "cuda.bindings.runtime.cudaGraphKernelNodeUpdate", .kind = KIND_STRUCT, .size = sizeof(struct cudaGraphKernelNodeUpdate), .alignment = ALIGNMENT_OF(struct cudaGraphKernelNodeUpdate), .doc = "The C struct cudaGraphKernelNodeUpdate.", .members = M_cudaGraphKernelNodeUpdate, .count = 3};
+static Type T_cudaGraphKernelNodeUpdate = {.name = "cuda.bindings.runtime.cudaGraphKernelNodeUpdate", .kind = KIND_STRUCT, .size = sizeof(struct cudaGraphKernelNodeUpdate), .alignment = ALIGNMENT_OF(struct cudaGraphKernelNodeUpdate), .doc = "The C struct cudaGraphKernelNodeUpdate.", .family = "cudaGraphKernelNodeUpdate", .members = M_cudaGraphKernelNodeUpdate, .count = 3};
 
 static const Constant E_cudaGetDriverEntryPointFlags[] = {
     {"cudaEnableDefault", 0},
@@ -2033,9 +2033,9 @@ static const Member M_cudaLaunchMemSyncDomainMap_st[] = {
     {.name = "default_", .doc = "unsigned char default_", .type = &T_unsigned_char, .offset = offsetof(struct cudaLaunchMemSyncDomainMap_st, default_)},
     {.name = "remote", .doc = "unsigned char remote", .type = &T_unsigned_char, .offset = offsetof(struct cudaLaunchMemSyncDomainMap_st, remote)},
 };
-static Type T_cudaLaunchMemSyncDomainMap_st = {.name = "cuda.bindings.runtime.cudaLaunchMemSyncDomainMap_st", .kind = KIND_STRUCT, .size = sizeof(struct cudaLaunchMemSyncDomainMap_st), .alignment = ALIGNMENT_OF(struct cudaLaunchMemSyncDomainMap_st), .doc = "The C struct cudaLaunchMemSyncDomainMap_st.", .members = M_cudaLaunchMemSyncDomainMap_st, .count = 2};
+static Type T_cudaLaunchMemSyncDomainMap_st = {.name = "cuda.bindings.runtime.cudaLaunchMemSyncDomainMap_st", .kind = KIND_STRUCT, .size = sizeof(struct cudaLaunchMemSyncDomainMap_st), .alignment = ALIGNMENT_OF(struct cudaLaunchMemSyncDomainMap_st), .doc = "The C struct cudaLaunchMemSyncDomainMap_st.", .family = "cudaLaunchMemSyncDomainMap_st", .members = M_cudaLaunchMemSyncDomainMap_st, .count = 2};
 
-static Type T_cudaLaunchMemSyncDomainMap = {.name = "cuda.bindings.runtime.cudaLaunchMemSyncDomainMap", .kind = KIND_STRUCT, .size = sizeof(cudaLaunchMemSyncDomainMap), .alignment = ALIGNMENT_OF(cudaLaunchMemSyncDomainMap), .doc = "The C struct cudaLaunchMemSyncDomainMap.", .base = &T_cudaLaunchMemSyncDomainMap_st};
+static Type T_cudaLaunchMemSyncDomainMap = {.name = "cuda.bindings.runtime.cudaLaunchMemSyncDomainMap", .kind = KIND_STRUCT, .size = sizeof(cudaLaunchMemSyncDomainMap), .alignment = ALIGNMENT_OF(cudaLaunchMemSyncDomainMap), .doc = "The C struct cudaLaunchMemSyncDomainMap.", .family = "cudaLaunchMemSyncDomainMap_st", .base = &T_cudaLaunchMemSyncDomainMap_st};
 
 static const Constant E_cudaLaunchAttributeID[] = {
     {"cudaLaunchAttributeIgnore", 0},
@@ -2061,33 +2061,33 @@ static const Member M_cudaLaunchAttributeValue_clusterDim[] = {
     {.name = "y", .doc = "unsigned int y", .type = &T_unsigned_int, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((cudaLaunchAttributeValue*)0)->clusterDim), y)},
     {.name = "z", .doc = "unsigned int z", .type = &T_unsigned_int, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((cudaLaunchAttributeValue*)0)->clusterDim), z)},
 };
-static Type T_cudaLaunchAttributeValue_clusterDim = {.name = "cuda.bindings.runtime.cudaLaunchAttributeValue_clusterDim", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((cudaLaunchAttributeValue*)0)->clusterDim)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((cudaLaunchAttributeValue*)0)->clusterDim)), .doc = "The C struct cudaLaunchAttributeValue_clusterDim.", .members = M_cudaLaunchAttributeValue_clusterDim, .count = 3};
+static Type T_cudaLaunchAttributeValue_clusterDim = {.name = "cuda.bindings.runtime.cudaLaunchAttributeValue_clusterDim", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((cudaLaunchAttributeValue*)0)->clusterDim)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((cudaLaunchAttributeValue*)0)->clusterDim)), .doc = "The C struct cudaLaunchAttributeValue_clusterDim.", .family = "cudaLaunchAttributeValue_clusterDim", .members = M_cudaLaunchAttributeValue_clusterDim, .count = 3};
 
 static const Member M_cudaLaunchAttributeValue_programmaticEvent[] = {
     {.name = "event", .doc = "cudaEvent_t event", .type = &T_cudaEvent_t, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((cudaLaunchAttributeValue*)0)->programmaticEvent), event)},
     {.name = "flags", .doc = "int flags", .type = &T_int, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((cudaLaunchAttributeValue*)0)->programmaticEvent), flags)},
     {.name = "triggerAtBlockStart", .doc = "int triggerAtBlockStart", .type = &T_int, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((cudaLaunchAttributeValue*)0)->programmaticEvent), triggerAtBlockStart)},
 };
-static Type T_cudaLaunchAttributeValue_programmaticEvent = {.name = "cuda.bindings.runtime.cudaLaunchAttributeValue_programmaticEvent", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((cudaLaunchAttributeValue*)0)->programmaticEvent)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((cudaLaunchAttributeValue*)0)->programmaticEvent)), .doc = "The C struct cudaLaunchAttributeValue_programmaticEvent.", .members = M_cudaLaunchAttributeValue_programmaticEvent, .count = 3};
+static Type T_cudaLaunchAttributeValue_programmaticEvent = {.name = "cuda.bindings.runtime.cudaLaunchAttributeValue_programmaticEvent", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((cudaLaunchAttributeValue*)0)->programmaticEvent)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((cudaLaunchAttributeValue*)0)->programmaticEvent)), .doc = "The C struct cudaLaunchAttributeValue_programmaticEvent.", .family = "cudaLaunchAttributeValue_programmaticEvent", .members = M_cudaLaunchAttributeValue_programmaticEvent, .count = 3};
 
 static const Member M_cudaLaunchAttributeValue_preferredClusterDim[] = {
     {.name = "x", .doc = "unsigned int x", .type = &T_unsigned_int, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((cudaLaunchAttributeValue*)0)->preferredClusterDim), x)},
     {.name = "y", .doc = "unsigned int y", .type = &T_unsigned_int, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((cudaLaunchAttributeValue*)0)->preferredClusterDim), y)},
     {.name = "z", .doc = "unsigned int z", .type = &T_unsigned_int, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((cudaLaunchAttributeValue*)0)->preferredClusterDim), z)},
 };
-static Type T_cudaLaunchAttributeValue_preferredClusterDim = {.name = "cuda.bindings.runtime.cudaLaunchAttributeValue_preferredClusterDim", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((cudaLaunchAttributeValue*)0)->preferredClusterDim)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((cudaLaunchAttributeValue*)0)->preferredClusterDim)), .doc = "The C struct cudaLaunchAttributeValue_preferredClusterDim.", .members = M_cudaLaunchAttributeValue_preferredClusterDim, .count = 3};
+static Type T_cudaLaunchAttributeValue_preferredClusterDim = {.name = "cuda.bindings.runtime.cudaLaunchAttributeValue_preferredClusterDim", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((cudaLaunchAttributeValue*)0)->preferredClusterDim)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((cudaLaunchAttributeValue*)0)->preferredClusterDim)), .doc = "The C struct cudaLaunchAttributeValue_preferredClusterDim.", .family = "cudaLaunchAttributeValue_preferredClusterDim", .members = M_cudaLaunchAttributeValue_preferredClusterDim, .count = 3};
 
 static const Member M_cudaLaunchAttributeValue_launchCompletionEvent[] = {
     {.name = "event", .doc = "cudaEvent_t event", .type = &T_cudaEvent_t, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((cudaLaunchAttributeValue*)0)->launchCompletionEvent), event)},
     {.name = "flags", .doc = "int flags", .type = &T_int, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((cudaLaunchAttributeValue*)0)->launchCompletionEvent), flags)},
 };
-static Type T_cudaLaunchAttributeValue_launchCompletionEvent = {.name = "cuda.bindings.runtime.cudaLaunchAttributeValue_launchCompletionEvent", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((cudaLaunchAttributeValue*)0)->launchCompletionEvent)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((cudaLaunchAttributeValue*)0)->launchCompletionEvent)), .doc = "The C struct cudaLaunchAttributeValue_launchCompletionEvent.", .members = M_cudaLaunchAttributeValue_launchCompletionEvent, .count = 2};
+static Type T_cudaLaunchAttributeValue_launchCompletionEvent = {.name = "cuda.bindings.runtime.cudaLaunchAttributeValue_launchCompletionEvent", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((cudaLaunchAttributeValue*)0)->launchCompletionEvent)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((cudaLaunchAttributeValue*)0)->launchCompletionEvent)), .doc = "The C struct cudaLaunchAttributeValue_launchCompletionEvent.", .family = "cudaLaunchAttributeValue_launchCompletionEvent", .members = M_cudaLaunchAttributeValue_launchCompletionEvent, .count = 2};
 
 static const Member M_cudaLaunchAttributeValue_deviceUpdatableKernelNode[] = {
     {.name = "deviceUpdatable", .doc = "int deviceUpdatable", .type = &T_int, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((cudaLaunchAttributeValue*)0)->deviceUpdatableKernelNode), deviceUpdatable)},
     {.name = "devNode", .doc = "cudaGraphDeviceNode_t devNode", .type = &T_cudaGraphDeviceNode_t, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((cudaLaunchAttributeValue*)0)->deviceUpdatableKernelNode), devNode)},
 };
-static Type T_cudaLaunchAttributeValue_deviceUpdatableKernelNode = {.name = "cuda.bindings.runtime.cudaLaunchAttributeValue_deviceUpdatableKernelNode", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((cudaLaunchAttributeValue*)0)->deviceUpdatableKernelNode)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((cudaLaunchAttributeValue*)0)->deviceUpdatableKernelNode)), .doc = "The C struct cudaLaunchAttributeValue_deviceUpdatableKernelNode.", .members = M_cudaLaunchAttributeValue_deviceUpdatableKernelNode, .count = 2};
+static Type T_cudaLaunchAttributeValue_deviceUpdatableKernelNode = {.name = "cuda.bindings.runtime.cudaLaunchAttributeValue_deviceUpdatableKernelNode", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((cudaLaunchAttributeValue*)0)->deviceUpdatableKernelNode)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((cudaLaunchAttributeValue*)0)->deviceUpdatableKernelNode)), .doc = "The C struct cudaLaunchAttributeValue_deviceUpdatableKernelNode.", .family = "cudaLaunchAttributeValue_deviceUpdatableKernelNode", .members = M_cudaLaunchAttributeValue_deviceUpdatableKernelNode, .count = 2};
 
 static const Member M_cudaLaunchAttributeValue[] = {
     {.name = "pad", .doc = "char pad[64]", .type = &T_char, .offset = offsetof(cudaLaunchAttributeValue, pad), .shape = SHAPE_BYTES, .length = 64},
@@ -2106,16 +2106,16 @@ static const Member M_cudaLaunchAttributeValue[] = {
     {.name = "deviceUpdatableKernelNode", .doc = "cudaLaunchAttributeValue_deviceUpdatableKernelNode deviceUpdatableKernelNode", .type = &T_cudaLaunchAttributeValue_deviceUpdatableKernelNode, .offset = offsetof(cudaLaunchAttributeValue, deviceUpdatableKernelNode)},
     {.name = "sharedMemCarveout", .doc = "unsigned int sharedMemCarveout", .type = &T_unsigned_int, .offset = offsetof(cudaLaunchAttributeValue, sharedMemCarveout)},
 };
-static Type T_cudaLaunchAttributeValue = {.name = "cuda.bindings.runtime.cudaLaunchAttributeValue", .kind = KIND_STRUCT, .size = sizeof(cudaLaunchAttributeValue), .alignment = ALIGNMENT_OF(cudaLaunchAttributeValue), .doc = "The C struct cudaLaunchAttributeValue.", .members = M_cudaLaunchAttributeValue, .count = 15};
+static Type T_cudaLaunchAttributeValue = {.name = "cuda.bindings.runtime.cudaLaunchAttributeValue", .kind = KIND_STRUCT, .size = sizeof(cudaLaunchAttributeValue), .alignment = ALIGNMENT_OF(cudaLaunchAttributeValue), .doc = "The C struct cudaLaunchAttributeValue.", .family = "cudaLaunchAttributeValue", .members = M_cudaLaunchAttributeValue, .count = 15};
 
 static const Member M_cudaLaunchAttribute_st[] = {
     {.name = "id", .doc = "cudaLaunchAttributeID id", .type = &T_cudaLaunchAttributeID, .offset = offsetof(struct cudaLaunchAttribute_st, id)},
     {.name = "pad", .doc = "char pad[4]", .type = &T_char, .offset = offsetof(struct cudaLaunchAttribute_st, pad), .shape = SHAPE_BYTES, .length = 4},
     {.name = "val", .doc = "cudaLaunchAttributeValue val", .type = &T_cudaLaunchAttributeValue, .offset = offsetof(struct cudaLaunchAttribute_st, val)},
 };
-static Type T_cudaLaunchAttribute_st = {.name = "cuda.bindings.runtime.cudaLaunchAttribute_st", .kind = KIND_STRUCT, .size = sizeof(struct cudaLaunchAttribute_st), .alignment = ALIGNMENT_OF(struct cudaLaunchAttribute_st), .doc = "The C struct cudaLaunchAttribute_st.", .members = M_cudaLaunchAttribute_st, .count = 3};
+static Type T_cudaLaunchAttribute_st = {.name = "cuda.bindings.runtime.cudaLaunchAttribute_st", .kind = KIND_STRUCT, .size = sizeof(struct cudaLaunchAttribute_st), .alignment = ALIGNMENT_OF(struct cudaLaunchAttribute_st), .doc = "The C struct cudaLaunchAttribute_st.", .family = "cudaLaunchAttribute_st", .members = M_cudaLaunchAttribute_st, .count = 3};
 
-static Type T_cudaLaunchAttribute = {.name = "cuda.bindings.runtime.cudaLaunchAttribute", .kind = KIND_STRUCT, .size = sizeof(cudaLaunchAttribute), .alignment = ALIGNMENT_OF(cudaLaunchAttribute), .doc = "The C struct cudaLaunchAttribute.", .base = &T_cudaLaunchAttribute_st};
+static Type T_cudaLaunchAttribute = {.name = "cuda.bindings.runtime.cudaLaunchAttribute", .kind = KIND_STRUCT, .size = sizeof(cudaLaunchAttribute), .alignment = ALIGNMENT_OF(cudaLaunchAttribute), .doc = "The C struct cudaLaunchAttribute.", .family = "cudaLaunchAttribute_st", .base = &T_cudaLaunchAttribute_st};
 
 static size_t N_cudaLaunchConfig_st_attrs(const void *owner) {
     const struct cudaLaunchConfig_st *s = owner;
@@ -2131,9 +2131,9 @@ static const Member M_cudaLaunchConfig_st[] = {
     {.name = "numAttrs", .doc = "unsigned int numAttrs", .type = &T_unsigned_int, .offset = offsetof(struct cudaLaunchConfig_st, numAttrs)},
 };
 static const struct cudaLaunchConfig_st I_cudaLaunchConfig_st = {.gridDim.x = 1, .gridDim.y = 1, .gridDim.z = 1, .blockDim.x = 1, .blockDim.y = 1, .blockDim.z = 1};
-static Type T_cudaLaunchConfig_st = {.name = "cuda.bindings.runtime.cudaLaunchConfig_st", .kind = KIND_STRUCT, .size = sizeof(struct cudaLaunchConfig_st), .alignment = ALIGNMENT_OF(struct cudaLaunchConfig_st), .doc = "The C struct cudaLaunchConfig_st.", .members = M_cudaLaunchConfig_st, .count = 6, .initial = &I_cudaLaunchConfig_st};
+static Type T_cudaLaunchConfig_st = {.name = "cuda.bindings.runtime.cudaLaunchConfig_st", .kind = KIND_STRUCT, .size = sizeof(struct cudaLaunchConfig_st), .alignment = ALIGNMENT_OF(struct cudaLaunchConfig_st), .doc = "The C struct cudaLaunchConfig_st.", .family = "cudaLaunchConfig_st", .members = M_cudaLaunchConfig_st, .count = 6, .initial = &I_cudaLaunchConfig_st};
 
-static Type T_cudaLaunchConfig_t = {.name = "cuda.bindings.runtime.cudaLaunchConfig_t", .kind = KIND_STRUCT, .size = sizeof(cudaLaunchConfig_t), .alignment = ALIGNMENT_OF(cudaLaunchConfig_t), .doc = "The C struct cudaLaunchConfig_t.", .base = &T_cudaLaunchConfig_st};
+static Type T_cudaLaunchConfig_t = {.name = "cuda.bindings.runtime.cudaLaunchConfig_t", .kind = KIND_STRUCT, .size = sizeof(cudaLaunchConfig_t), .alignment = ALIGNMENT_OF(cudaLaunchConfig_t), .doc = "The C struct cudaLaunchConfig_t.", .family = "cudaLaunchConfig_st", .base = &T_cudaLaunchConfig_st};
 
 static const Constant E_cudaDeviceNumaConfig[] = {
     {"cudaDeviceNumaConfigNone", 0},
@@ -2151,26 +2151,26 @@ static Type T_cudaAsyncNotificationType = {.name = "cuda.bindings.runtime.cudaAs
 static const Member M_cudaAsyncNotificationInfo_info_overBudget[] = {
     {.name = "bytesOverBudget", .doc = "unsigned long long bytesOverBudget", .type = &T_unsigned_long_long, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct cudaAsyncNotificationInfo*)0)->info.overBudget), bytesOverBudget)},
 };
-static Type T_cudaAsyncNotificationInfo_info_overBudget = {.name = "cuda.bindings.runtime.cudaAsyncNotificationInfo_info_overBudget", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct cudaAsyncNotificationInfo*)0)->info.overBudget)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct cudaAsyncNotificationInfo*)0)->info.overBudget)), .doc = "The C struct cudaAsyncNotificationInfo_info_overBudget.", .members = M_cudaAsyncNotificationInfo_info_overBudget, .count = 1};
+static Type T_cudaAsyncNotificationInfo_info_overBudget = {.name = "cuda.bindings.runtime.cudaAsyncNotificationInfo_info_overBudget", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct cudaAsyncNotificationInfo*)0)->info.overBudget)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct cudaAsyncNotificationInfo*)0)->info.overBudget)), .doc = "The C struct cudaAsyncNotificationInfo_info_overBudget.", .family = "cudaAsyncNotificationInfo_info_overBudget", .members = M_cudaAsyncNotificationInfo_info_overBudget, .count = 1};
 
 static const Member M_cudaAsyncNotificationInfo_info[] = {
     {.name = "overBudget", .doc = "cudaAsyncNotificationInfo_info_overBudget overBudget", .type = &T_cudaAsyncNotificationInfo_info_overBudget, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct cudaAsyncNotificationInfo*)0)->info), overBudget)},
 };
-static Type T_cudaAsyncNotificationInfo_info = {.name = "cuda.bindings.runtime.cudaAsyncNotificationInfo_info", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct cudaAsyncNotificationInfo*)0)->info)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct cudaAsyncNotificationInfo*)0)->info)), .doc = "The C struct cudaAsyncNotificationInfo_info.", .members = M_cudaAsyncNotificationInfo_info, .count = 1};
+static Type T_cudaAsyncNotificationInfo_info = {.name = "cuda.bindings.runtime.cudaAsyncNotificationInfo_info", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct cudaAsyncNotificationInfo*)0)->info)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct cudaAsyncNotificationInfo*)0)->info)), .doc = "The C struct cudaAsyncNotificationInfo_info.", .family = "cudaAsyncNotificationInfo_info", .members = M_cudaAsyncNotificationInfo_info, .count = 1};
 
 static const Member M_cudaAsyncNotificationInfo[] = {
     {.name = "type", .doc = "cudaAsyncNotificationType type", .type = &T_cudaAsyncNotificationType, .offset = offsetof(struct cudaAsyncNotificationInfo, type)},
     {.name = "info", .doc = "cudaAsyncNotificationInfo_info info", .type = &T_cudaAsyncNotificationInfo_info, .offset = offsetof(struct cudaAsyncNotificationInfo, info)},
 };
-static Type T_cudaAsyncNotificationInfo = {.name = "cuda.bindings.runtime.cudaAsyncNotificationInfo", .kind = KIND_STRUCT, .size = sizeof(struct cudaAsyncNotificationInfo), .alignment = ALIGNMENT_OF(struct cudaAsyncNotificationInfo), .doc = "The C struct cudaAsyncNotificationInfo.", .members = M_cudaAsyncNotificationInfo, .count = 2};
+static Type T_cudaAsyncNotificationInfo = {.name = "cuda.bindings.runtime.cudaAsyncNotificationInfo", .kind = KIND_STRUCT, .size = sizeof(struct cudaAsyncNotificationInfo), .alignment = ALIGNMENT_OF(struct cudaAsyncNotificationInfo), .doc = "The C struct cudaAsyncNotificationInfo.", .family = "cudaAsyncNotificationInfo", .members = M_cudaAsyncNotificationInfo, .count = 2};
 
-static Type T_cudaAsyncNotificationInfo_t = {.name = "cuda.bindings.runtime.cudaAsyncNotificationInfo_t", .kind = KIND_STRUCT, .size = sizeof(cudaAsyncNotificationInfo_t), .alignment = ALIGNMENT_OF(cudaAsyncNotificationInfo_t), .doc = "The C struct cudaAsyncNotificationInfo_t.", .base = &T_cudaAsyncNotificationInfo};
+static Type T_cudaAsyncNotificationInfo_t = {.name = "cuda.bindings.runtime.cudaAsyncNotificationInfo_t", .kind = KIND_STRUCT, .size = sizeof(cudaAsyncNotificationInfo_t), .alignment = ALIGNMENT_OF(cudaAsyncNotificationInfo_t), .doc = "The C struct cudaAsyncNotificationInfo_t.", .family = "cudaAsyncNotificationInfo", .base = &T_cudaAsyncNotificationInfo};
 
 static Type T_cudaAsyncCallback = {.name = "cuda.bindings.runtime.cudaAsyncCallback", .kind = KIND_HANDLE, .size = sizeof(cudaAsyncCallback), .flags = TYPE_POINTER, .doc = "The C handle cudaAsyncCallback."};
 
-static Type T_cudaStreamAttrValue = {.name = "cuda.bindings.runtime.cudaStreamAttrValue", .kind = KIND_STRUCT, .size = sizeof(__pyx_t_4cuda_8bindings_9cyruntime_cudaStreamAttrValue), .alignment = ALIGNMENT_OF(__pyx_t_4cuda_8bindings_9cyruntime_cudaStreamAttrValue), .doc = "The C struct cudaStreamAttrValue.", .base = &T_cudaLaunchAttributeValue};
+static Type T_cudaStreamAttrValue = {.name = "cuda.bindings.runtime.cudaStreamAttrValue", .kind = KIND_STRUCT, .size = sizeof(__pyx_t_4cuda_8bindings_9cyruntime_cudaStreamAttrValue), .alignment = ALIGNMENT_OF(__pyx_t_4cuda_8bindings_9cyruntime_cudaStreamAttrValue), .doc = "The C struct cudaStreamAttrValue.", .family = "cudaLaunchAttributeValue", .base = &T_cudaLaunchAttributeValue};
 
-static Type T_cudaKernelNodeAttrValue = {.name = "cuda.bindings.runtime.cudaKernelNodeAttrValue", .kind = KIND_STRUCT, .size = sizeof(__pyx_t_4cuda_8bindings_9cyruntime_cudaKernelNodeAttrValue), .alignment = ALIGNMENT_OF(__pyx_t_4cuda_8bindings_9cyruntime_cudaKernelNodeAttrValue), .doc = "The C struct cudaKernelNodeAttrValue.", .base = &T_cudaLaunchAttributeValue};
+static Type T_cudaKernelNodeAttrValue = {.name = "cuda.bindings.runtime.cudaKernelNodeAttrValue", .kind = KIND_STRUCT, .size = sizeof(__pyx_t_4cuda_8bindings_9cyruntime_cudaKernelNodeAttrValue), .alignment = ALIGNMENT_OF(__pyx_t_4cuda_8bindings_9cyruntime_cudaKernelNodeAttrValue), .doc = "The C struct cudaKernelNodeAttrValue.", .family = "cudaLaunchAttributeValue", .base = &T_cudaLaunchAttributeValue};
 
 static const Constant E_cudaRoundMode[] = {
     {"cudaRoundNearest", 0},
@@ -2230,7 +2230,7 @@ static const Member M_cudaTextureDesc[] = {
     {.name = "disableTrilinearOptimization", .doc = "int disableTrilinearOptimization", .type = &T_int, .offset = offsetof(struct cudaTextureDesc, disableTrilinearOptimization)},
     {.name = "seamlessCubemap", .doc = "int seamlessCubemap", .type = &T_int, .offset = offsetof(struct cudaTextureDesc, seamlessCubemap)},
 };
-static Type T_cudaTextureDesc = {.name = "cuda.bindings.runtime.cudaTextureDesc", .kind = KIND_STRUCT, .size = sizeof(struct cudaTextureDesc), .alignment = ALIGNMENT_OF(struct cudaTextureDesc), .doc = "The C struct cudaTextureDesc.", .members = M_cudaTextureDesc, .count = 13};
+static Type T_cudaTextureDesc = {.name = "cuda.bindings.runtime.cudaTextureDesc", .kind = KIND_STRUCT, .size = sizeof(struct cudaTextureDesc), .alignment = ALIGNMENT_OF(struct cudaTextureDesc), .doc = "The C struct cudaTextureDesc.", .family = "cudaTextureDesc", .members = M_cudaTextureDesc, .count = 13};
 
 static Type T_cudaTextureObject_t = {.name = "cuda.bindings.runtime.cudaTextureObject_t", .kind = KIND_HANDLE, .size = sizeof(cudaTextureObject_t), .doc = "The C handle cudaTextureObject_t."};
 
@@ -2434,15 +2434,15 @@ static const Member M_cudaEglPlaneDesc_st[] = {
     {.name = "channelDesc", .doc = "cudaChannelFormatDesc channelDesc", .type = &T_cudaChannelFormatDesc, .offset = offsetof(struct __pyx_t_4cuda_8bindings_9cyruntime_cudaEglPlaneDesc_st, channelDesc)},
     {.name = "reserved", .doc = "unsigned int reserved[4]", .type = &T_unsigned_int, .offset = offsetof(struct __pyx_t_4cuda_8bindings_9cyruntime_cudaEglPlaneDesc_st, reserved), .shape = SHAPE_ARRAY, .length = 4},
 };
-static Type T_cudaEglPlaneDesc_st = {.name = "cuda.bindings.runtime.cudaEglPlaneDesc_st", .kind = KIND_STRUCT, .size = sizeof(struct __pyx_t_4cuda_8bindings_9cyruntime_cudaEglPlaneDesc_st), .alignment = ALIGNMENT_OF(struct __pyx_t_4cuda_8bindings_9cyruntime_cudaEglPlaneDesc_st), .doc = "The C struct cudaEglPlaneDesc_st.", .members = M_cudaEglPlaneDesc_st, .count = 7};
+static Type T_cudaEglPlaneDesc_st = {.name = "cuda.bindings.runtime.cudaEglPlaneDesc_st", .kind = KIND_STRUCT, .size = sizeof(struct __pyx_t_4cuda_8bindings_9cyruntime_cudaEglPlaneDesc_st), .alignment = ALIGNMENT_OF(struct __pyx_t_4cuda_8bindings_9cyruntime_cudaEglPlaneDesc_st), .doc = "The C struct cudaEglPlaneDesc_st.", .family = "cudaEglPlaneDesc_st", .members = M_cudaEglPlaneDesc_st, .count = 7};
 
-static Type T_cudaEglPlaneDesc = {.name = "cuda.bindings.runtime.cudaEglPlaneDesc", .kind = KIND_STRUCT, .size = sizeof(__pyx_t_4cuda_8bindings_9cyruntime_cudaEglPlaneDesc), .alignment = ALIGNMENT_OF(__pyx_t_4cuda_8bindings_9cyruntime_cudaEglPlaneDesc), .doc = "The C struct cudaEglPlaneDesc.", .base = &T_cudaEglPlaneDesc_st};
+static Type T_cudaEglPlaneDesc = {.name = "cuda.bindings.runtime.cudaEglPlaneDesc", .kind = KIND_STRUCT, .size = sizeof(__pyx_t_4cuda_8bindings_9cyruntime_cudaEglPlaneDesc), .alignment = ALIGNMENT_OF(__pyx_t_4cuda_8bindings_9cyruntime_cudaEglPlaneDesc), .doc = "The C struct cudaEglPlaneDesc.", .family = "cudaEglPlaneDesc_st", .base = &T_cudaEglPlaneDesc_st};
 
 static const Member M_cudaEglFrame_st_frame[] = {
     {.name = "pArray", .doc = "cudaArray_t pArray[3]", .type = &T_cudaArray_t, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct __pyx_t_4cuda_8bindings_9cyruntime_cudaEglFrame_st*)0)->frame), pArray), .shape = SHAPE_ARRAY, .length = 3},
     {.name = "pPitch", .doc = "cudaPitchedPtr pPitch[3]", .type = &T_cudaPitchedPtr, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct __pyx_t_4cuda_8bindings_9cyruntime_cudaEglFrame_st*)0)->frame), pPitch), .shape = SHAPE_ARRAY, .length = 3},
 };
-static Type T_cudaEglFrame_st_frame = {.name = "cuda.bindings.runtime.cudaEglFrame_st_frame", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct __pyx_t_4cuda_8bindings_9cyruntime_cudaEglFrame_st*)0)->frame)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct __pyx_t_4cuda_8bindings_9cyruntime_cudaEglFrame_st*)0)->frame)), .doc = "The C struct cudaEglFrame_st_frame.", .members = M_cudaEglFrame_st_frame, .count = 2};
+static Type T_cudaEglFrame_st_frame = {.name = "cuda.bindings.runtime.cudaEglFrame_st_frame", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct __pyx_t_4cuda_8bindings_9cyruntime_cudaEglFrame_st*)0)->frame)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct __pyx_t_4cuda_8bindings_9cyruntime_cudaEglFrame_st*)0)->frame)), .doc = "The C struct cudaEglFrame_st_frame.", .family = "cudaEglFrame_st_frame", .members = M_cudaEglFrame_st_frame, .count = 2};
 
 static const Member M_cudaEglFrame_st[] = {
     {.name = "frame", .doc = "cudaEglFrame_st_frame frame", .type = &T_cudaEglFrame_st_frame, .offset = offsetof(struct __pyx_t_4cuda_8bindings_9cyruntime_cudaEglFrame_st, frame)},
@@ -2451,9 +2451,9 @@ static const Member M_cudaEglFrame_st[] = {
     {.name = "frameType", .doc = "cudaEglFrameType frameType", .type = &T_cudaEglFrameType, .offset = offsetof(struct __pyx_t_4cuda_8bindings_9cyruntime_cudaEglFrame_st, frameType)},
     {.name = "eglColorFormat", .doc = "cudaEglColorFormat eglColorFormat", .type = &T_cudaEglColorFormat, .offset = offsetof(struct __pyx_t_4cuda_8bindings_9cyruntime_cudaEglFrame_st, eglColorFormat)},
 };
-static Type T_cudaEglFrame_st = {.name = "cuda.bindings.runtime.cudaEglFrame_st", .kind = KIND_STRUCT, .size = sizeof(struct __pyx_t_4cuda_8bindings_9cyruntime_cudaEglFrame_st), .alignment = ALIGNMENT_OF(struct __pyx_t_4cuda_8bindings_9cyruntime_cudaEglFrame_st), .doc = "The C struct cudaEglFrame_st.", .members = M_cudaEglFrame_st, .count = 5};
+static Type T_cudaEglFrame_st = {.name = "cuda.bindings.runtime.cudaEglFrame_st", .kind = KIND_STRUCT, .size = sizeof(struct __pyx_t_4cuda_8bindings_9cyruntime_cudaEglFrame_st), .alignment = ALIGNMENT_OF(struct __pyx_t_4cuda_8bindings_9cyruntime_cudaEglFrame_st), .doc = "The C struct cudaEglFrame_st.", .family = "cudaEglFrame_st", .members = M_cudaEglFrame_st, .count = 5};
 
-static Type T_cudaEglFrame = {.name = "cuda.bindings.runtime.cudaEglFrame", .kind = KIND_STRUCT, .size = sizeof(__pyx_t_4cuda_8bindings_9cyruntime_cudaEglFrame), .alignment = ALIGNMENT_OF(__pyx_t_4cuda_8bindings_9cyruntime_cudaEglFrame), .doc = "The C struct cudaEglFrame.", .base = &T_cudaEglFrame_st};
+static Type T_cudaEglFrame = {.name = "cuda.bindings.runtime.cudaEglFrame", .kind = KIND_STRUCT, .size = sizeof(__pyx_t_4cuda_8bindings_9cyruntime_cudaEglFrame), .alignment = ALIGNMENT_OF(__pyx_t_4cuda_8bindings_9cyruntime_cudaEglFrame), .doc = "The C struct cudaEglFrame.", .family = "cudaEglFrame_st", .base = &T_cudaEglFrame_st};
 
 static Type T_cudaEglStreamConnection = {.name = "cuda.bindings.runtime.cudaEglStreamConnection", .kind = KIND_HANDLE, .size = sizeof(__pyx_t_4cuda_8bindings_9cyruntime_cudaEglStreamConnection), .flags = TYPE_POINTER | TYPE_OPAQUE, .doc = "The C handle cudaEglStreamConnection.", .family = "CUeglStreamConnection_st", .foreign_base = "cuda.bindings.driver.CUeglStreamConnection"};
 
@@ -2569,7 +2569,7 @@ static const Choice RC_cudaLibraryOption[] = {
 };
 static const Choices C_cudaLibraryOption = {&T_cudaLibraryOption, RC_cudaLibraryOption, 2};
 
-static Type *const all_types[] = {
+static Type *all_types[] = {
     &T_cudaError_t,
     &T_cudaChannelFormatKind,
     &T_cudaChannelFormatDesc,
@@ -3202,7 +3202,7 @@ static PyMethodDef all_functions[] = {
     FUNCTION(cudaInitDevice, "cudaInitDevice(device, deviceFlags, flags)\n--\n\nCall `cudaError_t cudaInitDevice(int device, unsigned int deviceFlags, unsigned int flags)`.\n\ndevice: Integer.\ndeviceFlags: Integer.\nflags: Integer.\nReturns tuple[cudaError_t].\n\nSee https://docs.nvidia.com/cuda/cuda-runtime-api/"),
     FUNCTION(cudaSetDevice, "cudaSetDevice(device)\n--\n\nCall `cudaError_t cudaSetDevice(int device)`.\n\ndevice: Integer.\nReturns tuple[cudaError_t].\n\nSee https://docs.nvidia.com/cuda/cuda-runtime-api/"),
     FUNCTION(cudaGetDevice, "cudaGetDevice()\n--\n\nCall `cudaError_t cudaGetDevice(int* device)`.\n\nReturns tuple[cudaError_t, int], with the outputs device.\n\nSee https://docs.nvidia.com/cuda/cuda-runtime-api/"),
-    FUNCTION(cudaSetValidDevices, "cudaSetValidDevices(device_arr, length)\n--\n\nCall `cudaError_t cudaSetValidDevices(int* device_arr, int len)`.\n\ndevice_arr: Sequence[Integer] | None. At least `len` items.\nlength: Integer.\nReturns tuple[cudaError_t].\n\nSee https://docs.nvidia.com/cuda/cuda-runtime-api/"),
+    FUNCTION(cudaSetValidDevices, "cudaSetValidDevices(device_arr, length)\n--\n\nCall `cudaError_t cudaSetValidDevices(int* device_arr, int len)`.\n\ndevice_arr: Sequence[Integer] | None. At least `length` items.\nlength: Integer.\nReturns tuple[cudaError_t].\n\nSee https://docs.nvidia.com/cuda/cuda-runtime-api/"),
     FUNCTION(cudaSetDeviceFlags, "cudaSetDeviceFlags(flags)\n--\n\nCall `cudaError_t cudaSetDeviceFlags(unsigned int flags)`.\n\nflags: Integer.\nReturns tuple[cudaError_t].\n\nSee https://docs.nvidia.com/cuda/cuda-runtime-api/"),
     FUNCTION(cudaGetDeviceFlags, "cudaGetDeviceFlags()\n--\n\nCall `cudaError_t cudaGetDeviceFlags(unsigned int* flags)`.\n\nReturns tuple[cudaError_t, int], with the outputs flags.\n\nSee https://docs.nvidia.com/cuda/cuda-runtime-api/"),
     FUNCTION(cudaStreamCreate, "cudaStreamCreate()\n--\n\nCall `cudaError_t cudaStreamCreate(cudaStream_t* pStream)`.\n\nReturns tuple[cudaError_t, cudaStream_t], with the outputs pStream.\n\nSee https://docs.nvidia.com/cuda/cuda-runtime-api/"),

@@ -10,36 +10,41 @@ from cuda.bindings._internal.marshal_api cimport *
 from cuda.bindings._internal.records cimport *
 
 cdef extern from "cudla_tables.h":
-    RecordRow R_cudlaExternalMemoryHandleDesc
-    RecordRow R_cudlaExternalSemaphoreHandleDesc
-    RecordRow R_cudlaModuleTensorDescriptor
-    RecordRow R_cudlaModuleAttribute
-    RecordRow R_CudlaFence
-    RecordRow R_cudlaWaitEvents
-    RecordRow R_cudlaSignalEvents
-    RecordRow R_cudlaTask
-    RecordRow R_cudlaDevAttribute
-    RecordRow* all_records[]
     Type T_cudlaStatus
     Type T_cudlaMode
     Type T_cudlaScratchMemoryConfig
     Type T_cudlaNvSciSyncAttributes
+    Type T_cudlaExternalMemoryHandleDesc
+    Type T_cudlaExternalSemaphoreHandleDesc
     Type T_address
     Type T_cudlaModuleAttributeType
+    Type T_cudlaModuleTensorDescriptor
+    Type T_cudlaModuleAttribute
     Type T_cudlaFenceType
+    Type T_CudlaFence
+    Type T_cudlaWaitEvents
+    Type T_cudlaSignalEvents
     Type T_cudlaModuleLoadFlags
     Type T_cudlaSubmissionFlags
     Type T_cudlaAccessPermissionFlags
+    Type T_cudlaTask
     Type T_cudlaDevAttributeType
+    Type T_cudlaDevAttribute
+    Type T_unsigned_long_long
+    Type T_char
+    Type T_uint64_t
+    Type T_uint8_t
+    Type T_uint32_t
+    Type T_int
     Type* all_types[]
     const Constant all_constants[]
     int add_functions(object names) except -1
 
 import_marshal()
 add_functions(globals())
-add_types(globals(), all_types, 11)
+add_types(globals(), all_types, 26)
 add_constants(globals(), all_constants, 61)
-cdef dict lazy_names = add_records(globals(), all_records, 9)
+cdef dict lazy_names = add_dtypes(globals(), all_types, 26)
 
 from cuda.bindings._internal.errors import StatusError as _StatusError
 
@@ -146,15 +151,21 @@ cdef object submit_task "body_submit_task"(object dev_handle, object ptr_to_task
     cdef void* c_stream = <void*>to_address(stream, "stream")
     cdef uint32_t c_flags = to_uint32(flags, "flags")
     cdef cy.cudlaStatus status
-    made_c_ptrToTasks = to_records(&R_cudlaTask, ptr_to_tasks, c_numTasks, False, "ptr_to_tasks")
-    c_ptrToTasks = <const cy.cudlaTask*>data_of(made_c_ptrToTasks)
-    if table._cudlaSubmitTask == NULL:
-        require(&table._cudlaSubmitTask)
-    with nogil:
-        status = table._cudlaSubmitTask(c_devHandle, c_ptrToTasks, c_numTasks, c_stream, c_flags)
-    if status:
-        raise CudlaError(<long long>status)
-    return None
+    cdef Scratch scratch
+    open_scratch(&scratch, False)
+    try:
+        c_ptrToTasks = NULL
+        if ptr_to_tasks is not None:
+            c_ptrToTasks = <const cy.cudlaTask*>to_array(&scratch, ptr_to_tasks, &T_cudlaTask, c_numTasks, ALLOW_ADDRESS, "ptr_to_tasks")
+        if table._cudlaSubmitTask == NULL:
+            require(&table._cudlaSubmitTask)
+        with nogil:
+            status = table._cudlaSubmitTask(c_devHandle, c_ptrToTasks, c_numTasks, c_stream, c_flags)
+        if status:
+            raise CudlaError(<long long>status)
+        return None
+    finally:
+        close_scratch(&scratch)
 
 
 cdef object device_get_attribute "body_device_get_attribute"(object dev_handle, object attrib):
@@ -162,8 +173,8 @@ cdef object device_get_attribute "body_device_get_attribute"(object dev_handle, 
     cdef cy.cudlaDevAttributeType c_attrib = <cy.cudlaDevAttributeType>to_enum(attrib, &T_cudlaDevAttributeType, "attrib")
     cdef cy.cudlaDevAttribute* c_pAttribute
     cdef cy.cudlaStatus status
-    made_c_pAttribute = new_request(&R_cudlaDevAttribute, 0)
-    c_pAttribute = <cy.cudlaDevAttribute*>data_of(made_c_pAttribute)
+    made_c_pAttribute = new_request(&T_cudlaDevAttribute, 0)
+    c_pAttribute = <cy.cudlaDevAttribute*>box_data(made_c_pAttribute)
     if table._cudlaDeviceGetAttribute == NULL:
         require(&table._cudlaDeviceGetAttribute)
     with nogil:
@@ -215,15 +226,21 @@ cdef object import_external_memory "body_import_external_memory"(object dev_hand
     cdef void* c_devPtr = NULL
     cdef uint32_t c_flags = to_uint32(flags, "flags")
     cdef cy.cudlaStatus status
-    made_c_desc = to_records(&R_cudlaExternalMemoryHandleDesc, desc, 1, False, "desc")
-    c_desc = <const cy.cudlaExternalMemoryHandleDesc*>data_of(made_c_desc)
-    if table._cudlaImportExternalMemory == NULL:
-        require(&table._cudlaImportExternalMemory)
-    with nogil:
-        status = table._cudlaImportExternalMemory(c_devHandle, c_desc, <uint64_t**>&c_devPtr, c_flags)
-    if status:
-        raise CudlaError(<long long>status)
-    return <size_t>c_devPtr
+    cdef Scratch scratch
+    open_scratch(&scratch, False)
+    try:
+        c_desc = NULL
+        if desc is not None:
+            c_desc = <const cy.cudlaExternalMemoryHandleDesc*>to_array(&scratch, desc, &T_cudlaExternalMemoryHandleDesc, 1, ALLOW_ADDRESS, "desc")
+        if table._cudlaImportExternalMemory == NULL:
+            require(&table._cudlaImportExternalMemory)
+        with nogil:
+            status = table._cudlaImportExternalMemory(c_devHandle, c_desc, <uint64_t**>&c_devPtr, c_flags)
+        if status:
+            raise CudlaError(<long long>status)
+        return <size_t>c_devPtr
+    finally:
+        close_scratch(&scratch)
 
 
 cdef object get_nv_sci_sync_attributes "body_get_nv_sci_sync_attributes"(object attr_list, object flags):
@@ -245,15 +262,21 @@ cdef object import_external_semaphore "body_import_external_semaphore"(object de
     cdef void* c_devPtr = NULL
     cdef uint32_t c_flags = to_uint32(flags, "flags")
     cdef cy.cudlaStatus status
-    made_c_desc = to_records(&R_cudlaExternalSemaphoreHandleDesc, desc, 1, False, "desc")
-    c_desc = <const cy.cudlaExternalSemaphoreHandleDesc*>data_of(made_c_desc)
-    if table._cudlaImportExternalSemaphore == NULL:
-        require(&table._cudlaImportExternalSemaphore)
-    with nogil:
-        status = table._cudlaImportExternalSemaphore(c_devHandle, c_desc, <uint64_t**>&c_devPtr, c_flags)
-    if status:
-        raise CudlaError(<long long>status)
-    return <size_t>c_devPtr
+    cdef Scratch scratch
+    open_scratch(&scratch, False)
+    try:
+        c_desc = NULL
+        if desc is not None:
+            c_desc = <const cy.cudlaExternalSemaphoreHandleDesc*>to_array(&scratch, desc, &T_cudlaExternalSemaphoreHandleDesc, 1, ALLOW_ADDRESS, "desc")
+        if table._cudlaImportExternalSemaphore == NULL:
+            require(&table._cudlaImportExternalSemaphore)
+        with nogil:
+            status = table._cudlaImportExternalSemaphore(c_devHandle, c_desc, <uint64_t**>&c_devPtr, c_flags)
+        if status:
+            raise CudlaError(<long long>status)
+        return <size_t>c_devPtr
+    finally:
+        close_scratch(&scratch)
 
 
 cdef object set_task_timeout_in_ms "body_set_task_timeout_in_ms"(object dev_handle, object timeout):
@@ -310,8 +333,8 @@ Return a count, or a list of `ModuleTensorDescriptor`, as the `ModuleAttributeTy
     cdef size_t count = attribute.numInputTensors
     if which not in COUNTED_BY:
         return count
-    descriptors = new_records(&R_cudlaModuleTensorDescriptor, count)
-    cdef cy.cudlaModuleTensorDescriptor* first = <cy.cudlaModuleTensorDescriptor*>data_of(descriptors)
+    descriptors = new_records(&T_cudlaModuleTensorDescriptor, count)
+    cdef cy.cudlaModuleTensorDescriptor* first = <cy.cudlaModuleTensorDescriptor*>box_data(descriptors)
     if count:
         attribute.inputTensorDesc = first
         read_attribute(module, which, &attribute)

@@ -3,20 +3,45 @@
 
 static Type T_CUfileOpError;
 static Type T_CUresult;
+static Type T_CUfileError_t;
 static Type T_CUfileDriverStatusFlags_t;
 static Type T_CUfileDriverControlFlags_t;
 static Type T_CUfileFeatureFlags_t;
 static Type T_CUfileP2PFlags_t;
 static Type T_CUfileOpcode_t;
+static Type T_CUfileDrvProps_nvfs;
+static Type T_CUfileDrvProps_t;
+static Type T_cufileRDMAInfo_t;
 static Type T_long;
+static Type T_CUfileFSOps_t;
 static Type T_CUfileFileHandleType;
+static Type T_CUfileDescr_t_handle;
+static Type T_CUfileDescr_t;
 static Type T_address;
 static Type T_CUfileStatus_t;
 static Type T_CUfileBatchMode_t;
+static Type T_CUfileIOParams_u_batch;
+static Type T_CUfileIOParams_u;
+static Type T_CUfileIOParams_t;
+static Type T_CUfileIOEvents_t;
+static Type T_CUfileIOVec_t;
 static Type T_CUFileSizeTConfigParameter_t;
 static Type T_CUFileBoolConfigParameter_t;
 static Type T_CUFileStringConfigParameter_t;
 static Type T_CUFileArrayConfigParameter_t;
+static Type T_CUfileOpCounter_t;
+static Type T_CUfileStatsLevel1_t;
+static Type T_CUfileStatsLevel2_t;
+static Type T_CUfilePerGpuStats_t;
+static Type T_CUfileStatsLevel3_t;
+static Type T_timespec;
+static Type T_int;
+static Type T_unsigned_int;
+static Type T_size_t;
+static Type T_unsigned_char;
+static Type T_uint64_t;
+static Type T_char;
+static Type T_uint32_t;
 static Type T_bool;
 
 static const Constant E_CUfileOpError[] = {
@@ -182,6 +207,12 @@ static const Constant E_CUresult[] = {
 };
 static Type T_CUresult = {.name = "cuda.bindings.cufile.CUresult", .kind = KIND_ENUM, .size = sizeof(enum cudaError_enum), .doc = "The C enum CUresult.", .constants = E_CUresult, .count = 106};
 
+static const Member M_CUfileError_t[] = {
+    {.name = "err", .doc = "CUfileOpError err", .type = &T_int, .offset = offsetof(struct CUfileError, err)},
+    {.name = "cu_err", .doc = "CUresult cu_err", .type = &T_int, .offset = offsetof(struct CUfileError, cu_err)},
+};
+static Type T_CUfileError_t = {.name = "cuda.bindings.cufile.Error", .kind = KIND_STRUCT, .size = sizeof(struct CUfileError), .alignment = ALIGNMENT_OF(struct CUfileError), .flags = TYPE_RECORD, .dtype_name = "error_dtype", .doc = "The C struct CUfileError_t.", .family = "CUfileError", .members = M_CUfileError_t, .count = 2};
+
 static const Constant E_CUfileDriverStatusFlags_t[] = {
     {"LUSTRE_SUPPORTED", 0},
     {"WEKAFS_SUPPORTED", 1},
@@ -234,7 +265,44 @@ static const Constant E_CUfileOpcode_t[] = {
 };
 static Type T_CUfileOpcode_t = {.name = "cuda.bindings.cufile.Opcode", .kind = KIND_ENUM, .size = sizeof(enum CUfileOpcode), .doc = "The C enum CUfileOpcode_t.", .constants = E_CUfileOpcode_t, .count = 2};
 
+static const Member M_CUfileDrvProps_nvfs[] = {
+    {.name = "major_version", .doc = "unsigned int major_version", .type = &T_unsigned_int, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUfileDrvProps*)0)->nvfs), major_version)},
+    {.name = "minor_version", .doc = "unsigned int minor_version", .type = &T_unsigned_int, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUfileDrvProps*)0)->nvfs), minor_version)},
+    {.name = "poll_thresh_size", .doc = "size_t poll_thresh_size", .type = &T_size_t, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUfileDrvProps*)0)->nvfs), poll_thresh_size)},
+    {.name = "max_direct_io_size", .doc = "size_t max_direct_io_size", .type = &T_size_t, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUfileDrvProps*)0)->nvfs), max_direct_io_size)},
+    {.name = "dstatusflags", .doc = "unsigned int dstatusflags", .type = &T_unsigned_int, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUfileDrvProps*)0)->nvfs), dstatusflags)},
+    {.name = "dcontrolflags", .doc = "unsigned int dcontrolflags", .type = &T_unsigned_int, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUfileDrvProps*)0)->nvfs), dcontrolflags)},
+};
+static Type T_CUfileDrvProps_nvfs = {.name = "cuda.bindings.cufile.DrvProps_nvfs", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct CUfileDrvProps*)0)->nvfs)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct CUfileDrvProps*)0)->nvfs)), .flags = TYPE_RECORD, .dtype_name = "drv_props_nvfs_dtype", .doc = "The C struct CUfileDrvProps_nvfs.", .family = "CUfileDrvProps_nvfs", .members = M_CUfileDrvProps_nvfs, .count = 6};
+
+static const Member M_CUfileDrvProps_t[] = {
+    {.name = "nvfs", .doc = "CUfileDrvProps_nvfs nvfs", .type = &T_CUfileDrvProps_nvfs, .offset = offsetof(struct CUfileDrvProps, nvfs)},
+    {.name = "fflags", .doc = "unsigned int fflags", .type = &T_unsigned_int, .offset = offsetof(struct CUfileDrvProps, fflags)},
+    {.name = "max_device_cache_size", .doc = "unsigned int max_device_cache_size", .type = &T_unsigned_int, .offset = offsetof(struct CUfileDrvProps, max_device_cache_size)},
+    {.name = "per_buffer_cache_size", .doc = "unsigned int per_buffer_cache_size", .type = &T_unsigned_int, .offset = offsetof(struct CUfileDrvProps, per_buffer_cache_size)},
+    {.name = "max_device_pinned_mem_size", .doc = "unsigned int max_device_pinned_mem_size", .type = &T_unsigned_int, .offset = offsetof(struct CUfileDrvProps, max_device_pinned_mem_size)},
+    {.name = "max_batch_io_size", .doc = "unsigned int max_batch_io_size", .type = &T_unsigned_int, .offset = offsetof(struct CUfileDrvProps, max_batch_io_size)},
+    {.name = "max_batch_io_timeout_msecs", .doc = "unsigned int max_batch_io_timeout_msecs", .type = &T_unsigned_int, .offset = offsetof(struct CUfileDrvProps, max_batch_io_timeout_msecs)},
+};
+static Type T_CUfileDrvProps_t = {.name = "cuda.bindings.cufile.DrvProps", .kind = KIND_STRUCT, .size = sizeof(struct CUfileDrvProps), .alignment = ALIGNMENT_OF(struct CUfileDrvProps), .flags = TYPE_RECORD, .dtype_name = "drv_props_dtype", .doc = "The C struct CUfileDrvProps_t.", .family = "CUfileDrvProps", .members = M_CUfileDrvProps_t, .count = 7};
+
+static const Member M_cufileRDMAInfo_t[] = {
+    {.name = "version", .doc = "int version", .type = &T_int, .offset = offsetof(struct cufileRDMAInfo, version)},
+    {.name = "desc_len", .doc = "int desc_len", .type = &T_int, .offset = offsetof(struct cufileRDMAInfo, desc_len)},
+    {.name = "desc_str", .doc = "const char* desc_str", .type = &T_address, .offset = offsetof(struct cufileRDMAInfo, desc_str), .shape = SHAPE_STRING},
+};
+static Type T_cufileRDMAInfo_t = {.name = "cuda.bindings.cufile.RDMAInfo", .kind = KIND_STRUCT, .size = sizeof(struct cufileRDMAInfo), .alignment = ALIGNMENT_OF(struct cufileRDMAInfo), .flags = TYPE_RECORD, .dtype_name = "rdma_info_dtype", .doc = "The C struct cufileRDMAInfo_t.", .family = "cufileRDMAInfo", .members = M_cufileRDMAInfo_t, .count = 3};
+
 static Type T_long = {.name = "long", .kind = KIND_INTEGER, .size = sizeof(long), .flags = TYPE_SIGNED};
+
+static const Member M_CUfileFSOps_t[] = {
+    {.name = "fs_type", .doc = "const char* (*fs_type)(const void*)", .type = &T_address, .offset = offsetof(struct CUfileFSOps, fs_type), .shape = SHAPE_BUFFER},
+    {.name = "get_rdma_device_list", .doc = "int (*getRDMADeviceList)(const void*, sockaddr_t**)", .type = &T_address, .offset = offsetof(struct CUfileFSOps, getRDMADeviceList), .shape = SHAPE_BUFFER},
+    {.name = "get_rdma_device_priority", .doc = "int (*getRDMADevicePriority)(const void*, char*, size_t, loff_t, const sockaddr_t*)", .type = &T_address, .offset = offsetof(struct CUfileFSOps, getRDMADevicePriority), .shape = SHAPE_BUFFER},
+    {.name = "read", .doc = "ssize_t (*read)(const void*, char*, size_t, loff_t, const cufileRDMAInfo_t*)", .type = &T_address, .offset = offsetof(struct CUfileFSOps, read), .shape = SHAPE_BUFFER},
+    {.name = "write", .doc = "ssize_t (*write)(const void*, const char*, size_t, loff_t, const cufileRDMAInfo_t*)", .type = &T_address, .offset = offsetof(struct CUfileFSOps, write), .shape = SHAPE_BUFFER},
+};
+static Type T_CUfileFSOps_t = {.name = "cuda.bindings.cufile.FSOps", .kind = KIND_STRUCT, .size = sizeof(struct CUfileFSOps), .alignment = ALIGNMENT_OF(struct CUfileFSOps), .flags = TYPE_RECORD, .dtype_name = "fs_ops_dtype", .doc = "The C struct CUfileFSOps_t.", .family = "CUfileFSOps", .members = M_CUfileFSOps_t, .count = 5};
 
 static const Constant E_CUfileFileHandleType[] = {
     {"OPAQUE_FD", 1},
@@ -242,6 +310,19 @@ static const Constant E_CUfileFileHandleType[] = {
     {"USERSPACE_FS", 3},
 };
 static Type T_CUfileFileHandleType = {.name = "cuda.bindings.cufile.FileHandleType", .kind = KIND_ENUM, .size = sizeof(enum CUfileFileHandleType), .doc = "The C enum CUfileFileHandleType.", .constants = E_CUfileFileHandleType, .count = 3};
+
+static const Member M_CUfileDescr_t_handle[] = {
+    {.name = "fd", .doc = "int fd", .type = &T_int, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((CUfileDescr_t*)0)->handle), fd)},
+    {.name = "handle", .doc = "void* handle", .type = &T_address, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((CUfileDescr_t*)0)->handle), handle), .shape = SHAPE_BUFFER},
+};
+static Type T_CUfileDescr_t_handle = {.name = "cuda.bindings.cufile.Descr_handle", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((CUfileDescr_t*)0)->handle)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((CUfileDescr_t*)0)->handle)), .flags = TYPE_RECORD, .dtype_name = "descr_handle_dtype", .doc = "The C struct CUfileDescr_t_handle.", .family = "CUfileDescr_t_handle", .members = M_CUfileDescr_t_handle, .count = 2};
+
+static const Member M_CUfileDescr_t[] = {
+    {.name = "type", .doc = "CUfileFileHandleType type", .type = &T_int, .offset = offsetof(CUfileDescr_t, type)},
+    {.name = "handle", .doc = "CUfileDescr_t_handle handle", .type = &T_CUfileDescr_t_handle, .offset = offsetof(CUfileDescr_t, handle), .flags = READS_COLUMN},
+    {.name = "fs_ops", .doc = "const CUfileFSOps_t* fs_ops", .type = &T_address, .offset = offsetof(CUfileDescr_t, fs_ops), .shape = SHAPE_BUFFER},
+};
+static Type T_CUfileDescr_t = {.name = "cuda.bindings.cufile.Descr", .kind = KIND_STRUCT, .size = sizeof(CUfileDescr_t), .alignment = ALIGNMENT_OF(CUfileDescr_t), .flags = TYPE_RECORD | TYPE_ARRAY, .dtype_name = "descr_dtype", .doc = "The C struct CUfileDescr_t.", .family = "CUfileDescr_t", .members = M_CUfileDescr_t, .count = 3};
 
 static Type T_address = {.name = "address", .kind = KIND_ADDRESS, .size = sizeof(void*)};
 
@@ -260,6 +341,46 @@ static const Constant E_CUfileBatchMode_t[] = {
     {"BATCH", 1},
 };
 static Type T_CUfileBatchMode_t = {.name = "cuda.bindings.cufile.BatchMode", .kind = KIND_ENUM, .size = sizeof(enum cufileBatchMode), .doc = "The C enum CUfileBatchMode_t.", .constants = E_CUfileBatchMode_t, .count = 1};
+
+static const Member M_CUfileIOParams_u_batch[] = {
+    {.name = "dev_ptr_base", .doc = "void* devPtr_base", .type = &T_address, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUfileIOParams*)0)->u.batch), devPtr_base), .shape = SHAPE_BUFFER},
+    {.name = "file_offset", .doc = "off_t file_offset", .type = &T_long, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUfileIOParams*)0)->u.batch), file_offset)},
+    {.name = "dev_ptr_offset", .doc = "off_t devPtr_offset", .type = &T_long, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUfileIOParams*)0)->u.batch), devPtr_offset)},
+    {.name = "size_", .doc = "size_t size", .type = &T_size_t, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUfileIOParams*)0)->u.batch), size)},
+};
+static Type T_CUfileIOParams_u_batch = {.name = "cuda.bindings.cufile.IOParams_u_batch", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct CUfileIOParams*)0)->u.batch)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct CUfileIOParams*)0)->u.batch)), .flags = TYPE_RECORD, .dtype_name = "io_params_u_batch_dtype", .doc = "The C struct CUfileIOParams_u_batch.", .family = "CUfileIOParams_u_batch", .members = M_CUfileIOParams_u_batch, .count = 4};
+
+static const Member M_CUfileIOParams_u[] = {
+    {.name = "batch", .doc = "CUfileIOParams_u_batch batch", .type = &T_CUfileIOParams_u_batch, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUfileIOParams*)0)->u), batch)},
+};
+static Type T_CUfileIOParams_u = {.name = "cuda.bindings.cufile.IOParams_u", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct CUfileIOParams*)0)->u)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct CUfileIOParams*)0)->u)), .flags = TYPE_RECORD, .dtype_name = "io_params_u_dtype", .doc = "The C struct CUfileIOParams_u.", .family = "CUfileIOParams_u", .members = M_CUfileIOParams_u, .count = 1};
+
+static const Member M_CUfileIOParams_t[] = {
+    {.name = "mode", .doc = "CUfileBatchMode_t mode", .type = &T_int, .offset = offsetof(struct CUfileIOParams, mode)},
+    {.name = "u", .doc = "CUfileIOParams_u u", .type = &T_CUfileIOParams_u, .offset = offsetof(struct CUfileIOParams, u), .flags = READS_COLUMN},
+    {.name = "fh", .doc = "CUfileHandle_t fh", .type = &T_address, .offset = offsetof(struct CUfileIOParams, fh), .shape = SHAPE_BUFFER},
+    {.name = "opcode", .doc = "CUfileOpcode_t opcode", .type = &T_int, .offset = offsetof(struct CUfileIOParams, opcode)},
+    {.name = "cookie", .doc = "void* cookie", .type = &T_address, .offset = offsetof(struct CUfileIOParams, cookie), .shape = SHAPE_BUFFER},
+};
+static Type T_CUfileIOParams_t = {.name = "cuda.bindings.cufile.IOParams", .kind = KIND_STRUCT, .size = sizeof(struct CUfileIOParams), .alignment = ALIGNMENT_OF(struct CUfileIOParams), .flags = TYPE_RECORD | TYPE_ARRAY, .dtype_name = "io_params_dtype", .doc = "The C struct CUfileIOParams_t.", .family = "CUfileIOParams", .members = M_CUfileIOParams_t, .count = 5};
+
+static const Member M_CUfileIOEvents_t[] = {
+    {.name = "cookie", .doc = "void* cookie", .type = &T_address, .offset = offsetof(struct CUfileIOEvents, cookie), .shape = SHAPE_BUFFER},
+    {.name = "status", .doc = "CUfileStatus_t status", .type = &T_int, .offset = offsetof(struct CUfileIOEvents, status)},
+    {.name = "ret", .doc = "size_t ret", .type = &T_size_t, .offset = offsetof(struct CUfileIOEvents, ret)},
+};
+static Type T_CUfileIOEvents_t = {.name = "cuda.bindings.cufile.IOEvents", .kind = KIND_STRUCT, .size = sizeof(struct CUfileIOEvents), .alignment = ALIGNMENT_OF(struct CUfileIOEvents), .flags = TYPE_RECORD | TYPE_ARRAY, .dtype_name = "io_events_dtype", .doc = "The C struct CUfileIOEvents_t.", .family = "CUfileIOEvents", .members = M_CUfileIOEvents_t, .count = 3};
+
+static size_t N_CUfileIOVec_t_base(const void *owner) {
+    const struct CUfileIOVec *s = owner;
+    (void)s;
+    return (size_t)(s->len);
+}
+static const Member M_CUfileIOVec_t[] = {
+    {.name = "base_", .doc = "void* base", .type = &T_unsigned_char, .offset = offsetof(struct CUfileIOVec, base), .shape = SHAPE_LIST, .needed = N_CUfileIOVec_t_base, .flags = ALLOW_NULL | ALLOW_ADDRESS},
+    {.name = "len", .doc = "size_t len", .type = &T_size_t, .offset = offsetof(struct CUfileIOVec, len)},
+};
+static Type T_CUfileIOVec_t = {.name = "cuda.bindings.cufile.IOVec", .kind = KIND_STRUCT, .size = sizeof(struct CUfileIOVec), .alignment = ALIGNMENT_OF(struct CUfileIOVec), .flags = TYPE_RECORD | TYPE_ARRAY, .dtype_name = "io_vec_dtype", .doc = "The C struct CUfileIOVec_t.", .family = "CUfileIOVec", .members = M_CUfileIOVec_t, .count = 2};
 
 static const Constant E_CUFileSizeTConfigParameter_t[] = {
     {"PROFILE_STATS", 0},
@@ -311,278 +432,184 @@ static const Constant E_CUFileArrayConfigParameter_t[] = {
 };
 static Type T_CUFileArrayConfigParameter_t = {.name = "cuda.bindings.cufile.ArrayConfigParameter", .kind = KIND_ENUM, .size = sizeof(CUFileArrayConfigParameter_t), .doc = "The C enum CUFileArrayConfigParameter_t.", .constants = E_CUFileArrayConfigParameter_t, .count = 4};
 
+static const Member M_CUfileOpCounter_t[] = {
+    {.name = "ok", .doc = "uint64_t ok", .type = &T_uint64_t, .offset = offsetof(struct CUfileOpCounter, ok)},
+    {.name = "err", .doc = "uint64_t err", .type = &T_uint64_t, .offset = offsetof(struct CUfileOpCounter, err)},
+};
+static Type T_CUfileOpCounter_t = {.name = "cuda.bindings.cufile.OpCounter", .kind = KIND_STRUCT, .size = sizeof(struct CUfileOpCounter), .alignment = ALIGNMENT_OF(struct CUfileOpCounter), .flags = TYPE_RECORD, .dtype_name = "op_counter_dtype", .doc = "The C struct CUfileOpCounter_t.", .family = "CUfileOpCounter", .members = M_CUfileOpCounter_t, .count = 2};
+
+static const Member M_CUfileStatsLevel1_t[] = {
+    {.name = "read_ops", .doc = "CUfileOpCounter_t read_ops", .type = &T_CUfileOpCounter_t, .offset = offsetof(struct CUfileStatsLevel1, read_ops)},
+    {.name = "write_ops", .doc = "CUfileOpCounter_t write_ops", .type = &T_CUfileOpCounter_t, .offset = offsetof(struct CUfileStatsLevel1, write_ops)},
+    {.name = "hdl_register_ops", .doc = "CUfileOpCounter_t hdl_register_ops", .type = &T_CUfileOpCounter_t, .offset = offsetof(struct CUfileStatsLevel1, hdl_register_ops)},
+    {.name = "hdl_deregister_ops", .doc = "CUfileOpCounter_t hdl_deregister_ops", .type = &T_CUfileOpCounter_t, .offset = offsetof(struct CUfileStatsLevel1, hdl_deregister_ops)},
+    {.name = "buf_register_ops", .doc = "CUfileOpCounter_t buf_register_ops", .type = &T_CUfileOpCounter_t, .offset = offsetof(struct CUfileStatsLevel1, buf_register_ops)},
+    {.name = "buf_deregister_ops", .doc = "CUfileOpCounter_t buf_deregister_ops", .type = &T_CUfileOpCounter_t, .offset = offsetof(struct CUfileStatsLevel1, buf_deregister_ops)},
+    {.name = "read_bytes", .doc = "uint64_t read_bytes", .type = &T_uint64_t, .offset = offsetof(struct CUfileStatsLevel1, read_bytes)},
+    {.name = "write_bytes", .doc = "uint64_t write_bytes", .type = &T_uint64_t, .offset = offsetof(struct CUfileStatsLevel1, write_bytes)},
+    {.name = "read_bw_bytes_per_sec", .doc = "uint64_t read_bw_bytes_per_sec", .type = &T_uint64_t, .offset = offsetof(struct CUfileStatsLevel1, read_bw_bytes_per_sec)},
+    {.name = "write_bw_bytes_per_sec", .doc = "uint64_t write_bw_bytes_per_sec", .type = &T_uint64_t, .offset = offsetof(struct CUfileStatsLevel1, write_bw_bytes_per_sec)},
+    {.name = "read_lat_avg_us", .doc = "uint64_t read_lat_avg_us", .type = &T_uint64_t, .offset = offsetof(struct CUfileStatsLevel1, read_lat_avg_us)},
+    {.name = "write_lat_avg_us", .doc = "uint64_t write_lat_avg_us", .type = &T_uint64_t, .offset = offsetof(struct CUfileStatsLevel1, write_lat_avg_us)},
+    {.name = "read_ops_per_sec", .doc = "uint64_t read_ops_per_sec", .type = &T_uint64_t, .offset = offsetof(struct CUfileStatsLevel1, read_ops_per_sec)},
+    {.name = "write_ops_per_sec", .doc = "uint64_t write_ops_per_sec", .type = &T_uint64_t, .offset = offsetof(struct CUfileStatsLevel1, write_ops_per_sec)},
+    {.name = "read_lat_sum_us", .doc = "uint64_t read_lat_sum_us", .type = &T_uint64_t, .offset = offsetof(struct CUfileStatsLevel1, read_lat_sum_us)},
+    {.name = "write_lat_sum_us", .doc = "uint64_t write_lat_sum_us", .type = &T_uint64_t, .offset = offsetof(struct CUfileStatsLevel1, write_lat_sum_us)},
+    {.name = "batch_submit_ops", .doc = "CUfileOpCounter_t batch_submit_ops", .type = &T_CUfileOpCounter_t, .offset = offsetof(struct CUfileStatsLevel1, batch_submit_ops)},
+    {.name = "batch_complete_ops", .doc = "CUfileOpCounter_t batch_complete_ops", .type = &T_CUfileOpCounter_t, .offset = offsetof(struct CUfileStatsLevel1, batch_complete_ops)},
+    {.name = "batch_setup_ops", .doc = "CUfileOpCounter_t batch_setup_ops", .type = &T_CUfileOpCounter_t, .offset = offsetof(struct CUfileStatsLevel1, batch_setup_ops)},
+    {.name = "batch_cancel_ops", .doc = "CUfileOpCounter_t batch_cancel_ops", .type = &T_CUfileOpCounter_t, .offset = offsetof(struct CUfileStatsLevel1, batch_cancel_ops)},
+    {.name = "batch_destroy_ops", .doc = "CUfileOpCounter_t batch_destroy_ops", .type = &T_CUfileOpCounter_t, .offset = offsetof(struct CUfileStatsLevel1, batch_destroy_ops)},
+    {.name = "batch_enqueued_ops", .doc = "CUfileOpCounter_t batch_enqueued_ops", .type = &T_CUfileOpCounter_t, .offset = offsetof(struct CUfileStatsLevel1, batch_enqueued_ops)},
+    {.name = "batch_posix_enqueued_ops", .doc = "CUfileOpCounter_t batch_posix_enqueued_ops", .type = &T_CUfileOpCounter_t, .offset = offsetof(struct CUfileStatsLevel1, batch_posix_enqueued_ops)},
+    {.name = "batch_processed_ops", .doc = "CUfileOpCounter_t batch_processed_ops", .type = &T_CUfileOpCounter_t, .offset = offsetof(struct CUfileStatsLevel1, batch_processed_ops)},
+    {.name = "batch_posix_processed_ops", .doc = "CUfileOpCounter_t batch_posix_processed_ops", .type = &T_CUfileOpCounter_t, .offset = offsetof(struct CUfileStatsLevel1, batch_posix_processed_ops)},
+    {.name = "batch_nvfs_submit_ops", .doc = "CUfileOpCounter_t batch_nvfs_submit_ops", .type = &T_CUfileOpCounter_t, .offset = offsetof(struct CUfileStatsLevel1, batch_nvfs_submit_ops)},
+    {.name = "batch_p2p_submit_ops", .doc = "CUfileOpCounter_t batch_p2p_submit_ops", .type = &T_CUfileOpCounter_t, .offset = offsetof(struct CUfileStatsLevel1, batch_p2p_submit_ops)},
+    {.name = "batch_aio_submit_ops", .doc = "CUfileOpCounter_t batch_aio_submit_ops", .type = &T_CUfileOpCounter_t, .offset = offsetof(struct CUfileStatsLevel1, batch_aio_submit_ops)},
+    {.name = "batch_iouring_submit_ops", .doc = "CUfileOpCounter_t batch_iouring_submit_ops", .type = &T_CUfileOpCounter_t, .offset = offsetof(struct CUfileStatsLevel1, batch_iouring_submit_ops)},
+    {.name = "batch_mixed_io_submit_ops", .doc = "CUfileOpCounter_t batch_mixed_io_submit_ops", .type = &T_CUfileOpCounter_t, .offset = offsetof(struct CUfileStatsLevel1, batch_mixed_io_submit_ops)},
+    {.name = "batch_total_submit_ops", .doc = "CUfileOpCounter_t batch_total_submit_ops", .type = &T_CUfileOpCounter_t, .offset = offsetof(struct CUfileStatsLevel1, batch_total_submit_ops)},
+    {.name = "batch_read_bytes", .doc = "uint64_t batch_read_bytes", .type = &T_uint64_t, .offset = offsetof(struct CUfileStatsLevel1, batch_read_bytes)},
+    {.name = "batch_write_bytes", .doc = "uint64_t batch_write_bytes", .type = &T_uint64_t, .offset = offsetof(struct CUfileStatsLevel1, batch_write_bytes)},
+    {.name = "batch_read_bw_bytes", .doc = "uint64_t batch_read_bw_bytes", .type = &T_uint64_t, .offset = offsetof(struct CUfileStatsLevel1, batch_read_bw_bytes)},
+    {.name = "batch_write_bw_bytes", .doc = "uint64_t batch_write_bw_bytes", .type = &T_uint64_t, .offset = offsetof(struct CUfileStatsLevel1, batch_write_bw_bytes)},
+    {.name = "batch_submit_lat_avg_us", .doc = "uint64_t batch_submit_lat_avg_us", .type = &T_uint64_t, .offset = offsetof(struct CUfileStatsLevel1, batch_submit_lat_avg_us)},
+    {.name = "batch_completion_lat_avg_us", .doc = "uint64_t batch_completion_lat_avg_us", .type = &T_uint64_t, .offset = offsetof(struct CUfileStatsLevel1, batch_completion_lat_avg_us)},
+    {.name = "batch_submit_ops_per_sec", .doc = "uint64_t batch_submit_ops_per_sec", .type = &T_uint64_t, .offset = offsetof(struct CUfileStatsLevel1, batch_submit_ops_per_sec)},
+    {.name = "batch_complete_ops_per_sec", .doc = "uint64_t batch_complete_ops_per_sec", .type = &T_uint64_t, .offset = offsetof(struct CUfileStatsLevel1, batch_complete_ops_per_sec)},
+    {.name = "batch_submit_lat_sum_us", .doc = "uint64_t batch_submit_lat_sum_us", .type = &T_uint64_t, .offset = offsetof(struct CUfileStatsLevel1, batch_submit_lat_sum_us)},
+    {.name = "batch_completion_lat_sum_us", .doc = "uint64_t batch_completion_lat_sum_us", .type = &T_uint64_t, .offset = offsetof(struct CUfileStatsLevel1, batch_completion_lat_sum_us)},
+    {.name = "last_batch_read_bytes", .doc = "uint64_t last_batch_read_bytes", .type = &T_uint64_t, .offset = offsetof(struct CUfileStatsLevel1, last_batch_read_bytes)},
+    {.name = "last_batch_write_bytes", .doc = "uint64_t last_batch_write_bytes", .type = &T_uint64_t, .offset = offsetof(struct CUfileStatsLevel1, last_batch_write_bytes)},
+    {.name = "readv_ops", .doc = "CUfileOpCounter_t readv_ops", .type = &T_CUfileOpCounter_t, .offset = offsetof(struct CUfileStatsLevel1, readv_ops)},
+    {.name = "writev_ops", .doc = "CUfileOpCounter_t writev_ops", .type = &T_CUfileOpCounter_t, .offset = offsetof(struct CUfileStatsLevel1, writev_ops)},
+    {.name = "readv_bytes", .doc = "uint64_t readv_bytes", .type = &T_uint64_t, .offset = offsetof(struct CUfileStatsLevel1, readv_bytes)},
+    {.name = "writev_bytes", .doc = "uint64_t writev_bytes", .type = &T_uint64_t, .offset = offsetof(struct CUfileStatsLevel1, writev_bytes)},
+    {.name = "readv_bw_bytes_per_sec", .doc = "uint64_t readv_bw_bytes_per_sec", .type = &T_uint64_t, .offset = offsetof(struct CUfileStatsLevel1, readv_bw_bytes_per_sec)},
+    {.name = "writev_bw_bytes_per_sec", .doc = "uint64_t writev_bw_bytes_per_sec", .type = &T_uint64_t, .offset = offsetof(struct CUfileStatsLevel1, writev_bw_bytes_per_sec)},
+    {.name = "readv_lat_avg_us", .doc = "uint64_t readv_lat_avg_us", .type = &T_uint64_t, .offset = offsetof(struct CUfileStatsLevel1, readv_lat_avg_us)},
+    {.name = "writev_lat_avg_us", .doc = "uint64_t writev_lat_avg_us", .type = &T_uint64_t, .offset = offsetof(struct CUfileStatsLevel1, writev_lat_avg_us)},
+    {.name = "readv_ops_per_sec", .doc = "uint64_t readv_ops_per_sec", .type = &T_uint64_t, .offset = offsetof(struct CUfileStatsLevel1, readv_ops_per_sec)},
+    {.name = "writev_ops_per_sec", .doc = "uint64_t writev_ops_per_sec", .type = &T_uint64_t, .offset = offsetof(struct CUfileStatsLevel1, writev_ops_per_sec)},
+    {.name = "readv_lat_sum_us", .doc = "uint64_t readv_lat_sum_us", .type = &T_uint64_t, .offset = offsetof(struct CUfileStatsLevel1, readv_lat_sum_us)},
+    {.name = "writev_lat_sum_us", .doc = "uint64_t writev_lat_sum_us", .type = &T_uint64_t, .offset = offsetof(struct CUfileStatsLevel1, writev_lat_sum_us)},
+};
+static Type T_CUfileStatsLevel1_t = {.name = "cuda.bindings.cufile.StatsLevel1", .kind = KIND_STRUCT, .size = sizeof(struct CUfileStatsLevel1), .alignment = ALIGNMENT_OF(struct CUfileStatsLevel1), .flags = TYPE_RECORD, .dtype_name = "stats_level1_dtype", .doc = "The C struct CUfileStatsLevel1_t.", .family = "CUfileStatsLevel1", .members = M_CUfileStatsLevel1_t, .count = 55};
+
+static const Member M_CUfileStatsLevel2_t[] = {
+    {.name = "basic", .doc = "CUfileStatsLevel1_t basic", .type = &T_CUfileStatsLevel1_t, .offset = offsetof(struct CUfileStatsLevel2, basic)},
+    {.name = "read_size_kb_hist", .doc = "uint64_t read_size_kb_hist[32]", .type = &T_uint64_t, .offset = offsetof(struct CUfileStatsLevel2, read_size_kb_hist), .shape = SHAPE_ARRAY, .length = 32},
+    {.name = "write_size_kb_hist", .doc = "uint64_t write_size_kb_hist[32]", .type = &T_uint64_t, .offset = offsetof(struct CUfileStatsLevel2, write_size_kb_hist), .shape = SHAPE_ARRAY, .length = 32},
+};
+static Type T_CUfileStatsLevel2_t = {.name = "cuda.bindings.cufile.StatsLevel2", .kind = KIND_STRUCT, .size = sizeof(struct CUfileStatsLevel2), .alignment = ALIGNMENT_OF(struct CUfileStatsLevel2), .flags = TYPE_RECORD, .dtype_name = "stats_level2_dtype", .doc = "The C struct CUfileStatsLevel2_t.", .family = "CUfileStatsLevel2", .members = M_CUfileStatsLevel2_t, .count = 3};
+
+static const Member M_CUfilePerGpuStats_t[] = {
+    {.name = "uuid", .doc = "char uuid[16]", .type = &T_char, .offset = offsetof(struct CUfilePerGpuStats, uuid), .shape = SHAPE_TEXT, .length = 16, .flags = NEEDS_TERMINATOR | READS_COLUMN},
+    {.name = "read_bytes", .doc = "uint64_t read_bytes", .type = &T_uint64_t, .offset = offsetof(struct CUfilePerGpuStats, read_bytes)},
+    {.name = "read_bw_bytes_per_sec", .doc = "uint64_t read_bw_bytes_per_sec", .type = &T_uint64_t, .offset = offsetof(struct CUfilePerGpuStats, read_bw_bytes_per_sec)},
+    {.name = "read_utilization", .doc = "uint64_t read_utilization", .type = &T_uint64_t, .offset = offsetof(struct CUfilePerGpuStats, read_utilization)},
+    {.name = "read_duration_us", .doc = "uint64_t read_duration_us", .type = &T_uint64_t, .offset = offsetof(struct CUfilePerGpuStats, read_duration_us)},
+    {.name = "n_total_reads", .doc = "uint64_t n_total_reads", .type = &T_uint64_t, .offset = offsetof(struct CUfilePerGpuStats, n_total_reads)},
+    {.name = "n_p2p_reads", .doc = "uint64_t n_p2p_reads", .type = &T_uint64_t, .offset = offsetof(struct CUfilePerGpuStats, n_p2p_reads)},
+    {.name = "n_nvfs_reads", .doc = "uint64_t n_nvfs_reads", .type = &T_uint64_t, .offset = offsetof(struct CUfilePerGpuStats, n_nvfs_reads)},
+    {.name = "n_posix_reads", .doc = "uint64_t n_posix_reads", .type = &T_uint64_t, .offset = offsetof(struct CUfilePerGpuStats, n_posix_reads)},
+    {.name = "n_unaligned_reads", .doc = "uint64_t n_unaligned_reads", .type = &T_uint64_t, .offset = offsetof(struct CUfilePerGpuStats, n_unaligned_reads)},
+    {.name = "n_dr_reads", .doc = "uint64_t n_dr_reads", .type = &T_uint64_t, .offset = offsetof(struct CUfilePerGpuStats, n_dr_reads)},
+    {.name = "n_sparse_regions", .doc = "uint64_t n_sparse_regions", .type = &T_uint64_t, .offset = offsetof(struct CUfilePerGpuStats, n_sparse_regions)},
+    {.name = "n_inline_regions", .doc = "uint64_t n_inline_regions", .type = &T_uint64_t, .offset = offsetof(struct CUfilePerGpuStats, n_inline_regions)},
+    {.name = "n_reads_err", .doc = "uint64_t n_reads_err", .type = &T_uint64_t, .offset = offsetof(struct CUfilePerGpuStats, n_reads_err)},
+    {.name = "writes_bytes", .doc = "uint64_t writes_bytes", .type = &T_uint64_t, .offset = offsetof(struct CUfilePerGpuStats, writes_bytes)},
+    {.name = "write_bw_bytes_per_sec", .doc = "uint64_t write_bw_bytes_per_sec", .type = &T_uint64_t, .offset = offsetof(struct CUfilePerGpuStats, write_bw_bytes_per_sec)},
+    {.name = "write_utilization", .doc = "uint64_t write_utilization", .type = &T_uint64_t, .offset = offsetof(struct CUfilePerGpuStats, write_utilization)},
+    {.name = "write_duration_us", .doc = "uint64_t write_duration_us", .type = &T_uint64_t, .offset = offsetof(struct CUfilePerGpuStats, write_duration_us)},
+    {.name = "n_total_writes", .doc = "uint64_t n_total_writes", .type = &T_uint64_t, .offset = offsetof(struct CUfilePerGpuStats, n_total_writes)},
+    {.name = "n_p2p_writes", .doc = "uint64_t n_p2p_writes", .type = &T_uint64_t, .offset = offsetof(struct CUfilePerGpuStats, n_p2p_writes)},
+    {.name = "n_nvfs_writes", .doc = "uint64_t n_nvfs_writes", .type = &T_uint64_t, .offset = offsetof(struct CUfilePerGpuStats, n_nvfs_writes)},
+    {.name = "n_posix_writes", .doc = "uint64_t n_posix_writes", .type = &T_uint64_t, .offset = offsetof(struct CUfilePerGpuStats, n_posix_writes)},
+    {.name = "n_unaligned_writes", .doc = "uint64_t n_unaligned_writes", .type = &T_uint64_t, .offset = offsetof(struct CUfilePerGpuStats, n_unaligned_writes)},
+    {.name = "n_dr_writes", .doc = "uint64_t n_dr_writes", .type = &T_uint64_t, .offset = offsetof(struct CUfilePerGpuStats, n_dr_writes)},
+    {.name = "n_writes_err", .doc = "uint64_t n_writes_err", .type = &T_uint64_t, .offset = offsetof(struct CUfilePerGpuStats, n_writes_err)},
+    {.name = "n_mmap", .doc = "uint64_t n_mmap", .type = &T_uint64_t, .offset = offsetof(struct CUfilePerGpuStats, n_mmap)},
+    {.name = "n_mmap_ok", .doc = "uint64_t n_mmap_ok", .type = &T_uint64_t, .offset = offsetof(struct CUfilePerGpuStats, n_mmap_ok)},
+    {.name = "n_mmap_err", .doc = "uint64_t n_mmap_err", .type = &T_uint64_t, .offset = offsetof(struct CUfilePerGpuStats, n_mmap_err)},
+    {.name = "n_mmap_free", .doc = "uint64_t n_mmap_free", .type = &T_uint64_t, .offset = offsetof(struct CUfilePerGpuStats, n_mmap_free)},
+    {.name = "reg_bytes", .doc = "uint64_t reg_bytes", .type = &T_uint64_t, .offset = offsetof(struct CUfilePerGpuStats, reg_bytes)},
+};
+static Type T_CUfilePerGpuStats_t = {.name = "cuda.bindings.cufile.PerGpuStats", .kind = KIND_STRUCT, .size = sizeof(struct CUfilePerGpuStats), .alignment = ALIGNMENT_OF(struct CUfilePerGpuStats), .flags = TYPE_RECORD | TYPE_ARRAY, .dtype_name = "per_gpu_stats_dtype", .doc = "The C struct CUfilePerGpuStats_t.", .family = "CUfilePerGpuStats", .members = M_CUfilePerGpuStats_t, .count = 30};
+
+static const Member M_CUfileStatsLevel3_t[] = {
+    {.name = "detailed", .doc = "CUfileStatsLevel2_t detailed", .type = &T_CUfileStatsLevel2_t, .offset = offsetof(struct CUfileStatsLevel3, detailed)},
+    {.name = "num_gpus", .doc = "uint32_t num_gpus", .type = &T_uint32_t, .offset = offsetof(struct CUfileStatsLevel3, num_gpus)},
+    {.name = "per_gpu_stats", .doc = "CUfilePerGpuStats_t per_gpu_stats[16]", .type = &T_CUfilePerGpuStats_t, .offset = offsetof(struct CUfileStatsLevel3, per_gpu_stats), .shape = SHAPE_ARRAY, .length = 16},
+};
+static Type T_CUfileStatsLevel3_t = {.name = "cuda.bindings.cufile.StatsLevel3", .kind = KIND_STRUCT, .size = sizeof(struct CUfileStatsLevel3), .alignment = ALIGNMENT_OF(struct CUfileStatsLevel3), .flags = TYPE_RECORD, .dtype_name = "stats_level3_dtype", .doc = "The C struct CUfileStatsLevel3_t.", .family = "CUfileStatsLevel3", .members = M_CUfileStatsLevel3_t, .count = 3};
+
+static const Member M_timespec[] = {
+    {.name = "tv_sec", .doc = "long tv_sec", .type = &T_long, .offset = offsetof(struct timespec, tv_sec)},
+    {.name = "tv_nsec", .doc = "long tv_nsec", .type = &T_long, .offset = offsetof(struct timespec, tv_nsec)},
+};
+static Type T_timespec = {.name = "cuda.bindings.cufile.Timespec", .kind = KIND_STRUCT, .size = sizeof(struct timespec), .alignment = ALIGNMENT_OF(struct timespec), .flags = TYPE_RECORD, .dtype_name = "timespec_dtype", .doc = "The C struct timespec.", .family = "timespec", .members = M_timespec, .count = 2};
+
+static Type T_int = {.name = "int", .kind = KIND_INTEGER, .size = sizeof(int), .flags = TYPE_SIGNED};
+
+static Type T_unsigned_int = {.name = "unsigned int", .kind = KIND_INTEGER, .size = sizeof(unsigned int)};
+
+static Type T_size_t = {.name = "size_t", .kind = KIND_INTEGER, .size = sizeof(size_t)};
+
+static Type T_unsigned_char = {.name = "unsigned char", .kind = KIND_INTEGER, .size = sizeof(unsigned char)};
+
+static Type T_uint64_t = {.name = "uint64_t", .kind = KIND_INTEGER, .size = sizeof(uint64_t)};
+
+static Type T_char = {.name = "char", .kind = KIND_INTEGER, .size = sizeof(char), .flags = TYPE_SIGNED};
+
+static Type T_uint32_t = {.name = "uint32_t", .kind = KIND_INTEGER, .size = sizeof(uint32_t)};
+
 static Type T_bool = {.name = "bool", .kind = KIND_BOOLEAN, .size = sizeof(bool)};
 
-static Type *const all_types[] = {
+static Type *all_types[] = {
     &T_CUfileOpError,
     &T_CUresult,
+    &T_CUfileError_t,
     &T_CUfileDriverStatusFlags_t,
     &T_CUfileDriverControlFlags_t,
     &T_CUfileFeatureFlags_t,
     &T_CUfileP2PFlags_t,
     &T_CUfileOpcode_t,
+    &T_CUfileDrvProps_nvfs,
+    &T_CUfileDrvProps_t,
+    &T_cufileRDMAInfo_t,
     &T_long,
+    &T_CUfileFSOps_t,
     &T_CUfileFileHandleType,
+    &T_CUfileDescr_t_handle,
+    &T_CUfileDescr_t,
     &T_address,
     &T_CUfileStatus_t,
     &T_CUfileBatchMode_t,
+    &T_CUfileIOParams_u_batch,
+    &T_CUfileIOParams_u,
+    &T_CUfileIOParams_t,
+    &T_CUfileIOEvents_t,
+    &T_CUfileIOVec_t,
     &T_CUFileSizeTConfigParameter_t,
     &T_CUFileBoolConfigParameter_t,
     &T_CUFileStringConfigParameter_t,
     &T_CUFileArrayConfigParameter_t,
+    &T_CUfileOpCounter_t,
+    &T_CUfileStatsLevel1_t,
+    &T_CUfileStatsLevel2_t,
+    &T_CUfilePerGpuStats_t,
+    &T_CUfileStatsLevel3_t,
+    &T_timespec,
+    &T_int,
+    &T_unsigned_int,
+    &T_size_t,
+    &T_unsigned_char,
+    &T_uint64_t,
+    &T_char,
+    &T_uint32_t,
     &T_bool,
-};
-
-#include "_internal/records.h"
-
-static RecordRow R_CUfileError_t;
-static RecordRow R_CUfileDrvProps_nvfs;
-static RecordRow R_CUfileDrvProps_t;
-static RecordRow R_cufileRDMAInfo_t;
-static RecordRow R_CUfileFSOps_t;
-static RecordRow R_CUfileDescr_t_handle;
-static RecordRow R_CUfileDescr_t;
-static RecordRow R_CUfileIOParams_u_batch;
-static RecordRow R_CUfileIOParams_u;
-static RecordRow R_CUfileIOParams_t;
-static RecordRow R_CUfileIOEvents_t;
-static RecordRow R_CUfileIOVec_t;
-static RecordRow R_CUfileOpCounter_t;
-static RecordRow R_CUfileStatsLevel1_t;
-static RecordRow R_CUfileStatsLevel2_t;
-static RecordRow R_CUfilePerGpuStats_t;
-static RecordRow R_CUfileStatsLevel3_t;
-static RecordRow R_timespec;
-
-static const FieldRow F_CUfileError_t[] = {
-    {.name = "err", .offset = offsetof(struct CUfileError, err), .item_size = SIZE_OF_MEMBER(struct CUfileError, err), .shape = FIELD_VALUE, .category = 'i'},
-    {.name = "cu_err", .offset = offsetof(struct CUfileError, cu_err), .item_size = SIZE_OF_MEMBER(struct CUfileError, cu_err), .shape = FIELD_VALUE, .category = 'i'},
-};
-static RecordRow R_CUfileError_t = {.name = "Error", .doc = "The C struct CUfileError_t.", .dtype_name = "error_dtype", .fields = F_CUfileError_t, .field_count = 2, .size = sizeof(struct CUfileError)};
-
-static const FieldRow F_CUfileDrvProps_nvfs[] = {
-    {.name = "major_version", .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUfileDrvProps*)0)->nvfs), major_version), .item_size = SIZE_OF_MEMBER(CUDA_BINDINGS_TYPEOF(((struct CUfileDrvProps*)0)->nvfs), major_version), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "minor_version", .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUfileDrvProps*)0)->nvfs), minor_version), .item_size = SIZE_OF_MEMBER(CUDA_BINDINGS_TYPEOF(((struct CUfileDrvProps*)0)->nvfs), minor_version), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "poll_thresh_size", .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUfileDrvProps*)0)->nvfs), poll_thresh_size), .item_size = SIZE_OF_MEMBER(CUDA_BINDINGS_TYPEOF(((struct CUfileDrvProps*)0)->nvfs), poll_thresh_size), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "max_direct_io_size", .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUfileDrvProps*)0)->nvfs), max_direct_io_size), .item_size = SIZE_OF_MEMBER(CUDA_BINDINGS_TYPEOF(((struct CUfileDrvProps*)0)->nvfs), max_direct_io_size), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "dstatusflags", .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUfileDrvProps*)0)->nvfs), dstatusflags), .item_size = SIZE_OF_MEMBER(CUDA_BINDINGS_TYPEOF(((struct CUfileDrvProps*)0)->nvfs), dstatusflags), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "dcontrolflags", .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUfileDrvProps*)0)->nvfs), dcontrolflags), .item_size = SIZE_OF_MEMBER(CUDA_BINDINGS_TYPEOF(((struct CUfileDrvProps*)0)->nvfs), dcontrolflags), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_CUfileDrvProps_nvfs = {.name = "DrvProps_nvfs", .doc = "The C struct CUfileDrvProps_nvfs.", .dtype_name = "drv_props_nvfs_dtype", .fields = F_CUfileDrvProps_nvfs, .field_count = 6, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct CUfileDrvProps*)0)->nvfs))};
-
-static const FieldRow F_CUfileDrvProps_t[] = {
-    {.name = "nvfs", .record = &R_CUfileDrvProps_nvfs, .offset = offsetof(struct CUfileDrvProps, nvfs), .item_size = SIZE_OF_MEMBER(struct CUfileDrvProps, nvfs), .shape = FIELD_VALUE, .category = 'r'},
-    {.name = "fflags", .offset = offsetof(struct CUfileDrvProps, fflags), .item_size = SIZE_OF_MEMBER(struct CUfileDrvProps, fflags), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "max_device_cache_size", .offset = offsetof(struct CUfileDrvProps, max_device_cache_size), .item_size = SIZE_OF_MEMBER(struct CUfileDrvProps, max_device_cache_size), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "per_buffer_cache_size", .offset = offsetof(struct CUfileDrvProps, per_buffer_cache_size), .item_size = SIZE_OF_MEMBER(struct CUfileDrvProps, per_buffer_cache_size), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "max_device_pinned_mem_size", .offset = offsetof(struct CUfileDrvProps, max_device_pinned_mem_size), .item_size = SIZE_OF_MEMBER(struct CUfileDrvProps, max_device_pinned_mem_size), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "max_batch_io_size", .offset = offsetof(struct CUfileDrvProps, max_batch_io_size), .item_size = SIZE_OF_MEMBER(struct CUfileDrvProps, max_batch_io_size), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "max_batch_io_timeout_msecs", .offset = offsetof(struct CUfileDrvProps, max_batch_io_timeout_msecs), .item_size = SIZE_OF_MEMBER(struct CUfileDrvProps, max_batch_io_timeout_msecs), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_CUfileDrvProps_t = {.name = "DrvProps", .doc = "The C struct CUfileDrvProps_t.", .dtype_name = "drv_props_dtype", .fields = F_CUfileDrvProps_t, .field_count = 7, .size = sizeof(struct CUfileDrvProps)};
-
-static const FieldRow F_cufileRDMAInfo_t[] = {
-    {.name = "version", .offset = offsetof(struct cufileRDMAInfo, version), .item_size = SIZE_OF_MEMBER(struct cufileRDMAInfo, version), .shape = FIELD_VALUE, .category = 'i'},
-    {.name = "desc_len", .offset = offsetof(struct cufileRDMAInfo, desc_len), .item_size = SIZE_OF_MEMBER(struct cufileRDMAInfo, desc_len), .shape = FIELD_VALUE, .category = 'i'},
-    {.name = "desc_str", .offset = offsetof(struct cufileRDMAInfo, desc_str), .item_size = sizeof(unsigned char), .shape = FIELD_STRING, .category = 'u'},
-};
-static RecordRow R_cufileRDMAInfo_t = {.name = "RDMAInfo", .doc = "The C struct cufileRDMAInfo_t.", .dtype_name = "rdma_info_dtype", .fields = F_cufileRDMAInfo_t, .field_count = 3, .size = sizeof(struct cufileRDMAInfo)};
-
-static const FieldRow F_CUfileFSOps_t[] = {
-    {.name = "fs_type", .offset = offsetof(struct CUfileFSOps, fs_type), .item_size = sizeof(unsigned char), .shape = FIELD_ADDRESS, .category = 'u'},
-    {.name = "get_rdma_device_list", .offset = offsetof(struct CUfileFSOps, getRDMADeviceList), .item_size = sizeof(unsigned char), .shape = FIELD_ADDRESS, .category = 'u'},
-    {.name = "get_rdma_device_priority", .offset = offsetof(struct CUfileFSOps, getRDMADevicePriority), .item_size = sizeof(unsigned char), .shape = FIELD_ADDRESS, .category = 'u'},
-    {.name = "read", .offset = offsetof(struct CUfileFSOps, read), .item_size = sizeof(unsigned char), .shape = FIELD_ADDRESS, .category = 'u'},
-    {.name = "write", .offset = offsetof(struct CUfileFSOps, write), .item_size = sizeof(unsigned char), .shape = FIELD_ADDRESS, .category = 'u'},
-};
-static RecordRow R_CUfileFSOps_t = {.name = "FSOps", .doc = "The C struct CUfileFSOps_t.", .dtype_name = "fs_ops_dtype", .fields = F_CUfileFSOps_t, .field_count = 5, .size = sizeof(struct CUfileFSOps)};
-
-static const FieldRow F_CUfileDescr_t_handle[] = {
-    {.name = "fd", .offset = offsetof(CUDA_BINDINGS_TYPEOF(((CUfileDescr_t*)0)->handle), fd), .item_size = SIZE_OF_MEMBER(CUDA_BINDINGS_TYPEOF(((CUfileDescr_t*)0)->handle), fd), .shape = FIELD_VALUE, .category = 'i'},
-    {.name = "handle", .offset = offsetof(CUDA_BINDINGS_TYPEOF(((CUfileDescr_t*)0)->handle), handle), .item_size = sizeof(unsigned char), .shape = FIELD_ADDRESS, .category = 'u'},
-};
-static RecordRow R_CUfileDescr_t_handle = {.name = "Descr_handle", .doc = "The C struct CUfileDescr_t_handle.", .dtype_name = "descr_handle_dtype", .fields = F_CUfileDescr_t_handle, .field_count = 2, .size = sizeof(CUDA_BINDINGS_TYPEOF(((CUfileDescr_t*)0)->handle))};
-
-static const FieldRow F_CUfileDescr_t[] = {
-    {.name = "type", .offset = offsetof(CUfileDescr_t, type), .item_size = SIZE_OF_MEMBER(CUfileDescr_t, type), .shape = FIELD_VALUE, .category = 'i'},
-    {.name = "handle", .record = &R_CUfileDescr_t_handle, .offset = offsetof(CUfileDescr_t, handle), .item_size = SIZE_OF_MEMBER(CUfileDescr_t, handle), .shape = FIELD_VALUE, .category = 'r'},
-    {.name = "fs_ops", .offset = offsetof(CUfileDescr_t, fs_ops), .item_size = sizeof(unsigned char), .shape = FIELD_ADDRESS, .category = 'u'},
-};
-static RecordRow R_CUfileDescr_t = {.name = "Descr", .doc = "The C struct CUfileDescr_t.", .dtype_name = "descr_dtype", .fields = F_CUfileDescr_t, .field_count = 3, .size = sizeof(CUfileDescr_t), .is_array = 1};
-
-static const FieldRow F_CUfileIOParams_u_batch[] = {
-    {.name = "dev_ptr_base", .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUfileIOParams*)0)->u.batch), devPtr_base), .item_size = sizeof(unsigned char), .shape = FIELD_ADDRESS, .category = 'u'},
-    {.name = "file_offset", .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUfileIOParams*)0)->u.batch), file_offset), .item_size = SIZE_OF_MEMBER(CUDA_BINDINGS_TYPEOF(((struct CUfileIOParams*)0)->u.batch), file_offset), .shape = FIELD_VALUE, .category = 'i'},
-    {.name = "dev_ptr_offset", .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUfileIOParams*)0)->u.batch), devPtr_offset), .item_size = SIZE_OF_MEMBER(CUDA_BINDINGS_TYPEOF(((struct CUfileIOParams*)0)->u.batch), devPtr_offset), .shape = FIELD_VALUE, .category = 'i'},
-    {.name = "size_", .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUfileIOParams*)0)->u.batch), size), .item_size = SIZE_OF_MEMBER(CUDA_BINDINGS_TYPEOF(((struct CUfileIOParams*)0)->u.batch), size), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_CUfileIOParams_u_batch = {.name = "IOParams_u_batch", .doc = "The C struct CUfileIOParams_u_batch.", .dtype_name = "io_params_u_batch_dtype", .fields = F_CUfileIOParams_u_batch, .field_count = 4, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct CUfileIOParams*)0)->u.batch))};
-
-static const FieldRow F_CUfileIOParams_u[] = {
-    {.name = "batch", .record = &R_CUfileIOParams_u_batch, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUfileIOParams*)0)->u), batch), .item_size = SIZE_OF_MEMBER(CUDA_BINDINGS_TYPEOF(((struct CUfileIOParams*)0)->u), batch), .shape = FIELD_VALUE, .category = 'r'},
-};
-static RecordRow R_CUfileIOParams_u = {.name = "IOParams_u", .doc = "The C struct CUfileIOParams_u.", .dtype_name = "io_params_u_dtype", .fields = F_CUfileIOParams_u, .field_count = 1, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct CUfileIOParams*)0)->u))};
-
-static const FieldRow F_CUfileIOParams_t[] = {
-    {.name = "mode", .offset = offsetof(struct CUfileIOParams, mode), .item_size = SIZE_OF_MEMBER(struct CUfileIOParams, mode), .shape = FIELD_VALUE, .category = 'i'},
-    {.name = "u", .record = &R_CUfileIOParams_u, .offset = offsetof(struct CUfileIOParams, u), .item_size = SIZE_OF_MEMBER(struct CUfileIOParams, u), .shape = FIELD_VALUE, .category = 'r'},
-    {.name = "fh", .offset = offsetof(struct CUfileIOParams, fh), .item_size = sizeof(unsigned char), .shape = FIELD_ADDRESS, .category = 'u'},
-    {.name = "opcode", .offset = offsetof(struct CUfileIOParams, opcode), .item_size = SIZE_OF_MEMBER(struct CUfileIOParams, opcode), .shape = FIELD_VALUE, .category = 'i'},
-    {.name = "cookie", .offset = offsetof(struct CUfileIOParams, cookie), .item_size = sizeof(unsigned char), .shape = FIELD_ADDRESS, .category = 'u'},
-};
-static RecordRow R_CUfileIOParams_t = {.name = "IOParams", .doc = "The C struct CUfileIOParams_t.", .dtype_name = "io_params_dtype", .fields = F_CUfileIOParams_t, .field_count = 5, .size = sizeof(struct CUfileIOParams), .is_array = 1};
-
-static const FieldRow F_CUfileIOEvents_t[] = {
-    {.name = "cookie", .offset = offsetof(struct CUfileIOEvents, cookie), .item_size = sizeof(unsigned char), .shape = FIELD_ADDRESS, .category = 'u'},
-    {.name = "status", .offset = offsetof(struct CUfileIOEvents, status), .item_size = SIZE_OF_MEMBER(struct CUfileIOEvents, status), .shape = FIELD_VALUE, .category = 'i'},
-    {.name = "ret", .offset = offsetof(struct CUfileIOEvents, ret), .item_size = SIZE_OF_MEMBER(struct CUfileIOEvents, ret), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_CUfileIOEvents_t = {.name = "IOEvents", .doc = "The C struct CUfileIOEvents_t.", .dtype_name = "io_events_dtype", .fields = F_CUfileIOEvents_t, .field_count = 3, .size = sizeof(struct CUfileIOEvents), .is_array = 1};
-
-static const FieldRow F_CUfileIOVec_t[] = {
-    {.name = "base_", .offset = offsetof(struct CUfileIOVec, base), .item_size = sizeof(unsigned char), .count_offset = offsetof(struct CUfileIOVec, len), .count_size = SIZE_OF_MEMBER(struct CUfileIOVec, len), .shape = FIELD_ADDRESS, .category = 'u'},
-    {.name = "len", .offset = offsetof(struct CUfileIOVec, len), .item_size = SIZE_OF_MEMBER(struct CUfileIOVec, len), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_CUfileIOVec_t = {.name = "IOVec", .doc = "The C struct CUfileIOVec_t.", .dtype_name = "io_vec_dtype", .fields = F_CUfileIOVec_t, .field_count = 2, .size = sizeof(struct CUfileIOVec), .is_array = 1};
-
-static const FieldRow F_CUfileOpCounter_t[] = {
-    {.name = "ok", .offset = offsetof(struct CUfileOpCounter, ok), .item_size = SIZE_OF_MEMBER(struct CUfileOpCounter, ok), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "err", .offset = offsetof(struct CUfileOpCounter, err), .item_size = SIZE_OF_MEMBER(struct CUfileOpCounter, err), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_CUfileOpCounter_t = {.name = "OpCounter", .doc = "The C struct CUfileOpCounter_t.", .dtype_name = "op_counter_dtype", .fields = F_CUfileOpCounter_t, .field_count = 2, .size = sizeof(struct CUfileOpCounter)};
-
-static const FieldRow F_CUfileStatsLevel1_t[] = {
-    {.name = "read_ops", .record = &R_CUfileOpCounter_t, .offset = offsetof(struct CUfileStatsLevel1, read_ops), .item_size = SIZE_OF_MEMBER(struct CUfileStatsLevel1, read_ops), .shape = FIELD_VALUE, .category = 'r'},
-    {.name = "write_ops", .record = &R_CUfileOpCounter_t, .offset = offsetof(struct CUfileStatsLevel1, write_ops), .item_size = SIZE_OF_MEMBER(struct CUfileStatsLevel1, write_ops), .shape = FIELD_VALUE, .category = 'r'},
-    {.name = "hdl_register_ops", .record = &R_CUfileOpCounter_t, .offset = offsetof(struct CUfileStatsLevel1, hdl_register_ops), .item_size = SIZE_OF_MEMBER(struct CUfileStatsLevel1, hdl_register_ops), .shape = FIELD_VALUE, .category = 'r'},
-    {.name = "hdl_deregister_ops", .record = &R_CUfileOpCounter_t, .offset = offsetof(struct CUfileStatsLevel1, hdl_deregister_ops), .item_size = SIZE_OF_MEMBER(struct CUfileStatsLevel1, hdl_deregister_ops), .shape = FIELD_VALUE, .category = 'r'},
-    {.name = "buf_register_ops", .record = &R_CUfileOpCounter_t, .offset = offsetof(struct CUfileStatsLevel1, buf_register_ops), .item_size = SIZE_OF_MEMBER(struct CUfileStatsLevel1, buf_register_ops), .shape = FIELD_VALUE, .category = 'r'},
-    {.name = "buf_deregister_ops", .record = &R_CUfileOpCounter_t, .offset = offsetof(struct CUfileStatsLevel1, buf_deregister_ops), .item_size = SIZE_OF_MEMBER(struct CUfileStatsLevel1, buf_deregister_ops), .shape = FIELD_VALUE, .category = 'r'},
-    {.name = "read_bytes", .offset = offsetof(struct CUfileStatsLevel1, read_bytes), .item_size = SIZE_OF_MEMBER(struct CUfileStatsLevel1, read_bytes), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "write_bytes", .offset = offsetof(struct CUfileStatsLevel1, write_bytes), .item_size = SIZE_OF_MEMBER(struct CUfileStatsLevel1, write_bytes), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "read_bw_bytes_per_sec", .offset = offsetof(struct CUfileStatsLevel1, read_bw_bytes_per_sec), .item_size = SIZE_OF_MEMBER(struct CUfileStatsLevel1, read_bw_bytes_per_sec), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "write_bw_bytes_per_sec", .offset = offsetof(struct CUfileStatsLevel1, write_bw_bytes_per_sec), .item_size = SIZE_OF_MEMBER(struct CUfileStatsLevel1, write_bw_bytes_per_sec), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "read_lat_avg_us", .offset = offsetof(struct CUfileStatsLevel1, read_lat_avg_us), .item_size = SIZE_OF_MEMBER(struct CUfileStatsLevel1, read_lat_avg_us), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "write_lat_avg_us", .offset = offsetof(struct CUfileStatsLevel1, write_lat_avg_us), .item_size = SIZE_OF_MEMBER(struct CUfileStatsLevel1, write_lat_avg_us), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "read_ops_per_sec", .offset = offsetof(struct CUfileStatsLevel1, read_ops_per_sec), .item_size = SIZE_OF_MEMBER(struct CUfileStatsLevel1, read_ops_per_sec), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "write_ops_per_sec", .offset = offsetof(struct CUfileStatsLevel1, write_ops_per_sec), .item_size = SIZE_OF_MEMBER(struct CUfileStatsLevel1, write_ops_per_sec), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "read_lat_sum_us", .offset = offsetof(struct CUfileStatsLevel1, read_lat_sum_us), .item_size = SIZE_OF_MEMBER(struct CUfileStatsLevel1, read_lat_sum_us), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "write_lat_sum_us", .offset = offsetof(struct CUfileStatsLevel1, write_lat_sum_us), .item_size = SIZE_OF_MEMBER(struct CUfileStatsLevel1, write_lat_sum_us), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "batch_submit_ops", .record = &R_CUfileOpCounter_t, .offset = offsetof(struct CUfileStatsLevel1, batch_submit_ops), .item_size = SIZE_OF_MEMBER(struct CUfileStatsLevel1, batch_submit_ops), .shape = FIELD_VALUE, .category = 'r'},
-    {.name = "batch_complete_ops", .record = &R_CUfileOpCounter_t, .offset = offsetof(struct CUfileStatsLevel1, batch_complete_ops), .item_size = SIZE_OF_MEMBER(struct CUfileStatsLevel1, batch_complete_ops), .shape = FIELD_VALUE, .category = 'r'},
-    {.name = "batch_setup_ops", .record = &R_CUfileOpCounter_t, .offset = offsetof(struct CUfileStatsLevel1, batch_setup_ops), .item_size = SIZE_OF_MEMBER(struct CUfileStatsLevel1, batch_setup_ops), .shape = FIELD_VALUE, .category = 'r'},
-    {.name = "batch_cancel_ops", .record = &R_CUfileOpCounter_t, .offset = offsetof(struct CUfileStatsLevel1, batch_cancel_ops), .item_size = SIZE_OF_MEMBER(struct CUfileStatsLevel1, batch_cancel_ops), .shape = FIELD_VALUE, .category = 'r'},
-    {.name = "batch_destroy_ops", .record = &R_CUfileOpCounter_t, .offset = offsetof(struct CUfileStatsLevel1, batch_destroy_ops), .item_size = SIZE_OF_MEMBER(struct CUfileStatsLevel1, batch_destroy_ops), .shape = FIELD_VALUE, .category = 'r'},
-    {.name = "batch_enqueued_ops", .record = &R_CUfileOpCounter_t, .offset = offsetof(struct CUfileStatsLevel1, batch_enqueued_ops), .item_size = SIZE_OF_MEMBER(struct CUfileStatsLevel1, batch_enqueued_ops), .shape = FIELD_VALUE, .category = 'r'},
-    {.name = "batch_posix_enqueued_ops", .record = &R_CUfileOpCounter_t, .offset = offsetof(struct CUfileStatsLevel1, batch_posix_enqueued_ops), .item_size = SIZE_OF_MEMBER(struct CUfileStatsLevel1, batch_posix_enqueued_ops), .shape = FIELD_VALUE, .category = 'r'},
-    {.name = "batch_processed_ops", .record = &R_CUfileOpCounter_t, .offset = offsetof(struct CUfileStatsLevel1, batch_processed_ops), .item_size = SIZE_OF_MEMBER(struct CUfileStatsLevel1, batch_processed_ops), .shape = FIELD_VALUE, .category = 'r'},
-    {.name = "batch_posix_processed_ops", .record = &R_CUfileOpCounter_t, .offset = offsetof(struct CUfileStatsLevel1, batch_posix_processed_ops), .item_size = SIZE_OF_MEMBER(struct CUfileStatsLevel1, batch_posix_processed_ops), .shape = FIELD_VALUE, .category = 'r'},
-    {.name = "batch_nvfs_submit_ops", .record = &R_CUfileOpCounter_t, .offset = offsetof(struct CUfileStatsLevel1, batch_nvfs_submit_ops), .item_size = SIZE_OF_MEMBER(struct CUfileStatsLevel1, batch_nvfs_submit_ops), .shape = FIELD_VALUE, .category = 'r'},
-    {.name = "batch_p2p_submit_ops", .record = &R_CUfileOpCounter_t, .offset = offsetof(struct CUfileStatsLevel1, batch_p2p_submit_ops), .item_size = SIZE_OF_MEMBER(struct CUfileStatsLevel1, batch_p2p_submit_ops), .shape = FIELD_VALUE, .category = 'r'},
-    {.name = "batch_aio_submit_ops", .record = &R_CUfileOpCounter_t, .offset = offsetof(struct CUfileStatsLevel1, batch_aio_submit_ops), .item_size = SIZE_OF_MEMBER(struct CUfileStatsLevel1, batch_aio_submit_ops), .shape = FIELD_VALUE, .category = 'r'},
-    {.name = "batch_iouring_submit_ops", .record = &R_CUfileOpCounter_t, .offset = offsetof(struct CUfileStatsLevel1, batch_iouring_submit_ops), .item_size = SIZE_OF_MEMBER(struct CUfileStatsLevel1, batch_iouring_submit_ops), .shape = FIELD_VALUE, .category = 'r'},
-    {.name = "batch_mixed_io_submit_ops", .record = &R_CUfileOpCounter_t, .offset = offsetof(struct CUfileStatsLevel1, batch_mixed_io_submit_ops), .item_size = SIZE_OF_MEMBER(struct CUfileStatsLevel1, batch_mixed_io_submit_ops), .shape = FIELD_VALUE, .category = 'r'},
-    {.name = "batch_total_submit_ops", .record = &R_CUfileOpCounter_t, .offset = offsetof(struct CUfileStatsLevel1, batch_total_submit_ops), .item_size = SIZE_OF_MEMBER(struct CUfileStatsLevel1, batch_total_submit_ops), .shape = FIELD_VALUE, .category = 'r'},
-    {.name = "batch_read_bytes", .offset = offsetof(struct CUfileStatsLevel1, batch_read_bytes), .item_size = SIZE_OF_MEMBER(struct CUfileStatsLevel1, batch_read_bytes), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "batch_write_bytes", .offset = offsetof(struct CUfileStatsLevel1, batch_write_bytes), .item_size = SIZE_OF_MEMBER(struct CUfileStatsLevel1, batch_write_bytes), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "batch_read_bw_bytes", .offset = offsetof(struct CUfileStatsLevel1, batch_read_bw_bytes), .item_size = SIZE_OF_MEMBER(struct CUfileStatsLevel1, batch_read_bw_bytes), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "batch_write_bw_bytes", .offset = offsetof(struct CUfileStatsLevel1, batch_write_bw_bytes), .item_size = SIZE_OF_MEMBER(struct CUfileStatsLevel1, batch_write_bw_bytes), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "batch_submit_lat_avg_us", .offset = offsetof(struct CUfileStatsLevel1, batch_submit_lat_avg_us), .item_size = SIZE_OF_MEMBER(struct CUfileStatsLevel1, batch_submit_lat_avg_us), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "batch_completion_lat_avg_us", .offset = offsetof(struct CUfileStatsLevel1, batch_completion_lat_avg_us), .item_size = SIZE_OF_MEMBER(struct CUfileStatsLevel1, batch_completion_lat_avg_us), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "batch_submit_ops_per_sec", .offset = offsetof(struct CUfileStatsLevel1, batch_submit_ops_per_sec), .item_size = SIZE_OF_MEMBER(struct CUfileStatsLevel1, batch_submit_ops_per_sec), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "batch_complete_ops_per_sec", .offset = offsetof(struct CUfileStatsLevel1, batch_complete_ops_per_sec), .item_size = SIZE_OF_MEMBER(struct CUfileStatsLevel1, batch_complete_ops_per_sec), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "batch_submit_lat_sum_us", .offset = offsetof(struct CUfileStatsLevel1, batch_submit_lat_sum_us), .item_size = SIZE_OF_MEMBER(struct CUfileStatsLevel1, batch_submit_lat_sum_us), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "batch_completion_lat_sum_us", .offset = offsetof(struct CUfileStatsLevel1, batch_completion_lat_sum_us), .item_size = SIZE_OF_MEMBER(struct CUfileStatsLevel1, batch_completion_lat_sum_us), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "last_batch_read_bytes", .offset = offsetof(struct CUfileStatsLevel1, last_batch_read_bytes), .item_size = SIZE_OF_MEMBER(struct CUfileStatsLevel1, last_batch_read_bytes), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "last_batch_write_bytes", .offset = offsetof(struct CUfileStatsLevel1, last_batch_write_bytes), .item_size = SIZE_OF_MEMBER(struct CUfileStatsLevel1, last_batch_write_bytes), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "readv_ops", .record = &R_CUfileOpCounter_t, .offset = offsetof(struct CUfileStatsLevel1, readv_ops), .item_size = SIZE_OF_MEMBER(struct CUfileStatsLevel1, readv_ops), .shape = FIELD_VALUE, .category = 'r'},
-    {.name = "writev_ops", .record = &R_CUfileOpCounter_t, .offset = offsetof(struct CUfileStatsLevel1, writev_ops), .item_size = SIZE_OF_MEMBER(struct CUfileStatsLevel1, writev_ops), .shape = FIELD_VALUE, .category = 'r'},
-    {.name = "readv_bytes", .offset = offsetof(struct CUfileStatsLevel1, readv_bytes), .item_size = SIZE_OF_MEMBER(struct CUfileStatsLevel1, readv_bytes), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "writev_bytes", .offset = offsetof(struct CUfileStatsLevel1, writev_bytes), .item_size = SIZE_OF_MEMBER(struct CUfileStatsLevel1, writev_bytes), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "readv_bw_bytes_per_sec", .offset = offsetof(struct CUfileStatsLevel1, readv_bw_bytes_per_sec), .item_size = SIZE_OF_MEMBER(struct CUfileStatsLevel1, readv_bw_bytes_per_sec), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "writev_bw_bytes_per_sec", .offset = offsetof(struct CUfileStatsLevel1, writev_bw_bytes_per_sec), .item_size = SIZE_OF_MEMBER(struct CUfileStatsLevel1, writev_bw_bytes_per_sec), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "readv_lat_avg_us", .offset = offsetof(struct CUfileStatsLevel1, readv_lat_avg_us), .item_size = SIZE_OF_MEMBER(struct CUfileStatsLevel1, readv_lat_avg_us), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "writev_lat_avg_us", .offset = offsetof(struct CUfileStatsLevel1, writev_lat_avg_us), .item_size = SIZE_OF_MEMBER(struct CUfileStatsLevel1, writev_lat_avg_us), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "readv_ops_per_sec", .offset = offsetof(struct CUfileStatsLevel1, readv_ops_per_sec), .item_size = SIZE_OF_MEMBER(struct CUfileStatsLevel1, readv_ops_per_sec), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "writev_ops_per_sec", .offset = offsetof(struct CUfileStatsLevel1, writev_ops_per_sec), .item_size = SIZE_OF_MEMBER(struct CUfileStatsLevel1, writev_ops_per_sec), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "readv_lat_sum_us", .offset = offsetof(struct CUfileStatsLevel1, readv_lat_sum_us), .item_size = SIZE_OF_MEMBER(struct CUfileStatsLevel1, readv_lat_sum_us), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "writev_lat_sum_us", .offset = offsetof(struct CUfileStatsLevel1, writev_lat_sum_us), .item_size = SIZE_OF_MEMBER(struct CUfileStatsLevel1, writev_lat_sum_us), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_CUfileStatsLevel1_t = {.name = "StatsLevel1", .doc = "The C struct CUfileStatsLevel1_t.", .dtype_name = "stats_level1_dtype", .fields = F_CUfileStatsLevel1_t, .field_count = 55, .size = sizeof(struct CUfileStatsLevel1)};
-
-static const FieldRow F_CUfileStatsLevel2_t[] = {
-    {.name = "basic", .record = &R_CUfileStatsLevel1_t, .offset = offsetof(struct CUfileStatsLevel2, basic), .item_size = SIZE_OF_MEMBER(struct CUfileStatsLevel2, basic), .shape = FIELD_VALUE, .category = 'r'},
-    {.name = "read_size_kb_hist", .offset = offsetof(struct CUfileStatsLevel2, read_size_kb_hist), .item_size = SIZE_OF_MEMBER(struct CUfileStatsLevel2, read_size_kb_hist[0]), .length = 32, .shape = FIELD_ARRAY, .category = 'u'},
-    {.name = "write_size_kb_hist", .offset = offsetof(struct CUfileStatsLevel2, write_size_kb_hist), .item_size = SIZE_OF_MEMBER(struct CUfileStatsLevel2, write_size_kb_hist[0]), .length = 32, .shape = FIELD_ARRAY, .category = 'u'},
-};
-static RecordRow R_CUfileStatsLevel2_t = {.name = "StatsLevel2", .doc = "The C struct CUfileStatsLevel2_t.", .dtype_name = "stats_level2_dtype", .fields = F_CUfileStatsLevel2_t, .field_count = 3, .size = sizeof(struct CUfileStatsLevel2)};
-
-static const FieldRow F_CUfilePerGpuStats_t[] = {
-    {.name = "uuid", .offset = offsetof(struct CUfilePerGpuStats, uuid), .item_size = SIZE_OF_MEMBER(struct CUfilePerGpuStats, uuid[0]), .length = 16, .shape = FIELD_TEXT, .category = 'i'},
-    {.name = "read_bytes", .offset = offsetof(struct CUfilePerGpuStats, read_bytes), .item_size = SIZE_OF_MEMBER(struct CUfilePerGpuStats, read_bytes), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "read_bw_bytes_per_sec", .offset = offsetof(struct CUfilePerGpuStats, read_bw_bytes_per_sec), .item_size = SIZE_OF_MEMBER(struct CUfilePerGpuStats, read_bw_bytes_per_sec), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "read_utilization", .offset = offsetof(struct CUfilePerGpuStats, read_utilization), .item_size = SIZE_OF_MEMBER(struct CUfilePerGpuStats, read_utilization), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "read_duration_us", .offset = offsetof(struct CUfilePerGpuStats, read_duration_us), .item_size = SIZE_OF_MEMBER(struct CUfilePerGpuStats, read_duration_us), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "n_total_reads", .offset = offsetof(struct CUfilePerGpuStats, n_total_reads), .item_size = SIZE_OF_MEMBER(struct CUfilePerGpuStats, n_total_reads), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "n_p2p_reads", .offset = offsetof(struct CUfilePerGpuStats, n_p2p_reads), .item_size = SIZE_OF_MEMBER(struct CUfilePerGpuStats, n_p2p_reads), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "n_nvfs_reads", .offset = offsetof(struct CUfilePerGpuStats, n_nvfs_reads), .item_size = SIZE_OF_MEMBER(struct CUfilePerGpuStats, n_nvfs_reads), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "n_posix_reads", .offset = offsetof(struct CUfilePerGpuStats, n_posix_reads), .item_size = SIZE_OF_MEMBER(struct CUfilePerGpuStats, n_posix_reads), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "n_unaligned_reads", .offset = offsetof(struct CUfilePerGpuStats, n_unaligned_reads), .item_size = SIZE_OF_MEMBER(struct CUfilePerGpuStats, n_unaligned_reads), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "n_dr_reads", .offset = offsetof(struct CUfilePerGpuStats, n_dr_reads), .item_size = SIZE_OF_MEMBER(struct CUfilePerGpuStats, n_dr_reads), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "n_sparse_regions", .offset = offsetof(struct CUfilePerGpuStats, n_sparse_regions), .item_size = SIZE_OF_MEMBER(struct CUfilePerGpuStats, n_sparse_regions), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "n_inline_regions", .offset = offsetof(struct CUfilePerGpuStats, n_inline_regions), .item_size = SIZE_OF_MEMBER(struct CUfilePerGpuStats, n_inline_regions), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "n_reads_err", .offset = offsetof(struct CUfilePerGpuStats, n_reads_err), .item_size = SIZE_OF_MEMBER(struct CUfilePerGpuStats, n_reads_err), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "writes_bytes", .offset = offsetof(struct CUfilePerGpuStats, writes_bytes), .item_size = SIZE_OF_MEMBER(struct CUfilePerGpuStats, writes_bytes), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "write_bw_bytes_per_sec", .offset = offsetof(struct CUfilePerGpuStats, write_bw_bytes_per_sec), .item_size = SIZE_OF_MEMBER(struct CUfilePerGpuStats, write_bw_bytes_per_sec), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "write_utilization", .offset = offsetof(struct CUfilePerGpuStats, write_utilization), .item_size = SIZE_OF_MEMBER(struct CUfilePerGpuStats, write_utilization), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "write_duration_us", .offset = offsetof(struct CUfilePerGpuStats, write_duration_us), .item_size = SIZE_OF_MEMBER(struct CUfilePerGpuStats, write_duration_us), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "n_total_writes", .offset = offsetof(struct CUfilePerGpuStats, n_total_writes), .item_size = SIZE_OF_MEMBER(struct CUfilePerGpuStats, n_total_writes), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "n_p2p_writes", .offset = offsetof(struct CUfilePerGpuStats, n_p2p_writes), .item_size = SIZE_OF_MEMBER(struct CUfilePerGpuStats, n_p2p_writes), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "n_nvfs_writes", .offset = offsetof(struct CUfilePerGpuStats, n_nvfs_writes), .item_size = SIZE_OF_MEMBER(struct CUfilePerGpuStats, n_nvfs_writes), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "n_posix_writes", .offset = offsetof(struct CUfilePerGpuStats, n_posix_writes), .item_size = SIZE_OF_MEMBER(struct CUfilePerGpuStats, n_posix_writes), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "n_unaligned_writes", .offset = offsetof(struct CUfilePerGpuStats, n_unaligned_writes), .item_size = SIZE_OF_MEMBER(struct CUfilePerGpuStats, n_unaligned_writes), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "n_dr_writes", .offset = offsetof(struct CUfilePerGpuStats, n_dr_writes), .item_size = SIZE_OF_MEMBER(struct CUfilePerGpuStats, n_dr_writes), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "n_writes_err", .offset = offsetof(struct CUfilePerGpuStats, n_writes_err), .item_size = SIZE_OF_MEMBER(struct CUfilePerGpuStats, n_writes_err), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "n_mmap", .offset = offsetof(struct CUfilePerGpuStats, n_mmap), .item_size = SIZE_OF_MEMBER(struct CUfilePerGpuStats, n_mmap), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "n_mmap_ok", .offset = offsetof(struct CUfilePerGpuStats, n_mmap_ok), .item_size = SIZE_OF_MEMBER(struct CUfilePerGpuStats, n_mmap_ok), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "n_mmap_err", .offset = offsetof(struct CUfilePerGpuStats, n_mmap_err), .item_size = SIZE_OF_MEMBER(struct CUfilePerGpuStats, n_mmap_err), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "n_mmap_free", .offset = offsetof(struct CUfilePerGpuStats, n_mmap_free), .item_size = SIZE_OF_MEMBER(struct CUfilePerGpuStats, n_mmap_free), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "reg_bytes", .offset = offsetof(struct CUfilePerGpuStats, reg_bytes), .item_size = SIZE_OF_MEMBER(struct CUfilePerGpuStats, reg_bytes), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_CUfilePerGpuStats_t = {.name = "PerGpuStats", .doc = "The C struct CUfilePerGpuStats_t.", .dtype_name = "per_gpu_stats_dtype", .fields = F_CUfilePerGpuStats_t, .field_count = 30, .size = sizeof(struct CUfilePerGpuStats), .is_array = 1};
-
-static const FieldRow F_CUfileStatsLevel3_t[] = {
-    {.name = "detailed", .record = &R_CUfileStatsLevel2_t, .offset = offsetof(struct CUfileStatsLevel3, detailed), .item_size = SIZE_OF_MEMBER(struct CUfileStatsLevel3, detailed), .shape = FIELD_VALUE, .category = 'r'},
-    {.name = "num_gpus", .offset = offsetof(struct CUfileStatsLevel3, num_gpus), .item_size = SIZE_OF_MEMBER(struct CUfileStatsLevel3, num_gpus), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "per_gpu_stats", .record = &R_CUfilePerGpuStats_t, .offset = offsetof(struct CUfileStatsLevel3, per_gpu_stats), .item_size = SIZE_OF_MEMBER(struct CUfileStatsLevel3, per_gpu_stats[0]), .length = 16, .shape = FIELD_ARRAY, .category = 'r'},
-};
-static RecordRow R_CUfileStatsLevel3_t = {.name = "StatsLevel3", .doc = "The C struct CUfileStatsLevel3_t.", .dtype_name = "stats_level3_dtype", .fields = F_CUfileStatsLevel3_t, .field_count = 3, .size = sizeof(struct CUfileStatsLevel3)};
-
-static const FieldRow F_timespec[] = {
-    {.name = "tv_sec", .offset = offsetof(struct timespec, tv_sec), .item_size = SIZE_OF_MEMBER(struct timespec, tv_sec), .shape = FIELD_VALUE, .category = 'i'},
-    {.name = "tv_nsec", .offset = offsetof(struct timespec, tv_nsec), .item_size = SIZE_OF_MEMBER(struct timespec, tv_nsec), .shape = FIELD_VALUE, .category = 'i'},
-};
-static RecordRow R_timespec = {.name = "Timespec", .doc = "The C struct timespec.", .dtype_name = "timespec_dtype", .fields = F_timespec, .field_count = 2, .size = sizeof(struct timespec)};
-
-static RecordRow *all_records[] = {
-    &R_CUfileError_t,
-    &R_CUfileDrvProps_nvfs,
-    &R_CUfileDrvProps_t,
-    &R_cufileRDMAInfo_t,
-    &R_CUfileFSOps_t,
-    &R_CUfileDescr_t_handle,
-    &R_CUfileDescr_t,
-    &R_CUfileIOParams_u_batch,
-    &R_CUfileIOParams_u,
-    &R_CUfileIOParams_t,
-    &R_CUfileIOEvents_t,
-    &R_CUfileIOVec_t,
-    &R_CUfileOpCounter_t,
-    &R_CUfileStatsLevel1_t,
-    &R_CUfileStatsLevel2_t,
-    &R_CUfilePerGpuStats_t,
-    &R_CUfileStatsLevel3_t,
-    &R_timespec,
 };
 
 #include "_internal/marshal/entries.h"
@@ -664,8 +691,8 @@ static PyMethodDef all_functions[] = {
     FUNCTION(write_async, "write_async(fh, buf_ptr_base, size_p, file_offset_p, buf_ptr_offset_p, bytes_written_p, stream)\n--\n\nCall `CUfileError_t cuFileWriteAsync(CUfileHandle_t fh, void* bufPtr_base, size_t* size_p, off_t* file_offset_p, off_t* bufPtr_offset_p, ssize_t* bytes_written_p, CUstream stream)`.\n\nfh: Address.\nbuf_ptr_base: Address.\nsize_p: Address.\nfile_offset_p: Address.\nbuf_ptr_offset_p: Address.\nbytes_written_p: Address.\nstream: Address.\nReturns None.\n\nSee https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"),
     FUNCTION(stream_register, "stream_register(stream, flags)\n--\n\nCall `CUfileError_t cuFileStreamRegister(CUstream stream, unsigned int flags)`.\n\nstream: Address.\nflags: Integer.\nReturns None.\n\nSee https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"),
     FUNCTION(stream_deregister, "stream_deregister(stream)\n--\n\nCall `CUfileError_t cuFileStreamDeregister(CUstream stream)`.\n\nstream: Address.\nReturns None.\n\nSee https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"),
-    FUNCTION(readv, "readv(fh, iov, file_offset, flags=0)\n--\n\nCall `ssize_t cuFileReadv(CUfileHandle_t fh, const CUfileIOVec_t* iov, size_t iovcnt, off_t file_offset, unsigned int flags)`.\n\nfh: Address.\niov: IOVec | Sequence[IOVec].\nfile_offset: Integer.\nflags: Integer.\nReturns int.\n\nSee https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"),
-    FUNCTION(writev, "writev(fh, iov, file_offset, flags=0)\n--\n\nCall `ssize_t cuFileWritev(CUfileHandle_t fh, const CUfileIOVec_t* iov, size_t iovcnt, off_t file_offset, unsigned int flags)`.\n\nfh: Address.\niov: IOVec | Sequence[IOVec].\nfile_offset: Integer.\nflags: Integer.\nReturns int.\n\nSee https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"),
+    FUNCTION(readv, "readv(fh, iov, file_offset, flags=0)\n--\n\nCall `ssize_t cuFileReadv(CUfileHandle_t fh, const CUfileIOVec_t* iov, size_t iovcnt, off_t file_offset, unsigned int flags)`.\n\nfh: Address.\niov: IOVec | Sequence[IOVec]. At least `iovcnt` items.\nfile_offset: Integer.\nflags: Integer.\nReturns int.\n\nSee https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"),
+    FUNCTION(writev, "writev(fh, iov, file_offset, flags=0)\n--\n\nCall `ssize_t cuFileWritev(CUfileHandle_t fh, const CUfileIOVec_t* iov, size_t iovcnt, off_t file_offset, unsigned int flags)`.\n\nfh: Address.\niov: IOVec | Sequence[IOVec]. At least `iovcnt` items.\nfile_offset: Integer.\nflags: Integer.\nReturns int.\n\nSee https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"),
     FUNCTION(get_version, "get_version()\n--\n\nCall `CUfileError_t cuFileGetVersion(int* version)`.\n\nReturns int, with the outputs version.\n\nSee https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"),
     FUNCTION(export_pcie_topology, "export_pcie_topology(filename)\n--\n\nCall `CUfileError_t cuFileExportPCIeTopology(const char* filename)`.\n\nfilename: String.\nReturns None.\n\nSee https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"),
     FUNCTION(get_parameter_size_t, "get_parameter_size_t(param)\n--\n\nCall `CUfileError_t cuFileGetParameterSizeT(CUFileSizeTConfigParameter_t param, size_t* value)`.\n\nparam: SizeTConfigParameter | int.\nReturns int, with the outputs value.\n\nSee https://docs.nvidia.com/gpudirect-storage/api-reference-guide/"),

@@ -567,36 +567,36 @@ static Type T_CUgreenCtx = {.name = "cuda.bindings.driver.CUgreenCtx", .kind = K
 static const Member M_CUuuid_st[] = {
     {.name = "bytes", .doc = "char bytes[16]", .type = &T_char, .offset = offsetof(struct CUuuid_st, bytes), .shape = SHAPE_BYTES, .length = 16},
 };
-static Type T_CUuuid_st = {.name = "cuda.bindings.driver.CUuuid_st", .kind = KIND_STRUCT, .size = sizeof(struct CUuuid_st), .alignment = ALIGNMENT_OF(struct CUuuid_st), .flags = TYPE_PORTABLE, .doc = "The C struct CUuuid_st.", .members = M_CUuuid_st, .count = 1};
+static Type T_CUuuid_st = {.name = "cuda.bindings.driver.CUuuid_st", .kind = KIND_STRUCT, .size = sizeof(struct CUuuid_st), .alignment = ALIGNMENT_OF(struct CUuuid_st), .flags = TYPE_PORTABLE, .doc = "The C struct CUuuid_st.", .family = "CUuuid_st", .members = M_CUuuid_st, .count = 1};
 
-static Type T_CUuuid = {.name = "cuda.bindings.driver.CUuuid", .kind = KIND_STRUCT, .size = sizeof(CUuuid), .alignment = ALIGNMENT_OF(CUuuid), .doc = "The C struct CUuuid.", .base = &T_CUuuid_st};
+static Type T_CUuuid = {.name = "cuda.bindings.driver.CUuuid", .kind = KIND_STRUCT, .size = sizeof(CUuuid), .alignment = ALIGNMENT_OF(CUuuid), .doc = "The C struct CUuuid.", .family = "CUuuid_st", .base = &T_CUuuid_st};
 
 static const Member M_CUmemFabricHandle_st[] = {
     {.name = "data", .doc = "unsigned char data[64]", .type = &T_unsigned_char, .offset = offsetof(struct CUmemFabricHandle_st, data), .shape = SHAPE_BYTES, .length = 64},
 };
-static Type T_CUmemFabricHandle_st = {.name = "cuda.bindings.driver.CUmemFabricHandle_st", .kind = KIND_STRUCT, .size = sizeof(struct CUmemFabricHandle_st), .alignment = ALIGNMENT_OF(struct CUmemFabricHandle_st), .flags = TYPE_PORTABLE, .doc = "The C struct CUmemFabricHandle_st.", .members = M_CUmemFabricHandle_st, .count = 1};
+static Type T_CUmemFabricHandle_st = {.name = "cuda.bindings.driver.CUmemFabricHandle_st", .kind = KIND_STRUCT, .size = sizeof(struct CUmemFabricHandle_st), .alignment = ALIGNMENT_OF(struct CUmemFabricHandle_st), .flags = TYPE_PORTABLE, .doc = "The C struct CUmemFabricHandle_st.", .family = "CUmemFabricHandle_st", .members = M_CUmemFabricHandle_st, .count = 1};
 
-static Type T_CUmemFabricHandle_v1 = {.name = "cuda.bindings.driver.CUmemFabricHandle_v1", .kind = KIND_STRUCT, .size = sizeof(CUmemFabricHandle_v1), .alignment = ALIGNMENT_OF(CUmemFabricHandle_v1), .doc = "The C struct CUmemFabricHandle_v1.", .base = &T_CUmemFabricHandle_st};
+static Type T_CUmemFabricHandle_v1 = {.name = "cuda.bindings.driver.CUmemFabricHandle_v1", .kind = KIND_STRUCT, .size = sizeof(CUmemFabricHandle_v1), .alignment = ALIGNMENT_OF(CUmemFabricHandle_v1), .doc = "The C struct CUmemFabricHandle_v1.", .family = "CUmemFabricHandle_st", .base = &T_CUmemFabricHandle_st};
 
-static Type T_CUmemFabricHandle = {.name = "cuda.bindings.driver.CUmemFabricHandle", .kind = KIND_STRUCT, .size = sizeof(CUmemFabricHandle), .alignment = ALIGNMENT_OF(CUmemFabricHandle), .doc = "The C struct CUmemFabricHandle.", .base = &T_CUmemFabricHandle_v1};
+static Type T_CUmemFabricHandle = {.name = "cuda.bindings.driver.CUmemFabricHandle", .kind = KIND_STRUCT, .size = sizeof(CUmemFabricHandle), .alignment = ALIGNMENT_OF(CUmemFabricHandle), .doc = "The C struct CUmemFabricHandle.", .family = "CUmemFabricHandle_st", .base = &T_CUmemFabricHandle_v1};
 
 static const Member M_CUipcEventHandle_st[] = {
     {.name = "reserved", .doc = "char reserved[64]", .type = &T_char, .offset = offsetof(struct CUipcEventHandle_st, reserved), .shape = SHAPE_BYTES, .length = 64},
 };
-static Type T_CUipcEventHandle_st = {.name = "cuda.bindings.driver.CUipcEventHandle_st", .kind = KIND_STRUCT, .size = sizeof(struct CUipcEventHandle_st), .alignment = ALIGNMENT_OF(struct CUipcEventHandle_st), .flags = TYPE_PORTABLE, .doc = "The C struct CUipcEventHandle_st.", .members = M_CUipcEventHandle_st, .count = 1};
+static Type T_CUipcEventHandle_st = {.name = "cuda.bindings.driver.CUipcEventHandle_st", .kind = KIND_STRUCT, .size = sizeof(struct CUipcEventHandle_st), .alignment = ALIGNMENT_OF(struct CUipcEventHandle_st), .flags = TYPE_PORTABLE, .doc = "The C struct CUipcEventHandle_st.", .family = "CUipcEventHandle_st", .members = M_CUipcEventHandle_st, .count = 1};
 
-static Type T_CUipcEventHandle_v1 = {.name = "cuda.bindings.driver.CUipcEventHandle_v1", .kind = KIND_STRUCT, .size = sizeof(CUipcEventHandle_v1), .alignment = ALIGNMENT_OF(CUipcEventHandle_v1), .doc = "The C struct CUipcEventHandle_v1.", .base = &T_CUipcEventHandle_st};
+static Type T_CUipcEventHandle_v1 = {.name = "cuda.bindings.driver.CUipcEventHandle_v1", .kind = KIND_STRUCT, .size = sizeof(CUipcEventHandle_v1), .alignment = ALIGNMENT_OF(CUipcEventHandle_v1), .doc = "The C struct CUipcEventHandle_v1.", .family = "CUipcEventHandle_st", .base = &T_CUipcEventHandle_st};
 
-static Type T_CUipcEventHandle = {.name = "cuda.bindings.driver.CUipcEventHandle", .kind = KIND_STRUCT, .size = sizeof(CUipcEventHandle), .alignment = ALIGNMENT_OF(CUipcEventHandle), .doc = "The C struct CUipcEventHandle.", .base = &T_CUipcEventHandle_v1};
+static Type T_CUipcEventHandle = {.name = "cuda.bindings.driver.CUipcEventHandle", .kind = KIND_STRUCT, .size = sizeof(CUipcEventHandle), .alignment = ALIGNMENT_OF(CUipcEventHandle), .doc = "The C struct CUipcEventHandle.", .family = "CUipcEventHandle_st", .base = &T_CUipcEventHandle_v1};
 
 static const Member M_CUipcMemHandle_st[] = {
     {.name = "reserved", .doc = "char reserved[64]", .type = &T_char, .offset = offsetof(struct CUipcMemHandle_st, reserved), .shape = SHAPE_BYTES, .length = 64},
 };
-static Type T_CUipcMemHandle_st = {.name = "cuda.bindings.driver.CUipcMemHandle_st", .kind = KIND_STRUCT, .size = sizeof(struct CUipcMemHandle_st), .alignment = ALIGNMENT_OF(struct CUipcMemHandle_st), .flags = TYPE_PORTABLE, .doc = "The C struct CUipcMemHandle_st.", .members = M_CUipcMemHandle_st, .count = 1};
+static Type T_CUipcMemHandle_st = {.name = "cuda.bindings.driver.CUipcMemHandle_st", .kind = KIND_STRUCT, .size = sizeof(struct CUipcMemHandle_st), .alignment = ALIGNMENT_OF(struct CUipcMemHandle_st), .flags = TYPE_PORTABLE, .doc = "The C struct CUipcMemHandle_st.", .family = "CUipcMemHandle_st", .members = M_CUipcMemHandle_st, .count = 1};
 
-static Type T_CUipcMemHandle_v1 = {.name = "cuda.bindings.driver.CUipcMemHandle_v1", .kind = KIND_STRUCT, .size = sizeof(CUipcMemHandle_v1), .alignment = ALIGNMENT_OF(CUipcMemHandle_v1), .doc = "The C struct CUipcMemHandle_v1.", .base = &T_CUipcMemHandle_st};
+static Type T_CUipcMemHandle_v1 = {.name = "cuda.bindings.driver.CUipcMemHandle_v1", .kind = KIND_STRUCT, .size = sizeof(CUipcMemHandle_v1), .alignment = ALIGNMENT_OF(CUipcMemHandle_v1), .doc = "The C struct CUipcMemHandle_v1.", .family = "CUipcMemHandle_st", .base = &T_CUipcMemHandle_st};
 
-static Type T_CUipcMemHandle = {.name = "cuda.bindings.driver.CUipcMemHandle", .kind = KIND_STRUCT, .size = sizeof(CUipcMemHandle), .alignment = ALIGNMENT_OF(CUipcMemHandle), .doc = "The C struct CUipcMemHandle.", .base = &T_CUipcMemHandle_v1};
+static Type T_CUipcMemHandle = {.name = "cuda.bindings.driver.CUipcMemHandle", .kind = KIND_STRUCT, .size = sizeof(CUipcMemHandle), .alignment = ALIGNMENT_OF(CUipcMemHandle), .doc = "The C struct CUipcMemHandle.", .family = "CUipcMemHandle_st", .base = &T_CUipcMemHandle_v1};
 
 static const Constant E_CUipcMem_flags[] = {
     {"CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS", 1},
@@ -764,7 +764,7 @@ static const Member M_CUstreamMemOpWaitValueParams_st[] = {
     {.name = "flags", .doc = "unsigned int flags", .type = &T_unsigned_int, .offset = offsetof(struct CUstreamMemOpWaitValueParams_st, flags)},
     {.name = "alias", .doc = "CUdeviceptr alias", .type = &T_CUdeviceptr, .offset = offsetof(struct CUstreamMemOpWaitValueParams_st, alias)},
 };
-static Type T_CUstreamMemOpWaitValueParams_st = {.name = "cuda.bindings.driver.CUstreamMemOpWaitValueParams_st", .kind = KIND_STRUCT, .size = sizeof(struct CUstreamMemOpWaitValueParams_st), .alignment = ALIGNMENT_OF(struct CUstreamMemOpWaitValueParams_st), .doc = "The C struct CUstreamMemOpWaitValueParams_st.", .members = M_CUstreamMemOpWaitValueParams_st, .count = 6};
+static Type T_CUstreamMemOpWaitValueParams_st = {.name = "cuda.bindings.driver.CUstreamMemOpWaitValueParams_st", .kind = KIND_STRUCT, .size = sizeof(struct CUstreamMemOpWaitValueParams_st), .alignment = ALIGNMENT_OF(struct CUstreamMemOpWaitValueParams_st), .doc = "The C struct CUstreamMemOpWaitValueParams_st.", .family = "CUstreamMemOpWaitValueParams_st", .members = M_CUstreamMemOpWaitValueParams_st, .count = 6};
 
 static const Member M_CUstreamMemOpWriteValueParams_st[] = {
     {.name = "operation", .doc = "CUstreamBatchMemOpType operation", .type = &T_CUstreamBatchMemOpType, .offset = offsetof(struct CUstreamMemOpWriteValueParams_st, operation)},
@@ -774,19 +774,19 @@ static const Member M_CUstreamMemOpWriteValueParams_st[] = {
     {.name = "flags", .doc = "unsigned int flags", .type = &T_unsigned_int, .offset = offsetof(struct CUstreamMemOpWriteValueParams_st, flags)},
     {.name = "alias", .doc = "CUdeviceptr alias", .type = &T_CUdeviceptr, .offset = offsetof(struct CUstreamMemOpWriteValueParams_st, alias)},
 };
-static Type T_CUstreamMemOpWriteValueParams_st = {.name = "cuda.bindings.driver.CUstreamMemOpWriteValueParams_st", .kind = KIND_STRUCT, .size = sizeof(struct CUstreamMemOpWriteValueParams_st), .alignment = ALIGNMENT_OF(struct CUstreamMemOpWriteValueParams_st), .doc = "The C struct CUstreamMemOpWriteValueParams_st.", .members = M_CUstreamMemOpWriteValueParams_st, .count = 6};
+static Type T_CUstreamMemOpWriteValueParams_st = {.name = "cuda.bindings.driver.CUstreamMemOpWriteValueParams_st", .kind = KIND_STRUCT, .size = sizeof(struct CUstreamMemOpWriteValueParams_st), .alignment = ALIGNMENT_OF(struct CUstreamMemOpWriteValueParams_st), .doc = "The C struct CUstreamMemOpWriteValueParams_st.", .family = "CUstreamMemOpWriteValueParams_st", .members = M_CUstreamMemOpWriteValueParams_st, .count = 6};
 
 static const Member M_CUstreamMemOpFlushRemoteWritesParams_st[] = {
     {.name = "operation", .doc = "CUstreamBatchMemOpType operation", .type = &T_CUstreamBatchMemOpType, .offset = offsetof(struct CUstreamMemOpFlushRemoteWritesParams_st, operation)},
     {.name = "flags", .doc = "unsigned int flags", .type = &T_unsigned_int, .offset = offsetof(struct CUstreamMemOpFlushRemoteWritesParams_st, flags)},
 };
-static Type T_CUstreamMemOpFlushRemoteWritesParams_st = {.name = "cuda.bindings.driver.CUstreamMemOpFlushRemoteWritesParams_st", .kind = KIND_STRUCT, .size = sizeof(struct CUstreamMemOpFlushRemoteWritesParams_st), .alignment = ALIGNMENT_OF(struct CUstreamMemOpFlushRemoteWritesParams_st), .doc = "The C struct CUstreamMemOpFlushRemoteWritesParams_st.", .members = M_CUstreamMemOpFlushRemoteWritesParams_st, .count = 2};
+static Type T_CUstreamMemOpFlushRemoteWritesParams_st = {.name = "cuda.bindings.driver.CUstreamMemOpFlushRemoteWritesParams_st", .kind = KIND_STRUCT, .size = sizeof(struct CUstreamMemOpFlushRemoteWritesParams_st), .alignment = ALIGNMENT_OF(struct CUstreamMemOpFlushRemoteWritesParams_st), .doc = "The C struct CUstreamMemOpFlushRemoteWritesParams_st.", .family = "CUstreamMemOpFlushRemoteWritesParams_st", .members = M_CUstreamMemOpFlushRemoteWritesParams_st, .count = 2};
 
 static const Member M_CUstreamMemOpMemoryBarrierParams_st[] = {
     {.name = "operation", .doc = "CUstreamBatchMemOpType operation", .type = &T_CUstreamBatchMemOpType, .offset = offsetof(struct CUstreamMemOpMemoryBarrierParams_st, operation)},
     {.name = "flags", .doc = "unsigned int flags", .type = &T_unsigned_int, .offset = offsetof(struct CUstreamMemOpMemoryBarrierParams_st, flags)},
 };
-static Type T_CUstreamMemOpMemoryBarrierParams_st = {.name = "cuda.bindings.driver.CUstreamMemOpMemoryBarrierParams_st", .kind = KIND_STRUCT, .size = sizeof(struct CUstreamMemOpMemoryBarrierParams_st), .alignment = ALIGNMENT_OF(struct CUstreamMemOpMemoryBarrierParams_st), .doc = "The C struct CUstreamMemOpMemoryBarrierParams_st.", .members = M_CUstreamMemOpMemoryBarrierParams_st, .count = 2};
+static Type T_CUstreamMemOpMemoryBarrierParams_st = {.name = "cuda.bindings.driver.CUstreamMemOpMemoryBarrierParams_st", .kind = KIND_STRUCT, .size = sizeof(struct CUstreamMemOpMemoryBarrierParams_st), .alignment = ALIGNMENT_OF(struct CUstreamMemOpMemoryBarrierParams_st), .doc = "The C struct CUstreamMemOpMemoryBarrierParams_st.", .family = "CUstreamMemOpMemoryBarrierParams_st", .members = M_CUstreamMemOpMemoryBarrierParams_st, .count = 2};
 
 static const Member M_CUstreamMemOpAtomicReductionParams_st[] = {
     {.name = "operation", .doc = "CUstreamBatchMemOpType operation", .type = &T_CUstreamBatchMemOpType, .offset = offsetof(struct CUstreamMemOpAtomicReductionParams_st, operation)},
@@ -797,7 +797,7 @@ static const Member M_CUstreamMemOpAtomicReductionParams_st[] = {
     {.name = "value", .doc = "cuuint64_t value", .type = &T_cuuint64_t, .offset = offsetof(struct CUstreamMemOpAtomicReductionParams_st, value)},
     {.name = "alias", .doc = "CUdeviceptr alias", .type = &T_CUdeviceptr, .offset = offsetof(struct CUstreamMemOpAtomicReductionParams_st, alias)},
 };
-static Type T_CUstreamMemOpAtomicReductionParams_st = {.name = "cuda.bindings.driver.CUstreamMemOpAtomicReductionParams_st", .kind = KIND_STRUCT, .size = sizeof(struct CUstreamMemOpAtomicReductionParams_st), .alignment = ALIGNMENT_OF(struct CUstreamMemOpAtomicReductionParams_st), .doc = "The C struct CUstreamMemOpAtomicReductionParams_st.", .members = M_CUstreamMemOpAtomicReductionParams_st, .count = 7};
+static Type T_CUstreamMemOpAtomicReductionParams_st = {.name = "cuda.bindings.driver.CUstreamMemOpAtomicReductionParams_st", .kind = KIND_STRUCT, .size = sizeof(struct CUstreamMemOpAtomicReductionParams_st), .alignment = ALIGNMENT_OF(struct CUstreamMemOpAtomicReductionParams_st), .doc = "The C struct CUstreamMemOpAtomicReductionParams_st.", .family = "CUstreamMemOpAtomicReductionParams_st", .members = M_CUstreamMemOpAtomicReductionParams_st, .count = 7};
 
 static const Member M_CUstreamBatchMemOpParams_union[] = {
     {.name = "operation", .doc = "CUstreamBatchMemOpType operation", .type = &T_CUstreamBatchMemOpType, .offset = offsetof(union CUstreamBatchMemOpParams_union, operation)},
@@ -808,11 +808,11 @@ static const Member M_CUstreamBatchMemOpParams_union[] = {
     {.name = "atomicReduction", .doc = "CUstreamMemOpAtomicReductionParams_st atomicReduction", .type = &T_CUstreamMemOpAtomicReductionParams_st, .offset = offsetof(union CUstreamBatchMemOpParams_union, atomicReduction)},
     {.name = "pad", .doc = "cuuint64_t pad[6]", .type = &T_cuuint64_t, .offset = offsetof(union CUstreamBatchMemOpParams_union, pad), .shape = SHAPE_ARRAY, .length = 6},
 };
-static Type T_CUstreamBatchMemOpParams_union = {.name = "cuda.bindings.driver.CUstreamBatchMemOpParams_union", .kind = KIND_STRUCT, .size = sizeof(union CUstreamBatchMemOpParams_union), .alignment = ALIGNMENT_OF(union CUstreamBatchMemOpParams_union), .doc = "The C struct CUstreamBatchMemOpParams_union.", .members = M_CUstreamBatchMemOpParams_union, .count = 7};
+static Type T_CUstreamBatchMemOpParams_union = {.name = "cuda.bindings.driver.CUstreamBatchMemOpParams_union", .kind = KIND_STRUCT, .size = sizeof(union CUstreamBatchMemOpParams_union), .alignment = ALIGNMENT_OF(union CUstreamBatchMemOpParams_union), .doc = "The C struct CUstreamBatchMemOpParams_union.", .family = "CUstreamBatchMemOpParams_union", .members = M_CUstreamBatchMemOpParams_union, .count = 7};
 
-static Type T_CUstreamBatchMemOpParams_v1 = {.name = "cuda.bindings.driver.CUstreamBatchMemOpParams_v1", .kind = KIND_STRUCT, .size = sizeof(CUstreamBatchMemOpParams_v1), .alignment = ALIGNMENT_OF(CUstreamBatchMemOpParams_v1), .doc = "The C struct CUstreamBatchMemOpParams_v1.", .base = &T_CUstreamBatchMemOpParams_union};
+static Type T_CUstreamBatchMemOpParams_v1 = {.name = "cuda.bindings.driver.CUstreamBatchMemOpParams_v1", .kind = KIND_STRUCT, .size = sizeof(CUstreamBatchMemOpParams_v1), .alignment = ALIGNMENT_OF(CUstreamBatchMemOpParams_v1), .doc = "The C struct CUstreamBatchMemOpParams_v1.", .family = "CUstreamBatchMemOpParams_union", .base = &T_CUstreamBatchMemOpParams_union};
 
-static Type T_CUstreamBatchMemOpParams = {.name = "cuda.bindings.driver.CUstreamBatchMemOpParams", .kind = KIND_STRUCT, .size = sizeof(CUstreamBatchMemOpParams), .alignment = ALIGNMENT_OF(CUstreamBatchMemOpParams), .doc = "The C struct CUstreamBatchMemOpParams.", .base = &T_CUstreamBatchMemOpParams_v1};
+static Type T_CUstreamBatchMemOpParams = {.name = "cuda.bindings.driver.CUstreamBatchMemOpParams", .kind = KIND_STRUCT, .size = sizeof(CUstreamBatchMemOpParams), .alignment = ALIGNMENT_OF(CUstreamBatchMemOpParams), .doc = "The C struct CUstreamBatchMemOpParams.", .family = "CUstreamBatchMemOpParams_union", .base = &T_CUstreamBatchMemOpParams_v1};
 
 static size_t N_CUDA_BATCH_MEM_OP_NODE_PARAMS_v1_st_paramArray(const void *owner) {
     const struct CUDA_BATCH_MEM_OP_NODE_PARAMS_v1_st *s = owner;
@@ -825,11 +825,11 @@ static const Member M_CUDA_BATCH_MEM_OP_NODE_PARAMS_v1_st[] = {
     {.name = "paramArray", .doc = "CUstreamBatchMemOpParams* paramArray", .type = &T_CUstreamBatchMemOpParams, .offset = offsetof(struct CUDA_BATCH_MEM_OP_NODE_PARAMS_v1_st, paramArray), .shape = SHAPE_LIST, .needed = N_CUDA_BATCH_MEM_OP_NODE_PARAMS_v1_st_paramArray},
     {.name = "flags", .doc = "unsigned int flags", .type = &T_unsigned_int, .offset = offsetof(struct CUDA_BATCH_MEM_OP_NODE_PARAMS_v1_st, flags)},
 };
-static Type T_CUDA_BATCH_MEM_OP_NODE_PARAMS_v1_st = {.name = "cuda.bindings.driver.CUDA_BATCH_MEM_OP_NODE_PARAMS_v1_st", .kind = KIND_STRUCT, .size = sizeof(struct CUDA_BATCH_MEM_OP_NODE_PARAMS_v1_st), .alignment = ALIGNMENT_OF(struct CUDA_BATCH_MEM_OP_NODE_PARAMS_v1_st), .doc = "The C struct CUDA_BATCH_MEM_OP_NODE_PARAMS_v1_st.", .members = M_CUDA_BATCH_MEM_OP_NODE_PARAMS_v1_st, .count = 4};
+static Type T_CUDA_BATCH_MEM_OP_NODE_PARAMS_v1_st = {.name = "cuda.bindings.driver.CUDA_BATCH_MEM_OP_NODE_PARAMS_v1_st", .kind = KIND_STRUCT, .size = sizeof(struct CUDA_BATCH_MEM_OP_NODE_PARAMS_v1_st), .alignment = ALIGNMENT_OF(struct CUDA_BATCH_MEM_OP_NODE_PARAMS_v1_st), .doc = "The C struct CUDA_BATCH_MEM_OP_NODE_PARAMS_v1_st.", .family = "CUDA_BATCH_MEM_OP_NODE_PARAMS_v1_st", .members = M_CUDA_BATCH_MEM_OP_NODE_PARAMS_v1_st, .count = 4};
 
-static Type T_CUDA_BATCH_MEM_OP_NODE_PARAMS_v1 = {.name = "cuda.bindings.driver.CUDA_BATCH_MEM_OP_NODE_PARAMS_v1", .kind = KIND_STRUCT, .size = sizeof(CUDA_BATCH_MEM_OP_NODE_PARAMS_v1), .alignment = ALIGNMENT_OF(CUDA_BATCH_MEM_OP_NODE_PARAMS_v1), .doc = "The C struct CUDA_BATCH_MEM_OP_NODE_PARAMS_v1.", .base = &T_CUDA_BATCH_MEM_OP_NODE_PARAMS_v1_st};
+static Type T_CUDA_BATCH_MEM_OP_NODE_PARAMS_v1 = {.name = "cuda.bindings.driver.CUDA_BATCH_MEM_OP_NODE_PARAMS_v1", .kind = KIND_STRUCT, .size = sizeof(CUDA_BATCH_MEM_OP_NODE_PARAMS_v1), .alignment = ALIGNMENT_OF(CUDA_BATCH_MEM_OP_NODE_PARAMS_v1), .doc = "The C struct CUDA_BATCH_MEM_OP_NODE_PARAMS_v1.", .family = "CUDA_BATCH_MEM_OP_NODE_PARAMS_v1_st", .base = &T_CUDA_BATCH_MEM_OP_NODE_PARAMS_v1_st};
 
-static Type T_CUDA_BATCH_MEM_OP_NODE_PARAMS = {.name = "cuda.bindings.driver.CUDA_BATCH_MEM_OP_NODE_PARAMS", .kind = KIND_STRUCT, .size = sizeof(CUDA_BATCH_MEM_OP_NODE_PARAMS), .alignment = ALIGNMENT_OF(CUDA_BATCH_MEM_OP_NODE_PARAMS), .doc = "The C struct CUDA_BATCH_MEM_OP_NODE_PARAMS.", .base = &T_CUDA_BATCH_MEM_OP_NODE_PARAMS_v1};
+static Type T_CUDA_BATCH_MEM_OP_NODE_PARAMS = {.name = "cuda.bindings.driver.CUDA_BATCH_MEM_OP_NODE_PARAMS", .kind = KIND_STRUCT, .size = sizeof(CUDA_BATCH_MEM_OP_NODE_PARAMS), .alignment = ALIGNMENT_OF(CUDA_BATCH_MEM_OP_NODE_PARAMS), .doc = "The C struct CUDA_BATCH_MEM_OP_NODE_PARAMS.", .family = "CUDA_BATCH_MEM_OP_NODE_PARAMS_v1_st", .base = &T_CUDA_BATCH_MEM_OP_NODE_PARAMS_v1};
 
 static size_t N_CUDA_BATCH_MEM_OP_NODE_PARAMS_v2_st_paramArray(const void *owner) {
     const struct CUDA_BATCH_MEM_OP_NODE_PARAMS_v2_st *s = owner;
@@ -842,9 +842,9 @@ static const Member M_CUDA_BATCH_MEM_OP_NODE_PARAMS_v2_st[] = {
     {.name = "paramArray", .doc = "CUstreamBatchMemOpParams* paramArray", .type = &T_CUstreamBatchMemOpParams, .offset = offsetof(struct CUDA_BATCH_MEM_OP_NODE_PARAMS_v2_st, paramArray), .shape = SHAPE_LIST, .needed = N_CUDA_BATCH_MEM_OP_NODE_PARAMS_v2_st_paramArray},
     {.name = "flags", .doc = "unsigned int flags", .type = &T_unsigned_int, .offset = offsetof(struct CUDA_BATCH_MEM_OP_NODE_PARAMS_v2_st, flags)},
 };
-static Type T_CUDA_BATCH_MEM_OP_NODE_PARAMS_v2_st = {.name = "cuda.bindings.driver.CUDA_BATCH_MEM_OP_NODE_PARAMS_v2_st", .kind = KIND_STRUCT, .size = sizeof(struct CUDA_BATCH_MEM_OP_NODE_PARAMS_v2_st), .alignment = ALIGNMENT_OF(struct CUDA_BATCH_MEM_OP_NODE_PARAMS_v2_st), .doc = "The C struct CUDA_BATCH_MEM_OP_NODE_PARAMS_v2_st.", .members = M_CUDA_BATCH_MEM_OP_NODE_PARAMS_v2_st, .count = 4};
+static Type T_CUDA_BATCH_MEM_OP_NODE_PARAMS_v2_st = {.name = "cuda.bindings.driver.CUDA_BATCH_MEM_OP_NODE_PARAMS_v2_st", .kind = KIND_STRUCT, .size = sizeof(struct CUDA_BATCH_MEM_OP_NODE_PARAMS_v2_st), .alignment = ALIGNMENT_OF(struct CUDA_BATCH_MEM_OP_NODE_PARAMS_v2_st), .doc = "The C struct CUDA_BATCH_MEM_OP_NODE_PARAMS_v2_st.", .family = "CUDA_BATCH_MEM_OP_NODE_PARAMS_v2_st", .members = M_CUDA_BATCH_MEM_OP_NODE_PARAMS_v2_st, .count = 4};
 
-static Type T_CUDA_BATCH_MEM_OP_NODE_PARAMS_v2 = {.name = "cuda.bindings.driver.CUDA_BATCH_MEM_OP_NODE_PARAMS_v2", .kind = KIND_STRUCT, .size = sizeof(CUDA_BATCH_MEM_OP_NODE_PARAMS_v2), .alignment = ALIGNMENT_OF(CUDA_BATCH_MEM_OP_NODE_PARAMS_v2), .doc = "The C struct CUDA_BATCH_MEM_OP_NODE_PARAMS_v2.", .base = &T_CUDA_BATCH_MEM_OP_NODE_PARAMS_v2_st};
+static Type T_CUDA_BATCH_MEM_OP_NODE_PARAMS_v2 = {.name = "cuda.bindings.driver.CUDA_BATCH_MEM_OP_NODE_PARAMS_v2", .kind = KIND_STRUCT, .size = sizeof(CUDA_BATCH_MEM_OP_NODE_PARAMS_v2), .alignment = ALIGNMENT_OF(CUDA_BATCH_MEM_OP_NODE_PARAMS_v2), .doc = "The C struct CUDA_BATCH_MEM_OP_NODE_PARAMS_v2.", .family = "CUDA_BATCH_MEM_OP_NODE_PARAMS_v2_st", .base = &T_CUDA_BATCH_MEM_OP_NODE_PARAMS_v2_st};
 
 static const Constant E_CUoccupancy_flags[] = {
     {"CU_OCCUPANCY_DEFAULT", 0},
@@ -866,20 +866,20 @@ static Type T_CUasyncNotificationType = {.name = "cuda.bindings.driver.CUasyncNo
 static const Member M_CUasyncNotificationInfo_st_info_overBudget[] = {
     {.name = "bytesOverBudget", .doc = "unsigned long long bytesOverBudget", .type = &T_unsigned_long_long, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUasyncNotificationInfo_st*)0)->info.overBudget), bytesOverBudget)},
 };
-static Type T_CUasyncNotificationInfo_st_info_overBudget = {.name = "cuda.bindings.driver.CUasyncNotificationInfo_st_info_overBudget", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct CUasyncNotificationInfo_st*)0)->info.overBudget)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct CUasyncNotificationInfo_st*)0)->info.overBudget)), .doc = "The C struct CUasyncNotificationInfo_st_info_overBudget.", .members = M_CUasyncNotificationInfo_st_info_overBudget, .count = 1};
+static Type T_CUasyncNotificationInfo_st_info_overBudget = {.name = "cuda.bindings.driver.CUasyncNotificationInfo_st_info_overBudget", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct CUasyncNotificationInfo_st*)0)->info.overBudget)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct CUasyncNotificationInfo_st*)0)->info.overBudget)), .doc = "The C struct CUasyncNotificationInfo_st_info_overBudget.", .family = "CUasyncNotificationInfo_st_info_overBudget", .members = M_CUasyncNotificationInfo_st_info_overBudget, .count = 1};
 
 static const Member M_CUasyncNotificationInfo_st_info[] = {
     {.name = "overBudget", .doc = "CUasyncNotificationInfo_st_info_overBudget overBudget", .type = &T_CUasyncNotificationInfo_st_info_overBudget, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUasyncNotificationInfo_st*)0)->info), overBudget)},
 };
-static Type T_CUasyncNotificationInfo_st_info = {.name = "cuda.bindings.driver.CUasyncNotificationInfo_st_info", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct CUasyncNotificationInfo_st*)0)->info)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct CUasyncNotificationInfo_st*)0)->info)), .doc = "The C struct CUasyncNotificationInfo_st_info.", .members = M_CUasyncNotificationInfo_st_info, .count = 1};
+static Type T_CUasyncNotificationInfo_st_info = {.name = "cuda.bindings.driver.CUasyncNotificationInfo_st_info", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct CUasyncNotificationInfo_st*)0)->info)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct CUasyncNotificationInfo_st*)0)->info)), .doc = "The C struct CUasyncNotificationInfo_st_info.", .family = "CUasyncNotificationInfo_st_info", .members = M_CUasyncNotificationInfo_st_info, .count = 1};
 
 static const Member M_CUasyncNotificationInfo_st[] = {
     {.name = "type", .doc = "CUasyncNotificationType type", .type = &T_CUasyncNotificationType, .offset = offsetof(struct CUasyncNotificationInfo_st, type)},
     {.name = "info", .doc = "CUasyncNotificationInfo_st_info info", .type = &T_CUasyncNotificationInfo_st_info, .offset = offsetof(struct CUasyncNotificationInfo_st, info)},
 };
-static Type T_CUasyncNotificationInfo_st = {.name = "cuda.bindings.driver.CUasyncNotificationInfo_st", .kind = KIND_STRUCT, .size = sizeof(struct CUasyncNotificationInfo_st), .alignment = ALIGNMENT_OF(struct CUasyncNotificationInfo_st), .doc = "The C struct CUasyncNotificationInfo_st.", .members = M_CUasyncNotificationInfo_st, .count = 2};
+static Type T_CUasyncNotificationInfo_st = {.name = "cuda.bindings.driver.CUasyncNotificationInfo_st", .kind = KIND_STRUCT, .size = sizeof(struct CUasyncNotificationInfo_st), .alignment = ALIGNMENT_OF(struct CUasyncNotificationInfo_st), .doc = "The C struct CUasyncNotificationInfo_st.", .family = "CUasyncNotificationInfo_st", .members = M_CUasyncNotificationInfo_st, .count = 2};
 
-static Type T_CUasyncNotificationInfo = {.name = "cuda.bindings.driver.CUasyncNotificationInfo", .kind = KIND_STRUCT, .size = sizeof(CUasyncNotificationInfo), .alignment = ALIGNMENT_OF(CUasyncNotificationInfo), .doc = "The C struct CUasyncNotificationInfo.", .base = &T_CUasyncNotificationInfo_st};
+static Type T_CUasyncNotificationInfo = {.name = "cuda.bindings.driver.CUasyncNotificationInfo", .kind = KIND_STRUCT, .size = sizeof(CUasyncNotificationInfo), .alignment = ALIGNMENT_OF(CUasyncNotificationInfo), .doc = "The C struct CUasyncNotificationInfo.", .family = "CUasyncNotificationInfo_st", .base = &T_CUasyncNotificationInfo_st};
 
 static Type T_CUasyncCallback = {.name = "cuda.bindings.driver.CUasyncCallback", .kind = KIND_HANDLE, .size = sizeof(CUasyncCallback), .flags = TYPE_POINTER, .doc = "The C handle CUasyncCallback."};
 
@@ -1151,11 +1151,11 @@ static const Member M_CUdevprop_st[] = {
     {.name = "clockRate", .doc = "int clockRate", .type = &T_int, .offset = offsetof(struct CUdevprop_st, clockRate)},
     {.name = "textureAlign", .doc = "int textureAlign", .type = &T_int, .offset = offsetof(struct CUdevprop_st, textureAlign)},
 };
-static Type T_CUdevprop_st = {.name = "cuda.bindings.driver.CUdevprop_st", .kind = KIND_STRUCT, .size = sizeof(struct CUdevprop_st), .alignment = ALIGNMENT_OF(struct CUdevprop_st), .doc = "The C struct CUdevprop_st.", .members = M_CUdevprop_st, .count = 10};
+static Type T_CUdevprop_st = {.name = "cuda.bindings.driver.CUdevprop_st", .kind = KIND_STRUCT, .size = sizeof(struct CUdevprop_st), .alignment = ALIGNMENT_OF(struct CUdevprop_st), .doc = "The C struct CUdevprop_st.", .family = "CUdevprop_st", .members = M_CUdevprop_st, .count = 10};
 
-static Type T_CUdevprop_v1 = {.name = "cuda.bindings.driver.CUdevprop_v1", .kind = KIND_STRUCT, .size = sizeof(CUdevprop_v1), .alignment = ALIGNMENT_OF(CUdevprop_v1), .doc = "The C struct CUdevprop_v1.", .base = &T_CUdevprop_st};
+static Type T_CUdevprop_v1 = {.name = "cuda.bindings.driver.CUdevprop_v1", .kind = KIND_STRUCT, .size = sizeof(CUdevprop_v1), .alignment = ALIGNMENT_OF(CUdevprop_v1), .doc = "The C struct CUdevprop_v1.", .family = "CUdevprop_st", .base = &T_CUdevprop_st};
 
-static Type T_CUdevprop = {.name = "cuda.bindings.driver.CUdevprop", .kind = KIND_STRUCT, .size = sizeof(CUdevprop), .alignment = ALIGNMENT_OF(CUdevprop), .doc = "The C struct CUdevprop.", .base = &T_CUdevprop_v1};
+static Type T_CUdevprop = {.name = "cuda.bindings.driver.CUdevprop", .kind = KIND_STRUCT, .size = sizeof(CUdevprop), .alignment = ALIGNMENT_OF(CUdevprop), .doc = "The C struct CUdevprop.", .family = "CUdevprop_st", .base = &T_CUdevprop_v1};
 
 static const Constant E_CUpointer_attribute[] = {
     {"CU_POINTER_ATTRIBUTE_CONTEXT", 1},
@@ -1439,11 +1439,11 @@ static const Member M_CUaccessPolicyWindow_st[] = {
     {.name = "hitProp", .doc = "CUaccessProperty hitProp", .type = &T_CUaccessProperty, .offset = offsetof(struct CUaccessPolicyWindow_st, hitProp)},
     {.name = "missProp", .doc = "CUaccessProperty missProp", .type = &T_CUaccessProperty, .offset = offsetof(struct CUaccessPolicyWindow_st, missProp)},
 };
-static Type T_CUaccessPolicyWindow_st = {.name = "cuda.bindings.driver.CUaccessPolicyWindow_st", .kind = KIND_STRUCT, .size = sizeof(struct CUaccessPolicyWindow_st), .alignment = ALIGNMENT_OF(struct CUaccessPolicyWindow_st), .doc = "The C struct CUaccessPolicyWindow_st.", .members = M_CUaccessPolicyWindow_st, .count = 5};
+static Type T_CUaccessPolicyWindow_st = {.name = "cuda.bindings.driver.CUaccessPolicyWindow_st", .kind = KIND_STRUCT, .size = sizeof(struct CUaccessPolicyWindow_st), .alignment = ALIGNMENT_OF(struct CUaccessPolicyWindow_st), .doc = "The C struct CUaccessPolicyWindow_st.", .family = "CUaccessPolicyWindow_st", .members = M_CUaccessPolicyWindow_st, .count = 5};
 
-static Type T_CUaccessPolicyWindow_v1 = {.name = "cuda.bindings.driver.CUaccessPolicyWindow_v1", .kind = KIND_STRUCT, .size = sizeof(CUaccessPolicyWindow_v1), .alignment = ALIGNMENT_OF(CUaccessPolicyWindow_v1), .doc = "The C struct CUaccessPolicyWindow_v1.", .base = &T_CUaccessPolicyWindow_st};
+static Type T_CUaccessPolicyWindow_v1 = {.name = "cuda.bindings.driver.CUaccessPolicyWindow_v1", .kind = KIND_STRUCT, .size = sizeof(CUaccessPolicyWindow_v1), .alignment = ALIGNMENT_OF(CUaccessPolicyWindow_v1), .doc = "The C struct CUaccessPolicyWindow_v1.", .family = "CUaccessPolicyWindow_st", .base = &T_CUaccessPolicyWindow_st};
 
-static Type T_CUaccessPolicyWindow = {.name = "cuda.bindings.driver.CUaccessPolicyWindow", .kind = KIND_STRUCT, .size = sizeof(CUaccessPolicyWindow), .alignment = ALIGNMENT_OF(CUaccessPolicyWindow), .doc = "The C struct CUaccessPolicyWindow.", .base = &T_CUaccessPolicyWindow_v1};
+static Type T_CUaccessPolicyWindow = {.name = "cuda.bindings.driver.CUaccessPolicyWindow", .kind = KIND_STRUCT, .size = sizeof(CUaccessPolicyWindow), .alignment = ALIGNMENT_OF(CUaccessPolicyWindow), .doc = "The C struct CUaccessPolicyWindow.", .family = "CUaccessPolicyWindow_st", .base = &T_CUaccessPolicyWindow_v1};
 
 static const Member M_CUDA_KERNEL_NODE_PARAMS_st[] = {
     {.name = "func", .doc = "CUfunction func", .type = &T_CUfunction, .offset = offsetof(struct CUDA_KERNEL_NODE_PARAMS_st, func)},
@@ -1457,9 +1457,9 @@ static const Member M_CUDA_KERNEL_NODE_PARAMS_st[] = {
     {.name = "kernelParams", .doc = "void** kernelParams", .type = &T_address, .offset = offsetof(struct CUDA_KERNEL_NODE_PARAMS_st, kernelParams), .shape = SHAPE_KERNEL_PARAMETERS},
     {.name = "extra", .doc = "void** extra", .type = &T_address, .offset = offsetof(struct CUDA_KERNEL_NODE_PARAMS_st, extra), .shape = SHAPE_BUFFER},
 };
-static Type T_CUDA_KERNEL_NODE_PARAMS_st = {.name = "cuda.bindings.driver.CUDA_KERNEL_NODE_PARAMS_st", .kind = KIND_STRUCT, .size = sizeof(struct CUDA_KERNEL_NODE_PARAMS_st), .alignment = ALIGNMENT_OF(struct CUDA_KERNEL_NODE_PARAMS_st), .doc = "The C struct CUDA_KERNEL_NODE_PARAMS_st.", .members = M_CUDA_KERNEL_NODE_PARAMS_st, .count = 10};
+static Type T_CUDA_KERNEL_NODE_PARAMS_st = {.name = "cuda.bindings.driver.CUDA_KERNEL_NODE_PARAMS_st", .kind = KIND_STRUCT, .size = sizeof(struct CUDA_KERNEL_NODE_PARAMS_st), .alignment = ALIGNMENT_OF(struct CUDA_KERNEL_NODE_PARAMS_st), .doc = "The C struct CUDA_KERNEL_NODE_PARAMS_st.", .family = "CUDA_KERNEL_NODE_PARAMS_st", .members = M_CUDA_KERNEL_NODE_PARAMS_st, .count = 10};
 
-static Type T_CUDA_KERNEL_NODE_PARAMS_v1 = {.name = "cuda.bindings.driver.CUDA_KERNEL_NODE_PARAMS_v1", .kind = KIND_STRUCT, .size = sizeof(CUDA_KERNEL_NODE_PARAMS_v1), .alignment = ALIGNMENT_OF(CUDA_KERNEL_NODE_PARAMS_v1), .doc = "The C struct CUDA_KERNEL_NODE_PARAMS_v1.", .base = &T_CUDA_KERNEL_NODE_PARAMS_st};
+static Type T_CUDA_KERNEL_NODE_PARAMS_v1 = {.name = "cuda.bindings.driver.CUDA_KERNEL_NODE_PARAMS_v1", .kind = KIND_STRUCT, .size = sizeof(CUDA_KERNEL_NODE_PARAMS_v1), .alignment = ALIGNMENT_OF(CUDA_KERNEL_NODE_PARAMS_v1), .doc = "The C struct CUDA_KERNEL_NODE_PARAMS_v1.", .family = "CUDA_KERNEL_NODE_PARAMS_st", .base = &T_CUDA_KERNEL_NODE_PARAMS_st};
 
 static const Member M_CUDA_KERNEL_NODE_PARAMS_v2_st[] = {
     {.name = "func", .doc = "CUfunction func", .type = &T_CUfunction, .offset = offsetof(struct CUDA_KERNEL_NODE_PARAMS_v2_st, func)},
@@ -1475,11 +1475,11 @@ static const Member M_CUDA_KERNEL_NODE_PARAMS_v2_st[] = {
     {.name = "kern", .doc = "CUkernel kern", .type = &T_CUkernel, .offset = offsetof(struct CUDA_KERNEL_NODE_PARAMS_v2_st, kern)},
     {.name = "ctx", .doc = "CUcontext ctx", .type = &T_CUcontext, .offset = offsetof(struct CUDA_KERNEL_NODE_PARAMS_v2_st, ctx)},
 };
-static Type T_CUDA_KERNEL_NODE_PARAMS_v2_st = {.name = "cuda.bindings.driver.CUDA_KERNEL_NODE_PARAMS_v2_st", .kind = KIND_STRUCT, .size = sizeof(struct CUDA_KERNEL_NODE_PARAMS_v2_st), .alignment = ALIGNMENT_OF(struct CUDA_KERNEL_NODE_PARAMS_v2_st), .doc = "The C struct CUDA_KERNEL_NODE_PARAMS_v2_st.", .members = M_CUDA_KERNEL_NODE_PARAMS_v2_st, .count = 12};
+static Type T_CUDA_KERNEL_NODE_PARAMS_v2_st = {.name = "cuda.bindings.driver.CUDA_KERNEL_NODE_PARAMS_v2_st", .kind = KIND_STRUCT, .size = sizeof(struct CUDA_KERNEL_NODE_PARAMS_v2_st), .alignment = ALIGNMENT_OF(struct CUDA_KERNEL_NODE_PARAMS_v2_st), .doc = "The C struct CUDA_KERNEL_NODE_PARAMS_v2_st.", .family = "CUDA_KERNEL_NODE_PARAMS_v2_st", .members = M_CUDA_KERNEL_NODE_PARAMS_v2_st, .count = 12};
 
-static Type T_CUDA_KERNEL_NODE_PARAMS_v2 = {.name = "cuda.bindings.driver.CUDA_KERNEL_NODE_PARAMS_v2", .kind = KIND_STRUCT, .size = sizeof(CUDA_KERNEL_NODE_PARAMS_v2), .alignment = ALIGNMENT_OF(CUDA_KERNEL_NODE_PARAMS_v2), .doc = "The C struct CUDA_KERNEL_NODE_PARAMS_v2.", .base = &T_CUDA_KERNEL_NODE_PARAMS_v2_st};
+static Type T_CUDA_KERNEL_NODE_PARAMS_v2 = {.name = "cuda.bindings.driver.CUDA_KERNEL_NODE_PARAMS_v2", .kind = KIND_STRUCT, .size = sizeof(CUDA_KERNEL_NODE_PARAMS_v2), .alignment = ALIGNMENT_OF(CUDA_KERNEL_NODE_PARAMS_v2), .doc = "The C struct CUDA_KERNEL_NODE_PARAMS_v2.", .family = "CUDA_KERNEL_NODE_PARAMS_v2_st", .base = &T_CUDA_KERNEL_NODE_PARAMS_v2_st};
 
-static Type T_CUDA_KERNEL_NODE_PARAMS = {.name = "cuda.bindings.driver.CUDA_KERNEL_NODE_PARAMS", .kind = KIND_STRUCT, .size = sizeof(CUDA_KERNEL_NODE_PARAMS), .alignment = ALIGNMENT_OF(CUDA_KERNEL_NODE_PARAMS), .doc = "The C struct CUDA_KERNEL_NODE_PARAMS.", .base = &T_CUDA_KERNEL_NODE_PARAMS_v2};
+static Type T_CUDA_KERNEL_NODE_PARAMS = {.name = "cuda.bindings.driver.CUDA_KERNEL_NODE_PARAMS", .kind = KIND_STRUCT, .size = sizeof(CUDA_KERNEL_NODE_PARAMS), .alignment = ALIGNMENT_OF(CUDA_KERNEL_NODE_PARAMS), .doc = "The C struct CUDA_KERNEL_NODE_PARAMS.", .family = "CUDA_KERNEL_NODE_PARAMS_v2_st", .base = &T_CUDA_KERNEL_NODE_PARAMS_v2};
 
 static const Member M_CUDA_KERNEL_NODE_PARAMS_v3_st[] = {
     {.name = "func", .doc = "CUfunction func", .type = &T_CUfunction, .offset = offsetof(struct CUDA_KERNEL_NODE_PARAMS_v3_st, func)},
@@ -1495,9 +1495,9 @@ static const Member M_CUDA_KERNEL_NODE_PARAMS_v3_st[] = {
     {.name = "kern", .doc = "CUkernel kern", .type = &T_CUkernel, .offset = offsetof(struct CUDA_KERNEL_NODE_PARAMS_v3_st, kern)},
     {.name = "ctx", .doc = "CUcontext ctx", .type = &T_CUcontext, .offset = offsetof(struct CUDA_KERNEL_NODE_PARAMS_v3_st, ctx)},
 };
-static Type T_CUDA_KERNEL_NODE_PARAMS_v3_st = {.name = "cuda.bindings.driver.CUDA_KERNEL_NODE_PARAMS_v3_st", .kind = KIND_STRUCT, .size = sizeof(struct CUDA_KERNEL_NODE_PARAMS_v3_st), .alignment = ALIGNMENT_OF(struct CUDA_KERNEL_NODE_PARAMS_v3_st), .doc = "The C struct CUDA_KERNEL_NODE_PARAMS_v3_st.", .members = M_CUDA_KERNEL_NODE_PARAMS_v3_st, .count = 12};
+static Type T_CUDA_KERNEL_NODE_PARAMS_v3_st = {.name = "cuda.bindings.driver.CUDA_KERNEL_NODE_PARAMS_v3_st", .kind = KIND_STRUCT, .size = sizeof(struct CUDA_KERNEL_NODE_PARAMS_v3_st), .alignment = ALIGNMENT_OF(struct CUDA_KERNEL_NODE_PARAMS_v3_st), .doc = "The C struct CUDA_KERNEL_NODE_PARAMS_v3_st.", .family = "CUDA_KERNEL_NODE_PARAMS_v3_st", .members = M_CUDA_KERNEL_NODE_PARAMS_v3_st, .count = 12};
 
-static Type T_CUDA_KERNEL_NODE_PARAMS_v3 = {.name = "cuda.bindings.driver.CUDA_KERNEL_NODE_PARAMS_v3", .kind = KIND_STRUCT, .size = sizeof(CUDA_KERNEL_NODE_PARAMS_v3), .alignment = ALIGNMENT_OF(CUDA_KERNEL_NODE_PARAMS_v3), .doc = "The C struct CUDA_KERNEL_NODE_PARAMS_v3.", .base = &T_CUDA_KERNEL_NODE_PARAMS_v3_st};
+static Type T_CUDA_KERNEL_NODE_PARAMS_v3 = {.name = "cuda.bindings.driver.CUDA_KERNEL_NODE_PARAMS_v3", .kind = KIND_STRUCT, .size = sizeof(CUDA_KERNEL_NODE_PARAMS_v3), .alignment = ALIGNMENT_OF(CUDA_KERNEL_NODE_PARAMS_v3), .doc = "The C struct CUDA_KERNEL_NODE_PARAMS_v3.", .family = "CUDA_KERNEL_NODE_PARAMS_v3_st", .base = &T_CUDA_KERNEL_NODE_PARAMS_v3_st};
 
 static const Member M_CUDA_MEMSET_NODE_PARAMS_st[] = {
     {.name = "dst", .doc = "CUdeviceptr dst", .type = &T_CUdeviceptr, .offset = offsetof(struct CUDA_MEMSET_NODE_PARAMS_st, dst)},
@@ -1507,11 +1507,11 @@ static const Member M_CUDA_MEMSET_NODE_PARAMS_st[] = {
     {.name = "width", .doc = "size_t width", .type = &T_size_t, .offset = offsetof(struct CUDA_MEMSET_NODE_PARAMS_st, width)},
     {.name = "height", .doc = "size_t height", .type = &T_size_t, .offset = offsetof(struct CUDA_MEMSET_NODE_PARAMS_st, height)},
 };
-static Type T_CUDA_MEMSET_NODE_PARAMS_st = {.name = "cuda.bindings.driver.CUDA_MEMSET_NODE_PARAMS_st", .kind = KIND_STRUCT, .size = sizeof(struct CUDA_MEMSET_NODE_PARAMS_st), .alignment = ALIGNMENT_OF(struct CUDA_MEMSET_NODE_PARAMS_st), .doc = "The C struct CUDA_MEMSET_NODE_PARAMS_st.", .members = M_CUDA_MEMSET_NODE_PARAMS_st, .count = 6};
+static Type T_CUDA_MEMSET_NODE_PARAMS_st = {.name = "cuda.bindings.driver.CUDA_MEMSET_NODE_PARAMS_st", .kind = KIND_STRUCT, .size = sizeof(struct CUDA_MEMSET_NODE_PARAMS_st), .alignment = ALIGNMENT_OF(struct CUDA_MEMSET_NODE_PARAMS_st), .doc = "The C struct CUDA_MEMSET_NODE_PARAMS_st.", .family = "CUDA_MEMSET_NODE_PARAMS_st", .members = M_CUDA_MEMSET_NODE_PARAMS_st, .count = 6};
 
-static Type T_CUDA_MEMSET_NODE_PARAMS_v1 = {.name = "cuda.bindings.driver.CUDA_MEMSET_NODE_PARAMS_v1", .kind = KIND_STRUCT, .size = sizeof(CUDA_MEMSET_NODE_PARAMS_v1), .alignment = ALIGNMENT_OF(CUDA_MEMSET_NODE_PARAMS_v1), .doc = "The C struct CUDA_MEMSET_NODE_PARAMS_v1.", .base = &T_CUDA_MEMSET_NODE_PARAMS_st};
+static Type T_CUDA_MEMSET_NODE_PARAMS_v1 = {.name = "cuda.bindings.driver.CUDA_MEMSET_NODE_PARAMS_v1", .kind = KIND_STRUCT, .size = sizeof(CUDA_MEMSET_NODE_PARAMS_v1), .alignment = ALIGNMENT_OF(CUDA_MEMSET_NODE_PARAMS_v1), .doc = "The C struct CUDA_MEMSET_NODE_PARAMS_v1.", .family = "CUDA_MEMSET_NODE_PARAMS_st", .base = &T_CUDA_MEMSET_NODE_PARAMS_st};
 
-static Type T_CUDA_MEMSET_NODE_PARAMS = {.name = "cuda.bindings.driver.CUDA_MEMSET_NODE_PARAMS", .kind = KIND_STRUCT, .size = sizeof(CUDA_MEMSET_NODE_PARAMS), .alignment = ALIGNMENT_OF(CUDA_MEMSET_NODE_PARAMS), .doc = "The C struct CUDA_MEMSET_NODE_PARAMS.", .base = &T_CUDA_MEMSET_NODE_PARAMS_v1};
+static Type T_CUDA_MEMSET_NODE_PARAMS = {.name = "cuda.bindings.driver.CUDA_MEMSET_NODE_PARAMS", .kind = KIND_STRUCT, .size = sizeof(CUDA_MEMSET_NODE_PARAMS), .alignment = ALIGNMENT_OF(CUDA_MEMSET_NODE_PARAMS), .doc = "The C struct CUDA_MEMSET_NODE_PARAMS.", .family = "CUDA_MEMSET_NODE_PARAMS_st", .base = &T_CUDA_MEMSET_NODE_PARAMS_v1};
 
 static const Member M_CUDA_MEMSET_NODE_PARAMS_v2_st[] = {
     {.name = "dst", .doc = "CUdeviceptr dst", .type = &T_CUdeviceptr, .offset = offsetof(struct CUDA_MEMSET_NODE_PARAMS_v2_st, dst)},
@@ -1522,19 +1522,19 @@ static const Member M_CUDA_MEMSET_NODE_PARAMS_v2_st[] = {
     {.name = "height", .doc = "size_t height", .type = &T_size_t, .offset = offsetof(struct CUDA_MEMSET_NODE_PARAMS_v2_st, height)},
     {.name = "ctx", .doc = "CUcontext ctx", .type = &T_CUcontext, .offset = offsetof(struct CUDA_MEMSET_NODE_PARAMS_v2_st, ctx)},
 };
-static Type T_CUDA_MEMSET_NODE_PARAMS_v2_st = {.name = "cuda.bindings.driver.CUDA_MEMSET_NODE_PARAMS_v2_st", .kind = KIND_STRUCT, .size = sizeof(struct CUDA_MEMSET_NODE_PARAMS_v2_st), .alignment = ALIGNMENT_OF(struct CUDA_MEMSET_NODE_PARAMS_v2_st), .doc = "The C struct CUDA_MEMSET_NODE_PARAMS_v2_st.", .members = M_CUDA_MEMSET_NODE_PARAMS_v2_st, .count = 7};
+static Type T_CUDA_MEMSET_NODE_PARAMS_v2_st = {.name = "cuda.bindings.driver.CUDA_MEMSET_NODE_PARAMS_v2_st", .kind = KIND_STRUCT, .size = sizeof(struct CUDA_MEMSET_NODE_PARAMS_v2_st), .alignment = ALIGNMENT_OF(struct CUDA_MEMSET_NODE_PARAMS_v2_st), .doc = "The C struct CUDA_MEMSET_NODE_PARAMS_v2_st.", .family = "CUDA_MEMSET_NODE_PARAMS_v2_st", .members = M_CUDA_MEMSET_NODE_PARAMS_v2_st, .count = 7};
 
-static Type T_CUDA_MEMSET_NODE_PARAMS_v2 = {.name = "cuda.bindings.driver.CUDA_MEMSET_NODE_PARAMS_v2", .kind = KIND_STRUCT, .size = sizeof(CUDA_MEMSET_NODE_PARAMS_v2), .alignment = ALIGNMENT_OF(CUDA_MEMSET_NODE_PARAMS_v2), .doc = "The C struct CUDA_MEMSET_NODE_PARAMS_v2.", .base = &T_CUDA_MEMSET_NODE_PARAMS_v2_st};
+static Type T_CUDA_MEMSET_NODE_PARAMS_v2 = {.name = "cuda.bindings.driver.CUDA_MEMSET_NODE_PARAMS_v2", .kind = KIND_STRUCT, .size = sizeof(CUDA_MEMSET_NODE_PARAMS_v2), .alignment = ALIGNMENT_OF(CUDA_MEMSET_NODE_PARAMS_v2), .doc = "The C struct CUDA_MEMSET_NODE_PARAMS_v2.", .family = "CUDA_MEMSET_NODE_PARAMS_v2_st", .base = &T_CUDA_MEMSET_NODE_PARAMS_v2_st};
 
 static const Member M_CUDA_HOST_NODE_PARAMS_st[] = {
     {.name = "fn", .doc = "CUhostFn fn", .type = &T_CUhostFn, .offset = offsetof(struct CUDA_HOST_NODE_PARAMS_st, fn)},
     {.name = "userData", .doc = "void* userData", .type = &T_address, .offset = offsetof(struct CUDA_HOST_NODE_PARAMS_st, userData), .shape = SHAPE_BUFFER},
 };
-static Type T_CUDA_HOST_NODE_PARAMS_st = {.name = "cuda.bindings.driver.CUDA_HOST_NODE_PARAMS_st", .kind = KIND_STRUCT, .size = sizeof(struct CUDA_HOST_NODE_PARAMS_st), .alignment = ALIGNMENT_OF(struct CUDA_HOST_NODE_PARAMS_st), .doc = "The C struct CUDA_HOST_NODE_PARAMS_st.", .members = M_CUDA_HOST_NODE_PARAMS_st, .count = 2};
+static Type T_CUDA_HOST_NODE_PARAMS_st = {.name = "cuda.bindings.driver.CUDA_HOST_NODE_PARAMS_st", .kind = KIND_STRUCT, .size = sizeof(struct CUDA_HOST_NODE_PARAMS_st), .alignment = ALIGNMENT_OF(struct CUDA_HOST_NODE_PARAMS_st), .doc = "The C struct CUDA_HOST_NODE_PARAMS_st.", .family = "CUDA_HOST_NODE_PARAMS_st", .members = M_CUDA_HOST_NODE_PARAMS_st, .count = 2};
 
-static Type T_CUDA_HOST_NODE_PARAMS_v1 = {.name = "cuda.bindings.driver.CUDA_HOST_NODE_PARAMS_v1", .kind = KIND_STRUCT, .size = sizeof(CUDA_HOST_NODE_PARAMS_v1), .alignment = ALIGNMENT_OF(CUDA_HOST_NODE_PARAMS_v1), .doc = "The C struct CUDA_HOST_NODE_PARAMS_v1.", .base = &T_CUDA_HOST_NODE_PARAMS_st};
+static Type T_CUDA_HOST_NODE_PARAMS_v1 = {.name = "cuda.bindings.driver.CUDA_HOST_NODE_PARAMS_v1", .kind = KIND_STRUCT, .size = sizeof(CUDA_HOST_NODE_PARAMS_v1), .alignment = ALIGNMENT_OF(CUDA_HOST_NODE_PARAMS_v1), .doc = "The C struct CUDA_HOST_NODE_PARAMS_v1.", .family = "CUDA_HOST_NODE_PARAMS_st", .base = &T_CUDA_HOST_NODE_PARAMS_st};
 
-static Type T_CUDA_HOST_NODE_PARAMS = {.name = "cuda.bindings.driver.CUDA_HOST_NODE_PARAMS", .kind = KIND_STRUCT, .size = sizeof(CUDA_HOST_NODE_PARAMS), .alignment = ALIGNMENT_OF(CUDA_HOST_NODE_PARAMS), .doc = "The C struct CUDA_HOST_NODE_PARAMS.", .base = &T_CUDA_HOST_NODE_PARAMS_v1};
+static Type T_CUDA_HOST_NODE_PARAMS = {.name = "cuda.bindings.driver.CUDA_HOST_NODE_PARAMS", .kind = KIND_STRUCT, .size = sizeof(CUDA_HOST_NODE_PARAMS), .alignment = ALIGNMENT_OF(CUDA_HOST_NODE_PARAMS), .doc = "The C struct CUDA_HOST_NODE_PARAMS.", .family = "CUDA_HOST_NODE_PARAMS_st", .base = &T_CUDA_HOST_NODE_PARAMS_v1};
 
 static const Member M_CUDA_HOST_NODE_PARAMS_v2_st[] = {
     {.name = "fn", .doc = "CUhostFn fn", .type = &T_CUhostFn, .offset = offsetof(struct CUDA_HOST_NODE_PARAMS_v2_st, fn)},
@@ -1543,9 +1543,9 @@ static const Member M_CUDA_HOST_NODE_PARAMS_v2_st[] = {
     {.name = "ctx", .doc = "CUcontext ctx", .type = &T_CUcontext, .offset = offsetof(struct CUDA_HOST_NODE_PARAMS_v2_st, ctx)},
     {.name = "gCtx", .doc = "CUgreenCtx gCtx", .type = &T_CUgreenCtx, .offset = offsetof(struct CUDA_HOST_NODE_PARAMS_v2_st, gCtx)},
 };
-static Type T_CUDA_HOST_NODE_PARAMS_v2_st = {.name = "cuda.bindings.driver.CUDA_HOST_NODE_PARAMS_v2_st", .kind = KIND_STRUCT, .size = sizeof(struct CUDA_HOST_NODE_PARAMS_v2_st), .alignment = ALIGNMENT_OF(struct CUDA_HOST_NODE_PARAMS_v2_st), .doc = "The C struct CUDA_HOST_NODE_PARAMS_v2_st.", .members = M_CUDA_HOST_NODE_PARAMS_v2_st, .count = 5};
+static Type T_CUDA_HOST_NODE_PARAMS_v2_st = {.name = "cuda.bindings.driver.CUDA_HOST_NODE_PARAMS_v2_st", .kind = KIND_STRUCT, .size = sizeof(struct CUDA_HOST_NODE_PARAMS_v2_st), .alignment = ALIGNMENT_OF(struct CUDA_HOST_NODE_PARAMS_v2_st), .doc = "The C struct CUDA_HOST_NODE_PARAMS_v2_st.", .family = "CUDA_HOST_NODE_PARAMS_v2_st", .members = M_CUDA_HOST_NODE_PARAMS_v2_st, .count = 5};
 
-static Type T_CUDA_HOST_NODE_PARAMS_v2 = {.name = "cuda.bindings.driver.CUDA_HOST_NODE_PARAMS_v2", .kind = KIND_STRUCT, .size = sizeof(CUDA_HOST_NODE_PARAMS_v2), .alignment = ALIGNMENT_OF(CUDA_HOST_NODE_PARAMS_v2), .doc = "The C struct CUDA_HOST_NODE_PARAMS_v2.", .base = &T_CUDA_HOST_NODE_PARAMS_v2_st};
+static Type T_CUDA_HOST_NODE_PARAMS_v2 = {.name = "cuda.bindings.driver.CUDA_HOST_NODE_PARAMS_v2", .kind = KIND_STRUCT, .size = sizeof(CUDA_HOST_NODE_PARAMS_v2), .alignment = ALIGNMENT_OF(CUDA_HOST_NODE_PARAMS_v2), .doc = "The C struct CUDA_HOST_NODE_PARAMS_v2.", .family = "CUDA_HOST_NODE_PARAMS_v2_st", .base = &T_CUDA_HOST_NODE_PARAMS_v2_st};
 
 static const Constant E_CUgraphConditionalNodeType[] = {
     {"CU_GRAPH_COND_TYPE_IF", 0},
@@ -1566,7 +1566,7 @@ static const Member M_CUDA_CONDITIONAL_NODE_PARAMS[] = {
     {.name = "phGraph_out", .doc = "CUgraph* phGraph_out", .type = &T_CUgraph, .offset = offsetof(CUDA_CONDITIONAL_NODE_PARAMS, phGraph_out), .shape = SHAPE_LIST, .needed = N_CUDA_CONDITIONAL_NODE_PARAMS_phGraph_out, .flags = ALLOW_WRITE | ALLOW_NULL},
     {.name = "ctx", .doc = "CUcontext ctx", .type = &T_CUcontext, .offset = offsetof(CUDA_CONDITIONAL_NODE_PARAMS, ctx)},
 };
-static Type T_CUDA_CONDITIONAL_NODE_PARAMS = {.name = "cuda.bindings.driver.CUDA_CONDITIONAL_NODE_PARAMS", .kind = KIND_STRUCT, .size = sizeof(CUDA_CONDITIONAL_NODE_PARAMS), .alignment = ALIGNMENT_OF(CUDA_CONDITIONAL_NODE_PARAMS), .doc = "The C struct CUDA_CONDITIONAL_NODE_PARAMS.", .members = M_CUDA_CONDITIONAL_NODE_PARAMS, .count = 5};
+static Type T_CUDA_CONDITIONAL_NODE_PARAMS = {.name = "cuda.bindings.driver.CUDA_CONDITIONAL_NODE_PARAMS", .kind = KIND_STRUCT, .size = sizeof(CUDA_CONDITIONAL_NODE_PARAMS), .alignment = ALIGNMENT_OF(CUDA_CONDITIONAL_NODE_PARAMS), .doc = "The C struct CUDA_CONDITIONAL_NODE_PARAMS.", .family = "CUDA_CONDITIONAL_NODE_PARAMS", .members = M_CUDA_CONDITIONAL_NODE_PARAMS, .count = 5};
 
 static const Constant E_CUgraphNodeType[] = {
     {"CU_GRAPH_NODE_TYPE_KERNEL", 0},
@@ -1602,9 +1602,9 @@ static const Member M_CUgraphEdgeData_st[] = {
     {.name = "type", .doc = "unsigned char type", .type = &T_unsigned_char, .offset = offsetof(struct CUgraphEdgeData_st, type)},
     {.name = "reserved", .doc = "unsigned char reserved[5]", .type = &T_unsigned_char, .offset = offsetof(struct CUgraphEdgeData_st, reserved), .shape = SHAPE_BYTES, .length = 5},
 };
-static Type T_CUgraphEdgeData_st = {.name = "cuda.bindings.driver.CUgraphEdgeData_st", .kind = KIND_STRUCT, .size = sizeof(struct CUgraphEdgeData_st), .alignment = ALIGNMENT_OF(struct CUgraphEdgeData_st), .doc = "The C struct CUgraphEdgeData_st.", .members = M_CUgraphEdgeData_st, .count = 4};
+static Type T_CUgraphEdgeData_st = {.name = "cuda.bindings.driver.CUgraphEdgeData_st", .kind = KIND_STRUCT, .size = sizeof(struct CUgraphEdgeData_st), .alignment = ALIGNMENT_OF(struct CUgraphEdgeData_st), .doc = "The C struct CUgraphEdgeData_st.", .family = "CUgraphEdgeData_st", .members = M_CUgraphEdgeData_st, .count = 4};
 
-static Type T_CUgraphEdgeData = {.name = "cuda.bindings.driver.CUgraphEdgeData", .kind = KIND_STRUCT, .size = sizeof(CUgraphEdgeData), .alignment = ALIGNMENT_OF(CUgraphEdgeData), .doc = "The C struct CUgraphEdgeData.", .base = &T_CUgraphEdgeData_st};
+static Type T_CUgraphEdgeData = {.name = "cuda.bindings.driver.CUgraphEdgeData", .kind = KIND_STRUCT, .size = sizeof(CUgraphEdgeData), .alignment = ALIGNMENT_OF(CUgraphEdgeData), .doc = "The C struct CUgraphEdgeData.", .family = "CUgraphEdgeData_st", .base = &T_CUgraphEdgeData_st};
 
 static const Constant E_CUgraphInstantiateResult[] = {
     {"CUDA_GRAPH_INSTANTIATE_SUCCESS", 0},
@@ -1622,9 +1622,9 @@ static const Member M_CUDA_GRAPH_INSTANTIATE_PARAMS_st[] = {
     {.name = "hErrNode_out", .doc = "CUgraphNode hErrNode_out", .type = &T_CUgraphNode, .offset = offsetof(struct CUDA_GRAPH_INSTANTIATE_PARAMS_st, hErrNode_out)},
     {.name = "result_out", .doc = "CUgraphInstantiateResult result_out", .type = &T_CUgraphInstantiateResult, .offset = offsetof(struct CUDA_GRAPH_INSTANTIATE_PARAMS_st, result_out)},
 };
-static Type T_CUDA_GRAPH_INSTANTIATE_PARAMS_st = {.name = "cuda.bindings.driver.CUDA_GRAPH_INSTANTIATE_PARAMS_st", .kind = KIND_STRUCT, .size = sizeof(struct CUDA_GRAPH_INSTANTIATE_PARAMS_st), .alignment = ALIGNMENT_OF(struct CUDA_GRAPH_INSTANTIATE_PARAMS_st), .doc = "The C struct CUDA_GRAPH_INSTANTIATE_PARAMS_st.", .members = M_CUDA_GRAPH_INSTANTIATE_PARAMS_st, .count = 4};
+static Type T_CUDA_GRAPH_INSTANTIATE_PARAMS_st = {.name = "cuda.bindings.driver.CUDA_GRAPH_INSTANTIATE_PARAMS_st", .kind = KIND_STRUCT, .size = sizeof(struct CUDA_GRAPH_INSTANTIATE_PARAMS_st), .alignment = ALIGNMENT_OF(struct CUDA_GRAPH_INSTANTIATE_PARAMS_st), .doc = "The C struct CUDA_GRAPH_INSTANTIATE_PARAMS_st.", .family = "CUDA_GRAPH_INSTANTIATE_PARAMS_st", .members = M_CUDA_GRAPH_INSTANTIATE_PARAMS_st, .count = 4};
 
-static Type T_CUDA_GRAPH_INSTANTIATE_PARAMS = {.name = "cuda.bindings.driver.CUDA_GRAPH_INSTANTIATE_PARAMS", .kind = KIND_STRUCT, .size = sizeof(CUDA_GRAPH_INSTANTIATE_PARAMS), .alignment = ALIGNMENT_OF(CUDA_GRAPH_INSTANTIATE_PARAMS), .doc = "The C struct CUDA_GRAPH_INSTANTIATE_PARAMS.", .base = &T_CUDA_GRAPH_INSTANTIATE_PARAMS_st};
+static Type T_CUDA_GRAPH_INSTANTIATE_PARAMS = {.name = "cuda.bindings.driver.CUDA_GRAPH_INSTANTIATE_PARAMS", .kind = KIND_STRUCT, .size = sizeof(CUDA_GRAPH_INSTANTIATE_PARAMS), .alignment = ALIGNMENT_OF(CUDA_GRAPH_INSTANTIATE_PARAMS), .doc = "The C struct CUDA_GRAPH_INSTANTIATE_PARAMS.", .family = "CUDA_GRAPH_INSTANTIATE_PARAMS_st", .base = &T_CUDA_GRAPH_INSTANTIATE_PARAMS_st};
 
 static const Constant E_CUsynchronizationPolicy[] = {
     {"CU_SYNC_POLICY_AUTO", 1},
@@ -1652,9 +1652,9 @@ static const Member M_CUlaunchMemSyncDomainMap_st[] = {
     {.name = "default_", .doc = "unsigned char default_", .type = &T_unsigned_char, .offset = offsetof(struct CUlaunchMemSyncDomainMap_st, default_)},
     {.name = "remote", .doc = "unsigned char remote", .type = &T_unsigned_char, .offset = offsetof(struct CUlaunchMemSyncDomainMap_st, remote)},
 };
-static Type T_CUlaunchMemSyncDomainMap_st = {.name = "cuda.bindings.driver.CUlaunchMemSyncDomainMap_st", .kind = KIND_STRUCT, .size = sizeof(struct CUlaunchMemSyncDomainMap_st), .alignment = ALIGNMENT_OF(struct CUlaunchMemSyncDomainMap_st), .doc = "The C struct CUlaunchMemSyncDomainMap_st.", .members = M_CUlaunchMemSyncDomainMap_st, .count = 2};
+static Type T_CUlaunchMemSyncDomainMap_st = {.name = "cuda.bindings.driver.CUlaunchMemSyncDomainMap_st", .kind = KIND_STRUCT, .size = sizeof(struct CUlaunchMemSyncDomainMap_st), .alignment = ALIGNMENT_OF(struct CUlaunchMemSyncDomainMap_st), .doc = "The C struct CUlaunchMemSyncDomainMap_st.", .family = "CUlaunchMemSyncDomainMap_st", .members = M_CUlaunchMemSyncDomainMap_st, .count = 2};
 
-static Type T_CUlaunchMemSyncDomainMap = {.name = "cuda.bindings.driver.CUlaunchMemSyncDomainMap", .kind = KIND_STRUCT, .size = sizeof(CUlaunchMemSyncDomainMap), .alignment = ALIGNMENT_OF(CUlaunchMemSyncDomainMap), .doc = "The C struct CUlaunchMemSyncDomainMap.", .base = &T_CUlaunchMemSyncDomainMap_st};
+static Type T_CUlaunchMemSyncDomainMap = {.name = "cuda.bindings.driver.CUlaunchMemSyncDomainMap", .kind = KIND_STRUCT, .size = sizeof(CUlaunchMemSyncDomainMap), .alignment = ALIGNMENT_OF(CUlaunchMemSyncDomainMap), .doc = "The C struct CUlaunchMemSyncDomainMap.", .family = "CUlaunchMemSyncDomainMap_st", .base = &T_CUlaunchMemSyncDomainMap_st};
 
 static const Constant E_CUlaunchAttributePortableClusterMode[] = {
     {"CU_LAUNCH_PORTABLE_CLUSTER_MODE_DEFAULT", 0},
@@ -1699,33 +1699,33 @@ static const Member M_CUlaunchAttributeValue_union_clusterDim[] = {
     {.name = "y", .doc = "unsigned int y", .type = &T_unsigned_int, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((union CUlaunchAttributeValue_union*)0)->clusterDim), y)},
     {.name = "z", .doc = "unsigned int z", .type = &T_unsigned_int, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((union CUlaunchAttributeValue_union*)0)->clusterDim), z)},
 };
-static Type T_CUlaunchAttributeValue_union_clusterDim = {.name = "cuda.bindings.driver.CUlaunchAttributeValue_union_clusterDim", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((union CUlaunchAttributeValue_union*)0)->clusterDim)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((union CUlaunchAttributeValue_union*)0)->clusterDim)), .doc = "The C struct CUlaunchAttributeValue_union_clusterDim.", .members = M_CUlaunchAttributeValue_union_clusterDim, .count = 3};
+static Type T_CUlaunchAttributeValue_union_clusterDim = {.name = "cuda.bindings.driver.CUlaunchAttributeValue_union_clusterDim", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((union CUlaunchAttributeValue_union*)0)->clusterDim)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((union CUlaunchAttributeValue_union*)0)->clusterDim)), .doc = "The C struct CUlaunchAttributeValue_union_clusterDim.", .family = "CUlaunchAttributeValue_union_clusterDim", .members = M_CUlaunchAttributeValue_union_clusterDim, .count = 3};
 
 static const Member M_CUlaunchAttributeValue_union_programmaticEvent[] = {
     {.name = "event", .doc = "CUevent event", .type = &T_CUevent, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((union CUlaunchAttributeValue_union*)0)->programmaticEvent), event)},
     {.name = "flags", .doc = "int flags", .type = &T_int, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((union CUlaunchAttributeValue_union*)0)->programmaticEvent), flags)},
     {.name = "triggerAtBlockStart", .doc = "int triggerAtBlockStart", .type = &T_int, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((union CUlaunchAttributeValue_union*)0)->programmaticEvent), triggerAtBlockStart)},
 };
-static Type T_CUlaunchAttributeValue_union_programmaticEvent = {.name = "cuda.bindings.driver.CUlaunchAttributeValue_union_programmaticEvent", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((union CUlaunchAttributeValue_union*)0)->programmaticEvent)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((union CUlaunchAttributeValue_union*)0)->programmaticEvent)), .doc = "The C struct CUlaunchAttributeValue_union_programmaticEvent.", .members = M_CUlaunchAttributeValue_union_programmaticEvent, .count = 3};
+static Type T_CUlaunchAttributeValue_union_programmaticEvent = {.name = "cuda.bindings.driver.CUlaunchAttributeValue_union_programmaticEvent", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((union CUlaunchAttributeValue_union*)0)->programmaticEvent)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((union CUlaunchAttributeValue_union*)0)->programmaticEvent)), .doc = "The C struct CUlaunchAttributeValue_union_programmaticEvent.", .family = "CUlaunchAttributeValue_union_programmaticEvent", .members = M_CUlaunchAttributeValue_union_programmaticEvent, .count = 3};
 
 static const Member M_CUlaunchAttributeValue_union_launchCompletionEvent[] = {
     {.name = "event", .doc = "CUevent event", .type = &T_CUevent, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((union CUlaunchAttributeValue_union*)0)->launchCompletionEvent), event)},
     {.name = "flags", .doc = "int flags", .type = &T_int, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((union CUlaunchAttributeValue_union*)0)->launchCompletionEvent), flags)},
 };
-static Type T_CUlaunchAttributeValue_union_launchCompletionEvent = {.name = "cuda.bindings.driver.CUlaunchAttributeValue_union_launchCompletionEvent", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((union CUlaunchAttributeValue_union*)0)->launchCompletionEvent)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((union CUlaunchAttributeValue_union*)0)->launchCompletionEvent)), .doc = "The C struct CUlaunchAttributeValue_union_launchCompletionEvent.", .members = M_CUlaunchAttributeValue_union_launchCompletionEvent, .count = 2};
+static Type T_CUlaunchAttributeValue_union_launchCompletionEvent = {.name = "cuda.bindings.driver.CUlaunchAttributeValue_union_launchCompletionEvent", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((union CUlaunchAttributeValue_union*)0)->launchCompletionEvent)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((union CUlaunchAttributeValue_union*)0)->launchCompletionEvent)), .doc = "The C struct CUlaunchAttributeValue_union_launchCompletionEvent.", .family = "CUlaunchAttributeValue_union_launchCompletionEvent", .members = M_CUlaunchAttributeValue_union_launchCompletionEvent, .count = 2};
 
 static const Member M_CUlaunchAttributeValue_union_preferredClusterDim[] = {
     {.name = "x", .doc = "unsigned int x", .type = &T_unsigned_int, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((union CUlaunchAttributeValue_union*)0)->preferredClusterDim), x)},
     {.name = "y", .doc = "unsigned int y", .type = &T_unsigned_int, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((union CUlaunchAttributeValue_union*)0)->preferredClusterDim), y)},
     {.name = "z", .doc = "unsigned int z", .type = &T_unsigned_int, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((union CUlaunchAttributeValue_union*)0)->preferredClusterDim), z)},
 };
-static Type T_CUlaunchAttributeValue_union_preferredClusterDim = {.name = "cuda.bindings.driver.CUlaunchAttributeValue_union_preferredClusterDim", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((union CUlaunchAttributeValue_union*)0)->preferredClusterDim)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((union CUlaunchAttributeValue_union*)0)->preferredClusterDim)), .doc = "The C struct CUlaunchAttributeValue_union_preferredClusterDim.", .members = M_CUlaunchAttributeValue_union_preferredClusterDim, .count = 3};
+static Type T_CUlaunchAttributeValue_union_preferredClusterDim = {.name = "cuda.bindings.driver.CUlaunchAttributeValue_union_preferredClusterDim", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((union CUlaunchAttributeValue_union*)0)->preferredClusterDim)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((union CUlaunchAttributeValue_union*)0)->preferredClusterDim)), .doc = "The C struct CUlaunchAttributeValue_union_preferredClusterDim.", .family = "CUlaunchAttributeValue_union_preferredClusterDim", .members = M_CUlaunchAttributeValue_union_preferredClusterDim, .count = 3};
 
 static const Member M_CUlaunchAttributeValue_union_deviceUpdatableKernelNode[] = {
     {.name = "deviceUpdatable", .doc = "int deviceUpdatable", .type = &T_int, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((union CUlaunchAttributeValue_union*)0)->deviceUpdatableKernelNode), deviceUpdatable)},
     {.name = "devNode", .doc = "CUgraphDeviceNode devNode", .type = &T_CUgraphDeviceNode, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((union CUlaunchAttributeValue_union*)0)->deviceUpdatableKernelNode), devNode)},
 };
-static Type T_CUlaunchAttributeValue_union_deviceUpdatableKernelNode = {.name = "cuda.bindings.driver.CUlaunchAttributeValue_union_deviceUpdatableKernelNode", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((union CUlaunchAttributeValue_union*)0)->deviceUpdatableKernelNode)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((union CUlaunchAttributeValue_union*)0)->deviceUpdatableKernelNode)), .doc = "The C struct CUlaunchAttributeValue_union_deviceUpdatableKernelNode.", .members = M_CUlaunchAttributeValue_union_deviceUpdatableKernelNode, .count = 2};
+static Type T_CUlaunchAttributeValue_union_deviceUpdatableKernelNode = {.name = "cuda.bindings.driver.CUlaunchAttributeValue_union_deviceUpdatableKernelNode", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((union CUlaunchAttributeValue_union*)0)->deviceUpdatableKernelNode)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((union CUlaunchAttributeValue_union*)0)->deviceUpdatableKernelNode)), .doc = "The C struct CUlaunchAttributeValue_union_deviceUpdatableKernelNode.", .family = "CUlaunchAttributeValue_union_deviceUpdatableKernelNode", .members = M_CUlaunchAttributeValue_union_deviceUpdatableKernelNode, .count = 2};
 
 static const Member M_CUlaunchAttributeValue_union[] = {
     {.name = "pad", .doc = "char pad[64]", .type = &T_char, .offset = offsetof(union CUlaunchAttributeValue_union, pad), .shape = SHAPE_BYTES, .length = 64},
@@ -1747,18 +1747,18 @@ static const Member M_CUlaunchAttributeValue_union[] = {
     {.name = "portableClusterSizeMode", .doc = "CUlaunchAttributePortableClusterMode portableClusterSizeMode", .type = &T_CUlaunchAttributePortableClusterMode, .offset = offsetof(union CUlaunchAttributeValue_union, portableClusterSizeMode)},
     {.name = "sharedMemoryMode", .doc = "CUsharedMemoryMode sharedMemoryMode", .type = &T_CUsharedMemoryMode, .offset = offsetof(union CUlaunchAttributeValue_union, sharedMemoryMode)},
 };
-static Type T_CUlaunchAttributeValue_union = {.name = "cuda.bindings.driver.CUlaunchAttributeValue_union", .kind = KIND_STRUCT, .size = sizeof(union CUlaunchAttributeValue_union), .alignment = ALIGNMENT_OF(union CUlaunchAttributeValue_union), .doc = "The C struct CUlaunchAttributeValue_union.", .members = M_CUlaunchAttributeValue_union, .count = 18};
+static Type T_CUlaunchAttributeValue_union = {.name = "cuda.bindings.driver.CUlaunchAttributeValue_union", .kind = KIND_STRUCT, .size = sizeof(union CUlaunchAttributeValue_union), .alignment = ALIGNMENT_OF(union CUlaunchAttributeValue_union), .doc = "The C struct CUlaunchAttributeValue_union.", .family = "CUlaunchAttributeValue_union", .members = M_CUlaunchAttributeValue_union, .count = 18};
 
-static Type T_CUlaunchAttributeValue = {.name = "cuda.bindings.driver.CUlaunchAttributeValue", .kind = KIND_STRUCT, .size = sizeof(CUlaunchAttributeValue), .alignment = ALIGNMENT_OF(CUlaunchAttributeValue), .doc = "The C struct CUlaunchAttributeValue.", .base = &T_CUlaunchAttributeValue_union};
+static Type T_CUlaunchAttributeValue = {.name = "cuda.bindings.driver.CUlaunchAttributeValue", .kind = KIND_STRUCT, .size = sizeof(CUlaunchAttributeValue), .alignment = ALIGNMENT_OF(CUlaunchAttributeValue), .doc = "The C struct CUlaunchAttributeValue.", .family = "CUlaunchAttributeValue_union", .base = &T_CUlaunchAttributeValue_union};
 
 static const Member M_CUlaunchAttribute_st[] = {
     {.name = "id", .doc = "CUlaunchAttributeID id", .type = &T_CUlaunchAttributeID, .offset = offsetof(struct CUlaunchAttribute_st, id)},
     {.name = "pad", .doc = "char pad[4]", .type = &T_char, .offset = offsetof(struct CUlaunchAttribute_st, pad), .shape = SHAPE_BYTES, .length = 4},
     {.name = "value", .doc = "CUlaunchAttributeValue value", .type = &T_CUlaunchAttributeValue, .offset = offsetof(struct CUlaunchAttribute_st, value)},
 };
-static Type T_CUlaunchAttribute_st = {.name = "cuda.bindings.driver.CUlaunchAttribute_st", .kind = KIND_STRUCT, .size = sizeof(struct CUlaunchAttribute_st), .alignment = ALIGNMENT_OF(struct CUlaunchAttribute_st), .doc = "The C struct CUlaunchAttribute_st.", .members = M_CUlaunchAttribute_st, .count = 3};
+static Type T_CUlaunchAttribute_st = {.name = "cuda.bindings.driver.CUlaunchAttribute_st", .kind = KIND_STRUCT, .size = sizeof(struct CUlaunchAttribute_st), .alignment = ALIGNMENT_OF(struct CUlaunchAttribute_st), .doc = "The C struct CUlaunchAttribute_st.", .family = "CUlaunchAttribute_st", .members = M_CUlaunchAttribute_st, .count = 3};
 
-static Type T_CUlaunchAttribute = {.name = "cuda.bindings.driver.CUlaunchAttribute", .kind = KIND_STRUCT, .size = sizeof(CUlaunchAttribute), .alignment = ALIGNMENT_OF(CUlaunchAttribute), .doc = "The C struct CUlaunchAttribute.", .base = &T_CUlaunchAttribute_st};
+static Type T_CUlaunchAttribute = {.name = "cuda.bindings.driver.CUlaunchAttribute", .kind = KIND_STRUCT, .size = sizeof(CUlaunchAttribute), .alignment = ALIGNMENT_OF(CUlaunchAttribute), .doc = "The C struct CUlaunchAttribute.", .family = "CUlaunchAttribute_st", .base = &T_CUlaunchAttribute_st};
 
 static size_t N_CUlaunchConfig_st_attrs(const void *owner) {
     const struct CUlaunchConfig_st *s = owner;
@@ -1777,13 +1777,13 @@ static const Member M_CUlaunchConfig_st[] = {
     {.name = "attrs", .doc = "CUlaunchAttribute* attrs", .type = &T_CUlaunchAttribute, .offset = offsetof(struct CUlaunchConfig_st, attrs), .shape = SHAPE_LIST, .needed = N_CUlaunchConfig_st_attrs},
     {.name = "numAttrs", .doc = "unsigned int numAttrs", .type = &T_unsigned_int, .offset = offsetof(struct CUlaunchConfig_st, numAttrs)},
 };
-static Type T_CUlaunchConfig_st = {.name = "cuda.bindings.driver.CUlaunchConfig_st", .kind = KIND_STRUCT, .size = sizeof(struct CUlaunchConfig_st), .alignment = ALIGNMENT_OF(struct CUlaunchConfig_st), .doc = "The C struct CUlaunchConfig_st.", .members = M_CUlaunchConfig_st, .count = 10};
+static Type T_CUlaunchConfig_st = {.name = "cuda.bindings.driver.CUlaunchConfig_st", .kind = KIND_STRUCT, .size = sizeof(struct CUlaunchConfig_st), .alignment = ALIGNMENT_OF(struct CUlaunchConfig_st), .doc = "The C struct CUlaunchConfig_st.", .family = "CUlaunchConfig_st", .members = M_CUlaunchConfig_st, .count = 10};
 
-static Type T_CUlaunchConfig = {.name = "cuda.bindings.driver.CUlaunchConfig", .kind = KIND_STRUCT, .size = sizeof(CUlaunchConfig), .alignment = ALIGNMENT_OF(CUlaunchConfig), .doc = "The C struct CUlaunchConfig.", .base = &T_CUlaunchConfig_st};
+static Type T_CUlaunchConfig = {.name = "cuda.bindings.driver.CUlaunchConfig", .kind = KIND_STRUCT, .size = sizeof(CUlaunchConfig), .alignment = ALIGNMENT_OF(CUlaunchConfig), .doc = "The C struct CUlaunchConfig.", .family = "CUlaunchConfig_st", .base = &T_CUlaunchConfig_st};
 
-static Type T_CUkernelNodeAttrValue_v1 = {.name = "cuda.bindings.driver.CUkernelNodeAttrValue_v1", .kind = KIND_STRUCT, .size = sizeof(CUkernelNodeAttrValue_v1), .alignment = ALIGNMENT_OF(CUkernelNodeAttrValue_v1), .doc = "The C struct CUkernelNodeAttrValue_v1.", .base = &T_CUlaunchAttributeValue};
+static Type T_CUkernelNodeAttrValue_v1 = {.name = "cuda.bindings.driver.CUkernelNodeAttrValue_v1", .kind = KIND_STRUCT, .size = sizeof(CUkernelNodeAttrValue_v1), .alignment = ALIGNMENT_OF(CUkernelNodeAttrValue_v1), .doc = "The C struct CUkernelNodeAttrValue_v1.", .family = "CUlaunchAttributeValue_union", .base = &T_CUlaunchAttributeValue};
 
-static Type T_CUkernelNodeAttrValue = {.name = "cuda.bindings.driver.CUkernelNodeAttrValue", .kind = KIND_STRUCT, .size = sizeof(CUkernelNodeAttrValue), .alignment = ALIGNMENT_OF(CUkernelNodeAttrValue), .doc = "The C struct CUkernelNodeAttrValue.", .base = &T_CUkernelNodeAttrValue_v1};
+static Type T_CUkernelNodeAttrValue = {.name = "cuda.bindings.driver.CUkernelNodeAttrValue", .kind = KIND_STRUCT, .size = sizeof(CUkernelNodeAttrValue), .alignment = ALIGNMENT_OF(CUkernelNodeAttrValue), .doc = "The C struct CUkernelNodeAttrValue.", .family = "CUlaunchAttributeValue_union", .base = &T_CUkernelNodeAttrValue_v1};
 
 static const Constant E_CUstreamCaptureStatus[] = {
     {"CU_STREAM_CAPTURE_STATUS_NONE", 0},
@@ -1799,9 +1799,9 @@ static const Constant E_CUstreamCaptureMode[] = {
 };
 static Type T_CUstreamCaptureMode = {.name = "cuda.bindings.driver.CUstreamCaptureMode", .kind = KIND_ENUM, .size = sizeof(enum CUstreamCaptureMode_enum), .doc = "The C enum CUstreamCaptureMode.", .constants = E_CUstreamCaptureMode, .count = 3};
 
-static Type T_CUstreamAttrValue_v1 = {.name = "cuda.bindings.driver.CUstreamAttrValue_v1", .kind = KIND_STRUCT, .size = sizeof(CUstreamAttrValue_v1), .alignment = ALIGNMENT_OF(CUstreamAttrValue_v1), .doc = "The C struct CUstreamAttrValue_v1.", .base = &T_CUlaunchAttributeValue};
+static Type T_CUstreamAttrValue_v1 = {.name = "cuda.bindings.driver.CUstreamAttrValue_v1", .kind = KIND_STRUCT, .size = sizeof(CUstreamAttrValue_v1), .alignment = ALIGNMENT_OF(CUstreamAttrValue_v1), .doc = "The C struct CUstreamAttrValue_v1.", .family = "CUlaunchAttributeValue_union", .base = &T_CUlaunchAttributeValue};
 
-static Type T_CUstreamAttrValue = {.name = "cuda.bindings.driver.CUstreamAttrValue", .kind = KIND_STRUCT, .size = sizeof(CUstreamAttrValue), .alignment = ALIGNMENT_OF(CUstreamAttrValue), .doc = "The C struct CUstreamAttrValue.", .base = &T_CUstreamAttrValue_v1};
+static Type T_CUstreamAttrValue = {.name = "cuda.bindings.driver.CUstreamAttrValue", .kind = KIND_STRUCT, .size = sizeof(CUstreamAttrValue), .alignment = ALIGNMENT_OF(CUstreamAttrValue), .doc = "The C struct CUstreamAttrValue.", .family = "CUlaunchAttributeValue_union", .base = &T_CUstreamAttrValue_v1};
 
 static const Constant E_CUdriverProcAddress_flags[] = {
     {"CU_GET_PROC_ADDRESS_DEFAULT", 0},
@@ -1826,26 +1826,26 @@ static Type T_CUexecAffinityType = {.name = "cuda.bindings.driver.CUexecAffinity
 static const Member M_CUexecAffinitySmCount_st[] = {
     {.name = "val", .doc = "unsigned int val", .type = &T_unsigned_int, .offset = offsetof(struct CUexecAffinitySmCount_st, val)},
 };
-static Type T_CUexecAffinitySmCount_st = {.name = "cuda.bindings.driver.CUexecAffinitySmCount_st", .kind = KIND_STRUCT, .size = sizeof(struct CUexecAffinitySmCount_st), .alignment = ALIGNMENT_OF(struct CUexecAffinitySmCount_st), .doc = "The C struct CUexecAffinitySmCount_st.", .members = M_CUexecAffinitySmCount_st, .count = 1};
+static Type T_CUexecAffinitySmCount_st = {.name = "cuda.bindings.driver.CUexecAffinitySmCount_st", .kind = KIND_STRUCT, .size = sizeof(struct CUexecAffinitySmCount_st), .alignment = ALIGNMENT_OF(struct CUexecAffinitySmCount_st), .doc = "The C struct CUexecAffinitySmCount_st.", .family = "CUexecAffinitySmCount_st", .members = M_CUexecAffinitySmCount_st, .count = 1};
 
-static Type T_CUexecAffinitySmCount_v1 = {.name = "cuda.bindings.driver.CUexecAffinitySmCount_v1", .kind = KIND_STRUCT, .size = sizeof(CUexecAffinitySmCount_v1), .alignment = ALIGNMENT_OF(CUexecAffinitySmCount_v1), .doc = "The C struct CUexecAffinitySmCount_v1.", .base = &T_CUexecAffinitySmCount_st};
+static Type T_CUexecAffinitySmCount_v1 = {.name = "cuda.bindings.driver.CUexecAffinitySmCount_v1", .kind = KIND_STRUCT, .size = sizeof(CUexecAffinitySmCount_v1), .alignment = ALIGNMENT_OF(CUexecAffinitySmCount_v1), .doc = "The C struct CUexecAffinitySmCount_v1.", .family = "CUexecAffinitySmCount_st", .base = &T_CUexecAffinitySmCount_st};
 
-static Type T_CUexecAffinitySmCount = {.name = "cuda.bindings.driver.CUexecAffinitySmCount", .kind = KIND_STRUCT, .size = sizeof(CUexecAffinitySmCount), .alignment = ALIGNMENT_OF(CUexecAffinitySmCount), .doc = "The C struct CUexecAffinitySmCount.", .base = &T_CUexecAffinitySmCount_v1};
+static Type T_CUexecAffinitySmCount = {.name = "cuda.bindings.driver.CUexecAffinitySmCount", .kind = KIND_STRUCT, .size = sizeof(CUexecAffinitySmCount), .alignment = ALIGNMENT_OF(CUexecAffinitySmCount), .doc = "The C struct CUexecAffinitySmCount.", .family = "CUexecAffinitySmCount_st", .base = &T_CUexecAffinitySmCount_v1};
 
 static const Member M_CUexecAffinityParam_st_param[] = {
     {.name = "smCount", .doc = "CUexecAffinitySmCount smCount", .type = &T_CUexecAffinitySmCount, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUexecAffinityParam_st*)0)->param), smCount)},
 };
-static Type T_CUexecAffinityParam_st_param = {.name = "cuda.bindings.driver.CUexecAffinityParam_st_param", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct CUexecAffinityParam_st*)0)->param)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct CUexecAffinityParam_st*)0)->param)), .doc = "The C struct CUexecAffinityParam_st_param.", .members = M_CUexecAffinityParam_st_param, .count = 1};
+static Type T_CUexecAffinityParam_st_param = {.name = "cuda.bindings.driver.CUexecAffinityParam_st_param", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct CUexecAffinityParam_st*)0)->param)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct CUexecAffinityParam_st*)0)->param)), .doc = "The C struct CUexecAffinityParam_st_param.", .family = "CUexecAffinityParam_st_param", .members = M_CUexecAffinityParam_st_param, .count = 1};
 
 static const Member M_CUexecAffinityParam_st[] = {
     {.name = "type", .doc = "CUexecAffinityType type", .type = &T_CUexecAffinityType, .offset = offsetof(struct CUexecAffinityParam_st, type)},
     {.name = "param", .doc = "CUexecAffinityParam_st_param param", .type = &T_CUexecAffinityParam_st_param, .offset = offsetof(struct CUexecAffinityParam_st, param)},
 };
-static Type T_CUexecAffinityParam_st = {.name = "cuda.bindings.driver.CUexecAffinityParam_st", .kind = KIND_STRUCT, .size = sizeof(struct CUexecAffinityParam_st), .alignment = ALIGNMENT_OF(struct CUexecAffinityParam_st), .doc = "The C struct CUexecAffinityParam_st.", .members = M_CUexecAffinityParam_st, .count = 2};
+static Type T_CUexecAffinityParam_st = {.name = "cuda.bindings.driver.CUexecAffinityParam_st", .kind = KIND_STRUCT, .size = sizeof(struct CUexecAffinityParam_st), .alignment = ALIGNMENT_OF(struct CUexecAffinityParam_st), .doc = "The C struct CUexecAffinityParam_st.", .family = "CUexecAffinityParam_st", .members = M_CUexecAffinityParam_st, .count = 2};
 
-static Type T_CUexecAffinityParam_v1 = {.name = "cuda.bindings.driver.CUexecAffinityParam_v1", .kind = KIND_STRUCT, .size = sizeof(CUexecAffinityParam_v1), .alignment = ALIGNMENT_OF(CUexecAffinityParam_v1), .doc = "The C struct CUexecAffinityParam_v1.", .base = &T_CUexecAffinityParam_st};
+static Type T_CUexecAffinityParam_v1 = {.name = "cuda.bindings.driver.CUexecAffinityParam_v1", .kind = KIND_STRUCT, .size = sizeof(CUexecAffinityParam_v1), .alignment = ALIGNMENT_OF(CUexecAffinityParam_v1), .doc = "The C struct CUexecAffinityParam_v1.", .family = "CUexecAffinityParam_st", .base = &T_CUexecAffinityParam_st};
 
-static Type T_CUexecAffinityParam = {.name = "cuda.bindings.driver.CUexecAffinityParam", .kind = KIND_STRUCT, .size = sizeof(CUexecAffinityParam), .alignment = ALIGNMENT_OF(CUexecAffinityParam), .doc = "The C struct CUexecAffinityParam.", .base = &T_CUexecAffinityParam_v1};
+static Type T_CUexecAffinityParam = {.name = "cuda.bindings.driver.CUexecAffinityParam", .kind = KIND_STRUCT, .size = sizeof(CUexecAffinityParam), .alignment = ALIGNMENT_OF(CUexecAffinityParam), .doc = "The C struct CUexecAffinityParam.", .family = "CUexecAffinityParam_st", .base = &T_CUexecAffinityParam_v1};
 
 static const Constant E_CUcigDataType[] = {
     {"CIG_DATA_TYPE_D3D12_COMMAND_QUEUE", 1},
@@ -1857,9 +1857,9 @@ static const Member M_CUctxCigParam_st[] = {
     {.name = "sharedDataType", .doc = "CUcigDataType sharedDataType", .type = &T_CUcigDataType, .offset = offsetof(struct CUctxCigParam_st, sharedDataType)},
     {.name = "sharedData", .doc = "void* sharedData", .type = &T_address, .offset = offsetof(struct CUctxCigParam_st, sharedData), .shape = SHAPE_BUFFER},
 };
-static Type T_CUctxCigParam_st = {.name = "cuda.bindings.driver.CUctxCigParam_st", .kind = KIND_STRUCT, .size = sizeof(struct CUctxCigParam_st), .alignment = ALIGNMENT_OF(struct CUctxCigParam_st), .doc = "The C struct CUctxCigParam_st.", .members = M_CUctxCigParam_st, .count = 2};
+static Type T_CUctxCigParam_st = {.name = "cuda.bindings.driver.CUctxCigParam_st", .kind = KIND_STRUCT, .size = sizeof(struct CUctxCigParam_st), .alignment = ALIGNMENT_OF(struct CUctxCigParam_st), .doc = "The C struct CUctxCigParam_st.", .family = "CUctxCigParam_st", .members = M_CUctxCigParam_st, .count = 2};
 
-static Type T_CUctxCigParam = {.name = "cuda.bindings.driver.CUctxCigParam", .kind = KIND_STRUCT, .size = sizeof(CUctxCigParam), .alignment = ALIGNMENT_OF(CUctxCigParam), .doc = "The C struct CUctxCigParam.", .base = &T_CUctxCigParam_st};
+static Type T_CUctxCigParam = {.name = "cuda.bindings.driver.CUctxCigParam", .kind = KIND_STRUCT, .size = sizeof(CUctxCigParam), .alignment = ALIGNMENT_OF(CUctxCigParam), .doc = "The C struct CUctxCigParam.", .family = "CUctxCigParam_st", .base = &T_CUctxCigParam_st};
 
 static size_t N_CUctxCreateParams_st_execAffinityParams(const void *owner) {
     const struct CUctxCreateParams_st *s = owner;
@@ -1876,9 +1876,9 @@ static const Member M_CUctxCreateParams_st[] = {
     {.name = "numExecAffinityParams", .doc = "int numExecAffinityParams", .type = &T_int, .offset = offsetof(struct CUctxCreateParams_st, numExecAffinityParams)},
     {.name = "cigParams", .doc = "CUctxCigParam* cigParams", .type = &T_CUctxCigParam, .offset = offsetof(struct CUctxCreateParams_st, cigParams), .shape = SHAPE_LIST, .needed = N_CUctxCreateParams_st_cigParams, .flags = ALLOW_NULL},
 };
-static Type T_CUctxCreateParams_st = {.name = "cuda.bindings.driver.CUctxCreateParams_st", .kind = KIND_STRUCT, .size = sizeof(struct CUctxCreateParams_st), .alignment = ALIGNMENT_OF(struct CUctxCreateParams_st), .doc = "The C struct CUctxCreateParams_st.", .members = M_CUctxCreateParams_st, .count = 3};
+static Type T_CUctxCreateParams_st = {.name = "cuda.bindings.driver.CUctxCreateParams_st", .kind = KIND_STRUCT, .size = sizeof(struct CUctxCreateParams_st), .alignment = ALIGNMENT_OF(struct CUctxCreateParams_st), .doc = "The C struct CUctxCreateParams_st.", .family = "CUctxCreateParams_st", .members = M_CUctxCreateParams_st, .count = 3};
 
-static Type T_CUctxCreateParams = {.name = "cuda.bindings.driver.CUctxCreateParams", .kind = KIND_STRUCT, .size = sizeof(CUctxCreateParams), .alignment = ALIGNMENT_OF(CUctxCreateParams), .doc = "The C struct CUctxCreateParams.", .base = &T_CUctxCreateParams_st};
+static Type T_CUctxCreateParams = {.name = "cuda.bindings.driver.CUctxCreateParams", .kind = KIND_STRUCT, .size = sizeof(CUctxCreateParams), .alignment = ALIGNMENT_OF(CUctxCreateParams), .doc = "The C struct CUctxCreateParams.", .family = "CUctxCreateParams_st", .base = &T_CUctxCreateParams_st};
 
 static const Constant E_CUstreamCigDataType[] = {
     {"STREAM_CIG_DATA_TYPE_D3D12_COMMAND_LIST", 1},
@@ -1890,9 +1890,9 @@ static const Member M_CUstreamCigParam_st[] = {
     {.name = "streamSharedDataType", .doc = "CUstreamCigDataType streamSharedDataType", .type = &T_CUstreamCigDataType, .offset = offsetof(struct CUstreamCigParam_st, streamSharedDataType)},
     {.name = "streamSharedData", .doc = "void* streamSharedData", .type = &T_address, .offset = offsetof(struct CUstreamCigParam_st, streamSharedData), .shape = SHAPE_BUFFER},
 };
-static Type T_CUstreamCigParam_st = {.name = "cuda.bindings.driver.CUstreamCigParam_st", .kind = KIND_STRUCT, .size = sizeof(struct CUstreamCigParam_st), .alignment = ALIGNMENT_OF(struct CUstreamCigParam_st), .doc = "The C struct CUstreamCigParam_st.", .members = M_CUstreamCigParam_st, .count = 2};
+static Type T_CUstreamCigParam_st = {.name = "cuda.bindings.driver.CUstreamCigParam_st", .kind = KIND_STRUCT, .size = sizeof(struct CUstreamCigParam_st), .alignment = ALIGNMENT_OF(struct CUstreamCigParam_st), .doc = "The C struct CUstreamCigParam_st.", .family = "CUstreamCigParam_st", .members = M_CUstreamCigParam_st, .count = 2};
 
-static Type T_CUstreamCigParam = {.name = "cuda.bindings.driver.CUstreamCigParam", .kind = KIND_STRUCT, .size = sizeof(CUstreamCigParam), .alignment = ALIGNMENT_OF(CUstreamCigParam), .doc = "The C struct CUstreamCigParam.", .base = &T_CUstreamCigParam_st};
+static Type T_CUstreamCigParam = {.name = "cuda.bindings.driver.CUstreamCigParam", .kind = KIND_STRUCT, .size = sizeof(CUstreamCigParam), .alignment = ALIGNMENT_OF(CUstreamCigParam), .doc = "The C struct CUstreamCigParam.", .family = "CUstreamCigParam_st", .base = &T_CUstreamCigParam_st};
 
 static size_t N_CUstreamCigCaptureParams_st_streamCigParams(const void *owner) {
     const struct CUstreamCigCaptureParams_st *s = owner;
@@ -1902,9 +1902,9 @@ static size_t N_CUstreamCigCaptureParams_st_streamCigParams(const void *owner) {
 static const Member M_CUstreamCigCaptureParams_st[] = {
     {.name = "streamCigParams", .doc = "CUstreamCigParam* streamCigParams", .type = &T_CUstreamCigParam, .offset = offsetof(struct CUstreamCigCaptureParams_st, streamCigParams), .shape = SHAPE_LIST, .needed = N_CUstreamCigCaptureParams_st_streamCigParams, .flags = ALLOW_NULL},
 };
-static Type T_CUstreamCigCaptureParams_st = {.name = "cuda.bindings.driver.CUstreamCigCaptureParams_st", .kind = KIND_STRUCT, .size = sizeof(struct CUstreamCigCaptureParams_st), .alignment = ALIGNMENT_OF(struct CUstreamCigCaptureParams_st), .doc = "The C struct CUstreamCigCaptureParams_st.", .members = M_CUstreamCigCaptureParams_st, .count = 1};
+static Type T_CUstreamCigCaptureParams_st = {.name = "cuda.bindings.driver.CUstreamCigCaptureParams_st", .kind = KIND_STRUCT, .size = sizeof(struct CUstreamCigCaptureParams_st), .alignment = ALIGNMENT_OF(struct CUstreamCigCaptureParams_st), .doc = "The C struct CUstreamCigCaptureParams_st.", .family = "CUstreamCigCaptureParams_st", .members = M_CUstreamCigCaptureParams_st, .count = 1};
 
-static Type T_CUstreamCigCaptureParams = {.name = "cuda.bindings.driver.CUstreamCigCaptureParams", .kind = KIND_STRUCT, .size = sizeof(CUstreamCigCaptureParams), .alignment = ALIGNMENT_OF(CUstreamCigCaptureParams), .doc = "The C struct CUstreamCigCaptureParams.", .base = &T_CUstreamCigCaptureParams_st};
+static Type T_CUstreamCigCaptureParams = {.name = "cuda.bindings.driver.CUstreamCigCaptureParams", .kind = KIND_STRUCT, .size = sizeof(CUstreamCigCaptureParams), .alignment = ALIGNMENT_OF(CUstreamCigCaptureParams), .doc = "The C struct CUstreamCigCaptureParams.", .family = "CUstreamCigCaptureParams_st", .base = &T_CUstreamCigCaptureParams_st};
 
 static const Constant E_CUlibraryOption[] = {
     {"CU_LIBRARY_HOST_UNIVERSAL_FUNCTION_AND_DATA_TABLE", 0},
@@ -1919,9 +1919,9 @@ static const Member M_CUlibraryHostUniversalFunctionAndDataTable_st[] = {
     {.name = "dataTable", .doc = "void* dataTable", .type = &T_address, .offset = offsetof(struct CUlibraryHostUniversalFunctionAndDataTable_st, dataTable), .shape = SHAPE_BUFFER},
     {.name = "dataWindowSize", .doc = "size_t dataWindowSize", .type = &T_size_t, .offset = offsetof(struct CUlibraryHostUniversalFunctionAndDataTable_st, dataWindowSize)},
 };
-static Type T_CUlibraryHostUniversalFunctionAndDataTable_st = {.name = "cuda.bindings.driver.CUlibraryHostUniversalFunctionAndDataTable_st", .kind = KIND_STRUCT, .size = sizeof(struct CUlibraryHostUniversalFunctionAndDataTable_st), .alignment = ALIGNMENT_OF(struct CUlibraryHostUniversalFunctionAndDataTable_st), .doc = "The C struct CUlibraryHostUniversalFunctionAndDataTable_st.", .members = M_CUlibraryHostUniversalFunctionAndDataTable_st, .count = 4};
+static Type T_CUlibraryHostUniversalFunctionAndDataTable_st = {.name = "cuda.bindings.driver.CUlibraryHostUniversalFunctionAndDataTable_st", .kind = KIND_STRUCT, .size = sizeof(struct CUlibraryHostUniversalFunctionAndDataTable_st), .alignment = ALIGNMENT_OF(struct CUlibraryHostUniversalFunctionAndDataTable_st), .doc = "The C struct CUlibraryHostUniversalFunctionAndDataTable_st.", .family = "CUlibraryHostUniversalFunctionAndDataTable_st", .members = M_CUlibraryHostUniversalFunctionAndDataTable_st, .count = 4};
 
-static Type T_CUlibraryHostUniversalFunctionAndDataTable = {.name = "cuda.bindings.driver.CUlibraryHostUniversalFunctionAndDataTable", .kind = KIND_STRUCT, .size = sizeof(CUlibraryHostUniversalFunctionAndDataTable), .alignment = ALIGNMENT_OF(CUlibraryHostUniversalFunctionAndDataTable), .doc = "The C struct CUlibraryHostUniversalFunctionAndDataTable.", .base = &T_CUlibraryHostUniversalFunctionAndDataTable_st};
+static Type T_CUlibraryHostUniversalFunctionAndDataTable = {.name = "cuda.bindings.driver.CUlibraryHostUniversalFunctionAndDataTable", .kind = KIND_STRUCT, .size = sizeof(CUlibraryHostUniversalFunctionAndDataTable), .alignment = ALIGNMENT_OF(CUlibraryHostUniversalFunctionAndDataTable), .doc = "The C struct CUlibraryHostUniversalFunctionAndDataTable.", .family = "CUlibraryHostUniversalFunctionAndDataTable_st", .base = &T_CUlibraryHostUniversalFunctionAndDataTable_st};
 
 static const Constant E_CUresult[] = {
     {"CUDA_SUCCESS", 0},
@@ -2075,11 +2075,11 @@ static const Member M_CUDA_MEMCPY2D_st[] = {
     {.name = "WidthInBytes", .doc = "size_t WidthInBytes", .type = &T_size_t, .offset = offsetof(struct CUDA_MEMCPY2D_st, WidthInBytes)},
     {.name = "Height", .doc = "size_t Height", .type = &T_size_t, .offset = offsetof(struct CUDA_MEMCPY2D_st, Height)},
 };
-static Type T_CUDA_MEMCPY2D_st = {.name = "cuda.bindings.driver.CUDA_MEMCPY2D_st", .kind = KIND_STRUCT, .size = sizeof(struct CUDA_MEMCPY2D_st), .alignment = ALIGNMENT_OF(struct CUDA_MEMCPY2D_st), .doc = "The C struct CUDA_MEMCPY2D_st.", .members = M_CUDA_MEMCPY2D_st, .count = 16};
+static Type T_CUDA_MEMCPY2D_st = {.name = "cuda.bindings.driver.CUDA_MEMCPY2D_st", .kind = KIND_STRUCT, .size = sizeof(struct CUDA_MEMCPY2D_st), .alignment = ALIGNMENT_OF(struct CUDA_MEMCPY2D_st), .doc = "The C struct CUDA_MEMCPY2D_st.", .family = "CUDA_MEMCPY2D_st", .members = M_CUDA_MEMCPY2D_st, .count = 16};
 
-static Type T_CUDA_MEMCPY2D_v2 = {.name = "cuda.bindings.driver.CUDA_MEMCPY2D_v2", .kind = KIND_STRUCT, .size = sizeof(CUDA_MEMCPY2D_v2), .alignment = ALIGNMENT_OF(CUDA_MEMCPY2D_v2), .doc = "The C struct CUDA_MEMCPY2D_v2.", .base = &T_CUDA_MEMCPY2D_st};
+static Type T_CUDA_MEMCPY2D_v2 = {.name = "cuda.bindings.driver.CUDA_MEMCPY2D_v2", .kind = KIND_STRUCT, .size = sizeof(CUDA_MEMCPY2D_v2), .alignment = ALIGNMENT_OF(CUDA_MEMCPY2D_v2), .doc = "The C struct CUDA_MEMCPY2D_v2.", .family = "CUDA_MEMCPY2D_st", .base = &T_CUDA_MEMCPY2D_st};
 
-static Type T_CUDA_MEMCPY2D = {.name = "cuda.bindings.driver.CUDA_MEMCPY2D", .kind = KIND_STRUCT, .size = sizeof(CUDA_MEMCPY2D), .alignment = ALIGNMENT_OF(CUDA_MEMCPY2D), .doc = "The C struct CUDA_MEMCPY2D.", .base = &T_CUDA_MEMCPY2D_v2};
+static Type T_CUDA_MEMCPY2D = {.name = "cuda.bindings.driver.CUDA_MEMCPY2D", .kind = KIND_STRUCT, .size = sizeof(CUDA_MEMCPY2D), .alignment = ALIGNMENT_OF(CUDA_MEMCPY2D), .doc = "The C struct CUDA_MEMCPY2D.", .family = "CUDA_MEMCPY2D_st", .base = &T_CUDA_MEMCPY2D_v2};
 
 static size_t N_CUDA_MEMCPY3D_st_srcHost(const void *owner) {
     const struct CUDA_MEMCPY3D_st *s = owner;
@@ -2118,11 +2118,11 @@ static const Member M_CUDA_MEMCPY3D_st[] = {
     {.name = "Height", .doc = "size_t Height", .type = &T_size_t, .offset = offsetof(struct CUDA_MEMCPY3D_st, Height)},
     {.name = "Depth", .doc = "size_t Depth", .type = &T_size_t, .offset = offsetof(struct CUDA_MEMCPY3D_st, Depth)},
 };
-static Type T_CUDA_MEMCPY3D_st = {.name = "cuda.bindings.driver.CUDA_MEMCPY3D_st", .kind = KIND_STRUCT, .size = sizeof(struct CUDA_MEMCPY3D_st), .alignment = ALIGNMENT_OF(struct CUDA_MEMCPY3D_st), .doc = "The C struct CUDA_MEMCPY3D_st.", .members = M_CUDA_MEMCPY3D_st, .count = 25};
+static Type T_CUDA_MEMCPY3D_st = {.name = "cuda.bindings.driver.CUDA_MEMCPY3D_st", .kind = KIND_STRUCT, .size = sizeof(struct CUDA_MEMCPY3D_st), .alignment = ALIGNMENT_OF(struct CUDA_MEMCPY3D_st), .doc = "The C struct CUDA_MEMCPY3D_st.", .family = "CUDA_MEMCPY3D_st", .members = M_CUDA_MEMCPY3D_st, .count = 25};
 
-static Type T_CUDA_MEMCPY3D_v2 = {.name = "cuda.bindings.driver.CUDA_MEMCPY3D_v2", .kind = KIND_STRUCT, .size = sizeof(CUDA_MEMCPY3D_v2), .alignment = ALIGNMENT_OF(CUDA_MEMCPY3D_v2), .doc = "The C struct CUDA_MEMCPY3D_v2.", .base = &T_CUDA_MEMCPY3D_st};
+static Type T_CUDA_MEMCPY3D_v2 = {.name = "cuda.bindings.driver.CUDA_MEMCPY3D_v2", .kind = KIND_STRUCT, .size = sizeof(CUDA_MEMCPY3D_v2), .alignment = ALIGNMENT_OF(CUDA_MEMCPY3D_v2), .doc = "The C struct CUDA_MEMCPY3D_v2.", .family = "CUDA_MEMCPY3D_st", .base = &T_CUDA_MEMCPY3D_st};
 
-static Type T_CUDA_MEMCPY3D = {.name = "cuda.bindings.driver.CUDA_MEMCPY3D", .kind = KIND_STRUCT, .size = sizeof(CUDA_MEMCPY3D), .alignment = ALIGNMENT_OF(CUDA_MEMCPY3D), .doc = "The C struct CUDA_MEMCPY3D.", .base = &T_CUDA_MEMCPY3D_v2};
+static Type T_CUDA_MEMCPY3D = {.name = "cuda.bindings.driver.CUDA_MEMCPY3D", .kind = KIND_STRUCT, .size = sizeof(CUDA_MEMCPY3D), .alignment = ALIGNMENT_OF(CUDA_MEMCPY3D), .doc = "The C struct CUDA_MEMCPY3D.", .family = "CUDA_MEMCPY3D_st", .base = &T_CUDA_MEMCPY3D_v2};
 
 static size_t N_CUDA_MEMCPY3D_PEER_st_srcHost(const void *owner) {
     const struct CUDA_MEMCPY3D_PEER_st *s = owner;
@@ -2161,11 +2161,11 @@ static const Member M_CUDA_MEMCPY3D_PEER_st[] = {
     {.name = "Height", .doc = "size_t Height", .type = &T_size_t, .offset = offsetof(struct CUDA_MEMCPY3D_PEER_st, Height)},
     {.name = "Depth", .doc = "size_t Depth", .type = &T_size_t, .offset = offsetof(struct CUDA_MEMCPY3D_PEER_st, Depth)},
 };
-static Type T_CUDA_MEMCPY3D_PEER_st = {.name = "cuda.bindings.driver.CUDA_MEMCPY3D_PEER_st", .kind = KIND_STRUCT, .size = sizeof(struct CUDA_MEMCPY3D_PEER_st), .alignment = ALIGNMENT_OF(struct CUDA_MEMCPY3D_PEER_st), .doc = "The C struct CUDA_MEMCPY3D_PEER_st.", .members = M_CUDA_MEMCPY3D_PEER_st, .count = 25};
+static Type T_CUDA_MEMCPY3D_PEER_st = {.name = "cuda.bindings.driver.CUDA_MEMCPY3D_PEER_st", .kind = KIND_STRUCT, .size = sizeof(struct CUDA_MEMCPY3D_PEER_st), .alignment = ALIGNMENT_OF(struct CUDA_MEMCPY3D_PEER_st), .doc = "The C struct CUDA_MEMCPY3D_PEER_st.", .family = "CUDA_MEMCPY3D_PEER_st", .members = M_CUDA_MEMCPY3D_PEER_st, .count = 25};
 
-static Type T_CUDA_MEMCPY3D_PEER_v1 = {.name = "cuda.bindings.driver.CUDA_MEMCPY3D_PEER_v1", .kind = KIND_STRUCT, .size = sizeof(CUDA_MEMCPY3D_PEER_v1), .alignment = ALIGNMENT_OF(CUDA_MEMCPY3D_PEER_v1), .doc = "The C struct CUDA_MEMCPY3D_PEER_v1.", .base = &T_CUDA_MEMCPY3D_PEER_st};
+static Type T_CUDA_MEMCPY3D_PEER_v1 = {.name = "cuda.bindings.driver.CUDA_MEMCPY3D_PEER_v1", .kind = KIND_STRUCT, .size = sizeof(CUDA_MEMCPY3D_PEER_v1), .alignment = ALIGNMENT_OF(CUDA_MEMCPY3D_PEER_v1), .doc = "The C struct CUDA_MEMCPY3D_PEER_v1.", .family = "CUDA_MEMCPY3D_PEER_st", .base = &T_CUDA_MEMCPY3D_PEER_st};
 
-static Type T_CUDA_MEMCPY3D_PEER = {.name = "cuda.bindings.driver.CUDA_MEMCPY3D_PEER", .kind = KIND_STRUCT, .size = sizeof(CUDA_MEMCPY3D_PEER), .alignment = ALIGNMENT_OF(CUDA_MEMCPY3D_PEER), .doc = "The C struct CUDA_MEMCPY3D_PEER.", .base = &T_CUDA_MEMCPY3D_PEER_v1};
+static Type T_CUDA_MEMCPY3D_PEER = {.name = "cuda.bindings.driver.CUDA_MEMCPY3D_PEER", .kind = KIND_STRUCT, .size = sizeof(CUDA_MEMCPY3D_PEER), .alignment = ALIGNMENT_OF(CUDA_MEMCPY3D_PEER), .doc = "The C struct CUDA_MEMCPY3D_PEER.", .family = "CUDA_MEMCPY3D_PEER_st", .base = &T_CUDA_MEMCPY3D_PEER_v1};
 
 static const Member M_CUDA_MEMCPY_NODE_PARAMS_st[] = {
     {.name = "flags", .doc = "int flags", .type = &T_int, .offset = offsetof(struct CUDA_MEMCPY_NODE_PARAMS_st, flags)},
@@ -2173,9 +2173,9 @@ static const Member M_CUDA_MEMCPY_NODE_PARAMS_st[] = {
     {.name = "copyCtx", .doc = "CUcontext copyCtx", .type = &T_CUcontext, .offset = offsetof(struct CUDA_MEMCPY_NODE_PARAMS_st, copyCtx)},
     {.name = "copyParams", .doc = "CUDA_MEMCPY3D copyParams", .type = &T_CUDA_MEMCPY3D, .offset = offsetof(struct CUDA_MEMCPY_NODE_PARAMS_st, copyParams)},
 };
-static Type T_CUDA_MEMCPY_NODE_PARAMS_st = {.name = "cuda.bindings.driver.CUDA_MEMCPY_NODE_PARAMS_st", .kind = KIND_STRUCT, .size = sizeof(struct CUDA_MEMCPY_NODE_PARAMS_st), .alignment = ALIGNMENT_OF(struct CUDA_MEMCPY_NODE_PARAMS_st), .doc = "The C struct CUDA_MEMCPY_NODE_PARAMS_st.", .members = M_CUDA_MEMCPY_NODE_PARAMS_st, .count = 4};
+static Type T_CUDA_MEMCPY_NODE_PARAMS_st = {.name = "cuda.bindings.driver.CUDA_MEMCPY_NODE_PARAMS_st", .kind = KIND_STRUCT, .size = sizeof(struct CUDA_MEMCPY_NODE_PARAMS_st), .alignment = ALIGNMENT_OF(struct CUDA_MEMCPY_NODE_PARAMS_st), .doc = "The C struct CUDA_MEMCPY_NODE_PARAMS_st.", .family = "CUDA_MEMCPY_NODE_PARAMS_st", .members = M_CUDA_MEMCPY_NODE_PARAMS_st, .count = 4};
 
-static Type T_CUDA_MEMCPY_NODE_PARAMS = {.name = "cuda.bindings.driver.CUDA_MEMCPY_NODE_PARAMS", .kind = KIND_STRUCT, .size = sizeof(CUDA_MEMCPY_NODE_PARAMS), .alignment = ALIGNMENT_OF(CUDA_MEMCPY_NODE_PARAMS), .doc = "The C struct CUDA_MEMCPY_NODE_PARAMS.", .base = &T_CUDA_MEMCPY_NODE_PARAMS_st};
+static Type T_CUDA_MEMCPY_NODE_PARAMS = {.name = "cuda.bindings.driver.CUDA_MEMCPY_NODE_PARAMS", .kind = KIND_STRUCT, .size = sizeof(CUDA_MEMCPY_NODE_PARAMS), .alignment = ALIGNMENT_OF(CUDA_MEMCPY_NODE_PARAMS), .doc = "The C struct CUDA_MEMCPY_NODE_PARAMS.", .family = "CUDA_MEMCPY_NODE_PARAMS_st", .base = &T_CUDA_MEMCPY_NODE_PARAMS_st};
 
 static const Member M_CUDA_ARRAY_DESCRIPTOR_st[] = {
     {.name = "Width", .doc = "size_t Width", .type = &T_size_t, .offset = offsetof(struct CUDA_ARRAY_DESCRIPTOR_st, Width)},
@@ -2183,11 +2183,11 @@ static const Member M_CUDA_ARRAY_DESCRIPTOR_st[] = {
     {.name = "Format", .doc = "CUarray_format Format", .type = &T_CUarray_format, .offset = offsetof(struct CUDA_ARRAY_DESCRIPTOR_st, Format)},
     {.name = "NumChannels", .doc = "unsigned int NumChannels", .type = &T_unsigned_int, .offset = offsetof(struct CUDA_ARRAY_DESCRIPTOR_st, NumChannels)},
 };
-static Type T_CUDA_ARRAY_DESCRIPTOR_st = {.name = "cuda.bindings.driver.CUDA_ARRAY_DESCRIPTOR_st", .kind = KIND_STRUCT, .size = sizeof(struct CUDA_ARRAY_DESCRIPTOR_st), .alignment = ALIGNMENT_OF(struct CUDA_ARRAY_DESCRIPTOR_st), .doc = "The C struct CUDA_ARRAY_DESCRIPTOR_st.", .members = M_CUDA_ARRAY_DESCRIPTOR_st, .count = 4};
+static Type T_CUDA_ARRAY_DESCRIPTOR_st = {.name = "cuda.bindings.driver.CUDA_ARRAY_DESCRIPTOR_st", .kind = KIND_STRUCT, .size = sizeof(struct CUDA_ARRAY_DESCRIPTOR_st), .alignment = ALIGNMENT_OF(struct CUDA_ARRAY_DESCRIPTOR_st), .doc = "The C struct CUDA_ARRAY_DESCRIPTOR_st.", .family = "CUDA_ARRAY_DESCRIPTOR_st", .members = M_CUDA_ARRAY_DESCRIPTOR_st, .count = 4};
 
-static Type T_CUDA_ARRAY_DESCRIPTOR_v2 = {.name = "cuda.bindings.driver.CUDA_ARRAY_DESCRIPTOR_v2", .kind = KIND_STRUCT, .size = sizeof(CUDA_ARRAY_DESCRIPTOR_v2), .alignment = ALIGNMENT_OF(CUDA_ARRAY_DESCRIPTOR_v2), .doc = "The C struct CUDA_ARRAY_DESCRIPTOR_v2.", .base = &T_CUDA_ARRAY_DESCRIPTOR_st};
+static Type T_CUDA_ARRAY_DESCRIPTOR_v2 = {.name = "cuda.bindings.driver.CUDA_ARRAY_DESCRIPTOR_v2", .kind = KIND_STRUCT, .size = sizeof(CUDA_ARRAY_DESCRIPTOR_v2), .alignment = ALIGNMENT_OF(CUDA_ARRAY_DESCRIPTOR_v2), .doc = "The C struct CUDA_ARRAY_DESCRIPTOR_v2.", .family = "CUDA_ARRAY_DESCRIPTOR_st", .base = &T_CUDA_ARRAY_DESCRIPTOR_st};
 
-static Type T_CUDA_ARRAY_DESCRIPTOR = {.name = "cuda.bindings.driver.CUDA_ARRAY_DESCRIPTOR", .kind = KIND_STRUCT, .size = sizeof(CUDA_ARRAY_DESCRIPTOR), .alignment = ALIGNMENT_OF(CUDA_ARRAY_DESCRIPTOR), .doc = "The C struct CUDA_ARRAY_DESCRIPTOR.", .base = &T_CUDA_ARRAY_DESCRIPTOR_v2};
+static Type T_CUDA_ARRAY_DESCRIPTOR = {.name = "cuda.bindings.driver.CUDA_ARRAY_DESCRIPTOR", .kind = KIND_STRUCT, .size = sizeof(CUDA_ARRAY_DESCRIPTOR), .alignment = ALIGNMENT_OF(CUDA_ARRAY_DESCRIPTOR), .doc = "The C struct CUDA_ARRAY_DESCRIPTOR.", .family = "CUDA_ARRAY_DESCRIPTOR_st", .base = &T_CUDA_ARRAY_DESCRIPTOR_v2};
 
 static const Member M_CUDA_ARRAY3D_DESCRIPTOR_st[] = {
     {.name = "Width", .doc = "size_t Width", .type = &T_size_t, .offset = offsetof(struct CUDA_ARRAY3D_DESCRIPTOR_st, Width)},
@@ -2197,18 +2197,18 @@ static const Member M_CUDA_ARRAY3D_DESCRIPTOR_st[] = {
     {.name = "NumChannels", .doc = "unsigned int NumChannels", .type = &T_unsigned_int, .offset = offsetof(struct CUDA_ARRAY3D_DESCRIPTOR_st, NumChannels)},
     {.name = "Flags", .doc = "unsigned int Flags", .type = &T_unsigned_int, .offset = offsetof(struct CUDA_ARRAY3D_DESCRIPTOR_st, Flags)},
 };
-static Type T_CUDA_ARRAY3D_DESCRIPTOR_st = {.name = "cuda.bindings.driver.CUDA_ARRAY3D_DESCRIPTOR_st", .kind = KIND_STRUCT, .size = sizeof(struct CUDA_ARRAY3D_DESCRIPTOR_st), .alignment = ALIGNMENT_OF(struct CUDA_ARRAY3D_DESCRIPTOR_st), .doc = "The C struct CUDA_ARRAY3D_DESCRIPTOR_st.", .members = M_CUDA_ARRAY3D_DESCRIPTOR_st, .count = 6};
+static Type T_CUDA_ARRAY3D_DESCRIPTOR_st = {.name = "cuda.bindings.driver.CUDA_ARRAY3D_DESCRIPTOR_st", .kind = KIND_STRUCT, .size = sizeof(struct CUDA_ARRAY3D_DESCRIPTOR_st), .alignment = ALIGNMENT_OF(struct CUDA_ARRAY3D_DESCRIPTOR_st), .doc = "The C struct CUDA_ARRAY3D_DESCRIPTOR_st.", .family = "CUDA_ARRAY3D_DESCRIPTOR_st", .members = M_CUDA_ARRAY3D_DESCRIPTOR_st, .count = 6};
 
-static Type T_CUDA_ARRAY3D_DESCRIPTOR_v2 = {.name = "cuda.bindings.driver.CUDA_ARRAY3D_DESCRIPTOR_v2", .kind = KIND_STRUCT, .size = sizeof(CUDA_ARRAY3D_DESCRIPTOR_v2), .alignment = ALIGNMENT_OF(CUDA_ARRAY3D_DESCRIPTOR_v2), .doc = "The C struct CUDA_ARRAY3D_DESCRIPTOR_v2.", .base = &T_CUDA_ARRAY3D_DESCRIPTOR_st};
+static Type T_CUDA_ARRAY3D_DESCRIPTOR_v2 = {.name = "cuda.bindings.driver.CUDA_ARRAY3D_DESCRIPTOR_v2", .kind = KIND_STRUCT, .size = sizeof(CUDA_ARRAY3D_DESCRIPTOR_v2), .alignment = ALIGNMENT_OF(CUDA_ARRAY3D_DESCRIPTOR_v2), .doc = "The C struct CUDA_ARRAY3D_DESCRIPTOR_v2.", .family = "CUDA_ARRAY3D_DESCRIPTOR_st", .base = &T_CUDA_ARRAY3D_DESCRIPTOR_st};
 
-static Type T_CUDA_ARRAY3D_DESCRIPTOR = {.name = "cuda.bindings.driver.CUDA_ARRAY3D_DESCRIPTOR", .kind = KIND_STRUCT, .size = sizeof(CUDA_ARRAY3D_DESCRIPTOR), .alignment = ALIGNMENT_OF(CUDA_ARRAY3D_DESCRIPTOR), .doc = "The C struct CUDA_ARRAY3D_DESCRIPTOR.", .base = &T_CUDA_ARRAY3D_DESCRIPTOR_v2};
+static Type T_CUDA_ARRAY3D_DESCRIPTOR = {.name = "cuda.bindings.driver.CUDA_ARRAY3D_DESCRIPTOR", .kind = KIND_STRUCT, .size = sizeof(CUDA_ARRAY3D_DESCRIPTOR), .alignment = ALIGNMENT_OF(CUDA_ARRAY3D_DESCRIPTOR), .doc = "The C struct CUDA_ARRAY3D_DESCRIPTOR.", .family = "CUDA_ARRAY3D_DESCRIPTOR_st", .base = &T_CUDA_ARRAY3D_DESCRIPTOR_v2};
 
 static const Member M_CUDA_ARRAY_SPARSE_PROPERTIES_st_tileExtent[] = {
     {.name = "width", .doc = "unsigned int width", .type = &T_unsigned_int, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUDA_ARRAY_SPARSE_PROPERTIES_st*)0)->tileExtent), width)},
     {.name = "height", .doc = "unsigned int height", .type = &T_unsigned_int, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUDA_ARRAY_SPARSE_PROPERTIES_st*)0)->tileExtent), height)},
     {.name = "depth", .doc = "unsigned int depth", .type = &T_unsigned_int, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUDA_ARRAY_SPARSE_PROPERTIES_st*)0)->tileExtent), depth)},
 };
-static Type T_CUDA_ARRAY_SPARSE_PROPERTIES_st_tileExtent = {.name = "cuda.bindings.driver.CUDA_ARRAY_SPARSE_PROPERTIES_st_tileExtent", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct CUDA_ARRAY_SPARSE_PROPERTIES_st*)0)->tileExtent)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct CUDA_ARRAY_SPARSE_PROPERTIES_st*)0)->tileExtent)), .doc = "The C struct CUDA_ARRAY_SPARSE_PROPERTIES_st_tileExtent.", .members = M_CUDA_ARRAY_SPARSE_PROPERTIES_st_tileExtent, .count = 3};
+static Type T_CUDA_ARRAY_SPARSE_PROPERTIES_st_tileExtent = {.name = "cuda.bindings.driver.CUDA_ARRAY_SPARSE_PROPERTIES_st_tileExtent", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct CUDA_ARRAY_SPARSE_PROPERTIES_st*)0)->tileExtent)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct CUDA_ARRAY_SPARSE_PROPERTIES_st*)0)->tileExtent)), .doc = "The C struct CUDA_ARRAY_SPARSE_PROPERTIES_st_tileExtent.", .family = "CUDA_ARRAY_SPARSE_PROPERTIES_st_tileExtent", .members = M_CUDA_ARRAY_SPARSE_PROPERTIES_st_tileExtent, .count = 3};
 
 static const Member M_CUDA_ARRAY_SPARSE_PROPERTIES_st[] = {
     {.name = "tileExtent", .doc = "CUDA_ARRAY_SPARSE_PROPERTIES_st_tileExtent tileExtent", .type = &T_CUDA_ARRAY_SPARSE_PROPERTIES_st_tileExtent, .offset = offsetof(struct CUDA_ARRAY_SPARSE_PROPERTIES_st, tileExtent)},
@@ -2217,32 +2217,32 @@ static const Member M_CUDA_ARRAY_SPARSE_PROPERTIES_st[] = {
     {.name = "flags", .doc = "unsigned int flags", .type = &T_unsigned_int, .offset = offsetof(struct CUDA_ARRAY_SPARSE_PROPERTIES_st, flags)},
     {.name = "reserved", .doc = "unsigned int reserved[4]", .type = &T_unsigned_int, .offset = offsetof(struct CUDA_ARRAY_SPARSE_PROPERTIES_st, reserved), .shape = SHAPE_ARRAY, .length = 4},
 };
-static Type T_CUDA_ARRAY_SPARSE_PROPERTIES_st = {.name = "cuda.bindings.driver.CUDA_ARRAY_SPARSE_PROPERTIES_st", .kind = KIND_STRUCT, .size = sizeof(struct CUDA_ARRAY_SPARSE_PROPERTIES_st), .alignment = ALIGNMENT_OF(struct CUDA_ARRAY_SPARSE_PROPERTIES_st), .doc = "The C struct CUDA_ARRAY_SPARSE_PROPERTIES_st.", .members = M_CUDA_ARRAY_SPARSE_PROPERTIES_st, .count = 5};
+static Type T_CUDA_ARRAY_SPARSE_PROPERTIES_st = {.name = "cuda.bindings.driver.CUDA_ARRAY_SPARSE_PROPERTIES_st", .kind = KIND_STRUCT, .size = sizeof(struct CUDA_ARRAY_SPARSE_PROPERTIES_st), .alignment = ALIGNMENT_OF(struct CUDA_ARRAY_SPARSE_PROPERTIES_st), .doc = "The C struct CUDA_ARRAY_SPARSE_PROPERTIES_st.", .family = "CUDA_ARRAY_SPARSE_PROPERTIES_st", .members = M_CUDA_ARRAY_SPARSE_PROPERTIES_st, .count = 5};
 
-static Type T_CUDA_ARRAY_SPARSE_PROPERTIES_v1 = {.name = "cuda.bindings.driver.CUDA_ARRAY_SPARSE_PROPERTIES_v1", .kind = KIND_STRUCT, .size = sizeof(CUDA_ARRAY_SPARSE_PROPERTIES_v1), .alignment = ALIGNMENT_OF(CUDA_ARRAY_SPARSE_PROPERTIES_v1), .doc = "The C struct CUDA_ARRAY_SPARSE_PROPERTIES_v1.", .base = &T_CUDA_ARRAY_SPARSE_PROPERTIES_st};
+static Type T_CUDA_ARRAY_SPARSE_PROPERTIES_v1 = {.name = "cuda.bindings.driver.CUDA_ARRAY_SPARSE_PROPERTIES_v1", .kind = KIND_STRUCT, .size = sizeof(CUDA_ARRAY_SPARSE_PROPERTIES_v1), .alignment = ALIGNMENT_OF(CUDA_ARRAY_SPARSE_PROPERTIES_v1), .doc = "The C struct CUDA_ARRAY_SPARSE_PROPERTIES_v1.", .family = "CUDA_ARRAY_SPARSE_PROPERTIES_st", .base = &T_CUDA_ARRAY_SPARSE_PROPERTIES_st};
 
-static Type T_CUDA_ARRAY_SPARSE_PROPERTIES = {.name = "cuda.bindings.driver.CUDA_ARRAY_SPARSE_PROPERTIES", .kind = KIND_STRUCT, .size = sizeof(CUDA_ARRAY_SPARSE_PROPERTIES), .alignment = ALIGNMENT_OF(CUDA_ARRAY_SPARSE_PROPERTIES), .doc = "The C struct CUDA_ARRAY_SPARSE_PROPERTIES.", .base = &T_CUDA_ARRAY_SPARSE_PROPERTIES_v1};
+static Type T_CUDA_ARRAY_SPARSE_PROPERTIES = {.name = "cuda.bindings.driver.CUDA_ARRAY_SPARSE_PROPERTIES", .kind = KIND_STRUCT, .size = sizeof(CUDA_ARRAY_SPARSE_PROPERTIES), .alignment = ALIGNMENT_OF(CUDA_ARRAY_SPARSE_PROPERTIES), .doc = "The C struct CUDA_ARRAY_SPARSE_PROPERTIES.", .family = "CUDA_ARRAY_SPARSE_PROPERTIES_st", .base = &T_CUDA_ARRAY_SPARSE_PROPERTIES_v1};
 
 static const Member M_CUDA_ARRAY_MEMORY_REQUIREMENTS_st[] = {
     {.name = "size", .doc = "size_t size", .type = &T_size_t, .offset = offsetof(struct CUDA_ARRAY_MEMORY_REQUIREMENTS_st, size)},
     {.name = "alignment", .doc = "size_t alignment", .type = &T_size_t, .offset = offsetof(struct CUDA_ARRAY_MEMORY_REQUIREMENTS_st, alignment)},
     {.name = "reserved", .doc = "unsigned int reserved[4]", .type = &T_unsigned_int, .offset = offsetof(struct CUDA_ARRAY_MEMORY_REQUIREMENTS_st, reserved), .shape = SHAPE_ARRAY, .length = 4},
 };
-static Type T_CUDA_ARRAY_MEMORY_REQUIREMENTS_st = {.name = "cuda.bindings.driver.CUDA_ARRAY_MEMORY_REQUIREMENTS_st", .kind = KIND_STRUCT, .size = sizeof(struct CUDA_ARRAY_MEMORY_REQUIREMENTS_st), .alignment = ALIGNMENT_OF(struct CUDA_ARRAY_MEMORY_REQUIREMENTS_st), .doc = "The C struct CUDA_ARRAY_MEMORY_REQUIREMENTS_st.", .members = M_CUDA_ARRAY_MEMORY_REQUIREMENTS_st, .count = 3};
+static Type T_CUDA_ARRAY_MEMORY_REQUIREMENTS_st = {.name = "cuda.bindings.driver.CUDA_ARRAY_MEMORY_REQUIREMENTS_st", .kind = KIND_STRUCT, .size = sizeof(struct CUDA_ARRAY_MEMORY_REQUIREMENTS_st), .alignment = ALIGNMENT_OF(struct CUDA_ARRAY_MEMORY_REQUIREMENTS_st), .doc = "The C struct CUDA_ARRAY_MEMORY_REQUIREMENTS_st.", .family = "CUDA_ARRAY_MEMORY_REQUIREMENTS_st", .members = M_CUDA_ARRAY_MEMORY_REQUIREMENTS_st, .count = 3};
 
-static Type T_CUDA_ARRAY_MEMORY_REQUIREMENTS_v1 = {.name = "cuda.bindings.driver.CUDA_ARRAY_MEMORY_REQUIREMENTS_v1", .kind = KIND_STRUCT, .size = sizeof(CUDA_ARRAY_MEMORY_REQUIREMENTS_v1), .alignment = ALIGNMENT_OF(CUDA_ARRAY_MEMORY_REQUIREMENTS_v1), .doc = "The C struct CUDA_ARRAY_MEMORY_REQUIREMENTS_v1.", .base = &T_CUDA_ARRAY_MEMORY_REQUIREMENTS_st};
+static Type T_CUDA_ARRAY_MEMORY_REQUIREMENTS_v1 = {.name = "cuda.bindings.driver.CUDA_ARRAY_MEMORY_REQUIREMENTS_v1", .kind = KIND_STRUCT, .size = sizeof(CUDA_ARRAY_MEMORY_REQUIREMENTS_v1), .alignment = ALIGNMENT_OF(CUDA_ARRAY_MEMORY_REQUIREMENTS_v1), .doc = "The C struct CUDA_ARRAY_MEMORY_REQUIREMENTS_v1.", .family = "CUDA_ARRAY_MEMORY_REQUIREMENTS_st", .base = &T_CUDA_ARRAY_MEMORY_REQUIREMENTS_st};
 
-static Type T_CUDA_ARRAY_MEMORY_REQUIREMENTS = {.name = "cuda.bindings.driver.CUDA_ARRAY_MEMORY_REQUIREMENTS", .kind = KIND_STRUCT, .size = sizeof(CUDA_ARRAY_MEMORY_REQUIREMENTS), .alignment = ALIGNMENT_OF(CUDA_ARRAY_MEMORY_REQUIREMENTS), .doc = "The C struct CUDA_ARRAY_MEMORY_REQUIREMENTS.", .base = &T_CUDA_ARRAY_MEMORY_REQUIREMENTS_v1};
+static Type T_CUDA_ARRAY_MEMORY_REQUIREMENTS = {.name = "cuda.bindings.driver.CUDA_ARRAY_MEMORY_REQUIREMENTS", .kind = KIND_STRUCT, .size = sizeof(CUDA_ARRAY_MEMORY_REQUIREMENTS), .alignment = ALIGNMENT_OF(CUDA_ARRAY_MEMORY_REQUIREMENTS), .doc = "The C struct CUDA_ARRAY_MEMORY_REQUIREMENTS.", .family = "CUDA_ARRAY_MEMORY_REQUIREMENTS_st", .base = &T_CUDA_ARRAY_MEMORY_REQUIREMENTS_v1};
 
 static const Member M_CUDA_RESOURCE_DESC_st_res_array[] = {
     {.name = "hArray", .doc = "CUarray hArray", .type = &T_CUarray, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUDA_RESOURCE_DESC_st*)0)->res.array), hArray)},
 };
-static Type T_CUDA_RESOURCE_DESC_st_res_array = {.name = "cuda.bindings.driver.CUDA_RESOURCE_DESC_st_res_array", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct CUDA_RESOURCE_DESC_st*)0)->res.array)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct CUDA_RESOURCE_DESC_st*)0)->res.array)), .doc = "The C struct CUDA_RESOURCE_DESC_st_res_array.", .members = M_CUDA_RESOURCE_DESC_st_res_array, .count = 1};
+static Type T_CUDA_RESOURCE_DESC_st_res_array = {.name = "cuda.bindings.driver.CUDA_RESOURCE_DESC_st_res_array", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct CUDA_RESOURCE_DESC_st*)0)->res.array)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct CUDA_RESOURCE_DESC_st*)0)->res.array)), .doc = "The C struct CUDA_RESOURCE_DESC_st_res_array.", .family = "CUDA_RESOURCE_DESC_st_res_array", .members = M_CUDA_RESOURCE_DESC_st_res_array, .count = 1};
 
 static const Member M_CUDA_RESOURCE_DESC_st_res_mipmap[] = {
     {.name = "hMipmappedArray", .doc = "CUmipmappedArray hMipmappedArray", .type = &T_CUmipmappedArray, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUDA_RESOURCE_DESC_st*)0)->res.mipmap), hMipmappedArray)},
 };
-static Type T_CUDA_RESOURCE_DESC_st_res_mipmap = {.name = "cuda.bindings.driver.CUDA_RESOURCE_DESC_st_res_mipmap", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct CUDA_RESOURCE_DESC_st*)0)->res.mipmap)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct CUDA_RESOURCE_DESC_st*)0)->res.mipmap)), .doc = "The C struct CUDA_RESOURCE_DESC_st_res_mipmap.", .members = M_CUDA_RESOURCE_DESC_st_res_mipmap, .count = 1};
+static Type T_CUDA_RESOURCE_DESC_st_res_mipmap = {.name = "cuda.bindings.driver.CUDA_RESOURCE_DESC_st_res_mipmap", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct CUDA_RESOURCE_DESC_st*)0)->res.mipmap)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct CUDA_RESOURCE_DESC_st*)0)->res.mipmap)), .doc = "The C struct CUDA_RESOURCE_DESC_st_res_mipmap.", .family = "CUDA_RESOURCE_DESC_st_res_mipmap", .members = M_CUDA_RESOURCE_DESC_st_res_mipmap, .count = 1};
 
 static const Member M_CUDA_RESOURCE_DESC_st_res_linear[] = {
     {.name = "devPtr", .doc = "CUdeviceptr devPtr", .type = &T_CUdeviceptr, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUDA_RESOURCE_DESC_st*)0)->res.linear), devPtr)},
@@ -2250,7 +2250,7 @@ static const Member M_CUDA_RESOURCE_DESC_st_res_linear[] = {
     {.name = "numChannels", .doc = "unsigned int numChannels", .type = &T_unsigned_int, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUDA_RESOURCE_DESC_st*)0)->res.linear), numChannels)},
     {.name = "sizeInBytes", .doc = "size_t sizeInBytes", .type = &T_size_t, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUDA_RESOURCE_DESC_st*)0)->res.linear), sizeInBytes)},
 };
-static Type T_CUDA_RESOURCE_DESC_st_res_linear = {.name = "cuda.bindings.driver.CUDA_RESOURCE_DESC_st_res_linear", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct CUDA_RESOURCE_DESC_st*)0)->res.linear)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct CUDA_RESOURCE_DESC_st*)0)->res.linear)), .doc = "The C struct CUDA_RESOURCE_DESC_st_res_linear.", .members = M_CUDA_RESOURCE_DESC_st_res_linear, .count = 4};
+static Type T_CUDA_RESOURCE_DESC_st_res_linear = {.name = "cuda.bindings.driver.CUDA_RESOURCE_DESC_st_res_linear", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct CUDA_RESOURCE_DESC_st*)0)->res.linear)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct CUDA_RESOURCE_DESC_st*)0)->res.linear)), .doc = "The C struct CUDA_RESOURCE_DESC_st_res_linear.", .family = "CUDA_RESOURCE_DESC_st_res_linear", .members = M_CUDA_RESOURCE_DESC_st_res_linear, .count = 4};
 
 static const Member M_CUDA_RESOURCE_DESC_st_res_pitch2D[] = {
     {.name = "devPtr", .doc = "CUdeviceptr devPtr", .type = &T_CUdeviceptr, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUDA_RESOURCE_DESC_st*)0)->res.pitch2D), devPtr)},
@@ -2260,12 +2260,12 @@ static const Member M_CUDA_RESOURCE_DESC_st_res_pitch2D[] = {
     {.name = "height", .doc = "size_t height", .type = &T_size_t, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUDA_RESOURCE_DESC_st*)0)->res.pitch2D), height)},
     {.name = "pitchInBytes", .doc = "size_t pitchInBytes", .type = &T_size_t, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUDA_RESOURCE_DESC_st*)0)->res.pitch2D), pitchInBytes)},
 };
-static Type T_CUDA_RESOURCE_DESC_st_res_pitch2D = {.name = "cuda.bindings.driver.CUDA_RESOURCE_DESC_st_res_pitch2D", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct CUDA_RESOURCE_DESC_st*)0)->res.pitch2D)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct CUDA_RESOURCE_DESC_st*)0)->res.pitch2D)), .doc = "The C struct CUDA_RESOURCE_DESC_st_res_pitch2D.", .members = M_CUDA_RESOURCE_DESC_st_res_pitch2D, .count = 6};
+static Type T_CUDA_RESOURCE_DESC_st_res_pitch2D = {.name = "cuda.bindings.driver.CUDA_RESOURCE_DESC_st_res_pitch2D", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct CUDA_RESOURCE_DESC_st*)0)->res.pitch2D)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct CUDA_RESOURCE_DESC_st*)0)->res.pitch2D)), .doc = "The C struct CUDA_RESOURCE_DESC_st_res_pitch2D.", .family = "CUDA_RESOURCE_DESC_st_res_pitch2D", .members = M_CUDA_RESOURCE_DESC_st_res_pitch2D, .count = 6};
 
 static const Member M_CUDA_RESOURCE_DESC_st_res_reserved[] = {
     {.name = "reserved", .doc = "int reserved[32]", .type = &T_int, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUDA_RESOURCE_DESC_st*)0)->res.reserved), reserved), .shape = SHAPE_ARRAY, .length = 32},
 };
-static Type T_CUDA_RESOURCE_DESC_st_res_reserved = {.name = "cuda.bindings.driver.CUDA_RESOURCE_DESC_st_res_reserved", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct CUDA_RESOURCE_DESC_st*)0)->res.reserved)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct CUDA_RESOURCE_DESC_st*)0)->res.reserved)), .doc = "The C struct CUDA_RESOURCE_DESC_st_res_reserved.", .members = M_CUDA_RESOURCE_DESC_st_res_reserved, .count = 1};
+static Type T_CUDA_RESOURCE_DESC_st_res_reserved = {.name = "cuda.bindings.driver.CUDA_RESOURCE_DESC_st_res_reserved", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct CUDA_RESOURCE_DESC_st*)0)->res.reserved)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct CUDA_RESOURCE_DESC_st*)0)->res.reserved)), .doc = "The C struct CUDA_RESOURCE_DESC_st_res_reserved.", .family = "CUDA_RESOURCE_DESC_st_res_reserved", .members = M_CUDA_RESOURCE_DESC_st_res_reserved, .count = 1};
 
 static const Member M_CUDA_RESOURCE_DESC_st_res[] = {
     {.name = "array", .doc = "CUDA_RESOURCE_DESC_st_res_array array", .type = &T_CUDA_RESOURCE_DESC_st_res_array, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUDA_RESOURCE_DESC_st*)0)->res), array)},
@@ -2274,18 +2274,18 @@ static const Member M_CUDA_RESOURCE_DESC_st_res[] = {
     {.name = "pitch2D", .doc = "CUDA_RESOURCE_DESC_st_res_pitch2D pitch2D", .type = &T_CUDA_RESOURCE_DESC_st_res_pitch2D, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUDA_RESOURCE_DESC_st*)0)->res), pitch2D)},
     {.name = "reserved", .doc = "CUDA_RESOURCE_DESC_st_res_reserved reserved", .type = &T_CUDA_RESOURCE_DESC_st_res_reserved, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUDA_RESOURCE_DESC_st*)0)->res), reserved)},
 };
-static Type T_CUDA_RESOURCE_DESC_st_res = {.name = "cuda.bindings.driver.CUDA_RESOURCE_DESC_st_res", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct CUDA_RESOURCE_DESC_st*)0)->res)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct CUDA_RESOURCE_DESC_st*)0)->res)), .doc = "The C struct CUDA_RESOURCE_DESC_st_res.", .members = M_CUDA_RESOURCE_DESC_st_res, .count = 5};
+static Type T_CUDA_RESOURCE_DESC_st_res = {.name = "cuda.bindings.driver.CUDA_RESOURCE_DESC_st_res", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct CUDA_RESOURCE_DESC_st*)0)->res)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct CUDA_RESOURCE_DESC_st*)0)->res)), .doc = "The C struct CUDA_RESOURCE_DESC_st_res.", .family = "CUDA_RESOURCE_DESC_st_res", .members = M_CUDA_RESOURCE_DESC_st_res, .count = 5};
 
 static const Member M_CUDA_RESOURCE_DESC_st[] = {
     {.name = "resType", .doc = "CUresourcetype resType", .type = &T_CUresourcetype, .offset = offsetof(struct CUDA_RESOURCE_DESC_st, resType)},
     {.name = "res", .doc = "CUDA_RESOURCE_DESC_st_res res", .type = &T_CUDA_RESOURCE_DESC_st_res, .offset = offsetof(struct CUDA_RESOURCE_DESC_st, res)},
     {.name = "flags", .doc = "unsigned int flags", .type = &T_unsigned_int, .offset = offsetof(struct CUDA_RESOURCE_DESC_st, flags)},
 };
-static Type T_CUDA_RESOURCE_DESC_st = {.name = "cuda.bindings.driver.CUDA_RESOURCE_DESC_st", .kind = KIND_STRUCT, .size = sizeof(struct CUDA_RESOURCE_DESC_st), .alignment = ALIGNMENT_OF(struct CUDA_RESOURCE_DESC_st), .doc = "The C struct CUDA_RESOURCE_DESC_st.", .members = M_CUDA_RESOURCE_DESC_st, .count = 3};
+static Type T_CUDA_RESOURCE_DESC_st = {.name = "cuda.bindings.driver.CUDA_RESOURCE_DESC_st", .kind = KIND_STRUCT, .size = sizeof(struct CUDA_RESOURCE_DESC_st), .alignment = ALIGNMENT_OF(struct CUDA_RESOURCE_DESC_st), .doc = "The C struct CUDA_RESOURCE_DESC_st.", .family = "CUDA_RESOURCE_DESC_st", .members = M_CUDA_RESOURCE_DESC_st, .count = 3};
 
-static Type T_CUDA_RESOURCE_DESC_v1 = {.name = "cuda.bindings.driver.CUDA_RESOURCE_DESC_v1", .kind = KIND_STRUCT, .size = sizeof(CUDA_RESOURCE_DESC_v1), .alignment = ALIGNMENT_OF(CUDA_RESOURCE_DESC_v1), .doc = "The C struct CUDA_RESOURCE_DESC_v1.", .base = &T_CUDA_RESOURCE_DESC_st};
+static Type T_CUDA_RESOURCE_DESC_v1 = {.name = "cuda.bindings.driver.CUDA_RESOURCE_DESC_v1", .kind = KIND_STRUCT, .size = sizeof(CUDA_RESOURCE_DESC_v1), .alignment = ALIGNMENT_OF(CUDA_RESOURCE_DESC_v1), .doc = "The C struct CUDA_RESOURCE_DESC_v1.", .family = "CUDA_RESOURCE_DESC_st", .base = &T_CUDA_RESOURCE_DESC_st};
 
-static Type T_CUDA_RESOURCE_DESC = {.name = "cuda.bindings.driver.CUDA_RESOURCE_DESC", .kind = KIND_STRUCT, .size = sizeof(CUDA_RESOURCE_DESC), .alignment = ALIGNMENT_OF(CUDA_RESOURCE_DESC), .doc = "The C struct CUDA_RESOURCE_DESC.", .base = &T_CUDA_RESOURCE_DESC_v1};
+static Type T_CUDA_RESOURCE_DESC = {.name = "cuda.bindings.driver.CUDA_RESOURCE_DESC", .kind = KIND_STRUCT, .size = sizeof(CUDA_RESOURCE_DESC), .alignment = ALIGNMENT_OF(CUDA_RESOURCE_DESC), .doc = "The C struct CUDA_RESOURCE_DESC.", .family = "CUDA_RESOURCE_DESC_st", .base = &T_CUDA_RESOURCE_DESC_v1};
 
 static const Member M_CUDA_TEXTURE_DESC_st[] = {
     {.name = "addressMode", .doc = "CUaddress_mode addressMode[3]", .type = &T_CUaddress_mode, .offset = offsetof(struct CUDA_TEXTURE_DESC_st, addressMode), .shape = SHAPE_ARRAY, .length = 3},
@@ -2299,11 +2299,11 @@ static const Member M_CUDA_TEXTURE_DESC_st[] = {
     {.name = "borderColor", .doc = "float borderColor[4]", .type = &T_float, .offset = offsetof(struct CUDA_TEXTURE_DESC_st, borderColor), .shape = SHAPE_ARRAY, .length = 4},
     {.name = "reserved", .doc = "int reserved[12]", .type = &T_int, .offset = offsetof(struct CUDA_TEXTURE_DESC_st, reserved), .shape = SHAPE_ARRAY, .length = 12},
 };
-static Type T_CUDA_TEXTURE_DESC_st = {.name = "cuda.bindings.driver.CUDA_TEXTURE_DESC_st", .kind = KIND_STRUCT, .size = sizeof(struct CUDA_TEXTURE_DESC_st), .alignment = ALIGNMENT_OF(struct CUDA_TEXTURE_DESC_st), .doc = "The C struct CUDA_TEXTURE_DESC_st.", .members = M_CUDA_TEXTURE_DESC_st, .count = 10};
+static Type T_CUDA_TEXTURE_DESC_st = {.name = "cuda.bindings.driver.CUDA_TEXTURE_DESC_st", .kind = KIND_STRUCT, .size = sizeof(struct CUDA_TEXTURE_DESC_st), .alignment = ALIGNMENT_OF(struct CUDA_TEXTURE_DESC_st), .doc = "The C struct CUDA_TEXTURE_DESC_st.", .family = "CUDA_TEXTURE_DESC_st", .members = M_CUDA_TEXTURE_DESC_st, .count = 10};
 
-static Type T_CUDA_TEXTURE_DESC_v1 = {.name = "cuda.bindings.driver.CUDA_TEXTURE_DESC_v1", .kind = KIND_STRUCT, .size = sizeof(CUDA_TEXTURE_DESC_v1), .alignment = ALIGNMENT_OF(CUDA_TEXTURE_DESC_v1), .doc = "The C struct CUDA_TEXTURE_DESC_v1.", .base = &T_CUDA_TEXTURE_DESC_st};
+static Type T_CUDA_TEXTURE_DESC_v1 = {.name = "cuda.bindings.driver.CUDA_TEXTURE_DESC_v1", .kind = KIND_STRUCT, .size = sizeof(CUDA_TEXTURE_DESC_v1), .alignment = ALIGNMENT_OF(CUDA_TEXTURE_DESC_v1), .doc = "The C struct CUDA_TEXTURE_DESC_v1.", .family = "CUDA_TEXTURE_DESC_st", .base = &T_CUDA_TEXTURE_DESC_st};
 
-static Type T_CUDA_TEXTURE_DESC = {.name = "cuda.bindings.driver.CUDA_TEXTURE_DESC", .kind = KIND_STRUCT, .size = sizeof(CUDA_TEXTURE_DESC), .alignment = ALIGNMENT_OF(CUDA_TEXTURE_DESC), .doc = "The C struct CUDA_TEXTURE_DESC.", .base = &T_CUDA_TEXTURE_DESC_v1};
+static Type T_CUDA_TEXTURE_DESC = {.name = "cuda.bindings.driver.CUDA_TEXTURE_DESC", .kind = KIND_STRUCT, .size = sizeof(CUDA_TEXTURE_DESC), .alignment = ALIGNMENT_OF(CUDA_TEXTURE_DESC), .doc = "The C struct CUDA_TEXTURE_DESC.", .family = "CUDA_TEXTURE_DESC_st", .base = &T_CUDA_TEXTURE_DESC_v1};
 
 static const Constant E_CUresourceViewFormat[] = {
     {"CU_RES_VIEW_FORMAT_NONE", 0},
@@ -2355,18 +2355,18 @@ static const Member M_CUDA_RESOURCE_VIEW_DESC_st[] = {
     {.name = "lastLayer", .doc = "unsigned int lastLayer", .type = &T_unsigned_int, .offset = offsetof(struct CUDA_RESOURCE_VIEW_DESC_st, lastLayer)},
     {.name = "reserved", .doc = "unsigned int reserved[16]", .type = &T_unsigned_int, .offset = offsetof(struct CUDA_RESOURCE_VIEW_DESC_st, reserved), .shape = SHAPE_ARRAY, .length = 16},
 };
-static Type T_CUDA_RESOURCE_VIEW_DESC_st = {.name = "cuda.bindings.driver.CUDA_RESOURCE_VIEW_DESC_st", .kind = KIND_STRUCT, .size = sizeof(struct CUDA_RESOURCE_VIEW_DESC_st), .alignment = ALIGNMENT_OF(struct CUDA_RESOURCE_VIEW_DESC_st), .doc = "The C struct CUDA_RESOURCE_VIEW_DESC_st.", .members = M_CUDA_RESOURCE_VIEW_DESC_st, .count = 9};
+static Type T_CUDA_RESOURCE_VIEW_DESC_st = {.name = "cuda.bindings.driver.CUDA_RESOURCE_VIEW_DESC_st", .kind = KIND_STRUCT, .size = sizeof(struct CUDA_RESOURCE_VIEW_DESC_st), .alignment = ALIGNMENT_OF(struct CUDA_RESOURCE_VIEW_DESC_st), .doc = "The C struct CUDA_RESOURCE_VIEW_DESC_st.", .family = "CUDA_RESOURCE_VIEW_DESC_st", .members = M_CUDA_RESOURCE_VIEW_DESC_st, .count = 9};
 
-static Type T_CUDA_RESOURCE_VIEW_DESC_v1 = {.name = "cuda.bindings.driver.CUDA_RESOURCE_VIEW_DESC_v1", .kind = KIND_STRUCT, .size = sizeof(CUDA_RESOURCE_VIEW_DESC_v1), .alignment = ALIGNMENT_OF(CUDA_RESOURCE_VIEW_DESC_v1), .doc = "The C struct CUDA_RESOURCE_VIEW_DESC_v1.", .base = &T_CUDA_RESOURCE_VIEW_DESC_st};
+static Type T_CUDA_RESOURCE_VIEW_DESC_v1 = {.name = "cuda.bindings.driver.CUDA_RESOURCE_VIEW_DESC_v1", .kind = KIND_STRUCT, .size = sizeof(CUDA_RESOURCE_VIEW_DESC_v1), .alignment = ALIGNMENT_OF(CUDA_RESOURCE_VIEW_DESC_v1), .doc = "The C struct CUDA_RESOURCE_VIEW_DESC_v1.", .family = "CUDA_RESOURCE_VIEW_DESC_st", .base = &T_CUDA_RESOURCE_VIEW_DESC_st};
 
-static Type T_CUDA_RESOURCE_VIEW_DESC = {.name = "cuda.bindings.driver.CUDA_RESOURCE_VIEW_DESC", .kind = KIND_STRUCT, .size = sizeof(CUDA_RESOURCE_VIEW_DESC), .alignment = ALIGNMENT_OF(CUDA_RESOURCE_VIEW_DESC), .doc = "The C struct CUDA_RESOURCE_VIEW_DESC.", .base = &T_CUDA_RESOURCE_VIEW_DESC_v1};
+static Type T_CUDA_RESOURCE_VIEW_DESC = {.name = "cuda.bindings.driver.CUDA_RESOURCE_VIEW_DESC", .kind = KIND_STRUCT, .size = sizeof(CUDA_RESOURCE_VIEW_DESC), .alignment = ALIGNMENT_OF(CUDA_RESOURCE_VIEW_DESC), .doc = "The C struct CUDA_RESOURCE_VIEW_DESC.", .family = "CUDA_RESOURCE_VIEW_DESC_st", .base = &T_CUDA_RESOURCE_VIEW_DESC_v1};
 
 static const Member M_CUtensorMap_st[] = {
     {.name = "opaque", .doc = "cuuint64_t opaque[16]", .type = &T_cuuint64_t, .offset = offsetof(struct CUtensorMap_st, opaque), .shape = SHAPE_ARRAY, .length = 16},
 };
-static Type T_CUtensorMap_st = {.name = "cuda.bindings.driver.CUtensorMap_st", .kind = KIND_STRUCT, .size = sizeof(struct CUtensorMap_st), .alignment = ALIGNMENT_OF(struct CUtensorMap_st), .doc = "The C struct CUtensorMap_st.", .members = M_CUtensorMap_st, .count = 1};
+static Type T_CUtensorMap_st = {.name = "cuda.bindings.driver.CUtensorMap_st", .kind = KIND_STRUCT, .size = sizeof(struct CUtensorMap_st), .alignment = ALIGNMENT_OF(struct CUtensorMap_st), .doc = "The C struct CUtensorMap_st.", .family = "CUtensorMap_st", .members = M_CUtensorMap_st, .count = 1};
 
-static Type T_CUtensorMap = {.name = "cuda.bindings.driver.CUtensorMap", .kind = KIND_STRUCT, .size = sizeof(CUtensorMap), .alignment = ALIGNMENT_OF(CUtensorMap), .doc = "The C struct CUtensorMap.", .base = &T_CUtensorMap_st};
+static Type T_CUtensorMap = {.name = "cuda.bindings.driver.CUtensorMap", .kind = KIND_STRUCT, .size = sizeof(CUtensorMap), .alignment = ALIGNMENT_OF(CUtensorMap), .doc = "The C struct CUtensorMap.", .family = "CUtensorMap_st", .base = &T_CUtensorMap_st};
 
 static const Constant E_CUtensorMapDataType[] = {
     {"CU_TENSOR_MAP_DATA_TYPE_UINT8", 0},
@@ -2437,11 +2437,11 @@ static const Member M_CUDA_POINTER_ATTRIBUTE_P2P_TOKENS_st[] = {
     {.name = "p2pToken", .doc = "unsigned long long p2pToken", .type = &T_unsigned_long_long, .offset = offsetof(struct CUDA_POINTER_ATTRIBUTE_P2P_TOKENS_st, p2pToken)},
     {.name = "vaSpaceToken", .doc = "unsigned int vaSpaceToken", .type = &T_unsigned_int, .offset = offsetof(struct CUDA_POINTER_ATTRIBUTE_P2P_TOKENS_st, vaSpaceToken)},
 };
-static Type T_CUDA_POINTER_ATTRIBUTE_P2P_TOKENS_st = {.name = "cuda.bindings.driver.CUDA_POINTER_ATTRIBUTE_P2P_TOKENS_st", .kind = KIND_STRUCT, .size = sizeof(struct CUDA_POINTER_ATTRIBUTE_P2P_TOKENS_st), .alignment = ALIGNMENT_OF(struct CUDA_POINTER_ATTRIBUTE_P2P_TOKENS_st), .doc = "The C struct CUDA_POINTER_ATTRIBUTE_P2P_TOKENS_st.", .members = M_CUDA_POINTER_ATTRIBUTE_P2P_TOKENS_st, .count = 2};
+static Type T_CUDA_POINTER_ATTRIBUTE_P2P_TOKENS_st = {.name = "cuda.bindings.driver.CUDA_POINTER_ATTRIBUTE_P2P_TOKENS_st", .kind = KIND_STRUCT, .size = sizeof(struct CUDA_POINTER_ATTRIBUTE_P2P_TOKENS_st), .alignment = ALIGNMENT_OF(struct CUDA_POINTER_ATTRIBUTE_P2P_TOKENS_st), .doc = "The C struct CUDA_POINTER_ATTRIBUTE_P2P_TOKENS_st.", .family = "CUDA_POINTER_ATTRIBUTE_P2P_TOKENS_st", .members = M_CUDA_POINTER_ATTRIBUTE_P2P_TOKENS_st, .count = 2};
 
-static Type T_CUDA_POINTER_ATTRIBUTE_P2P_TOKENS_v1 = {.name = "cuda.bindings.driver.CUDA_POINTER_ATTRIBUTE_P2P_TOKENS_v1", .kind = KIND_STRUCT, .size = sizeof(CUDA_POINTER_ATTRIBUTE_P2P_TOKENS_v1), .alignment = ALIGNMENT_OF(CUDA_POINTER_ATTRIBUTE_P2P_TOKENS_v1), .doc = "The C struct CUDA_POINTER_ATTRIBUTE_P2P_TOKENS_v1.", .base = &T_CUDA_POINTER_ATTRIBUTE_P2P_TOKENS_st};
+static Type T_CUDA_POINTER_ATTRIBUTE_P2P_TOKENS_v1 = {.name = "cuda.bindings.driver.CUDA_POINTER_ATTRIBUTE_P2P_TOKENS_v1", .kind = KIND_STRUCT, .size = sizeof(CUDA_POINTER_ATTRIBUTE_P2P_TOKENS_v1), .alignment = ALIGNMENT_OF(CUDA_POINTER_ATTRIBUTE_P2P_TOKENS_v1), .doc = "The C struct CUDA_POINTER_ATTRIBUTE_P2P_TOKENS_v1.", .family = "CUDA_POINTER_ATTRIBUTE_P2P_TOKENS_st", .base = &T_CUDA_POINTER_ATTRIBUTE_P2P_TOKENS_st};
 
-static Type T_CUDA_POINTER_ATTRIBUTE_P2P_TOKENS = {.name = "cuda.bindings.driver.CUDA_POINTER_ATTRIBUTE_P2P_TOKENS", .kind = KIND_STRUCT, .size = sizeof(CUDA_POINTER_ATTRIBUTE_P2P_TOKENS), .alignment = ALIGNMENT_OF(CUDA_POINTER_ATTRIBUTE_P2P_TOKENS), .doc = "The C struct CUDA_POINTER_ATTRIBUTE_P2P_TOKENS.", .base = &T_CUDA_POINTER_ATTRIBUTE_P2P_TOKENS_v1};
+static Type T_CUDA_POINTER_ATTRIBUTE_P2P_TOKENS = {.name = "cuda.bindings.driver.CUDA_POINTER_ATTRIBUTE_P2P_TOKENS", .kind = KIND_STRUCT, .size = sizeof(CUDA_POINTER_ATTRIBUTE_P2P_TOKENS), .alignment = ALIGNMENT_OF(CUDA_POINTER_ATTRIBUTE_P2P_TOKENS), .doc = "The C struct CUDA_POINTER_ATTRIBUTE_P2P_TOKENS.", .family = "CUDA_POINTER_ATTRIBUTE_P2P_TOKENS_st", .base = &T_CUDA_POINTER_ATTRIBUTE_P2P_TOKENS_v1};
 
 static const Constant E_CUDA_POINTER_ATTRIBUTE_ACCESS_FLAGS[] = {
     {"CU_POINTER_ATTRIBUTE_ACCESS_FLAG_NONE", 0},
@@ -2462,11 +2462,11 @@ static const Member M_CUDA_LAUNCH_PARAMS_st[] = {
     {.name = "hStream", .doc = "CUstream hStream", .type = &T_CUstream, .offset = offsetof(struct CUDA_LAUNCH_PARAMS_st, hStream)},
     {.name = "kernelParams", .doc = "void** kernelParams", .type = &T_address, .offset = offsetof(struct CUDA_LAUNCH_PARAMS_st, kernelParams), .shape = SHAPE_KERNEL_PARAMETERS},
 };
-static Type T_CUDA_LAUNCH_PARAMS_st = {.name = "cuda.bindings.driver.CUDA_LAUNCH_PARAMS_st", .kind = KIND_STRUCT, .size = sizeof(struct CUDA_LAUNCH_PARAMS_st), .alignment = ALIGNMENT_OF(struct CUDA_LAUNCH_PARAMS_st), .doc = "The C struct CUDA_LAUNCH_PARAMS_st.", .members = M_CUDA_LAUNCH_PARAMS_st, .count = 10};
+static Type T_CUDA_LAUNCH_PARAMS_st = {.name = "cuda.bindings.driver.CUDA_LAUNCH_PARAMS_st", .kind = KIND_STRUCT, .size = sizeof(struct CUDA_LAUNCH_PARAMS_st), .alignment = ALIGNMENT_OF(struct CUDA_LAUNCH_PARAMS_st), .doc = "The C struct CUDA_LAUNCH_PARAMS_st.", .family = "CUDA_LAUNCH_PARAMS_st", .members = M_CUDA_LAUNCH_PARAMS_st, .count = 10};
 
-static Type T_CUDA_LAUNCH_PARAMS_v1 = {.name = "cuda.bindings.driver.CUDA_LAUNCH_PARAMS_v1", .kind = KIND_STRUCT, .size = sizeof(CUDA_LAUNCH_PARAMS_v1), .alignment = ALIGNMENT_OF(CUDA_LAUNCH_PARAMS_v1), .doc = "The C struct CUDA_LAUNCH_PARAMS_v1.", .base = &T_CUDA_LAUNCH_PARAMS_st};
+static Type T_CUDA_LAUNCH_PARAMS_v1 = {.name = "cuda.bindings.driver.CUDA_LAUNCH_PARAMS_v1", .kind = KIND_STRUCT, .size = sizeof(CUDA_LAUNCH_PARAMS_v1), .alignment = ALIGNMENT_OF(CUDA_LAUNCH_PARAMS_v1), .doc = "The C struct CUDA_LAUNCH_PARAMS_v1.", .family = "CUDA_LAUNCH_PARAMS_st", .base = &T_CUDA_LAUNCH_PARAMS_st};
 
-static Type T_CUDA_LAUNCH_PARAMS = {.name = "cuda.bindings.driver.CUDA_LAUNCH_PARAMS", .kind = KIND_STRUCT, .size = sizeof(CUDA_LAUNCH_PARAMS), .alignment = ALIGNMENT_OF(CUDA_LAUNCH_PARAMS), .doc = "The C struct CUDA_LAUNCH_PARAMS.", .base = &T_CUDA_LAUNCH_PARAMS_v1};
+static Type T_CUDA_LAUNCH_PARAMS = {.name = "cuda.bindings.driver.CUDA_LAUNCH_PARAMS", .kind = KIND_STRUCT, .size = sizeof(CUDA_LAUNCH_PARAMS), .alignment = ALIGNMENT_OF(CUDA_LAUNCH_PARAMS), .doc = "The C struct CUDA_LAUNCH_PARAMS.", .family = "CUDA_LAUNCH_PARAMS_st", .base = &T_CUDA_LAUNCH_PARAMS_v1};
 
 static const Constant E_CUexternalMemoryHandleType[] = {
     {"CU_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD", 1},
@@ -2485,14 +2485,14 @@ static const Member M_CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st_handle_win32[] = {
     {.name = "handle", .doc = "void* handle", .type = &T_address, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st*)0)->handle.win32), handle), .shape = SHAPE_BUFFER},
     {.name = "name", .doc = "const void* name", .type = &T_address, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st*)0)->handle.win32), name), .shape = SHAPE_BUFFER},
 };
-static Type T_CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st_handle_win32 = {.name = "cuda.bindings.driver.CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st_handle_win32", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st*)0)->handle.win32)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st*)0)->handle.win32)), .doc = "The C struct CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st_handle_win32.", .members = M_CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st_handle_win32, .count = 2};
+static Type T_CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st_handle_win32 = {.name = "cuda.bindings.driver.CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st_handle_win32", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st*)0)->handle.win32)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st*)0)->handle.win32)), .doc = "The C struct CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st_handle_win32.", .family = "CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st_handle_win32", .members = M_CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st_handle_win32, .count = 2};
 
 static const Member M_CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st_handle[] = {
     {.name = "fd", .doc = "int fd", .type = &T_int, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st*)0)->handle), fd)},
     {.name = "win32", .doc = "CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st_handle_win32 win32", .type = &T_CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st_handle_win32, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st*)0)->handle), win32)},
     {.name = "nvSciBufObject", .doc = "const void* nvSciBufObject", .type = &T_address, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st*)0)->handle), nvSciBufObject), .shape = SHAPE_BUFFER},
 };
-static Type T_CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st_handle = {.name = "cuda.bindings.driver.CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st_handle", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st*)0)->handle)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st*)0)->handle)), .doc = "The C struct CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st_handle.", .members = M_CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st_handle, .count = 3};
+static Type T_CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st_handle = {.name = "cuda.bindings.driver.CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st_handle", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st*)0)->handle)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st*)0)->handle)), .doc = "The C struct CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st_handle.", .family = "CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st_handle", .members = M_CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st_handle, .count = 3};
 
 static const Member M_CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st[] = {
     {.name = "type", .doc = "CUexternalMemoryHandleType type", .type = &T_CUexternalMemoryHandleType, .offset = offsetof(struct CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st, type)},
@@ -2501,11 +2501,11 @@ static const Member M_CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st[] = {
     {.name = "flags", .doc = "unsigned int flags", .type = &T_unsigned_int, .offset = offsetof(struct CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st, flags)},
     {.name = "reserved", .doc = "unsigned int reserved[16]", .type = &T_unsigned_int, .offset = offsetof(struct CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st, reserved), .shape = SHAPE_ARRAY, .length = 16},
 };
-static Type T_CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st = {.name = "cuda.bindings.driver.CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st", .kind = KIND_STRUCT, .size = sizeof(struct CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st), .alignment = ALIGNMENT_OF(struct CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st), .doc = "The C struct CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st.", .members = M_CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st, .count = 5};
+static Type T_CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st = {.name = "cuda.bindings.driver.CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st", .kind = KIND_STRUCT, .size = sizeof(struct CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st), .alignment = ALIGNMENT_OF(struct CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st), .doc = "The C struct CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st.", .family = "CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st", .members = M_CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st, .count = 5};
 
-static Type T_CUDA_EXTERNAL_MEMORY_HANDLE_DESC_v1 = {.name = "cuda.bindings.driver.CUDA_EXTERNAL_MEMORY_HANDLE_DESC_v1", .kind = KIND_STRUCT, .size = sizeof(CUDA_EXTERNAL_MEMORY_HANDLE_DESC_v1), .alignment = ALIGNMENT_OF(CUDA_EXTERNAL_MEMORY_HANDLE_DESC_v1), .doc = "The C struct CUDA_EXTERNAL_MEMORY_HANDLE_DESC_v1.", .base = &T_CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st};
+static Type T_CUDA_EXTERNAL_MEMORY_HANDLE_DESC_v1 = {.name = "cuda.bindings.driver.CUDA_EXTERNAL_MEMORY_HANDLE_DESC_v1", .kind = KIND_STRUCT, .size = sizeof(CUDA_EXTERNAL_MEMORY_HANDLE_DESC_v1), .alignment = ALIGNMENT_OF(CUDA_EXTERNAL_MEMORY_HANDLE_DESC_v1), .doc = "The C struct CUDA_EXTERNAL_MEMORY_HANDLE_DESC_v1.", .family = "CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st", .base = &T_CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st};
 
-static Type T_CUDA_EXTERNAL_MEMORY_HANDLE_DESC = {.name = "cuda.bindings.driver.CUDA_EXTERNAL_MEMORY_HANDLE_DESC", .kind = KIND_STRUCT, .size = sizeof(CUDA_EXTERNAL_MEMORY_HANDLE_DESC), .alignment = ALIGNMENT_OF(CUDA_EXTERNAL_MEMORY_HANDLE_DESC), .doc = "The C struct CUDA_EXTERNAL_MEMORY_HANDLE_DESC.", .base = &T_CUDA_EXTERNAL_MEMORY_HANDLE_DESC_v1};
+static Type T_CUDA_EXTERNAL_MEMORY_HANDLE_DESC = {.name = "cuda.bindings.driver.CUDA_EXTERNAL_MEMORY_HANDLE_DESC", .kind = KIND_STRUCT, .size = sizeof(CUDA_EXTERNAL_MEMORY_HANDLE_DESC), .alignment = ALIGNMENT_OF(CUDA_EXTERNAL_MEMORY_HANDLE_DESC), .doc = "The C struct CUDA_EXTERNAL_MEMORY_HANDLE_DESC.", .family = "CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st", .base = &T_CUDA_EXTERNAL_MEMORY_HANDLE_DESC_v1};
 
 static const Member M_CUDA_EXTERNAL_MEMORY_BUFFER_DESC_st[] = {
     {.name = "offset", .doc = "unsigned long long offset", .type = &T_unsigned_long_long, .offset = offsetof(struct CUDA_EXTERNAL_MEMORY_BUFFER_DESC_st, offset)},
@@ -2513,11 +2513,11 @@ static const Member M_CUDA_EXTERNAL_MEMORY_BUFFER_DESC_st[] = {
     {.name = "flags", .doc = "unsigned int flags", .type = &T_unsigned_int, .offset = offsetof(struct CUDA_EXTERNAL_MEMORY_BUFFER_DESC_st, flags)},
     {.name = "reserved", .doc = "unsigned int reserved[16]", .type = &T_unsigned_int, .offset = offsetof(struct CUDA_EXTERNAL_MEMORY_BUFFER_DESC_st, reserved), .shape = SHAPE_ARRAY, .length = 16},
 };
-static Type T_CUDA_EXTERNAL_MEMORY_BUFFER_DESC_st = {.name = "cuda.bindings.driver.CUDA_EXTERNAL_MEMORY_BUFFER_DESC_st", .kind = KIND_STRUCT, .size = sizeof(struct CUDA_EXTERNAL_MEMORY_BUFFER_DESC_st), .alignment = ALIGNMENT_OF(struct CUDA_EXTERNAL_MEMORY_BUFFER_DESC_st), .doc = "The C struct CUDA_EXTERNAL_MEMORY_BUFFER_DESC_st.", .members = M_CUDA_EXTERNAL_MEMORY_BUFFER_DESC_st, .count = 4};
+static Type T_CUDA_EXTERNAL_MEMORY_BUFFER_DESC_st = {.name = "cuda.bindings.driver.CUDA_EXTERNAL_MEMORY_BUFFER_DESC_st", .kind = KIND_STRUCT, .size = sizeof(struct CUDA_EXTERNAL_MEMORY_BUFFER_DESC_st), .alignment = ALIGNMENT_OF(struct CUDA_EXTERNAL_MEMORY_BUFFER_DESC_st), .doc = "The C struct CUDA_EXTERNAL_MEMORY_BUFFER_DESC_st.", .family = "CUDA_EXTERNAL_MEMORY_BUFFER_DESC_st", .members = M_CUDA_EXTERNAL_MEMORY_BUFFER_DESC_st, .count = 4};
 
-static Type T_CUDA_EXTERNAL_MEMORY_BUFFER_DESC_v1 = {.name = "cuda.bindings.driver.CUDA_EXTERNAL_MEMORY_BUFFER_DESC_v1", .kind = KIND_STRUCT, .size = sizeof(CUDA_EXTERNAL_MEMORY_BUFFER_DESC_v1), .alignment = ALIGNMENT_OF(CUDA_EXTERNAL_MEMORY_BUFFER_DESC_v1), .doc = "The C struct CUDA_EXTERNAL_MEMORY_BUFFER_DESC_v1.", .base = &T_CUDA_EXTERNAL_MEMORY_BUFFER_DESC_st};
+static Type T_CUDA_EXTERNAL_MEMORY_BUFFER_DESC_v1 = {.name = "cuda.bindings.driver.CUDA_EXTERNAL_MEMORY_BUFFER_DESC_v1", .kind = KIND_STRUCT, .size = sizeof(CUDA_EXTERNAL_MEMORY_BUFFER_DESC_v1), .alignment = ALIGNMENT_OF(CUDA_EXTERNAL_MEMORY_BUFFER_DESC_v1), .doc = "The C struct CUDA_EXTERNAL_MEMORY_BUFFER_DESC_v1.", .family = "CUDA_EXTERNAL_MEMORY_BUFFER_DESC_st", .base = &T_CUDA_EXTERNAL_MEMORY_BUFFER_DESC_st};
 
-static Type T_CUDA_EXTERNAL_MEMORY_BUFFER_DESC = {.name = "cuda.bindings.driver.CUDA_EXTERNAL_MEMORY_BUFFER_DESC", .kind = KIND_STRUCT, .size = sizeof(CUDA_EXTERNAL_MEMORY_BUFFER_DESC), .alignment = ALIGNMENT_OF(CUDA_EXTERNAL_MEMORY_BUFFER_DESC), .doc = "The C struct CUDA_EXTERNAL_MEMORY_BUFFER_DESC.", .base = &T_CUDA_EXTERNAL_MEMORY_BUFFER_DESC_v1};
+static Type T_CUDA_EXTERNAL_MEMORY_BUFFER_DESC = {.name = "cuda.bindings.driver.CUDA_EXTERNAL_MEMORY_BUFFER_DESC", .kind = KIND_STRUCT, .size = sizeof(CUDA_EXTERNAL_MEMORY_BUFFER_DESC), .alignment = ALIGNMENT_OF(CUDA_EXTERNAL_MEMORY_BUFFER_DESC), .doc = "The C struct CUDA_EXTERNAL_MEMORY_BUFFER_DESC.", .family = "CUDA_EXTERNAL_MEMORY_BUFFER_DESC_st", .base = &T_CUDA_EXTERNAL_MEMORY_BUFFER_DESC_v1};
 
 static const Member M_CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_st[] = {
     {.name = "offset", .doc = "unsigned long long offset", .type = &T_unsigned_long_long, .offset = offsetof(struct CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_st, offset)},
@@ -2525,11 +2525,11 @@ static const Member M_CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_st[] = {
     {.name = "numLevels", .doc = "unsigned int numLevels", .type = &T_unsigned_int, .offset = offsetof(struct CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_st, numLevels)},
     {.name = "reserved", .doc = "unsigned int reserved[16]", .type = &T_unsigned_int, .offset = offsetof(struct CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_st, reserved), .shape = SHAPE_ARRAY, .length = 16},
 };
-static Type T_CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_st = {.name = "cuda.bindings.driver.CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_st", .kind = KIND_STRUCT, .size = sizeof(struct CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_st), .alignment = ALIGNMENT_OF(struct CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_st), .doc = "The C struct CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_st.", .members = M_CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_st, .count = 4};
+static Type T_CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_st = {.name = "cuda.bindings.driver.CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_st", .kind = KIND_STRUCT, .size = sizeof(struct CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_st), .alignment = ALIGNMENT_OF(struct CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_st), .doc = "The C struct CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_st.", .family = "CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_st", .members = M_CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_st, .count = 4};
 
-static Type T_CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_v1 = {.name = "cuda.bindings.driver.CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_v1", .kind = KIND_STRUCT, .size = sizeof(CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_v1), .alignment = ALIGNMENT_OF(CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_v1), .doc = "The C struct CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_v1.", .base = &T_CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_st};
+static Type T_CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_v1 = {.name = "cuda.bindings.driver.CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_v1", .kind = KIND_STRUCT, .size = sizeof(CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_v1), .alignment = ALIGNMENT_OF(CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_v1), .doc = "The C struct CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_v1.", .family = "CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_st", .base = &T_CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_st};
 
-static Type T_CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC = {.name = "cuda.bindings.driver.CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC", .kind = KIND_STRUCT, .size = sizeof(CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC), .alignment = ALIGNMENT_OF(CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC), .doc = "The C struct CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC.", .base = &T_CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_v1};
+static Type T_CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC = {.name = "cuda.bindings.driver.CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC", .kind = KIND_STRUCT, .size = sizeof(CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC), .alignment = ALIGNMENT_OF(CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC), .doc = "The C struct CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC.", .family = "CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_st", .base = &T_CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_v1};
 
 static const Constant E_CUexternalSemaphoreHandleType[] = {
     {"CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_OPAQUE_FD", 1},
@@ -2549,14 +2549,14 @@ static const Member M_CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st_handle_win32[] = {
     {.name = "handle", .doc = "void* handle", .type = &T_address, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st*)0)->handle.win32), handle), .shape = SHAPE_BUFFER},
     {.name = "name", .doc = "const void* name", .type = &T_address, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st*)0)->handle.win32), name), .shape = SHAPE_BUFFER},
 };
-static Type T_CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st_handle_win32 = {.name = "cuda.bindings.driver.CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st_handle_win32", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st*)0)->handle.win32)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st*)0)->handle.win32)), .doc = "The C struct CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st_handle_win32.", .members = M_CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st_handle_win32, .count = 2};
+static Type T_CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st_handle_win32 = {.name = "cuda.bindings.driver.CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st_handle_win32", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st*)0)->handle.win32)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st*)0)->handle.win32)), .doc = "The C struct CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st_handle_win32.", .family = "CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st_handle_win32", .members = M_CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st_handle_win32, .count = 2};
 
 static const Member M_CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st_handle[] = {
     {.name = "fd", .doc = "int fd", .type = &T_int, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st*)0)->handle), fd)},
     {.name = "win32", .doc = "CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st_handle_win32 win32", .type = &T_CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st_handle_win32, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st*)0)->handle), win32)},
     {.name = "nvSciSyncObj", .doc = "const void* nvSciSyncObj", .type = &T_address, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st*)0)->handle), nvSciSyncObj), .shape = SHAPE_BUFFER},
 };
-static Type T_CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st_handle = {.name = "cuda.bindings.driver.CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st_handle", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st*)0)->handle)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st*)0)->handle)), .doc = "The C struct CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st_handle.", .members = M_CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st_handle, .count = 3};
+static Type T_CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st_handle = {.name = "cuda.bindings.driver.CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st_handle", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st*)0)->handle)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st*)0)->handle)), .doc = "The C struct CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st_handle.", .family = "CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st_handle", .members = M_CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st_handle, .count = 3};
 
 static const Member M_CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st[] = {
     {.name = "type", .doc = "CUexternalSemaphoreHandleType type", .type = &T_CUexternalSemaphoreHandleType, .offset = offsetof(struct CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st, type)},
@@ -2564,27 +2564,27 @@ static const Member M_CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st[] = {
     {.name = "flags", .doc = "unsigned int flags", .type = &T_unsigned_int, .offset = offsetof(struct CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st, flags)},
     {.name = "reserved", .doc = "unsigned int reserved[16]", .type = &T_unsigned_int, .offset = offsetof(struct CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st, reserved), .shape = SHAPE_ARRAY, .length = 16},
 };
-static Type T_CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st = {.name = "cuda.bindings.driver.CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st", .kind = KIND_STRUCT, .size = sizeof(struct CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st), .alignment = ALIGNMENT_OF(struct CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st), .doc = "The C struct CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st.", .members = M_CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st, .count = 4};
+static Type T_CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st = {.name = "cuda.bindings.driver.CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st", .kind = KIND_STRUCT, .size = sizeof(struct CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st), .alignment = ALIGNMENT_OF(struct CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st), .doc = "The C struct CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st.", .family = "CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st", .members = M_CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st, .count = 4};
 
-static Type T_CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_v1 = {.name = "cuda.bindings.driver.CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_v1", .kind = KIND_STRUCT, .size = sizeof(CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_v1), .alignment = ALIGNMENT_OF(CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_v1), .doc = "The C struct CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_v1.", .base = &T_CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st};
+static Type T_CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_v1 = {.name = "cuda.bindings.driver.CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_v1", .kind = KIND_STRUCT, .size = sizeof(CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_v1), .alignment = ALIGNMENT_OF(CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_v1), .doc = "The C struct CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_v1.", .family = "CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st", .base = &T_CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st};
 
-static Type T_CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC = {.name = "cuda.bindings.driver.CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC", .kind = KIND_STRUCT, .size = sizeof(CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC), .alignment = ALIGNMENT_OF(CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC), .doc = "The C struct CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC.", .base = &T_CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_v1};
+static Type T_CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC = {.name = "cuda.bindings.driver.CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC", .kind = KIND_STRUCT, .size = sizeof(CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC), .alignment = ALIGNMENT_OF(CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC), .doc = "The C struct CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC.", .family = "CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st", .base = &T_CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_v1};
 
 static const Member M_CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st_params_fence[] = {
     {.name = "value", .doc = "unsigned long long value", .type = &T_unsigned_long_long, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st*)0)->params.fence), value)},
 };
-static Type T_CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st_params_fence = {.name = "cuda.bindings.driver.CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st_params_fence", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st*)0)->params.fence)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st*)0)->params.fence)), .doc = "The C struct CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st_params_fence.", .members = M_CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st_params_fence, .count = 1};
+static Type T_CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st_params_fence = {.name = "cuda.bindings.driver.CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st_params_fence", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st*)0)->params.fence)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st*)0)->params.fence)), .doc = "The C struct CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st_params_fence.", .family = "CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st_params_fence", .members = M_CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st_params_fence, .count = 1};
 
 static const Member M_CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st_params_nvSciSync[] = {
     {.name = "fence", .doc = "void* fence", .type = &T_address, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st*)0)->params.nvSciSync), fence), .shape = SHAPE_BUFFER},
     {.name = "reserved", .doc = "unsigned long long reserved", .type = &T_unsigned_long_long, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st*)0)->params.nvSciSync), reserved)},
 };
-static Type T_CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st_params_nvSciSync = {.name = "cuda.bindings.driver.CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st_params_nvSciSync", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st*)0)->params.nvSciSync)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st*)0)->params.nvSciSync)), .doc = "The C struct CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st_params_nvSciSync.", .members = M_CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st_params_nvSciSync, .count = 2};
+static Type T_CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st_params_nvSciSync = {.name = "cuda.bindings.driver.CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st_params_nvSciSync", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st*)0)->params.nvSciSync)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st*)0)->params.nvSciSync)), .doc = "The C struct CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st_params_nvSciSync.", .family = "CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st_params_nvSciSync", .members = M_CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st_params_nvSciSync, .count = 2};
 
 static const Member M_CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st_params_keyedMutex[] = {
     {.name = "key", .doc = "unsigned long long key", .type = &T_unsigned_long_long, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st*)0)->params.keyedMutex), key)},
 };
-static Type T_CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st_params_keyedMutex = {.name = "cuda.bindings.driver.CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st_params_keyedMutex", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st*)0)->params.keyedMutex)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st*)0)->params.keyedMutex)), .doc = "The C struct CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st_params_keyedMutex.", .members = M_CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st_params_keyedMutex, .count = 1};
+static Type T_CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st_params_keyedMutex = {.name = "cuda.bindings.driver.CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st_params_keyedMutex", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st*)0)->params.keyedMutex)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st*)0)->params.keyedMutex)), .doc = "The C struct CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st_params_keyedMutex.", .family = "CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st_params_keyedMutex", .members = M_CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st_params_keyedMutex, .count = 1};
 
 static const Member M_CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st_params[] = {
     {.name = "fence", .doc = "CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st_params_fence fence", .type = &T_CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st_params_fence, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st*)0)->params), fence)},
@@ -2592,35 +2592,35 @@ static const Member M_CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st_params[] = {
     {.name = "keyedMutex", .doc = "CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st_params_keyedMutex keyedMutex", .type = &T_CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st_params_keyedMutex, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st*)0)->params), keyedMutex)},
     {.name = "reserved", .doc = "unsigned int reserved[12]", .type = &T_unsigned_int, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st*)0)->params), reserved), .shape = SHAPE_ARRAY, .length = 12},
 };
-static Type T_CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st_params = {.name = "cuda.bindings.driver.CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st_params", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st*)0)->params)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st*)0)->params)), .doc = "The C struct CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st_params.", .members = M_CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st_params, .count = 4};
+static Type T_CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st_params = {.name = "cuda.bindings.driver.CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st_params", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st*)0)->params)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st*)0)->params)), .doc = "The C struct CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st_params.", .family = "CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st_params", .members = M_CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st_params, .count = 4};
 
 static const Member M_CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st[] = {
     {.name = "params", .doc = "CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st_params params", .type = &T_CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st_params, .offset = offsetof(struct CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st, params)},
     {.name = "flags", .doc = "unsigned int flags", .type = &T_unsigned_int, .offset = offsetof(struct CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st, flags)},
     {.name = "reserved", .doc = "unsigned int reserved[16]", .type = &T_unsigned_int, .offset = offsetof(struct CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st, reserved), .shape = SHAPE_ARRAY, .length = 16},
 };
-static Type T_CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st = {.name = "cuda.bindings.driver.CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st", .kind = KIND_STRUCT, .size = sizeof(struct CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st), .alignment = ALIGNMENT_OF(struct CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st), .doc = "The C struct CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st.", .members = M_CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st, .count = 3};
+static Type T_CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st = {.name = "cuda.bindings.driver.CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st", .kind = KIND_STRUCT, .size = sizeof(struct CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st), .alignment = ALIGNMENT_OF(struct CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st), .doc = "The C struct CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st.", .family = "CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st", .members = M_CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st, .count = 3};
 
-static Type T_CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_v1 = {.name = "cuda.bindings.driver.CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_v1", .kind = KIND_STRUCT, .size = sizeof(CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_v1), .alignment = ALIGNMENT_OF(CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_v1), .doc = "The C struct CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_v1.", .base = &T_CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st};
+static Type T_CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_v1 = {.name = "cuda.bindings.driver.CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_v1", .kind = KIND_STRUCT, .size = sizeof(CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_v1), .alignment = ALIGNMENT_OF(CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_v1), .doc = "The C struct CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_v1.", .family = "CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st", .base = &T_CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st};
 
-static Type T_CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS = {.name = "cuda.bindings.driver.CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS", .kind = KIND_STRUCT, .size = sizeof(CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS), .alignment = ALIGNMENT_OF(CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS), .doc = "The C struct CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS.", .base = &T_CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_v1};
+static Type T_CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS = {.name = "cuda.bindings.driver.CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS", .kind = KIND_STRUCT, .size = sizeof(CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS), .alignment = ALIGNMENT_OF(CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS), .doc = "The C struct CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS.", .family = "CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st", .base = &T_CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_v1};
 
 static const Member M_CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st_params_fence[] = {
     {.name = "value", .doc = "unsigned long long value", .type = &T_unsigned_long_long, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st*)0)->params.fence), value)},
 };
-static Type T_CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st_params_fence = {.name = "cuda.bindings.driver.CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st_params_fence", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st*)0)->params.fence)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st*)0)->params.fence)), .doc = "The C struct CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st_params_fence.", .members = M_CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st_params_fence, .count = 1};
+static Type T_CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st_params_fence = {.name = "cuda.bindings.driver.CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st_params_fence", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st*)0)->params.fence)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st*)0)->params.fence)), .doc = "The C struct CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st_params_fence.", .family = "CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st_params_fence", .members = M_CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st_params_fence, .count = 1};
 
 static const Member M_CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st_params_nvSciSync[] = {
     {.name = "fence", .doc = "void* fence", .type = &T_address, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st*)0)->params.nvSciSync), fence), .shape = SHAPE_BUFFER},
     {.name = "reserved", .doc = "unsigned long long reserved", .type = &T_unsigned_long_long, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st*)0)->params.nvSciSync), reserved)},
 };
-static Type T_CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st_params_nvSciSync = {.name = "cuda.bindings.driver.CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st_params_nvSciSync", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st*)0)->params.nvSciSync)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st*)0)->params.nvSciSync)), .doc = "The C struct CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st_params_nvSciSync.", .members = M_CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st_params_nvSciSync, .count = 2};
+static Type T_CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st_params_nvSciSync = {.name = "cuda.bindings.driver.CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st_params_nvSciSync", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st*)0)->params.nvSciSync)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st*)0)->params.nvSciSync)), .doc = "The C struct CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st_params_nvSciSync.", .family = "CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st_params_nvSciSync", .members = M_CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st_params_nvSciSync, .count = 2};
 
 static const Member M_CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st_params_keyedMutex[] = {
     {.name = "key", .doc = "unsigned long long key", .type = &T_unsigned_long_long, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st*)0)->params.keyedMutex), key)},
     {.name = "timeoutMs", .doc = "unsigned int timeoutMs", .type = &T_unsigned_int, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st*)0)->params.keyedMutex), timeoutMs)},
 };
-static Type T_CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st_params_keyedMutex = {.name = "cuda.bindings.driver.CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st_params_keyedMutex", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st*)0)->params.keyedMutex)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st*)0)->params.keyedMutex)), .doc = "The C struct CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st_params_keyedMutex.", .members = M_CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st_params_keyedMutex, .count = 2};
+static Type T_CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st_params_keyedMutex = {.name = "cuda.bindings.driver.CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st_params_keyedMutex", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st*)0)->params.keyedMutex)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st*)0)->params.keyedMutex)), .doc = "The C struct CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st_params_keyedMutex.", .family = "CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st_params_keyedMutex", .members = M_CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st_params_keyedMutex, .count = 2};
 
 static const Member M_CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st_params[] = {
     {.name = "fence", .doc = "CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st_params_fence fence", .type = &T_CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st_params_fence, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st*)0)->params), fence)},
@@ -2628,18 +2628,18 @@ static const Member M_CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st_params[] = {
     {.name = "keyedMutex", .doc = "CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st_params_keyedMutex keyedMutex", .type = &T_CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st_params_keyedMutex, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st*)0)->params), keyedMutex)},
     {.name = "reserved", .doc = "unsigned int reserved[10]", .type = &T_unsigned_int, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st*)0)->params), reserved), .shape = SHAPE_ARRAY, .length = 10},
 };
-static Type T_CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st_params = {.name = "cuda.bindings.driver.CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st_params", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st*)0)->params)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st*)0)->params)), .doc = "The C struct CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st_params.", .members = M_CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st_params, .count = 4};
+static Type T_CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st_params = {.name = "cuda.bindings.driver.CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st_params", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st*)0)->params)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st*)0)->params)), .doc = "The C struct CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st_params.", .family = "CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st_params", .members = M_CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st_params, .count = 4};
 
 static const Member M_CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st[] = {
     {.name = "params", .doc = "CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st_params params", .type = &T_CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st_params, .offset = offsetof(struct CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st, params)},
     {.name = "flags", .doc = "unsigned int flags", .type = &T_unsigned_int, .offset = offsetof(struct CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st, flags)},
     {.name = "reserved", .doc = "unsigned int reserved[16]", .type = &T_unsigned_int, .offset = offsetof(struct CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st, reserved), .shape = SHAPE_ARRAY, .length = 16},
 };
-static Type T_CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st = {.name = "cuda.bindings.driver.CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st", .kind = KIND_STRUCT, .size = sizeof(struct CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st), .alignment = ALIGNMENT_OF(struct CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st), .doc = "The C struct CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st.", .members = M_CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st, .count = 3};
+static Type T_CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st = {.name = "cuda.bindings.driver.CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st", .kind = KIND_STRUCT, .size = sizeof(struct CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st), .alignment = ALIGNMENT_OF(struct CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st), .doc = "The C struct CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st.", .family = "CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st", .members = M_CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st, .count = 3};
 
-static Type T_CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_v1 = {.name = "cuda.bindings.driver.CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_v1", .kind = KIND_STRUCT, .size = sizeof(CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_v1), .alignment = ALIGNMENT_OF(CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_v1), .doc = "The C struct CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_v1.", .base = &T_CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st};
+static Type T_CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_v1 = {.name = "cuda.bindings.driver.CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_v1", .kind = KIND_STRUCT, .size = sizeof(CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_v1), .alignment = ALIGNMENT_OF(CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_v1), .doc = "The C struct CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_v1.", .family = "CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st", .base = &T_CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st};
 
-static Type T_CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS = {.name = "cuda.bindings.driver.CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS", .kind = KIND_STRUCT, .size = sizeof(CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS), .alignment = ALIGNMENT_OF(CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS), .doc = "The C struct CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS.", .base = &T_CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_v1};
+static Type T_CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS = {.name = "cuda.bindings.driver.CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS", .kind = KIND_STRUCT, .size = sizeof(CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS), .alignment = ALIGNMENT_OF(CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS), .doc = "The C struct CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS.", .family = "CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st", .base = &T_CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_v1};
 
 static size_t N_CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_st_extSemArray(const void *owner) {
     const struct CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_st *s = owner;
@@ -2656,11 +2656,11 @@ static const Member M_CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_st[] = {
     {.name = "paramsArray", .doc = "const CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS* paramsArray", .type = &T_CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS, .offset = offsetof(struct CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_st, paramsArray), .shape = SHAPE_LIST, .needed = N_CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_st_paramsArray},
     {.name = "numExtSems", .doc = "unsigned int numExtSems", .type = &T_unsigned_int, .offset = offsetof(struct CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_st, numExtSems)},
 };
-static Type T_CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_st = {.name = "cuda.bindings.driver.CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_st", .kind = KIND_STRUCT, .size = sizeof(struct CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_st), .alignment = ALIGNMENT_OF(struct CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_st), .doc = "The C struct CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_st.", .members = M_CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_st, .count = 3};
+static Type T_CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_st = {.name = "cuda.bindings.driver.CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_st", .kind = KIND_STRUCT, .size = sizeof(struct CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_st), .alignment = ALIGNMENT_OF(struct CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_st), .doc = "The C struct CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_st.", .family = "CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_st", .members = M_CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_st, .count = 3};
 
-static Type T_CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v1 = {.name = "cuda.bindings.driver.CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v1", .kind = KIND_STRUCT, .size = sizeof(CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v1), .alignment = ALIGNMENT_OF(CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v1), .doc = "The C struct CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v1.", .base = &T_CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_st};
+static Type T_CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v1 = {.name = "cuda.bindings.driver.CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v1", .kind = KIND_STRUCT, .size = sizeof(CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v1), .alignment = ALIGNMENT_OF(CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v1), .doc = "The C struct CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v1.", .family = "CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_st", .base = &T_CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_st};
 
-static Type T_CUDA_EXT_SEM_SIGNAL_NODE_PARAMS = {.name = "cuda.bindings.driver.CUDA_EXT_SEM_SIGNAL_NODE_PARAMS", .kind = KIND_STRUCT, .size = sizeof(CUDA_EXT_SEM_SIGNAL_NODE_PARAMS), .alignment = ALIGNMENT_OF(CUDA_EXT_SEM_SIGNAL_NODE_PARAMS), .doc = "The C struct CUDA_EXT_SEM_SIGNAL_NODE_PARAMS.", .base = &T_CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v1};
+static Type T_CUDA_EXT_SEM_SIGNAL_NODE_PARAMS = {.name = "cuda.bindings.driver.CUDA_EXT_SEM_SIGNAL_NODE_PARAMS", .kind = KIND_STRUCT, .size = sizeof(CUDA_EXT_SEM_SIGNAL_NODE_PARAMS), .alignment = ALIGNMENT_OF(CUDA_EXT_SEM_SIGNAL_NODE_PARAMS), .doc = "The C struct CUDA_EXT_SEM_SIGNAL_NODE_PARAMS.", .family = "CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_st", .base = &T_CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v1};
 
 static size_t N_CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2_st_extSemArray(const void *owner) {
     const struct CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2_st *s = owner;
@@ -2679,9 +2679,9 @@ static const Member M_CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2_st[] = {
     {.name = "ctx", .doc = "CUcontext ctx", .type = &T_CUcontext, .offset = offsetof(struct CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2_st, ctx)},
     {.name = "gCtx", .doc = "CUgreenCtx gCtx", .type = &T_CUgreenCtx, .offset = offsetof(struct CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2_st, gCtx)},
 };
-static Type T_CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2_st = {.name = "cuda.bindings.driver.CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2_st", .kind = KIND_STRUCT, .size = sizeof(struct CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2_st), .alignment = ALIGNMENT_OF(struct CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2_st), .doc = "The C struct CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2_st.", .members = M_CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2_st, .count = 5};
+static Type T_CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2_st = {.name = "cuda.bindings.driver.CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2_st", .kind = KIND_STRUCT, .size = sizeof(struct CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2_st), .alignment = ALIGNMENT_OF(struct CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2_st), .doc = "The C struct CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2_st.", .family = "CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2_st", .members = M_CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2_st, .count = 5};
 
-static Type T_CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2 = {.name = "cuda.bindings.driver.CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2", .kind = KIND_STRUCT, .size = sizeof(CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2), .alignment = ALIGNMENT_OF(CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2), .doc = "The C struct CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2.", .base = &T_CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2_st};
+static Type T_CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2 = {.name = "cuda.bindings.driver.CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2", .kind = KIND_STRUCT, .size = sizeof(CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2), .alignment = ALIGNMENT_OF(CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2), .doc = "The C struct CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2.", .family = "CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2_st", .base = &T_CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2_st};
 
 static size_t N_CUDA_EXT_SEM_WAIT_NODE_PARAMS_st_extSemArray(const void *owner) {
     const struct CUDA_EXT_SEM_WAIT_NODE_PARAMS_st *s = owner;
@@ -2698,11 +2698,11 @@ static const Member M_CUDA_EXT_SEM_WAIT_NODE_PARAMS_st[] = {
     {.name = "paramsArray", .doc = "const CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS* paramsArray", .type = &T_CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS, .offset = offsetof(struct CUDA_EXT_SEM_WAIT_NODE_PARAMS_st, paramsArray), .shape = SHAPE_LIST, .needed = N_CUDA_EXT_SEM_WAIT_NODE_PARAMS_st_paramsArray},
     {.name = "numExtSems", .doc = "unsigned int numExtSems", .type = &T_unsigned_int, .offset = offsetof(struct CUDA_EXT_SEM_WAIT_NODE_PARAMS_st, numExtSems)},
 };
-static Type T_CUDA_EXT_SEM_WAIT_NODE_PARAMS_st = {.name = "cuda.bindings.driver.CUDA_EXT_SEM_WAIT_NODE_PARAMS_st", .kind = KIND_STRUCT, .size = sizeof(struct CUDA_EXT_SEM_WAIT_NODE_PARAMS_st), .alignment = ALIGNMENT_OF(struct CUDA_EXT_SEM_WAIT_NODE_PARAMS_st), .doc = "The C struct CUDA_EXT_SEM_WAIT_NODE_PARAMS_st.", .members = M_CUDA_EXT_SEM_WAIT_NODE_PARAMS_st, .count = 3};
+static Type T_CUDA_EXT_SEM_WAIT_NODE_PARAMS_st = {.name = "cuda.bindings.driver.CUDA_EXT_SEM_WAIT_NODE_PARAMS_st", .kind = KIND_STRUCT, .size = sizeof(struct CUDA_EXT_SEM_WAIT_NODE_PARAMS_st), .alignment = ALIGNMENT_OF(struct CUDA_EXT_SEM_WAIT_NODE_PARAMS_st), .doc = "The C struct CUDA_EXT_SEM_WAIT_NODE_PARAMS_st.", .family = "CUDA_EXT_SEM_WAIT_NODE_PARAMS_st", .members = M_CUDA_EXT_SEM_WAIT_NODE_PARAMS_st, .count = 3};
 
-static Type T_CUDA_EXT_SEM_WAIT_NODE_PARAMS_v1 = {.name = "cuda.bindings.driver.CUDA_EXT_SEM_WAIT_NODE_PARAMS_v1", .kind = KIND_STRUCT, .size = sizeof(CUDA_EXT_SEM_WAIT_NODE_PARAMS_v1), .alignment = ALIGNMENT_OF(CUDA_EXT_SEM_WAIT_NODE_PARAMS_v1), .doc = "The C struct CUDA_EXT_SEM_WAIT_NODE_PARAMS_v1.", .base = &T_CUDA_EXT_SEM_WAIT_NODE_PARAMS_st};
+static Type T_CUDA_EXT_SEM_WAIT_NODE_PARAMS_v1 = {.name = "cuda.bindings.driver.CUDA_EXT_SEM_WAIT_NODE_PARAMS_v1", .kind = KIND_STRUCT, .size = sizeof(CUDA_EXT_SEM_WAIT_NODE_PARAMS_v1), .alignment = ALIGNMENT_OF(CUDA_EXT_SEM_WAIT_NODE_PARAMS_v1), .doc = "The C struct CUDA_EXT_SEM_WAIT_NODE_PARAMS_v1.", .family = "CUDA_EXT_SEM_WAIT_NODE_PARAMS_st", .base = &T_CUDA_EXT_SEM_WAIT_NODE_PARAMS_st};
 
-static Type T_CUDA_EXT_SEM_WAIT_NODE_PARAMS = {.name = "cuda.bindings.driver.CUDA_EXT_SEM_WAIT_NODE_PARAMS", .kind = KIND_STRUCT, .size = sizeof(CUDA_EXT_SEM_WAIT_NODE_PARAMS), .alignment = ALIGNMENT_OF(CUDA_EXT_SEM_WAIT_NODE_PARAMS), .doc = "The C struct CUDA_EXT_SEM_WAIT_NODE_PARAMS.", .base = &T_CUDA_EXT_SEM_WAIT_NODE_PARAMS_v1};
+static Type T_CUDA_EXT_SEM_WAIT_NODE_PARAMS = {.name = "cuda.bindings.driver.CUDA_EXT_SEM_WAIT_NODE_PARAMS", .kind = KIND_STRUCT, .size = sizeof(CUDA_EXT_SEM_WAIT_NODE_PARAMS), .alignment = ALIGNMENT_OF(CUDA_EXT_SEM_WAIT_NODE_PARAMS), .doc = "The C struct CUDA_EXT_SEM_WAIT_NODE_PARAMS.", .family = "CUDA_EXT_SEM_WAIT_NODE_PARAMS_st", .base = &T_CUDA_EXT_SEM_WAIT_NODE_PARAMS_v1};
 
 static size_t N_CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2_st_extSemArray(const void *owner) {
     const struct CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2_st *s = owner;
@@ -2721,9 +2721,9 @@ static const Member M_CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2_st[] = {
     {.name = "ctx", .doc = "CUcontext ctx", .type = &T_CUcontext, .offset = offsetof(struct CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2_st, ctx)},
     {.name = "gCtx", .doc = "CUgreenCtx gCtx", .type = &T_CUgreenCtx, .offset = offsetof(struct CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2_st, gCtx)},
 };
-static Type T_CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2_st = {.name = "cuda.bindings.driver.CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2_st", .kind = KIND_STRUCT, .size = sizeof(struct CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2_st), .alignment = ALIGNMENT_OF(struct CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2_st), .doc = "The C struct CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2_st.", .members = M_CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2_st, .count = 5};
+static Type T_CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2_st = {.name = "cuda.bindings.driver.CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2_st", .kind = KIND_STRUCT, .size = sizeof(struct CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2_st), .alignment = ALIGNMENT_OF(struct CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2_st), .doc = "The C struct CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2_st.", .family = "CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2_st", .members = M_CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2_st, .count = 5};
 
-static Type T_CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2 = {.name = "cuda.bindings.driver.CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2", .kind = KIND_STRUCT, .size = sizeof(CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2), .alignment = ALIGNMENT_OF(CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2), .doc = "The C struct CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2.", .base = &T_CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2_st};
+static Type T_CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2 = {.name = "cuda.bindings.driver.CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2", .kind = KIND_STRUCT, .size = sizeof(CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2), .alignment = ALIGNMENT_OF(CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2), .doc = "The C struct CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2.", .family = "CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2_st", .base = &T_CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2_st};
 
 static Type T_CUmemGenericAllocationHandle_v1 = {.name = "cuda.bindings.driver.CUmemGenericAllocationHandle_v1", .kind = KIND_HANDLE, .size = sizeof(CUmemGenericAllocationHandle_v1), .doc = "The C handle CUmemGenericAllocationHandle_v1."};
 
@@ -2806,7 +2806,7 @@ static const Member M_CUarrayMapInfo_st_resource[] = {
     {.name = "mipmap", .doc = "CUmipmappedArray mipmap", .type = &T_CUmipmappedArray, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUarrayMapInfo_st*)0)->resource), mipmap)},
     {.name = "array", .doc = "CUarray array", .type = &T_CUarray, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUarrayMapInfo_st*)0)->resource), array)},
 };
-static Type T_CUarrayMapInfo_st_resource = {.name = "cuda.bindings.driver.CUarrayMapInfo_st_resource", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct CUarrayMapInfo_st*)0)->resource)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct CUarrayMapInfo_st*)0)->resource)), .doc = "The C struct CUarrayMapInfo_st_resource.", .members = M_CUarrayMapInfo_st_resource, .count = 2};
+static Type T_CUarrayMapInfo_st_resource = {.name = "cuda.bindings.driver.CUarrayMapInfo_st_resource", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct CUarrayMapInfo_st*)0)->resource)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct CUarrayMapInfo_st*)0)->resource)), .doc = "The C struct CUarrayMapInfo_st_resource.", .family = "CUarrayMapInfo_st_resource", .members = M_CUarrayMapInfo_st_resource, .count = 2};
 
 static const Member M_CUarrayMapInfo_st_subresource_sparseLevel[] = {
     {.name = "level", .doc = "unsigned int level", .type = &T_unsigned_int, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUarrayMapInfo_st*)0)->subresource.sparseLevel), level)},
@@ -2818,25 +2818,25 @@ static const Member M_CUarrayMapInfo_st_subresource_sparseLevel[] = {
     {.name = "extentHeight", .doc = "unsigned int extentHeight", .type = &T_unsigned_int, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUarrayMapInfo_st*)0)->subresource.sparseLevel), extentHeight)},
     {.name = "extentDepth", .doc = "unsigned int extentDepth", .type = &T_unsigned_int, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUarrayMapInfo_st*)0)->subresource.sparseLevel), extentDepth)},
 };
-static Type T_CUarrayMapInfo_st_subresource_sparseLevel = {.name = "cuda.bindings.driver.CUarrayMapInfo_st_subresource_sparseLevel", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct CUarrayMapInfo_st*)0)->subresource.sparseLevel)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct CUarrayMapInfo_st*)0)->subresource.sparseLevel)), .doc = "The C struct CUarrayMapInfo_st_subresource_sparseLevel.", .members = M_CUarrayMapInfo_st_subresource_sparseLevel, .count = 8};
+static Type T_CUarrayMapInfo_st_subresource_sparseLevel = {.name = "cuda.bindings.driver.CUarrayMapInfo_st_subresource_sparseLevel", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct CUarrayMapInfo_st*)0)->subresource.sparseLevel)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct CUarrayMapInfo_st*)0)->subresource.sparseLevel)), .doc = "The C struct CUarrayMapInfo_st_subresource_sparseLevel.", .family = "CUarrayMapInfo_st_subresource_sparseLevel", .members = M_CUarrayMapInfo_st_subresource_sparseLevel, .count = 8};
 
 static const Member M_CUarrayMapInfo_st_subresource_miptail[] = {
     {.name = "layer", .doc = "unsigned int layer", .type = &T_unsigned_int, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUarrayMapInfo_st*)0)->subresource.miptail), layer)},
     {.name = "offset", .doc = "unsigned long long offset", .type = &T_unsigned_long_long, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUarrayMapInfo_st*)0)->subresource.miptail), offset)},
     {.name = "size", .doc = "unsigned long long size", .type = &T_unsigned_long_long, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUarrayMapInfo_st*)0)->subresource.miptail), size)},
 };
-static Type T_CUarrayMapInfo_st_subresource_miptail = {.name = "cuda.bindings.driver.CUarrayMapInfo_st_subresource_miptail", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct CUarrayMapInfo_st*)0)->subresource.miptail)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct CUarrayMapInfo_st*)0)->subresource.miptail)), .doc = "The C struct CUarrayMapInfo_st_subresource_miptail.", .members = M_CUarrayMapInfo_st_subresource_miptail, .count = 3};
+static Type T_CUarrayMapInfo_st_subresource_miptail = {.name = "cuda.bindings.driver.CUarrayMapInfo_st_subresource_miptail", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct CUarrayMapInfo_st*)0)->subresource.miptail)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct CUarrayMapInfo_st*)0)->subresource.miptail)), .doc = "The C struct CUarrayMapInfo_st_subresource_miptail.", .family = "CUarrayMapInfo_st_subresource_miptail", .members = M_CUarrayMapInfo_st_subresource_miptail, .count = 3};
 
 static const Member M_CUarrayMapInfo_st_subresource[] = {
     {.name = "sparseLevel", .doc = "CUarrayMapInfo_st_subresource_sparseLevel sparseLevel", .type = &T_CUarrayMapInfo_st_subresource_sparseLevel, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUarrayMapInfo_st*)0)->subresource), sparseLevel)},
     {.name = "miptail", .doc = "CUarrayMapInfo_st_subresource_miptail miptail", .type = &T_CUarrayMapInfo_st_subresource_miptail, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUarrayMapInfo_st*)0)->subresource), miptail)},
 };
-static Type T_CUarrayMapInfo_st_subresource = {.name = "cuda.bindings.driver.CUarrayMapInfo_st_subresource", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct CUarrayMapInfo_st*)0)->subresource)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct CUarrayMapInfo_st*)0)->subresource)), .doc = "The C struct CUarrayMapInfo_st_subresource.", .members = M_CUarrayMapInfo_st_subresource, .count = 2};
+static Type T_CUarrayMapInfo_st_subresource = {.name = "cuda.bindings.driver.CUarrayMapInfo_st_subresource", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct CUarrayMapInfo_st*)0)->subresource)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct CUarrayMapInfo_st*)0)->subresource)), .doc = "The C struct CUarrayMapInfo_st_subresource.", .family = "CUarrayMapInfo_st_subresource", .members = M_CUarrayMapInfo_st_subresource, .count = 2};
 
 static const Member M_CUarrayMapInfo_st_memHandle[] = {
     {.name = "memHandle", .doc = "CUmemGenericAllocationHandle memHandle", .type = &T_CUmemGenericAllocationHandle, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUarrayMapInfo_st*)0)->memHandle), memHandle)},
 };
-static Type T_CUarrayMapInfo_st_memHandle = {.name = "cuda.bindings.driver.CUarrayMapInfo_st_memHandle", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct CUarrayMapInfo_st*)0)->memHandle)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct CUarrayMapInfo_st*)0)->memHandle)), .doc = "The C struct CUarrayMapInfo_st_memHandle.", .members = M_CUarrayMapInfo_st_memHandle, .count = 1};
+static Type T_CUarrayMapInfo_st_memHandle = {.name = "cuda.bindings.driver.CUarrayMapInfo_st_memHandle", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct CUarrayMapInfo_st*)0)->memHandle)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct CUarrayMapInfo_st*)0)->memHandle)), .doc = "The C struct CUarrayMapInfo_st_memHandle.", .family = "CUarrayMapInfo_st_memHandle", .members = M_CUarrayMapInfo_st_memHandle, .count = 1};
 
 static const Member M_CUarrayMapInfo_st[] = {
     {.name = "resourceType", .doc = "CUresourcetype resourceType", .type = &T_CUresourcetype, .offset = offsetof(struct CUarrayMapInfo_st, resourceType)},
@@ -2851,28 +2851,28 @@ static const Member M_CUarrayMapInfo_st[] = {
     {.name = "flags", .doc = "unsigned int flags", .type = &T_unsigned_int, .offset = offsetof(struct CUarrayMapInfo_st, flags)},
     {.name = "reserved", .doc = "unsigned int reserved[2]", .type = &T_unsigned_int, .offset = offsetof(struct CUarrayMapInfo_st, reserved), .shape = SHAPE_ARRAY, .length = 2},
 };
-static Type T_CUarrayMapInfo_st = {.name = "cuda.bindings.driver.CUarrayMapInfo_st", .kind = KIND_STRUCT, .size = sizeof(struct CUarrayMapInfo_st), .alignment = ALIGNMENT_OF(struct CUarrayMapInfo_st), .doc = "The C struct CUarrayMapInfo_st.", .members = M_CUarrayMapInfo_st, .count = 11};
+static Type T_CUarrayMapInfo_st = {.name = "cuda.bindings.driver.CUarrayMapInfo_st", .kind = KIND_STRUCT, .size = sizeof(struct CUarrayMapInfo_st), .alignment = ALIGNMENT_OF(struct CUarrayMapInfo_st), .doc = "The C struct CUarrayMapInfo_st.", .family = "CUarrayMapInfo_st", .members = M_CUarrayMapInfo_st, .count = 11};
 
-static Type T_CUarrayMapInfo_v1 = {.name = "cuda.bindings.driver.CUarrayMapInfo_v1", .kind = KIND_STRUCT, .size = sizeof(CUarrayMapInfo_v1), .alignment = ALIGNMENT_OF(CUarrayMapInfo_v1), .doc = "The C struct CUarrayMapInfo_v1.", .base = &T_CUarrayMapInfo_st};
+static Type T_CUarrayMapInfo_v1 = {.name = "cuda.bindings.driver.CUarrayMapInfo_v1", .kind = KIND_STRUCT, .size = sizeof(CUarrayMapInfo_v1), .alignment = ALIGNMENT_OF(CUarrayMapInfo_v1), .doc = "The C struct CUarrayMapInfo_v1.", .family = "CUarrayMapInfo_st", .base = &T_CUarrayMapInfo_st};
 
-static Type T_CUarrayMapInfo = {.name = "cuda.bindings.driver.CUarrayMapInfo", .kind = KIND_STRUCT, .size = sizeof(CUarrayMapInfo), .alignment = ALIGNMENT_OF(CUarrayMapInfo), .doc = "The C struct CUarrayMapInfo.", .base = &T_CUarrayMapInfo_v1};
+static Type T_CUarrayMapInfo = {.name = "cuda.bindings.driver.CUarrayMapInfo", .kind = KIND_STRUCT, .size = sizeof(CUarrayMapInfo), .alignment = ALIGNMENT_OF(CUarrayMapInfo), .doc = "The C struct CUarrayMapInfo.", .family = "CUarrayMapInfo_st", .base = &T_CUarrayMapInfo_v1};
 
 static const Member M_CUmemLocation_st_localized[] = {
     {.name = "deviceId", .doc = "unsigned char deviceId", .type = &T_unsigned_char, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUmemLocation_st*)0)->localized), deviceId)},
     {.name = "localityDomainId", .doc = "unsigned char localityDomainId", .type = &T_unsigned_char, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUmemLocation_st*)0)->localized), localityDomainId)},
 };
-static Type T_CUmemLocation_st_localized = {.name = "cuda.bindings.driver.CUmemLocation_st_localized", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct CUmemLocation_st*)0)->localized)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct CUmemLocation_st*)0)->localized)), .doc = "The C struct CUmemLocation_st_localized.", .members = M_CUmemLocation_st_localized, .count = 2};
+static Type T_CUmemLocation_st_localized = {.name = "cuda.bindings.driver.CUmemLocation_st_localized", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct CUmemLocation_st*)0)->localized)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct CUmemLocation_st*)0)->localized)), .doc = "The C struct CUmemLocation_st_localized.", .family = "CUmemLocation_st_localized", .members = M_CUmemLocation_st_localized, .count = 2};
 
 static const Member M_CUmemLocation_st[] = {
     {.name = "type", .doc = "CUmemLocationType type", .type = &T_CUmemLocationType, .offset = offsetof(struct CUmemLocation_st, type)},
     {.name = "id", .doc = "int id", .type = &T_int, .offset = offsetof(struct CUmemLocation_st, id)},
     {.name = "localized", .doc = "CUmemLocation_st_localized localized", .type = &T_CUmemLocation_st_localized, .offset = offsetof(struct CUmemLocation_st, localized)},
 };
-static Type T_CUmemLocation_st = {.name = "cuda.bindings.driver.CUmemLocation_st", .kind = KIND_STRUCT, .size = sizeof(struct CUmemLocation_st), .alignment = ALIGNMENT_OF(struct CUmemLocation_st), .doc = "The C struct CUmemLocation_st.", .members = M_CUmemLocation_st, .count = 3};
+static Type T_CUmemLocation_st = {.name = "cuda.bindings.driver.CUmemLocation_st", .kind = KIND_STRUCT, .size = sizeof(struct CUmemLocation_st), .alignment = ALIGNMENT_OF(struct CUmemLocation_st), .doc = "The C struct CUmemLocation_st.", .family = "CUmemLocation_st", .members = M_CUmemLocation_st, .count = 3};
 
-static Type T_CUmemLocation_v1 = {.name = "cuda.bindings.driver.CUmemLocation_v1", .kind = KIND_STRUCT, .size = sizeof(CUmemLocation_v1), .alignment = ALIGNMENT_OF(CUmemLocation_v1), .doc = "The C struct CUmemLocation_v1.", .base = &T_CUmemLocation_st};
+static Type T_CUmemLocation_v1 = {.name = "cuda.bindings.driver.CUmemLocation_v1", .kind = KIND_STRUCT, .size = sizeof(CUmemLocation_v1), .alignment = ALIGNMENT_OF(CUmemLocation_v1), .doc = "The C struct CUmemLocation_v1.", .family = "CUmemLocation_st", .base = &T_CUmemLocation_st};
 
-static Type T_CUmemLocation = {.name = "cuda.bindings.driver.CUmemLocation", .kind = KIND_STRUCT, .size = sizeof(CUmemLocation), .alignment = ALIGNMENT_OF(CUmemLocation), .doc = "The C struct CUmemLocation.", .base = &T_CUmemLocation_v1};
+static Type T_CUmemLocation = {.name = "cuda.bindings.driver.CUmemLocation", .kind = KIND_STRUCT, .size = sizeof(CUmemLocation), .alignment = ALIGNMENT_OF(CUmemLocation), .doc = "The C struct CUmemLocation.", .family = "CUmemLocation_st", .base = &T_CUmemLocation_v1};
 
 static const Constant E_CUmemAllocationCompType[] = {
     {"CU_MEM_ALLOCATION_COMP_NONE", 0},
@@ -2886,7 +2886,7 @@ static const Member M_CUmemAllocationProp_st_allocFlags[] = {
     {.name = "usage", .doc = "unsigned short usage", .type = &T_unsigned_short, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUmemAllocationProp_st*)0)->allocFlags), usage)},
     {.name = "reserved", .doc = "unsigned char reserved[4]", .type = &T_unsigned_char, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUmemAllocationProp_st*)0)->allocFlags), reserved), .shape = SHAPE_BYTES, .length = 4},
 };
-static Type T_CUmemAllocationProp_st_allocFlags = {.name = "cuda.bindings.driver.CUmemAllocationProp_st_allocFlags", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct CUmemAllocationProp_st*)0)->allocFlags)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct CUmemAllocationProp_st*)0)->allocFlags)), .doc = "The C struct CUmemAllocationProp_st_allocFlags.", .members = M_CUmemAllocationProp_st_allocFlags, .count = 4};
+static Type T_CUmemAllocationProp_st_allocFlags = {.name = "cuda.bindings.driver.CUmemAllocationProp_st_allocFlags", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct CUmemAllocationProp_st*)0)->allocFlags)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct CUmemAllocationProp_st*)0)->allocFlags)), .doc = "The C struct CUmemAllocationProp_st_allocFlags.", .family = "CUmemAllocationProp_st_allocFlags", .members = M_CUmemAllocationProp_st_allocFlags, .count = 4};
 
 static const Member M_CUmemAllocationProp_st[] = {
     {.name = "type", .doc = "CUmemAllocationType type", .type = &T_CUmemAllocationType, .offset = offsetof(struct CUmemAllocationProp_st, type)},
@@ -2895,11 +2895,11 @@ static const Member M_CUmemAllocationProp_st[] = {
     {.name = "win32HandleMetaData", .doc = "void* win32HandleMetaData", .type = &T_address, .offset = offsetof(struct CUmemAllocationProp_st, win32HandleMetaData), .shape = SHAPE_BUFFER},
     {.name = "allocFlags", .doc = "CUmemAllocationProp_st_allocFlags allocFlags", .type = &T_CUmemAllocationProp_st_allocFlags, .offset = offsetof(struct CUmemAllocationProp_st, allocFlags)},
 };
-static Type T_CUmemAllocationProp_st = {.name = "cuda.bindings.driver.CUmemAllocationProp_st", .kind = KIND_STRUCT, .size = sizeof(struct CUmemAllocationProp_st), .alignment = ALIGNMENT_OF(struct CUmemAllocationProp_st), .doc = "The C struct CUmemAllocationProp_st.", .members = M_CUmemAllocationProp_st, .count = 5};
+static Type T_CUmemAllocationProp_st = {.name = "cuda.bindings.driver.CUmemAllocationProp_st", .kind = KIND_STRUCT, .size = sizeof(struct CUmemAllocationProp_st), .alignment = ALIGNMENT_OF(struct CUmemAllocationProp_st), .doc = "The C struct CUmemAllocationProp_st.", .family = "CUmemAllocationProp_st", .members = M_CUmemAllocationProp_st, .count = 5};
 
-static Type T_CUmemAllocationProp_v1 = {.name = "cuda.bindings.driver.CUmemAllocationProp_v1", .kind = KIND_STRUCT, .size = sizeof(CUmemAllocationProp_v1), .alignment = ALIGNMENT_OF(CUmemAllocationProp_v1), .doc = "The C struct CUmemAllocationProp_v1.", .base = &T_CUmemAllocationProp_st};
+static Type T_CUmemAllocationProp_v1 = {.name = "cuda.bindings.driver.CUmemAllocationProp_v1", .kind = KIND_STRUCT, .size = sizeof(CUmemAllocationProp_v1), .alignment = ALIGNMENT_OF(CUmemAllocationProp_v1), .doc = "The C struct CUmemAllocationProp_v1.", .family = "CUmemAllocationProp_st", .base = &T_CUmemAllocationProp_st};
 
-static Type T_CUmemAllocationProp = {.name = "cuda.bindings.driver.CUmemAllocationProp", .kind = KIND_STRUCT, .size = sizeof(CUmemAllocationProp), .alignment = ALIGNMENT_OF(CUmemAllocationProp), .doc = "The C struct CUmemAllocationProp.", .base = &T_CUmemAllocationProp_v1};
+static Type T_CUmemAllocationProp = {.name = "cuda.bindings.driver.CUmemAllocationProp", .kind = KIND_STRUCT, .size = sizeof(CUmemAllocationProp), .alignment = ALIGNMENT_OF(CUmemAllocationProp), .doc = "The C struct CUmemAllocationProp.", .family = "CUmemAllocationProp_st", .base = &T_CUmemAllocationProp_v1};
 
 static const Constant E_CUmulticastGranularity_flags[] = {
     {"CU_MULTICAST_GRANULARITY_MINIMUM", 0},
@@ -2913,21 +2913,21 @@ static const Member M_CUmulticastObjectProp_st[] = {
     {.name = "handleTypes", .doc = "unsigned long long handleTypes", .type = &T_unsigned_long_long, .offset = offsetof(struct CUmulticastObjectProp_st, handleTypes)},
     {.name = "flags", .doc = "unsigned long long flags", .type = &T_unsigned_long_long, .offset = offsetof(struct CUmulticastObjectProp_st, flags)},
 };
-static Type T_CUmulticastObjectProp_st = {.name = "cuda.bindings.driver.CUmulticastObjectProp_st", .kind = KIND_STRUCT, .size = sizeof(struct CUmulticastObjectProp_st), .alignment = ALIGNMENT_OF(struct CUmulticastObjectProp_st), .doc = "The C struct CUmulticastObjectProp_st.", .members = M_CUmulticastObjectProp_st, .count = 4};
+static Type T_CUmulticastObjectProp_st = {.name = "cuda.bindings.driver.CUmulticastObjectProp_st", .kind = KIND_STRUCT, .size = sizeof(struct CUmulticastObjectProp_st), .alignment = ALIGNMENT_OF(struct CUmulticastObjectProp_st), .doc = "The C struct CUmulticastObjectProp_st.", .family = "CUmulticastObjectProp_st", .members = M_CUmulticastObjectProp_st, .count = 4};
 
-static Type T_CUmulticastObjectProp_v1 = {.name = "cuda.bindings.driver.CUmulticastObjectProp_v1", .kind = KIND_STRUCT, .size = sizeof(CUmulticastObjectProp_v1), .alignment = ALIGNMENT_OF(CUmulticastObjectProp_v1), .doc = "The C struct CUmulticastObjectProp_v1.", .base = &T_CUmulticastObjectProp_st};
+static Type T_CUmulticastObjectProp_v1 = {.name = "cuda.bindings.driver.CUmulticastObjectProp_v1", .kind = KIND_STRUCT, .size = sizeof(CUmulticastObjectProp_v1), .alignment = ALIGNMENT_OF(CUmulticastObjectProp_v1), .doc = "The C struct CUmulticastObjectProp_v1.", .family = "CUmulticastObjectProp_st", .base = &T_CUmulticastObjectProp_st};
 
-static Type T_CUmulticastObjectProp = {.name = "cuda.bindings.driver.CUmulticastObjectProp", .kind = KIND_STRUCT, .size = sizeof(CUmulticastObjectProp), .alignment = ALIGNMENT_OF(CUmulticastObjectProp), .doc = "The C struct CUmulticastObjectProp.", .base = &T_CUmulticastObjectProp_v1};
+static Type T_CUmulticastObjectProp = {.name = "cuda.bindings.driver.CUmulticastObjectProp", .kind = KIND_STRUCT, .size = sizeof(CUmulticastObjectProp), .alignment = ALIGNMENT_OF(CUmulticastObjectProp), .doc = "The C struct CUmulticastObjectProp.", .family = "CUmulticastObjectProp_st", .base = &T_CUmulticastObjectProp_v1};
 
 static const Member M_CUmemAccessDesc_st[] = {
     {.name = "location", .doc = "CUmemLocation location", .type = &T_CUmemLocation, .offset = offsetof(struct CUmemAccessDesc_st, location)},
     {.name = "flags", .doc = "CUmemAccess_flags flags", .type = &T_CUmemAccess_flags, .offset = offsetof(struct CUmemAccessDesc_st, flags)},
 };
-static Type T_CUmemAccessDesc_st = {.name = "cuda.bindings.driver.CUmemAccessDesc_st", .kind = KIND_STRUCT, .size = sizeof(struct CUmemAccessDesc_st), .alignment = ALIGNMENT_OF(struct CUmemAccessDesc_st), .doc = "The C struct CUmemAccessDesc_st.", .members = M_CUmemAccessDesc_st, .count = 2};
+static Type T_CUmemAccessDesc_st = {.name = "cuda.bindings.driver.CUmemAccessDesc_st", .kind = KIND_STRUCT, .size = sizeof(struct CUmemAccessDesc_st), .alignment = ALIGNMENT_OF(struct CUmemAccessDesc_st), .doc = "The C struct CUmemAccessDesc_st.", .family = "CUmemAccessDesc_st", .members = M_CUmemAccessDesc_st, .count = 2};
 
-static Type T_CUmemAccessDesc_v1 = {.name = "cuda.bindings.driver.CUmemAccessDesc_v1", .kind = KIND_STRUCT, .size = sizeof(CUmemAccessDesc_v1), .alignment = ALIGNMENT_OF(CUmemAccessDesc_v1), .doc = "The C struct CUmemAccessDesc_v1.", .base = &T_CUmemAccessDesc_st};
+static Type T_CUmemAccessDesc_v1 = {.name = "cuda.bindings.driver.CUmemAccessDesc_v1", .kind = KIND_STRUCT, .size = sizeof(CUmemAccessDesc_v1), .alignment = ALIGNMENT_OF(CUmemAccessDesc_v1), .doc = "The C struct CUmemAccessDesc_v1.", .family = "CUmemAccessDesc_st", .base = &T_CUmemAccessDesc_st};
 
-static Type T_CUmemAccessDesc = {.name = "cuda.bindings.driver.CUmemAccessDesc", .kind = KIND_STRUCT, .size = sizeof(CUmemAccessDesc), .alignment = ALIGNMENT_OF(CUmemAccessDesc), .doc = "The C struct CUmemAccessDesc.", .base = &T_CUmemAccessDesc_v1};
+static Type T_CUmemAccessDesc = {.name = "cuda.bindings.driver.CUmemAccessDesc", .kind = KIND_STRUCT, .size = sizeof(CUmemAccessDesc), .alignment = ALIGNMENT_OF(CUmemAccessDesc), .doc = "The C struct CUmemAccessDesc.", .family = "CUmemAccessDesc_st", .base = &T_CUmemAccessDesc_v1};
 
 static const Constant E_CUgraphExecUpdateResult[] = {
     {"CU_GRAPH_EXEC_UPDATE_SUCCESS", 0},
@@ -2947,11 +2947,11 @@ static const Member M_CUgraphExecUpdateResultInfo_st[] = {
     {.name = "errorNode", .doc = "CUgraphNode errorNode", .type = &T_CUgraphNode, .offset = offsetof(struct CUgraphExecUpdateResultInfo_st, errorNode)},
     {.name = "errorFromNode", .doc = "CUgraphNode errorFromNode", .type = &T_CUgraphNode, .offset = offsetof(struct CUgraphExecUpdateResultInfo_st, errorFromNode)},
 };
-static Type T_CUgraphExecUpdateResultInfo_st = {.name = "cuda.bindings.driver.CUgraphExecUpdateResultInfo_st", .kind = KIND_STRUCT, .size = sizeof(struct CUgraphExecUpdateResultInfo_st), .alignment = ALIGNMENT_OF(struct CUgraphExecUpdateResultInfo_st), .doc = "The C struct CUgraphExecUpdateResultInfo_st.", .members = M_CUgraphExecUpdateResultInfo_st, .count = 3};
+static Type T_CUgraphExecUpdateResultInfo_st = {.name = "cuda.bindings.driver.CUgraphExecUpdateResultInfo_st", .kind = KIND_STRUCT, .size = sizeof(struct CUgraphExecUpdateResultInfo_st), .alignment = ALIGNMENT_OF(struct CUgraphExecUpdateResultInfo_st), .doc = "The C struct CUgraphExecUpdateResultInfo_st.", .family = "CUgraphExecUpdateResultInfo_st", .members = M_CUgraphExecUpdateResultInfo_st, .count = 3};
 
-static Type T_CUgraphExecUpdateResultInfo_v1 = {.name = "cuda.bindings.driver.CUgraphExecUpdateResultInfo_v1", .kind = KIND_STRUCT, .size = sizeof(CUgraphExecUpdateResultInfo_v1), .alignment = ALIGNMENT_OF(CUgraphExecUpdateResultInfo_v1), .doc = "The C struct CUgraphExecUpdateResultInfo_v1.", .base = &T_CUgraphExecUpdateResultInfo_st};
+static Type T_CUgraphExecUpdateResultInfo_v1 = {.name = "cuda.bindings.driver.CUgraphExecUpdateResultInfo_v1", .kind = KIND_STRUCT, .size = sizeof(CUgraphExecUpdateResultInfo_v1), .alignment = ALIGNMENT_OF(CUgraphExecUpdateResultInfo_v1), .doc = "The C struct CUgraphExecUpdateResultInfo_v1.", .family = "CUgraphExecUpdateResultInfo_st", .base = &T_CUgraphExecUpdateResultInfo_st};
 
-static Type T_CUgraphExecUpdateResultInfo = {.name = "cuda.bindings.driver.CUgraphExecUpdateResultInfo", .kind = KIND_STRUCT, .size = sizeof(CUgraphExecUpdateResultInfo), .alignment = ALIGNMENT_OF(CUgraphExecUpdateResultInfo), .doc = "The C struct CUgraphExecUpdateResultInfo.", .base = &T_CUgraphExecUpdateResultInfo_v1};
+static Type T_CUgraphExecUpdateResultInfo = {.name = "cuda.bindings.driver.CUgraphExecUpdateResultInfo", .kind = KIND_STRUCT, .size = sizeof(CUgraphExecUpdateResultInfo), .alignment = ALIGNMENT_OF(CUgraphExecUpdateResultInfo), .doc = "The C struct CUgraphExecUpdateResultInfo.", .family = "CUgraphExecUpdateResultInfo_st", .base = &T_CUgraphExecUpdateResultInfo_v1};
 
 static const Constant E_CUmemPool_attribute[] = {
     {"CU_MEMPOOL_ATTR_REUSE_FOLLOW_EVENT_DEPENDENCIES", 1},
@@ -2982,20 +2982,20 @@ static const Member M_CUmemPoolProps_st[] = {
     {.name = "gpuDirectRDMACapable", .doc = "unsigned char gpuDirectRDMACapable", .type = &T_unsigned_char, .offset = offsetof(struct CUmemPoolProps_st, gpuDirectRDMACapable)},
     {.name = "reserved", .doc = "unsigned char reserved[53]", .type = &T_unsigned_char, .offset = offsetof(struct CUmemPoolProps_st, reserved), .shape = SHAPE_BYTES, .length = 53},
 };
-static Type T_CUmemPoolProps_st = {.name = "cuda.bindings.driver.CUmemPoolProps_st", .kind = KIND_STRUCT, .size = sizeof(struct CUmemPoolProps_st), .alignment = ALIGNMENT_OF(struct CUmemPoolProps_st), .doc = "The C struct CUmemPoolProps_st.", .members = M_CUmemPoolProps_st, .count = 8};
+static Type T_CUmemPoolProps_st = {.name = "cuda.bindings.driver.CUmemPoolProps_st", .kind = KIND_STRUCT, .size = sizeof(struct CUmemPoolProps_st), .alignment = ALIGNMENT_OF(struct CUmemPoolProps_st), .doc = "The C struct CUmemPoolProps_st.", .family = "CUmemPoolProps_st", .members = M_CUmemPoolProps_st, .count = 8};
 
-static Type T_CUmemPoolProps_v1 = {.name = "cuda.bindings.driver.CUmemPoolProps_v1", .kind = KIND_STRUCT, .size = sizeof(CUmemPoolProps_v1), .alignment = ALIGNMENT_OF(CUmemPoolProps_v1), .doc = "The C struct CUmemPoolProps_v1.", .base = &T_CUmemPoolProps_st};
+static Type T_CUmemPoolProps_v1 = {.name = "cuda.bindings.driver.CUmemPoolProps_v1", .kind = KIND_STRUCT, .size = sizeof(CUmemPoolProps_v1), .alignment = ALIGNMENT_OF(CUmemPoolProps_v1), .doc = "The C struct CUmemPoolProps_v1.", .family = "CUmemPoolProps_st", .base = &T_CUmemPoolProps_st};
 
-static Type T_CUmemPoolProps = {.name = "cuda.bindings.driver.CUmemPoolProps", .kind = KIND_STRUCT, .size = sizeof(CUmemPoolProps), .alignment = ALIGNMENT_OF(CUmemPoolProps), .doc = "The C struct CUmemPoolProps.", .base = &T_CUmemPoolProps_v1};
+static Type T_CUmemPoolProps = {.name = "cuda.bindings.driver.CUmemPoolProps", .kind = KIND_STRUCT, .size = sizeof(CUmemPoolProps), .alignment = ALIGNMENT_OF(CUmemPoolProps), .doc = "The C struct CUmemPoolProps.", .family = "CUmemPoolProps_st", .base = &T_CUmemPoolProps_v1};
 
 static const Member M_CUmemPoolPtrExportData_st[] = {
     {.name = "reserved", .doc = "unsigned char reserved[64]", .type = &T_unsigned_char, .offset = offsetof(struct CUmemPoolPtrExportData_st, reserved), .shape = SHAPE_BYTES, .length = 64},
 };
-static Type T_CUmemPoolPtrExportData_st = {.name = "cuda.bindings.driver.CUmemPoolPtrExportData_st", .kind = KIND_STRUCT, .size = sizeof(struct CUmemPoolPtrExportData_st), .alignment = ALIGNMENT_OF(struct CUmemPoolPtrExportData_st), .flags = TYPE_PORTABLE, .doc = "The C struct CUmemPoolPtrExportData_st.", .members = M_CUmemPoolPtrExportData_st, .count = 1};
+static Type T_CUmemPoolPtrExportData_st = {.name = "cuda.bindings.driver.CUmemPoolPtrExportData_st", .kind = KIND_STRUCT, .size = sizeof(struct CUmemPoolPtrExportData_st), .alignment = ALIGNMENT_OF(struct CUmemPoolPtrExportData_st), .flags = TYPE_PORTABLE, .doc = "The C struct CUmemPoolPtrExportData_st.", .family = "CUmemPoolPtrExportData_st", .members = M_CUmemPoolPtrExportData_st, .count = 1};
 
-static Type T_CUmemPoolPtrExportData_v1 = {.name = "cuda.bindings.driver.CUmemPoolPtrExportData_v1", .kind = KIND_STRUCT, .size = sizeof(CUmemPoolPtrExportData_v1), .alignment = ALIGNMENT_OF(CUmemPoolPtrExportData_v1), .doc = "The C struct CUmemPoolPtrExportData_v1.", .base = &T_CUmemPoolPtrExportData_st};
+static Type T_CUmemPoolPtrExportData_v1 = {.name = "cuda.bindings.driver.CUmemPoolPtrExportData_v1", .kind = KIND_STRUCT, .size = sizeof(CUmemPoolPtrExportData_v1), .alignment = ALIGNMENT_OF(CUmemPoolPtrExportData_v1), .doc = "The C struct CUmemPoolPtrExportData_v1.", .family = "CUmemPoolPtrExportData_st", .base = &T_CUmemPoolPtrExportData_st};
 
-static Type T_CUmemPoolPtrExportData = {.name = "cuda.bindings.driver.CUmemPoolPtrExportData", .kind = KIND_STRUCT, .size = sizeof(CUmemPoolPtrExportData), .alignment = ALIGNMENT_OF(CUmemPoolPtrExportData), .doc = "The C struct CUmemPoolPtrExportData.", .base = &T_CUmemPoolPtrExportData_v1};
+static Type T_CUmemPoolPtrExportData = {.name = "cuda.bindings.driver.CUmemPoolPtrExportData", .kind = KIND_STRUCT, .size = sizeof(CUmemPoolPtrExportData), .alignment = ALIGNMENT_OF(CUmemPoolPtrExportData), .doc = "The C struct CUmemPoolPtrExportData.", .family = "CUmemPoolPtrExportData_st", .base = &T_CUmemPoolPtrExportData_v1};
 
 static const Constant E_CUmemcpyFlags[] = {
     {"CU_MEMCPY_FLAG_DEFAULT", 0},
@@ -3018,11 +3018,11 @@ static const Member M_CUmemcpyAttributes_st[] = {
     {.name = "dstLocHint", .doc = "CUmemLocation dstLocHint", .type = &T_CUmemLocation, .offset = offsetof(struct CUmemcpyAttributes_st, dstLocHint)},
     {.name = "flags", .doc = "unsigned int flags", .type = &T_unsigned_int, .offset = offsetof(struct CUmemcpyAttributes_st, flags)},
 };
-static Type T_CUmemcpyAttributes_st = {.name = "cuda.bindings.driver.CUmemcpyAttributes_st", .kind = KIND_STRUCT, .size = sizeof(struct CUmemcpyAttributes_st), .alignment = ALIGNMENT_OF(struct CUmemcpyAttributes_st), .doc = "The C struct CUmemcpyAttributes_st.", .members = M_CUmemcpyAttributes_st, .count = 4};
+static Type T_CUmemcpyAttributes_st = {.name = "cuda.bindings.driver.CUmemcpyAttributes_st", .kind = KIND_STRUCT, .size = sizeof(struct CUmemcpyAttributes_st), .alignment = ALIGNMENT_OF(struct CUmemcpyAttributes_st), .doc = "The C struct CUmemcpyAttributes_st.", .family = "CUmemcpyAttributes_st", .members = M_CUmemcpyAttributes_st, .count = 4};
 
-static Type T_CUmemcpyAttributes_v1 = {.name = "cuda.bindings.driver.CUmemcpyAttributes_v1", .kind = KIND_STRUCT, .size = sizeof(CUmemcpyAttributes_v1), .alignment = ALIGNMENT_OF(CUmemcpyAttributes_v1), .doc = "The C struct CUmemcpyAttributes_v1.", .base = &T_CUmemcpyAttributes_st};
+static Type T_CUmemcpyAttributes_v1 = {.name = "cuda.bindings.driver.CUmemcpyAttributes_v1", .kind = KIND_STRUCT, .size = sizeof(CUmemcpyAttributes_v1), .alignment = ALIGNMENT_OF(CUmemcpyAttributes_v1), .doc = "The C struct CUmemcpyAttributes_v1.", .family = "CUmemcpyAttributes_st", .base = &T_CUmemcpyAttributes_st};
 
-static Type T_CUmemcpyAttributes = {.name = "cuda.bindings.driver.CUmemcpyAttributes", .kind = KIND_STRUCT, .size = sizeof(CUmemcpyAttributes), .alignment = ALIGNMENT_OF(CUmemcpyAttributes), .doc = "The C struct CUmemcpyAttributes.", .base = &T_CUmemcpyAttributes_v1};
+static Type T_CUmemcpyAttributes = {.name = "cuda.bindings.driver.CUmemcpyAttributes", .kind = KIND_STRUCT, .size = sizeof(CUmemcpyAttributes), .alignment = ALIGNMENT_OF(CUmemcpyAttributes), .doc = "The C struct CUmemcpyAttributes.", .family = "CUmemcpyAttributes_st", .base = &T_CUmemcpyAttributes_v1};
 
 static const Constant E_CUmemcpy3DOperandType[] = {
     {"CU_MEMCPY_OPERAND_TYPE_POINTER", 1},
@@ -3036,22 +3036,22 @@ static const Member M_CUoffset3D_st[] = {
     {.name = "y", .doc = "size_t y", .type = &T_size_t, .offset = offsetof(struct CUoffset3D_st, y)},
     {.name = "z", .doc = "size_t z", .type = &T_size_t, .offset = offsetof(struct CUoffset3D_st, z)},
 };
-static Type T_CUoffset3D_st = {.name = "cuda.bindings.driver.CUoffset3D_st", .kind = KIND_STRUCT, .size = sizeof(struct CUoffset3D_st), .alignment = ALIGNMENT_OF(struct CUoffset3D_st), .doc = "The C struct CUoffset3D_st.", .members = M_CUoffset3D_st, .count = 3};
+static Type T_CUoffset3D_st = {.name = "cuda.bindings.driver.CUoffset3D_st", .kind = KIND_STRUCT, .size = sizeof(struct CUoffset3D_st), .alignment = ALIGNMENT_OF(struct CUoffset3D_st), .doc = "The C struct CUoffset3D_st.", .family = "CUoffset3D_st", .members = M_CUoffset3D_st, .count = 3};
 
-static Type T_CUoffset3D_v1 = {.name = "cuda.bindings.driver.CUoffset3D_v1", .kind = KIND_STRUCT, .size = sizeof(CUoffset3D_v1), .alignment = ALIGNMENT_OF(CUoffset3D_v1), .doc = "The C struct CUoffset3D_v1.", .base = &T_CUoffset3D_st};
+static Type T_CUoffset3D_v1 = {.name = "cuda.bindings.driver.CUoffset3D_v1", .kind = KIND_STRUCT, .size = sizeof(CUoffset3D_v1), .alignment = ALIGNMENT_OF(CUoffset3D_v1), .doc = "The C struct CUoffset3D_v1.", .family = "CUoffset3D_st", .base = &T_CUoffset3D_st};
 
-static Type T_CUoffset3D = {.name = "cuda.bindings.driver.CUoffset3D", .kind = KIND_STRUCT, .size = sizeof(CUoffset3D), .alignment = ALIGNMENT_OF(CUoffset3D), .doc = "The C struct CUoffset3D.", .base = &T_CUoffset3D_v1};
+static Type T_CUoffset3D = {.name = "cuda.bindings.driver.CUoffset3D", .kind = KIND_STRUCT, .size = sizeof(CUoffset3D), .alignment = ALIGNMENT_OF(CUoffset3D), .doc = "The C struct CUoffset3D.", .family = "CUoffset3D_st", .base = &T_CUoffset3D_v1};
 
 static const Member M_CUextent3D_st[] = {
     {.name = "width", .doc = "size_t width", .type = &T_size_t, .offset = offsetof(struct CUextent3D_st, width)},
     {.name = "height", .doc = "size_t height", .type = &T_size_t, .offset = offsetof(struct CUextent3D_st, height)},
     {.name = "depth", .doc = "size_t depth", .type = &T_size_t, .offset = offsetof(struct CUextent3D_st, depth)},
 };
-static Type T_CUextent3D_st = {.name = "cuda.bindings.driver.CUextent3D_st", .kind = KIND_STRUCT, .size = sizeof(struct CUextent3D_st), .alignment = ALIGNMENT_OF(struct CUextent3D_st), .doc = "The C struct CUextent3D_st.", .members = M_CUextent3D_st, .count = 3};
+static Type T_CUextent3D_st = {.name = "cuda.bindings.driver.CUextent3D_st", .kind = KIND_STRUCT, .size = sizeof(struct CUextent3D_st), .alignment = ALIGNMENT_OF(struct CUextent3D_st), .doc = "The C struct CUextent3D_st.", .family = "CUextent3D_st", .members = M_CUextent3D_st, .count = 3};
 
-static Type T_CUextent3D_v1 = {.name = "cuda.bindings.driver.CUextent3D_v1", .kind = KIND_STRUCT, .size = sizeof(CUextent3D_v1), .alignment = ALIGNMENT_OF(CUextent3D_v1), .doc = "The C struct CUextent3D_v1.", .base = &T_CUextent3D_st};
+static Type T_CUextent3D_v1 = {.name = "cuda.bindings.driver.CUextent3D_v1", .kind = KIND_STRUCT, .size = sizeof(CUextent3D_v1), .alignment = ALIGNMENT_OF(CUextent3D_v1), .doc = "The C struct CUextent3D_v1.", .family = "CUextent3D_st", .base = &T_CUextent3D_st};
 
-static Type T_CUextent3D = {.name = "cuda.bindings.driver.CUextent3D", .kind = KIND_STRUCT, .size = sizeof(CUextent3D), .alignment = ALIGNMENT_OF(CUextent3D), .doc = "The C struct CUextent3D.", .base = &T_CUextent3D_v1};
+static Type T_CUextent3D = {.name = "cuda.bindings.driver.CUextent3D", .kind = KIND_STRUCT, .size = sizeof(CUextent3D), .alignment = ALIGNMENT_OF(CUextent3D), .doc = "The C struct CUextent3D.", .family = "CUextent3D_st", .base = &T_CUextent3D_v1};
 
 static const Member M_CUmemcpy3DOperand_st_op_ptr[] = {
     {.name = "ptr", .doc = "CUdeviceptr ptr", .type = &T_CUdeviceptr, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUmemcpy3DOperand_st*)0)->op.ptr), ptr)},
@@ -3059,29 +3059,29 @@ static const Member M_CUmemcpy3DOperand_st_op_ptr[] = {
     {.name = "layerHeight", .doc = "size_t layerHeight", .type = &T_size_t, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUmemcpy3DOperand_st*)0)->op.ptr), layerHeight)},
     {.name = "locHint", .doc = "CUmemLocation locHint", .type = &T_CUmemLocation, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUmemcpy3DOperand_st*)0)->op.ptr), locHint)},
 };
-static Type T_CUmemcpy3DOperand_st_op_ptr = {.name = "cuda.bindings.driver.CUmemcpy3DOperand_st_op_ptr", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct CUmemcpy3DOperand_st*)0)->op.ptr)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct CUmemcpy3DOperand_st*)0)->op.ptr)), .doc = "The C struct CUmemcpy3DOperand_st_op_ptr.", .members = M_CUmemcpy3DOperand_st_op_ptr, .count = 4};
+static Type T_CUmemcpy3DOperand_st_op_ptr = {.name = "cuda.bindings.driver.CUmemcpy3DOperand_st_op_ptr", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct CUmemcpy3DOperand_st*)0)->op.ptr)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct CUmemcpy3DOperand_st*)0)->op.ptr)), .doc = "The C struct CUmemcpy3DOperand_st_op_ptr.", .family = "CUmemcpy3DOperand_st_op_ptr", .members = M_CUmemcpy3DOperand_st_op_ptr, .count = 4};
 
 static const Member M_CUmemcpy3DOperand_st_op_array[] = {
     {.name = "array", .doc = "CUarray array", .type = &T_CUarray, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUmemcpy3DOperand_st*)0)->op.array), array)},
     {.name = "offset", .doc = "CUoffset3D offset", .type = &T_CUoffset3D, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUmemcpy3DOperand_st*)0)->op.array), offset)},
 };
-static Type T_CUmemcpy3DOperand_st_op_array = {.name = "cuda.bindings.driver.CUmemcpy3DOperand_st_op_array", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct CUmemcpy3DOperand_st*)0)->op.array)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct CUmemcpy3DOperand_st*)0)->op.array)), .doc = "The C struct CUmemcpy3DOperand_st_op_array.", .members = M_CUmemcpy3DOperand_st_op_array, .count = 2};
+static Type T_CUmemcpy3DOperand_st_op_array = {.name = "cuda.bindings.driver.CUmemcpy3DOperand_st_op_array", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct CUmemcpy3DOperand_st*)0)->op.array)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct CUmemcpy3DOperand_st*)0)->op.array)), .doc = "The C struct CUmemcpy3DOperand_st_op_array.", .family = "CUmemcpy3DOperand_st_op_array", .members = M_CUmemcpy3DOperand_st_op_array, .count = 2};
 
 static const Member M_CUmemcpy3DOperand_st_op[] = {
     {.name = "ptr", .doc = "CUmemcpy3DOperand_st_op_ptr ptr", .type = &T_CUmemcpy3DOperand_st_op_ptr, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUmemcpy3DOperand_st*)0)->op), ptr)},
     {.name = "array", .doc = "CUmemcpy3DOperand_st_op_array array", .type = &T_CUmemcpy3DOperand_st_op_array, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUmemcpy3DOperand_st*)0)->op), array)},
 };
-static Type T_CUmemcpy3DOperand_st_op = {.name = "cuda.bindings.driver.CUmemcpy3DOperand_st_op", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct CUmemcpy3DOperand_st*)0)->op)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct CUmemcpy3DOperand_st*)0)->op)), .doc = "The C struct CUmemcpy3DOperand_st_op.", .members = M_CUmemcpy3DOperand_st_op, .count = 2};
+static Type T_CUmemcpy3DOperand_st_op = {.name = "cuda.bindings.driver.CUmemcpy3DOperand_st_op", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct CUmemcpy3DOperand_st*)0)->op)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct CUmemcpy3DOperand_st*)0)->op)), .doc = "The C struct CUmemcpy3DOperand_st_op.", .family = "CUmemcpy3DOperand_st_op", .members = M_CUmemcpy3DOperand_st_op, .count = 2};
 
 static const Member M_CUmemcpy3DOperand_st[] = {
     {.name = "type", .doc = "CUmemcpy3DOperandType type", .type = &T_CUmemcpy3DOperandType, .offset = offsetof(struct CUmemcpy3DOperand_st, type)},
     {.name = "op", .doc = "CUmemcpy3DOperand_st_op op", .type = &T_CUmemcpy3DOperand_st_op, .offset = offsetof(struct CUmemcpy3DOperand_st, op)},
 };
-static Type T_CUmemcpy3DOperand_st = {.name = "cuda.bindings.driver.CUmemcpy3DOperand_st", .kind = KIND_STRUCT, .size = sizeof(struct CUmemcpy3DOperand_st), .alignment = ALIGNMENT_OF(struct CUmemcpy3DOperand_st), .doc = "The C struct CUmemcpy3DOperand_st.", .members = M_CUmemcpy3DOperand_st, .count = 2};
+static Type T_CUmemcpy3DOperand_st = {.name = "cuda.bindings.driver.CUmemcpy3DOperand_st", .kind = KIND_STRUCT, .size = sizeof(struct CUmemcpy3DOperand_st), .alignment = ALIGNMENT_OF(struct CUmemcpy3DOperand_st), .doc = "The C struct CUmemcpy3DOperand_st.", .family = "CUmemcpy3DOperand_st", .members = M_CUmemcpy3DOperand_st, .count = 2};
 
-static Type T_CUmemcpy3DOperand_v1 = {.name = "cuda.bindings.driver.CUmemcpy3DOperand_v1", .kind = KIND_STRUCT, .size = sizeof(CUmemcpy3DOperand_v1), .alignment = ALIGNMENT_OF(CUmemcpy3DOperand_v1), .doc = "The C struct CUmemcpy3DOperand_v1.", .base = &T_CUmemcpy3DOperand_st};
+static Type T_CUmemcpy3DOperand_v1 = {.name = "cuda.bindings.driver.CUmemcpy3DOperand_v1", .kind = KIND_STRUCT, .size = sizeof(CUmemcpy3DOperand_v1), .alignment = ALIGNMENT_OF(CUmemcpy3DOperand_v1), .doc = "The C struct CUmemcpy3DOperand_v1.", .family = "CUmemcpy3DOperand_st", .base = &T_CUmemcpy3DOperand_st};
 
-static Type T_CUmemcpy3DOperand = {.name = "cuda.bindings.driver.CUmemcpy3DOperand", .kind = KIND_STRUCT, .size = sizeof(CUmemcpy3DOperand), .alignment = ALIGNMENT_OF(CUmemcpy3DOperand), .doc = "The C struct CUmemcpy3DOperand.", .base = &T_CUmemcpy3DOperand_v1};
+static Type T_CUmemcpy3DOperand = {.name = "cuda.bindings.driver.CUmemcpy3DOperand", .kind = KIND_STRUCT, .size = sizeof(CUmemcpy3DOperand), .alignment = ALIGNMENT_OF(CUmemcpy3DOperand), .doc = "The C struct CUmemcpy3DOperand.", .family = "CUmemcpy3DOperand_st", .base = &T_CUmemcpy3DOperand_v1};
 
 static const Member M_CUDA_MEMCPY3D_BATCH_OP_st[] = {
     {.name = "src", .doc = "CUmemcpy3DOperand src", .type = &T_CUmemcpy3DOperand, .offset = offsetof(struct CUDA_MEMCPY3D_BATCH_OP_st, src)},
@@ -3090,11 +3090,11 @@ static const Member M_CUDA_MEMCPY3D_BATCH_OP_st[] = {
     {.name = "srcAccessOrder", .doc = "CUmemcpySrcAccessOrder srcAccessOrder", .type = &T_CUmemcpySrcAccessOrder, .offset = offsetof(struct CUDA_MEMCPY3D_BATCH_OP_st, srcAccessOrder)},
     {.name = "flags", .doc = "unsigned int flags", .type = &T_unsigned_int, .offset = offsetof(struct CUDA_MEMCPY3D_BATCH_OP_st, flags)},
 };
-static Type T_CUDA_MEMCPY3D_BATCH_OP_st = {.name = "cuda.bindings.driver.CUDA_MEMCPY3D_BATCH_OP_st", .kind = KIND_STRUCT, .size = sizeof(struct CUDA_MEMCPY3D_BATCH_OP_st), .alignment = ALIGNMENT_OF(struct CUDA_MEMCPY3D_BATCH_OP_st), .doc = "The C struct CUDA_MEMCPY3D_BATCH_OP_st.", .members = M_CUDA_MEMCPY3D_BATCH_OP_st, .count = 5};
+static Type T_CUDA_MEMCPY3D_BATCH_OP_st = {.name = "cuda.bindings.driver.CUDA_MEMCPY3D_BATCH_OP_st", .kind = KIND_STRUCT, .size = sizeof(struct CUDA_MEMCPY3D_BATCH_OP_st), .alignment = ALIGNMENT_OF(struct CUDA_MEMCPY3D_BATCH_OP_st), .doc = "The C struct CUDA_MEMCPY3D_BATCH_OP_st.", .family = "CUDA_MEMCPY3D_BATCH_OP_st", .members = M_CUDA_MEMCPY3D_BATCH_OP_st, .count = 5};
 
-static Type T_CUDA_MEMCPY3D_BATCH_OP_v1 = {.name = "cuda.bindings.driver.CUDA_MEMCPY3D_BATCH_OP_v1", .kind = KIND_STRUCT, .size = sizeof(CUDA_MEMCPY3D_BATCH_OP_v1), .alignment = ALIGNMENT_OF(CUDA_MEMCPY3D_BATCH_OP_v1), .doc = "The C struct CUDA_MEMCPY3D_BATCH_OP_v1.", .base = &T_CUDA_MEMCPY3D_BATCH_OP_st};
+static Type T_CUDA_MEMCPY3D_BATCH_OP_v1 = {.name = "cuda.bindings.driver.CUDA_MEMCPY3D_BATCH_OP_v1", .kind = KIND_STRUCT, .size = sizeof(CUDA_MEMCPY3D_BATCH_OP_v1), .alignment = ALIGNMENT_OF(CUDA_MEMCPY3D_BATCH_OP_v1), .doc = "The C struct CUDA_MEMCPY3D_BATCH_OP_v1.", .family = "CUDA_MEMCPY3D_BATCH_OP_st", .base = &T_CUDA_MEMCPY3D_BATCH_OP_st};
 
-static Type T_CUDA_MEMCPY3D_BATCH_OP = {.name = "cuda.bindings.driver.CUDA_MEMCPY3D_BATCH_OP", .kind = KIND_STRUCT, .size = sizeof(CUDA_MEMCPY3D_BATCH_OP), .alignment = ALIGNMENT_OF(CUDA_MEMCPY3D_BATCH_OP), .doc = "The C struct CUDA_MEMCPY3D_BATCH_OP.", .base = &T_CUDA_MEMCPY3D_BATCH_OP_v1};
+static Type T_CUDA_MEMCPY3D_BATCH_OP = {.name = "cuda.bindings.driver.CUDA_MEMCPY3D_BATCH_OP", .kind = KIND_STRUCT, .size = sizeof(CUDA_MEMCPY3D_BATCH_OP), .alignment = ALIGNMENT_OF(CUDA_MEMCPY3D_BATCH_OP), .doc = "The C struct CUDA_MEMCPY3D_BATCH_OP.", .family = "CUDA_MEMCPY3D_BATCH_OP_st", .base = &T_CUDA_MEMCPY3D_BATCH_OP_v1};
 
 static size_t N_CUDA_MEM_ALLOC_NODE_PARAMS_v1_st_accessDescs(const void *owner) {
     const struct CUDA_MEM_ALLOC_NODE_PARAMS_v1_st *s = owner;
@@ -3108,11 +3108,11 @@ static const Member M_CUDA_MEM_ALLOC_NODE_PARAMS_v1_st[] = {
     {.name = "bytesize", .doc = "size_t bytesize", .type = &T_size_t, .offset = offsetof(struct CUDA_MEM_ALLOC_NODE_PARAMS_v1_st, bytesize)},
     {.name = "dptr", .doc = "CUdeviceptr dptr", .type = &T_CUdeviceptr, .offset = offsetof(struct CUDA_MEM_ALLOC_NODE_PARAMS_v1_st, dptr)},
 };
-static Type T_CUDA_MEM_ALLOC_NODE_PARAMS_v1_st = {.name = "cuda.bindings.driver.CUDA_MEM_ALLOC_NODE_PARAMS_v1_st", .kind = KIND_STRUCT, .size = sizeof(struct CUDA_MEM_ALLOC_NODE_PARAMS_v1_st), .alignment = ALIGNMENT_OF(struct CUDA_MEM_ALLOC_NODE_PARAMS_v1_st), .doc = "The C struct CUDA_MEM_ALLOC_NODE_PARAMS_v1_st.", .members = M_CUDA_MEM_ALLOC_NODE_PARAMS_v1_st, .count = 5};
+static Type T_CUDA_MEM_ALLOC_NODE_PARAMS_v1_st = {.name = "cuda.bindings.driver.CUDA_MEM_ALLOC_NODE_PARAMS_v1_st", .kind = KIND_STRUCT, .size = sizeof(struct CUDA_MEM_ALLOC_NODE_PARAMS_v1_st), .alignment = ALIGNMENT_OF(struct CUDA_MEM_ALLOC_NODE_PARAMS_v1_st), .doc = "The C struct CUDA_MEM_ALLOC_NODE_PARAMS_v1_st.", .family = "CUDA_MEM_ALLOC_NODE_PARAMS_v1_st", .members = M_CUDA_MEM_ALLOC_NODE_PARAMS_v1_st, .count = 5};
 
-static Type T_CUDA_MEM_ALLOC_NODE_PARAMS_v1 = {.name = "cuda.bindings.driver.CUDA_MEM_ALLOC_NODE_PARAMS_v1", .kind = KIND_STRUCT, .size = sizeof(CUDA_MEM_ALLOC_NODE_PARAMS_v1), .alignment = ALIGNMENT_OF(CUDA_MEM_ALLOC_NODE_PARAMS_v1), .doc = "The C struct CUDA_MEM_ALLOC_NODE_PARAMS_v1.", .base = &T_CUDA_MEM_ALLOC_NODE_PARAMS_v1_st};
+static Type T_CUDA_MEM_ALLOC_NODE_PARAMS_v1 = {.name = "cuda.bindings.driver.CUDA_MEM_ALLOC_NODE_PARAMS_v1", .kind = KIND_STRUCT, .size = sizeof(CUDA_MEM_ALLOC_NODE_PARAMS_v1), .alignment = ALIGNMENT_OF(CUDA_MEM_ALLOC_NODE_PARAMS_v1), .doc = "The C struct CUDA_MEM_ALLOC_NODE_PARAMS_v1.", .family = "CUDA_MEM_ALLOC_NODE_PARAMS_v1_st", .base = &T_CUDA_MEM_ALLOC_NODE_PARAMS_v1_st};
 
-static Type T_CUDA_MEM_ALLOC_NODE_PARAMS = {.name = "cuda.bindings.driver.CUDA_MEM_ALLOC_NODE_PARAMS", .kind = KIND_STRUCT, .size = sizeof(CUDA_MEM_ALLOC_NODE_PARAMS), .alignment = ALIGNMENT_OF(CUDA_MEM_ALLOC_NODE_PARAMS), .doc = "The C struct CUDA_MEM_ALLOC_NODE_PARAMS.", .base = &T_CUDA_MEM_ALLOC_NODE_PARAMS_v1};
+static Type T_CUDA_MEM_ALLOC_NODE_PARAMS = {.name = "cuda.bindings.driver.CUDA_MEM_ALLOC_NODE_PARAMS", .kind = KIND_STRUCT, .size = sizeof(CUDA_MEM_ALLOC_NODE_PARAMS), .alignment = ALIGNMENT_OF(CUDA_MEM_ALLOC_NODE_PARAMS), .doc = "The C struct CUDA_MEM_ALLOC_NODE_PARAMS.", .family = "CUDA_MEM_ALLOC_NODE_PARAMS_v1_st", .base = &T_CUDA_MEM_ALLOC_NODE_PARAMS_v1};
 
 static size_t N_CUDA_MEM_ALLOC_NODE_PARAMS_v2_st_accessDescs(const void *owner) {
     const struct CUDA_MEM_ALLOC_NODE_PARAMS_v2_st *s = owner;
@@ -3126,16 +3126,16 @@ static const Member M_CUDA_MEM_ALLOC_NODE_PARAMS_v2_st[] = {
     {.name = "bytesize", .doc = "size_t bytesize", .type = &T_size_t, .offset = offsetof(struct CUDA_MEM_ALLOC_NODE_PARAMS_v2_st, bytesize)},
     {.name = "dptr", .doc = "CUdeviceptr dptr", .type = &T_CUdeviceptr, .offset = offsetof(struct CUDA_MEM_ALLOC_NODE_PARAMS_v2_st, dptr)},
 };
-static Type T_CUDA_MEM_ALLOC_NODE_PARAMS_v2_st = {.name = "cuda.bindings.driver.CUDA_MEM_ALLOC_NODE_PARAMS_v2_st", .kind = KIND_STRUCT, .size = sizeof(struct CUDA_MEM_ALLOC_NODE_PARAMS_v2_st), .alignment = ALIGNMENT_OF(struct CUDA_MEM_ALLOC_NODE_PARAMS_v2_st), .doc = "The C struct CUDA_MEM_ALLOC_NODE_PARAMS_v2_st.", .members = M_CUDA_MEM_ALLOC_NODE_PARAMS_v2_st, .count = 5};
+static Type T_CUDA_MEM_ALLOC_NODE_PARAMS_v2_st = {.name = "cuda.bindings.driver.CUDA_MEM_ALLOC_NODE_PARAMS_v2_st", .kind = KIND_STRUCT, .size = sizeof(struct CUDA_MEM_ALLOC_NODE_PARAMS_v2_st), .alignment = ALIGNMENT_OF(struct CUDA_MEM_ALLOC_NODE_PARAMS_v2_st), .doc = "The C struct CUDA_MEM_ALLOC_NODE_PARAMS_v2_st.", .family = "CUDA_MEM_ALLOC_NODE_PARAMS_v2_st", .members = M_CUDA_MEM_ALLOC_NODE_PARAMS_v2_st, .count = 5};
 
-static Type T_CUDA_MEM_ALLOC_NODE_PARAMS_v2 = {.name = "cuda.bindings.driver.CUDA_MEM_ALLOC_NODE_PARAMS_v2", .kind = KIND_STRUCT, .size = sizeof(CUDA_MEM_ALLOC_NODE_PARAMS_v2), .alignment = ALIGNMENT_OF(CUDA_MEM_ALLOC_NODE_PARAMS_v2), .doc = "The C struct CUDA_MEM_ALLOC_NODE_PARAMS_v2.", .base = &T_CUDA_MEM_ALLOC_NODE_PARAMS_v2_st};
+static Type T_CUDA_MEM_ALLOC_NODE_PARAMS_v2 = {.name = "cuda.bindings.driver.CUDA_MEM_ALLOC_NODE_PARAMS_v2", .kind = KIND_STRUCT, .size = sizeof(CUDA_MEM_ALLOC_NODE_PARAMS_v2), .alignment = ALIGNMENT_OF(CUDA_MEM_ALLOC_NODE_PARAMS_v2), .doc = "The C struct CUDA_MEM_ALLOC_NODE_PARAMS_v2.", .family = "CUDA_MEM_ALLOC_NODE_PARAMS_v2_st", .base = &T_CUDA_MEM_ALLOC_NODE_PARAMS_v2_st};
 
 static const Member M_CUDA_MEM_FREE_NODE_PARAMS_st[] = {
     {.name = "dptr", .doc = "CUdeviceptr dptr", .type = &T_CUdeviceptr, .offset = offsetof(struct CUDA_MEM_FREE_NODE_PARAMS_st, dptr)},
 };
-static Type T_CUDA_MEM_FREE_NODE_PARAMS_st = {.name = "cuda.bindings.driver.CUDA_MEM_FREE_NODE_PARAMS_st", .kind = KIND_STRUCT, .size = sizeof(struct CUDA_MEM_FREE_NODE_PARAMS_st), .alignment = ALIGNMENT_OF(struct CUDA_MEM_FREE_NODE_PARAMS_st), .doc = "The C struct CUDA_MEM_FREE_NODE_PARAMS_st.", .members = M_CUDA_MEM_FREE_NODE_PARAMS_st, .count = 1};
+static Type T_CUDA_MEM_FREE_NODE_PARAMS_st = {.name = "cuda.bindings.driver.CUDA_MEM_FREE_NODE_PARAMS_st", .kind = KIND_STRUCT, .size = sizeof(struct CUDA_MEM_FREE_NODE_PARAMS_st), .alignment = ALIGNMENT_OF(struct CUDA_MEM_FREE_NODE_PARAMS_st), .doc = "The C struct CUDA_MEM_FREE_NODE_PARAMS_st.", .family = "CUDA_MEM_FREE_NODE_PARAMS_st", .members = M_CUDA_MEM_FREE_NODE_PARAMS_st, .count = 1};
 
-static Type T_CUDA_MEM_FREE_NODE_PARAMS = {.name = "cuda.bindings.driver.CUDA_MEM_FREE_NODE_PARAMS", .kind = KIND_STRUCT, .size = sizeof(CUDA_MEM_FREE_NODE_PARAMS), .alignment = ALIGNMENT_OF(CUDA_MEM_FREE_NODE_PARAMS), .doc = "The C struct CUDA_MEM_FREE_NODE_PARAMS.", .base = &T_CUDA_MEM_FREE_NODE_PARAMS_st};
+static Type T_CUDA_MEM_FREE_NODE_PARAMS = {.name = "cuda.bindings.driver.CUDA_MEM_FREE_NODE_PARAMS", .kind = KIND_STRUCT, .size = sizeof(CUDA_MEM_FREE_NODE_PARAMS), .alignment = ALIGNMENT_OF(CUDA_MEM_FREE_NODE_PARAMS), .doc = "The C struct CUDA_MEM_FREE_NODE_PARAMS.", .family = "CUDA_MEM_FREE_NODE_PARAMS_st", .base = &T_CUDA_MEM_FREE_NODE_PARAMS_st};
 
 static const Constant E_CUgraphMem_attribute[] = {
     {"CU_GRAPH_MEM_ATTR_USED_MEM_CURRENT", 0},
@@ -3156,25 +3156,25 @@ static const Member M_CUDA_CHILD_GRAPH_NODE_PARAMS_st[] = {
     {.name = "graph", .doc = "CUgraph graph", .type = &T_CUgraph, .offset = offsetof(struct CUDA_CHILD_GRAPH_NODE_PARAMS_st, graph)},
     {.name = "ownership", .doc = "CUgraphChildGraphNodeOwnership ownership", .type = &T_CUgraphChildGraphNodeOwnership, .offset = offsetof(struct CUDA_CHILD_GRAPH_NODE_PARAMS_st, ownership)},
 };
-static Type T_CUDA_CHILD_GRAPH_NODE_PARAMS_st = {.name = "cuda.bindings.driver.CUDA_CHILD_GRAPH_NODE_PARAMS_st", .kind = KIND_STRUCT, .size = sizeof(struct CUDA_CHILD_GRAPH_NODE_PARAMS_st), .alignment = ALIGNMENT_OF(struct CUDA_CHILD_GRAPH_NODE_PARAMS_st), .doc = "The C struct CUDA_CHILD_GRAPH_NODE_PARAMS_st.", .members = M_CUDA_CHILD_GRAPH_NODE_PARAMS_st, .count = 2};
+static Type T_CUDA_CHILD_GRAPH_NODE_PARAMS_st = {.name = "cuda.bindings.driver.CUDA_CHILD_GRAPH_NODE_PARAMS_st", .kind = KIND_STRUCT, .size = sizeof(struct CUDA_CHILD_GRAPH_NODE_PARAMS_st), .alignment = ALIGNMENT_OF(struct CUDA_CHILD_GRAPH_NODE_PARAMS_st), .doc = "The C struct CUDA_CHILD_GRAPH_NODE_PARAMS_st.", .family = "CUDA_CHILD_GRAPH_NODE_PARAMS_st", .members = M_CUDA_CHILD_GRAPH_NODE_PARAMS_st, .count = 2};
 
-static Type T_CUDA_CHILD_GRAPH_NODE_PARAMS = {.name = "cuda.bindings.driver.CUDA_CHILD_GRAPH_NODE_PARAMS", .kind = KIND_STRUCT, .size = sizeof(CUDA_CHILD_GRAPH_NODE_PARAMS), .alignment = ALIGNMENT_OF(CUDA_CHILD_GRAPH_NODE_PARAMS), .doc = "The C struct CUDA_CHILD_GRAPH_NODE_PARAMS.", .base = &T_CUDA_CHILD_GRAPH_NODE_PARAMS_st};
+static Type T_CUDA_CHILD_GRAPH_NODE_PARAMS = {.name = "cuda.bindings.driver.CUDA_CHILD_GRAPH_NODE_PARAMS", .kind = KIND_STRUCT, .size = sizeof(CUDA_CHILD_GRAPH_NODE_PARAMS), .alignment = ALIGNMENT_OF(CUDA_CHILD_GRAPH_NODE_PARAMS), .doc = "The C struct CUDA_CHILD_GRAPH_NODE_PARAMS.", .family = "CUDA_CHILD_GRAPH_NODE_PARAMS_st", .base = &T_CUDA_CHILD_GRAPH_NODE_PARAMS_st};
 
 static const Member M_CUDA_EVENT_RECORD_NODE_PARAMS_st[] = {
     {.name = "event", .doc = "CUevent event", .type = &T_CUevent, .offset = offsetof(struct CUDA_EVENT_RECORD_NODE_PARAMS_st, event)},
     {.name = "ctx", .doc = "CUcontext ctx", .type = &T_CUcontext, .offset = offsetof(struct CUDA_EVENT_RECORD_NODE_PARAMS_st, ctx)},
     {.name = "gCtx", .doc = "CUgreenCtx gCtx", .type = &T_CUgreenCtx, .offset = offsetof(struct CUDA_EVENT_RECORD_NODE_PARAMS_st, gCtx)},
 };
-static Type T_CUDA_EVENT_RECORD_NODE_PARAMS_st = {.name = "cuda.bindings.driver.CUDA_EVENT_RECORD_NODE_PARAMS_st", .kind = KIND_STRUCT, .size = sizeof(struct CUDA_EVENT_RECORD_NODE_PARAMS_st), .alignment = ALIGNMENT_OF(struct CUDA_EVENT_RECORD_NODE_PARAMS_st), .doc = "The C struct CUDA_EVENT_RECORD_NODE_PARAMS_st.", .members = M_CUDA_EVENT_RECORD_NODE_PARAMS_st, .count = 3};
+static Type T_CUDA_EVENT_RECORD_NODE_PARAMS_st = {.name = "cuda.bindings.driver.CUDA_EVENT_RECORD_NODE_PARAMS_st", .kind = KIND_STRUCT, .size = sizeof(struct CUDA_EVENT_RECORD_NODE_PARAMS_st), .alignment = ALIGNMENT_OF(struct CUDA_EVENT_RECORD_NODE_PARAMS_st), .doc = "The C struct CUDA_EVENT_RECORD_NODE_PARAMS_st.", .family = "CUDA_EVENT_RECORD_NODE_PARAMS_st", .members = M_CUDA_EVENT_RECORD_NODE_PARAMS_st, .count = 3};
 
-static Type T_CUDA_EVENT_RECORD_NODE_PARAMS = {.name = "cuda.bindings.driver.CUDA_EVENT_RECORD_NODE_PARAMS", .kind = KIND_STRUCT, .size = sizeof(CUDA_EVENT_RECORD_NODE_PARAMS), .alignment = ALIGNMENT_OF(CUDA_EVENT_RECORD_NODE_PARAMS), .doc = "The C struct CUDA_EVENT_RECORD_NODE_PARAMS.", .base = &T_CUDA_EVENT_RECORD_NODE_PARAMS_st};
+static Type T_CUDA_EVENT_RECORD_NODE_PARAMS = {.name = "cuda.bindings.driver.CUDA_EVENT_RECORD_NODE_PARAMS", .kind = KIND_STRUCT, .size = sizeof(CUDA_EVENT_RECORD_NODE_PARAMS), .alignment = ALIGNMENT_OF(CUDA_EVENT_RECORD_NODE_PARAMS), .doc = "The C struct CUDA_EVENT_RECORD_NODE_PARAMS.", .family = "CUDA_EVENT_RECORD_NODE_PARAMS_st", .base = &T_CUDA_EVENT_RECORD_NODE_PARAMS_st};
 
 static const Member M_CUDA_EVENT_WAIT_NODE_PARAMS_st[] = {
     {.name = "event", .doc = "CUevent event", .type = &T_CUevent, .offset = offsetof(struct CUDA_EVENT_WAIT_NODE_PARAMS_st, event)},
 };
-static Type T_CUDA_EVENT_WAIT_NODE_PARAMS_st = {.name = "cuda.bindings.driver.CUDA_EVENT_WAIT_NODE_PARAMS_st", .kind = KIND_STRUCT, .size = sizeof(struct CUDA_EVENT_WAIT_NODE_PARAMS_st), .alignment = ALIGNMENT_OF(struct CUDA_EVENT_WAIT_NODE_PARAMS_st), .doc = "The C struct CUDA_EVENT_WAIT_NODE_PARAMS_st.", .members = M_CUDA_EVENT_WAIT_NODE_PARAMS_st, .count = 1};
+static Type T_CUDA_EVENT_WAIT_NODE_PARAMS_st = {.name = "cuda.bindings.driver.CUDA_EVENT_WAIT_NODE_PARAMS_st", .kind = KIND_STRUCT, .size = sizeof(struct CUDA_EVENT_WAIT_NODE_PARAMS_st), .alignment = ALIGNMENT_OF(struct CUDA_EVENT_WAIT_NODE_PARAMS_st), .doc = "The C struct CUDA_EVENT_WAIT_NODE_PARAMS_st.", .family = "CUDA_EVENT_WAIT_NODE_PARAMS_st", .members = M_CUDA_EVENT_WAIT_NODE_PARAMS_st, .count = 1};
 
-static Type T_CUDA_EVENT_WAIT_NODE_PARAMS = {.name = "cuda.bindings.driver.CUDA_EVENT_WAIT_NODE_PARAMS", .kind = KIND_STRUCT, .size = sizeof(CUDA_EVENT_WAIT_NODE_PARAMS), .alignment = ALIGNMENT_OF(CUDA_EVENT_WAIT_NODE_PARAMS), .doc = "The C struct CUDA_EVENT_WAIT_NODE_PARAMS.", .base = &T_CUDA_EVENT_WAIT_NODE_PARAMS_st};
+static Type T_CUDA_EVENT_WAIT_NODE_PARAMS = {.name = "cuda.bindings.driver.CUDA_EVENT_WAIT_NODE_PARAMS", .kind = KIND_STRUCT, .size = sizeof(CUDA_EVENT_WAIT_NODE_PARAMS), .alignment = ALIGNMENT_OF(CUDA_EVENT_WAIT_NODE_PARAMS), .doc = "The C struct CUDA_EVENT_WAIT_NODE_PARAMS.", .family = "CUDA_EVENT_WAIT_NODE_PARAMS_st", .base = &T_CUDA_EVENT_WAIT_NODE_PARAMS_st};
 
 static size_t N_CUDA_MEMCPY_BATCH_NODE_PARAMS_V1_st_dsts(const void *owner) {
     const struct CUDA_MEMCPY_BATCH_NODE_PARAMS_V1_st *s = owner;
@@ -3206,17 +3206,17 @@ static const Member M_CUDA_MEMCPY_BATCH_NODE_PARAMS_V1_st[] = {
     {.name = "dsts", .doc = "CUdeviceptr* dsts", .type = &T_CUdeviceptr, .offset = offsetof(struct CUDA_MEMCPY_BATCH_NODE_PARAMS_V1_st, dsts), .shape = SHAPE_LIST, .needed = N_CUDA_MEMCPY_BATCH_NODE_PARAMS_V1_st_dsts},
     {.name = "srcs", .doc = "CUdeviceptr* srcs", .type = &T_CUdeviceptr, .offset = offsetof(struct CUDA_MEMCPY_BATCH_NODE_PARAMS_V1_st, srcs), .shape = SHAPE_LIST, .needed = N_CUDA_MEMCPY_BATCH_NODE_PARAMS_V1_st_srcs},
     {.name = "sizes", .doc = "size_t* sizes", .type = &T_size_t, .offset = offsetof(struct CUDA_MEMCPY_BATCH_NODE_PARAMS_V1_st, sizes), .shape = SHAPE_LIST, .needed = N_CUDA_MEMCPY_BATCH_NODE_PARAMS_V1_st_sizes, .flags = ALLOW_ADDRESS},
-    {.name = "attrs", .doc = "CUmemcpyAttributes* attrs", .type = &T_CUmemcpyAttributes, .offset = offsetof(struct CUDA_MEMCPY_BATCH_NODE_PARAMS_V1_st, attrs), .shape = SHAPE_LIST, .length = 7, .needed = N_CUDA_MEMCPY_BATCH_NODE_PARAMS_V1_st_attrs},
+    {.name = "attrs", .doc = "CUmemcpyAttributes* attrs", .type = &T_CUmemcpyAttributes, .offset = offsetof(struct CUDA_MEMCPY_BATCH_NODE_PARAMS_V1_st, attrs), .shape = SHAPE_LIST, .counter = 7, .needed = N_CUDA_MEMCPY_BATCH_NODE_PARAMS_V1_st_attrs},
     {.name = "attrsIdxs", .doc = "size_t* attrsIdxs", .type = &T_size_t, .offset = offsetof(struct CUDA_MEMCPY_BATCH_NODE_PARAMS_V1_st, attrsIdxs), .shape = SHAPE_LIST, .needed = N_CUDA_MEMCPY_BATCH_NODE_PARAMS_V1_st_attrsIdxs, .flags = ALLOW_ADDRESS},
     {.name = "numAttrs", .doc = "size_t numAttrs", .type = &T_size_t, .offset = offsetof(struct CUDA_MEMCPY_BATCH_NODE_PARAMS_V1_st, numAttrs)},
     {.name = "ctx", .doc = "CUcontext ctx", .type = &T_CUcontext, .offset = offsetof(struct CUDA_MEMCPY_BATCH_NODE_PARAMS_V1_st, ctx)},
     {.name = "gCtx", .doc = "CUgreenCtx gCtx", .type = &T_CUgreenCtx, .offset = offsetof(struct CUDA_MEMCPY_BATCH_NODE_PARAMS_V1_st, gCtx)},
 };
-static Type T_CUDA_MEMCPY_BATCH_NODE_PARAMS_V1_st = {.name = "cuda.bindings.driver.CUDA_MEMCPY_BATCH_NODE_PARAMS_V1_st", .kind = KIND_STRUCT, .size = sizeof(struct CUDA_MEMCPY_BATCH_NODE_PARAMS_V1_st), .alignment = ALIGNMENT_OF(struct CUDA_MEMCPY_BATCH_NODE_PARAMS_V1_st), .doc = "The C struct CUDA_MEMCPY_BATCH_NODE_PARAMS_V1_st.", .members = M_CUDA_MEMCPY_BATCH_NODE_PARAMS_V1_st, .count = 9};
+static Type T_CUDA_MEMCPY_BATCH_NODE_PARAMS_V1_st = {.name = "cuda.bindings.driver.CUDA_MEMCPY_BATCH_NODE_PARAMS_V1_st", .kind = KIND_STRUCT, .size = sizeof(struct CUDA_MEMCPY_BATCH_NODE_PARAMS_V1_st), .alignment = ALIGNMENT_OF(struct CUDA_MEMCPY_BATCH_NODE_PARAMS_V1_st), .doc = "The C struct CUDA_MEMCPY_BATCH_NODE_PARAMS_V1_st.", .family = "CUDA_MEMCPY_BATCH_NODE_PARAMS_V1_st", .members = M_CUDA_MEMCPY_BATCH_NODE_PARAMS_V1_st, .count = 9};
 
-static Type T_CUDA_MEMCPY_BATCH_NODE_PARAMS_V1 = {.name = "cuda.bindings.driver.CUDA_MEMCPY_BATCH_NODE_PARAMS_V1", .kind = KIND_STRUCT, .size = sizeof(CUDA_MEMCPY_BATCH_NODE_PARAMS_V1), .alignment = ALIGNMENT_OF(CUDA_MEMCPY_BATCH_NODE_PARAMS_V1), .doc = "The C struct CUDA_MEMCPY_BATCH_NODE_PARAMS_V1.", .base = &T_CUDA_MEMCPY_BATCH_NODE_PARAMS_V1_st};
+static Type T_CUDA_MEMCPY_BATCH_NODE_PARAMS_V1 = {.name = "cuda.bindings.driver.CUDA_MEMCPY_BATCH_NODE_PARAMS_V1", .kind = KIND_STRUCT, .size = sizeof(CUDA_MEMCPY_BATCH_NODE_PARAMS_V1), .alignment = ALIGNMENT_OF(CUDA_MEMCPY_BATCH_NODE_PARAMS_V1), .doc = "The C struct CUDA_MEMCPY_BATCH_NODE_PARAMS_V1.", .family = "CUDA_MEMCPY_BATCH_NODE_PARAMS_V1_st", .base = &T_CUDA_MEMCPY_BATCH_NODE_PARAMS_V1_st};
 
-static Type T_CUDA_MEMCPY_BATCH_NODE_PARAMS = {.name = "cuda.bindings.driver.CUDA_MEMCPY_BATCH_NODE_PARAMS", .kind = KIND_STRUCT, .size = sizeof(CUDA_MEMCPY_BATCH_NODE_PARAMS), .alignment = ALIGNMENT_OF(CUDA_MEMCPY_BATCH_NODE_PARAMS), .doc = "The C struct CUDA_MEMCPY_BATCH_NODE_PARAMS.", .base = &T_CUDA_MEMCPY_BATCH_NODE_PARAMS_V1};
+static Type T_CUDA_MEMCPY_BATCH_NODE_PARAMS = {.name = "cuda.bindings.driver.CUDA_MEMCPY_BATCH_NODE_PARAMS", .kind = KIND_STRUCT, .size = sizeof(CUDA_MEMCPY_BATCH_NODE_PARAMS), .alignment = ALIGNMENT_OF(CUDA_MEMCPY_BATCH_NODE_PARAMS), .doc = "The C struct CUDA_MEMCPY_BATCH_NODE_PARAMS.", .family = "CUDA_MEMCPY_BATCH_NODE_PARAMS_V1_st", .base = &T_CUDA_MEMCPY_BATCH_NODE_PARAMS_V1};
 
 static const Constant E_CUfabricCpyOperandType[] = {
     {"CU_FABRIC_COPY_OPERAND_TYPE_POINTER", 1},
@@ -3229,7 +3229,7 @@ static const Member M_CUfabricCpyOperand_st_op_ptr[] = {
     {.name = "ptr", .doc = "CUdeviceptr ptr", .type = &T_CUdeviceptr, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUfabricCpyOperand_st*)0)->op.ptr), ptr)},
     {.name = "locHint", .doc = "CUmemLocation locHint", .type = &T_CUmemLocation, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUfabricCpyOperand_st*)0)->op.ptr), locHint)},
 };
-static Type T_CUfabricCpyOperand_st_op_ptr = {.name = "cuda.bindings.driver.CUfabricCpyOperand_st_op_ptr", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct CUfabricCpyOperand_st*)0)->op.ptr)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct CUfabricCpyOperand_st*)0)->op.ptr)), .doc = "The C struct CUfabricCpyOperand_st_op_ptr.", .members = M_CUfabricCpyOperand_st_op_ptr, .count = 2};
+static Type T_CUfabricCpyOperand_st_op_ptr = {.name = "cuda.bindings.driver.CUfabricCpyOperand_st_op_ptr", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct CUfabricCpyOperand_st*)0)->op.ptr)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct CUfabricCpyOperand_st*)0)->op.ptr)), .doc = "The C struct CUfabricCpyOperand_st_op_ptr.", .family = "CUfabricCpyOperand_st_op_ptr", .members = M_CUfabricCpyOperand_st_op_ptr, .count = 2};
 
 static Type T_CUlogicalEndpointId = {.name = "cuda.bindings.driver.CUlogicalEndpointId", .kind = KIND_HANDLE, .size = sizeof(CUlogicalEndpointId), .doc = "The C handle CUlogicalEndpointId."};
 
@@ -3237,21 +3237,21 @@ static const Member M_CUfabricCpyOperand_st_op_le[] = {
     {.name = "id", .doc = "CUlogicalEndpointId id", .type = &T_CUlogicalEndpointId, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUfabricCpyOperand_st*)0)->op.le), id)},
     {.name = "offset", .doc = "cuuint64_t offset", .type = &T_cuuint64_t, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUfabricCpyOperand_st*)0)->op.le), offset)},
 };
-static Type T_CUfabricCpyOperand_st_op_le = {.name = "cuda.bindings.driver.CUfabricCpyOperand_st_op_le", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct CUfabricCpyOperand_st*)0)->op.le)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct CUfabricCpyOperand_st*)0)->op.le)), .doc = "The C struct CUfabricCpyOperand_st_op_le.", .members = M_CUfabricCpyOperand_st_op_le, .count = 2};
+static Type T_CUfabricCpyOperand_st_op_le = {.name = "cuda.bindings.driver.CUfabricCpyOperand_st_op_le", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct CUfabricCpyOperand_st*)0)->op.le)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct CUfabricCpyOperand_st*)0)->op.le)), .doc = "The C struct CUfabricCpyOperand_st_op_le.", .family = "CUfabricCpyOperand_st_op_le", .members = M_CUfabricCpyOperand_st_op_le, .count = 2};
 
 static const Member M_CUfabricCpyOperand_st_op[] = {
     {.name = "ptr", .doc = "CUfabricCpyOperand_st_op_ptr ptr", .type = &T_CUfabricCpyOperand_st_op_ptr, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUfabricCpyOperand_st*)0)->op), ptr)},
     {.name = "le", .doc = "CUfabricCpyOperand_st_op_le le", .type = &T_CUfabricCpyOperand_st_op_le, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUfabricCpyOperand_st*)0)->op), le)},
 };
-static Type T_CUfabricCpyOperand_st_op = {.name = "cuda.bindings.driver.CUfabricCpyOperand_st_op", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct CUfabricCpyOperand_st*)0)->op)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct CUfabricCpyOperand_st*)0)->op)), .doc = "The C struct CUfabricCpyOperand_st_op.", .members = M_CUfabricCpyOperand_st_op, .count = 2};
+static Type T_CUfabricCpyOperand_st_op = {.name = "cuda.bindings.driver.CUfabricCpyOperand_st_op", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct CUfabricCpyOperand_st*)0)->op)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct CUfabricCpyOperand_st*)0)->op)), .doc = "The C struct CUfabricCpyOperand_st_op.", .family = "CUfabricCpyOperand_st_op", .members = M_CUfabricCpyOperand_st_op, .count = 2};
 
 static const Member M_CUfabricCpyOperand_st[] = {
     {.name = "type", .doc = "CUfabricCpyOperandType type", .type = &T_CUfabricCpyOperandType, .offset = offsetof(struct CUfabricCpyOperand_st, type)},
     {.name = "op", .doc = "CUfabricCpyOperand_st_op op", .type = &T_CUfabricCpyOperand_st_op, .offset = offsetof(struct CUfabricCpyOperand_st, op)},
 };
-static Type T_CUfabricCpyOperand_st = {.name = "cuda.bindings.driver.CUfabricCpyOperand_st", .kind = KIND_STRUCT, .size = sizeof(struct CUfabricCpyOperand_st), .alignment = ALIGNMENT_OF(struct CUfabricCpyOperand_st), .doc = "The C struct CUfabricCpyOperand_st.", .members = M_CUfabricCpyOperand_st, .count = 2};
+static Type T_CUfabricCpyOperand_st = {.name = "cuda.bindings.driver.CUfabricCpyOperand_st", .kind = KIND_STRUCT, .size = sizeof(struct CUfabricCpyOperand_st), .alignment = ALIGNMENT_OF(struct CUfabricCpyOperand_st), .doc = "The C struct CUfabricCpyOperand_st.", .family = "CUfabricCpyOperand_st", .members = M_CUfabricCpyOperand_st, .count = 2};
 
-static Type T_CUfabricCpyOperand = {.name = "cuda.bindings.driver.CUfabricCpyOperand", .kind = KIND_STRUCT, .size = sizeof(CUfabricCpyOperand), .alignment = ALIGNMENT_OF(CUfabricCpyOperand), .doc = "The C struct CUfabricCpyOperand.", .base = &T_CUfabricCpyOperand_st};
+static Type T_CUfabricCpyOperand = {.name = "cuda.bindings.driver.CUfabricCpyOperand", .kind = KIND_STRUCT, .size = sizeof(CUfabricCpyOperand), .alignment = ALIGNMENT_OF(CUfabricCpyOperand), .doc = "The C struct CUfabricCpyOperand.", .family = "CUfabricCpyOperand_st", .base = &T_CUfabricCpyOperand_st};
 
 static const Member M_CUDA_FABRIC_COPY_BATCH_OP_st[] = {
     {.name = "src", .doc = "CUfabricCpyOperand src", .type = &T_CUfabricCpyOperand, .offset = offsetof(struct CUDA_FABRIC_COPY_BATCH_OP_st, src)},
@@ -3259,11 +3259,11 @@ static const Member M_CUDA_FABRIC_COPY_BATCH_OP_st[] = {
     {.name = "size", .doc = "size_t size", .type = &T_size_t, .offset = offsetof(struct CUDA_FABRIC_COPY_BATCH_OP_st, size)},
     {.name = "flags", .doc = "unsigned int flags", .type = &T_unsigned_int, .offset = offsetof(struct CUDA_FABRIC_COPY_BATCH_OP_st, flags)},
 };
-static Type T_CUDA_FABRIC_COPY_BATCH_OP_st = {.name = "cuda.bindings.driver.CUDA_FABRIC_COPY_BATCH_OP_st", .kind = KIND_STRUCT, .size = sizeof(struct CUDA_FABRIC_COPY_BATCH_OP_st), .alignment = ALIGNMENT_OF(struct CUDA_FABRIC_COPY_BATCH_OP_st), .doc = "The C struct CUDA_FABRIC_COPY_BATCH_OP_st.", .members = M_CUDA_FABRIC_COPY_BATCH_OP_st, .count = 4};
+static Type T_CUDA_FABRIC_COPY_BATCH_OP_st = {.name = "cuda.bindings.driver.CUDA_FABRIC_COPY_BATCH_OP_st", .kind = KIND_STRUCT, .size = sizeof(struct CUDA_FABRIC_COPY_BATCH_OP_st), .alignment = ALIGNMENT_OF(struct CUDA_FABRIC_COPY_BATCH_OP_st), .doc = "The C struct CUDA_FABRIC_COPY_BATCH_OP_st.", .family = "CUDA_FABRIC_COPY_BATCH_OP_st", .members = M_CUDA_FABRIC_COPY_BATCH_OP_st, .count = 4};
 
-static Type T_CUDA_FABRIC_COPY_BATCH_OP_v1 = {.name = "cuda.bindings.driver.CUDA_FABRIC_COPY_BATCH_OP_v1", .kind = KIND_STRUCT, .size = sizeof(CUDA_FABRIC_COPY_BATCH_OP_v1), .alignment = ALIGNMENT_OF(CUDA_FABRIC_COPY_BATCH_OP_v1), .doc = "The C struct CUDA_FABRIC_COPY_BATCH_OP_v1.", .base = &T_CUDA_FABRIC_COPY_BATCH_OP_st};
+static Type T_CUDA_FABRIC_COPY_BATCH_OP_v1 = {.name = "cuda.bindings.driver.CUDA_FABRIC_COPY_BATCH_OP_v1", .kind = KIND_STRUCT, .size = sizeof(CUDA_FABRIC_COPY_BATCH_OP_v1), .alignment = ALIGNMENT_OF(CUDA_FABRIC_COPY_BATCH_OP_v1), .doc = "The C struct CUDA_FABRIC_COPY_BATCH_OP_v1.", .family = "CUDA_FABRIC_COPY_BATCH_OP_st", .base = &T_CUDA_FABRIC_COPY_BATCH_OP_st};
 
-static Type T_CUDA_FABRIC_COPY_BATCH_OP = {.name = "cuda.bindings.driver.CUDA_FABRIC_COPY_BATCH_OP", .kind = KIND_STRUCT, .size = sizeof(CUDA_FABRIC_COPY_BATCH_OP), .alignment = ALIGNMENT_OF(CUDA_FABRIC_COPY_BATCH_OP), .doc = "The C struct CUDA_FABRIC_COPY_BATCH_OP.", .base = &T_CUDA_FABRIC_COPY_BATCH_OP_v1};
+static Type T_CUDA_FABRIC_COPY_BATCH_OP = {.name = "cuda.bindings.driver.CUDA_FABRIC_COPY_BATCH_OP", .kind = KIND_STRUCT, .size = sizeof(CUDA_FABRIC_COPY_BATCH_OP), .alignment = ALIGNMENT_OF(CUDA_FABRIC_COPY_BATCH_OP), .doc = "The C struct CUDA_FABRIC_COPY_BATCH_OP.", .family = "CUDA_FABRIC_COPY_BATCH_OP_st", .base = &T_CUDA_FABRIC_COPY_BATCH_OP_v1};
 
 static size_t N_CUDA_FABRIC_CPY_BATCH_NODE_PARAMS_V1_st_opList(const void *owner) {
     const struct CUDA_FABRIC_CPY_BATCH_NODE_PARAMS_V1_st *s = owner;
@@ -3272,16 +3272,16 @@ static size_t N_CUDA_FABRIC_CPY_BATCH_NODE_PARAMS_V1_st_opList(const void *owner
 }
 static const Member M_CUDA_FABRIC_CPY_BATCH_NODE_PARAMS_V1_st[] = {
     {.name = "numOps", .doc = "size_t numOps", .type = &T_size_t, .offset = offsetof(struct CUDA_FABRIC_CPY_BATCH_NODE_PARAMS_V1_st, numOps)},
-    {.name = "opList", .doc = "CUDA_FABRIC_COPY_BATCH_OP* opList", .type = &T_CUDA_FABRIC_COPY_BATCH_OP, .offset = offsetof(struct CUDA_FABRIC_CPY_BATCH_NODE_PARAMS_V1_st, opList), .shape = SHAPE_LIST, .length = 1, .needed = N_CUDA_FABRIC_CPY_BATCH_NODE_PARAMS_V1_st_opList},
+    {.name = "opList", .doc = "CUDA_FABRIC_COPY_BATCH_OP* opList", .type = &T_CUDA_FABRIC_COPY_BATCH_OP, .offset = offsetof(struct CUDA_FABRIC_CPY_BATCH_NODE_PARAMS_V1_st, opList), .shape = SHAPE_LIST, .counter = 1, .needed = N_CUDA_FABRIC_CPY_BATCH_NODE_PARAMS_V1_st_opList},
     {.name = "flags", .doc = "unsigned long long flags", .type = &T_unsigned_long_long, .offset = offsetof(struct CUDA_FABRIC_CPY_BATCH_NODE_PARAMS_V1_st, flags)},
     {.name = "ctx", .doc = "CUcontext ctx", .type = &T_CUcontext, .offset = offsetof(struct CUDA_FABRIC_CPY_BATCH_NODE_PARAMS_V1_st, ctx)},
     {.name = "gCtx", .doc = "CUgreenCtx gCtx", .type = &T_CUgreenCtx, .offset = offsetof(struct CUDA_FABRIC_CPY_BATCH_NODE_PARAMS_V1_st, gCtx)},
 };
-static Type T_CUDA_FABRIC_CPY_BATCH_NODE_PARAMS_V1_st = {.name = "cuda.bindings.driver.CUDA_FABRIC_CPY_BATCH_NODE_PARAMS_V1_st", .kind = KIND_STRUCT, .size = sizeof(struct CUDA_FABRIC_CPY_BATCH_NODE_PARAMS_V1_st), .alignment = ALIGNMENT_OF(struct CUDA_FABRIC_CPY_BATCH_NODE_PARAMS_V1_st), .doc = "The C struct CUDA_FABRIC_CPY_BATCH_NODE_PARAMS_V1_st.", .members = M_CUDA_FABRIC_CPY_BATCH_NODE_PARAMS_V1_st, .count = 5};
+static Type T_CUDA_FABRIC_CPY_BATCH_NODE_PARAMS_V1_st = {.name = "cuda.bindings.driver.CUDA_FABRIC_CPY_BATCH_NODE_PARAMS_V1_st", .kind = KIND_STRUCT, .size = sizeof(struct CUDA_FABRIC_CPY_BATCH_NODE_PARAMS_V1_st), .alignment = ALIGNMENT_OF(struct CUDA_FABRIC_CPY_BATCH_NODE_PARAMS_V1_st), .doc = "The C struct CUDA_FABRIC_CPY_BATCH_NODE_PARAMS_V1_st.", .family = "CUDA_FABRIC_CPY_BATCH_NODE_PARAMS_V1_st", .members = M_CUDA_FABRIC_CPY_BATCH_NODE_PARAMS_V1_st, .count = 5};
 
-static Type T_CUDA_FABRIC_CPY_BATCH_NODE_PARAMS_V1 = {.name = "cuda.bindings.driver.CUDA_FABRIC_CPY_BATCH_NODE_PARAMS_V1", .kind = KIND_STRUCT, .size = sizeof(CUDA_FABRIC_CPY_BATCH_NODE_PARAMS_V1), .alignment = ALIGNMENT_OF(CUDA_FABRIC_CPY_BATCH_NODE_PARAMS_V1), .doc = "The C struct CUDA_FABRIC_CPY_BATCH_NODE_PARAMS_V1.", .base = &T_CUDA_FABRIC_CPY_BATCH_NODE_PARAMS_V1_st};
+static Type T_CUDA_FABRIC_CPY_BATCH_NODE_PARAMS_V1 = {.name = "cuda.bindings.driver.CUDA_FABRIC_CPY_BATCH_NODE_PARAMS_V1", .kind = KIND_STRUCT, .size = sizeof(CUDA_FABRIC_CPY_BATCH_NODE_PARAMS_V1), .alignment = ALIGNMENT_OF(CUDA_FABRIC_CPY_BATCH_NODE_PARAMS_V1), .doc = "The C struct CUDA_FABRIC_CPY_BATCH_NODE_PARAMS_V1.", .family = "CUDA_FABRIC_CPY_BATCH_NODE_PARAMS_V1_st", .base = &T_CUDA_FABRIC_CPY_BATCH_NODE_PARAMS_V1_st};
 
-static Type T_CUDA_FABRIC_CPY_BATCH_NODE_PARAMS = {.name = "cuda.bindings.driver.CUDA_FABRIC_CPY_BATCH_NODE_PARAMS", .kind = KIND_STRUCT, .size = sizeof(CUDA_FABRIC_CPY_BATCH_NODE_PARAMS), .alignment = ALIGNMENT_OF(CUDA_FABRIC_CPY_BATCH_NODE_PARAMS), .doc = "The C struct CUDA_FABRIC_CPY_BATCH_NODE_PARAMS.", .base = &T_CUDA_FABRIC_CPY_BATCH_NODE_PARAMS_V1};
+static Type T_CUDA_FABRIC_CPY_BATCH_NODE_PARAMS = {.name = "cuda.bindings.driver.CUDA_FABRIC_CPY_BATCH_NODE_PARAMS", .kind = KIND_STRUCT, .size = sizeof(CUDA_FABRIC_CPY_BATCH_NODE_PARAMS), .alignment = ALIGNMENT_OF(CUDA_FABRIC_CPY_BATCH_NODE_PARAMS), .doc = "The C struct CUDA_FABRIC_CPY_BATCH_NODE_PARAMS.", .family = "CUDA_FABRIC_CPY_BATCH_NODE_PARAMS_V1_st", .base = &T_CUDA_FABRIC_CPY_BATCH_NODE_PARAMS_V1};
 
 static const Member M_CUgraphNodeParams_st[] = {
     {.name = "type", .doc = "CUgraphNodeType type", .type = &T_CUgraphNodeType, .offset = offsetof(struct CUgraphNodeParams_st, type)},
@@ -3305,9 +3305,9 @@ static const Member M_CUgraphNodeParams_st[] = {
     {.name = "asBytes", .doc = "char asBytes[232]", .type = &T_char, .offset = offsetof(struct CUgraphNodeParams_st, asBytes), .shape = SHAPE_BYTES, .length = 232},
     {.name = "reserved2", .doc = "long long reserved2", .type = &T_long_long, .offset = offsetof(struct CUgraphNodeParams_st, reserved2)},
 };
-static Type T_CUgraphNodeParams_st = {.name = "cuda.bindings.driver.CUgraphNodeParams_st", .kind = KIND_STRUCT, .size = sizeof(struct CUgraphNodeParams_st), .alignment = ALIGNMENT_OF(struct CUgraphNodeParams_st), .doc = "The C struct CUgraphNodeParams_st.", .members = M_CUgraphNodeParams_st, .count = 20};
+static Type T_CUgraphNodeParams_st = {.name = "cuda.bindings.driver.CUgraphNodeParams_st", .kind = KIND_STRUCT, .size = sizeof(struct CUgraphNodeParams_st), .alignment = ALIGNMENT_OF(struct CUgraphNodeParams_st), .doc = "The C struct CUgraphNodeParams_st.", .family = "CUgraphNodeParams_st", .members = M_CUgraphNodeParams_st, .count = 20};
 
-static Type T_CUgraphNodeParams = {.name = "cuda.bindings.driver.CUgraphNodeParams", .kind = KIND_STRUCT, .size = sizeof(CUgraphNodeParams), .alignment = ALIGNMENT_OF(CUgraphNodeParams), .doc = "The C struct CUgraphNodeParams.", .base = &T_CUgraphNodeParams_st};
+static Type T_CUgraphNodeParams = {.name = "cuda.bindings.driver.CUgraphNodeParams", .kind = KIND_STRUCT, .size = sizeof(CUgraphNodeParams), .alignment = ALIGNMENT_OF(CUgraphNodeParams), .doc = "The C struct CUgraphNodeParams.", .family = "CUgraphNodeParams_st", .base = &T_CUgraphNodeParams_st};
 
 static const Constant E_CUflushGPUDirectRDMAWritesOptions[] = {
     {"CU_FLUSH_GPU_DIRECT_RDMA_WRITES_OPTION_HOST", 1},
@@ -3394,9 +3394,9 @@ static const Member M_CUcheckpointCustomStoragePerDeviceData_st[] = {
     {.name = "size", .doc = "size_t size", .type = &T_size_t, .offset = offsetof(struct CUcheckpointCustomStoragePerDeviceData_st, size)},
     {.name = "stream", .doc = "CUstream stream", .type = &T_CUstream, .offset = offsetof(struct CUcheckpointCustomStoragePerDeviceData_st, stream)},
 };
-static Type T_CUcheckpointCustomStoragePerDeviceData_st = {.name = "cuda.bindings.driver.CUcheckpointCustomStoragePerDeviceData_st", .kind = KIND_STRUCT, .size = sizeof(struct CUcheckpointCustomStoragePerDeviceData_st), .alignment = ALIGNMENT_OF(struct CUcheckpointCustomStoragePerDeviceData_st), .doc = "The C struct CUcheckpointCustomStoragePerDeviceData_st.", .members = M_CUcheckpointCustomStoragePerDeviceData_st, .count = 3};
+static Type T_CUcheckpointCustomStoragePerDeviceData_st = {.name = "cuda.bindings.driver.CUcheckpointCustomStoragePerDeviceData_st", .kind = KIND_STRUCT, .size = sizeof(struct CUcheckpointCustomStoragePerDeviceData_st), .alignment = ALIGNMENT_OF(struct CUcheckpointCustomStoragePerDeviceData_st), .doc = "The C struct CUcheckpointCustomStoragePerDeviceData_st.", .family = "CUcheckpointCustomStoragePerDeviceData_st", .members = M_CUcheckpointCustomStoragePerDeviceData_st, .count = 3};
 
-static Type T_CUcheckpointCustomStoragePerDeviceData = {.name = "cuda.bindings.driver.CUcheckpointCustomStoragePerDeviceData", .kind = KIND_STRUCT, .size = sizeof(CUcheckpointCustomStoragePerDeviceData), .alignment = ALIGNMENT_OF(CUcheckpointCustomStoragePerDeviceData), .doc = "The C struct CUcheckpointCustomStoragePerDeviceData.", .base = &T_CUcheckpointCustomStoragePerDeviceData_st};
+static Type T_CUcheckpointCustomStoragePerDeviceData = {.name = "cuda.bindings.driver.CUcheckpointCustomStoragePerDeviceData", .kind = KIND_STRUCT, .size = sizeof(CUcheckpointCustomStoragePerDeviceData), .alignment = ALIGNMENT_OF(CUcheckpointCustomStoragePerDeviceData), .doc = "The C struct CUcheckpointCustomStoragePerDeviceData.", .family = "CUcheckpointCustomStoragePerDeviceData_st", .base = &T_CUcheckpointCustomStoragePerDeviceData_st};
 
 static Type T_CUcheckpointOperationHandle = {.name = "cuda.bindings.driver.CUcheckpointOperationHandle", .kind = KIND_HANDLE, .size = sizeof(CUcheckpointOperationHandle), .flags = TYPE_POINTER | TYPE_OPAQUE, .doc = "The C handle CUcheckpointOperationHandle.", .family = "CUIcheckpointOperation_st"};
 
@@ -3410,18 +3410,18 @@ static const Member M_CUcheckpointCustomStorageInfo_st[] = {
     {.name = "perDeviceData", .doc = "CUcheckpointCustomStoragePerDeviceData* perDeviceData", .type = &T_CUcheckpointCustomStoragePerDeviceData, .offset = offsetof(struct CUcheckpointCustomStorageInfo_st, perDeviceData), .shape = SHAPE_LIST, .needed = N_CUcheckpointCustomStorageInfo_st_perDeviceData},
     {.name = "deviceCount", .doc = "unsigned int deviceCount", .type = &T_unsigned_int, .offset = offsetof(struct CUcheckpointCustomStorageInfo_st, deviceCount)},
 };
-static Type T_CUcheckpointCustomStorageInfo_st = {.name = "cuda.bindings.driver.CUcheckpointCustomStorageInfo_st", .kind = KIND_STRUCT, .size = sizeof(struct CUcheckpointCustomStorageInfo_st), .alignment = ALIGNMENT_OF(struct CUcheckpointCustomStorageInfo_st), .doc = "The C struct CUcheckpointCustomStorageInfo_st.", .members = M_CUcheckpointCustomStorageInfo_st, .count = 3};
+static Type T_CUcheckpointCustomStorageInfo_st = {.name = "cuda.bindings.driver.CUcheckpointCustomStorageInfo_st", .kind = KIND_STRUCT, .size = sizeof(struct CUcheckpointCustomStorageInfo_st), .alignment = ALIGNMENT_OF(struct CUcheckpointCustomStorageInfo_st), .doc = "The C struct CUcheckpointCustomStorageInfo_st.", .family = "CUcheckpointCustomStorageInfo_st", .members = M_CUcheckpointCustomStorageInfo_st, .count = 3};
 
-static Type T_CUcheckpointCustomStorageInfo = {.name = "cuda.bindings.driver.CUcheckpointCustomStorageInfo", .kind = KIND_STRUCT, .size = sizeof(CUcheckpointCustomStorageInfo), .alignment = ALIGNMENT_OF(CUcheckpointCustomStorageInfo), .doc = "The C struct CUcheckpointCustomStorageInfo.", .base = &T_CUcheckpointCustomStorageInfo_st};
+static Type T_CUcheckpointCustomStorageInfo = {.name = "cuda.bindings.driver.CUcheckpointCustomStorageInfo", .kind = KIND_STRUCT, .size = sizeof(CUcheckpointCustomStorageInfo), .alignment = ALIGNMENT_OF(CUcheckpointCustomStorageInfo), .doc = "The C struct CUcheckpointCustomStorageInfo.", .family = "CUcheckpointCustomStorageInfo_st", .base = &T_CUcheckpointCustomStorageInfo_st};
 
 static const Member M_CUcheckpointLockArgs_st[] = {
     {.name = "timeoutMs", .doc = "unsigned int timeoutMs", .type = &T_unsigned_int, .offset = offsetof(struct CUcheckpointLockArgs_st, timeoutMs)},
     {.name = "reserved0", .doc = "unsigned int reserved0", .type = &T_unsigned_int, .offset = offsetof(struct CUcheckpointLockArgs_st, reserved0)},
     {.name = "reserved1", .doc = "cuuint64_t reserved1[7]", .type = &T_cuuint64_t, .offset = offsetof(struct CUcheckpointLockArgs_st, reserved1), .shape = SHAPE_ARRAY, .length = 7},
 };
-static Type T_CUcheckpointLockArgs_st = {.name = "cuda.bindings.driver.CUcheckpointLockArgs_st", .kind = KIND_STRUCT, .size = sizeof(struct CUcheckpointLockArgs_st), .alignment = ALIGNMENT_OF(struct CUcheckpointLockArgs_st), .doc = "The C struct CUcheckpointLockArgs_st.", .members = M_CUcheckpointLockArgs_st, .count = 3};
+static Type T_CUcheckpointLockArgs_st = {.name = "cuda.bindings.driver.CUcheckpointLockArgs_st", .kind = KIND_STRUCT, .size = sizeof(struct CUcheckpointLockArgs_st), .alignment = ALIGNMENT_OF(struct CUcheckpointLockArgs_st), .doc = "The C struct CUcheckpointLockArgs_st.", .family = "CUcheckpointLockArgs_st", .members = M_CUcheckpointLockArgs_st, .count = 3};
 
-static Type T_CUcheckpointLockArgs = {.name = "cuda.bindings.driver.CUcheckpointLockArgs", .kind = KIND_STRUCT, .size = sizeof(CUcheckpointLockArgs), .alignment = ALIGNMENT_OF(CUcheckpointLockArgs), .doc = "The C struct CUcheckpointLockArgs.", .base = &T_CUcheckpointLockArgs_st};
+static Type T_CUcheckpointLockArgs = {.name = "cuda.bindings.driver.CUcheckpointLockArgs", .kind = KIND_STRUCT, .size = sizeof(CUcheckpointLockArgs), .alignment = ALIGNMENT_OF(CUcheckpointLockArgs), .doc = "The C struct CUcheckpointLockArgs.", .family = "CUcheckpointLockArgs_st", .base = &T_CUcheckpointLockArgs_st};
 
 static size_t N_CUcheckpointCheckpointArgs_st_customStorageInfo_out(const void *owner) {
     const struct CUcheckpointCheckpointArgs_st *s = owner;
@@ -3432,17 +3432,17 @@ static const Member M_CUcheckpointCheckpointArgs_st[] = {
     {.name = "customStorageInfo_out", .doc = "CUcheckpointCustomStorageInfo** customStorageInfo_out", .type = &T_address, .offset = offsetof(struct CUcheckpointCheckpointArgs_st, customStorageInfo_out), .shape = SHAPE_BUFFER, .needed = N_CUcheckpointCheckpointArgs_st_customStorageInfo_out, .flags = ALLOW_WRITE},
     {.name = "reserved", .doc = "char reserved[56]", .type = &T_char, .offset = offsetof(struct CUcheckpointCheckpointArgs_st, reserved), .shape = SHAPE_BYTES, .length = 56},
 };
-static Type T_CUcheckpointCheckpointArgs_st = {.name = "cuda.bindings.driver.CUcheckpointCheckpointArgs_st", .kind = KIND_STRUCT, .size = sizeof(struct CUcheckpointCheckpointArgs_st), .alignment = ALIGNMENT_OF(struct CUcheckpointCheckpointArgs_st), .doc = "The C struct CUcheckpointCheckpointArgs_st.", .members = M_CUcheckpointCheckpointArgs_st, .count = 2};
+static Type T_CUcheckpointCheckpointArgs_st = {.name = "cuda.bindings.driver.CUcheckpointCheckpointArgs_st", .kind = KIND_STRUCT, .size = sizeof(struct CUcheckpointCheckpointArgs_st), .alignment = ALIGNMENT_OF(struct CUcheckpointCheckpointArgs_st), .doc = "The C struct CUcheckpointCheckpointArgs_st.", .family = "CUcheckpointCheckpointArgs_st", .members = M_CUcheckpointCheckpointArgs_st, .count = 2};
 
-static Type T_CUcheckpointCheckpointArgs = {.name = "cuda.bindings.driver.CUcheckpointCheckpointArgs", .kind = KIND_STRUCT, .size = sizeof(CUcheckpointCheckpointArgs), .alignment = ALIGNMENT_OF(CUcheckpointCheckpointArgs), .doc = "The C struct CUcheckpointCheckpointArgs.", .base = &T_CUcheckpointCheckpointArgs_st};
+static Type T_CUcheckpointCheckpointArgs = {.name = "cuda.bindings.driver.CUcheckpointCheckpointArgs", .kind = KIND_STRUCT, .size = sizeof(CUcheckpointCheckpointArgs), .alignment = ALIGNMENT_OF(CUcheckpointCheckpointArgs), .doc = "The C struct CUcheckpointCheckpointArgs.", .family = "CUcheckpointCheckpointArgs_st", .base = &T_CUcheckpointCheckpointArgs_st};
 
 static const Member M_CUcheckpointGpuPair_st[] = {
     {.name = "oldUuid", .doc = "CUuuid oldUuid", .type = &T_CUuuid, .offset = offsetof(struct CUcheckpointGpuPair_st, oldUuid)},
     {.name = "newUuid", .doc = "CUuuid newUuid", .type = &T_CUuuid, .offset = offsetof(struct CUcheckpointGpuPair_st, newUuid)},
 };
-static Type T_CUcheckpointGpuPair_st = {.name = "cuda.bindings.driver.CUcheckpointGpuPair_st", .kind = KIND_STRUCT, .size = sizeof(struct CUcheckpointGpuPair_st), .alignment = ALIGNMENT_OF(struct CUcheckpointGpuPair_st), .doc = "The C struct CUcheckpointGpuPair_st.", .members = M_CUcheckpointGpuPair_st, .count = 2};
+static Type T_CUcheckpointGpuPair_st = {.name = "cuda.bindings.driver.CUcheckpointGpuPair_st", .kind = KIND_STRUCT, .size = sizeof(struct CUcheckpointGpuPair_st), .alignment = ALIGNMENT_OF(struct CUcheckpointGpuPair_st), .doc = "The C struct CUcheckpointGpuPair_st.", .family = "CUcheckpointGpuPair_st", .members = M_CUcheckpointGpuPair_st, .count = 2};
 
-static Type T_CUcheckpointGpuPair = {.name = "cuda.bindings.driver.CUcheckpointGpuPair", .kind = KIND_STRUCT, .size = sizeof(CUcheckpointGpuPair), .alignment = ALIGNMENT_OF(CUcheckpointGpuPair), .doc = "The C struct CUcheckpointGpuPair.", .base = &T_CUcheckpointGpuPair_st};
+static Type T_CUcheckpointGpuPair = {.name = "cuda.bindings.driver.CUcheckpointGpuPair", .kind = KIND_STRUCT, .size = sizeof(CUcheckpointGpuPair), .alignment = ALIGNMENT_OF(CUcheckpointGpuPair), .doc = "The C struct CUcheckpointGpuPair.", .family = "CUcheckpointGpuPair_st", .base = &T_CUcheckpointGpuPair_st};
 
 static size_t N_CUcheckpointRestoreArgs_st_gpuPairs(const void *owner) {
     const struct CUcheckpointRestoreArgs_st *s = owner;
@@ -3461,16 +3461,16 @@ static const Member M_CUcheckpointRestoreArgs_st[] = {
     {.name = "customStorageInfo_out", .doc = "CUcheckpointCustomStorageInfo** customStorageInfo_out", .type = &T_address, .offset = offsetof(struct CUcheckpointRestoreArgs_st, customStorageInfo_out), .shape = SHAPE_BUFFER, .needed = N_CUcheckpointRestoreArgs_st_customStorageInfo_out, .flags = ALLOW_WRITE},
     {.name = "reserved", .doc = "char reserved[40]", .type = &T_char, .offset = offsetof(struct CUcheckpointRestoreArgs_st, reserved), .shape = SHAPE_BYTES, .length = 40},
 };
-static Type T_CUcheckpointRestoreArgs_st = {.name = "cuda.bindings.driver.CUcheckpointRestoreArgs_st", .kind = KIND_STRUCT, .size = sizeof(struct CUcheckpointRestoreArgs_st), .alignment = ALIGNMENT_OF(struct CUcheckpointRestoreArgs_st), .doc = "The C struct CUcheckpointRestoreArgs_st.", .members = M_CUcheckpointRestoreArgs_st, .count = 5};
+static Type T_CUcheckpointRestoreArgs_st = {.name = "cuda.bindings.driver.CUcheckpointRestoreArgs_st", .kind = KIND_STRUCT, .size = sizeof(struct CUcheckpointRestoreArgs_st), .alignment = ALIGNMENT_OF(struct CUcheckpointRestoreArgs_st), .doc = "The C struct CUcheckpointRestoreArgs_st.", .family = "CUcheckpointRestoreArgs_st", .members = M_CUcheckpointRestoreArgs_st, .count = 5};
 
-static Type T_CUcheckpointRestoreArgs = {.name = "cuda.bindings.driver.CUcheckpointRestoreArgs", .kind = KIND_STRUCT, .size = sizeof(CUcheckpointRestoreArgs), .alignment = ALIGNMENT_OF(CUcheckpointRestoreArgs), .doc = "The C struct CUcheckpointRestoreArgs.", .base = &T_CUcheckpointRestoreArgs_st};
+static Type T_CUcheckpointRestoreArgs = {.name = "cuda.bindings.driver.CUcheckpointRestoreArgs", .kind = KIND_STRUCT, .size = sizeof(CUcheckpointRestoreArgs), .alignment = ALIGNMENT_OF(CUcheckpointRestoreArgs), .doc = "The C struct CUcheckpointRestoreArgs.", .family = "CUcheckpointRestoreArgs_st", .base = &T_CUcheckpointRestoreArgs_st};
 
 static const Member M_CUcheckpointUnlockArgs_st[] = {
     {.name = "reserved", .doc = "cuuint64_t reserved[8]", .type = &T_cuuint64_t, .offset = offsetof(struct CUcheckpointUnlockArgs_st, reserved), .shape = SHAPE_ARRAY, .length = 8},
 };
-static Type T_CUcheckpointUnlockArgs_st = {.name = "cuda.bindings.driver.CUcheckpointUnlockArgs_st", .kind = KIND_STRUCT, .size = sizeof(struct CUcheckpointUnlockArgs_st), .alignment = ALIGNMENT_OF(struct CUcheckpointUnlockArgs_st), .doc = "The C struct CUcheckpointUnlockArgs_st.", .members = M_CUcheckpointUnlockArgs_st, .count = 1};
+static Type T_CUcheckpointUnlockArgs_st = {.name = "cuda.bindings.driver.CUcheckpointUnlockArgs_st", .kind = KIND_STRUCT, .size = sizeof(struct CUcheckpointUnlockArgs_st), .alignment = ALIGNMENT_OF(struct CUcheckpointUnlockArgs_st), .doc = "The C struct CUcheckpointUnlockArgs_st.", .family = "CUcheckpointUnlockArgs_st", .members = M_CUcheckpointUnlockArgs_st, .count = 1};
 
-static Type T_CUcheckpointUnlockArgs = {.name = "cuda.bindings.driver.CUcheckpointUnlockArgs", .kind = KIND_STRUCT, .size = sizeof(CUcheckpointUnlockArgs), .alignment = ALIGNMENT_OF(CUcheckpointUnlockArgs), .doc = "The C struct CUcheckpointUnlockArgs.", .base = &T_CUcheckpointUnlockArgs_st};
+static Type T_CUcheckpointUnlockArgs = {.name = "cuda.bindings.driver.CUcheckpointUnlockArgs", .kind = KIND_STRUCT, .size = sizeof(CUcheckpointUnlockArgs), .alignment = ALIGNMENT_OF(CUcheckpointUnlockArgs), .doc = "The C struct CUcheckpointUnlockArgs.", .family = "CUcheckpointUnlockArgs_st", .base = &T_CUcheckpointUnlockArgs_st};
 
 static const Constant E_CUmoduleLoadingMode[] = {
     {"CU_MODULE_EAGER_LOADING", 1},
@@ -3500,9 +3500,9 @@ static const Member M_CUmemDecompressParams_st[] = {
     {.name = "algo", .doc = "CUmemDecompressAlgorithm algo", .type = &T_CUmemDecompressAlgorithm, .offset = offsetof(struct CUmemDecompressParams_st, algo)},
     {.name = "padding", .doc = "unsigned char padding[20]", .type = &T_unsigned_char, .offset = offsetof(struct CUmemDecompressParams_st, padding), .shape = SHAPE_BYTES, .length = 20},
 };
-static Type T_CUmemDecompressParams_st = {.name = "cuda.bindings.driver.CUmemDecompressParams_st", .kind = KIND_STRUCT, .size = sizeof(struct CUmemDecompressParams_st), .alignment = ALIGNMENT_OF(struct CUmemDecompressParams_st), .doc = "The C struct CUmemDecompressParams_st.", .members = M_CUmemDecompressParams_st, .count = 7};
+static Type T_CUmemDecompressParams_st = {.name = "cuda.bindings.driver.CUmemDecompressParams_st", .kind = KIND_STRUCT, .size = sizeof(struct CUmemDecompressParams_st), .alignment = ALIGNMENT_OF(struct CUmemDecompressParams_st), .doc = "The C struct CUmemDecompressParams_st.", .family = "CUmemDecompressParams_st", .members = M_CUmemDecompressParams_st, .count = 7};
 
-static Type T_CUmemDecompressParams = {.name = "cuda.bindings.driver.CUmemDecompressParams", .kind = KIND_STRUCT, .size = sizeof(CUmemDecompressParams), .alignment = ALIGNMENT_OF(CUmemDecompressParams), .doc = "The C struct CUmemDecompressParams.", .base = &T_CUmemDecompressParams_st};
+static Type T_CUmemDecompressParams = {.name = "cuda.bindings.driver.CUmemDecompressParams", .kind = KIND_STRUCT, .size = sizeof(CUmemDecompressParams), .alignment = ALIGNMENT_OF(CUmemDecompressParams), .doc = "The C struct CUmemDecompressParams.", .family = "CUmemDecompressParams_st", .base = &T_CUmemDecompressParams_st};
 
 static const Constant E_CUcliqueType[] = {
     {"CU_CLIQUE_TYPE_UNICAST_POINTER", 0},
@@ -3516,9 +3516,9 @@ static const Member M_CUcliqueInfo_st[] = {
     {.name = "type", .doc = "CUcliqueType type", .type = &T_CUcliqueType, .offset = offsetof(struct CUcliqueInfo_st, type)},
     {.name = "id", .doc = "unsigned int id", .type = &T_unsigned_int, .offset = offsetof(struct CUcliqueInfo_st, id)},
 };
-static Type T_CUcliqueInfo_st = {.name = "cuda.bindings.driver.CUcliqueInfo_st", .kind = KIND_STRUCT, .size = sizeof(struct CUcliqueInfo_st), .alignment = ALIGNMENT_OF(struct CUcliqueInfo_st), .doc = "The C struct CUcliqueInfo_st.", .members = M_CUcliqueInfo_st, .count = 2};
+static Type T_CUcliqueInfo_st = {.name = "cuda.bindings.driver.CUcliqueInfo_st", .kind = KIND_STRUCT, .size = sizeof(struct CUcliqueInfo_st), .alignment = ALIGNMENT_OF(struct CUcliqueInfo_st), .doc = "The C struct CUcliqueInfo_st.", .family = "CUcliqueInfo_st", .members = M_CUcliqueInfo_st, .count = 2};
 
-static Type T_CUcliqueInfo = {.name = "cuda.bindings.driver.CUcliqueInfo", .kind = KIND_STRUCT, .size = sizeof(CUcliqueInfo), .alignment = ALIGNMENT_OF(CUcliqueInfo), .doc = "The C struct CUcliqueInfo.", .base = &T_CUcliqueInfo_st};
+static Type T_CUcliqueInfo = {.name = "cuda.bindings.driver.CUcliqueInfo", .kind = KIND_STRUCT, .size = sizeof(CUcliqueInfo), .alignment = ALIGNMENT_OF(CUcliqueInfo), .doc = "The C struct CUcliqueInfo.", .family = "CUcliqueInfo_st", .base = &T_CUcliqueInfo_st};
 
 static const Constant E_CUlogicalEndpointIpcHandleType[] = {
     {"CU_LOGICAL_ENDPOINT_IPC_HANDLE_TYPE_NONE", 0},
@@ -3529,9 +3529,9 @@ static Type T_CUlogicalEndpointIpcHandleType = {.name = "cuda.bindings.driver.CU
 static const Member M_CUlogicalEndpointFabricHandle_st[] = {
     {.name = "data", .doc = "unsigned char data[64]", .type = &T_unsigned_char, .offset = offsetof(struct CUlogicalEndpointFabricHandle_st, data), .shape = SHAPE_BYTES, .length = 64},
 };
-static Type T_CUlogicalEndpointFabricHandle_st = {.name = "cuda.bindings.driver.CUlogicalEndpointFabricHandle_st", .kind = KIND_STRUCT, .size = sizeof(struct CUlogicalEndpointFabricHandle_st), .alignment = ALIGNMENT_OF(struct CUlogicalEndpointFabricHandle_st), .flags = TYPE_PORTABLE, .doc = "The C struct CUlogicalEndpointFabricHandle_st.", .members = M_CUlogicalEndpointFabricHandle_st, .count = 1};
+static Type T_CUlogicalEndpointFabricHandle_st = {.name = "cuda.bindings.driver.CUlogicalEndpointFabricHandle_st", .kind = KIND_STRUCT, .size = sizeof(struct CUlogicalEndpointFabricHandle_st), .alignment = ALIGNMENT_OF(struct CUlogicalEndpointFabricHandle_st), .flags = TYPE_PORTABLE, .doc = "The C struct CUlogicalEndpointFabricHandle_st.", .family = "CUlogicalEndpointFabricHandle_st", .members = M_CUlogicalEndpointFabricHandle_st, .count = 1};
 
-static Type T_CUlogicalEndpointFabricHandle = {.name = "cuda.bindings.driver.CUlogicalEndpointFabricHandle", .kind = KIND_STRUCT, .size = sizeof(CUlogicalEndpointFabricHandle), .alignment = ALIGNMENT_OF(CUlogicalEndpointFabricHandle), .doc = "The C struct CUlogicalEndpointFabricHandle.", .base = &T_CUlogicalEndpointFabricHandle_st};
+static Type T_CUlogicalEndpointFabricHandle = {.name = "cuda.bindings.driver.CUlogicalEndpointFabricHandle", .kind = KIND_STRUCT, .size = sizeof(CUlogicalEndpointFabricHandle), .alignment = ALIGNMENT_OF(CUlogicalEndpointFabricHandle), .doc = "The C struct CUlogicalEndpointFabricHandle.", .family = "CUlogicalEndpointFabricHandle_st", .base = &T_CUlogicalEndpointFabricHandle_st};
 
 static const Constant E_CUlogicalEndpointType[] = {
     {"CU_LOGICAL_ENDPOINT_TYPE_INVALID", 0},
@@ -3549,12 +3549,12 @@ static Type T_CUlogicalEndpointFlag = {.name = "cuda.bindings.driver.CUlogicalEn
 static const Member M_CUlogicalEndpointProp_struct_unicast[] = {
     {.name = "device", .doc = "CUdevice device", .type = &T_CUdevice, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUlogicalEndpointProp_struct*)0)->unicast), device)},
 };
-static Type T_CUlogicalEndpointProp_struct_unicast = {.name = "cuda.bindings.driver.CUlogicalEndpointProp_struct_unicast", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct CUlogicalEndpointProp_struct*)0)->unicast)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct CUlogicalEndpointProp_struct*)0)->unicast)), .doc = "The C struct CUlogicalEndpointProp_struct_unicast.", .members = M_CUlogicalEndpointProp_struct_unicast, .count = 1};
+static Type T_CUlogicalEndpointProp_struct_unicast = {.name = "cuda.bindings.driver.CUlogicalEndpointProp_struct_unicast", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct CUlogicalEndpointProp_struct*)0)->unicast)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct CUlogicalEndpointProp_struct*)0)->unicast)), .doc = "The C struct CUlogicalEndpointProp_struct_unicast.", .family = "CUlogicalEndpointProp_struct_unicast", .members = M_CUlogicalEndpointProp_struct_unicast, .count = 1};
 
 static const Member M_CUlogicalEndpointProp_struct_multicast[] = {
     {.name = "numDevices", .doc = "unsigned int numDevices", .type = &T_unsigned_int, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct CUlogicalEndpointProp_struct*)0)->multicast), numDevices)},
 };
-static Type T_CUlogicalEndpointProp_struct_multicast = {.name = "cuda.bindings.driver.CUlogicalEndpointProp_struct_multicast", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct CUlogicalEndpointProp_struct*)0)->multicast)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct CUlogicalEndpointProp_struct*)0)->multicast)), .doc = "The C struct CUlogicalEndpointProp_struct_multicast.", .members = M_CUlogicalEndpointProp_struct_multicast, .count = 1};
+static Type T_CUlogicalEndpointProp_struct_multicast = {.name = "cuda.bindings.driver.CUlogicalEndpointProp_struct_multicast", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct CUlogicalEndpointProp_struct*)0)->multicast)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct CUlogicalEndpointProp_struct*)0)->multicast)), .doc = "The C struct CUlogicalEndpointProp_struct_multicast.", .family = "CUlogicalEndpointProp_struct_multicast", .members = M_CUlogicalEndpointProp_struct_multicast, .count = 1};
 
 static const Member M_CUlogicalEndpointProp_struct[] = {
     {.name = "type", .doc = "CUlogicalEndpointType type", .type = &T_CUlogicalEndpointType, .offset = offsetof(struct CUlogicalEndpointProp_struct, type)},
@@ -3564,9 +3564,9 @@ static const Member M_CUlogicalEndpointProp_struct[] = {
     {.name = "ipcHandleTypes", .doc = "unsigned int ipcHandleTypes", .type = &T_unsigned_int, .offset = offsetof(struct CUlogicalEndpointProp_struct, ipcHandleTypes)},
     {.name = "flags", .doc = "unsigned int flags", .type = &T_unsigned_int, .offset = offsetof(struct CUlogicalEndpointProp_struct, flags)},
 };
-static Type T_CUlogicalEndpointProp_struct = {.name = "cuda.bindings.driver.CUlogicalEndpointProp_struct", .kind = KIND_STRUCT, .size = sizeof(struct CUlogicalEndpointProp_struct), .alignment = ALIGNMENT_OF(struct CUlogicalEndpointProp_struct), .doc = "The C struct CUlogicalEndpointProp_struct.", .members = M_CUlogicalEndpointProp_struct, .count = 6};
+static Type T_CUlogicalEndpointProp_struct = {.name = "cuda.bindings.driver.CUlogicalEndpointProp_struct", .kind = KIND_STRUCT, .size = sizeof(struct CUlogicalEndpointProp_struct), .alignment = ALIGNMENT_OF(struct CUlogicalEndpointProp_struct), .doc = "The C struct CUlogicalEndpointProp_struct.", .family = "CUlogicalEndpointProp_struct", .members = M_CUlogicalEndpointProp_struct, .count = 6};
 
-static Type T_CUlogicalEndpointProp = {.name = "cuda.bindings.driver.CUlogicalEndpointProp", .kind = KIND_STRUCT, .size = sizeof(CUlogicalEndpointProp), .alignment = ALIGNMENT_OF(CUlogicalEndpointProp), .doc = "The C struct CUlogicalEndpointProp.", .base = &T_CUlogicalEndpointProp_struct};
+static Type T_CUlogicalEndpointProp = {.name = "cuda.bindings.driver.CUlogicalEndpointProp", .kind = KIND_STRUCT, .size = sizeof(CUlogicalEndpointProp), .alignment = ALIGNMENT_OF(CUlogicalEndpointProp), .doc = "The C struct CUlogicalEndpointProp.", .family = "CUlogicalEndpointProp_struct", .base = &T_CUlogicalEndpointProp_struct};
 
 static const Constant E_CUgraphRecaptureStatus[] = {
     {"CU_GRAPH_RECAPTURE_ELIGIBLE_FOR_UPDATE", 0},
@@ -3654,9 +3654,9 @@ static const Member M_CUdevSmResource_st[] = {
     {.name = "flags", .doc = "unsigned int flags", .type = &T_unsigned_int, .offset = offsetof(struct CUdevSmResource_st, flags)},
     {.name = "localityDomainId", .doc = "unsigned int localityDomainId", .type = &T_unsigned_int, .offset = offsetof(struct CUdevSmResource_st, localityDomainId)},
 };
-static Type T_CUdevSmResource_st = {.name = "cuda.bindings.driver.CUdevSmResource_st", .kind = KIND_STRUCT, .size = sizeof(struct CUdevSmResource_st), .alignment = ALIGNMENT_OF(struct CUdevSmResource_st), .doc = "The C struct CUdevSmResource_st.", .members = M_CUdevSmResource_st, .count = 5};
+static Type T_CUdevSmResource_st = {.name = "cuda.bindings.driver.CUdevSmResource_st", .kind = KIND_STRUCT, .size = sizeof(struct CUdevSmResource_st), .alignment = ALIGNMENT_OF(struct CUdevSmResource_st), .doc = "The C struct CUdevSmResource_st.", .family = "CUdevSmResource_st", .members = M_CUdevSmResource_st, .count = 5};
 
-static Type T_CUdevSmResource = {.name = "cuda.bindings.driver.CUdevSmResource", .kind = KIND_STRUCT, .size = sizeof(CUdevSmResource), .alignment = ALIGNMENT_OF(CUdevSmResource), .doc = "The C struct CUdevSmResource.", .base = &T_CUdevSmResource_st};
+static Type T_CUdevSmResource = {.name = "cuda.bindings.driver.CUdevSmResource", .kind = KIND_STRUCT, .size = sizeof(CUdevSmResource), .alignment = ALIGNMENT_OF(CUdevSmResource), .doc = "The C struct CUdevSmResource.", .family = "CUdevSmResource_st", .base = &T_CUdevSmResource_st};
 
 static const Constant E_CUdevWorkqueueConfigScope[] = {
     {"CU_WORKQUEUE_SCOPE_DEVICE_CTX", 0},
@@ -3669,16 +3669,16 @@ static const Member M_CUdevWorkqueueConfigResource_st[] = {
     {.name = "wqConcurrencyLimit", .doc = "unsigned int wqConcurrencyLimit", .type = &T_unsigned_int, .offset = offsetof(struct CUdevWorkqueueConfigResource_st, wqConcurrencyLimit)},
     {.name = "sharingScope", .doc = "CUdevWorkqueueConfigScope sharingScope", .type = &T_CUdevWorkqueueConfigScope, .offset = offsetof(struct CUdevWorkqueueConfigResource_st, sharingScope)},
 };
-static Type T_CUdevWorkqueueConfigResource_st = {.name = "cuda.bindings.driver.CUdevWorkqueueConfigResource_st", .kind = KIND_STRUCT, .size = sizeof(struct CUdevWorkqueueConfigResource_st), .alignment = ALIGNMENT_OF(struct CUdevWorkqueueConfigResource_st), .doc = "The C struct CUdevWorkqueueConfigResource_st.", .members = M_CUdevWorkqueueConfigResource_st, .count = 3};
+static Type T_CUdevWorkqueueConfigResource_st = {.name = "cuda.bindings.driver.CUdevWorkqueueConfigResource_st", .kind = KIND_STRUCT, .size = sizeof(struct CUdevWorkqueueConfigResource_st), .alignment = ALIGNMENT_OF(struct CUdevWorkqueueConfigResource_st), .doc = "The C struct CUdevWorkqueueConfigResource_st.", .family = "CUdevWorkqueueConfigResource_st", .members = M_CUdevWorkqueueConfigResource_st, .count = 3};
 
-static Type T_CUdevWorkqueueConfigResource = {.name = "cuda.bindings.driver.CUdevWorkqueueConfigResource", .kind = KIND_STRUCT, .size = sizeof(CUdevWorkqueueConfigResource), .alignment = ALIGNMENT_OF(CUdevWorkqueueConfigResource), .doc = "The C struct CUdevWorkqueueConfigResource.", .base = &T_CUdevWorkqueueConfigResource_st};
+static Type T_CUdevWorkqueueConfigResource = {.name = "cuda.bindings.driver.CUdevWorkqueueConfigResource", .kind = KIND_STRUCT, .size = sizeof(CUdevWorkqueueConfigResource), .alignment = ALIGNMENT_OF(CUdevWorkqueueConfigResource), .doc = "The C struct CUdevWorkqueueConfigResource.", .family = "CUdevWorkqueueConfigResource_st", .base = &T_CUdevWorkqueueConfigResource_st};
 
 static const Member M_CUdevWorkqueueResource_st[] = {
     {.name = "reserved", .doc = "unsigned char reserved[40]", .type = &T_unsigned_char, .offset = offsetof(struct CUdevWorkqueueResource_st, reserved), .shape = SHAPE_BYTES, .length = 40},
 };
-static Type T_CUdevWorkqueueResource_st = {.name = "cuda.bindings.driver.CUdevWorkqueueResource_st", .kind = KIND_STRUCT, .size = sizeof(struct CUdevWorkqueueResource_st), .alignment = ALIGNMENT_OF(struct CUdevWorkqueueResource_st), .doc = "The C struct CUdevWorkqueueResource_st.", .members = M_CUdevWorkqueueResource_st, .count = 1};
+static Type T_CUdevWorkqueueResource_st = {.name = "cuda.bindings.driver.CUdevWorkqueueResource_st", .kind = KIND_STRUCT, .size = sizeof(struct CUdevWorkqueueResource_st), .alignment = ALIGNMENT_OF(struct CUdevWorkqueueResource_st), .doc = "The C struct CUdevWorkqueueResource_st.", .family = "CUdevWorkqueueResource_st", .members = M_CUdevWorkqueueResource_st, .count = 1};
 
-static Type T_CUdevWorkqueueResource = {.name = "cuda.bindings.driver.CUdevWorkqueueResource", .kind = KIND_STRUCT, .size = sizeof(CUdevWorkqueueResource), .alignment = ALIGNMENT_OF(CUdevWorkqueueResource), .doc = "The C struct CUdevWorkqueueResource.", .base = &T_CUdevWorkqueueResource_st};
+static Type T_CUdevWorkqueueResource = {.name = "cuda.bindings.driver.CUdevWorkqueueResource", .kind = KIND_STRUCT, .size = sizeof(CUdevWorkqueueResource), .alignment = ALIGNMENT_OF(CUdevWorkqueueResource), .doc = "The C struct CUdevWorkqueueResource.", .family = "CUdevWorkqueueResource_st", .base = &T_CUdevWorkqueueResource_st};
 
 static const Member M_CU_DEV_SM_RESOURCE_GROUP_PARAMS_st[] = {
     {.name = "smCount", .doc = "unsigned int smCount", .type = &T_unsigned_int, .offset = offsetof(struct CU_DEV_SM_RESOURCE_GROUP_PARAMS_st, smCount)},
@@ -3688,9 +3688,9 @@ static const Member M_CU_DEV_SM_RESOURCE_GROUP_PARAMS_st[] = {
     {.name = "localityDomainId", .doc = "unsigned int localityDomainId", .type = &T_unsigned_int, .offset = offsetof(struct CU_DEV_SM_RESOURCE_GROUP_PARAMS_st, localityDomainId)},
     {.name = "reserved", .doc = "unsigned int reserved[11]", .type = &T_unsigned_int, .offset = offsetof(struct CU_DEV_SM_RESOURCE_GROUP_PARAMS_st, reserved), .shape = SHAPE_ARRAY, .length = 11},
 };
-static Type T_CU_DEV_SM_RESOURCE_GROUP_PARAMS_st = {.name = "cuda.bindings.driver.CU_DEV_SM_RESOURCE_GROUP_PARAMS_st", .kind = KIND_STRUCT, .size = sizeof(struct CU_DEV_SM_RESOURCE_GROUP_PARAMS_st), .alignment = ALIGNMENT_OF(struct CU_DEV_SM_RESOURCE_GROUP_PARAMS_st), .doc = "The C struct CU_DEV_SM_RESOURCE_GROUP_PARAMS_st.", .members = M_CU_DEV_SM_RESOURCE_GROUP_PARAMS_st, .count = 6};
+static Type T_CU_DEV_SM_RESOURCE_GROUP_PARAMS_st = {.name = "cuda.bindings.driver.CU_DEV_SM_RESOURCE_GROUP_PARAMS_st", .kind = KIND_STRUCT, .size = sizeof(struct CU_DEV_SM_RESOURCE_GROUP_PARAMS_st), .alignment = ALIGNMENT_OF(struct CU_DEV_SM_RESOURCE_GROUP_PARAMS_st), .doc = "The C struct CU_DEV_SM_RESOURCE_GROUP_PARAMS_st.", .family = "CU_DEV_SM_RESOURCE_GROUP_PARAMS_st", .members = M_CU_DEV_SM_RESOURCE_GROUP_PARAMS_st, .count = 6};
 
-static Type T_CU_DEV_SM_RESOURCE_GROUP_PARAMS = {.name = "cuda.bindings.driver.CU_DEV_SM_RESOURCE_GROUP_PARAMS", .kind = KIND_STRUCT, .size = sizeof(CU_DEV_SM_RESOURCE_GROUP_PARAMS), .alignment = ALIGNMENT_OF(CU_DEV_SM_RESOURCE_GROUP_PARAMS), .doc = "The C struct CU_DEV_SM_RESOURCE_GROUP_PARAMS.", .base = &T_CU_DEV_SM_RESOURCE_GROUP_PARAMS_st};
+static Type T_CU_DEV_SM_RESOURCE_GROUP_PARAMS = {.name = "cuda.bindings.driver.CU_DEV_SM_RESOURCE_GROUP_PARAMS", .kind = KIND_STRUCT, .size = sizeof(CU_DEV_SM_RESOURCE_GROUP_PARAMS), .alignment = ALIGNMENT_OF(CU_DEV_SM_RESOURCE_GROUP_PARAMS), .doc = "The C struct CU_DEV_SM_RESOURCE_GROUP_PARAMS.", .family = "CU_DEV_SM_RESOURCE_GROUP_PARAMS_st", .base = &T_CU_DEV_SM_RESOURCE_GROUP_PARAMS_st};
 
 static size_t N_CUdevResource_st_nextResource(const void *owner) {
     const struct CUdevResource_st *s = owner;
@@ -3706,11 +3706,11 @@ static const Member M_CUdevResource_st[] = {
     {.name = "_oversize", .doc = "unsigned char _oversize[40]", .type = &T_unsigned_char, .offset = offsetof(struct CUdevResource_st, _oversize), .shape = SHAPE_BYTES, .length = 40},
     {.name = "nextResource", .doc = "CUdevResource_st* nextResource", .type = &T_CUdevResource_st, .offset = offsetof(struct CUdevResource_st, nextResource), .shape = SHAPE_LIST, .needed = N_CUdevResource_st_nextResource, .flags = ALLOW_NULL},
 };
-static Type T_CUdevResource_st = {.name = "cuda.bindings.driver.CUdevResource_st", .kind = KIND_STRUCT, .size = sizeof(struct CUdevResource_st), .alignment = ALIGNMENT_OF(struct CUdevResource_st), .doc = "The C struct CUdevResource_st.", .members = M_CUdevResource_st, .count = 7};
+static Type T_CUdevResource_st = {.name = "cuda.bindings.driver.CUdevResource_st", .kind = KIND_STRUCT, .size = sizeof(struct CUdevResource_st), .alignment = ALIGNMENT_OF(struct CUdevResource_st), .doc = "The C struct CUdevResource_st.", .family = "CUdevResource_st", .members = M_CUdevResource_st, .count = 7};
 
-static Type T_CUdevResource_v1 = {.name = "cuda.bindings.driver.CUdevResource_v1", .kind = KIND_STRUCT, .size = sizeof(CUdevResource_v1), .alignment = ALIGNMENT_OF(CUdevResource_v1), .doc = "The C struct CUdevResource_v1.", .base = &T_CUdevResource_st};
+static Type T_CUdevResource_v1 = {.name = "cuda.bindings.driver.CUdevResource_v1", .kind = KIND_STRUCT, .size = sizeof(CUdevResource_v1), .alignment = ALIGNMENT_OF(CUdevResource_v1), .doc = "The C struct CUdevResource_v1.", .family = "CUdevResource_st", .base = &T_CUdevResource_st};
 
-static Type T_CUdevResource = {.name = "cuda.bindings.driver.CUdevResource", .kind = KIND_STRUCT, .size = sizeof(CUdevResource), .alignment = ALIGNMENT_OF(CUdevResource), .doc = "The C struct CUdevResource.", .base = &T_CUdevResource_v1};
+static Type T_CUdevResource = {.name = "cuda.bindings.driver.CUdevResource", .kind = KIND_STRUCT, .size = sizeof(CUdevResource), .alignment = ALIGNMENT_OF(CUdevResource), .doc = "The C struct CUdevResource.", .family = "CUdevResource_st", .base = &T_CUdevResource_v1};
 
 static const Constant E_CUlogLevel[] = {
     {"CU_LOG_LEVEL_ERROR", 0},
@@ -3882,7 +3882,7 @@ static const Member M_CUeglFrame_st_frame[] = {
     {.name = "pArray", .doc = "CUarray pArray[3]", .type = &T_CUarray, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct __pyx_t_4cuda_8bindings_8cydriver_CUeglFrame_st*)0)->frame), pArray), .shape = SHAPE_ARRAY, .length = 3},
     {.name = "pPitch", .doc = "void* pPitch[3]", .type = &T_address, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct __pyx_t_4cuda_8bindings_8cydriver_CUeglFrame_st*)0)->frame), pPitch), .shape = SHAPE_ARRAY, .length = 3},
 };
-static Type T_CUeglFrame_st_frame = {.name = "cuda.bindings.driver.CUeglFrame_st_frame", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct __pyx_t_4cuda_8bindings_8cydriver_CUeglFrame_st*)0)->frame)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct __pyx_t_4cuda_8bindings_8cydriver_CUeglFrame_st*)0)->frame)), .doc = "The C struct CUeglFrame_st_frame.", .members = M_CUeglFrame_st_frame, .count = 2};
+static Type T_CUeglFrame_st_frame = {.name = "cuda.bindings.driver.CUeglFrame_st_frame", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct __pyx_t_4cuda_8bindings_8cydriver_CUeglFrame_st*)0)->frame)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct __pyx_t_4cuda_8bindings_8cydriver_CUeglFrame_st*)0)->frame)), .doc = "The C struct CUeglFrame_st_frame.", .family = "CUeglFrame_st_frame", .members = M_CUeglFrame_st_frame, .count = 2};
 
 static const Member M_CUeglFrame_st[] = {
     {.name = "frame", .doc = "CUeglFrame_st_frame frame", .type = &T_CUeglFrame_st_frame, .offset = offsetof(struct __pyx_t_4cuda_8bindings_8cydriver_CUeglFrame_st, frame)},
@@ -3896,11 +3896,11 @@ static const Member M_CUeglFrame_st[] = {
     {.name = "eglColorFormat", .doc = "CUeglColorFormat eglColorFormat", .type = &T_CUeglColorFormat, .offset = offsetof(struct __pyx_t_4cuda_8bindings_8cydriver_CUeglFrame_st, eglColorFormat)},
     {.name = "cuFormat", .doc = "CUarray_format cuFormat", .type = &T_CUarray_format, .offset = offsetof(struct __pyx_t_4cuda_8bindings_8cydriver_CUeglFrame_st, cuFormat)},
 };
-static Type T_CUeglFrame_st = {.name = "cuda.bindings.driver.CUeglFrame_st", .kind = KIND_STRUCT, .size = sizeof(struct __pyx_t_4cuda_8bindings_8cydriver_CUeglFrame_st), .alignment = ALIGNMENT_OF(struct __pyx_t_4cuda_8bindings_8cydriver_CUeglFrame_st), .doc = "The C struct CUeglFrame_st.", .members = M_CUeglFrame_st, .count = 10};
+static Type T_CUeglFrame_st = {.name = "cuda.bindings.driver.CUeglFrame_st", .kind = KIND_STRUCT, .size = sizeof(struct __pyx_t_4cuda_8bindings_8cydriver_CUeglFrame_st), .alignment = ALIGNMENT_OF(struct __pyx_t_4cuda_8bindings_8cydriver_CUeglFrame_st), .doc = "The C struct CUeglFrame_st.", .family = "CUeglFrame_st", .members = M_CUeglFrame_st, .count = 10};
 
-static Type T_CUeglFrame_v1 = {.name = "cuda.bindings.driver.CUeglFrame_v1", .kind = KIND_STRUCT, .size = sizeof(__pyx_t_4cuda_8bindings_8cydriver_CUeglFrame_v1), .alignment = ALIGNMENT_OF(__pyx_t_4cuda_8bindings_8cydriver_CUeglFrame_v1), .doc = "The C struct CUeglFrame_v1.", .base = &T_CUeglFrame_st};
+static Type T_CUeglFrame_v1 = {.name = "cuda.bindings.driver.CUeglFrame_v1", .kind = KIND_STRUCT, .size = sizeof(__pyx_t_4cuda_8bindings_8cydriver_CUeglFrame_v1), .alignment = ALIGNMENT_OF(__pyx_t_4cuda_8bindings_8cydriver_CUeglFrame_v1), .doc = "The C struct CUeglFrame_v1.", .family = "CUeglFrame_st", .base = &T_CUeglFrame_st};
 
-static Type T_CUeglFrame = {.name = "cuda.bindings.driver.CUeglFrame", .kind = KIND_STRUCT, .size = sizeof(__pyx_t_4cuda_8bindings_8cydriver_CUeglFrame), .alignment = ALIGNMENT_OF(__pyx_t_4cuda_8bindings_8cydriver_CUeglFrame), .doc = "The C struct CUeglFrame.", .base = &T_CUeglFrame_v1};
+static Type T_CUeglFrame = {.name = "cuda.bindings.driver.CUeglFrame", .kind = KIND_STRUCT, .size = sizeof(__pyx_t_4cuda_8bindings_8cydriver_CUeglFrame), .alignment = ALIGNMENT_OF(__pyx_t_4cuda_8bindings_8cydriver_CUeglFrame), .doc = "The C struct CUeglFrame.", .family = "CUeglFrame_st", .base = &T_CUeglFrame_v1};
 
 static Type T_CUeglStreamConnection = {.name = "cuda.bindings.driver.CUeglStreamConnection", .kind = KIND_HANDLE, .size = sizeof(__pyx_t_4cuda_8bindings_8cydriver_CUeglStreamConnection), .flags = TYPE_POINTER | TYPE_OPAQUE, .doc = "The C handle CUeglStreamConnection.", .family = "CUeglStreamConnection_st"};
 
@@ -4092,7 +4092,7 @@ static const Choice RC_CUcoredumpSettings[] = {
 };
 static const Choices C_CUcoredumpSettings = {&T_CUcoredumpSettings, RC_CUcoredumpSettings, 7};
 
-static Type *const all_types[] = {
+static Type *all_types[] = {
     &T_cuuint32_t,
     &T_cuuint64_t,
     &T_CUdeviceptr_v2,

@@ -46,7 +46,7 @@ static Type T_address = {.name = "address", .kind = KIND_ADDRESS, .size = sizeof
 
 static Type T_string = {.name = "string", .kind = KIND_STRING, .size = sizeof(const char*)};
 
-static Type *const all_types[] = {
+static Type *all_types[] = {
     &T_nvJitLinkResult,
     &T_nvJitLinkInputType,
     &T_address,
@@ -74,7 +74,7 @@ ENTRY(14, get_info_log, 2, (PyObject *, PyObject *), (given[0], given[1]))
 ENTRY(15, version, 0, (void), ())
 
 static PyMethodDef all_functions[] = {
-    FUNCTION(create, "create(num_options, options)\n--\n\nCall `nvJitLinkResult nvJitLinkCreate(nvJitLinkHandle* handle, uint32_t numOptions, const char** options)`.\n\nnum_options: Integer.\noptions: Sequence[String] | int | None. At least `numOptions` items.\nReturns int, with the outputs handle.\n\nSee https://docs.nvidia.com/cuda/nvjitlink/"),
+    FUNCTION(create, "create(num_options, options)\n--\n\nCall `nvJitLinkResult nvJitLinkCreate(nvJitLinkHandle* handle, uint32_t numOptions, const char** options)`.\n\nnum_options: Integer.\noptions: Sequence[String] | int | None. At least `num_options` items.\nReturns int, with the outputs handle.\n\nSee https://docs.nvidia.com/cuda/nvjitlink/"),
     FUNCTION(destroy, "destroy(handle)\n--\n\nCall `nvJitLinkResult nvJitLinkDestroy(nvJitLinkHandle* handle)`.\n\nhandle: Address.\nReturns None.\n\nSee https://docs.nvidia.com/cuda/nvjitlink/"),
     FUNCTION(add_data, "add_data(handle, input_type, data, size, name)\n--\n\nCall `nvJitLinkResult nvJitLinkAddData(nvJitLinkHandle handle, nvJitLinkInputType inputType, const void* data, size_t size, const char* name)`.\n\nhandle: Address.\ninput_type: InputType | int.\ndata: Memory. A buffer must hold `size` bytes.\nsize: Integer.\nname: String | None.\nReturns None.\n\nSee https://docs.nvidia.com/cuda/nvjitlink/"),
     FUNCTION(add_file, "add_file(handle, input_type, file_name)\n--\n\nCall `nvJitLinkResult nvJitLinkAddFile(nvJitLinkHandle handle, nvJitLinkInputType inputType, const char* fileName)`.\n\nhandle: Address.\ninput_type: InputType | int.\nfile_name: String.\nReturns None.\n\nSee https://docs.nvidia.com/cuda/nvjitlink/"),

@@ -2,46 +2,119 @@
 #include "_internal/marshal/marshal.h"
 
 static Type T_address;
+static Type T_nvmlPciInfoExt_v1_t;
+static Type T_nvmlPciInfo_t;
+static Type T_nvmlEccErrorCounts_t;
+static Type T_nvmlUtilization_t;
+static Type T_nvmlMemory_t;
+static Type T_nvmlMemory_v2_t;
+static Type T_nvmlSetMemoryLimits_v1_t;
+static Type T_nvmlGetMemoryLimits_v1_t;
+static Type T_nvmlBAR1Memory_t;
+static Type T_nvmlProcessInfo_v1_t;
+static Type T_nvmlProcessInfo_v2_t;
+static Type T_nvmlProcessDetail_v1_t;
 static Type T_nvmlProcessMode_t;
+static Type T_nvmlProcessDetailList_v1_t;
+static Type T_nvmlDeviceAttributes_t;
+static Type T_nvmlC2cModeInfo_v1_t;
 static Type T_nvmlDeviceAddressingModeType_t;
+static Type T_nvmlDeviceAddressingMode_v1_t;
+static Type T_nvmlRepairStatus_v1_t;
+static Type T_nvmlUnrepairableMemoryStatus_v1_t;
+static Type T_nvmlRowRemapperHistogramValues_t;
 static Type T_nvmlBridgeChipType_t;
 static Type T_nvmlNvLinkUtilizationCountUnits_t;
 static Type T_nvmlNvLinkUtilizationCountPktTypes_t;
+static Type T_nvmlNvLinkUtilizationControl_t;
 static Type T_nvmlNvLinkCapability_t;
 static Type T_nvmlNvLinkErrorCounter_t;
 static Type T_nvmlIntNvLinkDeviceType_t;
 static Type T_nvmlGpuTopologyLevel_t;
 static Type T_nvmlGpuP2PStatus_t;
 static Type T_nvmlGpuP2PCapsIndex_t;
+static Type T_nvmlBridgeChipInfo_t;
+static Type T_nvmlBridgeChipHierarchy_t;
 static Type T_nvmlSamplingType_t;
 static Type T_nvmlPcieUtilCounter_t;
 static Type T_nvmlValueType_t;
+static Type T_nvmlValue_t;
+static Type T_nvmlSample_t;
 static Type T_nvmlPerfPolicyType_t;
+static Type T_nvmlViolationTime_t;
 static Type T_nvmlThermalTarget_t;
 static Type T_nvmlThermalController_t;
+static Type T_nvmlGpuThermalSettings_t_sensor;
+static Type T_nvmlGpuThermalSettings_t;
 static Type T_nvmlCoolerControl_t;
 static Type T_nvmlCoolerTarget_t;
+static Type T_nvmlCoolerInfo_v1_t;
 static Type T_nvmlUUIDType_t;
+static Type T_nvmlUUIDValue_t;
+static Type T_nvmlUUID_v1_t;
+static Type T_nvmlPdi_v1_t;
+static Type T_nvmlPmgrPwrTuple_t;
+static Type T_nvmlRailMetrics_t;
+static Type T_nvmlCoreRailMetrics_t;
+static Type T_nvmlPwrModelMetricsDlppm1xPerf_t;
+static Type T_nvmlPwrModelMetricsDlppm1x_t;
+static Type T_nvmlPwrModelMetricsDlppm1xDramclkEstimates_t;
+static Type T_nvmlObservedMetrics_t;
+static Type T_nvmlPerfMetricsDlppc2xSample_t;
+static Type T_nvmlPwrModelMetricsSamplePfpp1x_t;
+static Type T_nvmlPwrModelOperatingPointPfpp1x_t;
+static Type T_nvmlPwrModelMetricsPfpp1x_t;
+static Type T_nvmlPerfMetricsPfpp1xSample_t;
+static Type T_nvmlPerfMetricControllerSample_t_data;
+static Type T_nvmlPerfMetricControllerSample_t;
+static Type T_nvmlPerfMetricsSample_t;
+static Type T_nvmlPerfMetricsSamples_v1_t;
+static Type T_nvmlBBXTimeData_v1_t;
+static Type T_nvmlGpuUptime_v1_t;
 static Type T_nvmlEnableState_t;
+static Type T_nvmlDramEncryptionInfo_v1_t;
 static Type T_nvmlBrandType_t;
 static Type T_nvmlTemperatureThresholds_t;
 static Type T_nvmlTemperatureSensors_t;
+static Type T_nvmlMarginTemperature_v1_t;
 static Type T_nvmlComputeMode_t;
+static Type T_nvmlClkMonFaultInfo_t;
+static Type T_nvmlClkMonStatus_t;
 static Type T_nvmlMemoryErrorType_t;
 static Type T_nvmlEccCounterType_t;
 static Type T_nvmlClockType_t;
 static Type T_nvmlClockId_t;
 static Type T_nvmlDriverModel_t;
 static Type T_nvmlPstates_t;
+static Type T_nvmlClockOffset_v1_t;
+static Type T_nvmlFanSpeedInfo_v1_t;
+static Type T_nvmlDevicePerfModes_v1_t;
+static Type T_nvmlDeviceCurrentClockFreqs_v1_t;
+static Type T_nvmlDevicePowerMizerModes_v1_t;
 static Type T_nvmlGpuOperationMode_t;
 static Type T_nvmlInforomObject_t;
 static Type T_nvmlReturn_t;
 static Type T_nvmlMemoryLocation_t;
 static Type T_nvmlPageRetirementCause_t;
 static Type T_nvmlRestrictedAPI_t;
+static Type T_nvmlProcessUtilizationSample_t;
+static Type T_nvmlProcessUtilizationInfo_v1_t;
+static Type T_nvmlProcessesUtilizationInfo_v1_t;
+static Type T_nvmlEccSramErrorStatus_v1_t;
+static Type T_nvmlPlatformInfo_v1_t;
+static Type T_nvmlPlatformInfo_v2_t;
+static Type T_nvmlHostname_v1_t;
+static Type T_nvmlEccSramUniqueUncorrectedErrorEntry_v1_t;
+static Type T_nvmlEccSramUniqueUncorrectedErrorCounts_v1_t;
+static Type T_nvmlRemappedRowsInfo_v2_t;
+static Type T_nvmlRusdSettings_v1_t;
 static Type T_unsigned_int;
 static Type T_nvmlGpuUtilizationDomainId_t;
+static Type T_nvmlGpuDynamicPstatesInfo_st_utilization;
+static Type T_nvmlGpuDynamicPstatesInfo_t;
 static Type T_unsigned_char;
+static Type T_nvmlPowerValue_v2_t;
+static Type T_nvmlAdaptiveTgpModeInfo_v1_t;
 static Type T_nvmlGpuVirtualizationMode_t;
 static Type T_nvmlHostVgpuMode_t;
 static Type T_nvmlVgpuVmIdType_t;
@@ -50,28 +123,162 @@ static Type T_nvmlGridLicenseFeatureCode_t;
 static Type T_nvmlVgpuCapability_t;
 static Type T_nvmlVgpuDriverCapability_t;
 static Type T_nvmlDeviceVgpuCapability_t;
+static Type T_nvmlVgpuHeterogeneousMode_v1_t;
+static Type T_nvmlVgpuPlacementId_v1_t;
+static Type T_nvmlVgpuPlacementList_v1_t;
+static Type T_nvmlVgpuPlacementList_v2_t;
+static Type T_nvmlVgpuTypeBar1Info_v1_t;
+static Type T_nvmlVgpuInstanceUtilizationSample_t;
+static Type T_nvmlVgpuInstanceUtilizationInfo_v1_t;
+static Type T_nvmlVgpuInstancesUtilizationInfo_v1_t;
+static Type T_nvmlVgpuProcessUtilizationSample_t;
+static Type T_nvmlVgpuProcessUtilizationInfo_v1_t;
+static Type T_nvmlVgpuProcessesUtilizationInfo_v1_t;
+static Type T_nvmlVgpuRuntimeState_v1_t;
+static Type T_nvmlVgpuSchedulerParams_t_vgpuSchedDataWithARR;
+static Type T_nvmlVgpuSchedulerParams_t_vgpuSchedData;
+static Type T_nvmlVgpuSchedulerParams_t;
+static Type T_nvmlVgpuSchedulerLogEntry_t;
+static Type T_nvmlVgpuSchedulerLog_t;
+static Type T_nvmlVgpuSchedulerGetState_t;
+static Type T_nvmlVgpuSchedulerSetParams_t_vgpuSchedDataWithARR;
+static Type T_nvmlVgpuSchedulerSetParams_t_vgpuSchedData;
+static Type T_nvmlVgpuSchedulerSetParams_t;
+static Type T_nvmlVgpuSchedulerSetState_t;
+static Type T_nvmlVgpuSchedulerCapabilities_t;
+static Type T_nvmlVgpuLicenseExpiry_t;
+static Type T_nvmlVgpuLicenseInfo_t;
+static Type T_nvmlGridLicenseExpiry_t;
+static Type T_nvmlGridLicensableFeature_t;
+static Type T_nvmlGridLicensableFeatures_t;
 static Type T_nvmlDeviceGpuRecoveryAction_t;
+static Type T_nvmlVgpuTypeIdInfo_v1_t;
+static Type T_nvmlVgpuTypeMaxInstance_v1_t;
+static Type T_nvmlActiveVgpuInstanceInfo_v1_t;
+static Type T_nvmlVgpuSchedulerState_v1_t;
+static Type T_nvmlVgpuSchedulerStateInfo_v1_t;
+static Type T_nvmlVgpuSchedulerLogInfo_v1_t;
+static Type T_nvmlVgpuCreatablePlacementInfo_v1_t;
+static Type T_nvmlVgpuSchedulerStateInfo_v2_t;
+static Type T_nvmlVgpuSchedulerLogEntry_v2_t;
+static Type T_nvmlVgpuSchedulerLogInfo_v2_t;
+static Type T_nvmlVgpuSchedulerState_v2_t;
+static Type T_nvmlNvLinkPowerThres_t;
+static Type T_nvmlFieldValue_t;
+static Type T_nvmlHwbcEntry_t;
 static Type T_nvmlFanState_t;
 static Type T_nvmlLedColor_t;
+static Type T_nvmlLedState_t;
+static Type T_nvmlUnitInfo_t;
+static Type T_nvmlPSUInfo_t;
+static Type T_nvmlUnitFanInfo_t;
+static Type T_nvmlUnitFanSpeeds_t;
+static Type T_nvmlEventData_t;
 static Type T_nvmlGpuOperationalEventLogLevel_t;
 static Type T_nvmlOperationalEventSeverity_t;
 static Type T_nvmlEventDataType_t;
 static Type T_nvmlGpuOperationalEventContextType_t;
+static Type T_nvmlEventSetGetContextCount_v1_t;
+static Type T_nvmlEventSetGetContextInfo_v1_t;
+static Type T_nvmlEventSetGetContextData_v1_t;
+static Type T_nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1_t;
+static Type T_nvmlSystemEventSetCreateRequest_v1_t;
+static Type T_nvmlSystemEventSetFreeRequest_v1_t;
+static Type T_nvmlSystemRegisterEventRequest_v1_t;
+static Type T_nvmlSystemEventData_v1_t;
+static Type T_nvmlSystemEventSetWaitRequest_v1_t;
+static Type T_nvmlAccountingStats_t;
+static Type T_nvmlAccountingStats_v2_t;
 static Type T_nvmlEncoderType_t;
+static Type T_nvmlEncoderSessionInfo_t;
 static Type T_nvmlFBCSessionType_t;
+static Type T_nvmlFBCStats_t;
+static Type T_nvmlFBCSessionInfo_t;
 static Type T_nvmlDetachGpuState_t;
 static Type T_nvmlPcieLinkState_t;
+static Type T_nvmlConfComputeSystemCaps_t;
+static Type T_nvmlConfComputeSystemState_t;
+static Type T_nvmlSystemConfComputeSettings_v1_t;
+static Type T_nvmlSystemConfComputeSettings_v2_t;
+static Type T_nvmlConfComputeMemSizeInfo_t;
+static Type T_nvmlConfComputeGpuCertificate_t;
+static Type T_nvmlConfComputeGpuAttestationReport_t;
+static Type T_nvmlConfComputeSetKeyRotationThresholdInfo_v1_t;
+static Type T_nvmlConfComputeGetKeyRotationThresholdInfo_v1_t;
+static Type T_nvmlGpuFabricInfo_t;
+static Type T_nvmlGpuFabricInfo_v2_t;
+static Type T_nvmlGpuFabricInfo_v3_t;
+static Type T_nvmlGpuFabricClique_v1_t;
+static Type T_nvmlGpuFabricInfo_v4_t;
+static Type T_nvmlGpuFabricInfo_v5_t;
+static Type T_nvmlGpuOperationalEventConfig_v1_t;
+static Type T_nvmlEventSetWait_v3_t;
 static Type T_unsigned_long_long;
 static Type T_nvmlCPERType_t;
+static Type T_nvmlCPERCursor_v1_t;
+static Type T_nvmlGetCPER_v1_t;
+static Type T_nvmlSystemDriverBranchInfo_v1_t;
+static Type T_nvmlTemperature_v1_t;
 static Type T_nvmlClockLimitId_t;
 static Type T_nvmlNvlinkVersion_t;
+static Type T_nvmlNvlinkSupportedBwModes_v1_t;
+static Type T_nvmlNvlinkGetBwMode_v1_t;
+static Type T_nvmlNvlinkSetBwMode_v1_t;
+static Type T_nvmlNvlinkSetBwModeAsync_v1_t;
+static Type T_nvmlNvLinkInfo_v1_t;
+static Type T_nvmlNvlinkFirmwareVersion_t;
+static Type T_nvmlNvlinkFirmwareInfo_t;
+static Type T_nvmlNvLinkInfo_v2_t;
+static Type T_nvmlNvLinkInfo_v3_t;
 static Type T_nvmlNvlinkTelemetrySampleType_t;
+static Type T_nvmlNvlinkTelemetrySample_v1_t;
+static Type T_nvmlNvlinkTelemetrySamples_v1_t;
+static Type T_nvmlNvlinkGetRemapTableInfo_v1_t;
+static Type T_nvmlNvlinkSetNvleReady_v1_t;
+static Type T_nvmlNvlinkLockRemapTable_v1_t;
+static Type T_nvmlNvlinkNvlePrivateInfo_v1_t;
+static Type T_nvmlNvlinkSetupNvleEncryptionKey_v1_t;
+static Type T_nvmlVgpuVersion_t;
+static Type T_nvmlVgpuMetadata_t;
+static Type T_nvmlVgpuPgpuMetadata_t;
 static Type T_nvmlVgpuVmCompatibility_t;
 static Type T_nvmlVgpuPgpuCompatibilityLimitCode_t;
+static Type T_nvmlVgpuPgpuCompatibility_t;
+static Type T_nvmlExcludedDeviceInfo_t;
+static Type T_nvmlPRMTLV_v1_t;
 static Type T_nvmlPRMCounterId_t;
+static Type T_nvmlPRMCounterInput_v1_t;
+static Type T_nvmlPRMCounterValue_v1_t;
+static Type T_nvmlPRMCounter_v1_t;
+static Type T_nvmlPRMCounterList_v1_t;
+static Type T_nvmlGpuInstancePlacement_t;
+static Type T_nvmlGpuInstanceProfileInfo_t;
+static Type T_nvmlGpuInstanceProfileInfo_v2_t;
+static Type T_nvmlGpuInstanceProfileInfo_v3_t;
+static Type T_nvmlGpuInstanceInfo_t;
+static Type T_nvmlComputeInstancePlacement_t;
+static Type T_nvmlComputeInstanceProfileInfo_t;
+static Type T_nvmlComputeInstanceProfileInfo_v2_t;
+static Type T_nvmlComputeInstanceProfileInfo_v3_t;
+static Type T_nvmlComputeInstanceInfo_t;
 static Type T_nvmlGpmMetricId_t;
+static Type T_nvmlGpmMetric_t_metricInfo;
+static Type T_nvmlGpmMetric_t;
+static Type T_nvmlGpmMetricsGet_t;
+static Type T_nvmlGpmSupport_t;
+static Type T_nvmlDeviceCapabilities_v1_t;
+static Type T_nvmlMask255_t;
 static Type T_nvmlPowerProfileType_t;
 static Type T_nvmlPowerProfileOperation_t;
+static Type T_nvmlWorkloadPowerProfileInfo_v1_t;
+static Type T_nvmlWorkloadPowerProfileProfilesInfo_v1_t;
+static Type T_nvmlWorkloadPowerProfileCurrentProfiles_v1_t;
+static Type T_nvmlWorkloadPowerProfileRequestedProfiles_v1_t;
+static Type T_nvmlWorkloadPowerProfileUpdateProfiles_v1_t;
+static Type T_nvmlPowerSmoothingProfile_v1_t;
+static Type T_nvmlPowerSmoothingState_v1_t;
+static Type T_nvmlEccBankRemapperHistogram_v1_t;
+static Type T_nvmlEccBankRemapperStatus_v1_t;
 static Type T_AdaptiveClockingInfoStatus;
 static Type T_AffinityScope;
 static Type T_BusType;
@@ -125,8 +332,113 @@ static Type T_VgpuVirtualizationCapMigration;
 static Type T_ClocksEventReasons;
 static Type T_EventType;
 static Type T_FanControlPolicy;
+static Type T_char;
+static Type T_int;
+static Type T_double;
+static Type T_unsigned_long;
+static Type T_long_long;
+static Type T_unsigned_short;
 
 static Type T_address = {.name = "address", .kind = KIND_ADDRESS, .size = sizeof(void*)};
+
+static const Member M_nvmlPciInfoExt_v1_t[] = {
+    {.name = "version", .doc = "unsigned int version", .type = &T_unsigned_int, .offset = offsetof(nvmlPciInfoExt_v1_t, version)},
+    {.name = "domain", .doc = "unsigned int domain", .type = &T_unsigned_int, .offset = offsetof(nvmlPciInfoExt_v1_t, domain)},
+    {.name = "bus", .doc = "unsigned int bus", .type = &T_unsigned_int, .offset = offsetof(nvmlPciInfoExt_v1_t, bus)},
+    {.name = "device_", .doc = "unsigned int device", .type = &T_unsigned_int, .offset = offsetof(nvmlPciInfoExt_v1_t, device)},
+    {.name = "pci_device_id", .doc = "unsigned int pciDeviceId", .type = &T_unsigned_int, .offset = offsetof(nvmlPciInfoExt_v1_t, pciDeviceId)},
+    {.name = "pci_sub_system_id", .doc = "unsigned int pciSubSystemId", .type = &T_unsigned_int, .offset = offsetof(nvmlPciInfoExt_v1_t, pciSubSystemId)},
+    {.name = "base_class", .doc = "unsigned int baseClass", .type = &T_unsigned_int, .offset = offsetof(nvmlPciInfoExt_v1_t, baseClass)},
+    {.name = "sub_class", .doc = "unsigned int subClass", .type = &T_unsigned_int, .offset = offsetof(nvmlPciInfoExt_v1_t, subClass)},
+    {.name = "bus_id", .doc = "char busId[32]", .type = &T_char, .offset = offsetof(nvmlPciInfoExt_v1_t, busId), .shape = SHAPE_TEXT, .length = 32, .flags = NEEDS_TERMINATOR},
+};
+static Type T_nvmlPciInfoExt_v1_t = {.name = "cuda.bindings.nvml.PciInfoExt_v1", .kind = KIND_STRUCT, .size = sizeof(nvmlPciInfoExt_v1_t), .alignment = ALIGNMENT_OF(nvmlPciInfoExt_v1_t), .flags = TYPE_RECORD, .version = 16777280, .dtype_name = "pci_info_ext_v1_dtype", .doc = "The C struct nvmlPciInfoExt_v1_t.", .family = "nvmlPciInfoExt_v1_t", .members = M_nvmlPciInfoExt_v1_t, .count = 9};
+
+static const Member M_nvmlPciInfo_t[] = {
+    {.name = "bus_id_legacy", .doc = "char busIdLegacy[16]", .type = &T_char, .offset = offsetof(struct nvmlPciInfo_st, busIdLegacy), .shape = SHAPE_TEXT, .length = 16, .flags = NEEDS_TERMINATOR},
+    {.name = "domain", .doc = "unsigned int domain", .type = &T_unsigned_int, .offset = offsetof(struct nvmlPciInfo_st, domain)},
+    {.name = "bus", .doc = "unsigned int bus", .type = &T_unsigned_int, .offset = offsetof(struct nvmlPciInfo_st, bus)},
+    {.name = "device_", .doc = "unsigned int device", .type = &T_unsigned_int, .offset = offsetof(struct nvmlPciInfo_st, device)},
+    {.name = "pci_device_id", .doc = "unsigned int pciDeviceId", .type = &T_unsigned_int, .offset = offsetof(struct nvmlPciInfo_st, pciDeviceId)},
+    {.name = "pci_sub_system_id", .doc = "unsigned int pciSubSystemId", .type = &T_unsigned_int, .offset = offsetof(struct nvmlPciInfo_st, pciSubSystemId)},
+    {.name = "bus_id", .doc = "char busId[32]", .type = &T_char, .offset = offsetof(struct nvmlPciInfo_st, busId), .shape = SHAPE_TEXT, .length = 32, .flags = NEEDS_TERMINATOR},
+};
+static Type T_nvmlPciInfo_t = {.name = "cuda.bindings.nvml.PciInfo", .kind = KIND_STRUCT, .size = sizeof(struct nvmlPciInfo_st), .alignment = ALIGNMENT_OF(struct nvmlPciInfo_st), .flags = TYPE_RECORD, .dtype_name = "pci_info_dtype", .doc = "The C struct nvmlPciInfo_t.", .family = "nvmlPciInfo_st", .members = M_nvmlPciInfo_t, .count = 7};
+
+static const Member M_nvmlEccErrorCounts_t[] = {
+    {.name = "l1_cache", .doc = "unsigned long long l1Cache", .type = &T_unsigned_long_long, .offset = offsetof(struct nvmlEccErrorCounts_st, l1Cache)},
+    {.name = "l2_cache", .doc = "unsigned long long l2Cache", .type = &T_unsigned_long_long, .offset = offsetof(struct nvmlEccErrorCounts_st, l2Cache)},
+    {.name = "device_memory", .doc = "unsigned long long deviceMemory", .type = &T_unsigned_long_long, .offset = offsetof(struct nvmlEccErrorCounts_st, deviceMemory)},
+    {.name = "register_file", .doc = "unsigned long long registerFile", .type = &T_unsigned_long_long, .offset = offsetof(struct nvmlEccErrorCounts_st, registerFile)},
+};
+static Type T_nvmlEccErrorCounts_t = {.name = "cuda.bindings.nvml.EccErrorCounts", .kind = KIND_STRUCT, .size = sizeof(struct nvmlEccErrorCounts_st), .alignment = ALIGNMENT_OF(struct nvmlEccErrorCounts_st), .flags = TYPE_RECORD, .dtype_name = "ecc_error_counts_dtype", .doc = "The C struct nvmlEccErrorCounts_t.", .family = "nvmlEccErrorCounts_st", .members = M_nvmlEccErrorCounts_t, .count = 4};
+
+static const Member M_nvmlUtilization_t[] = {
+    {.name = "gpu", .doc = "unsigned int gpu", .type = &T_unsigned_int, .offset = offsetof(struct nvmlUtilization_st, gpu)},
+    {.name = "memory", .doc = "unsigned int memory", .type = &T_unsigned_int, .offset = offsetof(struct nvmlUtilization_st, memory)},
+};
+static Type T_nvmlUtilization_t = {.name = "cuda.bindings.nvml.Utilization", .kind = KIND_STRUCT, .size = sizeof(struct nvmlUtilization_st), .alignment = ALIGNMENT_OF(struct nvmlUtilization_st), .flags = TYPE_RECORD, .dtype_name = "utilization_dtype", .doc = "The C struct nvmlUtilization_t.", .family = "nvmlUtilization_st", .members = M_nvmlUtilization_t, .count = 2};
+
+static const Member M_nvmlMemory_t[] = {
+    {.name = "total", .doc = "unsigned long long total", .type = &T_unsigned_long_long, .offset = offsetof(struct nvmlMemory_st, total)},
+    {.name = "free", .doc = "unsigned long long free", .type = &T_unsigned_long_long, .offset = offsetof(struct nvmlMemory_st, free)},
+    {.name = "used", .doc = "unsigned long long used", .type = &T_unsigned_long_long, .offset = offsetof(struct nvmlMemory_st, used)},
+};
+static Type T_nvmlMemory_t = {.name = "cuda.bindings.nvml.Memory", .kind = KIND_STRUCT, .size = sizeof(struct nvmlMemory_st), .alignment = ALIGNMENT_OF(struct nvmlMemory_st), .flags = TYPE_RECORD, .dtype_name = "memory_dtype", .doc = "The C struct nvmlMemory_t.", .family = "nvmlMemory_st", .members = M_nvmlMemory_t, .count = 3};
+
+static const Member M_nvmlMemory_v2_t[] = {
+    {.name = "version", .doc = "unsigned int version", .type = &T_unsigned_int, .offset = offsetof(struct nvmlMemory_v2_st, version)},
+    {.name = "total", .doc = "unsigned long long total", .type = &T_unsigned_long_long, .offset = offsetof(struct nvmlMemory_v2_st, total)},
+    {.name = "reserved", .doc = "unsigned long long reserved", .type = &T_unsigned_long_long, .offset = offsetof(struct nvmlMemory_v2_st, reserved)},
+    {.name = "free", .doc = "unsigned long long free", .type = &T_unsigned_long_long, .offset = offsetof(struct nvmlMemory_v2_st, free)},
+    {.name = "used", .doc = "unsigned long long used", .type = &T_unsigned_long_long, .offset = offsetof(struct nvmlMemory_v2_st, used)},
+};
+static Type T_nvmlMemory_v2_t = {.name = "cuda.bindings.nvml.Memory_v2", .kind = KIND_STRUCT, .size = sizeof(struct nvmlMemory_v2_st), .alignment = ALIGNMENT_OF(struct nvmlMemory_v2_st), .flags = TYPE_RECORD, .version = 33554472, .dtype_name = "memory_v2_dtype", .doc = "The C struct nvmlMemory_v2_t.", .family = "nvmlMemory_v2_st", .members = M_nvmlMemory_v2_t, .count = 5};
+
+static const Member M_nvmlSetMemoryLimits_v1_t[] = {
+    {.name = "name_space", .doc = "const char* nameSpace", .type = &T_address, .offset = offsetof(nvmlSetMemoryLimits_v1_t, nameSpace), .shape = SHAPE_STRING},
+    {.name = "soft_limit", .doc = "unsigned long long softLimit", .type = &T_unsigned_long_long, .offset = offsetof(nvmlSetMemoryLimits_v1_t, softLimit)},
+    {.name = "hard_limit", .doc = "unsigned long long hardLimit", .type = &T_unsigned_long_long, .offset = offsetof(nvmlSetMemoryLimits_v1_t, hardLimit)},
+};
+static Type T_nvmlSetMemoryLimits_v1_t = {.name = "cuda.bindings.nvml.SetMemoryLimits_v1", .kind = KIND_STRUCT, .size = sizeof(nvmlSetMemoryLimits_v1_t), .alignment = ALIGNMENT_OF(nvmlSetMemoryLimits_v1_t), .flags = TYPE_RECORD, .dtype_name = "set_memory_limits_v1_dtype", .doc = "The C struct nvmlSetMemoryLimits_v1_t.", .family = "nvmlSetMemoryLimits_v1_t", .members = M_nvmlSetMemoryLimits_v1_t, .count = 3};
+
+static const Member M_nvmlGetMemoryLimits_v1_t[] = {
+    {.name = "name_space", .doc = "const char* nameSpace", .type = &T_address, .offset = offsetof(nvmlGetMemoryLimits_v1_t, nameSpace), .shape = SHAPE_STRING},
+    {.name = "soft_limit", .doc = "unsigned long long softLimit", .type = &T_unsigned_long_long, .offset = offsetof(nvmlGetMemoryLimits_v1_t, softLimit)},
+    {.name = "hard_limit", .doc = "unsigned long long hardLimit", .type = &T_unsigned_long_long, .offset = offsetof(nvmlGetMemoryLimits_v1_t, hardLimit)},
+    {.name = "current_used", .doc = "unsigned long long currentUsed", .type = &T_unsigned_long_long, .offset = offsetof(nvmlGetMemoryLimits_v1_t, currentUsed)},
+};
+static Type T_nvmlGetMemoryLimits_v1_t = {.name = "cuda.bindings.nvml.GetMemoryLimits_v1", .kind = KIND_STRUCT, .size = sizeof(nvmlGetMemoryLimits_v1_t), .alignment = ALIGNMENT_OF(nvmlGetMemoryLimits_v1_t), .flags = TYPE_RECORD, .dtype_name = "get_memory_limits_v1_dtype", .doc = "The C struct nvmlGetMemoryLimits_v1_t.", .family = "nvmlGetMemoryLimits_v1_t", .members = M_nvmlGetMemoryLimits_v1_t, .count = 4};
+
+static const Member M_nvmlBAR1Memory_t[] = {
+    {.name = "bar1_total", .doc = "unsigned long long bar1Total", .type = &T_unsigned_long_long, .offset = offsetof(struct nvmlBAR1Memory_st, bar1Total)},
+    {.name = "bar1_free", .doc = "unsigned long long bar1Free", .type = &T_unsigned_long_long, .offset = offsetof(struct nvmlBAR1Memory_st, bar1Free)},
+    {.name = "bar1_used", .doc = "unsigned long long bar1Used", .type = &T_unsigned_long_long, .offset = offsetof(struct nvmlBAR1Memory_st, bar1Used)},
+};
+static Type T_nvmlBAR1Memory_t = {.name = "cuda.bindings.nvml.BAR1Memory", .kind = KIND_STRUCT, .size = sizeof(struct nvmlBAR1Memory_st), .alignment = ALIGNMENT_OF(struct nvmlBAR1Memory_st), .flags = TYPE_RECORD, .dtype_name = "ba_r1memory_dtype", .doc = "The C struct nvmlBAR1Memory_t.", .family = "nvmlBAR1Memory_st", .members = M_nvmlBAR1Memory_t, .count = 3};
+
+static const Member M_nvmlProcessInfo_v1_t[] = {
+    {.name = "pid", .doc = "unsigned int pid", .type = &T_unsigned_int, .offset = offsetof(struct nvmlProcessInfo_v1_st, pid)},
+    {.name = "used_gpu_memory", .doc = "unsigned long long usedGpuMemory", .type = &T_unsigned_long_long, .offset = offsetof(struct nvmlProcessInfo_v1_st, usedGpuMemory)},
+};
+static Type T_nvmlProcessInfo_v1_t = {.name = "cuda.bindings.nvml.ProcessInfo_v1", .kind = KIND_STRUCT, .size = sizeof(struct nvmlProcessInfo_v1_st), .alignment = ALIGNMENT_OF(struct nvmlProcessInfo_v1_st), .flags = TYPE_RECORD | TYPE_ARRAY, .dtype_name = "process_info_v1_dtype", .doc = "The C struct nvmlProcessInfo_v1_t.", .family = "nvmlProcessInfo_v1_st", .members = M_nvmlProcessInfo_v1_t, .count = 2};
+
+static const Member M_nvmlProcessInfo_v2_t[] = {
+    {.name = "pid", .doc = "unsigned int pid", .type = &T_unsigned_int, .offset = offsetof(struct nvmlProcessInfo_v2_st, pid)},
+    {.name = "used_gpu_memory", .doc = "unsigned long long usedGpuMemory", .type = &T_unsigned_long_long, .offset = offsetof(struct nvmlProcessInfo_v2_st, usedGpuMemory)},
+    {.name = "gpu_instance_id", .doc = "unsigned int gpuInstanceId", .type = &T_unsigned_int, .offset = offsetof(struct nvmlProcessInfo_v2_st, gpuInstanceId)},
+    {.name = "compute_instance_id", .doc = "unsigned int computeInstanceId", .type = &T_unsigned_int, .offset = offsetof(struct nvmlProcessInfo_v2_st, computeInstanceId)},
+};
+static Type T_nvmlProcessInfo_v2_t = {.name = "cuda.bindings.nvml.ProcessInfo", .kind = KIND_STRUCT, .size = sizeof(struct nvmlProcessInfo_v2_st), .alignment = ALIGNMENT_OF(struct nvmlProcessInfo_v2_st), .flags = TYPE_RECORD | TYPE_ARRAY, .dtype_name = "process_info_dtype", .doc = "The C struct nvmlProcessInfo_v2_t.", .family = "nvmlProcessInfo_v2_st", .members = M_nvmlProcessInfo_v2_t, .count = 4};
+
+static const Member M_nvmlProcessDetail_v1_t[] = {
+    {.name = "pid", .doc = "unsigned int pid", .type = &T_unsigned_int, .offset = offsetof(nvmlProcessDetail_v1_t, pid)},
+    {.name = "used_gpu_memory", .doc = "unsigned long long usedGpuMemory", .type = &T_unsigned_long_long, .offset = offsetof(nvmlProcessDetail_v1_t, usedGpuMemory)},
+    {.name = "gpu_instance_id", .doc = "unsigned int gpuInstanceId", .type = &T_unsigned_int, .offset = offsetof(nvmlProcessDetail_v1_t, gpuInstanceId)},
+    {.name = "compute_instance_id", .doc = "unsigned int computeInstanceId", .type = &T_unsigned_int, .offset = offsetof(nvmlProcessDetail_v1_t, computeInstanceId)},
+    {.name = "used_gpu_cc_protected_memory", .doc = "unsigned long long usedGpuCcProtectedMemory", .type = &T_unsigned_long_long, .offset = offsetof(nvmlProcessDetail_v1_t, usedGpuCcProtectedMemory)},
+};
+static Type T_nvmlProcessDetail_v1_t = {.name = "cuda.bindings.nvml.ProcessDetail_v1", .kind = KIND_STRUCT, .size = sizeof(nvmlProcessDetail_v1_t), .alignment = ALIGNMENT_OF(nvmlProcessDetail_v1_t), .flags = TYPE_RECORD | TYPE_ARRAY, .dtype_name = "process_detail_v1_dtype", .doc = "The C struct nvmlProcessDetail_v1_t.", .family = "nvmlProcessDetail_v1_t", .members = M_nvmlProcessDetail_v1_t, .count = 5};
 
 static const Constant E_nvmlProcessMode_t[] = {
     {"COMPUTE", 0},
@@ -142,6 +454,37 @@ static const Constant E_nvmlProcessMode_t[] = {
 };
 static Type T_nvmlProcessMode_t = {.name = "cuda.bindings.nvml.ProcessMode", .kind = KIND_ENUM, .size = sizeof(enum nvmlProcessMode_enum), .doc = "The C enum nvmlProcessMode_t.", .constants = E_nvmlProcessMode_t, .count = 10};
 
+static size_t N_nvmlProcessDetailList_v1_t_procArray(const void *owner) {
+    const nvmlProcessDetailList_v1_t *s = owner;
+    (void)s;
+    return (size_t)(s->numProcArrayEntries);
+}
+static const Member M_nvmlProcessDetailList_v1_t[] = {
+    {.name = "version", .doc = "unsigned int version", .type = &T_unsigned_int, .offset = offsetof(nvmlProcessDetailList_v1_t, version)},
+    {.name = "mode", .doc = "unsigned int mode", .type = &T_unsigned_int, .offset = offsetof(nvmlProcessDetailList_v1_t, mode)},
+    {.name = "num_proc_array_entries", .doc = "unsigned int numProcArrayEntries", .type = &T_unsigned_int, .offset = offsetof(nvmlProcessDetailList_v1_t, numProcArrayEntries)},
+    {.name = "proc_array", .doc = "nvmlProcessDetail_v1_t* procArray", .type = &T_nvmlProcessDetail_v1_t, .offset = offsetof(nvmlProcessDetailList_v1_t, procArray), .shape = SHAPE_LIST, .counter = 3, .needed = N_nvmlProcessDetailList_v1_t_procArray, .flags = ALLOW_NULL},
+};
+static Type T_nvmlProcessDetailList_v1_t = {.name = "cuda.bindings.nvml.ProcessDetailList_v1", .kind = KIND_STRUCT, .size = sizeof(nvmlProcessDetailList_v1_t), .alignment = ALIGNMENT_OF(nvmlProcessDetailList_v1_t), .flags = TYPE_RECORD, .version = 16777240, .dtype_name = "process_detail_list_v1_dtype", .doc = "The C struct nvmlProcessDetailList_v1_t.", .family = "nvmlProcessDetailList_v1_t", .members = M_nvmlProcessDetailList_v1_t, .count = 4};
+
+static const Member M_nvmlDeviceAttributes_t[] = {
+    {.name = "multiprocessor_count", .doc = "unsigned int multiprocessorCount", .type = &T_unsigned_int, .offset = offsetof(struct nvmlDeviceAttributes_st, multiprocessorCount)},
+    {.name = "shared_copy_engine_count", .doc = "unsigned int sharedCopyEngineCount", .type = &T_unsigned_int, .offset = offsetof(struct nvmlDeviceAttributes_st, sharedCopyEngineCount)},
+    {.name = "shared_decoder_count", .doc = "unsigned int sharedDecoderCount", .type = &T_unsigned_int, .offset = offsetof(struct nvmlDeviceAttributes_st, sharedDecoderCount)},
+    {.name = "shared_encoder_count", .doc = "unsigned int sharedEncoderCount", .type = &T_unsigned_int, .offset = offsetof(struct nvmlDeviceAttributes_st, sharedEncoderCount)},
+    {.name = "shared_jpeg_count", .doc = "unsigned int sharedJpegCount", .type = &T_unsigned_int, .offset = offsetof(struct nvmlDeviceAttributes_st, sharedJpegCount)},
+    {.name = "shared_ofa_count", .doc = "unsigned int sharedOfaCount", .type = &T_unsigned_int, .offset = offsetof(struct nvmlDeviceAttributes_st, sharedOfaCount)},
+    {.name = "gpu_instance_slice_count", .doc = "unsigned int gpuInstanceSliceCount", .type = &T_unsigned_int, .offset = offsetof(struct nvmlDeviceAttributes_st, gpuInstanceSliceCount)},
+    {.name = "compute_instance_slice_count", .doc = "unsigned int computeInstanceSliceCount", .type = &T_unsigned_int, .offset = offsetof(struct nvmlDeviceAttributes_st, computeInstanceSliceCount)},
+    {.name = "memory_size_mb", .doc = "unsigned long long memorySizeMB", .type = &T_unsigned_long_long, .offset = offsetof(struct nvmlDeviceAttributes_st, memorySizeMB)},
+};
+static Type T_nvmlDeviceAttributes_t = {.name = "cuda.bindings.nvml.DeviceAttributes", .kind = KIND_STRUCT, .size = sizeof(struct nvmlDeviceAttributes_st), .alignment = ALIGNMENT_OF(struct nvmlDeviceAttributes_st), .flags = TYPE_RECORD, .dtype_name = "device_attributes_dtype", .doc = "The C struct nvmlDeviceAttributes_t.", .family = "nvmlDeviceAttributes_st", .members = M_nvmlDeviceAttributes_t, .count = 9};
+
+static const Member M_nvmlC2cModeInfo_v1_t[] = {
+    {.name = "is_c2c_enabled", .doc = "unsigned int isC2cEnabled", .type = &T_unsigned_int, .offset = offsetof(nvmlC2cModeInfo_v1_t, isC2cEnabled)},
+};
+static Type T_nvmlC2cModeInfo_v1_t = {.name = "cuda.bindings.nvml.C2cModeInfo_v1", .kind = KIND_STRUCT, .size = sizeof(nvmlC2cModeInfo_v1_t), .alignment = ALIGNMENT_OF(nvmlC2cModeInfo_v1_t), .flags = TYPE_RECORD, .dtype_name = "c2c_mode_info_v1_dtype", .doc = "The C struct nvmlC2cModeInfo_v1_t.", .family = "nvmlC2cModeInfo_v1_t", .members = M_nvmlC2cModeInfo_v1_t, .count = 1};
+
 static const Constant E_nvmlDeviceAddressingModeType_t[] = {
     {"NONE", 0},
     {"DEVICE_ADDRESSING_MODE_NONE", 0},
@@ -151,6 +494,33 @@ static const Constant E_nvmlDeviceAddressingModeType_t[] = {
     {"DEVICE_ADDRESSING_MODE_ATS", 2},
 };
 static Type T_nvmlDeviceAddressingModeType_t = {.name = "cuda.bindings.nvml.DeviceAddressingModeType", .kind = KIND_ENUM, .size = sizeof(nvmlDeviceAddressingModeType_t), .doc = "The C enum nvmlDeviceAddressingModeType_t.", .constants = E_nvmlDeviceAddressingModeType_t, .count = 6};
+
+static const Member M_nvmlDeviceAddressingMode_v1_t[] = {
+    {.name = "version", .doc = "unsigned int version", .type = &T_unsigned_int, .offset = offsetof(nvmlDeviceAddressingMode_v1_t, version)},
+    {.name = "value", .doc = "unsigned int value", .type = &T_unsigned_int, .offset = offsetof(nvmlDeviceAddressingMode_v1_t, value)},
+};
+static Type T_nvmlDeviceAddressingMode_v1_t = {.name = "cuda.bindings.nvml.DeviceAddressingMode_v1", .kind = KIND_STRUCT, .size = sizeof(nvmlDeviceAddressingMode_v1_t), .alignment = ALIGNMENT_OF(nvmlDeviceAddressingMode_v1_t), .flags = TYPE_RECORD, .version = 16777224, .dtype_name = "device_addressing_mode_v1_dtype", .doc = "The C struct nvmlDeviceAddressingMode_v1_t.", .family = "nvmlDeviceAddressingMode_v1_t", .members = M_nvmlDeviceAddressingMode_v1_t, .count = 2};
+
+static const Member M_nvmlRepairStatus_v1_t[] = {
+    {.name = "version", .doc = "unsigned int version", .type = &T_unsigned_int, .offset = offsetof(nvmlRepairStatus_v1_t, version)},
+    {.name = "b_channel_repair_pending", .doc = "unsigned int bChannelRepairPending", .type = &T_unsigned_int, .offset = offsetof(nvmlRepairStatus_v1_t, bChannelRepairPending)},
+    {.name = "b_tpc_repair_pending", .doc = "unsigned int bTpcRepairPending", .type = &T_unsigned_int, .offset = offsetof(nvmlRepairStatus_v1_t, bTpcRepairPending)},
+};
+static Type T_nvmlRepairStatus_v1_t = {.name = "cuda.bindings.nvml.RepairStatus_v1", .kind = KIND_STRUCT, .size = sizeof(nvmlRepairStatus_v1_t), .alignment = ALIGNMENT_OF(nvmlRepairStatus_v1_t), .flags = TYPE_RECORD, .version = 16777228, .dtype_name = "repair_status_v1_dtype", .doc = "The C struct nvmlRepairStatus_v1_t.", .family = "nvmlRepairStatus_v1_t", .members = M_nvmlRepairStatus_v1_t, .count = 3};
+
+static const Member M_nvmlUnrepairableMemoryStatus_v1_t[] = {
+    {.name = "b_unrepairable_memory", .doc = "unsigned int bUnrepairableMemory", .type = &T_unsigned_int, .offset = offsetof(nvmlUnrepairableMemoryStatus_v1_t, bUnrepairableMemory)},
+};
+static Type T_nvmlUnrepairableMemoryStatus_v1_t = {.name = "cuda.bindings.nvml.UnrepairableMemoryStatus_v1", .kind = KIND_STRUCT, .size = sizeof(nvmlUnrepairableMemoryStatus_v1_t), .alignment = ALIGNMENT_OF(nvmlUnrepairableMemoryStatus_v1_t), .flags = TYPE_RECORD, .dtype_name = "unrepairable_memory_status_v1_dtype", .doc = "The C struct nvmlUnrepairableMemoryStatus_v1_t.", .family = "nvmlUnrepairableMemoryStatus_v1_t", .members = M_nvmlUnrepairableMemoryStatus_v1_t, .count = 1};
+
+static const Member M_nvmlRowRemapperHistogramValues_t[] = {
+    {.name = "max_", .doc = "unsigned int max", .type = &T_unsigned_int, .offset = offsetof(struct nvmlRowRemapperHistogramValues_st, max)},
+    {.name = "high", .doc = "unsigned int high", .type = &T_unsigned_int, .offset = offsetof(struct nvmlRowRemapperHistogramValues_st, high)},
+    {.name = "partial", .doc = "unsigned int partial", .type = &T_unsigned_int, .offset = offsetof(struct nvmlRowRemapperHistogramValues_st, partial)},
+    {.name = "low", .doc = "unsigned int low", .type = &T_unsigned_int, .offset = offsetof(struct nvmlRowRemapperHistogramValues_st, low)},
+    {.name = "none", .doc = "unsigned int none", .type = &T_unsigned_int, .offset = offsetof(struct nvmlRowRemapperHistogramValues_st, none)},
+};
+static Type T_nvmlRowRemapperHistogramValues_t = {.name = "cuda.bindings.nvml.RowRemapperHistogramValues", .kind = KIND_STRUCT, .size = sizeof(struct nvmlRowRemapperHistogramValues_st), .alignment = ALIGNMENT_OF(struct nvmlRowRemapperHistogramValues_st), .flags = TYPE_RECORD, .dtype_name = "row_remapper_histogram_values_dtype", .doc = "The C struct nvmlRowRemapperHistogramValues_t.", .family = "nvmlRowRemapperHistogramValues_st", .members = M_nvmlRowRemapperHistogramValues_t, .count = 5};
 
 static const Constant E_nvmlBridgeChipType_t[] = {
     {"PLX", 0},
@@ -195,6 +565,12 @@ static const Constant E_nvmlNvLinkUtilizationCountPktTypes_t[] = {
     {"NVLINK_COUNTER_PKTFILTER_ALL", 255},
 };
 static Type T_nvmlNvLinkUtilizationCountPktTypes_t = {.name = "cuda.bindings.nvml.NvLinkUtilizationCountPktTypes", .kind = KIND_ENUM, .size = sizeof(enum nvmlNvLinkUtilizationCountPktTypes_enum), .doc = "The C enum nvmlNvLinkUtilizationCountPktTypes_t.", .constants = E_nvmlNvLinkUtilizationCountPktTypes_t, .count = 18};
+
+static const Member M_nvmlNvLinkUtilizationControl_t[] = {
+    {.name = "units", .doc = "nvmlNvLinkUtilizationCountUnits_t units", .type = &T_int, .offset = offsetof(struct nvmlNvLinkUtilizationControl_st, units)},
+    {.name = "pktfilter", .doc = "nvmlNvLinkUtilizationCountPktTypes_t pktfilter", .type = &T_int, .offset = offsetof(struct nvmlNvLinkUtilizationControl_st, pktfilter)},
+};
+static Type T_nvmlNvLinkUtilizationControl_t = {.name = "cuda.bindings.nvml.NvLinkUtilizationControl", .kind = KIND_STRUCT, .size = sizeof(struct nvmlNvLinkUtilizationControl_st), .alignment = ALIGNMENT_OF(struct nvmlNvLinkUtilizationControl_st), .flags = TYPE_RECORD, .dtype_name = "nv_link_utilization_control_dtype", .doc = "The C struct nvmlNvLinkUtilizationControl_t.", .family = "nvmlNvLinkUtilizationControl_st", .members = M_nvmlNvLinkUtilizationControl_t, .count = 2};
 
 static const Constant E_nvmlNvLinkCapability_t[] = {
     {"P2P_SUPPORTED", 0},
@@ -296,6 +672,23 @@ static const Constant E_nvmlGpuP2PCapsIndex_t[] = {
 };
 static Type T_nvmlGpuP2PCapsIndex_t = {.name = "cuda.bindings.nvml.GpuP2PCapsIndex", .kind = KIND_ENUM, .size = sizeof(enum nvmlGpuP2PCapsIndex_enum), .doc = "The C enum nvmlGpuP2PCapsIndex_t.", .constants = E_nvmlGpuP2PCapsIndex_t, .count = 14};
 
+static const Member M_nvmlBridgeChipInfo_t[] = {
+    {.name = "type", .doc = "nvmlBridgeChipType_t type", .type = &T_int, .offset = offsetof(struct nvmlBridgeChipInfo_st, type)},
+    {.name = "fw_version", .doc = "unsigned int fwVersion", .type = &T_unsigned_int, .offset = offsetof(struct nvmlBridgeChipInfo_st, fwVersion)},
+};
+static Type T_nvmlBridgeChipInfo_t = {.name = "cuda.bindings.nvml.BridgeChipInfo", .kind = KIND_STRUCT, .size = sizeof(struct nvmlBridgeChipInfo_st), .alignment = ALIGNMENT_OF(struct nvmlBridgeChipInfo_st), .flags = TYPE_RECORD | TYPE_ARRAY, .dtype_name = "bridge_chip_info_dtype", .doc = "The C struct nvmlBridgeChipInfo_t.", .family = "nvmlBridgeChipInfo_st", .members = M_nvmlBridgeChipInfo_t, .count = 2};
+
+static size_t N_nvmlBridgeChipHierarchy_t_bridgeChipInfo(const void *owner) {
+    const struct nvmlBridgeChipHierarchy_st *s = owner;
+    (void)s;
+    return (size_t)(s->bridgeCount);
+}
+static const Member M_nvmlBridgeChipHierarchy_t[] = {
+    {.name = "bridge_count", .doc = "unsigned char bridgeCount", .type = &T_unsigned_char, .offset = offsetof(struct nvmlBridgeChipHierarchy_st, bridgeCount)},
+    {.name = "bridge_chip_info", .doc = "nvmlBridgeChipInfo_t bridgeChipInfo[128]", .type = &T_nvmlBridgeChipInfo_t, .offset = offsetof(struct nvmlBridgeChipHierarchy_st, bridgeChipInfo), .shape = SHAPE_ARRAY, .length = 128, .counter = 1, .needed = N_nvmlBridgeChipHierarchy_t_bridgeChipInfo, .flags = ALLOW_NULL},
+};
+static Type T_nvmlBridgeChipHierarchy_t = {.name = "cuda.bindings.nvml.BridgeChipHierarchy", .kind = KIND_STRUCT, .size = sizeof(struct nvmlBridgeChipHierarchy_st), .alignment = ALIGNMENT_OF(struct nvmlBridgeChipHierarchy_st), .flags = TYPE_RECORD, .dtype_name = "bridge_chip_hierarchy_dtype", .doc = "The C struct nvmlBridgeChipHierarchy_t.", .family = "nvmlBridgeChipHierarchy_st", .members = M_nvmlBridgeChipHierarchy_t, .count = 2};
+
 static const Constant E_nvmlSamplingType_t[] = {
     {"TOTAL_POWER_SAMPLES", 0},
     {"GPU_UTILIZATION_SAMPLES", 1},
@@ -341,6 +734,23 @@ static const Constant E_nvmlValueType_t[] = {
 };
 static Type T_nvmlValueType_t = {.name = "cuda.bindings.nvml.ValueType", .kind = KIND_ENUM, .size = sizeof(enum nvmlValueType_enum), .doc = "The C enum nvmlValueType_t.", .constants = E_nvmlValueType_t, .count = 16};
 
+static const Member M_nvmlValue_t[] = {
+    {.name = "d_val", .doc = "double dVal", .type = &T_double, .offset = offsetof(union nvmlValue_st, dVal)},
+    {.name = "si_val", .doc = "int siVal", .type = &T_int, .offset = offsetof(union nvmlValue_st, siVal)},
+    {.name = "ui_val", .doc = "unsigned int uiVal", .type = &T_unsigned_int, .offset = offsetof(union nvmlValue_st, uiVal)},
+    {.name = "ul_val", .doc = "unsigned long ulVal", .type = &T_unsigned_long, .offset = offsetof(union nvmlValue_st, ulVal)},
+    {.name = "ull_val", .doc = "unsigned long long ullVal", .type = &T_unsigned_long_long, .offset = offsetof(union nvmlValue_st, ullVal)},
+    {.name = "sll_val", .doc = "long long sllVal", .type = &T_long_long, .offset = offsetof(union nvmlValue_st, sllVal)},
+    {.name = "us_val", .doc = "unsigned short usVal", .type = &T_unsigned_short, .offset = offsetof(union nvmlValue_st, usVal)},
+};
+static Type T_nvmlValue_t = {.name = "cuda.bindings.nvml.Value", .kind = KIND_STRUCT, .size = sizeof(union nvmlValue_st), .alignment = ALIGNMENT_OF(union nvmlValue_st), .flags = TYPE_RECORD, .dtype_name = "value_dtype", .doc = "The C struct nvmlValue_t.", .family = "nvmlValue_st", .members = M_nvmlValue_t, .count = 7};
+
+static const Member M_nvmlSample_t[] = {
+    {.name = "time_stamp", .doc = "unsigned long long timeStamp", .type = &T_unsigned_long_long, .offset = offsetof(struct nvmlSample_st, timeStamp)},
+    {.name = "sample_value", .doc = "nvmlValue_t sampleValue", .type = &T_nvmlValue_t, .offset = offsetof(struct nvmlSample_st, sampleValue), .flags = READS_COLUMN},
+};
+static Type T_nvmlSample_t = {.name = "cuda.bindings.nvml.Sample", .kind = KIND_STRUCT, .size = sizeof(struct nvmlSample_st), .alignment = ALIGNMENT_OF(struct nvmlSample_st), .flags = TYPE_RECORD | TYPE_ARRAY, .dtype_name = "sample_dtype", .doc = "The C struct nvmlSample_t.", .family = "nvmlSample_st", .members = M_nvmlSample_t, .count = 2};
+
 static const Constant E_nvmlPerfPolicyType_t[] = {
     {"POWER", 0},
     {"PERF_POLICY_POWER", 0},
@@ -362,6 +772,12 @@ static const Constant E_nvmlPerfPolicyType_t[] = {
     {"PERF_POLICY_COUNT", 12},
 };
 static Type T_nvmlPerfPolicyType_t = {.name = "cuda.bindings.nvml.PerfPolicyType", .kind = KIND_ENUM, .size = sizeof(enum nvmlPerfPolicyType_enum), .doc = "The C enum nvmlPerfPolicyType_t.", .constants = E_nvmlPerfPolicyType_t, .count = 18};
+
+static const Member M_nvmlViolationTime_t[] = {
+    {.name = "reference_time", .doc = "unsigned long long referenceTime", .type = &T_unsigned_long_long, .offset = offsetof(struct nvmlViolationTime_st, referenceTime)},
+    {.name = "violation_time", .doc = "unsigned long long violationTime", .type = &T_unsigned_long_long, .offset = offsetof(struct nvmlViolationTime_st, violationTime)},
+};
+static Type T_nvmlViolationTime_t = {.name = "cuda.bindings.nvml.ViolationTime", .kind = KIND_STRUCT, .size = sizeof(struct nvmlViolationTime_st), .alignment = ALIGNMENT_OF(struct nvmlViolationTime_st), .flags = TYPE_RECORD, .dtype_name = "violation_time_dtype", .doc = "The C struct nvmlViolationTime_t.", .family = "nvmlViolationTime_st", .members = M_nvmlViolationTime_t, .count = 2};
 
 static const Constant E_nvmlThermalTarget_t[] = {
     {"NONE", 0},
@@ -429,6 +845,21 @@ static const Constant E_nvmlThermalController_t[] = {
 };
 static Type T_nvmlThermalController_t = {.name = "cuda.bindings.nvml.ThermalController", .kind = KIND_ENUM, .size = sizeof(nvmlThermalController_t), .flags = TYPE_SIGNED, .doc = "The C enum nvmlThermalController_t.", .constants = E_nvmlThermalController_t, .count = 38};
 
+static const Member M_nvmlGpuThermalSettings_t_sensor[] = {
+    {.name = "controller", .doc = "nvmlThermalController_t controller", .type = &T_int, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((nvmlGpuThermalSettings_t*)0)->sensor[0]), controller)},
+    {.name = "default_min_temp", .doc = "int defaultMinTemp", .type = &T_int, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((nvmlGpuThermalSettings_t*)0)->sensor[0]), defaultMinTemp)},
+    {.name = "default_max_temp", .doc = "int defaultMaxTemp", .type = &T_int, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((nvmlGpuThermalSettings_t*)0)->sensor[0]), defaultMaxTemp)},
+    {.name = "current_temp", .doc = "int currentTemp", .type = &T_int, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((nvmlGpuThermalSettings_t*)0)->sensor[0]), currentTemp)},
+    {.name = "target", .doc = "nvmlThermalTarget_t target", .type = &T_int, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((nvmlGpuThermalSettings_t*)0)->sensor[0]), target)},
+};
+static Type T_nvmlGpuThermalSettings_t_sensor = {.name = "cuda.bindings.nvml.GpuThermalSettings_sensor", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((nvmlGpuThermalSettings_t*)0)->sensor[0])), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((nvmlGpuThermalSettings_t*)0)->sensor[0])), .flags = TYPE_RECORD | TYPE_ARRAY, .dtype_name = "gpu_thermal_settings_sensor_dtype", .doc = "The C struct nvmlGpuThermalSettings_t_sensor.", .family = "nvmlGpuThermalSettings_t_sensor", .members = M_nvmlGpuThermalSettings_t_sensor, .count = 5};
+
+static const Member M_nvmlGpuThermalSettings_t[] = {
+    {.name = "count", .doc = "unsigned int count", .type = &T_unsigned_int, .offset = offsetof(nvmlGpuThermalSettings_t, count)},
+    {.name = "sensor", .doc = "nvmlGpuThermalSettings_t_sensor sensor[3]", .type = &T_nvmlGpuThermalSettings_t_sensor, .offset = offsetof(nvmlGpuThermalSettings_t, sensor), .shape = SHAPE_ARRAY, .length = 3},
+};
+static Type T_nvmlGpuThermalSettings_t = {.name = "cuda.bindings.nvml.GpuThermalSettings", .kind = KIND_STRUCT, .size = sizeof(nvmlGpuThermalSettings_t), .alignment = ALIGNMENT_OF(nvmlGpuThermalSettings_t), .flags = TYPE_RECORD, .dtype_name = "gpu_thermal_settings_dtype", .doc = "The C struct nvmlGpuThermalSettings_t.", .family = "nvmlGpuThermalSettings_t", .members = M_nvmlGpuThermalSettings_t, .count = 2};
+
 static const Constant E_nvmlCoolerControl_t[] = {
     {"NONE", 0},
     {"THERMAL_COOLER_SIGNAL_NONE", 0},
@@ -455,6 +886,14 @@ static const Constant E_nvmlCoolerTarget_t[] = {
 };
 static Type T_nvmlCoolerTarget_t = {.name = "cuda.bindings.nvml.CoolerTarget", .kind = KIND_ENUM, .size = sizeof(enum nvmlCoolerTarget_enum), .doc = "The C enum nvmlCoolerTarget_t.", .constants = E_nvmlCoolerTarget_t, .count = 10};
 
+static const Member M_nvmlCoolerInfo_v1_t[] = {
+    {.name = "version", .doc = "unsigned int version", .type = &T_unsigned_int, .offset = offsetof(nvmlCoolerInfo_v1_t, version)},
+    {.name = "index", .doc = "unsigned int index", .type = &T_unsigned_int, .offset = offsetof(nvmlCoolerInfo_v1_t, index)},
+    {.name = "signal_type", .doc = "nvmlCoolerControl_t signalType", .type = &T_int, .offset = offsetof(nvmlCoolerInfo_v1_t, signalType)},
+    {.name = "target", .doc = "nvmlCoolerTarget_t target", .type = &T_int, .offset = offsetof(nvmlCoolerInfo_v1_t, target)},
+};
+static Type T_nvmlCoolerInfo_v1_t = {.name = "cuda.bindings.nvml.CoolerInfo_v1", .kind = KIND_STRUCT, .size = sizeof(nvmlCoolerInfo_v1_t), .alignment = ALIGNMENT_OF(nvmlCoolerInfo_v1_t), .flags = TYPE_RECORD, .version = 16777232, .dtype_name = "cooler_info_v1_dtype", .doc = "The C struct nvmlCoolerInfo_v1_t.", .family = "nvmlCoolerInfo_v1_t", .members = M_nvmlCoolerInfo_v1_t, .count = 4};
+
 static const Constant E_nvmlUUIDType_t[] = {
     {"NONE", 0},
     {"UUID_TYPE_NONE", 0},
@@ -465,6 +904,157 @@ static const Constant E_nvmlUUIDType_t[] = {
 };
 static Type T_nvmlUUIDType_t = {.name = "cuda.bindings.nvml.UUIDType", .kind = KIND_ENUM, .size = sizeof(nvmlUUIDType_t), .doc = "The C enum nvmlUUIDType_t.", .constants = E_nvmlUUIDType_t, .count = 6};
 
+static const Member M_nvmlUUIDValue_t[] = {
+    {.name = "str", .doc = "char str[41]", .type = &T_char, .offset = offsetof(nvmlUUIDValue_t, str), .shape = SHAPE_TEXT, .length = 41, .flags = NEEDS_TERMINATOR},
+    {.name = "bytes", .doc = "unsigned char bytes[16]", .type = &T_unsigned_char, .offset = offsetof(nvmlUUIDValue_t, bytes), .shape = SHAPE_ARRAY, .length = 16},
+};
+static Type T_nvmlUUIDValue_t = {.name = "cuda.bindings.nvml.UUIDValue", .kind = KIND_STRUCT, .size = sizeof(nvmlUUIDValue_t), .alignment = ALIGNMENT_OF(nvmlUUIDValue_t), .flags = TYPE_RECORD, .dtype_name = "uuid_value_dtype", .doc = "The C struct nvmlUUIDValue_t.", .family = "nvmlUUIDValue_t", .members = M_nvmlUUIDValue_t, .count = 2};
+
+static const Member M_nvmlUUID_v1_t[] = {
+    {.name = "version", .doc = "unsigned int version", .type = &T_unsigned_int, .offset = offsetof(nvmlUUID_v1_t, version)},
+    {.name = "type", .doc = "unsigned int type", .type = &T_unsigned_int, .offset = offsetof(nvmlUUID_v1_t, type)},
+    {.name = "value", .doc = "nvmlUUIDValue_t value", .type = &T_nvmlUUIDValue_t, .offset = offsetof(nvmlUUID_v1_t, value)},
+};
+static Type T_nvmlUUID_v1_t = {.name = "cuda.bindings.nvml.UUID_v1", .kind = KIND_STRUCT, .size = sizeof(nvmlUUID_v1_t), .alignment = ALIGNMENT_OF(nvmlUUID_v1_t), .flags = TYPE_RECORD, .version = 16777268, .dtype_name = "uuid_v1_dtype", .doc = "The C struct nvmlUUID_v1_t.", .family = "nvmlUUID_v1_t", .members = M_nvmlUUID_v1_t, .count = 3};
+
+static const Member M_nvmlPdi_v1_t[] = {
+    {.name = "version", .doc = "unsigned int version", .type = &T_unsigned_int, .offset = offsetof(nvmlPdi_v1_t, version)},
+    {.name = "value", .doc = "unsigned long long value", .type = &T_unsigned_long_long, .offset = offsetof(nvmlPdi_v1_t, value)},
+};
+static Type T_nvmlPdi_v1_t = {.name = "cuda.bindings.nvml.Pdi_v1", .kind = KIND_STRUCT, .size = sizeof(nvmlPdi_v1_t), .alignment = ALIGNMENT_OF(nvmlPdi_v1_t), .flags = TYPE_RECORD, .version = 16777232, .dtype_name = "pdi_v1_dtype", .doc = "The C struct nvmlPdi_v1_t.", .family = "nvmlPdi_v1_t", .members = M_nvmlPdi_v1_t, .count = 2};
+
+static const Member M_nvmlPmgrPwrTuple_t[] = {
+    {.name = "pwrm_w", .doc = "unsigned int pwrmW", .type = &T_unsigned_int, .offset = offsetof(nvmlPmgrPwrTuple_t, pwrmW)},
+};
+static Type T_nvmlPmgrPwrTuple_t = {.name = "cuda.bindings.nvml.PmgrPwrTuple", .kind = KIND_STRUCT, .size = sizeof(nvmlPmgrPwrTuple_t), .alignment = ALIGNMENT_OF(nvmlPmgrPwrTuple_t), .flags = TYPE_RECORD | TYPE_ARRAY, .dtype_name = "pmgr_pwr_tuple_dtype", .doc = "The C struct nvmlPmgrPwrTuple_t.", .family = "nvmlPmgrPwrTuple_t", .members = M_nvmlPmgrPwrTuple_t, .count = 1};
+
+static const Member M_nvmlRailMetrics_t[] = {
+    {.name = "freqk_hz", .doc = "unsigned int freqkHz", .type = &T_unsigned_int, .offset = offsetof(nvmlRailMetrics_t, freqkHz)},
+    {.name = "util_pct", .doc = "unsigned long long utilPct", .type = &T_unsigned_long_long, .offset = offsetof(nvmlRailMetrics_t, utilPct)},
+};
+static Type T_nvmlRailMetrics_t = {.name = "cuda.bindings.nvml.RailMetrics", .kind = KIND_STRUCT, .size = sizeof(nvmlRailMetrics_t), .alignment = ALIGNMENT_OF(nvmlRailMetrics_t), .flags = TYPE_RECORD | TYPE_ARRAY, .dtype_name = "rail_metrics_dtype", .doc = "The C struct nvmlRailMetrics_t.", .family = "nvmlRailMetrics_t", .members = M_nvmlRailMetrics_t, .count = 2};
+
+static const Member M_nvmlCoreRailMetrics_t[] = {
+    {.name = "rails", .doc = "nvmlRailMetrics_t rails[2]", .type = &T_nvmlRailMetrics_t, .offset = offsetof(nvmlCoreRailMetrics_t, rails), .shape = SHAPE_ARRAY, .length = 2, .flags = READS_COLUMN},
+};
+static Type T_nvmlCoreRailMetrics_t = {.name = "cuda.bindings.nvml.CoreRailMetrics", .kind = KIND_STRUCT, .size = sizeof(nvmlCoreRailMetrics_t), .alignment = ALIGNMENT_OF(nvmlCoreRailMetrics_t), .flags = TYPE_RECORD | TYPE_ARRAY, .dtype_name = "core_rail_metrics_dtype", .doc = "The C struct nvmlCoreRailMetrics_t.", .family = "nvmlCoreRailMetrics_t", .members = M_nvmlCoreRailMetrics_t, .count = 1};
+
+static const Member M_nvmlPwrModelMetricsDlppm1xPerf_t[] = {
+    {.name = "perfms", .doc = "unsigned int perfms", .type = &T_unsigned_int, .offset = offsetof(nvmlPwrModelMetricsDlppm1xPerf_t, perfms)},
+};
+static Type T_nvmlPwrModelMetricsDlppm1xPerf_t = {.name = "cuda.bindings.nvml.PwrModelMetricsDlppm1xPerf", .kind = KIND_STRUCT, .size = sizeof(nvmlPwrModelMetricsDlppm1xPerf_t), .alignment = ALIGNMENT_OF(nvmlPwrModelMetricsDlppm1xPerf_t), .flags = TYPE_RECORD | TYPE_ARRAY, .dtype_name = "pwr_model_metrics_dlppm1x_perf_dtype", .doc = "The C struct nvmlPwrModelMetricsDlppm1xPerf_t.", .family = "nvmlPwrModelMetricsDlppm1xPerf_t", .members = M_nvmlPwrModelMetricsDlppm1xPerf_t, .count = 1};
+
+static const Member M_nvmlPwrModelMetricsDlppm1x_t[] = {
+    {.name = "b_valid", .doc = "unsigned char bValid", .type = &T_unsigned_char, .offset = offsetof(nvmlPwrModelMetricsDlppm1x_t, bValid)},
+    {.name = "core_rail", .doc = "nvmlCoreRailMetrics_t coreRail", .type = &T_nvmlCoreRailMetrics_t, .offset = offsetof(nvmlPwrModelMetricsDlppm1x_t, coreRail), .flags = READS_COLUMN},
+    {.name = "fb_rail", .doc = "nvmlRailMetrics_t fbRail", .type = &T_nvmlRailMetrics_t, .offset = offsetof(nvmlPwrModelMetricsDlppm1x_t, fbRail), .flags = READS_COLUMN},
+    {.name = "tgp_pwr_tuple", .doc = "nvmlPmgrPwrTuple_t tgpPwrTuple", .type = &T_nvmlPmgrPwrTuple_t, .offset = offsetof(nvmlPwrModelMetricsDlppm1x_t, tgpPwrTuple), .flags = READS_COLUMN},
+    {.name = "perf_metrics", .doc = "nvmlPwrModelMetricsDlppm1xPerf_t perfMetrics", .type = &T_nvmlPwrModelMetricsDlppm1xPerf_t, .offset = offsetof(nvmlPwrModelMetricsDlppm1x_t, perfMetrics), .flags = READS_COLUMN},
+};
+static Type T_nvmlPwrModelMetricsDlppm1x_t = {.name = "cuda.bindings.nvml.PwrModelMetricsDlppm1x", .kind = KIND_STRUCT, .size = sizeof(nvmlPwrModelMetricsDlppm1x_t), .alignment = ALIGNMENT_OF(nvmlPwrModelMetricsDlppm1x_t), .flags = TYPE_RECORD | TYPE_ARRAY, .dtype_name = "pwr_model_metrics_dlppm1x_dtype", .doc = "The C struct nvmlPwrModelMetricsDlppm1x_t.", .family = "nvmlPwrModelMetricsDlppm1x_t", .members = M_nvmlPwrModelMetricsDlppm1x_t, .count = 5};
+
+static size_t N_nvmlPwrModelMetricsDlppm1xDramclkEstimates_t_estimatedMetrics(const void *owner) {
+    const nvmlPwrModelMetricsDlppm1xDramclkEstimates_t *s = owner;
+    (void)s;
+    return (size_t)(s->numEstimatedMetrics);
+}
+static const Member M_nvmlPwrModelMetricsDlppm1xDramclkEstimates_t[] = {
+    {.name = "estimated_metrics", .doc = "nvmlPwrModelMetricsDlppm1x_t estimatedMetrics[8]", .type = &T_nvmlPwrModelMetricsDlppm1x_t, .offset = offsetof(nvmlPwrModelMetricsDlppm1xDramclkEstimates_t, estimatedMetrics), .shape = SHAPE_ARRAY, .length = 8, .counter = 2, .needed = N_nvmlPwrModelMetricsDlppm1xDramclkEstimates_t_estimatedMetrics, .flags = ALLOW_NULL},
+    {.name = "num_estimated_metrics", .doc = "unsigned char numEstimatedMetrics", .type = &T_unsigned_char, .offset = offsetof(nvmlPwrModelMetricsDlppm1xDramclkEstimates_t, numEstimatedMetrics)},
+};
+static Type T_nvmlPwrModelMetricsDlppm1xDramclkEstimates_t = {.name = "cuda.bindings.nvml.PwrModelMetricsDlppm1xDramclkEstimates", .kind = KIND_STRUCT, .size = sizeof(nvmlPwrModelMetricsDlppm1xDramclkEstimates_t), .alignment = ALIGNMENT_OF(nvmlPwrModelMetricsDlppm1xDramclkEstimates_t), .flags = TYPE_RECORD | TYPE_ARRAY, .dtype_name = "pwr_model_metrics_dlppm1x_dramclk_estimates_dtype", .doc = "The C struct nvmlPwrModelMetricsDlppm1xDramclkEstimates_t.", .family = "nvmlPwrModelMetricsDlppm1xDramclkEstimates_t", .members = M_nvmlPwrModelMetricsDlppm1xDramclkEstimates_t, .count = 2};
+
+static const Member M_nvmlObservedMetrics_t[] = {
+    {.name = "initial_dramclk_est", .doc = "nvmlPwrModelMetricsDlppm1xDramclkEstimates_t initialDramclkEst[3]", .type = &T_nvmlPwrModelMetricsDlppm1xDramclkEstimates_t, .offset = offsetof(nvmlObservedMetrics_t, initialDramclkEst), .shape = SHAPE_ARRAY, .length = 3, .flags = READS_COLUMN},
+    {.name = "b_valid", .doc = "unsigned char bValid", .type = &T_unsigned_char, .offset = offsetof(nvmlObservedMetrics_t, bValid)},
+    {.name = "core_rail", .doc = "nvmlCoreRailMetrics_t coreRail", .type = &T_nvmlCoreRailMetrics_t, .offset = offsetof(nvmlObservedMetrics_t, coreRail), .flags = READS_COLUMN},
+    {.name = "fb_rail", .doc = "nvmlRailMetrics_t fbRail", .type = &T_nvmlRailMetrics_t, .offset = offsetof(nvmlObservedMetrics_t, fbRail), .flags = READS_COLUMN},
+    {.name = "tgp_pwr_tuple", .doc = "nvmlPmgrPwrTuple_t tgpPwrTuple", .type = &T_nvmlPmgrPwrTuple_t, .offset = offsetof(nvmlObservedMetrics_t, tgpPwrTuple), .flags = READS_COLUMN},
+    {.name = "perf_metrics", .doc = "nvmlPwrModelMetricsDlppm1xPerf_t perfMetrics", .type = &T_nvmlPwrModelMetricsDlppm1xPerf_t, .offset = offsetof(nvmlObservedMetrics_t, perfMetrics), .flags = READS_COLUMN},
+};
+static Type T_nvmlObservedMetrics_t = {.name = "cuda.bindings.nvml.ObservedMetrics", .kind = KIND_STRUCT, .size = sizeof(nvmlObservedMetrics_t), .alignment = ALIGNMENT_OF(nvmlObservedMetrics_t), .flags = TYPE_RECORD | TYPE_ARRAY, .dtype_name = "observed_metrics_dtype", .doc = "The C struct nvmlObservedMetrics_t.", .family = "nvmlObservedMetrics_t", .members = M_nvmlObservedMetrics_t, .count = 6};
+
+static const Member M_nvmlPerfMetricsDlppc2xSample_t[] = {
+    {.name = "observed_metrics", .doc = "nvmlObservedMetrics_t observedMetrics", .type = &T_nvmlObservedMetrics_t, .offset = offsetof(nvmlPerfMetricsDlppc2xSample_t, observedMetrics), .flags = READS_COLUMN},
+};
+static Type T_nvmlPerfMetricsDlppc2xSample_t = {.name = "cuda.bindings.nvml.PerfMetricsDlppc2xSample", .kind = KIND_STRUCT, .size = sizeof(nvmlPerfMetricsDlppc2xSample_t), .alignment = ALIGNMENT_OF(nvmlPerfMetricsDlppc2xSample_t), .flags = TYPE_RECORD | TYPE_ARRAY, .dtype_name = "perf_metrics_dlppc2x_sample_dtype", .doc = "The C struct nvmlPerfMetricsDlppc2xSample_t.", .family = "nvmlPerfMetricsDlppc2xSample_t", .members = M_nvmlPerfMetricsDlppc2xSample_t, .count = 1};
+
+static const Member M_nvmlPwrModelMetricsSamplePfpp1x_t[] = {
+    {.name = "freqk_hz", .doc = "unsigned int freqkHz[16]", .type = &T_unsigned_int, .offset = offsetof(nvmlPwrModelMetricsSamplePfpp1x_t, freqkHz), .shape = SHAPE_ARRAY, .length = 16, .flags = READS_COLUMN},
+    {.name = "est_tgp_pwrm_w", .doc = "unsigned int estTgpPwrmW", .type = &T_unsigned_int, .offset = offsetof(nvmlPwrModelMetricsSamplePfpp1x_t, estTgpPwrmW)},
+};
+static Type T_nvmlPwrModelMetricsSamplePfpp1x_t = {.name = "cuda.bindings.nvml.PwrModelMetricsSamplePfpp1x", .kind = KIND_STRUCT, .size = sizeof(nvmlPwrModelMetricsSamplePfpp1x_t), .alignment = ALIGNMENT_OF(nvmlPwrModelMetricsSamplePfpp1x_t), .flags = TYPE_RECORD | TYPE_ARRAY, .dtype_name = "pwr_model_metrics_sample_pfpp1x_dtype", .doc = "The C struct nvmlPwrModelMetricsSamplePfpp1x_t.", .family = "nvmlPwrModelMetricsSamplePfpp1x_t", .members = M_nvmlPwrModelMetricsSamplePfpp1x_t, .count = 2};
+
+static const Member M_nvmlPwrModelOperatingPointPfpp1x_t[] = {
+    {.name = "freqk_hz", .doc = "unsigned int freqkHz", .type = &T_unsigned_int, .offset = offsetof(nvmlPwrModelOperatingPointPfpp1x_t, freqkHz)},
+    {.name = "pwrm_w", .doc = "unsigned int pwrmW", .type = &T_unsigned_int, .offset = offsetof(nvmlPwrModelOperatingPointPfpp1x_t, pwrmW)},
+};
+static Type T_nvmlPwrModelOperatingPointPfpp1x_t = {.name = "cuda.bindings.nvml.PwrModelOperatingPointPfpp1x", .kind = KIND_STRUCT, .size = sizeof(nvmlPwrModelOperatingPointPfpp1x_t), .alignment = ALIGNMENT_OF(nvmlPwrModelOperatingPointPfpp1x_t), .flags = TYPE_RECORD | TYPE_ARRAY, .dtype_name = "pwr_model_operating_point_pfpp1x_dtype", .doc = "The C struct nvmlPwrModelOperatingPointPfpp1x_t.", .family = "nvmlPwrModelOperatingPointPfpp1x_t", .members = M_nvmlPwrModelOperatingPointPfpp1x_t, .count = 2};
+
+static size_t N_nvmlPwrModelMetricsPfpp1x_t_estimatedMetrics(const void *owner) {
+    const nvmlPwrModelMetricsPfpp1x_t *s = owner;
+    (void)s;
+    return (size_t)(s->numVfPoints);
+}
+static const Member M_nvmlPwrModelMetricsPfpp1x_t[] = {
+    {.name = "num_vf_points", .doc = "unsigned char numVfPoints", .type = &T_unsigned_char, .offset = offsetof(nvmlPwrModelMetricsPfpp1x_t, numVfPoints)},
+    {.name = "estimated_metrics", .doc = "nvmlPwrModelMetricsSamplePfpp1x_t estimatedMetrics[32]", .type = &T_nvmlPwrModelMetricsSamplePfpp1x_t, .offset = offsetof(nvmlPwrModelMetricsPfpp1x_t, estimatedMetrics), .shape = SHAPE_ARRAY, .length = 32, .counter = 1, .needed = N_nvmlPwrModelMetricsPfpp1x_t_estimatedMetrics, .flags = ALLOW_NULL},
+    {.name = "b_valid", .doc = "unsigned char bValid", .type = &T_unsigned_char, .offset = offsetof(nvmlPwrModelMetricsPfpp1x_t, bValid)},
+    {.name = "max_perf_per_watt_point", .doc = "nvmlPwrModelOperatingPointPfpp1x_t maxPerfPerWattPoint", .type = &T_nvmlPwrModelOperatingPointPfpp1x_t, .offset = offsetof(nvmlPwrModelMetricsPfpp1x_t, maxPerfPerWattPoint), .flags = READS_COLUMN},
+    {.name = "fmax_at_vmax_point", .doc = "nvmlPwrModelOperatingPointPfpp1x_t fmaxAtVmaxPoint", .type = &T_nvmlPwrModelOperatingPointPfpp1x_t, .offset = offsetof(nvmlPwrModelMetricsPfpp1x_t, fmaxAtVmaxPoint), .flags = READS_COLUMN},
+    {.name = "tgp_headroomm_w", .doc = "unsigned int tgpHeadroommW", .type = &T_unsigned_int, .offset = offsetof(nvmlPwrModelMetricsPfpp1x_t, tgpHeadroommW)},
+};
+static Type T_nvmlPwrModelMetricsPfpp1x_t = {.name = "cuda.bindings.nvml.PwrModelMetricsPfpp1x", .kind = KIND_STRUCT, .size = sizeof(nvmlPwrModelMetricsPfpp1x_t), .alignment = ALIGNMENT_OF(nvmlPwrModelMetricsPfpp1x_t), .flags = TYPE_RECORD | TYPE_ARRAY, .dtype_name = "pwr_model_metrics_pfpp1x_dtype", .doc = "The C struct nvmlPwrModelMetricsPfpp1x_t.", .family = "nvmlPwrModelMetricsPfpp1x_t", .members = M_nvmlPwrModelMetricsPfpp1x_t, .count = 6};
+
+static const Member M_nvmlPerfMetricsPfpp1xSample_t[] = {
+    {.name = "estimated_metrics", .doc = "nvmlPwrModelMetricsPfpp1x_t estimatedMetrics", .type = &T_nvmlPwrModelMetricsPfpp1x_t, .offset = offsetof(nvmlPerfMetricsPfpp1xSample_t, estimatedMetrics), .flags = READS_COLUMN},
+};
+static Type T_nvmlPerfMetricsPfpp1xSample_t = {.name = "cuda.bindings.nvml.PerfMetricsPfpp1xSample", .kind = KIND_STRUCT, .size = sizeof(nvmlPerfMetricsPfpp1xSample_t), .alignment = ALIGNMENT_OF(nvmlPerfMetricsPfpp1xSample_t), .flags = TYPE_RECORD | TYPE_ARRAY, .dtype_name = "perf_metrics_pfpp1x_sample_dtype", .doc = "The C struct nvmlPerfMetricsPfpp1xSample_t.", .family = "nvmlPerfMetricsPfpp1xSample_t", .members = M_nvmlPerfMetricsPfpp1xSample_t, .count = 1};
+
+static const Member M_nvmlPerfMetricControllerSample_t_data[] = {
+    {.name = "dlppc2x", .doc = "nvmlPerfMetricsDlppc2xSample_t dlppc2x", .type = &T_nvmlPerfMetricsDlppc2xSample_t, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((nvmlPerfMetricControllerSample_t*)0)->data), dlppc2x)},
+    {.name = "pfpp1x", .doc = "nvmlPerfMetricsPfpp1xSample_t pfpp1x", .type = &T_nvmlPerfMetricsPfpp1xSample_t, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((nvmlPerfMetricControllerSample_t*)0)->data), pfpp1x)},
+};
+static Type T_nvmlPerfMetricControllerSample_t_data = {.name = "cuda.bindings.nvml.PerfMetricControllerSample_data", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((nvmlPerfMetricControllerSample_t*)0)->data)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((nvmlPerfMetricControllerSample_t*)0)->data)), .flags = TYPE_RECORD, .dtype_name = "perf_metric_controller_sample_data_dtype", .doc = "The C struct nvmlPerfMetricControllerSample_t_data.", .family = "nvmlPerfMetricControllerSample_t_data", .members = M_nvmlPerfMetricControllerSample_t_data, .count = 2};
+
+static const Member M_nvmlPerfMetricControllerSample_t[] = {
+    {.name = "controller_type", .doc = "unsigned int controllerType", .type = &T_unsigned_int, .offset = offsetof(nvmlPerfMetricControllerSample_t, controllerType)},
+    {.name = "data_", .doc = "nvmlPerfMetricControllerSample_t_data data", .type = &T_nvmlPerfMetricControllerSample_t_data, .offset = offsetof(nvmlPerfMetricControllerSample_t, data), .flags = READS_COLUMN},
+};
+static Type T_nvmlPerfMetricControllerSample_t = {.name = "cuda.bindings.nvml.PerfMetricControllerSample", .kind = KIND_STRUCT, .size = sizeof(nvmlPerfMetricControllerSample_t), .alignment = ALIGNMENT_OF(nvmlPerfMetricControllerSample_t), .flags = TYPE_RECORD | TYPE_ARRAY, .dtype_name = "perf_metric_controller_sample_dtype", .doc = "The C struct nvmlPerfMetricControllerSample_t.", .family = "nvmlPerfMetricControllerSample_t", .members = M_nvmlPerfMetricControllerSample_t, .count = 2};
+
+static size_t N_nvmlPerfMetricsSample_t_controllerData(const void *owner) {
+    const nvmlPerfMetricsSample_t *s = owner;
+    (void)s;
+    return (size_t)(s->numControllerData);
+}
+static const Member M_nvmlPerfMetricsSample_t[] = {
+    {.name = "num_controller_data", .doc = "unsigned char numControllerData", .type = &T_unsigned_char, .offset = offsetof(nvmlPerfMetricsSample_t, numControllerData)},
+    {.name = "controller_data", .doc = "nvmlPerfMetricControllerSample_t controllerData[4]", .type = &T_nvmlPerfMetricControllerSample_t, .offset = offsetof(nvmlPerfMetricsSample_t, controllerData), .shape = SHAPE_ARRAY, .length = 4, .counter = 1, .needed = N_nvmlPerfMetricsSample_t_controllerData, .flags = ALLOW_NULL},
+};
+static Type T_nvmlPerfMetricsSample_t = {.name = "cuda.bindings.nvml.PerfMetricsSample", .kind = KIND_STRUCT, .size = sizeof(nvmlPerfMetricsSample_t), .alignment = ALIGNMENT_OF(nvmlPerfMetricsSample_t), .flags = TYPE_RECORD | TYPE_ARRAY, .dtype_name = "perf_metrics_sample_dtype", .doc = "The C struct nvmlPerfMetricsSample_t.", .family = "nvmlPerfMetricsSample_t", .members = M_nvmlPerfMetricsSample_t, .count = 2};
+
+static size_t N_nvmlPerfMetricsSamples_v1_t_samples(const void *owner) {
+    const nvmlPerfMetricsSamples_v1_t *s = owner;
+    (void)s;
+    return (size_t)(s->numSamples);
+}
+static const Member M_nvmlPerfMetricsSamples_v1_t[] = {
+    {.name = "num_samples", .doc = "unsigned int numSamples", .type = &T_unsigned_int, .offset = offsetof(nvmlPerfMetricsSamples_v1_t, numSamples)},
+    {.name = "samples", .doc = "nvmlPerfMetricsSample_t samples[13]", .type = &T_nvmlPerfMetricsSample_t, .offset = offsetof(nvmlPerfMetricsSamples_v1_t, samples), .shape = SHAPE_ARRAY, .length = 13, .counter = 1, .needed = N_nvmlPerfMetricsSamples_v1_t_samples, .flags = ALLOW_NULL},
+};
+static Type T_nvmlPerfMetricsSamples_v1_t = {.name = "cuda.bindings.nvml.PerfMetricsSamples_v1", .kind = KIND_STRUCT, .size = sizeof(nvmlPerfMetricsSamples_v1_t), .alignment = ALIGNMENT_OF(nvmlPerfMetricsSamples_v1_t), .flags = TYPE_RECORD, .dtype_name = "perf_metrics_samples_v1_dtype", .doc = "The C struct nvmlPerfMetricsSamples_v1_t.", .family = "nvmlPerfMetricsSamples_v1_t", .members = M_nvmlPerfMetricsSamples_v1_t, .count = 2};
+
+static const Member M_nvmlBBXTimeData_v1_t[] = {
+    {.name = "time_run", .doc = "unsigned int timeRun", .type = &T_unsigned_int, .offset = offsetof(nvmlBBXTimeData_v1_t, timeRun)},
+};
+static Type T_nvmlBBXTimeData_v1_t = {.name = "cuda.bindings.nvml.BBXTimeData_v1", .kind = KIND_STRUCT, .size = sizeof(nvmlBBXTimeData_v1_t), .alignment = ALIGNMENT_OF(nvmlBBXTimeData_v1_t), .flags = TYPE_RECORD, .dtype_name = "bbx_time_data_v1_dtype", .doc = "The C struct nvmlBBXTimeData_v1_t.", .family = "nvmlBBXTimeData_v1_t", .members = M_nvmlBBXTimeData_v1_t, .count = 1};
+
+static const Member M_nvmlGpuUptime_v1_t[] = {
+    {.name = "uptime", .doc = "unsigned int uptime", .type = &T_unsigned_int, .offset = offsetof(nvmlGpuUptime_v1_t, uptime)},
+};
+static Type T_nvmlGpuUptime_v1_t = {.name = "cuda.bindings.nvml.GpuUptime_v1", .kind = KIND_STRUCT, .size = sizeof(nvmlGpuUptime_v1_t), .alignment = ALIGNMENT_OF(nvmlGpuUptime_v1_t), .flags = TYPE_RECORD, .dtype_name = "gpu_uptime_v1_dtype", .doc = "The C struct nvmlGpuUptime_v1_t.", .family = "nvmlGpuUptime_v1_t", .members = M_nvmlGpuUptime_v1_t, .count = 1};
+
 static const Constant E_nvmlEnableState_t[] = {
     {"DISABLED", 0},
     {"FEATURE_DISABLED", 0},
@@ -472,6 +1062,12 @@ static const Constant E_nvmlEnableState_t[] = {
     {"FEATURE_ENABLED", 1},
 };
 static Type T_nvmlEnableState_t = {.name = "cuda.bindings.nvml.EnableState", .kind = KIND_ENUM, .size = sizeof(enum nvmlEnableState_enum), .doc = "The C enum nvmlEnableState_t.", .constants = E_nvmlEnableState_t, .count = 4};
+
+static const Member M_nvmlDramEncryptionInfo_v1_t[] = {
+    {.name = "version", .doc = "unsigned int version", .type = &T_unsigned_int, .offset = offsetof(nvmlDramEncryptionInfo_v1_t, version)},
+    {.name = "encryption_state", .doc = "nvmlEnableState_t encryptionState", .type = &T_int, .offset = offsetof(nvmlDramEncryptionInfo_v1_t, encryptionState)},
+};
+static Type T_nvmlDramEncryptionInfo_v1_t = {.name = "cuda.bindings.nvml.DramEncryptionInfo_v1", .kind = KIND_STRUCT, .size = sizeof(nvmlDramEncryptionInfo_v1_t), .alignment = ALIGNMENT_OF(nvmlDramEncryptionInfo_v1_t), .flags = TYPE_RECORD, .version = 16777224, .dtype_name = "dram_encryption_info_v1_dtype", .doc = "The C struct nvmlDramEncryptionInfo_v1_t.", .family = "nvmlDramEncryptionInfo_v1_t", .members = M_nvmlDramEncryptionInfo_v1_t, .count = 2};
 
 static const Constant E_nvmlBrandType_t[] = {
     {"UNKNOWN", 0},
@@ -553,6 +1149,12 @@ static const Constant E_nvmlTemperatureSensors_t[] = {
 };
 static Type T_nvmlTemperatureSensors_t = {.name = "cuda.bindings.nvml.TemperatureSensors", .kind = KIND_ENUM, .size = sizeof(enum nvmlTemperatureSensors_enum), .doc = "The C enum nvmlTemperatureSensors_t.", .constants = E_nvmlTemperatureSensors_t, .count = 6};
 
+static const Member M_nvmlMarginTemperature_v1_t[] = {
+    {.name = "version", .doc = "unsigned int version", .type = &T_unsigned_int, .offset = offsetof(nvmlMarginTemperature_v1_t, version)},
+    {.name = "margin_temperature", .doc = "int marginTemperature", .type = &T_int, .offset = offsetof(nvmlMarginTemperature_v1_t, marginTemperature)},
+};
+static Type T_nvmlMarginTemperature_v1_t = {.name = "cuda.bindings.nvml.MarginTemperature_v1", .kind = KIND_STRUCT, .size = sizeof(nvmlMarginTemperature_v1_t), .alignment = ALIGNMENT_OF(nvmlMarginTemperature_v1_t), .flags = TYPE_RECORD, .version = 16777224, .dtype_name = "margin_temperature_v1_dtype", .doc = "The C struct nvmlMarginTemperature_v1_t.", .family = "nvmlMarginTemperature_v1_t", .members = M_nvmlMarginTemperature_v1_t, .count = 2};
+
 static const Constant E_nvmlComputeMode_t[] = {
     {"DEFAULT", 0},
     {"COMPUTEMODE_DEFAULT", 0},
@@ -566,6 +1168,24 @@ static const Constant E_nvmlComputeMode_t[] = {
     {"COMPUTEMODE_COUNT", 4},
 };
 static Type T_nvmlComputeMode_t = {.name = "cuda.bindings.nvml.ComputeMode", .kind = KIND_ENUM, .size = sizeof(enum nvmlComputeMode_enum), .doc = "The C enum nvmlComputeMode_t.", .constants = E_nvmlComputeMode_t, .count = 10};
+
+static const Member M_nvmlClkMonFaultInfo_t[] = {
+    {.name = "clk_api_domain", .doc = "unsigned int clkApiDomain", .type = &T_unsigned_int, .offset = offsetof(struct nvmlClkMonFaultInfo_struct, clkApiDomain)},
+    {.name = "clk_domain_fault_mask", .doc = "unsigned int clkDomainFaultMask", .type = &T_unsigned_int, .offset = offsetof(struct nvmlClkMonFaultInfo_struct, clkDomainFaultMask)},
+};
+static Type T_nvmlClkMonFaultInfo_t = {.name = "cuda.bindings.nvml.ClkMonFaultInfo", .kind = KIND_STRUCT, .size = sizeof(struct nvmlClkMonFaultInfo_struct), .alignment = ALIGNMENT_OF(struct nvmlClkMonFaultInfo_struct), .flags = TYPE_RECORD | TYPE_ARRAY, .dtype_name = "clk_mon_fault_info_dtype", .doc = "The C struct nvmlClkMonFaultInfo_t.", .family = "nvmlClkMonFaultInfo_struct", .members = M_nvmlClkMonFaultInfo_t, .count = 2};
+
+static size_t N_nvmlClkMonStatus_t_clkMonList(const void *owner) {
+    const struct nvmlClkMonStatus_status *s = owner;
+    (void)s;
+    return (size_t)(s->clkMonListSize);
+}
+static const Member M_nvmlClkMonStatus_t[] = {
+    {.name = "b_global_status", .doc = "unsigned int bGlobalStatus", .type = &T_unsigned_int, .offset = offsetof(struct nvmlClkMonStatus_status, bGlobalStatus)},
+    {.name = "clk_mon_list_size", .doc = "unsigned int clkMonListSize", .type = &T_unsigned_int, .offset = offsetof(struct nvmlClkMonStatus_status, clkMonListSize)},
+    {.name = "clk_mon_list", .doc = "nvmlClkMonFaultInfo_t clkMonList[32]", .type = &T_nvmlClkMonFaultInfo_t, .offset = offsetof(struct nvmlClkMonStatus_status, clkMonList), .shape = SHAPE_ARRAY, .length = 32, .counter = 2, .needed = N_nvmlClkMonStatus_t_clkMonList, .flags = ALLOW_NULL},
+};
+static Type T_nvmlClkMonStatus_t = {.name = "cuda.bindings.nvml.ClkMonStatus", .kind = KIND_STRUCT, .size = sizeof(struct nvmlClkMonStatus_status), .alignment = ALIGNMENT_OF(struct nvmlClkMonStatus_status), .flags = TYPE_RECORD, .dtype_name = "clk_mon_status_dtype", .doc = "The C struct nvmlClkMonStatus_t.", .family = "nvmlClkMonStatus_status", .members = M_nvmlClkMonStatus_t, .count = 3};
 
 static const Constant E_nvmlMemoryErrorType_t[] = {
     {"CORRECTED", 0},
@@ -643,6 +1263,42 @@ static const Constant E_nvmlPstates_t[] = {
     {"PSTATE_UNKNOWN", 32},
 };
 static Type T_nvmlPstates_t = {.name = "cuda.bindings.nvml.Pstates", .kind = KIND_ENUM, .size = sizeof(enum nvmlPStates_enum), .doc = "The C enum nvmlPstates_t.", .constants = E_nvmlPstates_t, .count = 17};
+
+static const Member M_nvmlClockOffset_v1_t[] = {
+    {.name = "version", .doc = "unsigned int version", .type = &T_unsigned_int, .offset = offsetof(nvmlClockOffset_v1_t, version)},
+    {.name = "type", .doc = "nvmlClockType_t type", .type = &T_int, .offset = offsetof(nvmlClockOffset_v1_t, type)},
+    {.name = "pstate", .doc = "nvmlPstates_t pstate", .type = &T_int, .offset = offsetof(nvmlClockOffset_v1_t, pstate)},
+    {.name = "clock_offset_m_hz", .doc = "int clockOffsetMHz", .type = &T_int, .offset = offsetof(nvmlClockOffset_v1_t, clockOffsetMHz)},
+    {.name = "min_clock_offset_m_hz", .doc = "int minClockOffsetMHz", .type = &T_int, .offset = offsetof(nvmlClockOffset_v1_t, minClockOffsetMHz)},
+    {.name = "max_clock_offset_m_hz", .doc = "int maxClockOffsetMHz", .type = &T_int, .offset = offsetof(nvmlClockOffset_v1_t, maxClockOffsetMHz)},
+};
+static Type T_nvmlClockOffset_v1_t = {.name = "cuda.bindings.nvml.ClockOffset_v1", .kind = KIND_STRUCT, .size = sizeof(nvmlClockOffset_v1_t), .alignment = ALIGNMENT_OF(nvmlClockOffset_v1_t), .flags = TYPE_RECORD, .version = 16777240, .dtype_name = "clock_offset_v1_dtype", .doc = "The C struct nvmlClockOffset_v1_t.", .family = "nvmlClockOffset_v1_t", .members = M_nvmlClockOffset_v1_t, .count = 6};
+
+static const Member M_nvmlFanSpeedInfo_v1_t[] = {
+    {.name = "version", .doc = "unsigned int version", .type = &T_unsigned_int, .offset = offsetof(nvmlFanSpeedInfo_v1_t, version)},
+    {.name = "fan", .doc = "unsigned int fan", .type = &T_unsigned_int, .offset = offsetof(nvmlFanSpeedInfo_v1_t, fan)},
+    {.name = "speed", .doc = "unsigned int speed", .type = &T_unsigned_int, .offset = offsetof(nvmlFanSpeedInfo_v1_t, speed)},
+};
+static Type T_nvmlFanSpeedInfo_v1_t = {.name = "cuda.bindings.nvml.FanSpeedInfo_v1", .kind = KIND_STRUCT, .size = sizeof(nvmlFanSpeedInfo_v1_t), .alignment = ALIGNMENT_OF(nvmlFanSpeedInfo_v1_t), .flags = TYPE_RECORD, .version = 16777228, .dtype_name = "fan_speed_info_v1_dtype", .doc = "The C struct nvmlFanSpeedInfo_v1_t.", .family = "nvmlFanSpeedInfo_v1_t", .members = M_nvmlFanSpeedInfo_v1_t, .count = 3};
+
+static const Member M_nvmlDevicePerfModes_v1_t[] = {
+    {.name = "version", .doc = "unsigned int version", .type = &T_unsigned_int, .offset = offsetof(nvmlDevicePerfModes_v1_t, version)},
+    {.name = "str", .doc = "char str[2048]", .type = &T_char, .offset = offsetof(nvmlDevicePerfModes_v1_t, str), .shape = SHAPE_TEXT, .length = 2048, .flags = NEEDS_TERMINATOR},
+};
+static Type T_nvmlDevicePerfModes_v1_t = {.name = "cuda.bindings.nvml.DevicePerfModes_v1", .kind = KIND_STRUCT, .size = sizeof(nvmlDevicePerfModes_v1_t), .alignment = ALIGNMENT_OF(nvmlDevicePerfModes_v1_t), .flags = TYPE_RECORD, .version = 16779268, .dtype_name = "device_perf_modes_v1_dtype", .doc = "The C struct nvmlDevicePerfModes_v1_t.", .family = "nvmlDevicePerfModes_v1_t", .members = M_nvmlDevicePerfModes_v1_t, .count = 2};
+
+static const Member M_nvmlDeviceCurrentClockFreqs_v1_t[] = {
+    {.name = "version", .doc = "unsigned int version", .type = &T_unsigned_int, .offset = offsetof(nvmlDeviceCurrentClockFreqs_v1_t, version)},
+    {.name = "str", .doc = "char str[2048]", .type = &T_char, .offset = offsetof(nvmlDeviceCurrentClockFreqs_v1_t, str), .shape = SHAPE_TEXT, .length = 2048, .flags = NEEDS_TERMINATOR},
+};
+static Type T_nvmlDeviceCurrentClockFreqs_v1_t = {.name = "cuda.bindings.nvml.DeviceCurrentClockFreqs_v1", .kind = KIND_STRUCT, .size = sizeof(nvmlDeviceCurrentClockFreqs_v1_t), .alignment = ALIGNMENT_OF(nvmlDeviceCurrentClockFreqs_v1_t), .flags = TYPE_RECORD, .version = 16779268, .dtype_name = "device_current_clock_freqs_v1_dtype", .doc = "The C struct nvmlDeviceCurrentClockFreqs_v1_t.", .family = "nvmlDeviceCurrentClockFreqs_v1_t", .members = M_nvmlDeviceCurrentClockFreqs_v1_t, .count = 2};
+
+static const Member M_nvmlDevicePowerMizerModes_v1_t[] = {
+    {.name = "current_mode", .doc = "unsigned int currentMode", .type = &T_unsigned_int, .offset = offsetof(nvmlDevicePowerMizerModes_v1_t, currentMode)},
+    {.name = "mode", .doc = "unsigned int mode", .type = &T_unsigned_int, .offset = offsetof(nvmlDevicePowerMizerModes_v1_t, mode)},
+    {.name = "supported_power_mizer_modes", .doc = "unsigned int supportedPowerMizerModes", .type = &T_unsigned_int, .offset = offsetof(nvmlDevicePowerMizerModes_v1_t, supportedPowerMizerModes)},
+};
+static Type T_nvmlDevicePowerMizerModes_v1_t = {.name = "cuda.bindings.nvml.DevicePowerMizerModes_v1", .kind = KIND_STRUCT, .size = sizeof(nvmlDevicePowerMizerModes_v1_t), .alignment = ALIGNMENT_OF(nvmlDevicePowerMizerModes_v1_t), .flags = TYPE_RECORD, .dtype_name = "device_power_mizer_modes_v1_dtype", .doc = "The C struct nvmlDevicePowerMizerModes_v1_t.", .family = "nvmlDevicePowerMizerModes_v1_t", .members = M_nvmlDevicePowerMizerModes_v1_t, .count = 3};
 
 static const Constant E_nvmlGpuOperationMode_t[] = {
     {"ALL_ON", 0},
@@ -748,6 +1404,126 @@ static const Constant E_nvmlRestrictedAPI_t[] = {
 };
 static Type T_nvmlRestrictedAPI_t = {.name = "cuda.bindings.nvml.RestrictedAPI", .kind = KIND_ENUM, .size = sizeof(enum nvmlRestrictedAPI_enum), .doc = "The C enum nvmlRestrictedAPI_t.", .constants = E_nvmlRestrictedAPI_t, .count = 6};
 
+static const Member M_nvmlProcessUtilizationSample_t[] = {
+    {.name = "pid", .doc = "unsigned int pid", .type = &T_unsigned_int, .offset = offsetof(struct nvmlProcessUtilizationSample_st, pid)},
+    {.name = "time_stamp", .doc = "unsigned long long timeStamp", .type = &T_unsigned_long_long, .offset = offsetof(struct nvmlProcessUtilizationSample_st, timeStamp)},
+    {.name = "sm_util", .doc = "unsigned int smUtil", .type = &T_unsigned_int, .offset = offsetof(struct nvmlProcessUtilizationSample_st, smUtil)},
+    {.name = "mem_util", .doc = "unsigned int memUtil", .type = &T_unsigned_int, .offset = offsetof(struct nvmlProcessUtilizationSample_st, memUtil)},
+    {.name = "enc_util", .doc = "unsigned int encUtil", .type = &T_unsigned_int, .offset = offsetof(struct nvmlProcessUtilizationSample_st, encUtil)},
+    {.name = "dec_util", .doc = "unsigned int decUtil", .type = &T_unsigned_int, .offset = offsetof(struct nvmlProcessUtilizationSample_st, decUtil)},
+};
+static Type T_nvmlProcessUtilizationSample_t = {.name = "cuda.bindings.nvml.ProcessUtilizationSample", .kind = KIND_STRUCT, .size = sizeof(struct nvmlProcessUtilizationSample_st), .alignment = ALIGNMENT_OF(struct nvmlProcessUtilizationSample_st), .flags = TYPE_RECORD | TYPE_ARRAY, .dtype_name = "process_utilization_sample_dtype", .doc = "The C struct nvmlProcessUtilizationSample_t.", .family = "nvmlProcessUtilizationSample_st", .members = M_nvmlProcessUtilizationSample_t, .count = 6};
+
+static const Member M_nvmlProcessUtilizationInfo_v1_t[] = {
+    {.name = "time_stamp", .doc = "unsigned long long timeStamp", .type = &T_unsigned_long_long, .offset = offsetof(nvmlProcessUtilizationInfo_v1_t, timeStamp)},
+    {.name = "pid", .doc = "unsigned int pid", .type = &T_unsigned_int, .offset = offsetof(nvmlProcessUtilizationInfo_v1_t, pid)},
+    {.name = "sm_util", .doc = "unsigned int smUtil", .type = &T_unsigned_int, .offset = offsetof(nvmlProcessUtilizationInfo_v1_t, smUtil)},
+    {.name = "mem_util", .doc = "unsigned int memUtil", .type = &T_unsigned_int, .offset = offsetof(nvmlProcessUtilizationInfo_v1_t, memUtil)},
+    {.name = "enc_util", .doc = "unsigned int encUtil", .type = &T_unsigned_int, .offset = offsetof(nvmlProcessUtilizationInfo_v1_t, encUtil)},
+    {.name = "dec_util", .doc = "unsigned int decUtil", .type = &T_unsigned_int, .offset = offsetof(nvmlProcessUtilizationInfo_v1_t, decUtil)},
+    {.name = "jpg_util", .doc = "unsigned int jpgUtil", .type = &T_unsigned_int, .offset = offsetof(nvmlProcessUtilizationInfo_v1_t, jpgUtil)},
+    {.name = "ofa_util", .doc = "unsigned int ofaUtil", .type = &T_unsigned_int, .offset = offsetof(nvmlProcessUtilizationInfo_v1_t, ofaUtil)},
+};
+static Type T_nvmlProcessUtilizationInfo_v1_t = {.name = "cuda.bindings.nvml.ProcessUtilizationInfo_v1", .kind = KIND_STRUCT, .size = sizeof(nvmlProcessUtilizationInfo_v1_t), .alignment = ALIGNMENT_OF(nvmlProcessUtilizationInfo_v1_t), .flags = TYPE_RECORD | TYPE_ARRAY, .dtype_name = "process_utilization_info_v1_dtype", .doc = "The C struct nvmlProcessUtilizationInfo_v1_t.", .family = "nvmlProcessUtilizationInfo_v1_t", .members = M_nvmlProcessUtilizationInfo_v1_t, .count = 8};
+
+static size_t N_nvmlProcessesUtilizationInfo_v1_t_procUtilArray(const void *owner) {
+    const nvmlProcessesUtilizationInfo_v1_t *s = owner;
+    (void)s;
+    return (size_t)(s->processSamplesCount);
+}
+static const Member M_nvmlProcessesUtilizationInfo_v1_t[] = {
+    {.name = "version", .doc = "unsigned int version", .type = &T_unsigned_int, .offset = offsetof(nvmlProcessesUtilizationInfo_v1_t, version)},
+    {.name = "process_samples_count", .doc = "unsigned int processSamplesCount", .type = &T_unsigned_int, .offset = offsetof(nvmlProcessesUtilizationInfo_v1_t, processSamplesCount)},
+    {.name = "last_seen_time_stamp", .doc = "unsigned long long lastSeenTimeStamp", .type = &T_unsigned_long_long, .offset = offsetof(nvmlProcessesUtilizationInfo_v1_t, lastSeenTimeStamp)},
+    {.name = "proc_util_array", .doc = "nvmlProcessUtilizationInfo_v1_t* procUtilArray", .type = &T_nvmlProcessUtilizationInfo_v1_t, .offset = offsetof(nvmlProcessesUtilizationInfo_v1_t, procUtilArray), .shape = SHAPE_LIST, .counter = 2, .needed = N_nvmlProcessesUtilizationInfo_v1_t_procUtilArray, .flags = ALLOW_NULL},
+};
+static Type T_nvmlProcessesUtilizationInfo_v1_t = {.name = "cuda.bindings.nvml.ProcessesUtilizationInfo_v1", .kind = KIND_STRUCT, .size = sizeof(nvmlProcessesUtilizationInfo_v1_t), .alignment = ALIGNMENT_OF(nvmlProcessesUtilizationInfo_v1_t), .flags = TYPE_RECORD, .version = 16777240, .dtype_name = "processes_utilization_info_v1_dtype", .doc = "The C struct nvmlProcessesUtilizationInfo_v1_t.", .family = "nvmlProcessesUtilizationInfo_v1_t", .members = M_nvmlProcessesUtilizationInfo_v1_t, .count = 4};
+
+static const Member M_nvmlEccSramErrorStatus_v1_t[] = {
+    {.name = "version", .doc = "unsigned int version", .type = &T_unsigned_int, .offset = offsetof(nvmlEccSramErrorStatus_v1_t, version)},
+    {.name = "aggregate_unc_parity", .doc = "unsigned long long aggregateUncParity", .type = &T_unsigned_long_long, .offset = offsetof(nvmlEccSramErrorStatus_v1_t, aggregateUncParity)},
+    {.name = "aggregate_unc_sec_ded", .doc = "unsigned long long aggregateUncSecDed", .type = &T_unsigned_long_long, .offset = offsetof(nvmlEccSramErrorStatus_v1_t, aggregateUncSecDed)},
+    {.name = "aggregate_cor", .doc = "unsigned long long aggregateCor", .type = &T_unsigned_long_long, .offset = offsetof(nvmlEccSramErrorStatus_v1_t, aggregateCor)},
+    {.name = "volatile_unc_parity", .doc = "unsigned long long volatileUncParity", .type = &T_unsigned_long_long, .offset = offsetof(nvmlEccSramErrorStatus_v1_t, volatileUncParity)},
+    {.name = "volatile_unc_sec_ded", .doc = "unsigned long long volatileUncSecDed", .type = &T_unsigned_long_long, .offset = offsetof(nvmlEccSramErrorStatus_v1_t, volatileUncSecDed)},
+    {.name = "volatile_cor", .doc = "unsigned long long volatileCor", .type = &T_unsigned_long_long, .offset = offsetof(nvmlEccSramErrorStatus_v1_t, volatileCor)},
+    {.name = "aggregate_unc_bucket_l2", .doc = "unsigned long long aggregateUncBucketL2", .type = &T_unsigned_long_long, .offset = offsetof(nvmlEccSramErrorStatus_v1_t, aggregateUncBucketL2)},
+    {.name = "aggregate_unc_bucket_sm", .doc = "unsigned long long aggregateUncBucketSm", .type = &T_unsigned_long_long, .offset = offsetof(nvmlEccSramErrorStatus_v1_t, aggregateUncBucketSm)},
+    {.name = "aggregate_unc_bucket_pcie", .doc = "unsigned long long aggregateUncBucketPcie", .type = &T_unsigned_long_long, .offset = offsetof(nvmlEccSramErrorStatus_v1_t, aggregateUncBucketPcie)},
+    {.name = "aggregate_unc_bucket_mcu", .doc = "unsigned long long aggregateUncBucketMcu", .type = &T_unsigned_long_long, .offset = offsetof(nvmlEccSramErrorStatus_v1_t, aggregateUncBucketMcu)},
+    {.name = "aggregate_unc_bucket_other", .doc = "unsigned long long aggregateUncBucketOther", .type = &T_unsigned_long_long, .offset = offsetof(nvmlEccSramErrorStatus_v1_t, aggregateUncBucketOther)},
+    {.name = "b_threshold_exceeded", .doc = "unsigned int bThresholdExceeded", .type = &T_unsigned_int, .offset = offsetof(nvmlEccSramErrorStatus_v1_t, bThresholdExceeded)},
+};
+static Type T_nvmlEccSramErrorStatus_v1_t = {.name = "cuda.bindings.nvml.EccSramErrorStatus_v1", .kind = KIND_STRUCT, .size = sizeof(nvmlEccSramErrorStatus_v1_t), .alignment = ALIGNMENT_OF(nvmlEccSramErrorStatus_v1_t), .flags = TYPE_RECORD, .version = 16777320, .dtype_name = "ecc_sram_error_status_v1_dtype", .doc = "The C struct nvmlEccSramErrorStatus_v1_t.", .family = "nvmlEccSramErrorStatus_v1_t", .members = M_nvmlEccSramErrorStatus_v1_t, .count = 13};
+
+static const Member M_nvmlPlatformInfo_v1_t[] = {
+    {.name = "version", .doc = "unsigned int version", .type = &T_unsigned_int, .offset = offsetof(nvmlPlatformInfo_v1_t, version)},
+    {.name = "ib_guid", .doc = "unsigned char ibGuid[16]", .type = &T_unsigned_char, .offset = offsetof(nvmlPlatformInfo_v1_t, ibGuid), .shape = SHAPE_ARRAY, .length = 16},
+    {.name = "rack_guid", .doc = "unsigned char rackGuid[16]", .type = &T_unsigned_char, .offset = offsetof(nvmlPlatformInfo_v1_t, rackGuid), .shape = SHAPE_ARRAY, .length = 16},
+    {.name = "chassis_physical_slot_number", .doc = "unsigned char chassisPhysicalSlotNumber", .type = &T_unsigned_char, .offset = offsetof(nvmlPlatformInfo_v1_t, chassisPhysicalSlotNumber)},
+    {.name = "compute_slot_index", .doc = "unsigned char computeSlotIndex", .type = &T_unsigned_char, .offset = offsetof(nvmlPlatformInfo_v1_t, computeSlotIndex)},
+    {.name = "node_index", .doc = "unsigned char nodeIndex", .type = &T_unsigned_char, .offset = offsetof(nvmlPlatformInfo_v1_t, nodeIndex)},
+    {.name = "peer_type", .doc = "unsigned char peerType", .type = &T_unsigned_char, .offset = offsetof(nvmlPlatformInfo_v1_t, peerType)},
+    {.name = "module_id", .doc = "unsigned char moduleId", .type = &T_unsigned_char, .offset = offsetof(nvmlPlatformInfo_v1_t, moduleId)},
+};
+static Type T_nvmlPlatformInfo_v1_t = {.name = "cuda.bindings.nvml.PlatformInfo_v1", .kind = KIND_STRUCT, .size = sizeof(nvmlPlatformInfo_v1_t), .alignment = ALIGNMENT_OF(nvmlPlatformInfo_v1_t), .flags = TYPE_RECORD, .version = 16777260, .dtype_name = "platform_info_v1_dtype", .doc = "The C struct nvmlPlatformInfo_v1_t.", .family = "nvmlPlatformInfo_v1_t", .members = M_nvmlPlatformInfo_v1_t, .count = 8};
+
+static const Member M_nvmlPlatformInfo_v2_t[] = {
+    {.name = "version", .doc = "unsigned int version", .type = &T_unsigned_int, .offset = offsetof(nvmlPlatformInfo_v2_t, version)},
+    {.name = "ib_guid", .doc = "unsigned char ibGuid[16]", .type = &T_unsigned_char, .offset = offsetof(nvmlPlatformInfo_v2_t, ibGuid), .shape = SHAPE_ARRAY, .length = 16},
+    {.name = "chassis_serial_number", .doc = "unsigned char chassisSerialNumber[16]", .type = &T_unsigned_char, .offset = offsetof(nvmlPlatformInfo_v2_t, chassisSerialNumber), .shape = SHAPE_ARRAY, .length = 16},
+    {.name = "slot_number", .doc = "unsigned char slotNumber", .type = &T_unsigned_char, .offset = offsetof(nvmlPlatformInfo_v2_t, slotNumber)},
+    {.name = "tray_index", .doc = "unsigned char trayIndex", .type = &T_unsigned_char, .offset = offsetof(nvmlPlatformInfo_v2_t, trayIndex)},
+    {.name = "host_id", .doc = "unsigned char hostId", .type = &T_unsigned_char, .offset = offsetof(nvmlPlatformInfo_v2_t, hostId)},
+    {.name = "peer_type", .doc = "unsigned char peerType", .type = &T_unsigned_char, .offset = offsetof(nvmlPlatformInfo_v2_t, peerType)},
+    {.name = "module_id", .doc = "unsigned char moduleId", .type = &T_unsigned_char, .offset = offsetof(nvmlPlatformInfo_v2_t, moduleId)},
+};
+static Type T_nvmlPlatformInfo_v2_t = {.name = "cuda.bindings.nvml.PlatformInfo_v2", .kind = KIND_STRUCT, .size = sizeof(nvmlPlatformInfo_v2_t), .alignment = ALIGNMENT_OF(nvmlPlatformInfo_v2_t), .flags = TYPE_RECORD, .version = 33554476, .dtype_name = "platform_info_v2_dtype", .doc = "The C struct nvmlPlatformInfo_v2_t.", .family = "nvmlPlatformInfo_v2_t", .members = M_nvmlPlatformInfo_v2_t, .count = 8};
+
+static const Member M_nvmlHostname_v1_t[] = {
+    {.name = "value", .doc = "char value[64]", .type = &T_char, .offset = offsetof(nvmlHostname_v1_t, value), .shape = SHAPE_TEXT, .length = 64, .flags = NEEDS_TERMINATOR},
+};
+static Type T_nvmlHostname_v1_t = {.name = "cuda.bindings.nvml.Hostname_v1", .kind = KIND_STRUCT, .size = sizeof(nvmlHostname_v1_t), .alignment = ALIGNMENT_OF(nvmlHostname_v1_t), .flags = TYPE_RECORD, .dtype_name = "hostname_v1_dtype", .doc = "The C struct nvmlHostname_v1_t.", .family = "nvmlHostname_v1_t", .members = M_nvmlHostname_v1_t, .count = 1};
+
+static const Member M_nvmlEccSramUniqueUncorrectedErrorEntry_v1_t[] = {
+    {.name = "unit", .doc = "unsigned int unit", .type = &T_unsigned_int, .offset = offsetof(nvmlEccSramUniqueUncorrectedErrorEntry_v1_t, unit)},
+    {.name = "location", .doc = "unsigned int location", .type = &T_unsigned_int, .offset = offsetof(nvmlEccSramUniqueUncorrectedErrorEntry_v1_t, location)},
+    {.name = "sublocation", .doc = "unsigned int sublocation", .type = &T_unsigned_int, .offset = offsetof(nvmlEccSramUniqueUncorrectedErrorEntry_v1_t, sublocation)},
+    {.name = "extlocation", .doc = "unsigned int extlocation", .type = &T_unsigned_int, .offset = offsetof(nvmlEccSramUniqueUncorrectedErrorEntry_v1_t, extlocation)},
+    {.name = "address", .doc = "unsigned int address", .type = &T_unsigned_int, .offset = offsetof(nvmlEccSramUniqueUncorrectedErrorEntry_v1_t, address)},
+    {.name = "is_parity", .doc = "unsigned int isParity", .type = &T_unsigned_int, .offset = offsetof(nvmlEccSramUniqueUncorrectedErrorEntry_v1_t, isParity)},
+    {.name = "count", .doc = "unsigned int count", .type = &T_unsigned_int, .offset = offsetof(nvmlEccSramUniqueUncorrectedErrorEntry_v1_t, count)},
+};
+static Type T_nvmlEccSramUniqueUncorrectedErrorEntry_v1_t = {.name = "cuda.bindings.nvml.EccSramUniqueUncorrectedErrorEntry_v1", .kind = KIND_STRUCT, .size = sizeof(nvmlEccSramUniqueUncorrectedErrorEntry_v1_t), .alignment = ALIGNMENT_OF(nvmlEccSramUniqueUncorrectedErrorEntry_v1_t), .flags = TYPE_RECORD | TYPE_ARRAY, .dtype_name = "ecc_sram_unique_uncorrected_error_entry_v1_dtype", .doc = "The C struct nvmlEccSramUniqueUncorrectedErrorEntry_v1_t.", .family = "nvmlEccSramUniqueUncorrectedErrorEntry_v1_t", .members = M_nvmlEccSramUniqueUncorrectedErrorEntry_v1_t, .count = 7};
+
+static size_t N_nvmlEccSramUniqueUncorrectedErrorCounts_v1_t_entries(const void *owner) {
+    const nvmlEccSramUniqueUncorrectedErrorCounts_v1_t *s = owner;
+    (void)s;
+    return (size_t)(s->entryCount);
+}
+static const Member M_nvmlEccSramUniqueUncorrectedErrorCounts_v1_t[] = {
+    {.name = "version", .doc = "unsigned int version", .type = &T_unsigned_int, .offset = offsetof(nvmlEccSramUniqueUncorrectedErrorCounts_v1_t, version)},
+    {.name = "entry_count", .doc = "unsigned int entryCount", .type = &T_unsigned_int, .offset = offsetof(nvmlEccSramUniqueUncorrectedErrorCounts_v1_t, entryCount)},
+    {.name = "entries", .doc = "nvmlEccSramUniqueUncorrectedErrorEntry_v1_t* entries", .type = &T_nvmlEccSramUniqueUncorrectedErrorEntry_v1_t, .offset = offsetof(nvmlEccSramUniqueUncorrectedErrorCounts_v1_t, entries), .shape = SHAPE_LIST, .counter = 2, .needed = N_nvmlEccSramUniqueUncorrectedErrorCounts_v1_t_entries, .flags = ALLOW_NULL},
+};
+static Type T_nvmlEccSramUniqueUncorrectedErrorCounts_v1_t = {.name = "cuda.bindings.nvml.EccSramUniqueUncorrectedErrorCounts_v1", .kind = KIND_STRUCT, .size = sizeof(nvmlEccSramUniqueUncorrectedErrorCounts_v1_t), .alignment = ALIGNMENT_OF(nvmlEccSramUniqueUncorrectedErrorCounts_v1_t), .flags = TYPE_RECORD, .version = 16777232, .dtype_name = "ecc_sram_unique_uncorrected_error_counts_v1_dtype", .doc = "The C struct nvmlEccSramUniqueUncorrectedErrorCounts_v1_t.", .family = "nvmlEccSramUniqueUncorrectedErrorCounts_v1_t", .members = M_nvmlEccSramUniqueUncorrectedErrorCounts_v1_t, .count = 3};
+
+static const Member M_nvmlRemappedRowsInfo_v2_t[] = {
+    {.name = "corr_active_remaps", .doc = "unsigned int corrActiveRemaps", .type = &T_unsigned_int, .offset = offsetof(nvmlRemappedRowsInfo_v2_t, corrActiveRemaps)},
+    {.name = "corr_inactive_remaps", .doc = "unsigned int corrInactiveRemaps", .type = &T_unsigned_int, .offset = offsetof(nvmlRemappedRowsInfo_v2_t, corrInactiveRemaps)},
+    {.name = "unc_active_remaps", .doc = "unsigned int uncActiveRemaps", .type = &T_unsigned_int, .offset = offsetof(nvmlRemappedRowsInfo_v2_t, uncActiveRemaps)},
+    {.name = "unc_inactive_remaps", .doc = "unsigned int uncInactiveRemaps", .type = &T_unsigned_int, .offset = offsetof(nvmlRemappedRowsInfo_v2_t, uncInactiveRemaps)},
+    {.name = "b_pending", .doc = "unsigned int bPending", .type = &T_unsigned_int, .offset = offsetof(nvmlRemappedRowsInfo_v2_t, bPending)},
+    {.name = "b_failure_occurred", .doc = "unsigned int bFailureOccurred", .type = &T_unsigned_int, .offset = offsetof(nvmlRemappedRowsInfo_v2_t, bFailureOccurred)},
+};
+static Type T_nvmlRemappedRowsInfo_v2_t = {.name = "cuda.bindings.nvml.RemappedRowsInfo_v2", .kind = KIND_STRUCT, .size = sizeof(nvmlRemappedRowsInfo_v2_t), .alignment = ALIGNMENT_OF(nvmlRemappedRowsInfo_v2_t), .flags = TYPE_RECORD, .dtype_name = "remapped_rows_info_v2_dtype", .doc = "The C struct nvmlRemappedRowsInfo_v2_t.", .family = "nvmlRemappedRowsInfo_v2_t", .members = M_nvmlRemappedRowsInfo_v2_t, .count = 6};
+
+static const Member M_nvmlRusdSettings_v1_t[] = {
+    {.name = "version", .doc = "unsigned int version", .type = &T_unsigned_int, .offset = offsetof(nvmlRusdSettings_v1_t, version)},
+    {.name = "poll_mask", .doc = "unsigned long long pollMask", .type = &T_unsigned_long_long, .offset = offsetof(nvmlRusdSettings_v1_t, pollMask)},
+};
+static Type T_nvmlRusdSettings_v1_t = {.name = "cuda.bindings.nvml.RusdSettings_v1", .kind = KIND_STRUCT, .size = sizeof(nvmlRusdSettings_v1_t), .alignment = ALIGNMENT_OF(nvmlRusdSettings_v1_t), .flags = TYPE_RECORD, .version = 16777232, .dtype_name = "rusd_settings_v1_dtype", .doc = "The C struct nvmlRusdSettings_v1_t.", .family = "nvmlRusdSettings_v1_t", .members = M_nvmlRusdSettings_v1_t, .count = 2};
+
 static Type T_unsigned_int = {.name = "unsigned int", .kind = KIND_INTEGER, .size = sizeof(unsigned int)};
 
 static const Constant E_nvmlGpuUtilizationDomainId_t[] = {
@@ -762,7 +1538,37 @@ static const Constant E_nvmlGpuUtilizationDomainId_t[] = {
 };
 static Type T_nvmlGpuUtilizationDomainId_t = {.name = "cuda.bindings.nvml.GpuUtilizationDomainId", .kind = KIND_ENUM, .size = sizeof(nvmlGpuUtilizationDomainId_t), .doc = "The C enum nvmlGpuUtilizationDomainId_t.", .constants = E_nvmlGpuUtilizationDomainId_t, .count = 8};
 
+static const Member M_nvmlGpuDynamicPstatesInfo_st_utilization[] = {
+    {.name = "b_is_present", .doc = "unsigned int bIsPresent", .type = &T_unsigned_int, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct nvmlGpuDynamicPstatesInfo_st*)0)->utilization[0]), bIsPresent)},
+    {.name = "percentage", .doc = "unsigned int percentage", .type = &T_unsigned_int, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct nvmlGpuDynamicPstatesInfo_st*)0)->utilization[0]), percentage)},
+    {.name = "inc_threshold", .doc = "unsigned int incThreshold", .type = &T_unsigned_int, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct nvmlGpuDynamicPstatesInfo_st*)0)->utilization[0]), incThreshold)},
+    {.name = "dec_threshold", .doc = "unsigned int decThreshold", .type = &T_unsigned_int, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct nvmlGpuDynamicPstatesInfo_st*)0)->utilization[0]), decThreshold)},
+};
+static Type T_nvmlGpuDynamicPstatesInfo_st_utilization = {.name = "cuda.bindings.nvml.GpuDynamicPstatesInfo_utilization", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct nvmlGpuDynamicPstatesInfo_st*)0)->utilization[0])), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((struct nvmlGpuDynamicPstatesInfo_st*)0)->utilization[0])), .flags = TYPE_RECORD | TYPE_ARRAY, .dtype_name = "gpu_dynamic_pstates_info_utilization_dtype", .doc = "The C struct nvmlGpuDynamicPstatesInfo_st_utilization.", .family = "nvmlGpuDynamicPstatesInfo_st_utilization", .members = M_nvmlGpuDynamicPstatesInfo_st_utilization, .count = 4};
+
+static const Member M_nvmlGpuDynamicPstatesInfo_t[] = {
+    {.name = "flags_", .doc = "unsigned int flags", .type = &T_unsigned_int, .offset = offsetof(struct nvmlGpuDynamicPstatesInfo_st, flags)},
+    {.name = "utilization", .doc = "nvmlGpuDynamicPstatesInfo_st_utilization utilization[8]", .type = &T_nvmlGpuDynamicPstatesInfo_st_utilization, .offset = offsetof(struct nvmlGpuDynamicPstatesInfo_st, utilization), .shape = SHAPE_ARRAY, .length = 8},
+};
+static Type T_nvmlGpuDynamicPstatesInfo_t = {.name = "cuda.bindings.nvml.GpuDynamicPstatesInfo", .kind = KIND_STRUCT, .size = sizeof(struct nvmlGpuDynamicPstatesInfo_st), .alignment = ALIGNMENT_OF(struct nvmlGpuDynamicPstatesInfo_st), .flags = TYPE_RECORD, .dtype_name = "gpu_dynamic_pstates_info_dtype", .doc = "The C struct nvmlGpuDynamicPstatesInfo_t.", .family = "nvmlGpuDynamicPstatesInfo_st", .members = M_nvmlGpuDynamicPstatesInfo_t, .count = 2};
+
 static Type T_unsigned_char = {.name = "unsigned char", .kind = KIND_INTEGER, .size = sizeof(unsigned char)};
+
+static const Member M_nvmlPowerValue_v2_t[] = {
+    {.name = "version", .doc = "unsigned int version", .type = &T_unsigned_int, .offset = offsetof(nvmlPowerValue_v2_t, version)},
+    {.name = "power_scope", .doc = "nvmlPowerScopeType_t powerScope", .type = &T_unsigned_char, .offset = offsetof(nvmlPowerValue_v2_t, powerScope)},
+    {.name = "power_value_mw", .doc = "unsigned int powerValueMw", .type = &T_unsigned_int, .offset = offsetof(nvmlPowerValue_v2_t, powerValueMw)},
+};
+static Type T_nvmlPowerValue_v2_t = {.name = "cuda.bindings.nvml.PowerValue_v2", .kind = KIND_STRUCT, .size = sizeof(nvmlPowerValue_v2_t), .alignment = ALIGNMENT_OF(nvmlPowerValue_v2_t), .flags = TYPE_RECORD, .version = 33554444, .dtype_name = "power_value_v2_dtype", .doc = "The C struct nvmlPowerValue_v2_t.", .family = "nvmlPowerValue_v2_t", .members = M_nvmlPowerValue_v2_t, .count = 3};
+
+static const Member M_nvmlAdaptiveTgpModeInfo_v1_t[] = {
+    {.name = "in_band_enable_request", .doc = "nvmlEnableState_t inBandEnableRequest", .type = &T_int, .offset = offsetof(nvmlAdaptiveTgpModeInfo_v1_t, inBandEnableRequest)},
+    {.name = "feature_allowed_by_admin", .doc = "nvmlEnableState_t featureAllowedByAdmin", .type = &T_int, .offset = offsetof(nvmlAdaptiveTgpModeInfo_v1_t, featureAllowedByAdmin)},
+    {.name = "admin_override_enabled", .doc = "nvmlEnableState_t adminOverrideEnabled", .type = &T_int, .offset = offsetof(nvmlAdaptiveTgpModeInfo_v1_t, adminOverrideEnabled)},
+    {.name = "enablement_status", .doc = "nvmlEnableState_t enablementStatus", .type = &T_int, .offset = offsetof(nvmlAdaptiveTgpModeInfo_v1_t, enablementStatus)},
+    {.name = "adjusted_limit_mw", .doc = "unsigned int adjustedLimitMw", .type = &T_unsigned_int, .offset = offsetof(nvmlAdaptiveTgpModeInfo_v1_t, adjustedLimitMw)},
+};
+static Type T_nvmlAdaptiveTgpModeInfo_v1_t = {.name = "cuda.bindings.nvml.AdaptiveTgpModeInfo_v1", .kind = KIND_STRUCT, .size = sizeof(nvmlAdaptiveTgpModeInfo_v1_t), .alignment = ALIGNMENT_OF(nvmlAdaptiveTgpModeInfo_v1_t), .flags = TYPE_RECORD, .dtype_name = "adaptive_tgp_mode_info_v1_dtype", .doc = "The C struct nvmlAdaptiveTgpModeInfo_v1_t.", .family = "nvmlAdaptiveTgpModeInfo_v1_t", .members = M_nvmlAdaptiveTgpModeInfo_v1_t, .count = 5};
 
 static const Constant E_nvmlGpuVirtualizationMode_t[] = {
     {"NONE", 0},
@@ -878,6 +1684,263 @@ static const Constant E_nvmlDeviceVgpuCapability_t[] = {
 };
 static Type T_nvmlDeviceVgpuCapability_t = {.name = "cuda.bindings.nvml.DeviceVgpuCapability", .kind = KIND_ENUM, .size = sizeof(enum nvmlDeviceVgpuCapability_enum), .doc = "The C enum nvmlDeviceVgpuCapability_t.", .constants = E_nvmlDeviceVgpuCapability_t, .count = 28};
 
+static const Member M_nvmlVgpuHeterogeneousMode_v1_t[] = {
+    {.name = "version", .doc = "unsigned int version", .type = &T_unsigned_int, .offset = offsetof(nvmlVgpuHeterogeneousMode_v1_t, version)},
+    {.name = "mode", .doc = "unsigned int mode", .type = &T_unsigned_int, .offset = offsetof(nvmlVgpuHeterogeneousMode_v1_t, mode)},
+};
+static Type T_nvmlVgpuHeterogeneousMode_v1_t = {.name = "cuda.bindings.nvml.VgpuHeterogeneousMode_v1", .kind = KIND_STRUCT, .size = sizeof(nvmlVgpuHeterogeneousMode_v1_t), .alignment = ALIGNMENT_OF(nvmlVgpuHeterogeneousMode_v1_t), .flags = TYPE_RECORD, .version = 16777224, .dtype_name = "vgpu_heterogeneous_mode_v1_dtype", .doc = "The C struct nvmlVgpuHeterogeneousMode_v1_t.", .family = "nvmlVgpuHeterogeneousMode_v1_t", .members = M_nvmlVgpuHeterogeneousMode_v1_t, .count = 2};
+
+static const Member M_nvmlVgpuPlacementId_v1_t[] = {
+    {.name = "version", .doc = "unsigned int version", .type = &T_unsigned_int, .offset = offsetof(nvmlVgpuPlacementId_v1_t, version)},
+    {.name = "placement_id", .doc = "unsigned int placementId", .type = &T_unsigned_int, .offset = offsetof(nvmlVgpuPlacementId_v1_t, placementId)},
+};
+static Type T_nvmlVgpuPlacementId_v1_t = {.name = "cuda.bindings.nvml.VgpuPlacementId_v1", .kind = KIND_STRUCT, .size = sizeof(nvmlVgpuPlacementId_v1_t), .alignment = ALIGNMENT_OF(nvmlVgpuPlacementId_v1_t), .flags = TYPE_RECORD, .version = 16777224, .dtype_name = "vgpu_placement_id_v1_dtype", .doc = "The C struct nvmlVgpuPlacementId_v1_t.", .family = "nvmlVgpuPlacementId_v1_t", .members = M_nvmlVgpuPlacementId_v1_t, .count = 2};
+
+static size_t N_nvmlVgpuPlacementList_v1_t_placementIds(const void *owner) {
+    const nvmlVgpuPlacementList_v1_t *s = owner;
+    (void)s;
+    return (size_t)(s->count);
+}
+static const Member M_nvmlVgpuPlacementList_v1_t[] = {
+    {.name = "version", .doc = "unsigned int version", .type = &T_unsigned_int, .offset = offsetof(nvmlVgpuPlacementList_v1_t, version)},
+    {.name = "placement_size", .doc = "unsigned int placementSize", .type = &T_unsigned_int, .offset = offsetof(nvmlVgpuPlacementList_v1_t, placementSize)},
+    {.name = "count", .doc = "unsigned int count", .type = &T_unsigned_int, .offset = offsetof(nvmlVgpuPlacementList_v1_t, count)},
+    {.name = "placement_ids", .doc = "unsigned int* placementIds", .type = &T_unsigned_int, .offset = offsetof(nvmlVgpuPlacementList_v1_t, placementIds), .shape = SHAPE_LIST, .counter = 3, .needed = N_nvmlVgpuPlacementList_v1_t_placementIds, .flags = ALLOW_NULL},
+};
+static Type T_nvmlVgpuPlacementList_v1_t = {.name = "cuda.bindings.nvml.VgpuPlacementList_v1", .kind = KIND_STRUCT, .size = sizeof(nvmlVgpuPlacementList_v1_t), .alignment = ALIGNMENT_OF(nvmlVgpuPlacementList_v1_t), .flags = TYPE_RECORD, .version = 16777240, .dtype_name = "vgpu_placement_list_v1_dtype", .doc = "The C struct nvmlVgpuPlacementList_v1_t.", .family = "nvmlVgpuPlacementList_v1_t", .members = M_nvmlVgpuPlacementList_v1_t, .count = 4};
+
+static size_t N_nvmlVgpuPlacementList_v2_t_placementIds(const void *owner) {
+    const nvmlVgpuPlacementList_v2_t *s = owner;
+    (void)s;
+    return (size_t)(s->count);
+}
+static const Member M_nvmlVgpuPlacementList_v2_t[] = {
+    {.name = "version", .doc = "unsigned int version", .type = &T_unsigned_int, .offset = offsetof(nvmlVgpuPlacementList_v2_t, version)},
+    {.name = "placement_size", .doc = "unsigned int placementSize", .type = &T_unsigned_int, .offset = offsetof(nvmlVgpuPlacementList_v2_t, placementSize)},
+    {.name = "count", .doc = "unsigned int count", .type = &T_unsigned_int, .offset = offsetof(nvmlVgpuPlacementList_v2_t, count)},
+    {.name = "placement_ids", .doc = "unsigned int* placementIds", .type = &T_unsigned_int, .offset = offsetof(nvmlVgpuPlacementList_v2_t, placementIds), .shape = SHAPE_LIST, .counter = 3, .needed = N_nvmlVgpuPlacementList_v2_t_placementIds, .flags = ALLOW_NULL},
+    {.name = "mode", .doc = "unsigned int mode", .type = &T_unsigned_int, .offset = offsetof(nvmlVgpuPlacementList_v2_t, mode)},
+};
+static Type T_nvmlVgpuPlacementList_v2_t = {.name = "cuda.bindings.nvml.VgpuPlacementList_v2", .kind = KIND_STRUCT, .size = sizeof(nvmlVgpuPlacementList_v2_t), .alignment = ALIGNMENT_OF(nvmlVgpuPlacementList_v2_t), .flags = TYPE_RECORD, .version = 33554464, .dtype_name = "vgpu_placement_list_v2_dtype", .doc = "The C struct nvmlVgpuPlacementList_v2_t.", .family = "nvmlVgpuPlacementList_v2_t", .members = M_nvmlVgpuPlacementList_v2_t, .count = 5};
+
+static const Member M_nvmlVgpuTypeBar1Info_v1_t[] = {
+    {.name = "version", .doc = "unsigned int version", .type = &T_unsigned_int, .offset = offsetof(nvmlVgpuTypeBar1Info_v1_t, version)},
+    {.name = "bar1size", .doc = "unsigned long long bar1Size", .type = &T_unsigned_long_long, .offset = offsetof(nvmlVgpuTypeBar1Info_v1_t, bar1Size)},
+};
+static Type T_nvmlVgpuTypeBar1Info_v1_t = {.name = "cuda.bindings.nvml.VgpuTypeBar1Info_v1", .kind = KIND_STRUCT, .size = sizeof(nvmlVgpuTypeBar1Info_v1_t), .alignment = ALIGNMENT_OF(nvmlVgpuTypeBar1Info_v1_t), .flags = TYPE_RECORD, .version = 16777232, .dtype_name = "vgpu_type_bar1info_v1_dtype", .doc = "The C struct nvmlVgpuTypeBar1Info_v1_t.", .family = "nvmlVgpuTypeBar1Info_v1_t", .members = M_nvmlVgpuTypeBar1Info_v1_t, .count = 2};
+
+static const Member M_nvmlVgpuInstanceUtilizationSample_t[] = {
+    {.name = "vgpu_instance", .doc = "nvmlVgpuInstance_t vgpuInstance", .type = &T_unsigned_int, .offset = offsetof(struct nvmlVgpuInstanceUtilizationSample_st, vgpuInstance)},
+    {.name = "time_stamp", .doc = "unsigned long long timeStamp", .type = &T_unsigned_long_long, .offset = offsetof(struct nvmlVgpuInstanceUtilizationSample_st, timeStamp)},
+    {.name = "sm_util", .doc = "nvmlValue_t smUtil", .type = &T_nvmlValue_t, .offset = offsetof(struct nvmlVgpuInstanceUtilizationSample_st, smUtil), .flags = READS_COLUMN},
+    {.name = "mem_util", .doc = "nvmlValue_t memUtil", .type = &T_nvmlValue_t, .offset = offsetof(struct nvmlVgpuInstanceUtilizationSample_st, memUtil), .flags = READS_COLUMN},
+    {.name = "enc_util", .doc = "nvmlValue_t encUtil", .type = &T_nvmlValue_t, .offset = offsetof(struct nvmlVgpuInstanceUtilizationSample_st, encUtil), .flags = READS_COLUMN},
+    {.name = "dec_util", .doc = "nvmlValue_t decUtil", .type = &T_nvmlValue_t, .offset = offsetof(struct nvmlVgpuInstanceUtilizationSample_st, decUtil), .flags = READS_COLUMN},
+};
+static Type T_nvmlVgpuInstanceUtilizationSample_t = {.name = "cuda.bindings.nvml.VgpuInstanceUtilizationSample", .kind = KIND_STRUCT, .size = sizeof(struct nvmlVgpuInstanceUtilizationSample_st), .alignment = ALIGNMENT_OF(struct nvmlVgpuInstanceUtilizationSample_st), .flags = TYPE_RECORD | TYPE_ARRAY, .dtype_name = "vgpu_instance_utilization_sample_dtype", .doc = "The C struct nvmlVgpuInstanceUtilizationSample_t.", .family = "nvmlVgpuInstanceUtilizationSample_st", .members = M_nvmlVgpuInstanceUtilizationSample_t, .count = 6};
+
+static const Member M_nvmlVgpuInstanceUtilizationInfo_v1_t[] = {
+    {.name = "time_stamp", .doc = "unsigned long long timeStamp", .type = &T_unsigned_long_long, .offset = offsetof(nvmlVgpuInstanceUtilizationInfo_v1_t, timeStamp)},
+    {.name = "vgpu_instance", .doc = "nvmlVgpuInstance_t vgpuInstance", .type = &T_unsigned_int, .offset = offsetof(nvmlVgpuInstanceUtilizationInfo_v1_t, vgpuInstance)},
+    {.name = "sm_util", .doc = "nvmlValue_t smUtil", .type = &T_nvmlValue_t, .offset = offsetof(nvmlVgpuInstanceUtilizationInfo_v1_t, smUtil), .flags = READS_COLUMN},
+    {.name = "mem_util", .doc = "nvmlValue_t memUtil", .type = &T_nvmlValue_t, .offset = offsetof(nvmlVgpuInstanceUtilizationInfo_v1_t, memUtil), .flags = READS_COLUMN},
+    {.name = "enc_util", .doc = "nvmlValue_t encUtil", .type = &T_nvmlValue_t, .offset = offsetof(nvmlVgpuInstanceUtilizationInfo_v1_t, encUtil), .flags = READS_COLUMN},
+    {.name = "dec_util", .doc = "nvmlValue_t decUtil", .type = &T_nvmlValue_t, .offset = offsetof(nvmlVgpuInstanceUtilizationInfo_v1_t, decUtil), .flags = READS_COLUMN},
+    {.name = "jpg_util", .doc = "nvmlValue_t jpgUtil", .type = &T_nvmlValue_t, .offset = offsetof(nvmlVgpuInstanceUtilizationInfo_v1_t, jpgUtil), .flags = READS_COLUMN},
+    {.name = "ofa_util", .doc = "nvmlValue_t ofaUtil", .type = &T_nvmlValue_t, .offset = offsetof(nvmlVgpuInstanceUtilizationInfo_v1_t, ofaUtil), .flags = READS_COLUMN},
+};
+static Type T_nvmlVgpuInstanceUtilizationInfo_v1_t = {.name = "cuda.bindings.nvml.VgpuInstanceUtilizationInfo_v1", .kind = KIND_STRUCT, .size = sizeof(nvmlVgpuInstanceUtilizationInfo_v1_t), .alignment = ALIGNMENT_OF(nvmlVgpuInstanceUtilizationInfo_v1_t), .flags = TYPE_RECORD | TYPE_ARRAY, .dtype_name = "vgpu_instance_utilization_info_v1_dtype", .doc = "The C struct nvmlVgpuInstanceUtilizationInfo_v1_t.", .family = "nvmlVgpuInstanceUtilizationInfo_v1_t", .members = M_nvmlVgpuInstanceUtilizationInfo_v1_t, .count = 8};
+
+static size_t N_nvmlVgpuInstancesUtilizationInfo_v1_t_vgpuUtilArray(const void *owner) {
+    const nvmlVgpuInstancesUtilizationInfo_v1_t *s = owner;
+    (void)s;
+    return (size_t)(s->vgpuInstanceCount);
+}
+static const Member M_nvmlVgpuInstancesUtilizationInfo_v1_t[] = {
+    {.name = "version", .doc = "unsigned int version", .type = &T_unsigned_int, .offset = offsetof(nvmlVgpuInstancesUtilizationInfo_v1_t, version)},
+    {.name = "sample_val_type", .doc = "nvmlValueType_t sampleValType", .type = &T_int, .offset = offsetof(nvmlVgpuInstancesUtilizationInfo_v1_t, sampleValType)},
+    {.name = "vgpu_instance_count", .doc = "unsigned int vgpuInstanceCount", .type = &T_unsigned_int, .offset = offsetof(nvmlVgpuInstancesUtilizationInfo_v1_t, vgpuInstanceCount)},
+    {.name = "last_seen_time_stamp", .doc = "unsigned long long lastSeenTimeStamp", .type = &T_unsigned_long_long, .offset = offsetof(nvmlVgpuInstancesUtilizationInfo_v1_t, lastSeenTimeStamp)},
+    {.name = "vgpu_util_array", .doc = "nvmlVgpuInstanceUtilizationInfo_v1_t* vgpuUtilArray", .type = &T_nvmlVgpuInstanceUtilizationInfo_v1_t, .offset = offsetof(nvmlVgpuInstancesUtilizationInfo_v1_t, vgpuUtilArray), .shape = SHAPE_LIST, .counter = 3, .needed = N_nvmlVgpuInstancesUtilizationInfo_v1_t_vgpuUtilArray, .flags = ALLOW_NULL},
+};
+static Type T_nvmlVgpuInstancesUtilizationInfo_v1_t = {.name = "cuda.bindings.nvml.VgpuInstancesUtilizationInfo_v1", .kind = KIND_STRUCT, .size = sizeof(nvmlVgpuInstancesUtilizationInfo_v1_t), .alignment = ALIGNMENT_OF(nvmlVgpuInstancesUtilizationInfo_v1_t), .flags = TYPE_RECORD, .version = 16777248, .dtype_name = "vgpu_instances_utilization_info_v1_dtype", .doc = "The C struct nvmlVgpuInstancesUtilizationInfo_v1_t.", .family = "nvmlVgpuInstancesUtilizationInfo_v1_t", .members = M_nvmlVgpuInstancesUtilizationInfo_v1_t, .count = 5};
+
+static const Member M_nvmlVgpuProcessUtilizationSample_t[] = {
+    {.name = "vgpu_instance", .doc = "nvmlVgpuInstance_t vgpuInstance", .type = &T_unsigned_int, .offset = offsetof(struct nvmlVgpuProcessUtilizationSample_st, vgpuInstance)},
+    {.name = "pid", .doc = "unsigned int pid", .type = &T_unsigned_int, .offset = offsetof(struct nvmlVgpuProcessUtilizationSample_st, pid)},
+    {.name = "process_name", .doc = "char processName[64]", .type = &T_char, .offset = offsetof(struct nvmlVgpuProcessUtilizationSample_st, processName), .shape = SHAPE_TEXT, .length = 64, .flags = NEEDS_TERMINATOR | READS_COLUMN},
+    {.name = "time_stamp", .doc = "unsigned long long timeStamp", .type = &T_unsigned_long_long, .offset = offsetof(struct nvmlVgpuProcessUtilizationSample_st, timeStamp)},
+    {.name = "sm_util", .doc = "unsigned int smUtil", .type = &T_unsigned_int, .offset = offsetof(struct nvmlVgpuProcessUtilizationSample_st, smUtil)},
+    {.name = "mem_util", .doc = "unsigned int memUtil", .type = &T_unsigned_int, .offset = offsetof(struct nvmlVgpuProcessUtilizationSample_st, memUtil)},
+    {.name = "enc_util", .doc = "unsigned int encUtil", .type = &T_unsigned_int, .offset = offsetof(struct nvmlVgpuProcessUtilizationSample_st, encUtil)},
+    {.name = "dec_util", .doc = "unsigned int decUtil", .type = &T_unsigned_int, .offset = offsetof(struct nvmlVgpuProcessUtilizationSample_st, decUtil)},
+};
+static Type T_nvmlVgpuProcessUtilizationSample_t = {.name = "cuda.bindings.nvml.VgpuProcessUtilizationSample", .kind = KIND_STRUCT, .size = sizeof(struct nvmlVgpuProcessUtilizationSample_st), .alignment = ALIGNMENT_OF(struct nvmlVgpuProcessUtilizationSample_st), .flags = TYPE_RECORD | TYPE_ARRAY, .dtype_name = "vgpu_process_utilization_sample_dtype", .doc = "The C struct nvmlVgpuProcessUtilizationSample_t.", .family = "nvmlVgpuProcessUtilizationSample_st", .members = M_nvmlVgpuProcessUtilizationSample_t, .count = 8};
+
+static const Member M_nvmlVgpuProcessUtilizationInfo_v1_t[] = {
+    {.name = "process_name", .doc = "char processName[64]", .type = &T_char, .offset = offsetof(nvmlVgpuProcessUtilizationInfo_v1_t, processName), .shape = SHAPE_TEXT, .length = 64, .flags = NEEDS_TERMINATOR | READS_COLUMN},
+    {.name = "time_stamp", .doc = "unsigned long long timeStamp", .type = &T_unsigned_long_long, .offset = offsetof(nvmlVgpuProcessUtilizationInfo_v1_t, timeStamp)},
+    {.name = "vgpu_instance", .doc = "nvmlVgpuInstance_t vgpuInstance", .type = &T_unsigned_int, .offset = offsetof(nvmlVgpuProcessUtilizationInfo_v1_t, vgpuInstance)},
+    {.name = "pid", .doc = "unsigned int pid", .type = &T_unsigned_int, .offset = offsetof(nvmlVgpuProcessUtilizationInfo_v1_t, pid)},
+    {.name = "sm_util", .doc = "unsigned int smUtil", .type = &T_unsigned_int, .offset = offsetof(nvmlVgpuProcessUtilizationInfo_v1_t, smUtil)},
+    {.name = "mem_util", .doc = "unsigned int memUtil", .type = &T_unsigned_int, .offset = offsetof(nvmlVgpuProcessUtilizationInfo_v1_t, memUtil)},
+    {.name = "enc_util", .doc = "unsigned int encUtil", .type = &T_unsigned_int, .offset = offsetof(nvmlVgpuProcessUtilizationInfo_v1_t, encUtil)},
+    {.name = "dec_util", .doc = "unsigned int decUtil", .type = &T_unsigned_int, .offset = offsetof(nvmlVgpuProcessUtilizationInfo_v1_t, decUtil)},
+    {.name = "jpg_util", .doc = "unsigned int jpgUtil", .type = &T_unsigned_int, .offset = offsetof(nvmlVgpuProcessUtilizationInfo_v1_t, jpgUtil)},
+    {.name = "ofa_util", .doc = "unsigned int ofaUtil", .type = &T_unsigned_int, .offset = offsetof(nvmlVgpuProcessUtilizationInfo_v1_t, ofaUtil)},
+};
+static Type T_nvmlVgpuProcessUtilizationInfo_v1_t = {.name = "cuda.bindings.nvml.VgpuProcessUtilizationInfo_v1", .kind = KIND_STRUCT, .size = sizeof(nvmlVgpuProcessUtilizationInfo_v1_t), .alignment = ALIGNMENT_OF(nvmlVgpuProcessUtilizationInfo_v1_t), .flags = TYPE_RECORD | TYPE_ARRAY, .dtype_name = "vgpu_process_utilization_info_v1_dtype", .doc = "The C struct nvmlVgpuProcessUtilizationInfo_v1_t.", .family = "nvmlVgpuProcessUtilizationInfo_v1_t", .members = M_nvmlVgpuProcessUtilizationInfo_v1_t, .count = 10};
+
+static size_t N_nvmlVgpuProcessesUtilizationInfo_v1_t_vgpuProcUtilArray(const void *owner) {
+    const nvmlVgpuProcessesUtilizationInfo_v1_t *s = owner;
+    (void)s;
+    return (size_t)(s->vgpuProcessCount);
+}
+static const Member M_nvmlVgpuProcessesUtilizationInfo_v1_t[] = {
+    {.name = "version", .doc = "unsigned int version", .type = &T_unsigned_int, .offset = offsetof(nvmlVgpuProcessesUtilizationInfo_v1_t, version)},
+    {.name = "vgpu_process_count", .doc = "unsigned int vgpuProcessCount", .type = &T_unsigned_int, .offset = offsetof(nvmlVgpuProcessesUtilizationInfo_v1_t, vgpuProcessCount)},
+    {.name = "last_seen_time_stamp", .doc = "unsigned long long lastSeenTimeStamp", .type = &T_unsigned_long_long, .offset = offsetof(nvmlVgpuProcessesUtilizationInfo_v1_t, lastSeenTimeStamp)},
+    {.name = "vgpu_proc_util_array", .doc = "nvmlVgpuProcessUtilizationInfo_v1_t* vgpuProcUtilArray", .type = &T_nvmlVgpuProcessUtilizationInfo_v1_t, .offset = offsetof(nvmlVgpuProcessesUtilizationInfo_v1_t, vgpuProcUtilArray), .shape = SHAPE_LIST, .counter = 2, .needed = N_nvmlVgpuProcessesUtilizationInfo_v1_t_vgpuProcUtilArray, .flags = ALLOW_NULL},
+};
+static Type T_nvmlVgpuProcessesUtilizationInfo_v1_t = {.name = "cuda.bindings.nvml.VgpuProcessesUtilizationInfo_v1", .kind = KIND_STRUCT, .size = sizeof(nvmlVgpuProcessesUtilizationInfo_v1_t), .alignment = ALIGNMENT_OF(nvmlVgpuProcessesUtilizationInfo_v1_t), .flags = TYPE_RECORD, .version = 16777240, .dtype_name = "vgpu_processes_utilization_info_v1_dtype", .doc = "The C struct nvmlVgpuProcessesUtilizationInfo_v1_t.", .family = "nvmlVgpuProcessesUtilizationInfo_v1_t", .members = M_nvmlVgpuProcessesUtilizationInfo_v1_t, .count = 4};
+
+static const Member M_nvmlVgpuRuntimeState_v1_t[] = {
+    {.name = "version", .doc = "unsigned int version", .type = &T_unsigned_int, .offset = offsetof(nvmlVgpuRuntimeState_v1_t, version)},
+    {.name = "size_", .doc = "unsigned long long size", .type = &T_unsigned_long_long, .offset = offsetof(nvmlVgpuRuntimeState_v1_t, size)},
+};
+static Type T_nvmlVgpuRuntimeState_v1_t = {.name = "cuda.bindings.nvml.VgpuRuntimeState_v1", .kind = KIND_STRUCT, .size = sizeof(nvmlVgpuRuntimeState_v1_t), .alignment = ALIGNMENT_OF(nvmlVgpuRuntimeState_v1_t), .flags = TYPE_RECORD, .version = 16777232, .dtype_name = "vgpu_runtime_state_v1_dtype", .doc = "The C struct nvmlVgpuRuntimeState_v1_t.", .family = "nvmlVgpuRuntimeState_v1_t", .members = M_nvmlVgpuRuntimeState_v1_t, .count = 2};
+
+static const Member M_nvmlVgpuSchedulerParams_t_vgpuSchedDataWithARR[] = {
+    {.name = "avg_factor", .doc = "unsigned int avgFactor", .type = &T_unsigned_int, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((nvmlVgpuSchedulerParams_t*)0)->vgpuSchedDataWithARR), avgFactor)},
+    {.name = "timeslice", .doc = "unsigned int timeslice", .type = &T_unsigned_int, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((nvmlVgpuSchedulerParams_t*)0)->vgpuSchedDataWithARR), timeslice)},
+};
+static Type T_nvmlVgpuSchedulerParams_t_vgpuSchedDataWithARR = {.name = "cuda.bindings.nvml.VgpuSchedulerParams_vgpuSchedDataWithARR", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((nvmlVgpuSchedulerParams_t*)0)->vgpuSchedDataWithARR)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((nvmlVgpuSchedulerParams_t*)0)->vgpuSchedDataWithARR)), .flags = TYPE_RECORD, .dtype_name = "vgpu_scheduler_params_vgpu_sched_data_with_arr_dtype", .doc = "The C struct nvmlVgpuSchedulerParams_t_vgpuSchedDataWithARR.", .family = "nvmlVgpuSchedulerParams_t_vgpuSchedDataWithARR", .members = M_nvmlVgpuSchedulerParams_t_vgpuSchedDataWithARR, .count = 2};
+
+static const Member M_nvmlVgpuSchedulerParams_t_vgpuSchedData[] = {
+    {.name = "timeslice", .doc = "unsigned int timeslice", .type = &T_unsigned_int, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((nvmlVgpuSchedulerParams_t*)0)->vgpuSchedData), timeslice)},
+};
+static Type T_nvmlVgpuSchedulerParams_t_vgpuSchedData = {.name = "cuda.bindings.nvml.VgpuSchedulerParams_vgpuSchedData", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((nvmlVgpuSchedulerParams_t*)0)->vgpuSchedData)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((nvmlVgpuSchedulerParams_t*)0)->vgpuSchedData)), .flags = TYPE_RECORD, .dtype_name = "vgpu_scheduler_params_vgpu_sched_data_dtype", .doc = "The C struct nvmlVgpuSchedulerParams_t_vgpuSchedData.", .family = "nvmlVgpuSchedulerParams_t_vgpuSchedData", .members = M_nvmlVgpuSchedulerParams_t_vgpuSchedData, .count = 1};
+
+static const Member M_nvmlVgpuSchedulerParams_t[] = {
+    {.name = "vgpu_sched_data_with_arr", .doc = "nvmlVgpuSchedulerParams_t_vgpuSchedDataWithARR vgpuSchedDataWithARR", .type = &T_nvmlVgpuSchedulerParams_t_vgpuSchedDataWithARR, .offset = offsetof(nvmlVgpuSchedulerParams_t, vgpuSchedDataWithARR)},
+    {.name = "vgpu_sched_data", .doc = "nvmlVgpuSchedulerParams_t_vgpuSchedData vgpuSchedData", .type = &T_nvmlVgpuSchedulerParams_t_vgpuSchedData, .offset = offsetof(nvmlVgpuSchedulerParams_t, vgpuSchedData)},
+};
+static Type T_nvmlVgpuSchedulerParams_t = {.name = "cuda.bindings.nvml.VgpuSchedulerParams", .kind = KIND_STRUCT, .size = sizeof(nvmlVgpuSchedulerParams_t), .alignment = ALIGNMENT_OF(nvmlVgpuSchedulerParams_t), .flags = TYPE_RECORD, .dtype_name = "vgpu_scheduler_params_dtype", .doc = "The C struct nvmlVgpuSchedulerParams_t.", .family = "nvmlVgpuSchedulerParams_t", .members = M_nvmlVgpuSchedulerParams_t, .count = 2};
+
+static const Member M_nvmlVgpuSchedulerLogEntry_t[] = {
+    {.name = "timestamp", .doc = "unsigned long long timestamp", .type = &T_unsigned_long_long, .offset = offsetof(struct nvmlVgpuSchedulerLogEntries_st, timestamp)},
+    {.name = "time_run_total", .doc = "unsigned long long timeRunTotal", .type = &T_unsigned_long_long, .offset = offsetof(struct nvmlVgpuSchedulerLogEntries_st, timeRunTotal)},
+    {.name = "time_run", .doc = "unsigned long long timeRun", .type = &T_unsigned_long_long, .offset = offsetof(struct nvmlVgpuSchedulerLogEntries_st, timeRun)},
+    {.name = "sw_runlist_id", .doc = "unsigned int swRunlistId", .type = &T_unsigned_int, .offset = offsetof(struct nvmlVgpuSchedulerLogEntries_st, swRunlistId)},
+    {.name = "target_time_slice", .doc = "unsigned long long targetTimeSlice", .type = &T_unsigned_long_long, .offset = offsetof(struct nvmlVgpuSchedulerLogEntries_st, targetTimeSlice)},
+    {.name = "cumulative_preemption_time", .doc = "unsigned long long cumulativePreemptionTime", .type = &T_unsigned_long_long, .offset = offsetof(struct nvmlVgpuSchedulerLogEntries_st, cumulativePreemptionTime)},
+};
+static Type T_nvmlVgpuSchedulerLogEntry_t = {.name = "cuda.bindings.nvml.VgpuSchedulerLogEntry", .kind = KIND_STRUCT, .size = sizeof(struct nvmlVgpuSchedulerLogEntries_st), .alignment = ALIGNMENT_OF(struct nvmlVgpuSchedulerLogEntries_st), .flags = TYPE_RECORD | TYPE_ARRAY, .dtype_name = "vgpu_scheduler_log_entry_dtype", .doc = "The C struct nvmlVgpuSchedulerLogEntry_t.", .family = "nvmlVgpuSchedulerLogEntries_st", .members = M_nvmlVgpuSchedulerLogEntry_t, .count = 6};
+
+static const Member M_nvmlVgpuSchedulerLog_t[] = {
+    {.name = "engine_id", .doc = "unsigned int engineId", .type = &T_unsigned_int, .offset = offsetof(struct nvmlVgpuSchedulerLog_st, engineId)},
+    {.name = "scheduler_policy", .doc = "unsigned int schedulerPolicy", .type = &T_unsigned_int, .offset = offsetof(struct nvmlVgpuSchedulerLog_st, schedulerPolicy)},
+    {.name = "arr_mode", .doc = "unsigned int arrMode", .type = &T_unsigned_int, .offset = offsetof(struct nvmlVgpuSchedulerLog_st, arrMode)},
+    {.name = "scheduler_params", .doc = "nvmlVgpuSchedulerParams_t schedulerParams", .type = &T_nvmlVgpuSchedulerParams_t, .offset = offsetof(struct nvmlVgpuSchedulerLog_st, schedulerParams)},
+    {.name = "entries_count", .doc = "unsigned int entriesCount", .type = &T_unsigned_int, .offset = offsetof(struct nvmlVgpuSchedulerLog_st, entriesCount)},
+    {.name = "log_entries", .doc = "nvmlVgpuSchedulerLogEntry_t logEntries[200]", .type = &T_nvmlVgpuSchedulerLogEntry_t, .offset = offsetof(struct nvmlVgpuSchedulerLog_st, logEntries), .shape = SHAPE_ARRAY, .length = 200},
+};
+static Type T_nvmlVgpuSchedulerLog_t = {.name = "cuda.bindings.nvml.VgpuSchedulerLog", .kind = KIND_STRUCT, .size = sizeof(struct nvmlVgpuSchedulerLog_st), .alignment = ALIGNMENT_OF(struct nvmlVgpuSchedulerLog_st), .flags = TYPE_RECORD, .dtype_name = "vgpu_scheduler_log_dtype", .doc = "The C struct nvmlVgpuSchedulerLog_t.", .family = "nvmlVgpuSchedulerLog_st", .members = M_nvmlVgpuSchedulerLog_t, .count = 6};
+
+static const Member M_nvmlVgpuSchedulerGetState_t[] = {
+    {.name = "scheduler_policy", .doc = "unsigned int schedulerPolicy", .type = &T_unsigned_int, .offset = offsetof(struct nvmlVgpuSchedulerGetState_st, schedulerPolicy)},
+    {.name = "arr_mode", .doc = "unsigned int arrMode", .type = &T_unsigned_int, .offset = offsetof(struct nvmlVgpuSchedulerGetState_st, arrMode)},
+    {.name = "scheduler_params", .doc = "nvmlVgpuSchedulerParams_t schedulerParams", .type = &T_nvmlVgpuSchedulerParams_t, .offset = offsetof(struct nvmlVgpuSchedulerGetState_st, schedulerParams)},
+};
+static Type T_nvmlVgpuSchedulerGetState_t = {.name = "cuda.bindings.nvml.VgpuSchedulerGetState", .kind = KIND_STRUCT, .size = sizeof(struct nvmlVgpuSchedulerGetState_st), .alignment = ALIGNMENT_OF(struct nvmlVgpuSchedulerGetState_st), .flags = TYPE_RECORD, .dtype_name = "vgpu_scheduler_get_state_dtype", .doc = "The C struct nvmlVgpuSchedulerGetState_t.", .family = "nvmlVgpuSchedulerGetState_st", .members = M_nvmlVgpuSchedulerGetState_t, .count = 3};
+
+static const Member M_nvmlVgpuSchedulerSetParams_t_vgpuSchedDataWithARR[] = {
+    {.name = "avg_factor", .doc = "unsigned int avgFactor", .type = &T_unsigned_int, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((nvmlVgpuSchedulerSetParams_t*)0)->vgpuSchedDataWithARR), avgFactor)},
+    {.name = "frequency", .doc = "unsigned int frequency", .type = &T_unsigned_int, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((nvmlVgpuSchedulerSetParams_t*)0)->vgpuSchedDataWithARR), frequency)},
+};
+static Type T_nvmlVgpuSchedulerSetParams_t_vgpuSchedDataWithARR = {.name = "cuda.bindings.nvml.VgpuSchedulerSetParams_vgpuSchedDataWithARR", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((nvmlVgpuSchedulerSetParams_t*)0)->vgpuSchedDataWithARR)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((nvmlVgpuSchedulerSetParams_t*)0)->vgpuSchedDataWithARR)), .flags = TYPE_RECORD, .dtype_name = "vgpu_scheduler_set_params_vgpu_sched_data_with_arr_dtype", .doc = "The C struct nvmlVgpuSchedulerSetParams_t_vgpuSchedDataWithARR.", .family = "nvmlVgpuSchedulerSetParams_t_vgpuSchedDataWithARR", .members = M_nvmlVgpuSchedulerSetParams_t_vgpuSchedDataWithARR, .count = 2};
+
+static const Member M_nvmlVgpuSchedulerSetParams_t_vgpuSchedData[] = {
+    {.name = "timeslice", .doc = "unsigned int timeslice", .type = &T_unsigned_int, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((nvmlVgpuSchedulerSetParams_t*)0)->vgpuSchedData), timeslice)},
+};
+static Type T_nvmlVgpuSchedulerSetParams_t_vgpuSchedData = {.name = "cuda.bindings.nvml.VgpuSchedulerSetParams_vgpuSchedData", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((nvmlVgpuSchedulerSetParams_t*)0)->vgpuSchedData)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((nvmlVgpuSchedulerSetParams_t*)0)->vgpuSchedData)), .flags = TYPE_RECORD, .dtype_name = "vgpu_scheduler_set_params_vgpu_sched_data_dtype", .doc = "The C struct nvmlVgpuSchedulerSetParams_t_vgpuSchedData.", .family = "nvmlVgpuSchedulerSetParams_t_vgpuSchedData", .members = M_nvmlVgpuSchedulerSetParams_t_vgpuSchedData, .count = 1};
+
+static const Member M_nvmlVgpuSchedulerSetParams_t[] = {
+    {.name = "vgpu_sched_data_with_arr", .doc = "nvmlVgpuSchedulerSetParams_t_vgpuSchedDataWithARR vgpuSchedDataWithARR", .type = &T_nvmlVgpuSchedulerSetParams_t_vgpuSchedDataWithARR, .offset = offsetof(nvmlVgpuSchedulerSetParams_t, vgpuSchedDataWithARR)},
+    {.name = "vgpu_sched_data", .doc = "nvmlVgpuSchedulerSetParams_t_vgpuSchedData vgpuSchedData", .type = &T_nvmlVgpuSchedulerSetParams_t_vgpuSchedData, .offset = offsetof(nvmlVgpuSchedulerSetParams_t, vgpuSchedData)},
+};
+static Type T_nvmlVgpuSchedulerSetParams_t = {.name = "cuda.bindings.nvml.VgpuSchedulerSetParams", .kind = KIND_STRUCT, .size = sizeof(nvmlVgpuSchedulerSetParams_t), .alignment = ALIGNMENT_OF(nvmlVgpuSchedulerSetParams_t), .flags = TYPE_RECORD, .dtype_name = "vgpu_scheduler_set_params_dtype", .doc = "The C struct nvmlVgpuSchedulerSetParams_t.", .family = "nvmlVgpuSchedulerSetParams_t", .members = M_nvmlVgpuSchedulerSetParams_t, .count = 2};
+
+static const Member M_nvmlVgpuSchedulerSetState_t[] = {
+    {.name = "scheduler_policy", .doc = "unsigned int schedulerPolicy", .type = &T_unsigned_int, .offset = offsetof(struct nvmlVgpuSchedulerSetState_st, schedulerPolicy)},
+    {.name = "enable_arr_mode", .doc = "unsigned int enableARRMode", .type = &T_unsigned_int, .offset = offsetof(struct nvmlVgpuSchedulerSetState_st, enableARRMode)},
+    {.name = "scheduler_params", .doc = "nvmlVgpuSchedulerSetParams_t schedulerParams", .type = &T_nvmlVgpuSchedulerSetParams_t, .offset = offsetof(struct nvmlVgpuSchedulerSetState_st, schedulerParams)},
+};
+static Type T_nvmlVgpuSchedulerSetState_t = {.name = "cuda.bindings.nvml.VgpuSchedulerSetState", .kind = KIND_STRUCT, .size = sizeof(struct nvmlVgpuSchedulerSetState_st), .alignment = ALIGNMENT_OF(struct nvmlVgpuSchedulerSetState_st), .flags = TYPE_RECORD, .dtype_name = "vgpu_scheduler_set_state_dtype", .doc = "The C struct nvmlVgpuSchedulerSetState_t.", .family = "nvmlVgpuSchedulerSetState_st", .members = M_nvmlVgpuSchedulerSetState_t, .count = 3};
+
+static const Member M_nvmlVgpuSchedulerCapabilities_t[] = {
+    {.name = "supported_schedulers", .doc = "unsigned int supportedSchedulers[3]", .type = &T_unsigned_int, .offset = offsetof(struct nvmlVgpuSchedulerCapabilities_st, supportedSchedulers), .shape = SHAPE_ARRAY, .length = 3},
+    {.name = "max_timeslice", .doc = "unsigned int maxTimeslice", .type = &T_unsigned_int, .offset = offsetof(struct nvmlVgpuSchedulerCapabilities_st, maxTimeslice)},
+    {.name = "min_timeslice", .doc = "unsigned int minTimeslice", .type = &T_unsigned_int, .offset = offsetof(struct nvmlVgpuSchedulerCapabilities_st, minTimeslice)},
+    {.name = "is_arr_mode_supported", .doc = "unsigned int isArrModeSupported", .type = &T_unsigned_int, .offset = offsetof(struct nvmlVgpuSchedulerCapabilities_st, isArrModeSupported)},
+    {.name = "max_frequency_for_arr", .doc = "unsigned int maxFrequencyForARR", .type = &T_unsigned_int, .offset = offsetof(struct nvmlVgpuSchedulerCapabilities_st, maxFrequencyForARR)},
+    {.name = "min_frequency_for_arr", .doc = "unsigned int minFrequencyForARR", .type = &T_unsigned_int, .offset = offsetof(struct nvmlVgpuSchedulerCapabilities_st, minFrequencyForARR)},
+    {.name = "max_avg_factor_for_arr", .doc = "unsigned int maxAvgFactorForARR", .type = &T_unsigned_int, .offset = offsetof(struct nvmlVgpuSchedulerCapabilities_st, maxAvgFactorForARR)},
+    {.name = "min_avg_factor_for_arr", .doc = "unsigned int minAvgFactorForARR", .type = &T_unsigned_int, .offset = offsetof(struct nvmlVgpuSchedulerCapabilities_st, minAvgFactorForARR)},
+};
+static Type T_nvmlVgpuSchedulerCapabilities_t = {.name = "cuda.bindings.nvml.VgpuSchedulerCapabilities", .kind = KIND_STRUCT, .size = sizeof(struct nvmlVgpuSchedulerCapabilities_st), .alignment = ALIGNMENT_OF(struct nvmlVgpuSchedulerCapabilities_st), .flags = TYPE_RECORD, .dtype_name = "vgpu_scheduler_capabilities_dtype", .doc = "The C struct nvmlVgpuSchedulerCapabilities_t.", .family = "nvmlVgpuSchedulerCapabilities_st", .members = M_nvmlVgpuSchedulerCapabilities_t, .count = 8};
+
+static const Member M_nvmlVgpuLicenseExpiry_t[] = {
+    {.name = "year", .doc = "unsigned int year", .type = &T_unsigned_int, .offset = offsetof(struct nvmlVgpuLicenseExpiry_st, year)},
+    {.name = "month", .doc = "unsigned short month", .type = &T_unsigned_short, .offset = offsetof(struct nvmlVgpuLicenseExpiry_st, month)},
+    {.name = "day", .doc = "unsigned short day", .type = &T_unsigned_short, .offset = offsetof(struct nvmlVgpuLicenseExpiry_st, day)},
+    {.name = "hour", .doc = "unsigned short hour", .type = &T_unsigned_short, .offset = offsetof(struct nvmlVgpuLicenseExpiry_st, hour)},
+    {.name = "min_", .doc = "unsigned short min", .type = &T_unsigned_short, .offset = offsetof(struct nvmlVgpuLicenseExpiry_st, min)},
+    {.name = "sec", .doc = "unsigned short sec", .type = &T_unsigned_short, .offset = offsetof(struct nvmlVgpuLicenseExpiry_st, sec)},
+    {.name = "status", .doc = "unsigned char status", .type = &T_unsigned_char, .offset = offsetof(struct nvmlVgpuLicenseExpiry_st, status)},
+};
+static Type T_nvmlVgpuLicenseExpiry_t = {.name = "cuda.bindings.nvml.VgpuLicenseExpiry", .kind = KIND_STRUCT, .size = sizeof(struct nvmlVgpuLicenseExpiry_st), .alignment = ALIGNMENT_OF(struct nvmlVgpuLicenseExpiry_st), .flags = TYPE_RECORD, .dtype_name = "vgpu_license_expiry_dtype", .doc = "The C struct nvmlVgpuLicenseExpiry_t.", .family = "nvmlVgpuLicenseExpiry_st", .members = M_nvmlVgpuLicenseExpiry_t, .count = 7};
+
+static const Member M_nvmlVgpuLicenseInfo_t[] = {
+    {.name = "is_licensed", .doc = "unsigned char isLicensed", .type = &T_unsigned_char, .offset = offsetof(struct nvmlVgpuLicenseInfo_st, isLicensed)},
+    {.name = "license_expiry", .doc = "nvmlVgpuLicenseExpiry_t licenseExpiry", .type = &T_nvmlVgpuLicenseExpiry_t, .offset = offsetof(struct nvmlVgpuLicenseInfo_st, licenseExpiry)},
+    {.name = "current_state", .doc = "unsigned int currentState", .type = &T_unsigned_int, .offset = offsetof(struct nvmlVgpuLicenseInfo_st, currentState)},
+};
+static Type T_nvmlVgpuLicenseInfo_t = {.name = "cuda.bindings.nvml.VgpuLicenseInfo", .kind = KIND_STRUCT, .size = sizeof(struct nvmlVgpuLicenseInfo_st), .alignment = ALIGNMENT_OF(struct nvmlVgpuLicenseInfo_st), .flags = TYPE_RECORD, .dtype_name = "vgpu_license_info_dtype", .doc = "The C struct nvmlVgpuLicenseInfo_t.", .family = "nvmlVgpuLicenseInfo_st", .members = M_nvmlVgpuLicenseInfo_t, .count = 3};
+
+static const Member M_nvmlGridLicenseExpiry_t[] = {
+    {.name = "year", .doc = "unsigned int year", .type = &T_unsigned_int, .offset = offsetof(struct nvmlGridLicenseExpiry_st, year)},
+    {.name = "month", .doc = "unsigned short month", .type = &T_unsigned_short, .offset = offsetof(struct nvmlGridLicenseExpiry_st, month)},
+    {.name = "day", .doc = "unsigned short day", .type = &T_unsigned_short, .offset = offsetof(struct nvmlGridLicenseExpiry_st, day)},
+    {.name = "hour", .doc = "unsigned short hour", .type = &T_unsigned_short, .offset = offsetof(struct nvmlGridLicenseExpiry_st, hour)},
+    {.name = "min_", .doc = "unsigned short min", .type = &T_unsigned_short, .offset = offsetof(struct nvmlGridLicenseExpiry_st, min)},
+    {.name = "sec", .doc = "unsigned short sec", .type = &T_unsigned_short, .offset = offsetof(struct nvmlGridLicenseExpiry_st, sec)},
+    {.name = "status", .doc = "unsigned char status", .type = &T_unsigned_char, .offset = offsetof(struct nvmlGridLicenseExpiry_st, status)},
+};
+static Type T_nvmlGridLicenseExpiry_t = {.name = "cuda.bindings.nvml.GridLicenseExpiry", .kind = KIND_STRUCT, .size = sizeof(struct nvmlGridLicenseExpiry_st), .alignment = ALIGNMENT_OF(struct nvmlGridLicenseExpiry_st), .flags = TYPE_RECORD, .dtype_name = "grid_license_expiry_dtype", .doc = "The C struct nvmlGridLicenseExpiry_t.", .family = "nvmlGridLicenseExpiry_st", .members = M_nvmlGridLicenseExpiry_t, .count = 7};
+
+static const Member M_nvmlGridLicensableFeature_t[] = {
+    {.name = "feature_code", .doc = "nvmlGridLicenseFeatureCode_t featureCode", .type = &T_int, .offset = offsetof(struct nvmlGridLicensableFeature_st, featureCode)},
+    {.name = "feature_state", .doc = "unsigned int featureState", .type = &T_unsigned_int, .offset = offsetof(struct nvmlGridLicensableFeature_st, featureState)},
+    {.name = "license_info", .doc = "char licenseInfo[128]", .type = &T_char, .offset = offsetof(struct nvmlGridLicensableFeature_st, licenseInfo), .shape = SHAPE_TEXT, .length = 128, .flags = NEEDS_TERMINATOR | READS_COLUMN},
+    {.name = "product_name", .doc = "char productName[128]", .type = &T_char, .offset = offsetof(struct nvmlGridLicensableFeature_st, productName), .shape = SHAPE_TEXT, .length = 128, .flags = NEEDS_TERMINATOR | READS_COLUMN},
+    {.name = "feature_enabled", .doc = "unsigned int featureEnabled", .type = &T_unsigned_int, .offset = offsetof(struct nvmlGridLicensableFeature_st, featureEnabled)},
+    {.name = "license_expiry", .doc = "nvmlGridLicenseExpiry_t licenseExpiry", .type = &T_nvmlGridLicenseExpiry_t, .offset = offsetof(struct nvmlGridLicensableFeature_st, licenseExpiry), .flags = READS_COLUMN},
+};
+static Type T_nvmlGridLicensableFeature_t = {.name = "cuda.bindings.nvml.GridLicensableFeature", .kind = KIND_STRUCT, .size = sizeof(struct nvmlGridLicensableFeature_st), .alignment = ALIGNMENT_OF(struct nvmlGridLicensableFeature_st), .flags = TYPE_RECORD | TYPE_ARRAY, .dtype_name = "grid_licensable_feature_dtype", .doc = "The C struct nvmlGridLicensableFeature_t.", .family = "nvmlGridLicensableFeature_st", .members = M_nvmlGridLicensableFeature_t, .count = 6};
+
+static size_t N_nvmlGridLicensableFeatures_t_gridLicensableFeatures(const void *owner) {
+    const struct nvmlGridLicensableFeatures_st *s = owner;
+    (void)s;
+    return (size_t)(s->licensableFeaturesCount);
+}
+static const Member M_nvmlGridLicensableFeatures_t[] = {
+    {.name = "is_grid_license_supported", .doc = "int isGridLicenseSupported", .type = &T_int, .offset = offsetof(struct nvmlGridLicensableFeatures_st, isGridLicenseSupported)},
+    {.name = "licensable_features_count", .doc = "unsigned int licensableFeaturesCount", .type = &T_unsigned_int, .offset = offsetof(struct nvmlGridLicensableFeatures_st, licensableFeaturesCount)},
+    {.name = "grid_licensable_features", .doc = "nvmlGridLicensableFeature_t gridLicensableFeatures[3]", .type = &T_nvmlGridLicensableFeature_t, .offset = offsetof(struct nvmlGridLicensableFeatures_st, gridLicensableFeatures), .shape = SHAPE_ARRAY, .length = 3, .counter = 2, .needed = N_nvmlGridLicensableFeatures_t_gridLicensableFeatures, .flags = ALLOW_NULL},
+};
+static Type T_nvmlGridLicensableFeatures_t = {.name = "cuda.bindings.nvml.GridLicensableFeatures", .kind = KIND_STRUCT, .size = sizeof(struct nvmlGridLicensableFeatures_st), .alignment = ALIGNMENT_OF(struct nvmlGridLicensableFeatures_st), .flags = TYPE_RECORD, .dtype_name = "grid_licensable_features_dtype", .doc = "The C struct nvmlGridLicensableFeatures_t.", .family = "nvmlGridLicensableFeatures_st", .members = M_nvmlGridLicensableFeatures_t, .count = 3};
+
 static const Constant E_nvmlDeviceGpuRecoveryAction_t[] = {
     {"NONE", 0},
     {"GPU_RECOVERY_ACTION_NONE", 0},
@@ -898,6 +1961,139 @@ static const Constant E_nvmlDeviceGpuRecoveryAction_t[] = {
 };
 static Type T_nvmlDeviceGpuRecoveryAction_t = {.name = "cuda.bindings.nvml.DeviceGpuRecoveryAction", .kind = KIND_ENUM, .size = sizeof(enum nvmlDeviceGpuRecoveryAction_s), .doc = "The C enum nvmlDeviceGpuRecoveryAction_t.", .constants = E_nvmlDeviceGpuRecoveryAction_t, .count = 16};
 
+static size_t N_nvmlVgpuTypeIdInfo_v1_t_vgpuTypeIds(const void *owner) {
+    const nvmlVgpuTypeIdInfo_v1_t *s = owner;
+    (void)s;
+    return (size_t)(s->vgpuCount);
+}
+static const Member M_nvmlVgpuTypeIdInfo_v1_t[] = {
+    {.name = "version", .doc = "unsigned int version", .type = &T_unsigned_int, .offset = offsetof(nvmlVgpuTypeIdInfo_v1_t, version)},
+    {.name = "vgpu_count", .doc = "unsigned int vgpuCount", .type = &T_unsigned_int, .offset = offsetof(nvmlVgpuTypeIdInfo_v1_t, vgpuCount)},
+    {.name = "vgpu_type_ids", .doc = "nvmlVgpuTypeId_t* vgpuTypeIds", .type = &T_unsigned_int, .offset = offsetof(nvmlVgpuTypeIdInfo_v1_t, vgpuTypeIds), .shape = SHAPE_LIST, .counter = 2, .needed = N_nvmlVgpuTypeIdInfo_v1_t_vgpuTypeIds, .flags = ALLOW_NULL},
+};
+static Type T_nvmlVgpuTypeIdInfo_v1_t = {.name = "cuda.bindings.nvml.VgpuTypeIdInfo_v1", .kind = KIND_STRUCT, .size = sizeof(nvmlVgpuTypeIdInfo_v1_t), .alignment = ALIGNMENT_OF(nvmlVgpuTypeIdInfo_v1_t), .flags = TYPE_RECORD, .version = 16777232, .dtype_name = "vgpu_type_id_info_v1_dtype", .doc = "The C struct nvmlVgpuTypeIdInfo_v1_t.", .family = "nvmlVgpuTypeIdInfo_v1_t", .members = M_nvmlVgpuTypeIdInfo_v1_t, .count = 3};
+
+static const Member M_nvmlVgpuTypeMaxInstance_v1_t[] = {
+    {.name = "version", .doc = "unsigned int version", .type = &T_unsigned_int, .offset = offsetof(nvmlVgpuTypeMaxInstance_v1_t, version)},
+    {.name = "vgpu_type_id", .doc = "nvmlVgpuTypeId_t vgpuTypeId", .type = &T_unsigned_int, .offset = offsetof(nvmlVgpuTypeMaxInstance_v1_t, vgpuTypeId)},
+    {.name = "max_instance_per_gi", .doc = "unsigned int maxInstancePerGI", .type = &T_unsigned_int, .offset = offsetof(nvmlVgpuTypeMaxInstance_v1_t, maxInstancePerGI)},
+};
+static Type T_nvmlVgpuTypeMaxInstance_v1_t = {.name = "cuda.bindings.nvml.VgpuTypeMaxInstance_v1", .kind = KIND_STRUCT, .size = sizeof(nvmlVgpuTypeMaxInstance_v1_t), .alignment = ALIGNMENT_OF(nvmlVgpuTypeMaxInstance_v1_t), .flags = TYPE_RECORD, .version = 16777228, .dtype_name = "vgpu_type_max_instance_v1_dtype", .doc = "The C struct nvmlVgpuTypeMaxInstance_v1_t.", .family = "nvmlVgpuTypeMaxInstance_v1_t", .members = M_nvmlVgpuTypeMaxInstance_v1_t, .count = 3};
+
+static size_t N_nvmlActiveVgpuInstanceInfo_v1_t_vgpuInstances(const void *owner) {
+    const nvmlActiveVgpuInstanceInfo_v1_t *s = owner;
+    (void)s;
+    return (size_t)(s->vgpuCount);
+}
+static const Member M_nvmlActiveVgpuInstanceInfo_v1_t[] = {
+    {.name = "version", .doc = "unsigned int version", .type = &T_unsigned_int, .offset = offsetof(nvmlActiveVgpuInstanceInfo_v1_t, version)},
+    {.name = "vgpu_count", .doc = "unsigned int vgpuCount", .type = &T_unsigned_int, .offset = offsetof(nvmlActiveVgpuInstanceInfo_v1_t, vgpuCount)},
+    {.name = "vgpu_instances", .doc = "nvmlVgpuInstance_t* vgpuInstances", .type = &T_unsigned_int, .offset = offsetof(nvmlActiveVgpuInstanceInfo_v1_t, vgpuInstances), .shape = SHAPE_LIST, .counter = 2, .needed = N_nvmlActiveVgpuInstanceInfo_v1_t_vgpuInstances, .flags = ALLOW_NULL},
+};
+static Type T_nvmlActiveVgpuInstanceInfo_v1_t = {.name = "cuda.bindings.nvml.ActiveVgpuInstanceInfo_v1", .kind = KIND_STRUCT, .size = sizeof(nvmlActiveVgpuInstanceInfo_v1_t), .alignment = ALIGNMENT_OF(nvmlActiveVgpuInstanceInfo_v1_t), .flags = TYPE_RECORD, .version = 16777232, .dtype_name = "active_vgpu_instance_info_v1_dtype", .doc = "The C struct nvmlActiveVgpuInstanceInfo_v1_t.", .family = "nvmlActiveVgpuInstanceInfo_v1_t", .members = M_nvmlActiveVgpuInstanceInfo_v1_t, .count = 3};
+
+static const Member M_nvmlVgpuSchedulerState_v1_t[] = {
+    {.name = "version", .doc = "unsigned int version", .type = &T_unsigned_int, .offset = offsetof(nvmlVgpuSchedulerState_v1_t, version)},
+    {.name = "engine_id", .doc = "unsigned int engineId", .type = &T_unsigned_int, .offset = offsetof(nvmlVgpuSchedulerState_v1_t, engineId)},
+    {.name = "scheduler_policy", .doc = "unsigned int schedulerPolicy", .type = &T_unsigned_int, .offset = offsetof(nvmlVgpuSchedulerState_v1_t, schedulerPolicy)},
+    {.name = "enable_arr_mode", .doc = "unsigned int enableARRMode", .type = &T_unsigned_int, .offset = offsetof(nvmlVgpuSchedulerState_v1_t, enableARRMode)},
+    {.name = "scheduler_params", .doc = "nvmlVgpuSchedulerSetParams_t schedulerParams", .type = &T_nvmlVgpuSchedulerSetParams_t, .offset = offsetof(nvmlVgpuSchedulerState_v1_t, schedulerParams)},
+};
+static Type T_nvmlVgpuSchedulerState_v1_t = {.name = "cuda.bindings.nvml.VgpuSchedulerState_v1", .kind = KIND_STRUCT, .size = sizeof(nvmlVgpuSchedulerState_v1_t), .alignment = ALIGNMENT_OF(nvmlVgpuSchedulerState_v1_t), .flags = TYPE_RECORD, .version = 16777240, .dtype_name = "vgpu_scheduler_state_v1_dtype", .doc = "The C struct nvmlVgpuSchedulerState_v1_t.", .family = "nvmlVgpuSchedulerState_v1_t", .members = M_nvmlVgpuSchedulerState_v1_t, .count = 5};
+
+static const Member M_nvmlVgpuSchedulerStateInfo_v1_t[] = {
+    {.name = "version", .doc = "unsigned int version", .type = &T_unsigned_int, .offset = offsetof(nvmlVgpuSchedulerStateInfo_v1_t, version)},
+    {.name = "engine_id", .doc = "unsigned int engineId", .type = &T_unsigned_int, .offset = offsetof(nvmlVgpuSchedulerStateInfo_v1_t, engineId)},
+    {.name = "scheduler_policy", .doc = "unsigned int schedulerPolicy", .type = &T_unsigned_int, .offset = offsetof(nvmlVgpuSchedulerStateInfo_v1_t, schedulerPolicy)},
+    {.name = "arr_mode", .doc = "unsigned int arrMode", .type = &T_unsigned_int, .offset = offsetof(nvmlVgpuSchedulerStateInfo_v1_t, arrMode)},
+    {.name = "scheduler_params", .doc = "nvmlVgpuSchedulerParams_t schedulerParams", .type = &T_nvmlVgpuSchedulerParams_t, .offset = offsetof(nvmlVgpuSchedulerStateInfo_v1_t, schedulerParams)},
+};
+static Type T_nvmlVgpuSchedulerStateInfo_v1_t = {.name = "cuda.bindings.nvml.VgpuSchedulerStateInfo_v1", .kind = KIND_STRUCT, .size = sizeof(nvmlVgpuSchedulerStateInfo_v1_t), .alignment = ALIGNMENT_OF(nvmlVgpuSchedulerStateInfo_v1_t), .flags = TYPE_RECORD, .version = 16777240, .dtype_name = "vgpu_scheduler_state_info_v1_dtype", .doc = "The C struct nvmlVgpuSchedulerStateInfo_v1_t.", .family = "nvmlVgpuSchedulerStateInfo_v1_t", .members = M_nvmlVgpuSchedulerStateInfo_v1_t, .count = 5};
+
+static const Member M_nvmlVgpuSchedulerLogInfo_v1_t[] = {
+    {.name = "version", .doc = "unsigned int version", .type = &T_unsigned_int, .offset = offsetof(nvmlVgpuSchedulerLogInfo_v1_t, version)},
+    {.name = "engine_id", .doc = "unsigned int engineId", .type = &T_unsigned_int, .offset = offsetof(nvmlVgpuSchedulerLogInfo_v1_t, engineId)},
+    {.name = "scheduler_policy", .doc = "unsigned int schedulerPolicy", .type = &T_unsigned_int, .offset = offsetof(nvmlVgpuSchedulerLogInfo_v1_t, schedulerPolicy)},
+    {.name = "arr_mode", .doc = "unsigned int arrMode", .type = &T_unsigned_int, .offset = offsetof(nvmlVgpuSchedulerLogInfo_v1_t, arrMode)},
+    {.name = "scheduler_params", .doc = "nvmlVgpuSchedulerParams_t schedulerParams", .type = &T_nvmlVgpuSchedulerParams_t, .offset = offsetof(nvmlVgpuSchedulerLogInfo_v1_t, schedulerParams)},
+    {.name = "entries_count", .doc = "unsigned int entriesCount", .type = &T_unsigned_int, .offset = offsetof(nvmlVgpuSchedulerLogInfo_v1_t, entriesCount)},
+    {.name = "log_entries", .doc = "nvmlVgpuSchedulerLogEntry_t logEntries[200]", .type = &T_nvmlVgpuSchedulerLogEntry_t, .offset = offsetof(nvmlVgpuSchedulerLogInfo_v1_t, logEntries), .shape = SHAPE_ARRAY, .length = 200},
+};
+static Type T_nvmlVgpuSchedulerLogInfo_v1_t = {.name = "cuda.bindings.nvml.VgpuSchedulerLogInfo_v1", .kind = KIND_STRUCT, .size = sizeof(nvmlVgpuSchedulerLogInfo_v1_t), .alignment = ALIGNMENT_OF(nvmlVgpuSchedulerLogInfo_v1_t), .flags = TYPE_RECORD, .version = 16786848, .dtype_name = "vgpu_scheduler_log_info_v1_dtype", .doc = "The C struct nvmlVgpuSchedulerLogInfo_v1_t.", .family = "nvmlVgpuSchedulerLogInfo_v1_t", .members = M_nvmlVgpuSchedulerLogInfo_v1_t, .count = 7};
+
+static size_t N_nvmlVgpuCreatablePlacementInfo_v1_t_placementIds(const void *owner) {
+    const nvmlVgpuCreatablePlacementInfo_v1_t *s = owner;
+    (void)s;
+    return (size_t)(s->count);
+}
+static const Member M_nvmlVgpuCreatablePlacementInfo_v1_t[] = {
+    {.name = "version", .doc = "unsigned int version", .type = &T_unsigned_int, .offset = offsetof(nvmlVgpuCreatablePlacementInfo_v1_t, version)},
+    {.name = "vgpu_type_id", .doc = "nvmlVgpuTypeId_t vgpuTypeId", .type = &T_unsigned_int, .offset = offsetof(nvmlVgpuCreatablePlacementInfo_v1_t, vgpuTypeId)},
+    {.name = "count", .doc = "unsigned int count", .type = &T_unsigned_int, .offset = offsetof(nvmlVgpuCreatablePlacementInfo_v1_t, count)},
+    {.name = "placement_ids", .doc = "unsigned int* placementIds", .type = &T_unsigned_int, .offset = offsetof(nvmlVgpuCreatablePlacementInfo_v1_t, placementIds), .shape = SHAPE_LIST, .counter = 3, .needed = N_nvmlVgpuCreatablePlacementInfo_v1_t_placementIds, .flags = ALLOW_NULL},
+    {.name = "placement_size", .doc = "unsigned int placementSize", .type = &T_unsigned_int, .offset = offsetof(nvmlVgpuCreatablePlacementInfo_v1_t, placementSize)},
+};
+static Type T_nvmlVgpuCreatablePlacementInfo_v1_t = {.name = "cuda.bindings.nvml.VgpuCreatablePlacementInfo_v1", .kind = KIND_STRUCT, .size = sizeof(nvmlVgpuCreatablePlacementInfo_v1_t), .alignment = ALIGNMENT_OF(nvmlVgpuCreatablePlacementInfo_v1_t), .flags = TYPE_RECORD, .version = 16777248, .dtype_name = "vgpu_creatable_placement_info_v1_dtype", .doc = "The C struct nvmlVgpuCreatablePlacementInfo_v1_t.", .family = "nvmlVgpuCreatablePlacementInfo_v1_t", .members = M_nvmlVgpuCreatablePlacementInfo_v1_t, .count = 5};
+
+static const Member M_nvmlVgpuSchedulerStateInfo_v2_t[] = {
+    {.name = "engine_id", .doc = "unsigned int engineId", .type = &T_unsigned_int, .offset = offsetof(nvmlVgpuSchedulerStateInfo_v2_t, engineId)},
+    {.name = "scheduler_policy", .doc = "unsigned int schedulerPolicy", .type = &T_unsigned_int, .offset = offsetof(nvmlVgpuSchedulerStateInfo_v2_t, schedulerPolicy)},
+    {.name = "avg_factor", .doc = "unsigned int avgFactor", .type = &T_unsigned_int, .offset = offsetof(nvmlVgpuSchedulerStateInfo_v2_t, avgFactor)},
+    {.name = "timeslice", .doc = "unsigned int timeslice", .type = &T_unsigned_int, .offset = offsetof(nvmlVgpuSchedulerStateInfo_v2_t, timeslice)},
+};
+static Type T_nvmlVgpuSchedulerStateInfo_v2_t = {.name = "cuda.bindings.nvml.VgpuSchedulerStateInfo_v2", .kind = KIND_STRUCT, .size = sizeof(nvmlVgpuSchedulerStateInfo_v2_t), .alignment = ALIGNMENT_OF(nvmlVgpuSchedulerStateInfo_v2_t), .flags = TYPE_RECORD, .dtype_name = "vgpu_scheduler_state_info_v2_dtype", .doc = "The C struct nvmlVgpuSchedulerStateInfo_v2_t.", .family = "nvmlVgpuSchedulerStateInfo_v2_t", .members = M_nvmlVgpuSchedulerStateInfo_v2_t, .count = 4};
+
+static const Member M_nvmlVgpuSchedulerLogEntry_v2_t[] = {
+    {.name = "timestamp", .doc = "unsigned long long timestamp", .type = &T_unsigned_long_long, .offset = offsetof(nvmlVgpuSchedulerLogEntry_v2_t, timestamp)},
+    {.name = "time_run_total", .doc = "unsigned long long timeRunTotal", .type = &T_unsigned_long_long, .offset = offsetof(nvmlVgpuSchedulerLogEntry_v2_t, timeRunTotal)},
+    {.name = "time_run", .doc = "unsigned long long timeRun", .type = &T_unsigned_long_long, .offset = offsetof(nvmlVgpuSchedulerLogEntry_v2_t, timeRun)},
+    {.name = "sw_runlist_id", .doc = "unsigned int swRunlistId", .type = &T_unsigned_int, .offset = offsetof(nvmlVgpuSchedulerLogEntry_v2_t, swRunlistId)},
+    {.name = "target_time_slice", .doc = "unsigned long long targetTimeSlice", .type = &T_unsigned_long_long, .offset = offsetof(nvmlVgpuSchedulerLogEntry_v2_t, targetTimeSlice)},
+    {.name = "cumulative_preemption_time", .doc = "unsigned long long cumulativePreemptionTime", .type = &T_unsigned_long_long, .offset = offsetof(nvmlVgpuSchedulerLogEntry_v2_t, cumulativePreemptionTime)},
+    {.name = "weight", .doc = "unsigned int weight", .type = &T_unsigned_int, .offset = offsetof(nvmlVgpuSchedulerLogEntry_v2_t, weight)},
+};
+static Type T_nvmlVgpuSchedulerLogEntry_v2_t = {.name = "cuda.bindings.nvml.VgpuSchedulerLogEntry_v2", .kind = KIND_STRUCT, .size = sizeof(nvmlVgpuSchedulerLogEntry_v2_t), .alignment = ALIGNMENT_OF(nvmlVgpuSchedulerLogEntry_v2_t), .flags = TYPE_RECORD | TYPE_ARRAY, .dtype_name = "vgpu_scheduler_log_entry_v2_dtype", .doc = "The C struct nvmlVgpuSchedulerLogEntry_v2_t.", .family = "nvmlVgpuSchedulerLogEntry_v2_t", .members = M_nvmlVgpuSchedulerLogEntry_v2_t, .count = 7};
+
+static const Member M_nvmlVgpuSchedulerLogInfo_v2_t[] = {
+    {.name = "engine_id", .doc = "unsigned int engineId", .type = &T_unsigned_int, .offset = offsetof(nvmlVgpuSchedulerLogInfo_v2_t, engineId)},
+    {.name = "scheduler_policy", .doc = "unsigned int schedulerPolicy", .type = &T_unsigned_int, .offset = offsetof(nvmlVgpuSchedulerLogInfo_v2_t, schedulerPolicy)},
+    {.name = "avg_factor", .doc = "unsigned int avgFactor", .type = &T_unsigned_int, .offset = offsetof(nvmlVgpuSchedulerLogInfo_v2_t, avgFactor)},
+    {.name = "timeslice", .doc = "unsigned int timeslice", .type = &T_unsigned_int, .offset = offsetof(nvmlVgpuSchedulerLogInfo_v2_t, timeslice)},
+    {.name = "entries_count", .doc = "unsigned int entriesCount", .type = &T_unsigned_int, .offset = offsetof(nvmlVgpuSchedulerLogInfo_v2_t, entriesCount)},
+    {.name = "log_entries", .doc = "nvmlVgpuSchedulerLogEntry_v2_t logEntries[200]", .type = &T_nvmlVgpuSchedulerLogEntry_v2_t, .offset = offsetof(nvmlVgpuSchedulerLogInfo_v2_t, logEntries), .shape = SHAPE_ARRAY, .length = 200},
+};
+static Type T_nvmlVgpuSchedulerLogInfo_v2_t = {.name = "cuda.bindings.nvml.VgpuSchedulerLogInfo_v2", .kind = KIND_STRUCT, .size = sizeof(nvmlVgpuSchedulerLogInfo_v2_t), .alignment = ALIGNMENT_OF(nvmlVgpuSchedulerLogInfo_v2_t), .flags = TYPE_RECORD, .dtype_name = "vgpu_scheduler_log_info_v2_dtype", .doc = "The C struct nvmlVgpuSchedulerLogInfo_v2_t.", .family = "nvmlVgpuSchedulerLogInfo_v2_t", .members = M_nvmlVgpuSchedulerLogInfo_v2_t, .count = 6};
+
+static const Member M_nvmlVgpuSchedulerState_v2_t[] = {
+    {.name = "engine_id", .doc = "unsigned int engineId", .type = &T_unsigned_int, .offset = offsetof(nvmlVgpuSchedulerState_v2_t, engineId)},
+    {.name = "scheduler_policy", .doc = "unsigned int schedulerPolicy", .type = &T_unsigned_int, .offset = offsetof(nvmlVgpuSchedulerState_v2_t, schedulerPolicy)},
+    {.name = "avg_factor", .doc = "unsigned int avgFactor", .type = &T_unsigned_int, .offset = offsetof(nvmlVgpuSchedulerState_v2_t, avgFactor)},
+    {.name = "frequency", .doc = "unsigned int frequency", .type = &T_unsigned_int, .offset = offsetof(nvmlVgpuSchedulerState_v2_t, frequency)},
+};
+static Type T_nvmlVgpuSchedulerState_v2_t = {.name = "cuda.bindings.nvml.VgpuSchedulerState_v2", .kind = KIND_STRUCT, .size = sizeof(nvmlVgpuSchedulerState_v2_t), .alignment = ALIGNMENT_OF(nvmlVgpuSchedulerState_v2_t), .flags = TYPE_RECORD, .dtype_name = "vgpu_scheduler_state_v2_dtype", .doc = "The C struct nvmlVgpuSchedulerState_v2_t.", .family = "nvmlVgpuSchedulerState_v2_t", .members = M_nvmlVgpuSchedulerState_v2_t, .count = 4};
+
+static const Member M_nvmlNvLinkPowerThres_t[] = {
+    {.name = "low_pwr_threshold", .doc = "unsigned int lowPwrThreshold", .type = &T_unsigned_int, .offset = offsetof(struct nvmlNvLinkPowerThres_st, lowPwrThreshold)},
+};
+static Type T_nvmlNvLinkPowerThres_t = {.name = "cuda.bindings.nvml.NvLinkPowerThres", .kind = KIND_STRUCT, .size = sizeof(struct nvmlNvLinkPowerThres_st), .alignment = ALIGNMENT_OF(struct nvmlNvLinkPowerThres_st), .flags = TYPE_RECORD, .dtype_name = "nv_link_power_thres_dtype", .doc = "The C struct nvmlNvLinkPowerThres_t.", .family = "nvmlNvLinkPowerThres_st", .members = M_nvmlNvLinkPowerThres_t, .count = 1};
+
+static const Member M_nvmlFieldValue_t[] = {
+    {.name = "field_id", .doc = "unsigned int fieldId", .type = &T_unsigned_int, .offset = offsetof(struct nvmlFieldValue_st, fieldId)},
+    {.name = "scope_id", .doc = "unsigned int scopeId", .type = &T_unsigned_int, .offset = offsetof(struct nvmlFieldValue_st, scopeId)},
+    {.name = "timestamp", .doc = "long long timestamp", .type = &T_long_long, .offset = offsetof(struct nvmlFieldValue_st, timestamp)},
+    {.name = "latency_usec", .doc = "long long latencyUsec", .type = &T_long_long, .offset = offsetof(struct nvmlFieldValue_st, latencyUsec)},
+    {.name = "value_type", .doc = "nvmlValueType_t valueType", .type = &T_int, .offset = offsetof(struct nvmlFieldValue_st, valueType)},
+    {.name = "nvml_return", .doc = "nvmlReturn_t nvmlReturn", .type = &T_int, .offset = offsetof(struct nvmlFieldValue_st, nvmlReturn)},
+    {.name = "value", .doc = "nvmlValue_t value", .type = &T_nvmlValue_t, .offset = offsetof(struct nvmlFieldValue_st, value), .flags = READS_COLUMN},
+};
+static Type T_nvmlFieldValue_t = {.name = "cuda.bindings.nvml.FieldValue", .kind = KIND_STRUCT, .size = sizeof(struct nvmlFieldValue_st), .alignment = ALIGNMENT_OF(struct nvmlFieldValue_st), .flags = TYPE_RECORD | TYPE_ARRAY, .dtype_name = "field_value_dtype", .doc = "The C struct nvmlFieldValue_t.", .family = "nvmlFieldValue_st", .members = M_nvmlFieldValue_t, .count = 7};
+
+static const Member M_nvmlHwbcEntry_t[] = {
+    {.name = "hwbc_id", .doc = "unsigned int hwbcId", .type = &T_unsigned_int, .offset = offsetof(struct nvmlHwbcEntry_st, hwbcId)},
+    {.name = "firmware_version", .doc = "char firmwareVersion[32]", .type = &T_char, .offset = offsetof(struct nvmlHwbcEntry_st, firmwareVersion), .shape = SHAPE_TEXT, .length = 32, .flags = NEEDS_TERMINATOR | READS_COLUMN},
+};
+static Type T_nvmlHwbcEntry_t = {.name = "cuda.bindings.nvml.HwbcEntry", .kind = KIND_STRUCT, .size = sizeof(struct nvmlHwbcEntry_st), .alignment = ALIGNMENT_OF(struct nvmlHwbcEntry_st), .flags = TYPE_RECORD | TYPE_ARRAY, .dtype_name = "hwbc_entry_dtype", .doc = "The C struct nvmlHwbcEntry_t.", .family = "nvmlHwbcEntry_st", .members = M_nvmlHwbcEntry_t, .count = 2};
+
 static const Constant E_nvmlFanState_t[] = {
     {"NORMAL", 0},
     {"FAN_NORMAL", 0},
@@ -913,6 +2109,49 @@ static const Constant E_nvmlLedColor_t[] = {
     {"LED_COLOR_AMBER", 1},
 };
 static Type T_nvmlLedColor_t = {.name = "cuda.bindings.nvml.LedColor", .kind = KIND_ENUM, .size = sizeof(enum nvmlLedColor_enum), .doc = "The C enum nvmlLedColor_t.", .constants = E_nvmlLedColor_t, .count = 4};
+
+static const Member M_nvmlLedState_t[] = {
+    {.name = "cause", .doc = "char cause[256]", .type = &T_char, .offset = offsetof(struct nvmlLedState_st, cause), .shape = SHAPE_TEXT, .length = 256, .flags = NEEDS_TERMINATOR},
+    {.name = "color", .doc = "nvmlLedColor_t color", .type = &T_int, .offset = offsetof(struct nvmlLedState_st, color)},
+};
+static Type T_nvmlLedState_t = {.name = "cuda.bindings.nvml.LedState", .kind = KIND_STRUCT, .size = sizeof(struct nvmlLedState_st), .alignment = ALIGNMENT_OF(struct nvmlLedState_st), .flags = TYPE_RECORD, .dtype_name = "led_state_dtype", .doc = "The C struct nvmlLedState_t.", .family = "nvmlLedState_st", .members = M_nvmlLedState_t, .count = 2};
+
+static const Member M_nvmlUnitInfo_t[] = {
+    {.name = "name", .doc = "char name[96]", .type = &T_char, .offset = offsetof(struct nvmlUnitInfo_st, name), .shape = SHAPE_TEXT, .length = 96, .flags = NEEDS_TERMINATOR},
+    {.name = "id", .doc = "char id[96]", .type = &T_char, .offset = offsetof(struct nvmlUnitInfo_st, id), .shape = SHAPE_TEXT, .length = 96, .flags = NEEDS_TERMINATOR},
+    {.name = "serial", .doc = "char serial[96]", .type = &T_char, .offset = offsetof(struct nvmlUnitInfo_st, serial), .shape = SHAPE_TEXT, .length = 96, .flags = NEEDS_TERMINATOR},
+    {.name = "firmware_version", .doc = "char firmwareVersion[96]", .type = &T_char, .offset = offsetof(struct nvmlUnitInfo_st, firmwareVersion), .shape = SHAPE_TEXT, .length = 96, .flags = NEEDS_TERMINATOR},
+};
+static Type T_nvmlUnitInfo_t = {.name = "cuda.bindings.nvml.UnitInfo", .kind = KIND_STRUCT, .size = sizeof(struct nvmlUnitInfo_st), .alignment = ALIGNMENT_OF(struct nvmlUnitInfo_st), .flags = TYPE_RECORD, .dtype_name = "unit_info_dtype", .doc = "The C struct nvmlUnitInfo_t.", .family = "nvmlUnitInfo_st", .members = M_nvmlUnitInfo_t, .count = 4};
+
+static const Member M_nvmlPSUInfo_t[] = {
+    {.name = "state", .doc = "char state[256]", .type = &T_char, .offset = offsetof(struct nvmlPSUInfo_st, state), .shape = SHAPE_TEXT, .length = 256, .flags = NEEDS_TERMINATOR},
+    {.name = "current", .doc = "unsigned int current", .type = &T_unsigned_int, .offset = offsetof(struct nvmlPSUInfo_st, current)},
+    {.name = "voltage", .doc = "unsigned int voltage", .type = &T_unsigned_int, .offset = offsetof(struct nvmlPSUInfo_st, voltage)},
+    {.name = "power", .doc = "unsigned int power", .type = &T_unsigned_int, .offset = offsetof(struct nvmlPSUInfo_st, power)},
+};
+static Type T_nvmlPSUInfo_t = {.name = "cuda.bindings.nvml.PSUInfo", .kind = KIND_STRUCT, .size = sizeof(struct nvmlPSUInfo_st), .alignment = ALIGNMENT_OF(struct nvmlPSUInfo_st), .flags = TYPE_RECORD, .dtype_name = "psu_info_dtype", .doc = "The C struct nvmlPSUInfo_t.", .family = "nvmlPSUInfo_st", .members = M_nvmlPSUInfo_t, .count = 4};
+
+static const Member M_nvmlUnitFanInfo_t[] = {
+    {.name = "speed", .doc = "unsigned int speed", .type = &T_unsigned_int, .offset = offsetof(struct nvmlUnitFanInfo_st, speed)},
+    {.name = "state", .doc = "nvmlFanState_t state", .type = &T_int, .offset = offsetof(struct nvmlUnitFanInfo_st, state)},
+};
+static Type T_nvmlUnitFanInfo_t = {.name = "cuda.bindings.nvml.UnitFanInfo", .kind = KIND_STRUCT, .size = sizeof(struct nvmlUnitFanInfo_st), .alignment = ALIGNMENT_OF(struct nvmlUnitFanInfo_st), .flags = TYPE_RECORD | TYPE_ARRAY, .dtype_name = "unit_fan_info_dtype", .doc = "The C struct nvmlUnitFanInfo_t.", .family = "nvmlUnitFanInfo_st", .members = M_nvmlUnitFanInfo_t, .count = 2};
+
+static const Member M_nvmlUnitFanSpeeds_t[] = {
+    {.name = "fans", .doc = "nvmlUnitFanInfo_t fans[24]", .type = &T_nvmlUnitFanInfo_t, .offset = offsetof(struct nvmlUnitFanSpeeds_st, fans), .shape = SHAPE_ARRAY, .length = 24},
+    {.name = "count", .doc = "unsigned int count", .type = &T_unsigned_int, .offset = offsetof(struct nvmlUnitFanSpeeds_st, count)},
+};
+static Type T_nvmlUnitFanSpeeds_t = {.name = "cuda.bindings.nvml.UnitFanSpeeds", .kind = KIND_STRUCT, .size = sizeof(struct nvmlUnitFanSpeeds_st), .alignment = ALIGNMENT_OF(struct nvmlUnitFanSpeeds_st), .flags = TYPE_RECORD, .dtype_name = "unit_fan_speeds_dtype", .doc = "The C struct nvmlUnitFanSpeeds_t.", .family = "nvmlUnitFanSpeeds_st", .members = M_nvmlUnitFanSpeeds_t, .count = 2};
+
+static const Member M_nvmlEventData_t[] = {
+    {.name = "device_", .doc = "nvmlDevice_t device", .type = &T_address, .offset = offsetof(struct nvmlEventData_st, device), .shape = SHAPE_BUFFER},
+    {.name = "event_type", .doc = "unsigned long long eventType", .type = &T_unsigned_long_long, .offset = offsetof(struct nvmlEventData_st, eventType)},
+    {.name = "event_data", .doc = "unsigned long long eventData", .type = &T_unsigned_long_long, .offset = offsetof(struct nvmlEventData_st, eventData)},
+    {.name = "gpu_instance_id", .doc = "unsigned int gpuInstanceId", .type = &T_unsigned_int, .offset = offsetof(struct nvmlEventData_st, gpuInstanceId)},
+    {.name = "compute_instance_id", .doc = "unsigned int computeInstanceId", .type = &T_unsigned_int, .offset = offsetof(struct nvmlEventData_st, computeInstanceId)},
+};
+static Type T_nvmlEventData_t = {.name = "cuda.bindings.nvml.EventData", .kind = KIND_STRUCT, .size = sizeof(struct nvmlEventData_st), .alignment = ALIGNMENT_OF(struct nvmlEventData_st), .flags = TYPE_RECORD, .dtype_name = "event_data_dtype", .doc = "The C struct nvmlEventData_t.", .family = "nvmlEventData_st", .members = M_nvmlEventData_t, .count = 5};
 
 static const Constant E_nvmlGpuOperationalEventLogLevel_t[] = {
     {"ALL", 0},
@@ -959,6 +2198,103 @@ static const Constant E_nvmlGpuOperationalEventContextType_t[] = {
 };
 static Type T_nvmlGpuOperationalEventContextType_t = {.name = "cuda.bindings.nvml.GpuOperationalEventContextType", .kind = KIND_ENUM, .size = sizeof(nvmlGpuOperationalEventContextType_t), .doc = "The C enum nvmlGpuOperationalEventContextType_t.", .constants = E_nvmlGpuOperationalEventContextType_t, .count = 4};
 
+static const Member M_nvmlEventSetGetContextCount_v1_t[] = {
+    {.name = "count", .doc = "unsigned int count", .type = &T_unsigned_int, .offset = offsetof(nvmlEventSetGetContextCount_v1_t, count)},
+};
+static Type T_nvmlEventSetGetContextCount_v1_t = {.name = "cuda.bindings.nvml.EventSetGetContextCount_v1", .kind = KIND_STRUCT, .size = sizeof(nvmlEventSetGetContextCount_v1_t), .alignment = ALIGNMENT_OF(nvmlEventSetGetContextCount_v1_t), .flags = TYPE_RECORD, .dtype_name = "event_set_get_context_count_v1_dtype", .doc = "The C struct nvmlEventSetGetContextCount_v1_t.", .family = "nvmlEventSetGetContextCount_v1_t", .members = M_nvmlEventSetGetContextCount_v1_t, .count = 1};
+
+static const Member M_nvmlEventSetGetContextInfo_v1_t[] = {
+    {.name = "index", .doc = "unsigned int index", .type = &T_unsigned_int, .offset = offsetof(nvmlEventSetGetContextInfo_v1_t, index)},
+    {.name = "nvml_gpu_operational_event_context_type", .doc = "unsigned int nvmlGpuOperationalEventContextType", .type = &T_unsigned_int, .offset = offsetof(nvmlEventSetGetContextInfo_v1_t, nvmlGpuOperationalEventContextType)},
+    {.name = "source_event_context_type", .doc = "unsigned int sourceEventContextType", .type = &T_unsigned_int, .offset = offsetof(nvmlEventSetGetContextInfo_v1_t, sourceEventContextType)},
+    {.name = "data_size", .doc = "unsigned int dataSize", .type = &T_unsigned_int, .offset = offsetof(nvmlEventSetGetContextInfo_v1_t, dataSize)},
+    {.name = "data_format_version", .doc = "unsigned short dataFormatVersion", .type = &T_unsigned_short, .offset = offsetof(nvmlEventSetGetContextInfo_v1_t, dataFormatVersion)},
+};
+static Type T_nvmlEventSetGetContextInfo_v1_t = {.name = "cuda.bindings.nvml.EventSetGetContextInfo_v1", .kind = KIND_STRUCT, .size = sizeof(nvmlEventSetGetContextInfo_v1_t), .alignment = ALIGNMENT_OF(nvmlEventSetGetContextInfo_v1_t), .flags = TYPE_RECORD, .dtype_name = "event_set_get_context_info_v1_dtype", .doc = "The C struct nvmlEventSetGetContextInfo_v1_t.", .family = "nvmlEventSetGetContextInfo_v1_t", .members = M_nvmlEventSetGetContextInfo_v1_t, .count = 5};
+
+static size_t N_nvmlEventSetGetContextData_v1_t_data(const void *owner) {
+    const nvmlEventSetGetContextData_v1_t *s = owner;
+    (void)s;
+    return (size_t)(s->dataSize);
+}
+static const Member M_nvmlEventSetGetContextData_v1_t[] = {
+    {.name = "data_", .doc = "void* data", .type = &T_unsigned_char, .offset = offsetof(nvmlEventSetGetContextData_v1_t, data), .shape = SHAPE_LIST, .counter = 3, .needed = N_nvmlEventSetGetContextData_v1_t_data, .flags = ALLOW_NULL | READS_BYTES},
+    {.name = "index", .doc = "unsigned int index", .type = &T_unsigned_int, .offset = offsetof(nvmlEventSetGetContextData_v1_t, index)},
+    {.name = "data_size", .doc = "unsigned int dataSize", .type = &T_unsigned_int, .offset = offsetof(nvmlEventSetGetContextData_v1_t, dataSize)},
+};
+static Type T_nvmlEventSetGetContextData_v1_t = {.name = "cuda.bindings.nvml.EventSetGetContextData_v1", .kind = KIND_STRUCT, .size = sizeof(nvmlEventSetGetContextData_v1_t), .alignment = ALIGNMENT_OF(nvmlEventSetGetContextData_v1_t), .flags = TYPE_RECORD, .dtype_name = "event_set_get_context_data_v1_dtype", .doc = "The C struct nvmlEventSetGetContextData_v1_t.", .family = "nvmlEventSetGetContextData_v1_t", .members = M_nvmlEventSetGetContextData_v1_t, .count = 3};
+
+static const Member M_nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1_t[] = {
+    {.name = "index", .doc = "unsigned int index", .type = &T_unsigned_int, .offset = offsetof(nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1_t, index)},
+    {.name = "xid_code", .doc = "unsigned int xidCode", .type = &T_unsigned_int, .offset = offsetof(nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1_t, xidCode)},
+};
+static Type T_nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1_t = {.name = "cuda.bindings.nvml.EventSetGetGpuOperationalEventContextLegacyXid_v1", .kind = KIND_STRUCT, .size = sizeof(nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1_t), .alignment = ALIGNMENT_OF(nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1_t), .flags = TYPE_RECORD, .dtype_name = "event_set_get_gpu_operational_event_context_legacy_xid_v1_dtype", .doc = "The C struct nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1_t.", .family = "nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1_t", .members = M_nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1_t, .count = 2};
+
+static const Member M_nvmlSystemEventSetCreateRequest_v1_t[] = {
+    {.name = "version", .doc = "unsigned int version", .type = &T_unsigned_int, .offset = offsetof(nvmlSystemEventSetCreateRequest_v1_t, version)},
+    {.name = "set", .doc = "nvmlSystemEventSet_t set", .type = &T_address, .offset = offsetof(nvmlSystemEventSetCreateRequest_v1_t, set), .shape = SHAPE_BUFFER},
+};
+static Type T_nvmlSystemEventSetCreateRequest_v1_t = {.name = "cuda.bindings.nvml.SystemEventSetCreateRequest_v1", .kind = KIND_STRUCT, .size = sizeof(nvmlSystemEventSetCreateRequest_v1_t), .alignment = ALIGNMENT_OF(nvmlSystemEventSetCreateRequest_v1_t), .flags = TYPE_RECORD, .version = 16777232, .dtype_name = "system_event_set_create_request_v1_dtype", .doc = "The C struct nvmlSystemEventSetCreateRequest_v1_t.", .family = "nvmlSystemEventSetCreateRequest_v1_t", .members = M_nvmlSystemEventSetCreateRequest_v1_t, .count = 2};
+
+static const Member M_nvmlSystemEventSetFreeRequest_v1_t[] = {
+    {.name = "version", .doc = "unsigned int version", .type = &T_unsigned_int, .offset = offsetof(nvmlSystemEventSetFreeRequest_v1_t, version)},
+    {.name = "set", .doc = "nvmlSystemEventSet_t set", .type = &T_address, .offset = offsetof(nvmlSystemEventSetFreeRequest_v1_t, set), .shape = SHAPE_BUFFER},
+};
+static Type T_nvmlSystemEventSetFreeRequest_v1_t = {.name = "cuda.bindings.nvml.SystemEventSetFreeRequest_v1", .kind = KIND_STRUCT, .size = sizeof(nvmlSystemEventSetFreeRequest_v1_t), .alignment = ALIGNMENT_OF(nvmlSystemEventSetFreeRequest_v1_t), .flags = TYPE_RECORD, .version = 16777232, .dtype_name = "system_event_set_free_request_v1_dtype", .doc = "The C struct nvmlSystemEventSetFreeRequest_v1_t.", .family = "nvmlSystemEventSetFreeRequest_v1_t", .members = M_nvmlSystemEventSetFreeRequest_v1_t, .count = 2};
+
+static const Member M_nvmlSystemRegisterEventRequest_v1_t[] = {
+    {.name = "version", .doc = "unsigned int version", .type = &T_unsigned_int, .offset = offsetof(nvmlSystemRegisterEventRequest_v1_t, version)},
+    {.name = "event_types", .doc = "unsigned long long eventTypes", .type = &T_unsigned_long_long, .offset = offsetof(nvmlSystemRegisterEventRequest_v1_t, eventTypes)},
+    {.name = "set", .doc = "nvmlSystemEventSet_t set", .type = &T_address, .offset = offsetof(nvmlSystemRegisterEventRequest_v1_t, set), .shape = SHAPE_BUFFER},
+};
+static Type T_nvmlSystemRegisterEventRequest_v1_t = {.name = "cuda.bindings.nvml.SystemRegisterEventRequest_v1", .kind = KIND_STRUCT, .size = sizeof(nvmlSystemRegisterEventRequest_v1_t), .alignment = ALIGNMENT_OF(nvmlSystemRegisterEventRequest_v1_t), .flags = TYPE_RECORD, .version = 16777240, .dtype_name = "system_register_event_request_v1_dtype", .doc = "The C struct nvmlSystemRegisterEventRequest_v1_t.", .family = "nvmlSystemRegisterEventRequest_v1_t", .members = M_nvmlSystemRegisterEventRequest_v1_t, .count = 3};
+
+static const Member M_nvmlSystemEventData_v1_t[] = {
+    {.name = "event_type", .doc = "unsigned long long eventType", .type = &T_unsigned_long_long, .offset = offsetof(nvmlSystemEventData_v1_t, eventType)},
+    {.name = "gpu_id", .doc = "unsigned int gpuId", .type = &T_unsigned_int, .offset = offsetof(nvmlSystemEventData_v1_t, gpuId)},
+};
+static Type T_nvmlSystemEventData_v1_t = {.name = "cuda.bindings.nvml.SystemEventData_v1", .kind = KIND_STRUCT, .size = sizeof(nvmlSystemEventData_v1_t), .alignment = ALIGNMENT_OF(nvmlSystemEventData_v1_t), .flags = TYPE_RECORD | TYPE_ARRAY, .dtype_name = "system_event_data_v1_dtype", .doc = "The C struct nvmlSystemEventData_v1_t.", .family = "nvmlSystemEventData_v1_t", .members = M_nvmlSystemEventData_v1_t, .count = 2};
+
+static size_t N_nvmlSystemEventSetWaitRequest_v1_t_data(const void *owner) {
+    const nvmlSystemEventSetWaitRequest_v1_t *s = owner;
+    (void)s;
+    return (size_t)(s->dataSize);
+}
+static const Member M_nvmlSystemEventSetWaitRequest_v1_t[] = {
+    {.name = "version", .doc = "unsigned int version", .type = &T_unsigned_int, .offset = offsetof(nvmlSystemEventSetWaitRequest_v1_t, version)},
+    {.name = "timeoutms", .doc = "unsigned int timeoutms", .type = &T_unsigned_int, .offset = offsetof(nvmlSystemEventSetWaitRequest_v1_t, timeoutms)},
+    {.name = "set", .doc = "nvmlSystemEventSet_t set", .type = &T_address, .offset = offsetof(nvmlSystemEventSetWaitRequest_v1_t, set), .shape = SHAPE_BUFFER},
+    {.name = "data_", .doc = "nvmlSystemEventData_v1_t* data", .type = &T_nvmlSystemEventData_v1_t, .offset = offsetof(nvmlSystemEventSetWaitRequest_v1_t, data), .shape = SHAPE_LIST, .counter = 5, .needed = N_nvmlSystemEventSetWaitRequest_v1_t_data, .flags = ALLOW_NULL},
+    {.name = "data_size", .doc = "unsigned int dataSize", .type = &T_unsigned_int, .offset = offsetof(nvmlSystemEventSetWaitRequest_v1_t, dataSize)},
+    {.name = "num_event", .doc = "unsigned int numEvent", .type = &T_unsigned_int, .offset = offsetof(nvmlSystemEventSetWaitRequest_v1_t, numEvent)},
+};
+static Type T_nvmlSystemEventSetWaitRequest_v1_t = {.name = "cuda.bindings.nvml.SystemEventSetWaitRequest_v1", .kind = KIND_STRUCT, .size = sizeof(nvmlSystemEventSetWaitRequest_v1_t), .alignment = ALIGNMENT_OF(nvmlSystemEventSetWaitRequest_v1_t), .flags = TYPE_RECORD, .version = 16777248, .dtype_name = "system_event_set_wait_request_v1_dtype", .doc = "The C struct nvmlSystemEventSetWaitRequest_v1_t.", .family = "nvmlSystemEventSetWaitRequest_v1_t", .members = M_nvmlSystemEventSetWaitRequest_v1_t, .count = 6};
+
+static const Member M_nvmlAccountingStats_t[] = {
+    {.name = "gpu_utilization", .doc = "unsigned int gpuUtilization", .type = &T_unsigned_int, .offset = offsetof(struct nvmlAccountingStats_st, gpuUtilization)},
+    {.name = "memory_utilization", .doc = "unsigned int memoryUtilization", .type = &T_unsigned_int, .offset = offsetof(struct nvmlAccountingStats_st, memoryUtilization)},
+    {.name = "max_memory_usage", .doc = "unsigned long long maxMemoryUsage", .type = &T_unsigned_long_long, .offset = offsetof(struct nvmlAccountingStats_st, maxMemoryUsage)},
+    {.name = "time", .doc = "unsigned long long time", .type = &T_unsigned_long_long, .offset = offsetof(struct nvmlAccountingStats_st, time)},
+    {.name = "start_time", .doc = "unsigned long long startTime", .type = &T_unsigned_long_long, .offset = offsetof(struct nvmlAccountingStats_st, startTime)},
+    {.name = "is_running", .doc = "unsigned int isRunning", .type = &T_unsigned_int, .offset = offsetof(struct nvmlAccountingStats_st, isRunning)},
+    {.name = "reserved", .doc = "unsigned int reserved[5]", .type = &T_unsigned_int, .offset = offsetof(struct nvmlAccountingStats_st, reserved), .shape = SHAPE_ARRAY, .length = 5},
+};
+static Type T_nvmlAccountingStats_t = {.name = "cuda.bindings.nvml.AccountingStats", .kind = KIND_STRUCT, .size = sizeof(struct nvmlAccountingStats_st), .alignment = ALIGNMENT_OF(struct nvmlAccountingStats_st), .flags = TYPE_RECORD, .dtype_name = "accounting_stats_dtype", .doc = "The C struct nvmlAccountingStats_t.", .family = "nvmlAccountingStats_st", .members = M_nvmlAccountingStats_t, .count = 7};
+
+static const Member M_nvmlAccountingStats_v2_t[] = {
+    {.name = "pid", .doc = "unsigned int pid", .type = &T_unsigned_int, .offset = offsetof(nvmlAccountingStats_v2_t, pid)},
+    {.name = "is_running", .doc = "unsigned int isRunning", .type = &T_unsigned_int, .offset = offsetof(nvmlAccountingStats_v2_t, isRunning)},
+    {.name = "gpu_utilization", .doc = "unsigned int gpuUtilization", .type = &T_unsigned_int, .offset = offsetof(nvmlAccountingStats_v2_t, gpuUtilization)},
+    {.name = "memory_utilization", .doc = "unsigned int memoryUtilization", .type = &T_unsigned_int, .offset = offsetof(nvmlAccountingStats_v2_t, memoryUtilization)},
+    {.name = "max_memory_usage", .doc = "unsigned long long maxMemoryUsage", .type = &T_unsigned_long_long, .offset = offsetof(nvmlAccountingStats_v2_t, maxMemoryUsage)},
+    {.name = "sample_count", .doc = "unsigned int sampleCount", .type = &T_unsigned_int, .offset = offsetof(nvmlAccountingStats_v2_t, sampleCount)},
+    {.name = "sum_gpu_util", .doc = "unsigned long long sumGpuUtil", .type = &T_unsigned_long_long, .offset = offsetof(nvmlAccountingStats_v2_t, sumGpuUtil)},
+    {.name = "sum_fb_util", .doc = "unsigned long long sumFbUtil", .type = &T_unsigned_long_long, .offset = offsetof(nvmlAccountingStats_v2_t, sumFbUtil)},
+    {.name = "time", .doc = "unsigned long long time", .type = &T_unsigned_long_long, .offset = offsetof(nvmlAccountingStats_v2_t, time)},
+    {.name = "start_time", .doc = "unsigned long long startTime", .type = &T_unsigned_long_long, .offset = offsetof(nvmlAccountingStats_v2_t, startTime)},
+};
+static Type T_nvmlAccountingStats_v2_t = {.name = "cuda.bindings.nvml.AccountingStats_v2", .kind = KIND_STRUCT, .size = sizeof(nvmlAccountingStats_v2_t), .alignment = ALIGNMENT_OF(nvmlAccountingStats_v2_t), .flags = TYPE_RECORD, .dtype_name = "accounting_stats_v2_dtype", .doc = "The C struct nvmlAccountingStats_v2_t.", .family = "nvmlAccountingStats_v2_t", .members = M_nvmlAccountingStats_v2_t, .count = 10};
+
 static const Constant E_nvmlEncoderType_t[] = {
     {"H264", 0},
     {"ENCODER_QUERY_H264", 0},
@@ -970,6 +2306,18 @@ static const Constant E_nvmlEncoderType_t[] = {
     {"ENCODER_QUERY_UNKNOWN", 255},
 };
 static Type T_nvmlEncoderType_t = {.name = "cuda.bindings.nvml.EncoderType", .kind = KIND_ENUM, .size = sizeof(enum nvmlEncoderQueryType_enum), .doc = "The C enum nvmlEncoderType_t.", .constants = E_nvmlEncoderType_t, .count = 8};
+
+static const Member M_nvmlEncoderSessionInfo_t[] = {
+    {.name = "session_id", .doc = "unsigned int sessionId", .type = &T_unsigned_int, .offset = offsetof(struct nvmlEncoderSessionInfo_st, sessionId)},
+    {.name = "pid", .doc = "unsigned int pid", .type = &T_unsigned_int, .offset = offsetof(struct nvmlEncoderSessionInfo_st, pid)},
+    {.name = "vgpu_instance", .doc = "nvmlVgpuInstance_t vgpuInstance", .type = &T_unsigned_int, .offset = offsetof(struct nvmlEncoderSessionInfo_st, vgpuInstance)},
+    {.name = "codec_type", .doc = "nvmlEncoderType_t codecType", .type = &T_int, .offset = offsetof(struct nvmlEncoderSessionInfo_st, codecType)},
+    {.name = "h_resolution", .doc = "unsigned int hResolution", .type = &T_unsigned_int, .offset = offsetof(struct nvmlEncoderSessionInfo_st, hResolution)},
+    {.name = "v_resolution", .doc = "unsigned int vResolution", .type = &T_unsigned_int, .offset = offsetof(struct nvmlEncoderSessionInfo_st, vResolution)},
+    {.name = "average_fps", .doc = "unsigned int averageFps", .type = &T_unsigned_int, .offset = offsetof(struct nvmlEncoderSessionInfo_st, averageFps)},
+    {.name = "average_latency", .doc = "unsigned int averageLatency", .type = &T_unsigned_int, .offset = offsetof(struct nvmlEncoderSessionInfo_st, averageLatency)},
+};
+static Type T_nvmlEncoderSessionInfo_t = {.name = "cuda.bindings.nvml.EncoderSessionInfo", .kind = KIND_STRUCT, .size = sizeof(struct nvmlEncoderSessionInfo_st), .alignment = ALIGNMENT_OF(struct nvmlEncoderSessionInfo_st), .flags = TYPE_RECORD | TYPE_ARRAY, .dtype_name = "encoder_session_info_dtype", .doc = "The C struct nvmlEncoderSessionInfo_t.", .family = "nvmlEncoderSessionInfo_st", .members = M_nvmlEncoderSessionInfo_t, .count = 8};
 
 static const Constant E_nvmlFBCSessionType_t[] = {
     {"UNKNOWN", 0},
@@ -984,6 +2332,29 @@ static const Constant E_nvmlFBCSessionType_t[] = {
     {"FBC_SESSION_TYPE_HWENC", 4},
 };
 static Type T_nvmlFBCSessionType_t = {.name = "cuda.bindings.nvml.FBCSessionType", .kind = KIND_ENUM, .size = sizeof(enum nvmlFBCSessionType_enum), .doc = "The C enum nvmlFBCSessionType_t.", .constants = E_nvmlFBCSessionType_t, .count = 10};
+
+static const Member M_nvmlFBCStats_t[] = {
+    {.name = "sessions_count", .doc = "unsigned int sessionsCount", .type = &T_unsigned_int, .offset = offsetof(struct nvmlFBCStats_st, sessionsCount)},
+    {.name = "average_fps", .doc = "unsigned int averageFPS", .type = &T_unsigned_int, .offset = offsetof(struct nvmlFBCStats_st, averageFPS)},
+    {.name = "average_latency", .doc = "unsigned int averageLatency", .type = &T_unsigned_int, .offset = offsetof(struct nvmlFBCStats_st, averageLatency)},
+};
+static Type T_nvmlFBCStats_t = {.name = "cuda.bindings.nvml.FBCStats", .kind = KIND_STRUCT, .size = sizeof(struct nvmlFBCStats_st), .alignment = ALIGNMENT_OF(struct nvmlFBCStats_st), .flags = TYPE_RECORD, .dtype_name = "fbc_stats_dtype", .doc = "The C struct nvmlFBCStats_t.", .family = "nvmlFBCStats_st", .members = M_nvmlFBCStats_t, .count = 3};
+
+static const Member M_nvmlFBCSessionInfo_t[] = {
+    {.name = "session_id", .doc = "unsigned int sessionId", .type = &T_unsigned_int, .offset = offsetof(struct nvmlFBCSessionInfo_st, sessionId)},
+    {.name = "pid", .doc = "unsigned int pid", .type = &T_unsigned_int, .offset = offsetof(struct nvmlFBCSessionInfo_st, pid)},
+    {.name = "vgpu_instance", .doc = "nvmlVgpuInstance_t vgpuInstance", .type = &T_unsigned_int, .offset = offsetof(struct nvmlFBCSessionInfo_st, vgpuInstance)},
+    {.name = "display_ordinal", .doc = "unsigned int displayOrdinal", .type = &T_unsigned_int, .offset = offsetof(struct nvmlFBCSessionInfo_st, displayOrdinal)},
+    {.name = "session_type", .doc = "nvmlFBCSessionType_t sessionType", .type = &T_int, .offset = offsetof(struct nvmlFBCSessionInfo_st, sessionType)},
+    {.name = "session_flags", .doc = "unsigned int sessionFlags", .type = &T_unsigned_int, .offset = offsetof(struct nvmlFBCSessionInfo_st, sessionFlags)},
+    {.name = "h_max_resolution", .doc = "unsigned int hMaxResolution", .type = &T_unsigned_int, .offset = offsetof(struct nvmlFBCSessionInfo_st, hMaxResolution)},
+    {.name = "v_max_resolution", .doc = "unsigned int vMaxResolution", .type = &T_unsigned_int, .offset = offsetof(struct nvmlFBCSessionInfo_st, vMaxResolution)},
+    {.name = "h_resolution", .doc = "unsigned int hResolution", .type = &T_unsigned_int, .offset = offsetof(struct nvmlFBCSessionInfo_st, hResolution)},
+    {.name = "v_resolution", .doc = "unsigned int vResolution", .type = &T_unsigned_int, .offset = offsetof(struct nvmlFBCSessionInfo_st, vResolution)},
+    {.name = "average_fps", .doc = "unsigned int averageFPS", .type = &T_unsigned_int, .offset = offsetof(struct nvmlFBCSessionInfo_st, averageFPS)},
+    {.name = "average_latency", .doc = "unsigned int averageLatency", .type = &T_unsigned_int, .offset = offsetof(struct nvmlFBCSessionInfo_st, averageLatency)},
+};
+static Type T_nvmlFBCSessionInfo_t = {.name = "cuda.bindings.nvml.FBCSessionInfo", .kind = KIND_STRUCT, .size = sizeof(struct nvmlFBCSessionInfo_st), .alignment = ALIGNMENT_OF(struct nvmlFBCSessionInfo_st), .flags = TYPE_RECORD | TYPE_ARRAY, .dtype_name = "fbc_session_info_dtype", .doc = "The C struct nvmlFBCSessionInfo_t.", .family = "nvmlFBCSessionInfo_st", .members = M_nvmlFBCSessionInfo_t, .count = 12};
 
 static const Constant E_nvmlDetachGpuState_t[] = {
     {"KEEP", 0},
@@ -1001,12 +2372,236 @@ static const Constant E_nvmlPcieLinkState_t[] = {
 };
 static Type T_nvmlPcieLinkState_t = {.name = "cuda.bindings.nvml.PcieLinkState", .kind = KIND_ENUM, .size = sizeof(enum nvmlPcieLinkState_enum), .doc = "The C enum nvmlPcieLinkState_t.", .constants = E_nvmlPcieLinkState_t, .count = 4};
 
+static const Member M_nvmlConfComputeSystemCaps_t[] = {
+    {.name = "cpu_caps", .doc = "unsigned int cpuCaps", .type = &T_unsigned_int, .offset = offsetof(struct nvmlConfComputeSystemCaps_st, cpuCaps)},
+    {.name = "gpus_caps", .doc = "unsigned int gpusCaps", .type = &T_unsigned_int, .offset = offsetof(struct nvmlConfComputeSystemCaps_st, gpusCaps)},
+};
+static Type T_nvmlConfComputeSystemCaps_t = {.name = "cuda.bindings.nvml.ConfComputeSystemCaps", .kind = KIND_STRUCT, .size = sizeof(struct nvmlConfComputeSystemCaps_st), .alignment = ALIGNMENT_OF(struct nvmlConfComputeSystemCaps_st), .flags = TYPE_RECORD, .dtype_name = "conf_compute_system_caps_dtype", .doc = "The C struct nvmlConfComputeSystemCaps_t.", .family = "nvmlConfComputeSystemCaps_st", .members = M_nvmlConfComputeSystemCaps_t, .count = 2};
+
+static const Member M_nvmlConfComputeSystemState_t[] = {
+    {.name = "environment", .doc = "unsigned int environment", .type = &T_unsigned_int, .offset = offsetof(struct nvmlConfComputeSystemState_st, environment)},
+    {.name = "cc_feature", .doc = "unsigned int ccFeature", .type = &T_unsigned_int, .offset = offsetof(struct nvmlConfComputeSystemState_st, ccFeature)},
+    {.name = "dev_tools_mode", .doc = "unsigned int devToolsMode", .type = &T_unsigned_int, .offset = offsetof(struct nvmlConfComputeSystemState_st, devToolsMode)},
+};
+static Type T_nvmlConfComputeSystemState_t = {.name = "cuda.bindings.nvml.ConfComputeSystemState", .kind = KIND_STRUCT, .size = sizeof(struct nvmlConfComputeSystemState_st), .alignment = ALIGNMENT_OF(struct nvmlConfComputeSystemState_st), .flags = TYPE_RECORD, .dtype_name = "conf_compute_system_state_dtype", .doc = "The C struct nvmlConfComputeSystemState_t.", .family = "nvmlConfComputeSystemState_st", .members = M_nvmlConfComputeSystemState_t, .count = 3};
+
+static const Member M_nvmlSystemConfComputeSettings_v1_t[] = {
+    {.name = "version", .doc = "unsigned int version", .type = &T_unsigned_int, .offset = offsetof(nvmlSystemConfComputeSettings_v1_t, version)},
+    {.name = "environment", .doc = "unsigned int environment", .type = &T_unsigned_int, .offset = offsetof(nvmlSystemConfComputeSettings_v1_t, environment)},
+    {.name = "cc_feature", .doc = "unsigned int ccFeature", .type = &T_unsigned_int, .offset = offsetof(nvmlSystemConfComputeSettings_v1_t, ccFeature)},
+    {.name = "dev_tools_mode", .doc = "unsigned int devToolsMode", .type = &T_unsigned_int, .offset = offsetof(nvmlSystemConfComputeSettings_v1_t, devToolsMode)},
+    {.name = "multi_gpu_mode", .doc = "unsigned int multiGpuMode", .type = &T_unsigned_int, .offset = offsetof(nvmlSystemConfComputeSettings_v1_t, multiGpuMode)},
+};
+static Type T_nvmlSystemConfComputeSettings_v1_t = {.name = "cuda.bindings.nvml.SystemConfComputeSettings_v1", .kind = KIND_STRUCT, .size = sizeof(nvmlSystemConfComputeSettings_v1_t), .alignment = ALIGNMENT_OF(nvmlSystemConfComputeSettings_v1_t), .flags = TYPE_RECORD, .version = 16777236, .dtype_name = "system_conf_compute_settings_v1_dtype", .doc = "The C struct nvmlSystemConfComputeSettings_v1_t.", .family = "nvmlSystemConfComputeSettings_v1_t", .members = M_nvmlSystemConfComputeSettings_v1_t, .count = 5};
+
+static const Member M_nvmlSystemConfComputeSettings_v2_t[] = {
+    {.name = "version", .doc = "unsigned int version", .type = &T_unsigned_int, .offset = offsetof(nvmlSystemConfComputeSettings_v2_t, version)},
+    {.name = "environment", .doc = "unsigned int environment", .type = &T_unsigned_int, .offset = offsetof(nvmlSystemConfComputeSettings_v2_t, environment)},
+    {.name = "cc_feature", .doc = "unsigned int ccFeature", .type = &T_unsigned_int, .offset = offsetof(nvmlSystemConfComputeSettings_v2_t, ccFeature)},
+    {.name = "dev_tools_mode", .doc = "unsigned int devToolsMode", .type = &T_unsigned_int, .offset = offsetof(nvmlSystemConfComputeSettings_v2_t, devToolsMode)},
+    {.name = "multi_gpu_mode", .doc = "unsigned int multiGpuMode", .type = &T_unsigned_int, .offset = offsetof(nvmlSystemConfComputeSettings_v2_t, multiGpuMode)},
+    {.name = "tdisp_state", .doc = "unsigned int tdispState", .type = &T_unsigned_int, .offset = offsetof(nvmlSystemConfComputeSettings_v2_t, tdispState)},
+};
+static Type T_nvmlSystemConfComputeSettings_v2_t = {.name = "cuda.bindings.nvml.SystemConfComputeSettings_v2", .kind = KIND_STRUCT, .size = sizeof(nvmlSystemConfComputeSettings_v2_t), .alignment = ALIGNMENT_OF(nvmlSystemConfComputeSettings_v2_t), .flags = TYPE_RECORD, .version = 33554456, .dtype_name = "system_conf_compute_settings_v2_dtype", .doc = "The C struct nvmlSystemConfComputeSettings_v2_t.", .family = "nvmlSystemConfComputeSettings_v2_t", .members = M_nvmlSystemConfComputeSettings_v2_t, .count = 6};
+
+static const Member M_nvmlConfComputeMemSizeInfo_t[] = {
+    {.name = "protected_mem_size_kib", .doc = "unsigned long long protectedMemSizeKib", .type = &T_unsigned_long_long, .offset = offsetof(struct nvmlConfComputeMemSizeInfo_st, protectedMemSizeKib)},
+    {.name = "unprotected_mem_size_kib", .doc = "unsigned long long unprotectedMemSizeKib", .type = &T_unsigned_long_long, .offset = offsetof(struct nvmlConfComputeMemSizeInfo_st, unprotectedMemSizeKib)},
+};
+static Type T_nvmlConfComputeMemSizeInfo_t = {.name = "cuda.bindings.nvml.ConfComputeMemSizeInfo", .kind = KIND_STRUCT, .size = sizeof(struct nvmlConfComputeMemSizeInfo_st), .alignment = ALIGNMENT_OF(struct nvmlConfComputeMemSizeInfo_st), .flags = TYPE_RECORD, .dtype_name = "conf_compute_mem_size_info_dtype", .doc = "The C struct nvmlConfComputeMemSizeInfo_t.", .family = "nvmlConfComputeMemSizeInfo_st", .members = M_nvmlConfComputeMemSizeInfo_t, .count = 2};
+
+static size_t N_nvmlConfComputeGpuCertificate_t_certChain(const void *owner) {
+    const struct nvmlConfComputeGpuCertificate_st *s = owner;
+    (void)s;
+    return (size_t)(s->certChainSize);
+}
+static size_t N_nvmlConfComputeGpuCertificate_t_attestationCertChain(const void *owner) {
+    const struct nvmlConfComputeGpuCertificate_st *s = owner;
+    (void)s;
+    return (size_t)(s->attestationCertChainSize);
+}
+static const Member M_nvmlConfComputeGpuCertificate_t[] = {
+    {.name = "cert_chain_size", .doc = "unsigned int certChainSize", .type = &T_unsigned_int, .offset = offsetof(struct nvmlConfComputeGpuCertificate_st, certChainSize)},
+    {.name = "attestation_cert_chain_size", .doc = "unsigned int attestationCertChainSize", .type = &T_unsigned_int, .offset = offsetof(struct nvmlConfComputeGpuCertificate_st, attestationCertChainSize)},
+    {.name = "cert_chain", .doc = "unsigned char certChain[4096]", .type = &T_unsigned_char, .offset = offsetof(struct nvmlConfComputeGpuCertificate_st, certChain), .shape = SHAPE_ARRAY, .length = 4096, .counter = 1, .needed = N_nvmlConfComputeGpuCertificate_t_certChain, .flags = ALLOW_NULL},
+    {.name = "attestation_cert_chain", .doc = "unsigned char attestationCertChain[5120]", .type = &T_unsigned_char, .offset = offsetof(struct nvmlConfComputeGpuCertificate_st, attestationCertChain), .shape = SHAPE_ARRAY, .length = 5120, .counter = 2, .needed = N_nvmlConfComputeGpuCertificate_t_attestationCertChain, .flags = ALLOW_NULL},
+};
+static Type T_nvmlConfComputeGpuCertificate_t = {.name = "cuda.bindings.nvml.ConfComputeGpuCertificate", .kind = KIND_STRUCT, .size = sizeof(struct nvmlConfComputeGpuCertificate_st), .alignment = ALIGNMENT_OF(struct nvmlConfComputeGpuCertificate_st), .flags = TYPE_RECORD, .dtype_name = "conf_compute_gpu_certificate_dtype", .doc = "The C struct nvmlConfComputeGpuCertificate_t.", .family = "nvmlConfComputeGpuCertificate_st", .members = M_nvmlConfComputeGpuCertificate_t, .count = 4};
+
+static size_t N_nvmlConfComputeGpuAttestationReport_t_attestationReport(const void *owner) {
+    const struct nvmlConfComputeGpuAttestationReport_st *s = owner;
+    (void)s;
+    return (size_t)(s->attestationReportSize);
+}
+static size_t N_nvmlConfComputeGpuAttestationReport_t_cecAttestationReport(const void *owner) {
+    const struct nvmlConfComputeGpuAttestationReport_st *s = owner;
+    (void)s;
+    return (size_t)(s->cecAttestationReportSize);
+}
+static const Member M_nvmlConfComputeGpuAttestationReport_t[] = {
+    {.name = "is_cec_attestation_report_present", .doc = "unsigned int isCecAttestationReportPresent", .type = &T_unsigned_int, .offset = offsetof(struct nvmlConfComputeGpuAttestationReport_st, isCecAttestationReportPresent)},
+    {.name = "attestation_report_size", .doc = "unsigned int attestationReportSize", .type = &T_unsigned_int, .offset = offsetof(struct nvmlConfComputeGpuAttestationReport_st, attestationReportSize)},
+    {.name = "cec_attestation_report_size", .doc = "unsigned int cecAttestationReportSize", .type = &T_unsigned_int, .offset = offsetof(struct nvmlConfComputeGpuAttestationReport_st, cecAttestationReportSize)},
+    {.name = "nonce", .doc = "unsigned char nonce[32]", .type = &T_unsigned_char, .offset = offsetof(struct nvmlConfComputeGpuAttestationReport_st, nonce), .shape = SHAPE_ARRAY, .length = 32},
+    {.name = "attestation_report", .doc = "unsigned char attestationReport[8192]", .type = &T_unsigned_char, .offset = offsetof(struct nvmlConfComputeGpuAttestationReport_st, attestationReport), .shape = SHAPE_ARRAY, .length = 8192, .counter = 2, .needed = N_nvmlConfComputeGpuAttestationReport_t_attestationReport, .flags = ALLOW_NULL},
+    {.name = "cec_attestation_report", .doc = "unsigned char cecAttestationReport[4096]", .type = &T_unsigned_char, .offset = offsetof(struct nvmlConfComputeGpuAttestationReport_st, cecAttestationReport), .shape = SHAPE_ARRAY, .length = 4096, .counter = 3, .needed = N_nvmlConfComputeGpuAttestationReport_t_cecAttestationReport, .flags = ALLOW_NULL},
+};
+static Type T_nvmlConfComputeGpuAttestationReport_t = {.name = "cuda.bindings.nvml.ConfComputeGpuAttestationReport", .kind = KIND_STRUCT, .size = sizeof(struct nvmlConfComputeGpuAttestationReport_st), .alignment = ALIGNMENT_OF(struct nvmlConfComputeGpuAttestationReport_st), .flags = TYPE_RECORD, .dtype_name = "conf_compute_gpu_attestation_report_dtype", .doc = "The C struct nvmlConfComputeGpuAttestationReport_t.", .family = "nvmlConfComputeGpuAttestationReport_st", .members = M_nvmlConfComputeGpuAttestationReport_t, .count = 6};
+
+static const Member M_nvmlConfComputeSetKeyRotationThresholdInfo_v1_t[] = {
+    {.name = "version", .doc = "unsigned int version", .type = &T_unsigned_int, .offset = offsetof(struct nvmlConfComputeSetKeyRotationThresholdInfo_st, version)},
+    {.name = "max_attacker_advantage", .doc = "unsigned long long maxAttackerAdvantage", .type = &T_unsigned_long_long, .offset = offsetof(struct nvmlConfComputeSetKeyRotationThresholdInfo_st, maxAttackerAdvantage)},
+};
+static Type T_nvmlConfComputeSetKeyRotationThresholdInfo_v1_t = {.name = "cuda.bindings.nvml.ConfComputeSetKeyRotationThresholdInfo_v1", .kind = KIND_STRUCT, .size = sizeof(struct nvmlConfComputeSetKeyRotationThresholdInfo_st), .alignment = ALIGNMENT_OF(struct nvmlConfComputeSetKeyRotationThresholdInfo_st), .flags = TYPE_RECORD, .version = 16777232, .dtype_name = "conf_compute_set_key_rotation_threshold_info_v1_dtype", .doc = "The C struct nvmlConfComputeSetKeyRotationThresholdInfo_v1_t.", .family = "nvmlConfComputeSetKeyRotationThresholdInfo_st", .members = M_nvmlConfComputeSetKeyRotationThresholdInfo_v1_t, .count = 2};
+
+static const Member M_nvmlConfComputeGetKeyRotationThresholdInfo_v1_t[] = {
+    {.name = "version", .doc = "unsigned int version", .type = &T_unsigned_int, .offset = offsetof(struct nvmlConfComputeGetKeyRotationThresholdInfo_st, version)},
+    {.name = "attacker_advantage", .doc = "unsigned long long attackerAdvantage", .type = &T_unsigned_long_long, .offset = offsetof(struct nvmlConfComputeGetKeyRotationThresholdInfo_st, attackerAdvantage)},
+};
+static Type T_nvmlConfComputeGetKeyRotationThresholdInfo_v1_t = {.name = "cuda.bindings.nvml.ConfComputeGetKeyRotationThresholdInfo_v1", .kind = KIND_STRUCT, .size = sizeof(struct nvmlConfComputeGetKeyRotationThresholdInfo_st), .alignment = ALIGNMENT_OF(struct nvmlConfComputeGetKeyRotationThresholdInfo_st), .flags = TYPE_RECORD, .version = 16777232, .dtype_name = "conf_compute_get_key_rotation_threshold_info_v1_dtype", .doc = "The C struct nvmlConfComputeGetKeyRotationThresholdInfo_v1_t.", .family = "nvmlConfComputeGetKeyRotationThresholdInfo_st", .members = M_nvmlConfComputeGetKeyRotationThresholdInfo_v1_t, .count = 2};
+
+static const Member M_nvmlGpuFabricInfo_t[] = {
+    {.name = "cluster_uuid", .doc = "unsigned char clusterUuid[16]", .type = &T_unsigned_char, .offset = offsetof(nvmlGpuFabricInfo_t, clusterUuid), .shape = SHAPE_ARRAY, .length = 16},
+    {.name = "status", .doc = "nvmlReturn_t status", .type = &T_int, .offset = offsetof(nvmlGpuFabricInfo_t, status)},
+    {.name = "clique_id", .doc = "unsigned int cliqueId", .type = &T_unsigned_int, .offset = offsetof(nvmlGpuFabricInfo_t, cliqueId)},
+    {.name = "state", .doc = "nvmlGpuFabricState_t state", .type = &T_unsigned_char, .offset = offsetof(nvmlGpuFabricInfo_t, state)},
+};
+static Type T_nvmlGpuFabricInfo_t = {.name = "cuda.bindings.nvml.GpuFabricInfo", .kind = KIND_STRUCT, .size = sizeof(nvmlGpuFabricInfo_t), .alignment = ALIGNMENT_OF(nvmlGpuFabricInfo_t), .flags = TYPE_RECORD, .dtype_name = "gpu_fabric_info_dtype", .doc = "The C struct nvmlGpuFabricInfo_t.", .family = "nvmlGpuFabricInfo_t", .members = M_nvmlGpuFabricInfo_t, .count = 4};
+
+static const Member M_nvmlGpuFabricInfo_v2_t[] = {
+    {.name = "version", .doc = "unsigned int version", .type = &T_unsigned_int, .offset = offsetof(nvmlGpuFabricInfo_v2_t, version)},
+    {.name = "cluster_uuid", .doc = "unsigned char clusterUuid[16]", .type = &T_unsigned_char, .offset = offsetof(nvmlGpuFabricInfo_v2_t, clusterUuid), .shape = SHAPE_ARRAY, .length = 16},
+    {.name = "status", .doc = "nvmlReturn_t status", .type = &T_int, .offset = offsetof(nvmlGpuFabricInfo_v2_t, status)},
+    {.name = "clique_id", .doc = "unsigned int cliqueId", .type = &T_unsigned_int, .offset = offsetof(nvmlGpuFabricInfo_v2_t, cliqueId)},
+    {.name = "state", .doc = "nvmlGpuFabricState_t state", .type = &T_unsigned_char, .offset = offsetof(nvmlGpuFabricInfo_v2_t, state)},
+    {.name = "health_mask", .doc = "unsigned int healthMask", .type = &T_unsigned_int, .offset = offsetof(nvmlGpuFabricInfo_v2_t, healthMask)},
+};
+static Type T_nvmlGpuFabricInfo_v2_t = {.name = "cuda.bindings.nvml.GpuFabricInfo_v2", .kind = KIND_STRUCT, .size = sizeof(nvmlGpuFabricInfo_v2_t), .alignment = ALIGNMENT_OF(nvmlGpuFabricInfo_v2_t), .flags = TYPE_RECORD, .version = 33554468, .dtype_name = "gpu_fabric_info_v2_dtype", .doc = "The C struct nvmlGpuFabricInfo_v2_t.", .family = "nvmlGpuFabricInfo_v2_t", .members = M_nvmlGpuFabricInfo_v2_t, .count = 6};
+
+static const Member M_nvmlGpuFabricInfo_v3_t[] = {
+    {.name = "version", .doc = "unsigned int version", .type = &T_unsigned_int, .offset = offsetof(nvmlGpuFabricInfo_v3_t, version)},
+    {.name = "cluster_uuid", .doc = "unsigned char clusterUuid[16]", .type = &T_unsigned_char, .offset = offsetof(nvmlGpuFabricInfo_v3_t, clusterUuid), .shape = SHAPE_ARRAY, .length = 16},
+    {.name = "status", .doc = "nvmlReturn_t status", .type = &T_int, .offset = offsetof(nvmlGpuFabricInfo_v3_t, status)},
+    {.name = "clique_id", .doc = "unsigned int cliqueId", .type = &T_unsigned_int, .offset = offsetof(nvmlGpuFabricInfo_v3_t, cliqueId)},
+    {.name = "state", .doc = "nvmlGpuFabricState_t state", .type = &T_unsigned_char, .offset = offsetof(nvmlGpuFabricInfo_v3_t, state)},
+    {.name = "health_mask", .doc = "unsigned int healthMask", .type = &T_unsigned_int, .offset = offsetof(nvmlGpuFabricInfo_v3_t, healthMask)},
+    {.name = "health_summary", .doc = "unsigned char healthSummary", .type = &T_unsigned_char, .offset = offsetof(nvmlGpuFabricInfo_v3_t, healthSummary)},
+};
+static Type T_nvmlGpuFabricInfo_v3_t = {.name = "cuda.bindings.nvml.GpuFabricInfo_v3", .kind = KIND_STRUCT, .size = sizeof(nvmlGpuFabricInfo_v3_t), .alignment = ALIGNMENT_OF(nvmlGpuFabricInfo_v3_t), .flags = TYPE_RECORD, .version = 50331688, .dtype_name = "gpu_fabric_info_v3_dtype", .doc = "The C struct nvmlGpuFabricInfo_v3_t.", .family = "nvmlGpuFabricInfo_v3_t", .members = M_nvmlGpuFabricInfo_v3_t, .count = 7};
+
+static const Member M_nvmlGpuFabricClique_v1_t[] = {
+    {.name = "type", .doc = "unsigned char type", .type = &T_unsigned_char, .offset = offsetof(nvmlGpuFabricClique_v1_t, type)},
+    {.name = "id", .doc = "unsigned int id", .type = &T_unsigned_int, .offset = offsetof(nvmlGpuFabricClique_v1_t, id)},
+};
+static Type T_nvmlGpuFabricClique_v1_t = {.name = "cuda.bindings.nvml.GpuFabricClique_v1", .kind = KIND_STRUCT, .size = sizeof(nvmlGpuFabricClique_v1_t), .alignment = ALIGNMENT_OF(nvmlGpuFabricClique_v1_t), .flags = TYPE_RECORD, .dtype_name = "gpu_fabric_clique_v1_dtype", .doc = "The C struct nvmlGpuFabricClique_v1_t.", .family = "nvmlGpuFabricClique_v1_t", .members = M_nvmlGpuFabricClique_v1_t, .count = 2};
+
+static size_t N_nvmlGpuFabricInfo_v4_t_cliques(const void *owner) {
+    const nvmlGpuFabricInfo_v4_t *s = owner;
+    (void)s;
+    return (size_t)(s->numCliques);
+}
+static const Member M_nvmlGpuFabricInfo_v4_t[] = {
+    {.name = "cluster_uuid", .doc = "unsigned char clusterUuid[16]", .type = &T_unsigned_char, .offset = offsetof(nvmlGpuFabricInfo_v4_t, clusterUuid), .shape = SHAPE_ARRAY, .length = 16},
+    {.name = "status", .doc = "nvmlReturn_t status", .type = &T_int, .offset = offsetof(nvmlGpuFabricInfo_v4_t, status)},
+    {.name = "cliques", .doc = "nvmlGpuFabricClique_v1_t cliques[64]", .type = &T_nvmlGpuFabricClique_v1_t, .offset = offsetof(nvmlGpuFabricInfo_v4_t, cliques), .shape = SHAPE_ARRAY, .length = 64, .counter = 4, .needed = N_nvmlGpuFabricInfo_v4_t_cliques, .flags = ALLOW_NULL},
+    {.name = "num_cliques", .doc = "unsigned int numCliques", .type = &T_unsigned_int, .offset = offsetof(nvmlGpuFabricInfo_v4_t, numCliques)},
+    {.name = "state", .doc = "nvmlGpuFabricState_t state", .type = &T_unsigned_char, .offset = offsetof(nvmlGpuFabricInfo_v4_t, state)},
+    {.name = "health_mask", .doc = "unsigned int healthMask", .type = &T_unsigned_int, .offset = offsetof(nvmlGpuFabricInfo_v4_t, healthMask)},
+    {.name = "health_summary", .doc = "unsigned char healthSummary", .type = &T_unsigned_char, .offset = offsetof(nvmlGpuFabricInfo_v4_t, healthSummary)},
+};
+static Type T_nvmlGpuFabricInfo_v4_t = {.name = "cuda.bindings.nvml.GpuFabricInfo_v4", .kind = KIND_STRUCT, .size = sizeof(nvmlGpuFabricInfo_v4_t), .alignment = ALIGNMENT_OF(nvmlGpuFabricInfo_v4_t), .flags = TYPE_RECORD, .dtype_name = "gpu_fabric_info_v4_dtype", .doc = "The C struct nvmlGpuFabricInfo_v4_t.", .family = "nvmlGpuFabricInfo_v4_t", .members = M_nvmlGpuFabricInfo_v4_t, .count = 7};
+
+static size_t N_nvmlGpuFabricInfo_v5_t_cliques(const void *owner) {
+    const nvmlGpuFabricInfo_v5_t *s = owner;
+    (void)s;
+    return (size_t)(s->numCliques);
+}
+static const Member M_nvmlGpuFabricInfo_v5_t[] = {
+    {.name = "cluster_uuid", .doc = "unsigned char clusterUuid[16]", .type = &T_unsigned_char, .offset = offsetof(nvmlGpuFabricInfo_v5_t, clusterUuid), .shape = SHAPE_ARRAY, .length = 16},
+    {.name = "status", .doc = "nvmlReturn_t status", .type = &T_int, .offset = offsetof(nvmlGpuFabricInfo_v5_t, status)},
+    {.name = "cliques", .doc = "nvmlGpuFabricClique_v1_t cliques[64]", .type = &T_nvmlGpuFabricClique_v1_t, .offset = offsetof(nvmlGpuFabricInfo_v5_t, cliques), .shape = SHAPE_ARRAY, .length = 64, .counter = 4, .needed = N_nvmlGpuFabricInfo_v5_t_cliques, .flags = ALLOW_NULL},
+    {.name = "num_cliques", .doc = "unsigned int numCliques", .type = &T_unsigned_int, .offset = offsetof(nvmlGpuFabricInfo_v5_t, numCliques)},
+    {.name = "state", .doc = "nvmlGpuFabricState_t state", .type = &T_unsigned_char, .offset = offsetof(nvmlGpuFabricInfo_v5_t, state)},
+    {.name = "health_mask", .doc = "unsigned int healthMask", .type = &T_unsigned_int, .offset = offsetof(nvmlGpuFabricInfo_v5_t, healthMask)},
+    {.name = "health_summary", .doc = "unsigned char healthSummary", .type = &T_unsigned_char, .offset = offsetof(nvmlGpuFabricInfo_v5_t, healthSummary)},
+    {.name = "fabric_caps", .doc = "unsigned long long fabricCaps", .type = &T_unsigned_long_long, .offset = offsetof(nvmlGpuFabricInfo_v5_t, fabricCaps)},
+};
+static Type T_nvmlGpuFabricInfo_v5_t = {.name = "cuda.bindings.nvml.GpuFabricInfo_v5", .kind = KIND_STRUCT, .size = sizeof(nvmlGpuFabricInfo_v5_t), .alignment = ALIGNMENT_OF(nvmlGpuFabricInfo_v5_t), .flags = TYPE_RECORD, .dtype_name = "gpu_fabric_info_v5_dtype", .doc = "The C struct nvmlGpuFabricInfo_v5_t.", .family = "nvmlGpuFabricInfo_v5_t", .members = M_nvmlGpuFabricInfo_v5_t, .count = 8};
+
+static const Member M_nvmlGpuOperationalEventConfig_v1_t[] = {
+    {.name = "uuid", .doc = "char uuid[96]", .type = &T_char, .offset = offsetof(struct nvmlGpuOperationalEventConfig_v1_st, uuid), .shape = SHAPE_TEXT, .length = 96, .flags = NEEDS_TERMINATOR},
+    {.name = "min_log_level", .doc = "unsigned int minLogLevel", .type = &T_unsigned_int, .offset = offsetof(struct nvmlGpuOperationalEventConfig_v1_st, minLogLevel)},
+    {.name = "min_severity", .doc = "unsigned int minSeverity", .type = &T_unsigned_int, .offset = offsetof(struct nvmlGpuOperationalEventConfig_v1_st, minSeverity)},
+};
+static Type T_nvmlGpuOperationalEventConfig_v1_t = {.name = "cuda.bindings.nvml.GpuOperationalEventConfig_v1", .kind = KIND_STRUCT, .size = sizeof(struct nvmlGpuOperationalEventConfig_v1_st), .alignment = ALIGNMENT_OF(struct nvmlGpuOperationalEventConfig_v1_st), .flags = TYPE_RECORD, .dtype_name = "gpu_operational_event_config_v1_dtype", .doc = "The C struct nvmlGpuOperationalEventConfig_v1_t.", .family = "nvmlGpuOperationalEventConfig_v1_st", .members = M_nvmlGpuOperationalEventConfig_v1_t, .count = 3};
+
+static const Member M_nvmlEventSetWait_v3_t[] = {
+    {.name = "timeout_ms", .doc = "unsigned int timeoutMs", .type = &T_unsigned_int, .offset = offsetof(nvmlEventSetWait_v3_t, timeoutMs)},
+    {.name = "data_type", .doc = "unsigned int dataType", .type = &T_unsigned_int, .offset = offsetof(nvmlEventSetWait_v3_t, dataType)},
+    {.name = "uuid", .doc = "char uuid[96]", .type = &T_char, .offset = offsetof(nvmlEventSetWait_v3_t, uuid), .shape = SHAPE_TEXT, .length = 96, .flags = NEEDS_TERMINATOR},
+    {.name = "source_module", .doc = "char sourceModule[16]", .type = &T_char, .offset = offsetof(nvmlEventSetWait_v3_t, sourceModule), .shape = SHAPE_TEXT, .length = 16, .flags = NEEDS_TERMINATOR},
+    {.name = "event_type", .doc = "unsigned long long eventType", .type = &T_unsigned_long_long, .offset = offsetof(nvmlEventSetWait_v3_t, eventType)},
+    {.name = "event_data", .doc = "unsigned long long eventData", .type = &T_unsigned_long_long, .offset = offsetof(nvmlEventSetWait_v3_t, eventData)},
+    {.name = "group_cursor", .doc = "unsigned long long groupCursor", .type = &T_unsigned_long_long, .offset = offsetof(nvmlEventSetWait_v3_t, groupCursor)},
+    {.name = "instance_id", .doc = "unsigned long long instanceId", .type = &T_unsigned_long_long, .offset = offsetof(nvmlEventSetWait_v3_t, instanceId)},
+    {.name = "timestamp_usec", .doc = "unsigned long long timestampUsec", .type = &T_unsigned_long_long, .offset = offsetof(nvmlEventSetWait_v3_t, timestampUsec)},
+    {.name = "trace_id", .doc = "unsigned long long traceId", .type = &T_unsigned_long_long, .offset = offsetof(nvmlEventSetWait_v3_t, traceId)},
+    {.name = "gpu_instance_id", .doc = "unsigned int gpuInstanceId", .type = &T_unsigned_int, .offset = offsetof(nvmlEventSetWait_v3_t, gpuInstanceId)},
+    {.name = "compute_instance_id", .doc = "unsigned int computeInstanceId", .type = &T_unsigned_int, .offset = offsetof(nvmlEventSetWait_v3_t, computeInstanceId)},
+    {.name = "severity", .doc = "unsigned int severity", .type = &T_unsigned_int, .offset = offsetof(nvmlEventSetWait_v3_t, severity)},
+    {.name = "category_id", .doc = "unsigned int categoryId", .type = &T_unsigned_int, .offset = offsetof(nvmlEventSetWait_v3_t, categoryId)},
+    {.name = "module_event_code", .doc = "unsigned int moduleEventCode", .type = &T_unsigned_int, .offset = offsetof(nvmlEventSetWait_v3_t, moduleEventCode)},
+    {.name = "scope", .doc = "unsigned int scope", .type = &T_unsigned_int, .offset = offsetof(nvmlEventSetWait_v3_t, scope)},
+    {.name = "originator", .doc = "unsigned int originator", .type = &T_unsigned_int, .offset = offsetof(nvmlEventSetWait_v3_t, originator)},
+    {.name = "module_instance", .doc = "unsigned int moduleInstance", .type = &T_unsigned_int, .offset = offsetof(nvmlEventSetWait_v3_t, moduleInstance)},
+    {.name = "chiplet_id", .doc = "unsigned int chipletId", .type = &T_unsigned_int, .offset = offsetof(nvmlEventSetWait_v3_t, chipletId)},
+    {.name = "log_level", .doc = "unsigned int logLevel", .type = &T_unsigned_int, .offset = offsetof(nvmlEventSetWait_v3_t, logLevel)},
+    {.name = "attributes", .doc = "unsigned int attributes", .type = &T_unsigned_int, .offset = offsetof(nvmlEventSetWait_v3_t, attributes)},
+    {.name = "group_cper_size", .doc = "unsigned int groupCperSize", .type = &T_unsigned_int, .offset = offsetof(nvmlEventSetWait_v3_t, groupCperSize)},
+    {.name = "group_attributes", .doc = "unsigned int groupAttributes", .type = &T_unsigned_int, .offset = offsetof(nvmlEventSetWait_v3_t, groupAttributes)},
+    {.name = "group_size", .doc = "unsigned char groupSize", .type = &T_unsigned_char, .offset = offsetof(nvmlEventSetWait_v3_t, groupSize)},
+    {.name = "group_index", .doc = "unsigned char groupIndex", .type = &T_unsigned_char, .offset = offsetof(nvmlEventSetWait_v3_t, groupIndex)},
+};
+static Type T_nvmlEventSetWait_v3_t = {.name = "cuda.bindings.nvml.EventSetWait_v3", .kind = KIND_STRUCT, .size = sizeof(nvmlEventSetWait_v3_t), .alignment = ALIGNMENT_OF(nvmlEventSetWait_v3_t), .flags = TYPE_RECORD, .dtype_name = "event_set_wait_v3_dtype", .doc = "The C struct nvmlEventSetWait_v3_t.", .family = "nvmlEventSetWait_v3_t", .members = M_nvmlEventSetWait_v3_t, .count = 25};
+
 static Type T_unsigned_long_long = {.name = "unsigned long long", .kind = KIND_INTEGER, .size = sizeof(unsigned long long)};
 
 static const Constant E_nvmlCPERType_t[] = {
     {"CPER_ACCESS_TYPE_GPU", 1},
 };
 static Type T_nvmlCPERType_t = {.name = "cuda.bindings.nvml.CPERType", .kind = KIND_ENUM, .size = sizeof(nvmlCPERType_t), .doc = "The C enum nvmlCPERType_t.", .constants = E_nvmlCPERType_t, .count = 1};
+
+static const Member M_nvmlCPERCursor_v1_t[] = {
+    {.name = "cper_type_mask", .doc = "unsigned int cperTypeMask", .type = &T_unsigned_int, .offset = offsetof(nvmlCPERCursor_v1_t, cperTypeMask)},
+    {.name = "uuid", .doc = "char uuid[80]", .type = &T_char, .offset = offsetof(nvmlCPERCursor_v1_t, uuid), .shape = SHAPE_TEXT, .length = 80, .flags = NEEDS_TERMINATOR},
+    {.name = "handle", .doc = "nvmlCPERCursorHandle_t handle", .type = &T_unsigned_long_long, .offset = offsetof(nvmlCPERCursor_v1_t, handle)},
+};
+static Type T_nvmlCPERCursor_v1_t = {.name = "cuda.bindings.nvml.CPERCursor_v1", .kind = KIND_STRUCT, .size = sizeof(nvmlCPERCursor_v1_t), .alignment = ALIGNMENT_OF(nvmlCPERCursor_v1_t), .flags = TYPE_RECORD, .dtype_name = "cper_cursor_v1_dtype", .doc = "The C struct nvmlCPERCursor_v1_t.", .family = "nvmlCPERCursor_v1_t", .members = M_nvmlCPERCursor_v1_t, .count = 3};
+
+static size_t N_nvmlGetCPER_v1_t_buffer(const void *owner) {
+    const nvmlGetCPER_v1_t *s = owner;
+    (void)s;
+    return (size_t)(s->bufferSize);
+}
+static const Member M_nvmlGetCPER_v1_t[] = {
+    {.name = "cursor", .doc = "nvmlCPERCursor_v1_t cursor", .type = &T_nvmlCPERCursor_v1_t, .offset = offsetof(nvmlGetCPER_v1_t, cursor)},
+    {.name = "buffer", .doc = "unsigned char* buffer", .type = &T_unsigned_char, .offset = offsetof(nvmlGetCPER_v1_t, buffer), .shape = SHAPE_LIST, .needed = N_nvmlGetCPER_v1_t_buffer, .flags = ALLOW_NULL | ALLOW_ADDRESS},
+    {.name = "buffer_size", .doc = "unsigned int bufferSize", .type = &T_unsigned_int, .offset = offsetof(nvmlGetCPER_v1_t, bufferSize)},
+};
+static Type T_nvmlGetCPER_v1_t = {.name = "cuda.bindings.nvml.GetCPER_v1", .kind = KIND_STRUCT, .size = sizeof(nvmlGetCPER_v1_t), .alignment = ALIGNMENT_OF(nvmlGetCPER_v1_t), .flags = TYPE_RECORD, .dtype_name = "get_cper_v1_dtype", .doc = "The C struct nvmlGetCPER_v1_t.", .family = "nvmlGetCPER_v1_t", .members = M_nvmlGetCPER_v1_t, .count = 3};
+
+static const Member M_nvmlSystemDriverBranchInfo_v1_t[] = {
+    {.name = "version", .doc = "unsigned int version", .type = &T_unsigned_int, .offset = offsetof(nvmlSystemDriverBranchInfo_v1_t, version)},
+    {.name = "branch", .doc = "char branch[80]", .type = &T_char, .offset = offsetof(nvmlSystemDriverBranchInfo_v1_t, branch), .shape = SHAPE_TEXT, .length = 80, .flags = NEEDS_TERMINATOR},
+};
+static Type T_nvmlSystemDriverBranchInfo_v1_t = {.name = "cuda.bindings.nvml.SystemDriverBranchInfo_v1", .kind = KIND_STRUCT, .size = sizeof(nvmlSystemDriverBranchInfo_v1_t), .alignment = ALIGNMENT_OF(nvmlSystemDriverBranchInfo_v1_t), .flags = TYPE_RECORD, .version = 16777300, .dtype_name = "system_driver_branch_info_v1_dtype", .doc = "The C struct nvmlSystemDriverBranchInfo_v1_t.", .family = "nvmlSystemDriverBranchInfo_v1_t", .members = M_nvmlSystemDriverBranchInfo_v1_t, .count = 2};
+
+static const Member M_nvmlTemperature_v1_t[] = {
+    {.name = "version", .doc = "unsigned int version", .type = &T_unsigned_int, .offset = offsetof(nvmlTemperature_v1_t, version)},
+    {.name = "sensor_type", .doc = "nvmlTemperatureSensors_t sensorType", .type = &T_int, .offset = offsetof(nvmlTemperature_v1_t, sensorType)},
+    {.name = "temperature", .doc = "int temperature", .type = &T_int, .offset = offsetof(nvmlTemperature_v1_t, temperature)},
+};
+static Type T_nvmlTemperature_v1_t = {.name = "cuda.bindings.nvml.Temperature_v1", .kind = KIND_STRUCT, .size = sizeof(nvmlTemperature_v1_t), .alignment = ALIGNMENT_OF(nvmlTemperature_v1_t), .flags = TYPE_RECORD, .version = 16777228, .dtype_name = "temperature_v1_dtype", .doc = "The C struct nvmlTemperature_v1_t.", .family = "nvmlTemperature_v1_t", .members = M_nvmlTemperature_v1_t, .count = 3};
 
 static const Constant E_nvmlClockLimitId_t[] = {
     {"RANGE_START", 4294967040LL},
@@ -1040,6 +2635,78 @@ static const Constant E_nvmlNvlinkVersion_t[] = {
 };
 static Type T_nvmlNvlinkVersion_t = {.name = "cuda.bindings.nvml.NvlinkVersion", .kind = KIND_ENUM, .size = sizeof(enum nvmlNvlinkVersion_enum), .doc = "The C enum nvmlNvlinkVersion_t.", .constants = E_nvmlNvlinkVersion_t, .count = 18};
 
+static size_t N_nvmlNvlinkSupportedBwModes_v1_t_bwModes(const void *owner) {
+    const nvmlNvlinkSupportedBwModes_v1_t *s = owner;
+    (void)s;
+    return (size_t)(s->totalBwModes);
+}
+static const Member M_nvmlNvlinkSupportedBwModes_v1_t[] = {
+    {.name = "version", .doc = "unsigned int version", .type = &T_unsigned_int, .offset = offsetof(nvmlNvlinkSupportedBwModes_v1_t, version)},
+    {.name = "bw_modes", .doc = "unsigned char bwModes[23]", .type = &T_unsigned_char, .offset = offsetof(nvmlNvlinkSupportedBwModes_v1_t, bwModes), .shape = SHAPE_ARRAY, .length = 23, .counter = 3, .needed = N_nvmlNvlinkSupportedBwModes_v1_t_bwModes, .flags = ALLOW_NULL},
+    {.name = "total_bw_modes", .doc = "unsigned char totalBwModes", .type = &T_unsigned_char, .offset = offsetof(nvmlNvlinkSupportedBwModes_v1_t, totalBwModes)},
+};
+static Type T_nvmlNvlinkSupportedBwModes_v1_t = {.name = "cuda.bindings.nvml.NvlinkSupportedBwModes_v1", .kind = KIND_STRUCT, .size = sizeof(nvmlNvlinkSupportedBwModes_v1_t), .alignment = ALIGNMENT_OF(nvmlNvlinkSupportedBwModes_v1_t), .flags = TYPE_RECORD, .version = 16777244, .dtype_name = "nvlink_supported_bw_modes_v1_dtype", .doc = "The C struct nvmlNvlinkSupportedBwModes_v1_t.", .family = "nvmlNvlinkSupportedBwModes_v1_t", .members = M_nvmlNvlinkSupportedBwModes_v1_t, .count = 3};
+
+static const Member M_nvmlNvlinkGetBwMode_v1_t[] = {
+    {.name = "version", .doc = "unsigned int version", .type = &T_unsigned_int, .offset = offsetof(nvmlNvlinkGetBwMode_v1_t, version)},
+    {.name = "b_is_best", .doc = "unsigned int bIsBest", .type = &T_unsigned_int, .offset = offsetof(nvmlNvlinkGetBwMode_v1_t, bIsBest)},
+    {.name = "bw_mode", .doc = "unsigned char bwMode", .type = &T_unsigned_char, .offset = offsetof(nvmlNvlinkGetBwMode_v1_t, bwMode)},
+};
+static Type T_nvmlNvlinkGetBwMode_v1_t = {.name = "cuda.bindings.nvml.NvlinkGetBwMode_v1", .kind = KIND_STRUCT, .size = sizeof(nvmlNvlinkGetBwMode_v1_t), .alignment = ALIGNMENT_OF(nvmlNvlinkGetBwMode_v1_t), .flags = TYPE_RECORD, .version = 16777228, .dtype_name = "nvlink_get_bw_mode_v1_dtype", .doc = "The C struct nvmlNvlinkGetBwMode_v1_t.", .family = "nvmlNvlinkGetBwMode_v1_t", .members = M_nvmlNvlinkGetBwMode_v1_t, .count = 3};
+
+static const Member M_nvmlNvlinkSetBwMode_v1_t[] = {
+    {.name = "version", .doc = "unsigned int version", .type = &T_unsigned_int, .offset = offsetof(nvmlNvlinkSetBwMode_v1_t, version)},
+    {.name = "b_set_best", .doc = "unsigned int bSetBest", .type = &T_unsigned_int, .offset = offsetof(nvmlNvlinkSetBwMode_v1_t, bSetBest)},
+    {.name = "bw_mode", .doc = "unsigned char bwMode", .type = &T_unsigned_char, .offset = offsetof(nvmlNvlinkSetBwMode_v1_t, bwMode)},
+};
+static Type T_nvmlNvlinkSetBwMode_v1_t = {.name = "cuda.bindings.nvml.NvlinkSetBwMode_v1", .kind = KIND_STRUCT, .size = sizeof(nvmlNvlinkSetBwMode_v1_t), .alignment = ALIGNMENT_OF(nvmlNvlinkSetBwMode_v1_t), .flags = TYPE_RECORD, .version = 16777228, .dtype_name = "nvlink_set_bw_mode_v1_dtype", .doc = "The C struct nvmlNvlinkSetBwMode_v1_t.", .family = "nvmlNvlinkSetBwMode_v1_t", .members = M_nvmlNvlinkSetBwMode_v1_t, .count = 3};
+
+static const Member M_nvmlNvlinkSetBwModeAsync_v1_t[] = {
+    {.name = "b_set_best", .doc = "unsigned int bSetBest", .type = &T_unsigned_int, .offset = offsetof(nvmlNvlinkSetBwModeAsync_v1_t, bSetBest)},
+    {.name = "bw_mode", .doc = "unsigned int bwMode", .type = &T_unsigned_int, .offset = offsetof(nvmlNvlinkSetBwModeAsync_v1_t, bwMode)},
+    {.name = "async_poll_timeout_ms", .doc = "unsigned int asyncPollTimeoutMs", .type = &T_unsigned_int, .offset = offsetof(nvmlNvlinkSetBwModeAsync_v1_t, asyncPollTimeoutMs)},
+};
+static Type T_nvmlNvlinkSetBwModeAsync_v1_t = {.name = "cuda.bindings.nvml.NvlinkSetBwModeAsync_v1", .kind = KIND_STRUCT, .size = sizeof(nvmlNvlinkSetBwModeAsync_v1_t), .alignment = ALIGNMENT_OF(nvmlNvlinkSetBwModeAsync_v1_t), .flags = TYPE_RECORD, .dtype_name = "nvlink_set_bw_mode_async_v1_dtype", .doc = "The C struct nvmlNvlinkSetBwModeAsync_v1_t.", .family = "nvmlNvlinkSetBwModeAsync_v1_t", .members = M_nvmlNvlinkSetBwModeAsync_v1_t, .count = 3};
+
+static const Member M_nvmlNvLinkInfo_v1_t[] = {
+    {.name = "version", .doc = "unsigned int version", .type = &T_unsigned_int, .offset = offsetof(nvmlNvLinkInfo_v1_t, version)},
+    {.name = "is_nvle_enabled", .doc = "unsigned int isNvleEnabled", .type = &T_unsigned_int, .offset = offsetof(nvmlNvLinkInfo_v1_t, isNvleEnabled)},
+};
+static Type T_nvmlNvLinkInfo_v1_t = {.name = "cuda.bindings.nvml.NvLinkInfo_v1", .kind = KIND_STRUCT, .size = sizeof(nvmlNvLinkInfo_v1_t), .alignment = ALIGNMENT_OF(nvmlNvLinkInfo_v1_t), .flags = TYPE_RECORD, .version = 16777224, .dtype_name = "nv_link_info_v1_dtype", .doc = "The C struct nvmlNvLinkInfo_v1_t.", .family = "nvmlNvLinkInfo_v1_t", .members = M_nvmlNvLinkInfo_v1_t, .count = 2};
+
+static const Member M_nvmlNvlinkFirmwareVersion_t[] = {
+    {.name = "ucode_type", .doc = "unsigned char ucodeType", .type = &T_unsigned_char, .offset = offsetof(nvmlNvlinkFirmwareVersion_t, ucodeType)},
+    {.name = "major", .doc = "unsigned int major", .type = &T_unsigned_int, .offset = offsetof(nvmlNvlinkFirmwareVersion_t, major)},
+    {.name = "minor", .doc = "unsigned int minor", .type = &T_unsigned_int, .offset = offsetof(nvmlNvlinkFirmwareVersion_t, minor)},
+    {.name = "sub_minor", .doc = "unsigned int subMinor", .type = &T_unsigned_int, .offset = offsetof(nvmlNvlinkFirmwareVersion_t, subMinor)},
+};
+static Type T_nvmlNvlinkFirmwareVersion_t = {.name = "cuda.bindings.nvml.NvlinkFirmwareVersion", .kind = KIND_STRUCT, .size = sizeof(nvmlNvlinkFirmwareVersion_t), .alignment = ALIGNMENT_OF(nvmlNvlinkFirmwareVersion_t), .flags = TYPE_RECORD | TYPE_ARRAY, .dtype_name = "nvlink_firmware_version_dtype", .doc = "The C struct nvmlNvlinkFirmwareVersion_t.", .family = "nvmlNvlinkFirmwareVersion_t", .members = M_nvmlNvlinkFirmwareVersion_t, .count = 4};
+
+static size_t N_nvmlNvlinkFirmwareInfo_t_firmwareVersion(const void *owner) {
+    const nvmlNvlinkFirmwareInfo_t *s = owner;
+    (void)s;
+    return (size_t)(s->numValidEntries);
+}
+static const Member M_nvmlNvlinkFirmwareInfo_t[] = {
+    {.name = "firmware_version", .doc = "nvmlNvlinkFirmwareVersion_t firmwareVersion[100]", .type = &T_nvmlNvlinkFirmwareVersion_t, .offset = offsetof(nvmlNvlinkFirmwareInfo_t, firmwareVersion), .shape = SHAPE_ARRAY, .length = 100, .counter = 2, .needed = N_nvmlNvlinkFirmwareInfo_t_firmwareVersion, .flags = ALLOW_NULL},
+    {.name = "num_valid_entries", .doc = "unsigned int numValidEntries", .type = &T_unsigned_int, .offset = offsetof(nvmlNvlinkFirmwareInfo_t, numValidEntries)},
+};
+static Type T_nvmlNvlinkFirmwareInfo_t = {.name = "cuda.bindings.nvml.NvlinkFirmwareInfo", .kind = KIND_STRUCT, .size = sizeof(nvmlNvlinkFirmwareInfo_t), .alignment = ALIGNMENT_OF(nvmlNvlinkFirmwareInfo_t), .flags = TYPE_RECORD, .dtype_name = "nvlink_firmware_info_dtype", .doc = "The C struct nvmlNvlinkFirmwareInfo_t.", .family = "nvmlNvlinkFirmwareInfo_t", .members = M_nvmlNvlinkFirmwareInfo_t, .count = 2};
+
+static const Member M_nvmlNvLinkInfo_v2_t[] = {
+    {.name = "version", .doc = "unsigned int version", .type = &T_unsigned_int, .offset = offsetof(nvmlNvLinkInfo_v2_t, version)},
+    {.name = "is_nvle_enabled", .doc = "unsigned int isNvleEnabled", .type = &T_unsigned_int, .offset = offsetof(nvmlNvLinkInfo_v2_t, isNvleEnabled)},
+    {.name = "firmware_info", .doc = "nvmlNvlinkFirmwareInfo_t firmwareInfo", .type = &T_nvmlNvlinkFirmwareInfo_t, .offset = offsetof(nvmlNvLinkInfo_v2_t, firmwareInfo)},
+};
+static Type T_nvmlNvLinkInfo_v2_t = {.name = "cuda.bindings.nvml.NvLinkInfo_v2", .kind = KIND_STRUCT, .size = sizeof(nvmlNvLinkInfo_v2_t), .alignment = ALIGNMENT_OF(nvmlNvLinkInfo_v2_t), .flags = TYPE_RECORD, .version = 33556044, .dtype_name = "nv_link_info_v2_dtype", .doc = "The C struct nvmlNvLinkInfo_v2_t.", .family = "nvmlNvLinkInfo_v2_t", .members = M_nvmlNvLinkInfo_v2_t, .count = 3};
+
+static const Member M_nvmlNvLinkInfo_v3_t[] = {
+    {.name = "is_nvle_enabled", .doc = "unsigned int isNvleEnabled", .type = &T_unsigned_int, .offset = offsetof(nvmlNvLinkInfo_v3_t, isNvleEnabled)},
+    {.name = "firmware_info", .doc = "nvmlNvlinkFirmwareInfo_t firmwareInfo", .type = &T_nvmlNvlinkFirmwareInfo_t, .offset = offsetof(nvmlNvLinkInfo_v3_t, firmwareInfo)},
+    {.name = "is_nvle_ready", .doc = "unsigned int isNvleReady", .type = &T_unsigned_int, .offset = offsetof(nvmlNvLinkInfo_v3_t, isNvleReady)},
+};
+static Type T_nvmlNvLinkInfo_v3_t = {.name = "cuda.bindings.nvml.NvLinkInfo_v3", .kind = KIND_STRUCT, .size = sizeof(nvmlNvLinkInfo_v3_t), .alignment = ALIGNMENT_OF(nvmlNvLinkInfo_v3_t), .flags = TYPE_RECORD, .dtype_name = "nv_link_info_v3_dtype", .doc = "The C struct nvmlNvLinkInfo_v3_t.", .family = "nvmlNvLinkInfo_v3_t", .members = M_nvmlNvLinkInfo_v3_t, .count = 3};
+
 static const Constant E_nvmlNvlinkTelemetrySampleType_t[] = {
     {"THROUGHPUT_RAW_TX", 0},
     {"NVLINK_TELEMETRY_SAMPLE_TYPE_THROUGHPUT_RAW_TX", 0},
@@ -1049,6 +2716,112 @@ static const Constant E_nvmlNvlinkTelemetrySampleType_t[] = {
     {"NVLINK_TELEMETRY_SAMPLE_TYPE_COUNT", 2},
 };
 static Type T_nvmlNvlinkTelemetrySampleType_t = {.name = "cuda.bindings.nvml.NvlinkTelemetrySampleType", .kind = KIND_ENUM, .size = sizeof(nvmlNvlinkTelemetrySampleType_t), .doc = "The C enum nvmlNvlinkTelemetrySampleType_t.", .constants = E_nvmlNvlinkTelemetrySampleType_t, .count = 6};
+
+static size_t N_nvmlNvlinkTelemetrySample_v1_t_samples(const void *owner) {
+    const nvmlNvlinkTelemetrySample_v1_t *s = owner;
+    (void)s;
+    return (size_t)(s->sampleCount);
+}
+static const Member M_nvmlNvlinkTelemetrySample_v1_t[] = {
+    {.name = "link_id", .doc = "unsigned int linkId", .type = &T_unsigned_int, .offset = offsetof(nvmlNvlinkTelemetrySample_v1_t, linkId)},
+    {.name = "sample_type", .doc = "unsigned int sampleType", .type = &T_unsigned_int, .offset = offsetof(nvmlNvlinkTelemetrySample_v1_t, sampleType)},
+    {.name = "sample_count", .doc = "unsigned int sampleCount", .type = &T_unsigned_int, .offset = offsetof(nvmlNvlinkTelemetrySample_v1_t, sampleCount)},
+    {.name = "samples", .doc = "unsigned long long* samples", .type = &T_unsigned_long_long, .offset = offsetof(nvmlNvlinkTelemetrySample_v1_t, samples), .shape = SHAPE_LIST, .needed = N_nvmlNvlinkTelemetrySample_v1_t_samples, .flags = ALLOW_NULL | ALLOW_ADDRESS},
+    {.name = "nvml_return", .doc = "nvmlReturn_t nvmlReturn", .type = &T_int, .offset = offsetof(nvmlNvlinkTelemetrySample_v1_t, nvmlReturn)},
+};
+static Type T_nvmlNvlinkTelemetrySample_v1_t = {.name = "cuda.bindings.nvml.NvlinkTelemetrySample_v1", .kind = KIND_STRUCT, .size = sizeof(nvmlNvlinkTelemetrySample_v1_t), .alignment = ALIGNMENT_OF(nvmlNvlinkTelemetrySample_v1_t), .flags = TYPE_RECORD | TYPE_ARRAY, .dtype_name = "nvlink_telemetry_sample_v1_dtype", .doc = "The C struct nvmlNvlinkTelemetrySample_v1_t.", .family = "nvmlNvlinkTelemetrySample_v1_t", .members = M_nvmlNvlinkTelemetrySample_v1_t, .count = 5};
+
+static size_t N_nvmlNvlinkTelemetrySamples_v1_t_telemetrySamples(const void *owner) {
+    const nvmlNvlinkTelemetrySamples_v1_t *s = owner;
+    (void)s;
+    return (size_t)(s->telemetryCount);
+}
+static const Member M_nvmlNvlinkTelemetrySamples_v1_t[] = {
+    {.name = "telemetry_count", .doc = "unsigned int telemetryCount", .type = &T_unsigned_int, .offset = offsetof(nvmlNvlinkTelemetrySamples_v1_t, telemetryCount)},
+    {.name = "telemetry_samples", .doc = "nvmlNvlinkTelemetrySample_v1_t* telemetrySamples", .type = &T_nvmlNvlinkTelemetrySample_v1_t, .offset = offsetof(nvmlNvlinkTelemetrySamples_v1_t, telemetrySamples), .shape = SHAPE_LIST, .counter = 1, .needed = N_nvmlNvlinkTelemetrySamples_v1_t_telemetrySamples, .flags = ALLOW_NULL},
+};
+static Type T_nvmlNvlinkTelemetrySamples_v1_t = {.name = "cuda.bindings.nvml.NvlinkTelemetrySamples_v1", .kind = KIND_STRUCT, .size = sizeof(nvmlNvlinkTelemetrySamples_v1_t), .alignment = ALIGNMENT_OF(nvmlNvlinkTelemetrySamples_v1_t), .flags = TYPE_RECORD, .dtype_name = "nvlink_telemetry_samples_v1_dtype", .doc = "The C struct nvmlNvlinkTelemetrySamples_v1_t.", .family = "nvmlNvlinkTelemetrySamples_v1_t", .members = M_nvmlNvlinkTelemetrySamples_v1_t, .count = 2};
+
+static size_t N_nvmlNvlinkGetRemapTableInfo_v1_t_flaRemapTabAddr(const void *owner) {
+    const nvmlNvlinkGetRemapTableInfo_v1_t *s = owner;
+    (void)s;
+    return (size_t)(s->remapTabSize);
+}
+static size_t N_nvmlNvlinkGetRemapTableInfo_v1_t_gpaRemapTabAddr(const void *owner) {
+    const nvmlNvlinkGetRemapTableInfo_v1_t *s = owner;
+    (void)s;
+    return (size_t)(s->remapTabSize);
+}
+static const Member M_nvmlNvlinkGetRemapTableInfo_v1_t[] = {
+    {.name = "alid", .doc = "unsigned int alid", .type = &T_unsigned_int, .offset = offsetof(nvmlNvlinkGetRemapTableInfo_v1_t, alid)},
+    {.name = "fla_remap_tab_addr", .doc = "unsigned int flaRemapTabAddr[4096]", .type = &T_unsigned_int, .offset = offsetof(nvmlNvlinkGetRemapTableInfo_v1_t, flaRemapTabAddr), .shape = SHAPE_ARRAY, .length = 4096, .counter = 4, .needed = N_nvmlNvlinkGetRemapTableInfo_v1_t_flaRemapTabAddr, .flags = ALLOW_NULL},
+    {.name = "gpa_remap_tab_addr", .doc = "unsigned int gpaRemapTabAddr[4096]", .type = &T_unsigned_int, .offset = offsetof(nvmlNvlinkGetRemapTableInfo_v1_t, gpaRemapTabAddr), .shape = SHAPE_ARRAY, .length = 4096, .counter = 4, .needed = N_nvmlNvlinkGetRemapTableInfo_v1_t_gpaRemapTabAddr, .flags = ALLOW_NULL},
+    {.name = "remap_tab_size", .doc = "unsigned int remapTabSize", .type = &T_unsigned_int, .offset = offsetof(nvmlNvlinkGetRemapTableInfo_v1_t, remapTabSize)},
+};
+static Type T_nvmlNvlinkGetRemapTableInfo_v1_t = {.name = "cuda.bindings.nvml.NvlinkGetRemapTableInfo_v1", .kind = KIND_STRUCT, .size = sizeof(nvmlNvlinkGetRemapTableInfo_v1_t), .alignment = ALIGNMENT_OF(nvmlNvlinkGetRemapTableInfo_v1_t), .flags = TYPE_RECORD, .dtype_name = "nvlink_get_remap_table_info_v1_dtype", .doc = "The C struct nvmlNvlinkGetRemapTableInfo_v1_t.", .family = "nvmlNvlinkGetRemapTableInfo_v1_t", .members = M_nvmlNvlinkGetRemapTableInfo_v1_t, .count = 4};
+
+static const Member M_nvmlNvlinkSetNvleReady_v1_t[] = {
+    {.name = "b_nvle_ready", .doc = "unsigned char bNvleReady", .type = &T_unsigned_char, .offset = offsetof(nvmlNvlinkSetNvleReady_v1_t, bNvleReady)},
+};
+static Type T_nvmlNvlinkSetNvleReady_v1_t = {.name = "cuda.bindings.nvml.NvlinkSetNvleReady_v1", .kind = KIND_STRUCT, .size = sizeof(nvmlNvlinkSetNvleReady_v1_t), .alignment = ALIGNMENT_OF(nvmlNvlinkSetNvleReady_v1_t), .flags = TYPE_RECORD, .dtype_name = "nvlink_set_nvle_ready_v1_dtype", .doc = "The C struct nvmlNvlinkSetNvleReady_v1_t.", .family = "nvmlNvlinkSetNvleReady_v1_t", .members = M_nvmlNvlinkSetNvleReady_v1_t, .count = 1};
+
+static const Member M_nvmlNvlinkLockRemapTable_v1_t[] = {
+    {.name = "b_remap_table_locked", .doc = "unsigned char bRemapTableLocked", .type = &T_unsigned_char, .offset = offsetof(nvmlNvlinkLockRemapTable_v1_t, bRemapTableLocked)},
+    {.name = "b_remap_table_lock_disabled", .doc = "unsigned char bRemapTableLockDisabled", .type = &T_unsigned_char, .offset = offsetof(nvmlNvlinkLockRemapTable_v1_t, bRemapTableLockDisabled)},
+};
+static Type T_nvmlNvlinkLockRemapTable_v1_t = {.name = "cuda.bindings.nvml.NvlinkLockRemapTable_v1", .kind = KIND_STRUCT, .size = sizeof(nvmlNvlinkLockRemapTable_v1_t), .alignment = ALIGNMENT_OF(nvmlNvlinkLockRemapTable_v1_t), .flags = TYPE_RECORD, .dtype_name = "nvlink_lock_remap_table_v1_dtype", .doc = "The C struct nvmlNvlinkLockRemapTable_v1_t.", .family = "nvmlNvlinkLockRemapTable_v1_t", .members = M_nvmlNvlinkLockRemapTable_v1_t, .count = 2};
+
+static size_t N_nvmlNvlinkNvlePrivateInfo_v1_t_data(const void *owner) {
+    const nvmlNvlinkNvlePrivateInfo_v1_t *s = owner;
+    (void)s;
+    return (size_t)(s->size);
+}
+static const Member M_nvmlNvlinkNvlePrivateInfo_v1_t[] = {
+    {.name = "data_", .doc = "unsigned char data[256]", .type = &T_unsigned_char, .offset = offsetof(nvmlNvlinkNvlePrivateInfo_v1_t, data), .shape = SHAPE_ARRAY, .length = 256, .counter = 2, .needed = N_nvmlNvlinkNvlePrivateInfo_v1_t_data, .flags = ALLOW_NULL},
+    {.name = "size_", .doc = "unsigned int size", .type = &T_unsigned_int, .offset = offsetof(nvmlNvlinkNvlePrivateInfo_v1_t, size)},
+};
+static Type T_nvmlNvlinkNvlePrivateInfo_v1_t = {.name = "cuda.bindings.nvml.NvlinkNvlePrivateInfo_v1", .kind = KIND_STRUCT, .size = sizeof(nvmlNvlinkNvlePrivateInfo_v1_t), .alignment = ALIGNMENT_OF(nvmlNvlinkNvlePrivateInfo_v1_t), .flags = TYPE_RECORD, .dtype_name = "nvlink_nvle_private_info_v1_dtype", .doc = "The C struct nvmlNvlinkNvlePrivateInfo_v1_t.", .family = "nvmlNvlinkNvlePrivateInfo_v1_t", .members = M_nvmlNvlinkNvlePrivateInfo_v1_t, .count = 2};
+
+static const Member M_nvmlNvlinkSetupNvleEncryptionKey_v1_t[] = {
+    {.name = "nvle_key", .doc = "unsigned char nvleKey[32]", .type = &T_unsigned_char, .offset = offsetof(nvmlNvlinkSetupNvleEncryptionKey_v1_t, nvleKey), .shape = SHAPE_ARRAY, .length = 32},
+    {.name = "local_gpu_alid", .doc = "unsigned int localGpuAlid", .type = &T_unsigned_int, .offset = offsetof(nvmlNvlinkSetupNvleEncryptionKey_v1_t, localGpuAlid)},
+    {.name = "remote_gpu_alid", .doc = "unsigned int remoteGpuAlid", .type = &T_unsigned_int, .offset = offsetof(nvmlNvlinkSetupNvleEncryptionKey_v1_t, remoteGpuAlid)},
+    {.name = "local_gpu_nvle_private_info", .doc = "nvmlNvlinkNvlePrivateInfo_v1_t localGpuNvlePrivateInfo", .type = &T_nvmlNvlinkNvlePrivateInfo_v1_t, .offset = offsetof(nvmlNvlinkSetupNvleEncryptionKey_v1_t, localGpuNvlePrivateInfo)},
+    {.name = "remote_gpu_nvle_private_info", .doc = "nvmlNvlinkNvlePrivateInfo_v1_t remoteGpuNvlePrivateInfo", .type = &T_nvmlNvlinkNvlePrivateInfo_v1_t, .offset = offsetof(nvmlNvlinkSetupNvleEncryptionKey_v1_t, remoteGpuNvlePrivateInfo)},
+};
+static Type T_nvmlNvlinkSetupNvleEncryptionKey_v1_t = {.name = "cuda.bindings.nvml.NvlinkSetupNvleEncryptionKey_v1", .kind = KIND_STRUCT, .size = sizeof(nvmlNvlinkSetupNvleEncryptionKey_v1_t), .alignment = ALIGNMENT_OF(nvmlNvlinkSetupNvleEncryptionKey_v1_t), .flags = TYPE_RECORD, .dtype_name = "nvlink_setup_nvle_encryption_key_v1_dtype", .doc = "The C struct nvmlNvlinkSetupNvleEncryptionKey_v1_t.", .family = "nvmlNvlinkSetupNvleEncryptionKey_v1_t", .members = M_nvmlNvlinkSetupNvleEncryptionKey_v1_t, .count = 5};
+
+static const Member M_nvmlVgpuVersion_t[] = {
+    {.name = "min_version", .doc = "unsigned int minVersion", .type = &T_unsigned_int, .offset = offsetof(struct nvmlVgpuVersion_st, minVersion)},
+    {.name = "max_version", .doc = "unsigned int maxVersion", .type = &T_unsigned_int, .offset = offsetof(struct nvmlVgpuVersion_st, maxVersion)},
+};
+static Type T_nvmlVgpuVersion_t = {.name = "cuda.bindings.nvml.VgpuVersion", .kind = KIND_STRUCT, .size = sizeof(struct nvmlVgpuVersion_st), .alignment = ALIGNMENT_OF(struct nvmlVgpuVersion_st), .flags = TYPE_RECORD, .dtype_name = "vgpu_version_dtype", .doc = "The C struct nvmlVgpuVersion_t.", .family = "nvmlVgpuVersion_st", .members = M_nvmlVgpuVersion_t, .count = 2};
+
+static const Member M_nvmlVgpuMetadata_t[] = {
+    {.name = "version", .doc = "unsigned int version", .type = &T_unsigned_int, .offset = offsetof(struct nvmlVgpuMetadata_st, version)},
+    {.name = "revision", .doc = "unsigned int revision", .type = &T_unsigned_int, .offset = offsetof(struct nvmlVgpuMetadata_st, revision)},
+    {.name = "guest_info_state", .doc = "nvmlVgpuGuestInfoState_t guestInfoState", .type = &T_int, .offset = offsetof(struct nvmlVgpuMetadata_st, guestInfoState)},
+    {.name = "guest_driver_version", .doc = "char guestDriverVersion[80]", .type = &T_char, .offset = offsetof(struct nvmlVgpuMetadata_st, guestDriverVersion), .shape = SHAPE_TEXT, .length = 80, .flags = NEEDS_TERMINATOR},
+    {.name = "host_driver_version", .doc = "char hostDriverVersion[80]", .type = &T_char, .offset = offsetof(struct nvmlVgpuMetadata_st, hostDriverVersion), .shape = SHAPE_TEXT, .length = 80, .flags = NEEDS_TERMINATOR},
+    {.name = "reserved", .doc = "unsigned int reserved[6]", .type = &T_unsigned_int, .offset = offsetof(struct nvmlVgpuMetadata_st, reserved), .shape = SHAPE_ARRAY, .length = 6},
+    {.name = "vgpu_virtualization_caps", .doc = "unsigned int vgpuVirtualizationCaps", .type = &T_unsigned_int, .offset = offsetof(struct nvmlVgpuMetadata_st, vgpuVirtualizationCaps)},
+    {.name = "guest_vgpu_version", .doc = "unsigned int guestVgpuVersion", .type = &T_unsigned_int, .offset = offsetof(struct nvmlVgpuMetadata_st, guestVgpuVersion)},
+    {.name = "opaque_data_size", .doc = "unsigned int opaqueDataSize", .type = &T_unsigned_int, .offset = offsetof(struct nvmlVgpuMetadata_st, opaqueDataSize)},
+    {.name = "opaque_data", .doc = "char opaqueData[4]", .type = &T_char, .offset = offsetof(struct nvmlVgpuMetadata_st, opaqueData), .shape = SHAPE_TEXT, .length = 4, .flags = NEEDS_TERMINATOR},
+};
+static Type T_nvmlVgpuMetadata_t = {.name = "cuda.bindings.nvml.VgpuMetadata", .kind = KIND_STRUCT, .size = sizeof(struct nvmlVgpuMetadata_st), .alignment = ALIGNMENT_OF(struct nvmlVgpuMetadata_st), .flags = TYPE_RECORD, .dtype_name = "vgpu_metadata_dtype", .doc = "The C struct nvmlVgpuMetadata_t.", .family = "nvmlVgpuMetadata_st", .members = M_nvmlVgpuMetadata_t, .count = 10};
+
+static const Member M_nvmlVgpuPgpuMetadata_t[] = {
+    {.name = "version", .doc = "unsigned int version", .type = &T_unsigned_int, .offset = offsetof(struct nvmlVgpuPgpuMetadata_st, version)},
+    {.name = "revision", .doc = "unsigned int revision", .type = &T_unsigned_int, .offset = offsetof(struct nvmlVgpuPgpuMetadata_st, revision)},
+    {.name = "host_driver_version", .doc = "char hostDriverVersion[80]", .type = &T_char, .offset = offsetof(struct nvmlVgpuPgpuMetadata_st, hostDriverVersion), .shape = SHAPE_TEXT, .length = 80, .flags = NEEDS_TERMINATOR},
+    {.name = "pgpu_virtualization_caps", .doc = "unsigned int pgpuVirtualizationCaps", .type = &T_unsigned_int, .offset = offsetof(struct nvmlVgpuPgpuMetadata_st, pgpuVirtualizationCaps)},
+    {.name = "reserved", .doc = "unsigned int reserved[5]", .type = &T_unsigned_int, .offset = offsetof(struct nvmlVgpuPgpuMetadata_st, reserved), .shape = SHAPE_ARRAY, .length = 5},
+    {.name = "host_supported_vgpu_range", .doc = "nvmlVgpuVersion_t hostSupportedVgpuRange", .type = &T_nvmlVgpuVersion_t, .offset = offsetof(struct nvmlVgpuPgpuMetadata_st, hostSupportedVgpuRange)},
+    {.name = "opaque_data_size", .doc = "unsigned int opaqueDataSize", .type = &T_unsigned_int, .offset = offsetof(struct nvmlVgpuPgpuMetadata_st, opaqueDataSize)},
+    {.name = "opaque_data", .doc = "char opaqueData[4]", .type = &T_char, .offset = offsetof(struct nvmlVgpuPgpuMetadata_st, opaqueData), .shape = SHAPE_TEXT, .length = 4, .flags = NEEDS_TERMINATOR},
+};
+static Type T_nvmlVgpuPgpuMetadata_t = {.name = "cuda.bindings.nvml.VgpuPgpuMetadata", .kind = KIND_STRUCT, .size = sizeof(struct nvmlVgpuPgpuMetadata_st), .alignment = ALIGNMENT_OF(struct nvmlVgpuPgpuMetadata_st), .flags = TYPE_RECORD, .dtype_name = "vgpu_pgpu_metadata_dtype", .doc = "The C struct nvmlVgpuPgpuMetadata_t.", .family = "nvmlVgpuPgpuMetadata_st", .members = M_nvmlVgpuPgpuMetadata_t, .count = 8};
 
 static const Constant E_nvmlVgpuVmCompatibility_t[] = {
     {"NONE", 0},
@@ -1077,6 +2850,36 @@ static const Constant E_nvmlVgpuPgpuCompatibilityLimitCode_t[] = {
     {"VGPU_COMPATIBILITY_LIMIT_OTHER", 2147483648LL},
 };
 static Type T_nvmlVgpuPgpuCompatibilityLimitCode_t = {.name = "cuda.bindings.nvml.VgpuPgpuCompatibilityLimitCode", .kind = KIND_ENUM, .size = sizeof(enum nvmlVgpuPgpuCompatibilityLimitCode_enum), .doc = "The C enum nvmlVgpuPgpuCompatibilityLimitCode_t.", .constants = E_nvmlVgpuPgpuCompatibilityLimitCode_t, .count = 10};
+
+static const Member M_nvmlVgpuPgpuCompatibility_t[] = {
+    {.name = "vgpu_vm_compatibility", .doc = "nvmlVgpuVmCompatibility_t vgpuVmCompatibility", .type = &T_int, .offset = offsetof(struct nvmlVgpuPgpuCompatibility_st, vgpuVmCompatibility)},
+    {.name = "compatibility_limit_code", .doc = "nvmlVgpuPgpuCompatibilityLimitCode_t compatibilityLimitCode", .type = &T_int, .offset = offsetof(struct nvmlVgpuPgpuCompatibility_st, compatibilityLimitCode)},
+};
+static Type T_nvmlVgpuPgpuCompatibility_t = {.name = "cuda.bindings.nvml.VgpuPgpuCompatibility", .kind = KIND_STRUCT, .size = sizeof(struct nvmlVgpuPgpuCompatibility_st), .alignment = ALIGNMENT_OF(struct nvmlVgpuPgpuCompatibility_st), .flags = TYPE_RECORD, .dtype_name = "vgpu_pgpu_compatibility_dtype", .doc = "The C struct nvmlVgpuPgpuCompatibility_t.", .family = "nvmlVgpuPgpuCompatibility_st", .members = M_nvmlVgpuPgpuCompatibility_t, .count = 2};
+
+static const Member M_nvmlExcludedDeviceInfo_t[] = {
+    {.name = "pci_info", .doc = "nvmlPciInfo_t pciInfo", .type = &T_nvmlPciInfo_t, .offset = offsetof(struct nvmlExcludedDeviceInfo_st, pciInfo)},
+    {.name = "uuid", .doc = "char uuid[80]", .type = &T_char, .offset = offsetof(struct nvmlExcludedDeviceInfo_st, uuid), .shape = SHAPE_TEXT, .length = 80, .flags = NEEDS_TERMINATOR},
+};
+static Type T_nvmlExcludedDeviceInfo_t = {.name = "cuda.bindings.nvml.ExcludedDeviceInfo", .kind = KIND_STRUCT, .size = sizeof(struct nvmlExcludedDeviceInfo_st), .alignment = ALIGNMENT_OF(struct nvmlExcludedDeviceInfo_st), .flags = TYPE_RECORD, .dtype_name = "excluded_device_info_dtype", .doc = "The C struct nvmlExcludedDeviceInfo_t.", .family = "nvmlExcludedDeviceInfo_st", .members = M_nvmlExcludedDeviceInfo_t, .count = 2};
+
+static size_t N_nvmlPRMTLV_v1_t_inData(const void *owner) {
+    const nvmlPRMTLV_v1_t *s = owner;
+    (void)s;
+    return (size_t)(s->dataSize);
+}
+static size_t N_nvmlPRMTLV_v1_t_outData(const void *owner) {
+    const nvmlPRMTLV_v1_t *s = owner;
+    (void)s;
+    return (size_t)(s->dataSize);
+}
+static const Member M_nvmlPRMTLV_v1_t[] = {
+    {.name = "data_size", .doc = "unsigned int dataSize", .type = &T_unsigned_int, .offset = offsetof(nvmlPRMTLV_v1_t, dataSize)},
+    {.name = "status", .doc = "unsigned int status", .type = &T_unsigned_int, .offset = offsetof(nvmlPRMTLV_v1_t, status)},
+    {.name = "in_data", .doc = "unsigned char inData[496]", .type = &T_unsigned_char, .offset = offsetof(nvmlPRMTLV_v1_t, inData), .shape = SHAPE_ARRAY, .length = 496, .counter = 1, .needed = N_nvmlPRMTLV_v1_t_inData, .flags = ALLOW_NULL | READS_BYTES},
+    {.name = "out_data", .doc = "unsigned char outData[496]", .type = &T_unsigned_char, .offset = offsetof(nvmlPRMTLV_v1_t, outData), .shape = SHAPE_ARRAY, .length = 496, .counter = 1, .needed = N_nvmlPRMTLV_v1_t_outData, .flags = ALLOW_NULL | READS_BYTES},
+};
+static Type T_nvmlPRMTLV_v1_t = {.name = "cuda.bindings.nvml.PRMTLV_v1", .kind = KIND_STRUCT, .size = sizeof(nvmlPRMTLV_v1_t), .alignment = ALIGNMENT_OF(nvmlPRMTLV_v1_t), .flags = TYPE_RECORD, .dtype_name = "prmtlv_v1_dtype", .doc = "The C struct nvmlPRMTLV_v1_t.", .family = "nvmlPRMTLV_v1_t", .members = M_nvmlPRMTLV_v1_t, .count = 4};
 
 static const Constant E_nvmlPRMCounterId_t[] = {
     {"NONE", 0},
@@ -1127,6 +2930,158 @@ static const Constant E_nvmlPRMCounterId_t[] = {
     {"PRM_COUNTER_ID_PPRM_OPER_RECOVERY", 1001},
 };
 static Type T_nvmlPRMCounterId_t = {.name = "cuda.bindings.nvml.PRMCounterId", .kind = KIND_ENUM, .size = sizeof(nvmlPRMCounterId_t), .doc = "The C enum nvmlPRMCounterId_t.", .constants = E_nvmlPRMCounterId_t, .count = 46};
+
+static const Member M_nvmlPRMCounterInput_v1_t[] = {
+    {.name = "local_port", .doc = "unsigned int localPort", .type = &T_unsigned_int, .offset = offsetof(nvmlPRMCounterInput_v1_t, localPort)},
+};
+static Type T_nvmlPRMCounterInput_v1_t = {.name = "cuda.bindings.nvml.PRMCounterInput_v1", .kind = KIND_STRUCT, .size = sizeof(nvmlPRMCounterInput_v1_t), .alignment = ALIGNMENT_OF(nvmlPRMCounterInput_v1_t), .flags = TYPE_RECORD, .dtype_name = "prm_counter_input_v1_dtype", .doc = "The C struct nvmlPRMCounterInput_v1_t.", .family = "nvmlPRMCounterInput_v1_t", .members = M_nvmlPRMCounterInput_v1_t, .count = 1};
+
+static const Member M_nvmlPRMCounterValue_v1_t[] = {
+    {.name = "status", .doc = "nvmlReturn_t status", .type = &T_int, .offset = offsetof(nvmlPRMCounterValue_v1_t, status)},
+    {.name = "output_type", .doc = "nvmlValueType_t outputType", .type = &T_int, .offset = offsetof(nvmlPRMCounterValue_v1_t, outputType)},
+    {.name = "output_value", .doc = "nvmlValue_t outputValue", .type = &T_nvmlValue_t, .offset = offsetof(nvmlPRMCounterValue_v1_t, outputValue)},
+};
+static Type T_nvmlPRMCounterValue_v1_t = {.name = "cuda.bindings.nvml.PRMCounterValue_v1", .kind = KIND_STRUCT, .size = sizeof(nvmlPRMCounterValue_v1_t), .alignment = ALIGNMENT_OF(nvmlPRMCounterValue_v1_t), .flags = TYPE_RECORD, .dtype_name = "prm_counter_value_v1_dtype", .doc = "The C struct nvmlPRMCounterValue_v1_t.", .family = "nvmlPRMCounterValue_v1_t", .members = M_nvmlPRMCounterValue_v1_t, .count = 3};
+
+static const Member M_nvmlPRMCounter_v1_t[] = {
+    {.name = "counter_id", .doc = "unsigned int counterId", .type = &T_unsigned_int, .offset = offsetof(nvmlPRMCounter_v1_t, counterId)},
+    {.name = "in_data", .doc = "nvmlPRMCounterInput_v1_t inData", .type = &T_nvmlPRMCounterInput_v1_t, .offset = offsetof(nvmlPRMCounter_v1_t, inData), .flags = READS_COLUMN},
+    {.name = "counter_value", .doc = "nvmlPRMCounterValue_v1_t counterValue", .type = &T_nvmlPRMCounterValue_v1_t, .offset = offsetof(nvmlPRMCounter_v1_t, counterValue), .flags = READS_COLUMN},
+};
+static Type T_nvmlPRMCounter_v1_t = {.name = "cuda.bindings.nvml.PRMCounter_v1", .kind = KIND_STRUCT, .size = sizeof(nvmlPRMCounter_v1_t), .alignment = ALIGNMENT_OF(nvmlPRMCounter_v1_t), .flags = TYPE_RECORD | TYPE_ARRAY, .dtype_name = "prm_counter_v1_dtype", .doc = "The C struct nvmlPRMCounter_v1_t.", .family = "nvmlPRMCounter_v1_t", .members = M_nvmlPRMCounter_v1_t, .count = 3};
+
+static size_t N_nvmlPRMCounterList_v1_t_counters(const void *owner) {
+    const nvmlPRMCounterList_v1_t *s = owner;
+    (void)s;
+    return (size_t)(s->numCounters);
+}
+static const Member M_nvmlPRMCounterList_v1_t[] = {
+    {.name = "num_counters", .doc = "unsigned int numCounters", .type = &T_unsigned_int, .offset = offsetof(nvmlPRMCounterList_v1_t, numCounters)},
+    {.name = "counters", .doc = "nvmlPRMCounter_v1_t* counters", .type = &T_nvmlPRMCounter_v1_t, .offset = offsetof(nvmlPRMCounterList_v1_t, counters), .shape = SHAPE_LIST, .counter = 1, .needed = N_nvmlPRMCounterList_v1_t_counters, .flags = ALLOW_NULL},
+};
+static Type T_nvmlPRMCounterList_v1_t = {.name = "cuda.bindings.nvml.PRMCounterList_v1", .kind = KIND_STRUCT, .size = sizeof(nvmlPRMCounterList_v1_t), .alignment = ALIGNMENT_OF(nvmlPRMCounterList_v1_t), .flags = TYPE_RECORD, .dtype_name = "prm_counter_list_v1_dtype", .doc = "The C struct nvmlPRMCounterList_v1_t.", .family = "nvmlPRMCounterList_v1_t", .members = M_nvmlPRMCounterList_v1_t, .count = 2};
+
+static const Member M_nvmlGpuInstancePlacement_t[] = {
+    {.name = "start", .doc = "unsigned int start", .type = &T_unsigned_int, .offset = offsetof(struct nvmlGpuInstancePlacement_st, start)},
+    {.name = "size_", .doc = "unsigned int size", .type = &T_unsigned_int, .offset = offsetof(struct nvmlGpuInstancePlacement_st, size)},
+};
+static Type T_nvmlGpuInstancePlacement_t = {.name = "cuda.bindings.nvml.GpuInstancePlacement", .kind = KIND_STRUCT, .size = sizeof(struct nvmlGpuInstancePlacement_st), .alignment = ALIGNMENT_OF(struct nvmlGpuInstancePlacement_st), .flags = TYPE_RECORD | TYPE_ARRAY, .dtype_name = "gpu_instance_placement_dtype", .doc = "The C struct nvmlGpuInstancePlacement_t.", .family = "nvmlGpuInstancePlacement_st", .members = M_nvmlGpuInstancePlacement_t, .count = 2};
+
+static const Member M_nvmlGpuInstanceProfileInfo_t[] = {
+    {.name = "id", .doc = "unsigned int id", .type = &T_unsigned_int, .offset = offsetof(struct nvmlGpuInstanceProfileInfo_st, id)},
+    {.name = "is_p2p_supported", .doc = "unsigned int isP2pSupported", .type = &T_unsigned_int, .offset = offsetof(struct nvmlGpuInstanceProfileInfo_st, isP2pSupported)},
+    {.name = "slice_count", .doc = "unsigned int sliceCount", .type = &T_unsigned_int, .offset = offsetof(struct nvmlGpuInstanceProfileInfo_st, sliceCount)},
+    {.name = "instance_count", .doc = "unsigned int instanceCount", .type = &T_unsigned_int, .offset = offsetof(struct nvmlGpuInstanceProfileInfo_st, instanceCount)},
+    {.name = "multiprocessor_count", .doc = "unsigned int multiprocessorCount", .type = &T_unsigned_int, .offset = offsetof(struct nvmlGpuInstanceProfileInfo_st, multiprocessorCount)},
+    {.name = "copy_engine_count", .doc = "unsigned int copyEngineCount", .type = &T_unsigned_int, .offset = offsetof(struct nvmlGpuInstanceProfileInfo_st, copyEngineCount)},
+    {.name = "decoder_count", .doc = "unsigned int decoderCount", .type = &T_unsigned_int, .offset = offsetof(struct nvmlGpuInstanceProfileInfo_st, decoderCount)},
+    {.name = "encoder_count", .doc = "unsigned int encoderCount", .type = &T_unsigned_int, .offset = offsetof(struct nvmlGpuInstanceProfileInfo_st, encoderCount)},
+    {.name = "jpeg_count", .doc = "unsigned int jpegCount", .type = &T_unsigned_int, .offset = offsetof(struct nvmlGpuInstanceProfileInfo_st, jpegCount)},
+    {.name = "ofa_count", .doc = "unsigned int ofaCount", .type = &T_unsigned_int, .offset = offsetof(struct nvmlGpuInstanceProfileInfo_st, ofaCount)},
+    {.name = "memory_size_mb", .doc = "unsigned long long memorySizeMB", .type = &T_unsigned_long_long, .offset = offsetof(struct nvmlGpuInstanceProfileInfo_st, memorySizeMB)},
+};
+static Type T_nvmlGpuInstanceProfileInfo_t = {.name = "cuda.bindings.nvml.GpuInstanceProfileInfo", .kind = KIND_STRUCT, .size = sizeof(struct nvmlGpuInstanceProfileInfo_st), .alignment = ALIGNMENT_OF(struct nvmlGpuInstanceProfileInfo_st), .flags = TYPE_RECORD, .dtype_name = "gpu_instance_profile_info_dtype", .doc = "The C struct nvmlGpuInstanceProfileInfo_t.", .family = "nvmlGpuInstanceProfileInfo_st", .members = M_nvmlGpuInstanceProfileInfo_t, .count = 11};
+
+static const Member M_nvmlGpuInstanceProfileInfo_v2_t[] = {
+    {.name = "version", .doc = "unsigned int version", .type = &T_unsigned_int, .offset = offsetof(struct nvmlGpuInstanceProfileInfo_v2_st, version)},
+    {.name = "id", .doc = "unsigned int id", .type = &T_unsigned_int, .offset = offsetof(struct nvmlGpuInstanceProfileInfo_v2_st, id)},
+    {.name = "is_p2p_supported", .doc = "unsigned int isP2pSupported", .type = &T_unsigned_int, .offset = offsetof(struct nvmlGpuInstanceProfileInfo_v2_st, isP2pSupported)},
+    {.name = "slice_count", .doc = "unsigned int sliceCount", .type = &T_unsigned_int, .offset = offsetof(struct nvmlGpuInstanceProfileInfo_v2_st, sliceCount)},
+    {.name = "instance_count", .doc = "unsigned int instanceCount", .type = &T_unsigned_int, .offset = offsetof(struct nvmlGpuInstanceProfileInfo_v2_st, instanceCount)},
+    {.name = "multiprocessor_count", .doc = "unsigned int multiprocessorCount", .type = &T_unsigned_int, .offset = offsetof(struct nvmlGpuInstanceProfileInfo_v2_st, multiprocessorCount)},
+    {.name = "copy_engine_count", .doc = "unsigned int copyEngineCount", .type = &T_unsigned_int, .offset = offsetof(struct nvmlGpuInstanceProfileInfo_v2_st, copyEngineCount)},
+    {.name = "decoder_count", .doc = "unsigned int decoderCount", .type = &T_unsigned_int, .offset = offsetof(struct nvmlGpuInstanceProfileInfo_v2_st, decoderCount)},
+    {.name = "encoder_count", .doc = "unsigned int encoderCount", .type = &T_unsigned_int, .offset = offsetof(struct nvmlGpuInstanceProfileInfo_v2_st, encoderCount)},
+    {.name = "jpeg_count", .doc = "unsigned int jpegCount", .type = &T_unsigned_int, .offset = offsetof(struct nvmlGpuInstanceProfileInfo_v2_st, jpegCount)},
+    {.name = "ofa_count", .doc = "unsigned int ofaCount", .type = &T_unsigned_int, .offset = offsetof(struct nvmlGpuInstanceProfileInfo_v2_st, ofaCount)},
+    {.name = "memory_size_mb", .doc = "unsigned long long memorySizeMB", .type = &T_unsigned_long_long, .offset = offsetof(struct nvmlGpuInstanceProfileInfo_v2_st, memorySizeMB)},
+    {.name = "name", .doc = "char name[96]", .type = &T_char, .offset = offsetof(struct nvmlGpuInstanceProfileInfo_v2_st, name), .shape = SHAPE_TEXT, .length = 96, .flags = NEEDS_TERMINATOR},
+};
+static Type T_nvmlGpuInstanceProfileInfo_v2_t = {.name = "cuda.bindings.nvml.GpuInstanceProfileInfo_v2", .kind = KIND_STRUCT, .size = sizeof(struct nvmlGpuInstanceProfileInfo_v2_st), .alignment = ALIGNMENT_OF(struct nvmlGpuInstanceProfileInfo_v2_st), .flags = TYPE_RECORD, .version = 33554584, .dtype_name = "gpu_instance_profile_info_v2_dtype", .doc = "The C struct nvmlGpuInstanceProfileInfo_v2_t.", .family = "nvmlGpuInstanceProfileInfo_v2_st", .members = M_nvmlGpuInstanceProfileInfo_v2_t, .count = 13};
+
+static const Member M_nvmlGpuInstanceProfileInfo_v3_t[] = {
+    {.name = "version", .doc = "unsigned int version", .type = &T_unsigned_int, .offset = offsetof(struct nvmlGpuInstanceProfileInfo_v3_st, version)},
+    {.name = "id", .doc = "unsigned int id", .type = &T_unsigned_int, .offset = offsetof(struct nvmlGpuInstanceProfileInfo_v3_st, id)},
+    {.name = "slice_count", .doc = "unsigned int sliceCount", .type = &T_unsigned_int, .offset = offsetof(struct nvmlGpuInstanceProfileInfo_v3_st, sliceCount)},
+    {.name = "instance_count", .doc = "unsigned int instanceCount", .type = &T_unsigned_int, .offset = offsetof(struct nvmlGpuInstanceProfileInfo_v3_st, instanceCount)},
+    {.name = "multiprocessor_count", .doc = "unsigned int multiprocessorCount", .type = &T_unsigned_int, .offset = offsetof(struct nvmlGpuInstanceProfileInfo_v3_st, multiprocessorCount)},
+    {.name = "copy_engine_count", .doc = "unsigned int copyEngineCount", .type = &T_unsigned_int, .offset = offsetof(struct nvmlGpuInstanceProfileInfo_v3_st, copyEngineCount)},
+    {.name = "decoder_count", .doc = "unsigned int decoderCount", .type = &T_unsigned_int, .offset = offsetof(struct nvmlGpuInstanceProfileInfo_v3_st, decoderCount)},
+    {.name = "encoder_count", .doc = "unsigned int encoderCount", .type = &T_unsigned_int, .offset = offsetof(struct nvmlGpuInstanceProfileInfo_v3_st, encoderCount)},
+    {.name = "jpeg_count", .doc = "unsigned int jpegCount", .type = &T_unsigned_int, .offset = offsetof(struct nvmlGpuInstanceProfileInfo_v3_st, jpegCount)},
+    {.name = "ofa_count", .doc = "unsigned int ofaCount", .type = &T_unsigned_int, .offset = offsetof(struct nvmlGpuInstanceProfileInfo_v3_st, ofaCount)},
+    {.name = "memory_size_mb", .doc = "unsigned long long memorySizeMB", .type = &T_unsigned_long_long, .offset = offsetof(struct nvmlGpuInstanceProfileInfo_v3_st, memorySizeMB)},
+    {.name = "name", .doc = "char name[96]", .type = &T_char, .offset = offsetof(struct nvmlGpuInstanceProfileInfo_v3_st, name), .shape = SHAPE_TEXT, .length = 96, .flags = NEEDS_TERMINATOR},
+    {.name = "capabilities", .doc = "unsigned int capabilities", .type = &T_unsigned_int, .offset = offsetof(struct nvmlGpuInstanceProfileInfo_v3_st, capabilities)},
+};
+static Type T_nvmlGpuInstanceProfileInfo_v3_t = {.name = "cuda.bindings.nvml.GpuInstanceProfileInfo_v3", .kind = KIND_STRUCT, .size = sizeof(struct nvmlGpuInstanceProfileInfo_v3_st), .alignment = ALIGNMENT_OF(struct nvmlGpuInstanceProfileInfo_v3_st), .flags = TYPE_RECORD, .version = 50331800, .dtype_name = "gpu_instance_profile_info_v3_dtype", .doc = "The C struct nvmlGpuInstanceProfileInfo_v3_t.", .family = "nvmlGpuInstanceProfileInfo_v3_st", .members = M_nvmlGpuInstanceProfileInfo_v3_t, .count = 13};
+
+static const Member M_nvmlGpuInstanceInfo_t[] = {
+    {.name = "device_", .doc = "nvmlDevice_t device", .type = &T_address, .offset = offsetof(struct nvmlGpuInstanceInfo_st, device), .shape = SHAPE_BUFFER},
+    {.name = "id", .doc = "unsigned int id", .type = &T_unsigned_int, .offset = offsetof(struct nvmlGpuInstanceInfo_st, id)},
+    {.name = "profile_id", .doc = "unsigned int profileId", .type = &T_unsigned_int, .offset = offsetof(struct nvmlGpuInstanceInfo_st, profileId)},
+    {.name = "placement", .doc = "nvmlGpuInstancePlacement_t placement", .type = &T_nvmlGpuInstancePlacement_t, .offset = offsetof(struct nvmlGpuInstanceInfo_st, placement)},
+};
+static Type T_nvmlGpuInstanceInfo_t = {.name = "cuda.bindings.nvml.GpuInstanceInfo", .kind = KIND_STRUCT, .size = sizeof(struct nvmlGpuInstanceInfo_st), .alignment = ALIGNMENT_OF(struct nvmlGpuInstanceInfo_st), .flags = TYPE_RECORD, .dtype_name = "gpu_instance_info_dtype", .doc = "The C struct nvmlGpuInstanceInfo_t.", .family = "nvmlGpuInstanceInfo_st", .members = M_nvmlGpuInstanceInfo_t, .count = 4};
+
+static const Member M_nvmlComputeInstancePlacement_t[] = {
+    {.name = "start", .doc = "unsigned int start", .type = &T_unsigned_int, .offset = offsetof(struct nvmlComputeInstancePlacement_st, start)},
+    {.name = "size_", .doc = "unsigned int size", .type = &T_unsigned_int, .offset = offsetof(struct nvmlComputeInstancePlacement_st, size)},
+};
+static Type T_nvmlComputeInstancePlacement_t = {.name = "cuda.bindings.nvml.ComputeInstancePlacement", .kind = KIND_STRUCT, .size = sizeof(struct nvmlComputeInstancePlacement_st), .alignment = ALIGNMENT_OF(struct nvmlComputeInstancePlacement_st), .flags = TYPE_RECORD | TYPE_ARRAY, .dtype_name = "compute_instance_placement_dtype", .doc = "The C struct nvmlComputeInstancePlacement_t.", .family = "nvmlComputeInstancePlacement_st", .members = M_nvmlComputeInstancePlacement_t, .count = 2};
+
+static const Member M_nvmlComputeInstanceProfileInfo_t[] = {
+    {.name = "id", .doc = "unsigned int id", .type = &T_unsigned_int, .offset = offsetof(struct nvmlComputeInstanceProfileInfo_st, id)},
+    {.name = "slice_count", .doc = "unsigned int sliceCount", .type = &T_unsigned_int, .offset = offsetof(struct nvmlComputeInstanceProfileInfo_st, sliceCount)},
+    {.name = "instance_count", .doc = "unsigned int instanceCount", .type = &T_unsigned_int, .offset = offsetof(struct nvmlComputeInstanceProfileInfo_st, instanceCount)},
+    {.name = "multiprocessor_count", .doc = "unsigned int multiprocessorCount", .type = &T_unsigned_int, .offset = offsetof(struct nvmlComputeInstanceProfileInfo_st, multiprocessorCount)},
+    {.name = "shared_copy_engine_count", .doc = "unsigned int sharedCopyEngineCount", .type = &T_unsigned_int, .offset = offsetof(struct nvmlComputeInstanceProfileInfo_st, sharedCopyEngineCount)},
+    {.name = "shared_decoder_count", .doc = "unsigned int sharedDecoderCount", .type = &T_unsigned_int, .offset = offsetof(struct nvmlComputeInstanceProfileInfo_st, sharedDecoderCount)},
+    {.name = "shared_encoder_count", .doc = "unsigned int sharedEncoderCount", .type = &T_unsigned_int, .offset = offsetof(struct nvmlComputeInstanceProfileInfo_st, sharedEncoderCount)},
+    {.name = "shared_jpeg_count", .doc = "unsigned int sharedJpegCount", .type = &T_unsigned_int, .offset = offsetof(struct nvmlComputeInstanceProfileInfo_st, sharedJpegCount)},
+    {.name = "shared_ofa_count", .doc = "unsigned int sharedOfaCount", .type = &T_unsigned_int, .offset = offsetof(struct nvmlComputeInstanceProfileInfo_st, sharedOfaCount)},
+};
+static Type T_nvmlComputeInstanceProfileInfo_t = {.name = "cuda.bindings.nvml.ComputeInstanceProfileInfo", .kind = KIND_STRUCT, .size = sizeof(struct nvmlComputeInstanceProfileInfo_st), .alignment = ALIGNMENT_OF(struct nvmlComputeInstanceProfileInfo_st), .flags = TYPE_RECORD, .dtype_name = "compute_instance_profile_info_dtype", .doc = "The C struct nvmlComputeInstanceProfileInfo_t.", .family = "nvmlComputeInstanceProfileInfo_st", .members = M_nvmlComputeInstanceProfileInfo_t, .count = 9};
+
+static const Member M_nvmlComputeInstanceProfileInfo_v2_t[] = {
+    {.name = "version", .doc = "unsigned int version", .type = &T_unsigned_int, .offset = offsetof(struct nvmlComputeInstanceProfileInfo_v2_st, version)},
+    {.name = "id", .doc = "unsigned int id", .type = &T_unsigned_int, .offset = offsetof(struct nvmlComputeInstanceProfileInfo_v2_st, id)},
+    {.name = "slice_count", .doc = "unsigned int sliceCount", .type = &T_unsigned_int, .offset = offsetof(struct nvmlComputeInstanceProfileInfo_v2_st, sliceCount)},
+    {.name = "instance_count", .doc = "unsigned int instanceCount", .type = &T_unsigned_int, .offset = offsetof(struct nvmlComputeInstanceProfileInfo_v2_st, instanceCount)},
+    {.name = "multiprocessor_count", .doc = "unsigned int multiprocessorCount", .type = &T_unsigned_int, .offset = offsetof(struct nvmlComputeInstanceProfileInfo_v2_st, multiprocessorCount)},
+    {.name = "shared_copy_engine_count", .doc = "unsigned int sharedCopyEngineCount", .type = &T_unsigned_int, .offset = offsetof(struct nvmlComputeInstanceProfileInfo_v2_st, sharedCopyEngineCount)},
+    {.name = "shared_decoder_count", .doc = "unsigned int sharedDecoderCount", .type = &T_unsigned_int, .offset = offsetof(struct nvmlComputeInstanceProfileInfo_v2_st, sharedDecoderCount)},
+    {.name = "shared_encoder_count", .doc = "unsigned int sharedEncoderCount", .type = &T_unsigned_int, .offset = offsetof(struct nvmlComputeInstanceProfileInfo_v2_st, sharedEncoderCount)},
+    {.name = "shared_jpeg_count", .doc = "unsigned int sharedJpegCount", .type = &T_unsigned_int, .offset = offsetof(struct nvmlComputeInstanceProfileInfo_v2_st, sharedJpegCount)},
+    {.name = "shared_ofa_count", .doc = "unsigned int sharedOfaCount", .type = &T_unsigned_int, .offset = offsetof(struct nvmlComputeInstanceProfileInfo_v2_st, sharedOfaCount)},
+    {.name = "name", .doc = "char name[96]", .type = &T_char, .offset = offsetof(struct nvmlComputeInstanceProfileInfo_v2_st, name), .shape = SHAPE_TEXT, .length = 96, .flags = NEEDS_TERMINATOR},
+};
+static Type T_nvmlComputeInstanceProfileInfo_v2_t = {.name = "cuda.bindings.nvml.ComputeInstanceProfileInfo_v2", .kind = KIND_STRUCT, .size = sizeof(struct nvmlComputeInstanceProfileInfo_v2_st), .alignment = ALIGNMENT_OF(struct nvmlComputeInstanceProfileInfo_v2_st), .flags = TYPE_RECORD, .version = 33554568, .dtype_name = "compute_instance_profile_info_v2_dtype", .doc = "The C struct nvmlComputeInstanceProfileInfo_v2_t.", .family = "nvmlComputeInstanceProfileInfo_v2_st", .members = M_nvmlComputeInstanceProfileInfo_v2_t, .count = 11};
+
+static const Member M_nvmlComputeInstanceProfileInfo_v3_t[] = {
+    {.name = "version", .doc = "unsigned int version", .type = &T_unsigned_int, .offset = offsetof(struct nvmlComputeInstanceProfileInfo_v3_st, version)},
+    {.name = "id", .doc = "unsigned int id", .type = &T_unsigned_int, .offset = offsetof(struct nvmlComputeInstanceProfileInfo_v3_st, id)},
+    {.name = "slice_count", .doc = "unsigned int sliceCount", .type = &T_unsigned_int, .offset = offsetof(struct nvmlComputeInstanceProfileInfo_v3_st, sliceCount)},
+    {.name = "instance_count", .doc = "unsigned int instanceCount", .type = &T_unsigned_int, .offset = offsetof(struct nvmlComputeInstanceProfileInfo_v3_st, instanceCount)},
+    {.name = "multiprocessor_count", .doc = "unsigned int multiprocessorCount", .type = &T_unsigned_int, .offset = offsetof(struct nvmlComputeInstanceProfileInfo_v3_st, multiprocessorCount)},
+    {.name = "shared_copy_engine_count", .doc = "unsigned int sharedCopyEngineCount", .type = &T_unsigned_int, .offset = offsetof(struct nvmlComputeInstanceProfileInfo_v3_st, sharedCopyEngineCount)},
+    {.name = "shared_decoder_count", .doc = "unsigned int sharedDecoderCount", .type = &T_unsigned_int, .offset = offsetof(struct nvmlComputeInstanceProfileInfo_v3_st, sharedDecoderCount)},
+    {.name = "shared_encoder_count", .doc = "unsigned int sharedEncoderCount", .type = &T_unsigned_int, .offset = offsetof(struct nvmlComputeInstanceProfileInfo_v3_st, sharedEncoderCount)},
+    {.name = "shared_jpeg_count", .doc = "unsigned int sharedJpegCount", .type = &T_unsigned_int, .offset = offsetof(struct nvmlComputeInstanceProfileInfo_v3_st, sharedJpegCount)},
+    {.name = "shared_ofa_count", .doc = "unsigned int sharedOfaCount", .type = &T_unsigned_int, .offset = offsetof(struct nvmlComputeInstanceProfileInfo_v3_st, sharedOfaCount)},
+    {.name = "name", .doc = "char name[96]", .type = &T_char, .offset = offsetof(struct nvmlComputeInstanceProfileInfo_v3_st, name), .shape = SHAPE_TEXT, .length = 96, .flags = NEEDS_TERMINATOR},
+    {.name = "capabilities", .doc = "unsigned int capabilities", .type = &T_unsigned_int, .offset = offsetof(struct nvmlComputeInstanceProfileInfo_v3_st, capabilities)},
+};
+static Type T_nvmlComputeInstanceProfileInfo_v3_t = {.name = "cuda.bindings.nvml.ComputeInstanceProfileInfo_v3", .kind = KIND_STRUCT, .size = sizeof(struct nvmlComputeInstanceProfileInfo_v3_st), .alignment = ALIGNMENT_OF(struct nvmlComputeInstanceProfileInfo_v3_st), .flags = TYPE_RECORD, .version = 50331788, .dtype_name = "compute_instance_profile_info_v3_dtype", .doc = "The C struct nvmlComputeInstanceProfileInfo_v3_t.", .family = "nvmlComputeInstanceProfileInfo_v3_st", .members = M_nvmlComputeInstanceProfileInfo_v3_t, .count = 12};
+
+static const Member M_nvmlComputeInstanceInfo_t[] = {
+    {.name = "device_", .doc = "nvmlDevice_t device", .type = &T_address, .offset = offsetof(struct nvmlComputeInstanceInfo_st, device), .shape = SHAPE_BUFFER},
+    {.name = "gpu_instance", .doc = "nvmlGpuInstance_t gpuInstance", .type = &T_address, .offset = offsetof(struct nvmlComputeInstanceInfo_st, gpuInstance), .shape = SHAPE_BUFFER},
+    {.name = "id", .doc = "unsigned int id", .type = &T_unsigned_int, .offset = offsetof(struct nvmlComputeInstanceInfo_st, id)},
+    {.name = "profile_id", .doc = "unsigned int profileId", .type = &T_unsigned_int, .offset = offsetof(struct nvmlComputeInstanceInfo_st, profileId)},
+    {.name = "placement", .doc = "nvmlComputeInstancePlacement_t placement", .type = &T_nvmlComputeInstancePlacement_t, .offset = offsetof(struct nvmlComputeInstanceInfo_st, placement)},
+};
+static Type T_nvmlComputeInstanceInfo_t = {.name = "cuda.bindings.nvml.ComputeInstanceInfo", .kind = KIND_STRUCT, .size = sizeof(struct nvmlComputeInstanceInfo_st), .alignment = ALIGNMENT_OF(struct nvmlComputeInstanceInfo_st), .flags = TYPE_RECORD, .dtype_name = "compute_instance_info_dtype", .doc = "The C struct nvmlComputeInstanceInfo_t.", .family = "nvmlComputeInstanceInfo_st", .members = M_nvmlComputeInstanceInfo_t, .count = 5};
 
 static const Constant E_nvmlGpmMetricId_t[] = {
     {"GRAPHICS_UTIL", 1},
@@ -2026,6 +3981,52 @@ static const Constant E_nvmlGpmMetricId_t[] = {
 };
 static Type T_nvmlGpmMetricId_t = {.name = "cuda.bindings.nvml.GpmMetricId", .kind = KIND_ENUM, .size = sizeof(nvmlGpmMetricId_t), .doc = "The C enum nvmlGpmMetricId_t.", .constants = E_nvmlGpmMetricId_t, .count = 894};
 
+static const Member M_nvmlGpmMetric_t_metricInfo[] = {
+    {.name = "short_name", .doc = "char* shortName", .type = &T_address, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((nvmlGpmMetric_t*)0)->metricInfo), shortName), .shape = SHAPE_STRING},
+    {.name = "long_name", .doc = "char* longName", .type = &T_address, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((nvmlGpmMetric_t*)0)->metricInfo), longName), .shape = SHAPE_STRING},
+    {.name = "unit", .doc = "char* unit", .type = &T_address, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((nvmlGpmMetric_t*)0)->metricInfo), unit), .shape = SHAPE_STRING},
+};
+static Type T_nvmlGpmMetric_t_metricInfo = {.name = "cuda.bindings.nvml.GpmMetric_metricInfo", .kind = KIND_STRUCT, .size = sizeof(CUDA_BINDINGS_TYPEOF(((nvmlGpmMetric_t*)0)->metricInfo)), .alignment = ALIGNMENT_OF(CUDA_BINDINGS_TYPEOF(((nvmlGpmMetric_t*)0)->metricInfo)), .flags = TYPE_RECORD, .dtype_name = "gpm_metric_metric_info_dtype", .doc = "The C struct nvmlGpmMetric_t_metricInfo.", .family = "nvmlGpmMetric_t_metricInfo", .members = M_nvmlGpmMetric_t_metricInfo, .count = 3};
+
+static const Member M_nvmlGpmMetric_t[] = {
+    {.name = "metric_id", .doc = "unsigned int metricId", .type = &T_unsigned_int, .offset = offsetof(nvmlGpmMetric_t, metricId)},
+    {.name = "nvml_return", .doc = "nvmlReturn_t nvmlReturn", .type = &T_int, .offset = offsetof(nvmlGpmMetric_t, nvmlReturn)},
+    {.name = "value", .doc = "double value", .type = &T_double, .offset = offsetof(nvmlGpmMetric_t, value)},
+    {.name = "metric_info", .doc = "nvmlGpmMetric_t_metricInfo metricInfo", .type = &T_nvmlGpmMetric_t_metricInfo, .offset = offsetof(nvmlGpmMetric_t, metricInfo)},
+};
+static Type T_nvmlGpmMetric_t = {.name = "cuda.bindings.nvml.GpmMetric", .kind = KIND_STRUCT, .size = sizeof(nvmlGpmMetric_t), .alignment = ALIGNMENT_OF(nvmlGpmMetric_t), .flags = TYPE_RECORD, .dtype_name = "gpm_metric_dtype", .doc = "The C struct nvmlGpmMetric_t.", .family = "nvmlGpmMetric_t", .members = M_nvmlGpmMetric_t, .count = 4};
+
+static size_t N_nvmlGpmMetricsGet_t_metrics(const void *owner) {
+    const nvmlGpmMetricsGet_t *s = owner;
+    (void)s;
+    return (size_t)(s->numMetrics);
+}
+static const Member M_nvmlGpmMetricsGet_t[] = {
+    {.name = "version", .doc = "unsigned int version", .type = &T_unsigned_int, .offset = offsetof(nvmlGpmMetricsGet_t, version)},
+    {.name = "num_metrics", .doc = "unsigned int numMetrics", .type = &T_unsigned_int, .offset = offsetof(nvmlGpmMetricsGet_t, numMetrics)},
+    {.name = "sample1", .doc = "nvmlGpmSample_t sample1", .type = &T_address, .offset = offsetof(nvmlGpmMetricsGet_t, sample1), .shape = SHAPE_BUFFER},
+    {.name = "sample2", .doc = "nvmlGpmSample_t sample2", .type = &T_address, .offset = offsetof(nvmlGpmMetricsGet_t, sample2), .shape = SHAPE_BUFFER},
+    {.name = "metrics", .doc = "nvmlGpmMetric_t metrics[477]", .type = &T_nvmlGpmMetric_t, .offset = offsetof(nvmlGpmMetricsGet_t, metrics), .shape = SHAPE_ARRAY, .length = 477, .counter = 2, .needed = N_nvmlGpmMetricsGet_t_metrics, .flags = ALLOW_NULL},
+};
+static Type T_nvmlGpmMetricsGet_t = {.name = "cuda.bindings.nvml.GpmMetricsGet", .kind = KIND_STRUCT, .size = sizeof(nvmlGpmMetricsGet_t), .alignment = ALIGNMENT_OF(nvmlGpmMetricsGet_t), .flags = TYPE_RECORD, .version = 1, .dtype_name = "gpm_metrics_get_dtype", .doc = "The C struct nvmlGpmMetricsGet_t.", .family = "nvmlGpmMetricsGet_t", .members = M_nvmlGpmMetricsGet_t, .count = 5};
+
+static const Member M_nvmlGpmSupport_t[] = {
+    {.name = "version", .doc = "unsigned int version", .type = &T_unsigned_int, .offset = offsetof(nvmlGpmSupport_t, version)},
+    {.name = "is_supported_device", .doc = "unsigned int isSupportedDevice", .type = &T_unsigned_int, .offset = offsetof(nvmlGpmSupport_t, isSupportedDevice)},
+};
+static Type T_nvmlGpmSupport_t = {.name = "cuda.bindings.nvml.GpmSupport", .kind = KIND_STRUCT, .size = sizeof(nvmlGpmSupport_t), .alignment = ALIGNMENT_OF(nvmlGpmSupport_t), .flags = TYPE_RECORD, .version = 1, .dtype_name = "gpm_support_dtype", .doc = "The C struct nvmlGpmSupport_t.", .family = "nvmlGpmSupport_t", .members = M_nvmlGpmSupport_t, .count = 2};
+
+static const Member M_nvmlDeviceCapabilities_v1_t[] = {
+    {.name = "version", .doc = "unsigned int version", .type = &T_unsigned_int, .offset = offsetof(nvmlDeviceCapabilities_v1_t, version)},
+    {.name = "cap_mask", .doc = "unsigned int capMask", .type = &T_unsigned_int, .offset = offsetof(nvmlDeviceCapabilities_v1_t, capMask)},
+};
+static Type T_nvmlDeviceCapabilities_v1_t = {.name = "cuda.bindings.nvml.DeviceCapabilities_v1", .kind = KIND_STRUCT, .size = sizeof(nvmlDeviceCapabilities_v1_t), .alignment = ALIGNMENT_OF(nvmlDeviceCapabilities_v1_t), .flags = TYPE_RECORD, .version = 16777224, .dtype_name = "device_capabilities_v1_dtype", .doc = "The C struct nvmlDeviceCapabilities_v1_t.", .family = "nvmlDeviceCapabilities_v1_t", .members = M_nvmlDeviceCapabilities_v1_t, .count = 2};
+
+static const Member M_nvmlMask255_t[] = {
+    {.name = "mask", .doc = "unsigned int mask[8]", .type = &T_unsigned_int, .offset = offsetof(nvmlMask255_t, mask), .shape = SHAPE_ARRAY, .length = 8},
+};
+static Type T_nvmlMask255_t = {.name = "cuda.bindings.nvml.Mask255", .kind = KIND_STRUCT, .size = sizeof(nvmlMask255_t), .alignment = ALIGNMENT_OF(nvmlMask255_t), .flags = TYPE_RECORD, .dtype_name = "mask255_dtype", .doc = "The C struct nvmlMask255_t.", .family = "nvmlMask255_t", .members = M_nvmlMask255_t, .count = 1};
+
 static const Constant E_nvmlPowerProfileType_t[] = {
     {"MAX_P", 0},
     {"POWER_PROFILE_MAX_P", 0},
@@ -2093,6 +4094,69 @@ static const Constant E_nvmlPowerProfileOperation_t[] = {
     {"POWER_PROFILE_OPERATION_MAX", 3},
 };
 static Type T_nvmlPowerProfileOperation_t = {.name = "cuda.bindings.nvml.PowerProfileOperation", .kind = KIND_ENUM, .size = sizeof(nvmlPowerProfileOperation_t), .doc = "The C enum nvmlPowerProfileOperation_t.", .constants = E_nvmlPowerProfileOperation_t, .count = 8};
+
+static const Member M_nvmlWorkloadPowerProfileInfo_v1_t[] = {
+    {.name = "version", .doc = "unsigned int version", .type = &T_unsigned_int, .offset = offsetof(nvmlWorkloadPowerProfileInfo_v1_t, version)},
+    {.name = "profile_id", .doc = "unsigned int profileId", .type = &T_unsigned_int, .offset = offsetof(nvmlWorkloadPowerProfileInfo_v1_t, profileId)},
+    {.name = "priority", .doc = "unsigned int priority", .type = &T_unsigned_int, .offset = offsetof(nvmlWorkloadPowerProfileInfo_v1_t, priority)},
+    {.name = "conflicting_mask", .doc = "nvmlMask255_t conflictingMask", .type = &T_nvmlMask255_t, .offset = offsetof(nvmlWorkloadPowerProfileInfo_v1_t, conflictingMask)},
+};
+static Type T_nvmlWorkloadPowerProfileInfo_v1_t = {.name = "cuda.bindings.nvml.WorkloadPowerProfileInfo_v1", .kind = KIND_STRUCT, .size = sizeof(nvmlWorkloadPowerProfileInfo_v1_t), .alignment = ALIGNMENT_OF(nvmlWorkloadPowerProfileInfo_v1_t), .flags = TYPE_RECORD, .version = 16777260, .dtype_name = "workload_power_profile_info_v1_dtype", .doc = "The C struct nvmlWorkloadPowerProfileInfo_v1_t.", .family = "nvmlWorkloadPowerProfileInfo_v1_t", .members = M_nvmlWorkloadPowerProfileInfo_v1_t, .count = 4};
+
+static const Member M_nvmlWorkloadPowerProfileProfilesInfo_v1_t[] = {
+    {.name = "version", .doc = "unsigned int version", .type = &T_unsigned_int, .offset = offsetof(nvmlWorkloadPowerProfileProfilesInfo_v1_t, version)},
+    {.name = "perf_profiles_mask", .doc = "nvmlMask255_t perfProfilesMask", .type = &T_nvmlMask255_t, .offset = offsetof(nvmlWorkloadPowerProfileProfilesInfo_v1_t, perfProfilesMask)},
+    {.name = "perf_profile", .doc = "nvmlWorkloadPowerProfileInfo_t perfProfile[255]", .type = &T_nvmlWorkloadPowerProfileInfo_v1_t, .offset = offsetof(nvmlWorkloadPowerProfileProfilesInfo_v1_t, perfProfile), .shape = SHAPE_ARRAY, .length = 255},
+};
+static Type T_nvmlWorkloadPowerProfileProfilesInfo_v1_t = {.name = "cuda.bindings.nvml.WorkloadPowerProfileProfilesInfo_v1", .kind = KIND_STRUCT, .size = sizeof(nvmlWorkloadPowerProfileProfilesInfo_v1_t), .alignment = ALIGNMENT_OF(nvmlWorkloadPowerProfileProfilesInfo_v1_t), .flags = TYPE_RECORD, .version = 16788472, .dtype_name = "workload_power_profile_profiles_info_v1_dtype", .doc = "The C struct nvmlWorkloadPowerProfileProfilesInfo_v1_t.", .family = "nvmlWorkloadPowerProfileProfilesInfo_v1_t", .members = M_nvmlWorkloadPowerProfileProfilesInfo_v1_t, .count = 3};
+
+static const Member M_nvmlWorkloadPowerProfileCurrentProfiles_v1_t[] = {
+    {.name = "version", .doc = "unsigned int version", .type = &T_unsigned_int, .offset = offsetof(nvmlWorkloadPowerProfileCurrentProfiles_v1_t, version)},
+    {.name = "perf_profiles_mask", .doc = "nvmlMask255_t perfProfilesMask", .type = &T_nvmlMask255_t, .offset = offsetof(nvmlWorkloadPowerProfileCurrentProfiles_v1_t, perfProfilesMask)},
+    {.name = "requested_profiles_mask", .doc = "nvmlMask255_t requestedProfilesMask", .type = &T_nvmlMask255_t, .offset = offsetof(nvmlWorkloadPowerProfileCurrentProfiles_v1_t, requestedProfilesMask)},
+    {.name = "enforced_profiles_mask", .doc = "nvmlMask255_t enforcedProfilesMask", .type = &T_nvmlMask255_t, .offset = offsetof(nvmlWorkloadPowerProfileCurrentProfiles_v1_t, enforcedProfilesMask)},
+};
+static Type T_nvmlWorkloadPowerProfileCurrentProfiles_v1_t = {.name = "cuda.bindings.nvml.WorkloadPowerProfileCurrentProfiles_v1", .kind = KIND_STRUCT, .size = sizeof(nvmlWorkloadPowerProfileCurrentProfiles_v1_t), .alignment = ALIGNMENT_OF(nvmlWorkloadPowerProfileCurrentProfiles_v1_t), .flags = TYPE_RECORD, .version = 16777316, .dtype_name = "workload_power_profile_current_profiles_v1_dtype", .doc = "The C struct nvmlWorkloadPowerProfileCurrentProfiles_v1_t.", .family = "nvmlWorkloadPowerProfileCurrentProfiles_v1_t", .members = M_nvmlWorkloadPowerProfileCurrentProfiles_v1_t, .count = 4};
+
+static const Member M_nvmlWorkloadPowerProfileRequestedProfiles_v1_t[] = {
+    {.name = "version", .doc = "unsigned int version", .type = &T_unsigned_int, .offset = offsetof(nvmlWorkloadPowerProfileRequestedProfiles_v1_t, version)},
+    {.name = "requested_profiles_mask", .doc = "nvmlMask255_t requestedProfilesMask", .type = &T_nvmlMask255_t, .offset = offsetof(nvmlWorkloadPowerProfileRequestedProfiles_v1_t, requestedProfilesMask)},
+};
+static Type T_nvmlWorkloadPowerProfileRequestedProfiles_v1_t = {.name = "cuda.bindings.nvml.WorkloadPowerProfileRequestedProfiles_v1", .kind = KIND_STRUCT, .size = sizeof(nvmlWorkloadPowerProfileRequestedProfiles_v1_t), .alignment = ALIGNMENT_OF(nvmlWorkloadPowerProfileRequestedProfiles_v1_t), .flags = TYPE_RECORD, .version = 16777252, .dtype_name = "workload_power_profile_requested_profiles_v1_dtype", .doc = "The C struct nvmlWorkloadPowerProfileRequestedProfiles_v1_t.", .family = "nvmlWorkloadPowerProfileRequestedProfiles_v1_t", .members = M_nvmlWorkloadPowerProfileRequestedProfiles_v1_t, .count = 2};
+
+static const Member M_nvmlWorkloadPowerProfileUpdateProfiles_v1_t[] = {
+    {.name = "operation", .doc = "nvmlPowerProfileOperation_t operation", .type = &T_int, .offset = offsetof(nvmlWorkloadPowerProfileUpdateProfiles_v1_t, operation)},
+    {.name = "update_profiles_mask", .doc = "nvmlMask255_t updateProfilesMask", .type = &T_nvmlMask255_t, .offset = offsetof(nvmlWorkloadPowerProfileUpdateProfiles_v1_t, updateProfilesMask)},
+};
+static Type T_nvmlWorkloadPowerProfileUpdateProfiles_v1_t = {.name = "cuda.bindings.nvml.WorkloadPowerProfileUpdateProfiles_v1", .kind = KIND_STRUCT, .size = sizeof(nvmlWorkloadPowerProfileUpdateProfiles_v1_t), .alignment = ALIGNMENT_OF(nvmlWorkloadPowerProfileUpdateProfiles_v1_t), .flags = TYPE_RECORD, .dtype_name = "workload_power_profile_update_profiles_v1_dtype", .doc = "The C struct nvmlWorkloadPowerProfileUpdateProfiles_v1_t.", .family = "nvmlWorkloadPowerProfileUpdateProfiles_v1_t", .members = M_nvmlWorkloadPowerProfileUpdateProfiles_v1_t, .count = 2};
+
+static const Member M_nvmlPowerSmoothingProfile_v1_t[] = {
+    {.name = "version", .doc = "unsigned int version", .type = &T_unsigned_int, .offset = offsetof(nvmlPowerSmoothingProfile_v1_t, version)},
+    {.name = "profile_id", .doc = "unsigned int profileId", .type = &T_unsigned_int, .offset = offsetof(nvmlPowerSmoothingProfile_v1_t, profileId)},
+    {.name = "param_id", .doc = "unsigned int paramId", .type = &T_unsigned_int, .offset = offsetof(nvmlPowerSmoothingProfile_v1_t, paramId)},
+    {.name = "value", .doc = "double value", .type = &T_double, .offset = offsetof(nvmlPowerSmoothingProfile_v1_t, value)},
+};
+static Type T_nvmlPowerSmoothingProfile_v1_t = {.name = "cuda.bindings.nvml.PowerSmoothingProfile_v1", .kind = KIND_STRUCT, .size = sizeof(nvmlPowerSmoothingProfile_v1_t), .alignment = ALIGNMENT_OF(nvmlPowerSmoothingProfile_v1_t), .flags = TYPE_RECORD, .version = 16777240, .dtype_name = "power_smoothing_profile_v1_dtype", .doc = "The C struct nvmlPowerSmoothingProfile_v1_t.", .family = "nvmlPowerSmoothingProfile_v1_t", .members = M_nvmlPowerSmoothingProfile_v1_t, .count = 4};
+
+static const Member M_nvmlPowerSmoothingState_v1_t[] = {
+    {.name = "version", .doc = "unsigned int version", .type = &T_unsigned_int, .offset = offsetof(nvmlPowerSmoothingState_v1_t, version)},
+    {.name = "state", .doc = "nvmlEnableState_t state", .type = &T_int, .offset = offsetof(nvmlPowerSmoothingState_v1_t, state)},
+};
+static Type T_nvmlPowerSmoothingState_v1_t = {.name = "cuda.bindings.nvml.PowerSmoothingState_v1", .kind = KIND_STRUCT, .size = sizeof(nvmlPowerSmoothingState_v1_t), .alignment = ALIGNMENT_OF(nvmlPowerSmoothingState_v1_t), .flags = TYPE_RECORD, .version = 16777224, .dtype_name = "power_smoothing_state_v1_dtype", .doc = "The C struct nvmlPowerSmoothingState_v1_t.", .family = "nvmlPowerSmoothingState_v1_t", .members = M_nvmlPowerSmoothingState_v1_t, .count = 2};
+
+static const Member M_nvmlEccBankRemapperHistogram_v1_t[] = {
+    {.name = "max_spare_group_count", .doc = "unsigned int maxSpareGroupCount", .type = &T_unsigned_int, .offset = offsetof(nvmlEccBankRemapperHistogram_v1_t, maxSpareGroupCount)},
+    {.name = "no_spare_group_count", .doc = "unsigned int noSpareGroupCount", .type = &T_unsigned_int, .offset = offsetof(nvmlEccBankRemapperHistogram_v1_t, noSpareGroupCount)},
+};
+static Type T_nvmlEccBankRemapperHistogram_v1_t = {.name = "cuda.bindings.nvml.EccBankRemapperHistogram_v1", .kind = KIND_STRUCT, .size = sizeof(nvmlEccBankRemapperHistogram_v1_t), .alignment = ALIGNMENT_OF(nvmlEccBankRemapperHistogram_v1_t), .flags = TYPE_RECORD, .dtype_name = "ecc_bank_remapper_histogram_v1_dtype", .doc = "The C struct nvmlEccBankRemapperHistogram_v1_t.", .family = "nvmlEccBankRemapperHistogram_v1_t", .members = M_nvmlEccBankRemapperHistogram_v1_t, .count = 2};
+
+static const Member M_nvmlEccBankRemapperStatus_v1_t[] = {
+    {.name = "active_remappings", .doc = "unsigned int activeRemappings", .type = &T_unsigned_int, .offset = offsetof(nvmlEccBankRemapperStatus_v1_t, activeRemappings)},
+    {.name = "inactive_remappings", .doc = "unsigned int inactiveRemappings", .type = &T_unsigned_int, .offset = offsetof(nvmlEccBankRemapperStatus_v1_t, inactiveRemappings)},
+    {.name = "b_pending", .doc = "unsigned int bPending", .type = &T_unsigned_int, .offset = offsetof(nvmlEccBankRemapperStatus_v1_t, bPending)},
+    {.name = "histogram", .doc = "nvmlEccBankRemapperHistogram_v1_t histogram", .type = &T_nvmlEccBankRemapperHistogram_v1_t, .offset = offsetof(nvmlEccBankRemapperStatus_v1_t, histogram)},
+};
+static Type T_nvmlEccBankRemapperStatus_v1_t = {.name = "cuda.bindings.nvml.EccBankRemapperStatus_v1", .kind = KIND_STRUCT, .size = sizeof(nvmlEccBankRemapperStatus_v1_t), .alignment = ALIGNMENT_OF(nvmlEccBankRemapperStatus_v1_t), .flags = TYPE_RECORD, .dtype_name = "ecc_bank_remapper_status_v1_dtype", .doc = "The C struct nvmlEccBankRemapperStatus_v1_t.", .family = "nvmlEccBankRemapperStatus_v1_t", .members = M_nvmlEccBankRemapperStatus_v1_t, .count = 4};
 
 static const Constant E_AdaptiveClockingInfoStatus[] = {
     {"DISABLED", 0},
@@ -2867,48 +4931,133 @@ static const Constant E_FanControlPolicy[] = {
 };
 static Type T_FanControlPolicy = {.name = "cuda.bindings.nvml.FanControlPolicy", .kind = KIND_ENUM, .size = sizeof(long long), .doc = "The C enum FanControlPolicy.", .constants = E_FanControlPolicy, .count = 2};
 
-static Type *const all_types[] = {
+static Type T_char = {.name = "char", .kind = KIND_INTEGER, .size = sizeof(char), .flags = TYPE_SIGNED};
+
+static Type T_int = {.name = "int", .kind = KIND_INTEGER, .size = sizeof(int), .flags = TYPE_SIGNED};
+
+static Type T_double = {.name = "double", .kind = KIND_REAL, .size = sizeof(double)};
+
+static Type T_unsigned_long = {.name = "unsigned long", .kind = KIND_INTEGER, .size = sizeof(unsigned long)};
+
+static Type T_long_long = {.name = "long long", .kind = KIND_INTEGER, .size = sizeof(long long), .flags = TYPE_SIGNED};
+
+static Type T_unsigned_short = {.name = "unsigned short", .kind = KIND_INTEGER, .size = sizeof(unsigned short)};
+
+static Type *all_types[] = {
     &T_address,
+    &T_nvmlPciInfoExt_v1_t,
+    &T_nvmlPciInfo_t,
+    &T_nvmlEccErrorCounts_t,
+    &T_nvmlUtilization_t,
+    &T_nvmlMemory_t,
+    &T_nvmlMemory_v2_t,
+    &T_nvmlSetMemoryLimits_v1_t,
+    &T_nvmlGetMemoryLimits_v1_t,
+    &T_nvmlBAR1Memory_t,
+    &T_nvmlProcessInfo_v1_t,
+    &T_nvmlProcessInfo_v2_t,
+    &T_nvmlProcessDetail_v1_t,
     &T_nvmlProcessMode_t,
+    &T_nvmlProcessDetailList_v1_t,
+    &T_nvmlDeviceAttributes_t,
+    &T_nvmlC2cModeInfo_v1_t,
     &T_nvmlDeviceAddressingModeType_t,
+    &T_nvmlDeviceAddressingMode_v1_t,
+    &T_nvmlRepairStatus_v1_t,
+    &T_nvmlUnrepairableMemoryStatus_v1_t,
+    &T_nvmlRowRemapperHistogramValues_t,
     &T_nvmlBridgeChipType_t,
     &T_nvmlNvLinkUtilizationCountUnits_t,
     &T_nvmlNvLinkUtilizationCountPktTypes_t,
+    &T_nvmlNvLinkUtilizationControl_t,
     &T_nvmlNvLinkCapability_t,
     &T_nvmlNvLinkErrorCounter_t,
     &T_nvmlIntNvLinkDeviceType_t,
     &T_nvmlGpuTopologyLevel_t,
     &T_nvmlGpuP2PStatus_t,
     &T_nvmlGpuP2PCapsIndex_t,
+    &T_nvmlBridgeChipInfo_t,
+    &T_nvmlBridgeChipHierarchy_t,
     &T_nvmlSamplingType_t,
     &T_nvmlPcieUtilCounter_t,
     &T_nvmlValueType_t,
+    &T_nvmlValue_t,
+    &T_nvmlSample_t,
     &T_nvmlPerfPolicyType_t,
+    &T_nvmlViolationTime_t,
     &T_nvmlThermalTarget_t,
     &T_nvmlThermalController_t,
+    &T_nvmlGpuThermalSettings_t_sensor,
+    &T_nvmlGpuThermalSettings_t,
     &T_nvmlCoolerControl_t,
     &T_nvmlCoolerTarget_t,
+    &T_nvmlCoolerInfo_v1_t,
     &T_nvmlUUIDType_t,
+    &T_nvmlUUIDValue_t,
+    &T_nvmlUUID_v1_t,
+    &T_nvmlPdi_v1_t,
+    &T_nvmlPmgrPwrTuple_t,
+    &T_nvmlRailMetrics_t,
+    &T_nvmlCoreRailMetrics_t,
+    &T_nvmlPwrModelMetricsDlppm1xPerf_t,
+    &T_nvmlPwrModelMetricsDlppm1x_t,
+    &T_nvmlPwrModelMetricsDlppm1xDramclkEstimates_t,
+    &T_nvmlObservedMetrics_t,
+    &T_nvmlPerfMetricsDlppc2xSample_t,
+    &T_nvmlPwrModelMetricsSamplePfpp1x_t,
+    &T_nvmlPwrModelOperatingPointPfpp1x_t,
+    &T_nvmlPwrModelMetricsPfpp1x_t,
+    &T_nvmlPerfMetricsPfpp1xSample_t,
+    &T_nvmlPerfMetricControllerSample_t_data,
+    &T_nvmlPerfMetricControllerSample_t,
+    &T_nvmlPerfMetricsSample_t,
+    &T_nvmlPerfMetricsSamples_v1_t,
+    &T_nvmlBBXTimeData_v1_t,
+    &T_nvmlGpuUptime_v1_t,
     &T_nvmlEnableState_t,
+    &T_nvmlDramEncryptionInfo_v1_t,
     &T_nvmlBrandType_t,
     &T_nvmlTemperatureThresholds_t,
     &T_nvmlTemperatureSensors_t,
+    &T_nvmlMarginTemperature_v1_t,
     &T_nvmlComputeMode_t,
+    &T_nvmlClkMonFaultInfo_t,
+    &T_nvmlClkMonStatus_t,
     &T_nvmlMemoryErrorType_t,
     &T_nvmlEccCounterType_t,
     &T_nvmlClockType_t,
     &T_nvmlClockId_t,
     &T_nvmlDriverModel_t,
     &T_nvmlPstates_t,
+    &T_nvmlClockOffset_v1_t,
+    &T_nvmlFanSpeedInfo_v1_t,
+    &T_nvmlDevicePerfModes_v1_t,
+    &T_nvmlDeviceCurrentClockFreqs_v1_t,
+    &T_nvmlDevicePowerMizerModes_v1_t,
     &T_nvmlGpuOperationMode_t,
     &T_nvmlInforomObject_t,
     &T_nvmlReturn_t,
     &T_nvmlMemoryLocation_t,
     &T_nvmlPageRetirementCause_t,
     &T_nvmlRestrictedAPI_t,
+    &T_nvmlProcessUtilizationSample_t,
+    &T_nvmlProcessUtilizationInfo_v1_t,
+    &T_nvmlProcessesUtilizationInfo_v1_t,
+    &T_nvmlEccSramErrorStatus_v1_t,
+    &T_nvmlPlatformInfo_v1_t,
+    &T_nvmlPlatformInfo_v2_t,
+    &T_nvmlHostname_v1_t,
+    &T_nvmlEccSramUniqueUncorrectedErrorEntry_v1_t,
+    &T_nvmlEccSramUniqueUncorrectedErrorCounts_v1_t,
+    &T_nvmlRemappedRowsInfo_v2_t,
+    &T_nvmlRusdSettings_v1_t,
     &T_unsigned_int,
     &T_nvmlGpuUtilizationDomainId_t,
+    &T_nvmlGpuDynamicPstatesInfo_st_utilization,
+    &T_nvmlGpuDynamicPstatesInfo_t,
     &T_unsigned_char,
+    &T_nvmlPowerValue_v2_t,
+    &T_nvmlAdaptiveTgpModeInfo_v1_t,
     &T_nvmlGpuVirtualizationMode_t,
     &T_nvmlHostVgpuMode_t,
     &T_nvmlVgpuVmIdType_t,
@@ -2917,28 +5066,162 @@ static Type *const all_types[] = {
     &T_nvmlVgpuCapability_t,
     &T_nvmlVgpuDriverCapability_t,
     &T_nvmlDeviceVgpuCapability_t,
+    &T_nvmlVgpuHeterogeneousMode_v1_t,
+    &T_nvmlVgpuPlacementId_v1_t,
+    &T_nvmlVgpuPlacementList_v1_t,
+    &T_nvmlVgpuPlacementList_v2_t,
+    &T_nvmlVgpuTypeBar1Info_v1_t,
+    &T_nvmlVgpuInstanceUtilizationSample_t,
+    &T_nvmlVgpuInstanceUtilizationInfo_v1_t,
+    &T_nvmlVgpuInstancesUtilizationInfo_v1_t,
+    &T_nvmlVgpuProcessUtilizationSample_t,
+    &T_nvmlVgpuProcessUtilizationInfo_v1_t,
+    &T_nvmlVgpuProcessesUtilizationInfo_v1_t,
+    &T_nvmlVgpuRuntimeState_v1_t,
+    &T_nvmlVgpuSchedulerParams_t_vgpuSchedDataWithARR,
+    &T_nvmlVgpuSchedulerParams_t_vgpuSchedData,
+    &T_nvmlVgpuSchedulerParams_t,
+    &T_nvmlVgpuSchedulerLogEntry_t,
+    &T_nvmlVgpuSchedulerLog_t,
+    &T_nvmlVgpuSchedulerGetState_t,
+    &T_nvmlVgpuSchedulerSetParams_t_vgpuSchedDataWithARR,
+    &T_nvmlVgpuSchedulerSetParams_t_vgpuSchedData,
+    &T_nvmlVgpuSchedulerSetParams_t,
+    &T_nvmlVgpuSchedulerSetState_t,
+    &T_nvmlVgpuSchedulerCapabilities_t,
+    &T_nvmlVgpuLicenseExpiry_t,
+    &T_nvmlVgpuLicenseInfo_t,
+    &T_nvmlGridLicenseExpiry_t,
+    &T_nvmlGridLicensableFeature_t,
+    &T_nvmlGridLicensableFeatures_t,
     &T_nvmlDeviceGpuRecoveryAction_t,
+    &T_nvmlVgpuTypeIdInfo_v1_t,
+    &T_nvmlVgpuTypeMaxInstance_v1_t,
+    &T_nvmlActiveVgpuInstanceInfo_v1_t,
+    &T_nvmlVgpuSchedulerState_v1_t,
+    &T_nvmlVgpuSchedulerStateInfo_v1_t,
+    &T_nvmlVgpuSchedulerLogInfo_v1_t,
+    &T_nvmlVgpuCreatablePlacementInfo_v1_t,
+    &T_nvmlVgpuSchedulerStateInfo_v2_t,
+    &T_nvmlVgpuSchedulerLogEntry_v2_t,
+    &T_nvmlVgpuSchedulerLogInfo_v2_t,
+    &T_nvmlVgpuSchedulerState_v2_t,
+    &T_nvmlNvLinkPowerThres_t,
+    &T_nvmlFieldValue_t,
+    &T_nvmlHwbcEntry_t,
     &T_nvmlFanState_t,
     &T_nvmlLedColor_t,
+    &T_nvmlLedState_t,
+    &T_nvmlUnitInfo_t,
+    &T_nvmlPSUInfo_t,
+    &T_nvmlUnitFanInfo_t,
+    &T_nvmlUnitFanSpeeds_t,
+    &T_nvmlEventData_t,
     &T_nvmlGpuOperationalEventLogLevel_t,
     &T_nvmlOperationalEventSeverity_t,
     &T_nvmlEventDataType_t,
     &T_nvmlGpuOperationalEventContextType_t,
+    &T_nvmlEventSetGetContextCount_v1_t,
+    &T_nvmlEventSetGetContextInfo_v1_t,
+    &T_nvmlEventSetGetContextData_v1_t,
+    &T_nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1_t,
+    &T_nvmlSystemEventSetCreateRequest_v1_t,
+    &T_nvmlSystemEventSetFreeRequest_v1_t,
+    &T_nvmlSystemRegisterEventRequest_v1_t,
+    &T_nvmlSystemEventData_v1_t,
+    &T_nvmlSystemEventSetWaitRequest_v1_t,
+    &T_nvmlAccountingStats_t,
+    &T_nvmlAccountingStats_v2_t,
     &T_nvmlEncoderType_t,
+    &T_nvmlEncoderSessionInfo_t,
     &T_nvmlFBCSessionType_t,
+    &T_nvmlFBCStats_t,
+    &T_nvmlFBCSessionInfo_t,
     &T_nvmlDetachGpuState_t,
     &T_nvmlPcieLinkState_t,
+    &T_nvmlConfComputeSystemCaps_t,
+    &T_nvmlConfComputeSystemState_t,
+    &T_nvmlSystemConfComputeSettings_v1_t,
+    &T_nvmlSystemConfComputeSettings_v2_t,
+    &T_nvmlConfComputeMemSizeInfo_t,
+    &T_nvmlConfComputeGpuCertificate_t,
+    &T_nvmlConfComputeGpuAttestationReport_t,
+    &T_nvmlConfComputeSetKeyRotationThresholdInfo_v1_t,
+    &T_nvmlConfComputeGetKeyRotationThresholdInfo_v1_t,
+    &T_nvmlGpuFabricInfo_t,
+    &T_nvmlGpuFabricInfo_v2_t,
+    &T_nvmlGpuFabricInfo_v3_t,
+    &T_nvmlGpuFabricClique_v1_t,
+    &T_nvmlGpuFabricInfo_v4_t,
+    &T_nvmlGpuFabricInfo_v5_t,
+    &T_nvmlGpuOperationalEventConfig_v1_t,
+    &T_nvmlEventSetWait_v3_t,
     &T_unsigned_long_long,
     &T_nvmlCPERType_t,
+    &T_nvmlCPERCursor_v1_t,
+    &T_nvmlGetCPER_v1_t,
+    &T_nvmlSystemDriverBranchInfo_v1_t,
+    &T_nvmlTemperature_v1_t,
     &T_nvmlClockLimitId_t,
     &T_nvmlNvlinkVersion_t,
+    &T_nvmlNvlinkSupportedBwModes_v1_t,
+    &T_nvmlNvlinkGetBwMode_v1_t,
+    &T_nvmlNvlinkSetBwMode_v1_t,
+    &T_nvmlNvlinkSetBwModeAsync_v1_t,
+    &T_nvmlNvLinkInfo_v1_t,
+    &T_nvmlNvlinkFirmwareVersion_t,
+    &T_nvmlNvlinkFirmwareInfo_t,
+    &T_nvmlNvLinkInfo_v2_t,
+    &T_nvmlNvLinkInfo_v3_t,
     &T_nvmlNvlinkTelemetrySampleType_t,
+    &T_nvmlNvlinkTelemetrySample_v1_t,
+    &T_nvmlNvlinkTelemetrySamples_v1_t,
+    &T_nvmlNvlinkGetRemapTableInfo_v1_t,
+    &T_nvmlNvlinkSetNvleReady_v1_t,
+    &T_nvmlNvlinkLockRemapTable_v1_t,
+    &T_nvmlNvlinkNvlePrivateInfo_v1_t,
+    &T_nvmlNvlinkSetupNvleEncryptionKey_v1_t,
+    &T_nvmlVgpuVersion_t,
+    &T_nvmlVgpuMetadata_t,
+    &T_nvmlVgpuPgpuMetadata_t,
     &T_nvmlVgpuVmCompatibility_t,
     &T_nvmlVgpuPgpuCompatibilityLimitCode_t,
+    &T_nvmlVgpuPgpuCompatibility_t,
+    &T_nvmlExcludedDeviceInfo_t,
+    &T_nvmlPRMTLV_v1_t,
     &T_nvmlPRMCounterId_t,
+    &T_nvmlPRMCounterInput_v1_t,
+    &T_nvmlPRMCounterValue_v1_t,
+    &T_nvmlPRMCounter_v1_t,
+    &T_nvmlPRMCounterList_v1_t,
+    &T_nvmlGpuInstancePlacement_t,
+    &T_nvmlGpuInstanceProfileInfo_t,
+    &T_nvmlGpuInstanceProfileInfo_v2_t,
+    &T_nvmlGpuInstanceProfileInfo_v3_t,
+    &T_nvmlGpuInstanceInfo_t,
+    &T_nvmlComputeInstancePlacement_t,
+    &T_nvmlComputeInstanceProfileInfo_t,
+    &T_nvmlComputeInstanceProfileInfo_v2_t,
+    &T_nvmlComputeInstanceProfileInfo_v3_t,
+    &T_nvmlComputeInstanceInfo_t,
     &T_nvmlGpmMetricId_t,
+    &T_nvmlGpmMetric_t_metricInfo,
+    &T_nvmlGpmMetric_t,
+    &T_nvmlGpmMetricsGet_t,
+    &T_nvmlGpmSupport_t,
+    &T_nvmlDeviceCapabilities_v1_t,
+    &T_nvmlMask255_t,
     &T_nvmlPowerProfileType_t,
     &T_nvmlPowerProfileOperation_t,
+    &T_nvmlWorkloadPowerProfileInfo_v1_t,
+    &T_nvmlWorkloadPowerProfileProfilesInfo_v1_t,
+    &T_nvmlWorkloadPowerProfileCurrentProfiles_v1_t,
+    &T_nvmlWorkloadPowerProfileRequestedProfiles_v1_t,
+    &T_nvmlWorkloadPowerProfileUpdateProfiles_v1_t,
+    &T_nvmlPowerSmoothingProfile_v1_t,
+    &T_nvmlPowerSmoothingState_v1_t,
+    &T_nvmlEccBankRemapperHistogram_v1_t,
+    &T_nvmlEccBankRemapperStatus_v1_t,
     &T_AdaptiveClockingInfoStatus,
     &T_AffinityScope,
     &T_BusType,
@@ -2992,2092 +5275,12 @@ static Type *const all_types[] = {
     &T_ClocksEventReasons,
     &T_EventType,
     &T_FanControlPolicy,
-};
-
-#include "_internal/records.h"
-
-static RecordRow R_nvmlPciInfoExt_v1_t;
-static RecordRow R_nvmlPciInfo_t;
-static RecordRow R_nvmlEccErrorCounts_t;
-static RecordRow R_nvmlUtilization_t;
-static RecordRow R_nvmlMemory_t;
-static RecordRow R_nvmlMemory_v2_t;
-static RecordRow R_nvmlSetMemoryLimits_v1_t;
-static RecordRow R_nvmlGetMemoryLimits_v1_t;
-static RecordRow R_nvmlBAR1Memory_t;
-static RecordRow R_nvmlProcessInfo_v1_t;
-static RecordRow R_nvmlProcessInfo_v2_t;
-static RecordRow R_nvmlProcessDetail_v1_t;
-static RecordRow R_nvmlProcessDetailList_v1_t;
-static RecordRow R_nvmlDeviceAttributes_t;
-static RecordRow R_nvmlC2cModeInfo_v1_t;
-static RecordRow R_nvmlDeviceAddressingMode_v1_t;
-static RecordRow R_nvmlRepairStatus_v1_t;
-static RecordRow R_nvmlUnrepairableMemoryStatus_v1_t;
-static RecordRow R_nvmlRowRemapperHistogramValues_t;
-static RecordRow R_nvmlNvLinkUtilizationControl_t;
-static RecordRow R_nvmlBridgeChipInfo_t;
-static RecordRow R_nvmlBridgeChipHierarchy_t;
-static RecordRow R_nvmlValue_t;
-static RecordRow R_nvmlSample_t;
-static RecordRow R_nvmlViolationTime_t;
-static RecordRow R_nvmlGpuThermalSettings_t_sensor;
-static RecordRow R_nvmlGpuThermalSettings_t;
-static RecordRow R_nvmlCoolerInfo_v1_t;
-static RecordRow R_nvmlUUIDValue_t;
-static RecordRow R_nvmlUUID_v1_t;
-static RecordRow R_nvmlPdi_v1_t;
-static RecordRow R_nvmlPmgrPwrTuple_t;
-static RecordRow R_nvmlRailMetrics_t;
-static RecordRow R_nvmlCoreRailMetrics_t;
-static RecordRow R_nvmlPwrModelMetricsDlppm1xPerf_t;
-static RecordRow R_nvmlPwrModelMetricsDlppm1x_t;
-static RecordRow R_nvmlPwrModelMetricsDlppm1xDramclkEstimates_t;
-static RecordRow R_nvmlObservedMetrics_t;
-static RecordRow R_nvmlPerfMetricsDlppc2xSample_t;
-static RecordRow R_nvmlPwrModelMetricsSamplePfpp1x_t;
-static RecordRow R_nvmlPwrModelOperatingPointPfpp1x_t;
-static RecordRow R_nvmlPwrModelMetricsPfpp1x_t;
-static RecordRow R_nvmlPerfMetricsPfpp1xSample_t;
-static RecordRow R_nvmlPerfMetricControllerSample_t_data;
-static RecordRow R_nvmlPerfMetricControllerSample_t;
-static RecordRow R_nvmlPerfMetricsSample_t;
-static RecordRow R_nvmlPerfMetricsSamples_v1_t;
-static RecordRow R_nvmlBBXTimeData_v1_t;
-static RecordRow R_nvmlGpuUptime_v1_t;
-static RecordRow R_nvmlDramEncryptionInfo_v1_t;
-static RecordRow R_nvmlMarginTemperature_v1_t;
-static RecordRow R_nvmlClkMonFaultInfo_t;
-static RecordRow R_nvmlClkMonStatus_t;
-static RecordRow R_nvmlClockOffset_v1_t;
-static RecordRow R_nvmlFanSpeedInfo_v1_t;
-static RecordRow R_nvmlDevicePerfModes_v1_t;
-static RecordRow R_nvmlDeviceCurrentClockFreqs_v1_t;
-static RecordRow R_nvmlDevicePowerMizerModes_v1_t;
-static RecordRow R_nvmlProcessUtilizationSample_t;
-static RecordRow R_nvmlProcessUtilizationInfo_v1_t;
-static RecordRow R_nvmlProcessesUtilizationInfo_v1_t;
-static RecordRow R_nvmlEccSramErrorStatus_v1_t;
-static RecordRow R_nvmlPlatformInfo_v1_t;
-static RecordRow R_nvmlPlatformInfo_v2_t;
-static RecordRow R_nvmlHostname_v1_t;
-static RecordRow R_nvmlEccSramUniqueUncorrectedErrorEntry_v1_t;
-static RecordRow R_nvmlEccSramUniqueUncorrectedErrorCounts_v1_t;
-static RecordRow R_nvmlRemappedRowsInfo_v2_t;
-static RecordRow R_nvmlRusdSettings_v1_t;
-static RecordRow R_nvmlGpuDynamicPstatesInfo_st_utilization;
-static RecordRow R_nvmlGpuDynamicPstatesInfo_t;
-static RecordRow R_nvmlPowerValue_v2_t;
-static RecordRow R_nvmlAdaptiveTgpModeInfo_v1_t;
-static RecordRow R_nvmlVgpuHeterogeneousMode_v1_t;
-static RecordRow R_nvmlVgpuPlacementId_v1_t;
-static RecordRow R_nvmlVgpuPlacementList_v1_t;
-static RecordRow R_nvmlVgpuPlacementList_v2_t;
-static RecordRow R_nvmlVgpuTypeBar1Info_v1_t;
-static RecordRow R_nvmlVgpuInstanceUtilizationSample_t;
-static RecordRow R_nvmlVgpuInstanceUtilizationInfo_v1_t;
-static RecordRow R_nvmlVgpuInstancesUtilizationInfo_v1_t;
-static RecordRow R_nvmlVgpuProcessUtilizationSample_t;
-static RecordRow R_nvmlVgpuProcessUtilizationInfo_v1_t;
-static RecordRow R_nvmlVgpuProcessesUtilizationInfo_v1_t;
-static RecordRow R_nvmlVgpuRuntimeState_v1_t;
-static RecordRow R_nvmlVgpuSchedulerParams_t_vgpuSchedDataWithARR;
-static RecordRow R_nvmlVgpuSchedulerParams_t_vgpuSchedData;
-static RecordRow R_nvmlVgpuSchedulerParams_t;
-static RecordRow R_nvmlVgpuSchedulerLogEntry_t;
-static RecordRow R_nvmlVgpuSchedulerLog_t;
-static RecordRow R_nvmlVgpuSchedulerGetState_t;
-static RecordRow R_nvmlVgpuSchedulerSetParams_t_vgpuSchedDataWithARR;
-static RecordRow R_nvmlVgpuSchedulerSetParams_t_vgpuSchedData;
-static RecordRow R_nvmlVgpuSchedulerSetParams_t;
-static RecordRow R_nvmlVgpuSchedulerSetState_t;
-static RecordRow R_nvmlVgpuSchedulerCapabilities_t;
-static RecordRow R_nvmlVgpuLicenseExpiry_t;
-static RecordRow R_nvmlVgpuLicenseInfo_t;
-static RecordRow R_nvmlGridLicenseExpiry_t;
-static RecordRow R_nvmlGridLicensableFeature_t;
-static RecordRow R_nvmlGridLicensableFeatures_t;
-static RecordRow R_nvmlVgpuTypeIdInfo_v1_t;
-static RecordRow R_nvmlVgpuTypeMaxInstance_v1_t;
-static RecordRow R_nvmlActiveVgpuInstanceInfo_v1_t;
-static RecordRow R_nvmlVgpuSchedulerState_v1_t;
-static RecordRow R_nvmlVgpuSchedulerStateInfo_v1_t;
-static RecordRow R_nvmlVgpuSchedulerLogInfo_v1_t;
-static RecordRow R_nvmlVgpuCreatablePlacementInfo_v1_t;
-static RecordRow R_nvmlVgpuSchedulerStateInfo_v2_t;
-static RecordRow R_nvmlVgpuSchedulerLogEntry_v2_t;
-static RecordRow R_nvmlVgpuSchedulerLogInfo_v2_t;
-static RecordRow R_nvmlVgpuSchedulerState_v2_t;
-static RecordRow R_nvmlNvLinkPowerThres_t;
-static RecordRow R_nvmlFieldValue_t;
-static RecordRow R_nvmlHwbcEntry_t;
-static RecordRow R_nvmlLedState_t;
-static RecordRow R_nvmlUnitInfo_t;
-static RecordRow R_nvmlPSUInfo_t;
-static RecordRow R_nvmlUnitFanInfo_t;
-static RecordRow R_nvmlUnitFanSpeeds_t;
-static RecordRow R_nvmlEventData_t;
-static RecordRow R_nvmlEventSetGetContextCount_v1_t;
-static RecordRow R_nvmlEventSetGetContextInfo_v1_t;
-static RecordRow R_nvmlEventSetGetContextData_v1_t;
-static RecordRow R_nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1_t;
-static RecordRow R_nvmlSystemEventSetCreateRequest_v1_t;
-static RecordRow R_nvmlSystemEventSetFreeRequest_v1_t;
-static RecordRow R_nvmlSystemRegisterEventRequest_v1_t;
-static RecordRow R_nvmlSystemEventData_v1_t;
-static RecordRow R_nvmlSystemEventSetWaitRequest_v1_t;
-static RecordRow R_nvmlAccountingStats_t;
-static RecordRow R_nvmlAccountingStats_v2_t;
-static RecordRow R_nvmlEncoderSessionInfo_t;
-static RecordRow R_nvmlFBCStats_t;
-static RecordRow R_nvmlFBCSessionInfo_t;
-static RecordRow R_nvmlConfComputeSystemCaps_t;
-static RecordRow R_nvmlConfComputeSystemState_t;
-static RecordRow R_nvmlSystemConfComputeSettings_v1_t;
-static RecordRow R_nvmlSystemConfComputeSettings_v2_t;
-static RecordRow R_nvmlConfComputeMemSizeInfo_t;
-static RecordRow R_nvmlConfComputeGpuCertificate_t;
-static RecordRow R_nvmlConfComputeGpuAttestationReport_t;
-static RecordRow R_nvmlConfComputeSetKeyRotationThresholdInfo_v1_t;
-static RecordRow R_nvmlConfComputeGetKeyRotationThresholdInfo_v1_t;
-static RecordRow R_nvmlGpuFabricInfo_t;
-static RecordRow R_nvmlGpuFabricInfo_v2_t;
-static RecordRow R_nvmlGpuFabricInfo_v3_t;
-static RecordRow R_nvmlGpuFabricClique_v1_t;
-static RecordRow R_nvmlGpuFabricInfo_v4_t;
-static RecordRow R_nvmlGpuFabricInfo_v5_t;
-static RecordRow R_nvmlGpuOperationalEventConfig_v1_t;
-static RecordRow R_nvmlEventSetWait_v3_t;
-static RecordRow R_nvmlCPERCursor_v1_t;
-static RecordRow R_nvmlGetCPER_v1_t;
-static RecordRow R_nvmlSystemDriverBranchInfo_v1_t;
-static RecordRow R_nvmlTemperature_v1_t;
-static RecordRow R_nvmlNvlinkSupportedBwModes_v1_t;
-static RecordRow R_nvmlNvlinkGetBwMode_v1_t;
-static RecordRow R_nvmlNvlinkSetBwMode_v1_t;
-static RecordRow R_nvmlNvlinkSetBwModeAsync_v1_t;
-static RecordRow R_nvmlNvLinkInfo_v1_t;
-static RecordRow R_nvmlNvlinkFirmwareVersion_t;
-static RecordRow R_nvmlNvlinkFirmwareInfo_t;
-static RecordRow R_nvmlNvLinkInfo_v2_t;
-static RecordRow R_nvmlNvLinkInfo_v3_t;
-static RecordRow R_nvmlNvlinkTelemetrySample_v1_t;
-static RecordRow R_nvmlNvlinkTelemetrySamples_v1_t;
-static RecordRow R_nvmlNvlinkGetRemapTableInfo_v1_t;
-static RecordRow R_nvmlNvlinkSetNvleReady_v1_t;
-static RecordRow R_nvmlNvlinkLockRemapTable_v1_t;
-static RecordRow R_nvmlNvlinkNvlePrivateInfo_v1_t;
-static RecordRow R_nvmlNvlinkSetupNvleEncryptionKey_v1_t;
-static RecordRow R_nvmlVgpuVersion_t;
-static RecordRow R_nvmlVgpuMetadata_t;
-static RecordRow R_nvmlVgpuPgpuMetadata_t;
-static RecordRow R_nvmlVgpuPgpuCompatibility_t;
-static RecordRow R_nvmlExcludedDeviceInfo_t;
-static RecordRow R_nvmlPRMTLV_v1_t;
-static RecordRow R_nvmlPRMCounterInput_v1_t;
-static RecordRow R_nvmlPRMCounterValue_v1_t;
-static RecordRow R_nvmlPRMCounter_v1_t;
-static RecordRow R_nvmlPRMCounterList_v1_t;
-static RecordRow R_nvmlGpuInstancePlacement_t;
-static RecordRow R_nvmlGpuInstanceProfileInfo_t;
-static RecordRow R_nvmlGpuInstanceProfileInfo_v2_t;
-static RecordRow R_nvmlGpuInstanceProfileInfo_v3_t;
-static RecordRow R_nvmlGpuInstanceInfo_t;
-static RecordRow R_nvmlComputeInstancePlacement_t;
-static RecordRow R_nvmlComputeInstanceProfileInfo_t;
-static RecordRow R_nvmlComputeInstanceProfileInfo_v2_t;
-static RecordRow R_nvmlComputeInstanceProfileInfo_v3_t;
-static RecordRow R_nvmlComputeInstanceInfo_t;
-static RecordRow R_nvmlGpmMetric_t_metricInfo;
-static RecordRow R_nvmlGpmMetric_t;
-static RecordRow R_nvmlGpmMetricsGet_t;
-static RecordRow R_nvmlGpmSupport_t;
-static RecordRow R_nvmlDeviceCapabilities_v1_t;
-static RecordRow R_nvmlMask255_t;
-static RecordRow R_nvmlWorkloadPowerProfileInfo_v1_t;
-static RecordRow R_nvmlWorkloadPowerProfileProfilesInfo_v1_t;
-static RecordRow R_nvmlWorkloadPowerProfileCurrentProfiles_v1_t;
-static RecordRow R_nvmlWorkloadPowerProfileRequestedProfiles_v1_t;
-static RecordRow R_nvmlWorkloadPowerProfileUpdateProfiles_v1_t;
-static RecordRow R_nvmlPowerSmoothingProfile_v1_t;
-static RecordRow R_nvmlPowerSmoothingState_v1_t;
-static RecordRow R_nvmlEccBankRemapperHistogram_v1_t;
-static RecordRow R_nvmlEccBankRemapperStatus_v1_t;
-
-static const FieldRow F_nvmlPciInfoExt_v1_t[] = {
-    {.name = "version", .offset = offsetof(nvmlPciInfoExt_v1_t, version), .item_size = SIZE_OF_MEMBER(nvmlPciInfoExt_v1_t, version), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "domain", .offset = offsetof(nvmlPciInfoExt_v1_t, domain), .item_size = SIZE_OF_MEMBER(nvmlPciInfoExt_v1_t, domain), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "bus", .offset = offsetof(nvmlPciInfoExt_v1_t, bus), .item_size = SIZE_OF_MEMBER(nvmlPciInfoExt_v1_t, bus), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "device_", .offset = offsetof(nvmlPciInfoExt_v1_t, device), .item_size = SIZE_OF_MEMBER(nvmlPciInfoExt_v1_t, device), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "pci_device_id", .offset = offsetof(nvmlPciInfoExt_v1_t, pciDeviceId), .item_size = SIZE_OF_MEMBER(nvmlPciInfoExt_v1_t, pciDeviceId), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "pci_sub_system_id", .offset = offsetof(nvmlPciInfoExt_v1_t, pciSubSystemId), .item_size = SIZE_OF_MEMBER(nvmlPciInfoExt_v1_t, pciSubSystemId), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "base_class", .offset = offsetof(nvmlPciInfoExt_v1_t, baseClass), .item_size = SIZE_OF_MEMBER(nvmlPciInfoExt_v1_t, baseClass), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "sub_class", .offset = offsetof(nvmlPciInfoExt_v1_t, subClass), .item_size = SIZE_OF_MEMBER(nvmlPciInfoExt_v1_t, subClass), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "bus_id", .offset = offsetof(nvmlPciInfoExt_v1_t, busId), .item_size = SIZE_OF_MEMBER(nvmlPciInfoExt_v1_t, busId[0]), .length = 32, .shape = FIELD_TEXT, .category = 'i'},
-};
-static RecordRow R_nvmlPciInfoExt_v1_t = {.name = "PciInfoExt_v1", .doc = "The C struct nvmlPciInfoExt_v1_t.", .dtype_name = "pci_info_ext_v1_dtype", .fields = F_nvmlPciInfoExt_v1_t, .field_count = 9, .size = sizeof(nvmlPciInfoExt_v1_t), .version = 16777280};
-
-static const FieldRow F_nvmlPciInfo_t[] = {
-    {.name = "bus_id_legacy", .offset = offsetof(struct nvmlPciInfo_st, busIdLegacy), .item_size = SIZE_OF_MEMBER(struct nvmlPciInfo_st, busIdLegacy[0]), .length = 16, .shape = FIELD_TEXT, .category = 'i'},
-    {.name = "domain", .offset = offsetof(struct nvmlPciInfo_st, domain), .item_size = SIZE_OF_MEMBER(struct nvmlPciInfo_st, domain), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "bus", .offset = offsetof(struct nvmlPciInfo_st, bus), .item_size = SIZE_OF_MEMBER(struct nvmlPciInfo_st, bus), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "device_", .offset = offsetof(struct nvmlPciInfo_st, device), .item_size = SIZE_OF_MEMBER(struct nvmlPciInfo_st, device), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "pci_device_id", .offset = offsetof(struct nvmlPciInfo_st, pciDeviceId), .item_size = SIZE_OF_MEMBER(struct nvmlPciInfo_st, pciDeviceId), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "pci_sub_system_id", .offset = offsetof(struct nvmlPciInfo_st, pciSubSystemId), .item_size = SIZE_OF_MEMBER(struct nvmlPciInfo_st, pciSubSystemId), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "bus_id", .offset = offsetof(struct nvmlPciInfo_st, busId), .item_size = SIZE_OF_MEMBER(struct nvmlPciInfo_st, busId[0]), .length = 32, .shape = FIELD_TEXT, .category = 'i'},
-};
-static RecordRow R_nvmlPciInfo_t = {.name = "PciInfo", .doc = "The C struct nvmlPciInfo_t.", .dtype_name = "pci_info_dtype", .fields = F_nvmlPciInfo_t, .field_count = 7, .size = sizeof(struct nvmlPciInfo_st)};
-
-static const FieldRow F_nvmlEccErrorCounts_t[] = {
-    {.name = "l1_cache", .offset = offsetof(struct nvmlEccErrorCounts_st, l1Cache), .item_size = SIZE_OF_MEMBER(struct nvmlEccErrorCounts_st, l1Cache), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "l2_cache", .offset = offsetof(struct nvmlEccErrorCounts_st, l2Cache), .item_size = SIZE_OF_MEMBER(struct nvmlEccErrorCounts_st, l2Cache), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "device_memory", .offset = offsetof(struct nvmlEccErrorCounts_st, deviceMemory), .item_size = SIZE_OF_MEMBER(struct nvmlEccErrorCounts_st, deviceMemory), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "register_file", .offset = offsetof(struct nvmlEccErrorCounts_st, registerFile), .item_size = SIZE_OF_MEMBER(struct nvmlEccErrorCounts_st, registerFile), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlEccErrorCounts_t = {.name = "EccErrorCounts", .doc = "The C struct nvmlEccErrorCounts_t.", .dtype_name = "ecc_error_counts_dtype", .fields = F_nvmlEccErrorCounts_t, .field_count = 4, .size = sizeof(struct nvmlEccErrorCounts_st)};
-
-static const FieldRow F_nvmlUtilization_t[] = {
-    {.name = "gpu", .offset = offsetof(struct nvmlUtilization_st, gpu), .item_size = SIZE_OF_MEMBER(struct nvmlUtilization_st, gpu), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "memory", .offset = offsetof(struct nvmlUtilization_st, memory), .item_size = SIZE_OF_MEMBER(struct nvmlUtilization_st, memory), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlUtilization_t = {.name = "Utilization", .doc = "The C struct nvmlUtilization_t.", .dtype_name = "utilization_dtype", .fields = F_nvmlUtilization_t, .field_count = 2, .size = sizeof(struct nvmlUtilization_st)};
-
-static const FieldRow F_nvmlMemory_t[] = {
-    {.name = "total", .offset = offsetof(struct nvmlMemory_st, total), .item_size = SIZE_OF_MEMBER(struct nvmlMemory_st, total), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "free", .offset = offsetof(struct nvmlMemory_st, free), .item_size = SIZE_OF_MEMBER(struct nvmlMemory_st, free), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "used", .offset = offsetof(struct nvmlMemory_st, used), .item_size = SIZE_OF_MEMBER(struct nvmlMemory_st, used), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlMemory_t = {.name = "Memory", .doc = "The C struct nvmlMemory_t.", .dtype_name = "memory_dtype", .fields = F_nvmlMemory_t, .field_count = 3, .size = sizeof(struct nvmlMemory_st)};
-
-static const FieldRow F_nvmlMemory_v2_t[] = {
-    {.name = "version", .offset = offsetof(struct nvmlMemory_v2_st, version), .item_size = SIZE_OF_MEMBER(struct nvmlMemory_v2_st, version), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "total", .offset = offsetof(struct nvmlMemory_v2_st, total), .item_size = SIZE_OF_MEMBER(struct nvmlMemory_v2_st, total), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "reserved", .offset = offsetof(struct nvmlMemory_v2_st, reserved), .item_size = SIZE_OF_MEMBER(struct nvmlMemory_v2_st, reserved), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "free", .offset = offsetof(struct nvmlMemory_v2_st, free), .item_size = SIZE_OF_MEMBER(struct nvmlMemory_v2_st, free), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "used", .offset = offsetof(struct nvmlMemory_v2_st, used), .item_size = SIZE_OF_MEMBER(struct nvmlMemory_v2_st, used), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlMemory_v2_t = {.name = "Memory_v2", .doc = "The C struct nvmlMemory_v2_t.", .dtype_name = "memory_v2_dtype", .fields = F_nvmlMemory_v2_t, .field_count = 5, .size = sizeof(struct nvmlMemory_v2_st), .version = 33554472};
-
-static const FieldRow F_nvmlSetMemoryLimits_v1_t[] = {
-    {.name = "name_space", .offset = offsetof(nvmlSetMemoryLimits_v1_t, nameSpace), .item_size = sizeof(unsigned char), .shape = FIELD_STRING, .category = 'u'},
-    {.name = "soft_limit", .offset = offsetof(nvmlSetMemoryLimits_v1_t, softLimit), .item_size = SIZE_OF_MEMBER(nvmlSetMemoryLimits_v1_t, softLimit), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "hard_limit", .offset = offsetof(nvmlSetMemoryLimits_v1_t, hardLimit), .item_size = SIZE_OF_MEMBER(nvmlSetMemoryLimits_v1_t, hardLimit), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlSetMemoryLimits_v1_t = {.name = "SetMemoryLimits_v1", .doc = "The C struct nvmlSetMemoryLimits_v1_t.", .dtype_name = "set_memory_limits_v1_dtype", .fields = F_nvmlSetMemoryLimits_v1_t, .field_count = 3, .size = sizeof(nvmlSetMemoryLimits_v1_t)};
-
-static const FieldRow F_nvmlGetMemoryLimits_v1_t[] = {
-    {.name = "name_space", .offset = offsetof(nvmlGetMemoryLimits_v1_t, nameSpace), .item_size = sizeof(unsigned char), .shape = FIELD_STRING, .category = 'u'},
-    {.name = "soft_limit", .offset = offsetof(nvmlGetMemoryLimits_v1_t, softLimit), .item_size = SIZE_OF_MEMBER(nvmlGetMemoryLimits_v1_t, softLimit), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "hard_limit", .offset = offsetof(nvmlGetMemoryLimits_v1_t, hardLimit), .item_size = SIZE_OF_MEMBER(nvmlGetMemoryLimits_v1_t, hardLimit), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "current_used", .offset = offsetof(nvmlGetMemoryLimits_v1_t, currentUsed), .item_size = SIZE_OF_MEMBER(nvmlGetMemoryLimits_v1_t, currentUsed), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlGetMemoryLimits_v1_t = {.name = "GetMemoryLimits_v1", .doc = "The C struct nvmlGetMemoryLimits_v1_t.", .dtype_name = "get_memory_limits_v1_dtype", .fields = F_nvmlGetMemoryLimits_v1_t, .field_count = 4, .size = sizeof(nvmlGetMemoryLimits_v1_t)};
-
-static const FieldRow F_nvmlBAR1Memory_t[] = {
-    {.name = "bar1_total", .offset = offsetof(struct nvmlBAR1Memory_st, bar1Total), .item_size = SIZE_OF_MEMBER(struct nvmlBAR1Memory_st, bar1Total), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "bar1_free", .offset = offsetof(struct nvmlBAR1Memory_st, bar1Free), .item_size = SIZE_OF_MEMBER(struct nvmlBAR1Memory_st, bar1Free), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "bar1_used", .offset = offsetof(struct nvmlBAR1Memory_st, bar1Used), .item_size = SIZE_OF_MEMBER(struct nvmlBAR1Memory_st, bar1Used), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlBAR1Memory_t = {.name = "BAR1Memory", .doc = "The C struct nvmlBAR1Memory_t.", .dtype_name = "ba_r1memory_dtype", .fields = F_nvmlBAR1Memory_t, .field_count = 3, .size = sizeof(struct nvmlBAR1Memory_st)};
-
-static const FieldRow F_nvmlProcessInfo_v1_t[] = {
-    {.name = "pid", .offset = offsetof(struct nvmlProcessInfo_v1_st, pid), .item_size = SIZE_OF_MEMBER(struct nvmlProcessInfo_v1_st, pid), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "used_gpu_memory", .offset = offsetof(struct nvmlProcessInfo_v1_st, usedGpuMemory), .item_size = SIZE_OF_MEMBER(struct nvmlProcessInfo_v1_st, usedGpuMemory), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlProcessInfo_v1_t = {.name = "ProcessInfo_v1", .doc = "The C struct nvmlProcessInfo_v1_t.", .dtype_name = "process_info_v1_dtype", .fields = F_nvmlProcessInfo_v1_t, .field_count = 2, .size = sizeof(struct nvmlProcessInfo_v1_st), .is_array = 1};
-
-static const FieldRow F_nvmlProcessInfo_v2_t[] = {
-    {.name = "pid", .offset = offsetof(struct nvmlProcessInfo_v2_st, pid), .item_size = SIZE_OF_MEMBER(struct nvmlProcessInfo_v2_st, pid), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "used_gpu_memory", .offset = offsetof(struct nvmlProcessInfo_v2_st, usedGpuMemory), .item_size = SIZE_OF_MEMBER(struct nvmlProcessInfo_v2_st, usedGpuMemory), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "gpu_instance_id", .offset = offsetof(struct nvmlProcessInfo_v2_st, gpuInstanceId), .item_size = SIZE_OF_MEMBER(struct nvmlProcessInfo_v2_st, gpuInstanceId), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "compute_instance_id", .offset = offsetof(struct nvmlProcessInfo_v2_st, computeInstanceId), .item_size = SIZE_OF_MEMBER(struct nvmlProcessInfo_v2_st, computeInstanceId), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlProcessInfo_v2_t = {.name = "ProcessInfo", .doc = "The C struct nvmlProcessInfo_v2_t.", .dtype_name = "process_info_dtype", .fields = F_nvmlProcessInfo_v2_t, .field_count = 4, .size = sizeof(struct nvmlProcessInfo_v2_st), .is_array = 1};
-
-static const FieldRow F_nvmlProcessDetail_v1_t[] = {
-    {.name = "pid", .offset = offsetof(nvmlProcessDetail_v1_t, pid), .item_size = SIZE_OF_MEMBER(nvmlProcessDetail_v1_t, pid), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "used_gpu_memory", .offset = offsetof(nvmlProcessDetail_v1_t, usedGpuMemory), .item_size = SIZE_OF_MEMBER(nvmlProcessDetail_v1_t, usedGpuMemory), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "gpu_instance_id", .offset = offsetof(nvmlProcessDetail_v1_t, gpuInstanceId), .item_size = SIZE_OF_MEMBER(nvmlProcessDetail_v1_t, gpuInstanceId), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "compute_instance_id", .offset = offsetof(nvmlProcessDetail_v1_t, computeInstanceId), .item_size = SIZE_OF_MEMBER(nvmlProcessDetail_v1_t, computeInstanceId), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "used_gpu_cc_protected_memory", .offset = offsetof(nvmlProcessDetail_v1_t, usedGpuCcProtectedMemory), .item_size = SIZE_OF_MEMBER(nvmlProcessDetail_v1_t, usedGpuCcProtectedMemory), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlProcessDetail_v1_t = {.name = "ProcessDetail_v1", .doc = "The C struct nvmlProcessDetail_v1_t.", .dtype_name = "process_detail_v1_dtype", .fields = F_nvmlProcessDetail_v1_t, .field_count = 5, .size = sizeof(nvmlProcessDetail_v1_t), .is_array = 1};
-
-static const FieldRow F_nvmlProcessDetailList_v1_t[] = {
-    {.name = "version", .offset = offsetof(nvmlProcessDetailList_v1_t, version), .item_size = SIZE_OF_MEMBER(nvmlProcessDetailList_v1_t, version), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "mode", .offset = offsetof(nvmlProcessDetailList_v1_t, mode), .item_size = SIZE_OF_MEMBER(nvmlProcessDetailList_v1_t, mode), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "num_proc_array_entries", .offset = offsetof(nvmlProcessDetailList_v1_t, numProcArrayEntries), .item_size = SIZE_OF_MEMBER(nvmlProcessDetailList_v1_t, numProcArrayEntries), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "proc_array", .record = &R_nvmlProcessDetail_v1_t, .offset = offsetof(nvmlProcessDetailList_v1_t, procArray), .item_size = sizeof(nvmlProcessDetail_v1_t), .count_offset = offsetof(nvmlProcessDetailList_v1_t, numProcArrayEntries), .count_size = SIZE_OF_MEMBER(nvmlProcessDetailList_v1_t, numProcArrayEntries), .shape = FIELD_LIST, .category = 'r'},
-};
-static RecordRow R_nvmlProcessDetailList_v1_t = {.name = "ProcessDetailList_v1", .doc = "The C struct nvmlProcessDetailList_v1_t.", .dtype_name = "process_detail_list_v1_dtype", .fields = F_nvmlProcessDetailList_v1_t, .field_count = 4, .size = sizeof(nvmlProcessDetailList_v1_t), .version = 16777240};
-
-static const FieldRow F_nvmlDeviceAttributes_t[] = {
-    {.name = "multiprocessor_count", .offset = offsetof(struct nvmlDeviceAttributes_st, multiprocessorCount), .item_size = SIZE_OF_MEMBER(struct nvmlDeviceAttributes_st, multiprocessorCount), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "shared_copy_engine_count", .offset = offsetof(struct nvmlDeviceAttributes_st, sharedCopyEngineCount), .item_size = SIZE_OF_MEMBER(struct nvmlDeviceAttributes_st, sharedCopyEngineCount), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "shared_decoder_count", .offset = offsetof(struct nvmlDeviceAttributes_st, sharedDecoderCount), .item_size = SIZE_OF_MEMBER(struct nvmlDeviceAttributes_st, sharedDecoderCount), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "shared_encoder_count", .offset = offsetof(struct nvmlDeviceAttributes_st, sharedEncoderCount), .item_size = SIZE_OF_MEMBER(struct nvmlDeviceAttributes_st, sharedEncoderCount), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "shared_jpeg_count", .offset = offsetof(struct nvmlDeviceAttributes_st, sharedJpegCount), .item_size = SIZE_OF_MEMBER(struct nvmlDeviceAttributes_st, sharedJpegCount), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "shared_ofa_count", .offset = offsetof(struct nvmlDeviceAttributes_st, sharedOfaCount), .item_size = SIZE_OF_MEMBER(struct nvmlDeviceAttributes_st, sharedOfaCount), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "gpu_instance_slice_count", .offset = offsetof(struct nvmlDeviceAttributes_st, gpuInstanceSliceCount), .item_size = SIZE_OF_MEMBER(struct nvmlDeviceAttributes_st, gpuInstanceSliceCount), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "compute_instance_slice_count", .offset = offsetof(struct nvmlDeviceAttributes_st, computeInstanceSliceCount), .item_size = SIZE_OF_MEMBER(struct nvmlDeviceAttributes_st, computeInstanceSliceCount), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "memory_size_mb", .offset = offsetof(struct nvmlDeviceAttributes_st, memorySizeMB), .item_size = SIZE_OF_MEMBER(struct nvmlDeviceAttributes_st, memorySizeMB), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlDeviceAttributes_t = {.name = "DeviceAttributes", .doc = "The C struct nvmlDeviceAttributes_t.", .dtype_name = "device_attributes_dtype", .fields = F_nvmlDeviceAttributes_t, .field_count = 9, .size = sizeof(struct nvmlDeviceAttributes_st)};
-
-static const FieldRow F_nvmlC2cModeInfo_v1_t[] = {
-    {.name = "is_c2c_enabled", .offset = offsetof(nvmlC2cModeInfo_v1_t, isC2cEnabled), .item_size = SIZE_OF_MEMBER(nvmlC2cModeInfo_v1_t, isC2cEnabled), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlC2cModeInfo_v1_t = {.name = "C2cModeInfo_v1", .doc = "The C struct nvmlC2cModeInfo_v1_t.", .dtype_name = "c2c_mode_info_v1_dtype", .fields = F_nvmlC2cModeInfo_v1_t, .field_count = 1, .size = sizeof(nvmlC2cModeInfo_v1_t)};
-
-static const FieldRow F_nvmlDeviceAddressingMode_v1_t[] = {
-    {.name = "version", .offset = offsetof(nvmlDeviceAddressingMode_v1_t, version), .item_size = SIZE_OF_MEMBER(nvmlDeviceAddressingMode_v1_t, version), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "value", .offset = offsetof(nvmlDeviceAddressingMode_v1_t, value), .item_size = SIZE_OF_MEMBER(nvmlDeviceAddressingMode_v1_t, value), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlDeviceAddressingMode_v1_t = {.name = "DeviceAddressingMode_v1", .doc = "The C struct nvmlDeviceAddressingMode_v1_t.", .dtype_name = "device_addressing_mode_v1_dtype", .fields = F_nvmlDeviceAddressingMode_v1_t, .field_count = 2, .size = sizeof(nvmlDeviceAddressingMode_v1_t), .version = 16777224};
-
-static const FieldRow F_nvmlRepairStatus_v1_t[] = {
-    {.name = "version", .offset = offsetof(nvmlRepairStatus_v1_t, version), .item_size = SIZE_OF_MEMBER(nvmlRepairStatus_v1_t, version), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "b_channel_repair_pending", .offset = offsetof(nvmlRepairStatus_v1_t, bChannelRepairPending), .item_size = SIZE_OF_MEMBER(nvmlRepairStatus_v1_t, bChannelRepairPending), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "b_tpc_repair_pending", .offset = offsetof(nvmlRepairStatus_v1_t, bTpcRepairPending), .item_size = SIZE_OF_MEMBER(nvmlRepairStatus_v1_t, bTpcRepairPending), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlRepairStatus_v1_t = {.name = "RepairStatus_v1", .doc = "The C struct nvmlRepairStatus_v1_t.", .dtype_name = "repair_status_v1_dtype", .fields = F_nvmlRepairStatus_v1_t, .field_count = 3, .size = sizeof(nvmlRepairStatus_v1_t), .version = 16777228};
-
-static const FieldRow F_nvmlUnrepairableMemoryStatus_v1_t[] = {
-    {.name = "b_unrepairable_memory", .offset = offsetof(nvmlUnrepairableMemoryStatus_v1_t, bUnrepairableMemory), .item_size = SIZE_OF_MEMBER(nvmlUnrepairableMemoryStatus_v1_t, bUnrepairableMemory), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlUnrepairableMemoryStatus_v1_t = {.name = "UnrepairableMemoryStatus_v1", .doc = "The C struct nvmlUnrepairableMemoryStatus_v1_t.", .dtype_name = "unrepairable_memory_status_v1_dtype", .fields = F_nvmlUnrepairableMemoryStatus_v1_t, .field_count = 1, .size = sizeof(nvmlUnrepairableMemoryStatus_v1_t)};
-
-static const FieldRow F_nvmlRowRemapperHistogramValues_t[] = {
-    {.name = "max_", .offset = offsetof(struct nvmlRowRemapperHistogramValues_st, max), .item_size = SIZE_OF_MEMBER(struct nvmlRowRemapperHistogramValues_st, max), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "high", .offset = offsetof(struct nvmlRowRemapperHistogramValues_st, high), .item_size = SIZE_OF_MEMBER(struct nvmlRowRemapperHistogramValues_st, high), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "partial", .offset = offsetof(struct nvmlRowRemapperHistogramValues_st, partial), .item_size = SIZE_OF_MEMBER(struct nvmlRowRemapperHistogramValues_st, partial), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "low", .offset = offsetof(struct nvmlRowRemapperHistogramValues_st, low), .item_size = SIZE_OF_MEMBER(struct nvmlRowRemapperHistogramValues_st, low), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "none", .offset = offsetof(struct nvmlRowRemapperHistogramValues_st, none), .item_size = SIZE_OF_MEMBER(struct nvmlRowRemapperHistogramValues_st, none), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlRowRemapperHistogramValues_t = {.name = "RowRemapperHistogramValues", .doc = "The C struct nvmlRowRemapperHistogramValues_t.", .dtype_name = "row_remapper_histogram_values_dtype", .fields = F_nvmlRowRemapperHistogramValues_t, .field_count = 5, .size = sizeof(struct nvmlRowRemapperHistogramValues_st)};
-
-static const FieldRow F_nvmlNvLinkUtilizationControl_t[] = {
-    {.name = "units", .offset = offsetof(struct nvmlNvLinkUtilizationControl_st, units), .item_size = SIZE_OF_MEMBER(struct nvmlNvLinkUtilizationControl_st, units), .shape = FIELD_VALUE, .category = 'i'},
-    {.name = "pktfilter", .offset = offsetof(struct nvmlNvLinkUtilizationControl_st, pktfilter), .item_size = SIZE_OF_MEMBER(struct nvmlNvLinkUtilizationControl_st, pktfilter), .shape = FIELD_VALUE, .category = 'i'},
-};
-static RecordRow R_nvmlNvLinkUtilizationControl_t = {.name = "NvLinkUtilizationControl", .doc = "The C struct nvmlNvLinkUtilizationControl_t.", .dtype_name = "nv_link_utilization_control_dtype", .fields = F_nvmlNvLinkUtilizationControl_t, .field_count = 2, .size = sizeof(struct nvmlNvLinkUtilizationControl_st)};
-
-static const FieldRow F_nvmlBridgeChipInfo_t[] = {
-    {.name = "type", .offset = offsetof(struct nvmlBridgeChipInfo_st, type), .item_size = SIZE_OF_MEMBER(struct nvmlBridgeChipInfo_st, type), .shape = FIELD_VALUE, .category = 'i'},
-    {.name = "fw_version", .offset = offsetof(struct nvmlBridgeChipInfo_st, fwVersion), .item_size = SIZE_OF_MEMBER(struct nvmlBridgeChipInfo_st, fwVersion), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlBridgeChipInfo_t = {.name = "BridgeChipInfo", .doc = "The C struct nvmlBridgeChipInfo_t.", .dtype_name = "bridge_chip_info_dtype", .fields = F_nvmlBridgeChipInfo_t, .field_count = 2, .size = sizeof(struct nvmlBridgeChipInfo_st), .is_array = 1};
-
-static const FieldRow F_nvmlBridgeChipHierarchy_t[] = {
-    {.name = "bridge_count", .offset = offsetof(struct nvmlBridgeChipHierarchy_st, bridgeCount), .item_size = SIZE_OF_MEMBER(struct nvmlBridgeChipHierarchy_st, bridgeCount), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "bridge_chip_info", .record = &R_nvmlBridgeChipInfo_t, .offset = offsetof(struct nvmlBridgeChipHierarchy_st, bridgeChipInfo), .item_size = SIZE_OF_MEMBER(struct nvmlBridgeChipHierarchy_st, bridgeChipInfo[0]), .length = 128, .count_offset = offsetof(struct nvmlBridgeChipHierarchy_st, bridgeCount), .count_size = SIZE_OF_MEMBER(struct nvmlBridgeChipHierarchy_st, bridgeCount), .shape = FIELD_ARRAY, .category = 'r'},
-};
-static RecordRow R_nvmlBridgeChipHierarchy_t = {.name = "BridgeChipHierarchy", .doc = "The C struct nvmlBridgeChipHierarchy_t.", .dtype_name = "bridge_chip_hierarchy_dtype", .fields = F_nvmlBridgeChipHierarchy_t, .field_count = 2, .size = sizeof(struct nvmlBridgeChipHierarchy_st)};
-
-static const FieldRow F_nvmlValue_t[] = {
-    {.name = "d_val", .offset = offsetof(union nvmlValue_st, dVal), .item_size = SIZE_OF_MEMBER(union nvmlValue_st, dVal), .shape = FIELD_VALUE, .category = 'f'},
-    {.name = "si_val", .offset = offsetof(union nvmlValue_st, siVal), .item_size = SIZE_OF_MEMBER(union nvmlValue_st, siVal), .shape = FIELD_VALUE, .category = 'i'},
-    {.name = "ui_val", .offset = offsetof(union nvmlValue_st, uiVal), .item_size = SIZE_OF_MEMBER(union nvmlValue_st, uiVal), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "ul_val", .offset = offsetof(union nvmlValue_st, ulVal), .item_size = SIZE_OF_MEMBER(union nvmlValue_st, ulVal), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "ull_val", .offset = offsetof(union nvmlValue_st, ullVal), .item_size = SIZE_OF_MEMBER(union nvmlValue_st, ullVal), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "sll_val", .offset = offsetof(union nvmlValue_st, sllVal), .item_size = SIZE_OF_MEMBER(union nvmlValue_st, sllVal), .shape = FIELD_VALUE, .category = 'i'},
-    {.name = "us_val", .offset = offsetof(union nvmlValue_st, usVal), .item_size = SIZE_OF_MEMBER(union nvmlValue_st, usVal), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlValue_t = {.name = "Value", .doc = "The C struct nvmlValue_t.", .dtype_name = "value_dtype", .fields = F_nvmlValue_t, .field_count = 7, .size = sizeof(union nvmlValue_st)};
-
-static const FieldRow F_nvmlSample_t[] = {
-    {.name = "time_stamp", .offset = offsetof(struct nvmlSample_st, timeStamp), .item_size = SIZE_OF_MEMBER(struct nvmlSample_st, timeStamp), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "sample_value", .record = &R_nvmlValue_t, .offset = offsetof(struct nvmlSample_st, sampleValue), .item_size = SIZE_OF_MEMBER(struct nvmlSample_st, sampleValue), .shape = FIELD_VALUE, .category = 'r'},
-};
-static RecordRow R_nvmlSample_t = {.name = "Sample", .doc = "The C struct nvmlSample_t.", .dtype_name = "sample_dtype", .fields = F_nvmlSample_t, .field_count = 2, .size = sizeof(struct nvmlSample_st), .is_array = 1};
-
-static const FieldRow F_nvmlViolationTime_t[] = {
-    {.name = "reference_time", .offset = offsetof(struct nvmlViolationTime_st, referenceTime), .item_size = SIZE_OF_MEMBER(struct nvmlViolationTime_st, referenceTime), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "violation_time", .offset = offsetof(struct nvmlViolationTime_st, violationTime), .item_size = SIZE_OF_MEMBER(struct nvmlViolationTime_st, violationTime), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlViolationTime_t = {.name = "ViolationTime", .doc = "The C struct nvmlViolationTime_t.", .dtype_name = "violation_time_dtype", .fields = F_nvmlViolationTime_t, .field_count = 2, .size = sizeof(struct nvmlViolationTime_st)};
-
-static const FieldRow F_nvmlGpuThermalSettings_t_sensor[] = {
-    {.name = "controller", .offset = offsetof(CUDA_BINDINGS_TYPEOF(((nvmlGpuThermalSettings_t*)0)->sensor[0]), controller), .item_size = SIZE_OF_MEMBER(CUDA_BINDINGS_TYPEOF(((nvmlGpuThermalSettings_t*)0)->sensor[0]), controller), .shape = FIELD_VALUE, .category = 'i'},
-    {.name = "default_min_temp", .offset = offsetof(CUDA_BINDINGS_TYPEOF(((nvmlGpuThermalSettings_t*)0)->sensor[0]), defaultMinTemp), .item_size = SIZE_OF_MEMBER(CUDA_BINDINGS_TYPEOF(((nvmlGpuThermalSettings_t*)0)->sensor[0]), defaultMinTemp), .shape = FIELD_VALUE, .category = 'i'},
-    {.name = "default_max_temp", .offset = offsetof(CUDA_BINDINGS_TYPEOF(((nvmlGpuThermalSettings_t*)0)->sensor[0]), defaultMaxTemp), .item_size = SIZE_OF_MEMBER(CUDA_BINDINGS_TYPEOF(((nvmlGpuThermalSettings_t*)0)->sensor[0]), defaultMaxTemp), .shape = FIELD_VALUE, .category = 'i'},
-    {.name = "current_temp", .offset = offsetof(CUDA_BINDINGS_TYPEOF(((nvmlGpuThermalSettings_t*)0)->sensor[0]), currentTemp), .item_size = SIZE_OF_MEMBER(CUDA_BINDINGS_TYPEOF(((nvmlGpuThermalSettings_t*)0)->sensor[0]), currentTemp), .shape = FIELD_VALUE, .category = 'i'},
-    {.name = "target", .offset = offsetof(CUDA_BINDINGS_TYPEOF(((nvmlGpuThermalSettings_t*)0)->sensor[0]), target), .item_size = SIZE_OF_MEMBER(CUDA_BINDINGS_TYPEOF(((nvmlGpuThermalSettings_t*)0)->sensor[0]), target), .shape = FIELD_VALUE, .category = 'i'},
-};
-static RecordRow R_nvmlGpuThermalSettings_t_sensor = {.name = "GpuThermalSettings_sensor", .doc = "The C struct nvmlGpuThermalSettings_t_sensor.", .dtype_name = "gpu_thermal_settings_sensor_dtype", .fields = F_nvmlGpuThermalSettings_t_sensor, .field_count = 5, .size = sizeof(CUDA_BINDINGS_TYPEOF(((nvmlGpuThermalSettings_t*)0)->sensor[0])), .is_array = 1};
-
-static const FieldRow F_nvmlGpuThermalSettings_t[] = {
-    {.name = "count", .offset = offsetof(nvmlGpuThermalSettings_t, count), .item_size = SIZE_OF_MEMBER(nvmlGpuThermalSettings_t, count), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "sensor", .record = &R_nvmlGpuThermalSettings_t_sensor, .offset = offsetof(nvmlGpuThermalSettings_t, sensor), .item_size = SIZE_OF_MEMBER(nvmlGpuThermalSettings_t, sensor[0]), .length = 3, .shape = FIELD_ARRAY, .category = 'r'},
-};
-static RecordRow R_nvmlGpuThermalSettings_t = {.name = "GpuThermalSettings", .doc = "The C struct nvmlGpuThermalSettings_t.", .dtype_name = "gpu_thermal_settings_dtype", .fields = F_nvmlGpuThermalSettings_t, .field_count = 2, .size = sizeof(nvmlGpuThermalSettings_t)};
-
-static const FieldRow F_nvmlCoolerInfo_v1_t[] = {
-    {.name = "version", .offset = offsetof(nvmlCoolerInfo_v1_t, version), .item_size = SIZE_OF_MEMBER(nvmlCoolerInfo_v1_t, version), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "index", .offset = offsetof(nvmlCoolerInfo_v1_t, index), .item_size = SIZE_OF_MEMBER(nvmlCoolerInfo_v1_t, index), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "signal_type", .offset = offsetof(nvmlCoolerInfo_v1_t, signalType), .item_size = SIZE_OF_MEMBER(nvmlCoolerInfo_v1_t, signalType), .shape = FIELD_VALUE, .category = 'i'},
-    {.name = "target", .offset = offsetof(nvmlCoolerInfo_v1_t, target), .item_size = SIZE_OF_MEMBER(nvmlCoolerInfo_v1_t, target), .shape = FIELD_VALUE, .category = 'i'},
-};
-static RecordRow R_nvmlCoolerInfo_v1_t = {.name = "CoolerInfo_v1", .doc = "The C struct nvmlCoolerInfo_v1_t.", .dtype_name = "cooler_info_v1_dtype", .fields = F_nvmlCoolerInfo_v1_t, .field_count = 4, .size = sizeof(nvmlCoolerInfo_v1_t), .version = 16777232};
-
-static const FieldRow F_nvmlUUIDValue_t[] = {
-    {.name = "str", .offset = offsetof(nvmlUUIDValue_t, str), .item_size = SIZE_OF_MEMBER(nvmlUUIDValue_t, str[0]), .length = 41, .shape = FIELD_TEXT, .category = 'i'},
-    {.name = "bytes", .offset = offsetof(nvmlUUIDValue_t, bytes), .item_size = SIZE_OF_MEMBER(nvmlUUIDValue_t, bytes[0]), .length = 16, .shape = FIELD_ARRAY, .category = 'u'},
-};
-static RecordRow R_nvmlUUIDValue_t = {.name = "UUIDValue", .doc = "The C struct nvmlUUIDValue_t.", .dtype_name = "uuid_value_dtype", .fields = F_nvmlUUIDValue_t, .field_count = 2, .size = sizeof(nvmlUUIDValue_t)};
-
-static const FieldRow F_nvmlUUID_v1_t[] = {
-    {.name = "version", .offset = offsetof(nvmlUUID_v1_t, version), .item_size = SIZE_OF_MEMBER(nvmlUUID_v1_t, version), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "type", .offset = offsetof(nvmlUUID_v1_t, type), .item_size = SIZE_OF_MEMBER(nvmlUUID_v1_t, type), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "value", .record = &R_nvmlUUIDValue_t, .offset = offsetof(nvmlUUID_v1_t, value), .item_size = SIZE_OF_MEMBER(nvmlUUID_v1_t, value), .shape = FIELD_VALUE, .category = 'r'},
-};
-static RecordRow R_nvmlUUID_v1_t = {.name = "UUID_v1", .doc = "The C struct nvmlUUID_v1_t.", .dtype_name = "uuid_v1_dtype", .fields = F_nvmlUUID_v1_t, .field_count = 3, .size = sizeof(nvmlUUID_v1_t), .version = 16777268};
-
-static const FieldRow F_nvmlPdi_v1_t[] = {
-    {.name = "version", .offset = offsetof(nvmlPdi_v1_t, version), .item_size = SIZE_OF_MEMBER(nvmlPdi_v1_t, version), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "value", .offset = offsetof(nvmlPdi_v1_t, value), .item_size = SIZE_OF_MEMBER(nvmlPdi_v1_t, value), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlPdi_v1_t = {.name = "Pdi_v1", .doc = "The C struct nvmlPdi_v1_t.", .dtype_name = "pdi_v1_dtype", .fields = F_nvmlPdi_v1_t, .field_count = 2, .size = sizeof(nvmlPdi_v1_t), .version = 16777232};
-
-static const FieldRow F_nvmlPmgrPwrTuple_t[] = {
-    {.name = "pwrm_w", .offset = offsetof(nvmlPmgrPwrTuple_t, pwrmW), .item_size = SIZE_OF_MEMBER(nvmlPmgrPwrTuple_t, pwrmW), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlPmgrPwrTuple_t = {.name = "PmgrPwrTuple", .doc = "The C struct nvmlPmgrPwrTuple_t.", .dtype_name = "pmgr_pwr_tuple_dtype", .fields = F_nvmlPmgrPwrTuple_t, .field_count = 1, .size = sizeof(nvmlPmgrPwrTuple_t), .is_array = 1};
-
-static const FieldRow F_nvmlRailMetrics_t[] = {
-    {.name = "freqk_hz", .offset = offsetof(nvmlRailMetrics_t, freqkHz), .item_size = SIZE_OF_MEMBER(nvmlRailMetrics_t, freqkHz), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "util_pct", .offset = offsetof(nvmlRailMetrics_t, utilPct), .item_size = SIZE_OF_MEMBER(nvmlRailMetrics_t, utilPct), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlRailMetrics_t = {.name = "RailMetrics", .doc = "The C struct nvmlRailMetrics_t.", .dtype_name = "rail_metrics_dtype", .fields = F_nvmlRailMetrics_t, .field_count = 2, .size = sizeof(nvmlRailMetrics_t), .is_array = 1};
-
-static const FieldRow F_nvmlCoreRailMetrics_t[] = {
-    {.name = "rails", .record = &R_nvmlRailMetrics_t, .offset = offsetof(nvmlCoreRailMetrics_t, rails), .item_size = SIZE_OF_MEMBER(nvmlCoreRailMetrics_t, rails[0]), .length = 2, .shape = FIELD_ARRAY, .category = 'r'},
-};
-static RecordRow R_nvmlCoreRailMetrics_t = {.name = "CoreRailMetrics", .doc = "The C struct nvmlCoreRailMetrics_t.", .dtype_name = "core_rail_metrics_dtype", .fields = F_nvmlCoreRailMetrics_t, .field_count = 1, .size = sizeof(nvmlCoreRailMetrics_t), .is_array = 1};
-
-static const FieldRow F_nvmlPwrModelMetricsDlppm1xPerf_t[] = {
-    {.name = "perfms", .offset = offsetof(nvmlPwrModelMetricsDlppm1xPerf_t, perfms), .item_size = SIZE_OF_MEMBER(nvmlPwrModelMetricsDlppm1xPerf_t, perfms), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlPwrModelMetricsDlppm1xPerf_t = {.name = "PwrModelMetricsDlppm1xPerf", .doc = "The C struct nvmlPwrModelMetricsDlppm1xPerf_t.", .dtype_name = "pwr_model_metrics_dlppm1x_perf_dtype", .fields = F_nvmlPwrModelMetricsDlppm1xPerf_t, .field_count = 1, .size = sizeof(nvmlPwrModelMetricsDlppm1xPerf_t), .is_array = 1};
-
-static const FieldRow F_nvmlPwrModelMetricsDlppm1x_t[] = {
-    {.name = "b_valid", .offset = offsetof(nvmlPwrModelMetricsDlppm1x_t, bValid), .item_size = SIZE_OF_MEMBER(nvmlPwrModelMetricsDlppm1x_t, bValid), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "core_rail", .record = &R_nvmlCoreRailMetrics_t, .offset = offsetof(nvmlPwrModelMetricsDlppm1x_t, coreRail), .item_size = SIZE_OF_MEMBER(nvmlPwrModelMetricsDlppm1x_t, coreRail), .shape = FIELD_VALUE, .category = 'r'},
-    {.name = "fb_rail", .record = &R_nvmlRailMetrics_t, .offset = offsetof(nvmlPwrModelMetricsDlppm1x_t, fbRail), .item_size = SIZE_OF_MEMBER(nvmlPwrModelMetricsDlppm1x_t, fbRail), .shape = FIELD_VALUE, .category = 'r'},
-    {.name = "tgp_pwr_tuple", .record = &R_nvmlPmgrPwrTuple_t, .offset = offsetof(nvmlPwrModelMetricsDlppm1x_t, tgpPwrTuple), .item_size = SIZE_OF_MEMBER(nvmlPwrModelMetricsDlppm1x_t, tgpPwrTuple), .shape = FIELD_VALUE, .category = 'r'},
-    {.name = "perf_metrics", .record = &R_nvmlPwrModelMetricsDlppm1xPerf_t, .offset = offsetof(nvmlPwrModelMetricsDlppm1x_t, perfMetrics), .item_size = SIZE_OF_MEMBER(nvmlPwrModelMetricsDlppm1x_t, perfMetrics), .shape = FIELD_VALUE, .category = 'r'},
-};
-static RecordRow R_nvmlPwrModelMetricsDlppm1x_t = {.name = "PwrModelMetricsDlppm1x", .doc = "The C struct nvmlPwrModelMetricsDlppm1x_t.", .dtype_name = "pwr_model_metrics_dlppm1x_dtype", .fields = F_nvmlPwrModelMetricsDlppm1x_t, .field_count = 5, .size = sizeof(nvmlPwrModelMetricsDlppm1x_t), .is_array = 1};
-
-static const FieldRow F_nvmlPwrModelMetricsDlppm1xDramclkEstimates_t[] = {
-    {.name = "estimated_metrics", .record = &R_nvmlPwrModelMetricsDlppm1x_t, .offset = offsetof(nvmlPwrModelMetricsDlppm1xDramclkEstimates_t, estimatedMetrics), .item_size = SIZE_OF_MEMBER(nvmlPwrModelMetricsDlppm1xDramclkEstimates_t, estimatedMetrics[0]), .length = 8, .count_offset = offsetof(nvmlPwrModelMetricsDlppm1xDramclkEstimates_t, numEstimatedMetrics), .count_size = SIZE_OF_MEMBER(nvmlPwrModelMetricsDlppm1xDramclkEstimates_t, numEstimatedMetrics), .shape = FIELD_ARRAY, .category = 'r'},
-    {.name = "num_estimated_metrics", .offset = offsetof(nvmlPwrModelMetricsDlppm1xDramclkEstimates_t, numEstimatedMetrics), .item_size = SIZE_OF_MEMBER(nvmlPwrModelMetricsDlppm1xDramclkEstimates_t, numEstimatedMetrics), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlPwrModelMetricsDlppm1xDramclkEstimates_t = {.name = "PwrModelMetricsDlppm1xDramclkEstimates", .doc = "The C struct nvmlPwrModelMetricsDlppm1xDramclkEstimates_t.", .dtype_name = "pwr_model_metrics_dlppm1x_dramclk_estimates_dtype", .fields = F_nvmlPwrModelMetricsDlppm1xDramclkEstimates_t, .field_count = 2, .size = sizeof(nvmlPwrModelMetricsDlppm1xDramclkEstimates_t), .is_array = 1};
-
-static const FieldRow F_nvmlObservedMetrics_t[] = {
-    {.name = "initial_dramclk_est", .record = &R_nvmlPwrModelMetricsDlppm1xDramclkEstimates_t, .offset = offsetof(nvmlObservedMetrics_t, initialDramclkEst), .item_size = SIZE_OF_MEMBER(nvmlObservedMetrics_t, initialDramclkEst[0]), .length = 3, .shape = FIELD_ARRAY, .category = 'r'},
-    {.name = "b_valid", .offset = offsetof(nvmlObservedMetrics_t, bValid), .item_size = SIZE_OF_MEMBER(nvmlObservedMetrics_t, bValid), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "core_rail", .record = &R_nvmlCoreRailMetrics_t, .offset = offsetof(nvmlObservedMetrics_t, coreRail), .item_size = SIZE_OF_MEMBER(nvmlObservedMetrics_t, coreRail), .shape = FIELD_VALUE, .category = 'r'},
-    {.name = "fb_rail", .record = &R_nvmlRailMetrics_t, .offset = offsetof(nvmlObservedMetrics_t, fbRail), .item_size = SIZE_OF_MEMBER(nvmlObservedMetrics_t, fbRail), .shape = FIELD_VALUE, .category = 'r'},
-    {.name = "tgp_pwr_tuple", .record = &R_nvmlPmgrPwrTuple_t, .offset = offsetof(nvmlObservedMetrics_t, tgpPwrTuple), .item_size = SIZE_OF_MEMBER(nvmlObservedMetrics_t, tgpPwrTuple), .shape = FIELD_VALUE, .category = 'r'},
-    {.name = "perf_metrics", .record = &R_nvmlPwrModelMetricsDlppm1xPerf_t, .offset = offsetof(nvmlObservedMetrics_t, perfMetrics), .item_size = SIZE_OF_MEMBER(nvmlObservedMetrics_t, perfMetrics), .shape = FIELD_VALUE, .category = 'r'},
-};
-static RecordRow R_nvmlObservedMetrics_t = {.name = "ObservedMetrics", .doc = "The C struct nvmlObservedMetrics_t.", .dtype_name = "observed_metrics_dtype", .fields = F_nvmlObservedMetrics_t, .field_count = 6, .size = sizeof(nvmlObservedMetrics_t), .is_array = 1};
-
-static const FieldRow F_nvmlPerfMetricsDlppc2xSample_t[] = {
-    {.name = "observed_metrics", .record = &R_nvmlObservedMetrics_t, .offset = offsetof(nvmlPerfMetricsDlppc2xSample_t, observedMetrics), .item_size = SIZE_OF_MEMBER(nvmlPerfMetricsDlppc2xSample_t, observedMetrics), .shape = FIELD_VALUE, .category = 'r'},
-};
-static RecordRow R_nvmlPerfMetricsDlppc2xSample_t = {.name = "PerfMetricsDlppc2xSample", .doc = "The C struct nvmlPerfMetricsDlppc2xSample_t.", .dtype_name = "perf_metrics_dlppc2x_sample_dtype", .fields = F_nvmlPerfMetricsDlppc2xSample_t, .field_count = 1, .size = sizeof(nvmlPerfMetricsDlppc2xSample_t), .is_array = 1};
-
-static const FieldRow F_nvmlPwrModelMetricsSamplePfpp1x_t[] = {
-    {.name = "freqk_hz", .offset = offsetof(nvmlPwrModelMetricsSamplePfpp1x_t, freqkHz), .item_size = SIZE_OF_MEMBER(nvmlPwrModelMetricsSamplePfpp1x_t, freqkHz[0]), .length = 16, .shape = FIELD_ARRAY, .category = 'u'},
-    {.name = "est_tgp_pwrm_w", .offset = offsetof(nvmlPwrModelMetricsSamplePfpp1x_t, estTgpPwrmW), .item_size = SIZE_OF_MEMBER(nvmlPwrModelMetricsSamplePfpp1x_t, estTgpPwrmW), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlPwrModelMetricsSamplePfpp1x_t = {.name = "PwrModelMetricsSamplePfpp1x", .doc = "The C struct nvmlPwrModelMetricsSamplePfpp1x_t.", .dtype_name = "pwr_model_metrics_sample_pfpp1x_dtype", .fields = F_nvmlPwrModelMetricsSamplePfpp1x_t, .field_count = 2, .size = sizeof(nvmlPwrModelMetricsSamplePfpp1x_t), .is_array = 1};
-
-static const FieldRow F_nvmlPwrModelOperatingPointPfpp1x_t[] = {
-    {.name = "freqk_hz", .offset = offsetof(nvmlPwrModelOperatingPointPfpp1x_t, freqkHz), .item_size = SIZE_OF_MEMBER(nvmlPwrModelOperatingPointPfpp1x_t, freqkHz), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "pwrm_w", .offset = offsetof(nvmlPwrModelOperatingPointPfpp1x_t, pwrmW), .item_size = SIZE_OF_MEMBER(nvmlPwrModelOperatingPointPfpp1x_t, pwrmW), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlPwrModelOperatingPointPfpp1x_t = {.name = "PwrModelOperatingPointPfpp1x", .doc = "The C struct nvmlPwrModelOperatingPointPfpp1x_t.", .dtype_name = "pwr_model_operating_point_pfpp1x_dtype", .fields = F_nvmlPwrModelOperatingPointPfpp1x_t, .field_count = 2, .size = sizeof(nvmlPwrModelOperatingPointPfpp1x_t), .is_array = 1};
-
-static const FieldRow F_nvmlPwrModelMetricsPfpp1x_t[] = {
-    {.name = "num_vf_points", .offset = offsetof(nvmlPwrModelMetricsPfpp1x_t, numVfPoints), .item_size = SIZE_OF_MEMBER(nvmlPwrModelMetricsPfpp1x_t, numVfPoints), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "estimated_metrics", .record = &R_nvmlPwrModelMetricsSamplePfpp1x_t, .offset = offsetof(nvmlPwrModelMetricsPfpp1x_t, estimatedMetrics), .item_size = SIZE_OF_MEMBER(nvmlPwrModelMetricsPfpp1x_t, estimatedMetrics[0]), .length = 32, .count_offset = offsetof(nvmlPwrModelMetricsPfpp1x_t, numVfPoints), .count_size = SIZE_OF_MEMBER(nvmlPwrModelMetricsPfpp1x_t, numVfPoints), .shape = FIELD_ARRAY, .category = 'r'},
-    {.name = "b_valid", .offset = offsetof(nvmlPwrModelMetricsPfpp1x_t, bValid), .item_size = SIZE_OF_MEMBER(nvmlPwrModelMetricsPfpp1x_t, bValid), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "max_perf_per_watt_point", .record = &R_nvmlPwrModelOperatingPointPfpp1x_t, .offset = offsetof(nvmlPwrModelMetricsPfpp1x_t, maxPerfPerWattPoint), .item_size = SIZE_OF_MEMBER(nvmlPwrModelMetricsPfpp1x_t, maxPerfPerWattPoint), .shape = FIELD_VALUE, .category = 'r'},
-    {.name = "fmax_at_vmax_point", .record = &R_nvmlPwrModelOperatingPointPfpp1x_t, .offset = offsetof(nvmlPwrModelMetricsPfpp1x_t, fmaxAtVmaxPoint), .item_size = SIZE_OF_MEMBER(nvmlPwrModelMetricsPfpp1x_t, fmaxAtVmaxPoint), .shape = FIELD_VALUE, .category = 'r'},
-    {.name = "tgp_headroomm_w", .offset = offsetof(nvmlPwrModelMetricsPfpp1x_t, tgpHeadroommW), .item_size = SIZE_OF_MEMBER(nvmlPwrModelMetricsPfpp1x_t, tgpHeadroommW), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlPwrModelMetricsPfpp1x_t = {.name = "PwrModelMetricsPfpp1x", .doc = "The C struct nvmlPwrModelMetricsPfpp1x_t.", .dtype_name = "pwr_model_metrics_pfpp1x_dtype", .fields = F_nvmlPwrModelMetricsPfpp1x_t, .field_count = 6, .size = sizeof(nvmlPwrModelMetricsPfpp1x_t), .is_array = 1};
-
-static const FieldRow F_nvmlPerfMetricsPfpp1xSample_t[] = {
-    {.name = "estimated_metrics", .record = &R_nvmlPwrModelMetricsPfpp1x_t, .offset = offsetof(nvmlPerfMetricsPfpp1xSample_t, estimatedMetrics), .item_size = SIZE_OF_MEMBER(nvmlPerfMetricsPfpp1xSample_t, estimatedMetrics), .shape = FIELD_VALUE, .category = 'r'},
-};
-static RecordRow R_nvmlPerfMetricsPfpp1xSample_t = {.name = "PerfMetricsPfpp1xSample", .doc = "The C struct nvmlPerfMetricsPfpp1xSample_t.", .dtype_name = "perf_metrics_pfpp1x_sample_dtype", .fields = F_nvmlPerfMetricsPfpp1xSample_t, .field_count = 1, .size = sizeof(nvmlPerfMetricsPfpp1xSample_t), .is_array = 1};
-
-static const FieldRow F_nvmlPerfMetricControllerSample_t_data[] = {
-    {.name = "dlppc2x", .record = &R_nvmlPerfMetricsDlppc2xSample_t, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((nvmlPerfMetricControllerSample_t*)0)->data), dlppc2x), .item_size = SIZE_OF_MEMBER(CUDA_BINDINGS_TYPEOF(((nvmlPerfMetricControllerSample_t*)0)->data), dlppc2x), .shape = FIELD_VALUE, .category = 'r'},
-    {.name = "pfpp1x", .record = &R_nvmlPerfMetricsPfpp1xSample_t, .offset = offsetof(CUDA_BINDINGS_TYPEOF(((nvmlPerfMetricControllerSample_t*)0)->data), pfpp1x), .item_size = SIZE_OF_MEMBER(CUDA_BINDINGS_TYPEOF(((nvmlPerfMetricControllerSample_t*)0)->data), pfpp1x), .shape = FIELD_VALUE, .category = 'r'},
-};
-static RecordRow R_nvmlPerfMetricControllerSample_t_data = {.name = "PerfMetricControllerSample_data", .doc = "The C struct nvmlPerfMetricControllerSample_t_data.", .dtype_name = "perf_metric_controller_sample_data_dtype", .fields = F_nvmlPerfMetricControllerSample_t_data, .field_count = 2, .size = sizeof(CUDA_BINDINGS_TYPEOF(((nvmlPerfMetricControllerSample_t*)0)->data))};
-
-static const FieldRow F_nvmlPerfMetricControllerSample_t[] = {
-    {.name = "controller_type", .offset = offsetof(nvmlPerfMetricControllerSample_t, controllerType), .item_size = SIZE_OF_MEMBER(nvmlPerfMetricControllerSample_t, controllerType), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "data_", .record = &R_nvmlPerfMetricControllerSample_t_data, .offset = offsetof(nvmlPerfMetricControllerSample_t, data), .item_size = SIZE_OF_MEMBER(nvmlPerfMetricControllerSample_t, data), .shape = FIELD_VALUE, .category = 'r'},
-};
-static RecordRow R_nvmlPerfMetricControllerSample_t = {.name = "PerfMetricControllerSample", .doc = "The C struct nvmlPerfMetricControllerSample_t.", .dtype_name = "perf_metric_controller_sample_dtype", .fields = F_nvmlPerfMetricControllerSample_t, .field_count = 2, .size = sizeof(nvmlPerfMetricControllerSample_t), .is_array = 1};
-
-static const FieldRow F_nvmlPerfMetricsSample_t[] = {
-    {.name = "num_controller_data", .offset = offsetof(nvmlPerfMetricsSample_t, numControllerData), .item_size = SIZE_OF_MEMBER(nvmlPerfMetricsSample_t, numControllerData), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "controller_data", .record = &R_nvmlPerfMetricControllerSample_t, .offset = offsetof(nvmlPerfMetricsSample_t, controllerData), .item_size = SIZE_OF_MEMBER(nvmlPerfMetricsSample_t, controllerData[0]), .length = 4, .count_offset = offsetof(nvmlPerfMetricsSample_t, numControllerData), .count_size = SIZE_OF_MEMBER(nvmlPerfMetricsSample_t, numControllerData), .shape = FIELD_ARRAY, .category = 'r'},
-};
-static RecordRow R_nvmlPerfMetricsSample_t = {.name = "PerfMetricsSample", .doc = "The C struct nvmlPerfMetricsSample_t.", .dtype_name = "perf_metrics_sample_dtype", .fields = F_nvmlPerfMetricsSample_t, .field_count = 2, .size = sizeof(nvmlPerfMetricsSample_t), .is_array = 1};
-
-static const FieldRow F_nvmlPerfMetricsSamples_v1_t[] = {
-    {.name = "num_samples", .offset = offsetof(nvmlPerfMetricsSamples_v1_t, numSamples), .item_size = SIZE_OF_MEMBER(nvmlPerfMetricsSamples_v1_t, numSamples), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "samples", .record = &R_nvmlPerfMetricsSample_t, .offset = offsetof(nvmlPerfMetricsSamples_v1_t, samples), .item_size = SIZE_OF_MEMBER(nvmlPerfMetricsSamples_v1_t, samples[0]), .length = 13, .count_offset = offsetof(nvmlPerfMetricsSamples_v1_t, numSamples), .count_size = SIZE_OF_MEMBER(nvmlPerfMetricsSamples_v1_t, numSamples), .shape = FIELD_ARRAY, .category = 'r'},
-};
-static RecordRow R_nvmlPerfMetricsSamples_v1_t = {.name = "PerfMetricsSamples_v1", .doc = "The C struct nvmlPerfMetricsSamples_v1_t.", .dtype_name = "perf_metrics_samples_v1_dtype", .fields = F_nvmlPerfMetricsSamples_v1_t, .field_count = 2, .size = sizeof(nvmlPerfMetricsSamples_v1_t)};
-
-static const FieldRow F_nvmlBBXTimeData_v1_t[] = {
-    {.name = "time_run", .offset = offsetof(nvmlBBXTimeData_v1_t, timeRun), .item_size = SIZE_OF_MEMBER(nvmlBBXTimeData_v1_t, timeRun), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlBBXTimeData_v1_t = {.name = "BBXTimeData_v1", .doc = "The C struct nvmlBBXTimeData_v1_t.", .dtype_name = "bbx_time_data_v1_dtype", .fields = F_nvmlBBXTimeData_v1_t, .field_count = 1, .size = sizeof(nvmlBBXTimeData_v1_t)};
-
-static const FieldRow F_nvmlGpuUptime_v1_t[] = {
-    {.name = "uptime", .offset = offsetof(nvmlGpuUptime_v1_t, uptime), .item_size = SIZE_OF_MEMBER(nvmlGpuUptime_v1_t, uptime), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlGpuUptime_v1_t = {.name = "GpuUptime_v1", .doc = "The C struct nvmlGpuUptime_v1_t.", .dtype_name = "gpu_uptime_v1_dtype", .fields = F_nvmlGpuUptime_v1_t, .field_count = 1, .size = sizeof(nvmlGpuUptime_v1_t)};
-
-static const FieldRow F_nvmlDramEncryptionInfo_v1_t[] = {
-    {.name = "version", .offset = offsetof(nvmlDramEncryptionInfo_v1_t, version), .item_size = SIZE_OF_MEMBER(nvmlDramEncryptionInfo_v1_t, version), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "encryption_state", .offset = offsetof(nvmlDramEncryptionInfo_v1_t, encryptionState), .item_size = SIZE_OF_MEMBER(nvmlDramEncryptionInfo_v1_t, encryptionState), .shape = FIELD_VALUE, .category = 'i'},
-};
-static RecordRow R_nvmlDramEncryptionInfo_v1_t = {.name = "DramEncryptionInfo_v1", .doc = "The C struct nvmlDramEncryptionInfo_v1_t.", .dtype_name = "dram_encryption_info_v1_dtype", .fields = F_nvmlDramEncryptionInfo_v1_t, .field_count = 2, .size = sizeof(nvmlDramEncryptionInfo_v1_t), .version = 16777224};
-
-static const FieldRow F_nvmlMarginTemperature_v1_t[] = {
-    {.name = "version", .offset = offsetof(nvmlMarginTemperature_v1_t, version), .item_size = SIZE_OF_MEMBER(nvmlMarginTemperature_v1_t, version), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "margin_temperature", .offset = offsetof(nvmlMarginTemperature_v1_t, marginTemperature), .item_size = SIZE_OF_MEMBER(nvmlMarginTemperature_v1_t, marginTemperature), .shape = FIELD_VALUE, .category = 'i'},
-};
-static RecordRow R_nvmlMarginTemperature_v1_t = {.name = "MarginTemperature_v1", .doc = "The C struct nvmlMarginTemperature_v1_t.", .dtype_name = "margin_temperature_v1_dtype", .fields = F_nvmlMarginTemperature_v1_t, .field_count = 2, .size = sizeof(nvmlMarginTemperature_v1_t), .version = 16777224};
-
-static const FieldRow F_nvmlClkMonFaultInfo_t[] = {
-    {.name = "clk_api_domain", .offset = offsetof(struct nvmlClkMonFaultInfo_struct, clkApiDomain), .item_size = SIZE_OF_MEMBER(struct nvmlClkMonFaultInfo_struct, clkApiDomain), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "clk_domain_fault_mask", .offset = offsetof(struct nvmlClkMonFaultInfo_struct, clkDomainFaultMask), .item_size = SIZE_OF_MEMBER(struct nvmlClkMonFaultInfo_struct, clkDomainFaultMask), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlClkMonFaultInfo_t = {.name = "ClkMonFaultInfo", .doc = "The C struct nvmlClkMonFaultInfo_t.", .dtype_name = "clk_mon_fault_info_dtype", .fields = F_nvmlClkMonFaultInfo_t, .field_count = 2, .size = sizeof(struct nvmlClkMonFaultInfo_struct), .is_array = 1};
-
-static const FieldRow F_nvmlClkMonStatus_t[] = {
-    {.name = "b_global_status", .offset = offsetof(struct nvmlClkMonStatus_status, bGlobalStatus), .item_size = SIZE_OF_MEMBER(struct nvmlClkMonStatus_status, bGlobalStatus), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "clk_mon_list_size", .offset = offsetof(struct nvmlClkMonStatus_status, clkMonListSize), .item_size = SIZE_OF_MEMBER(struct nvmlClkMonStatus_status, clkMonListSize), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "clk_mon_list", .record = &R_nvmlClkMonFaultInfo_t, .offset = offsetof(struct nvmlClkMonStatus_status, clkMonList), .item_size = SIZE_OF_MEMBER(struct nvmlClkMonStatus_status, clkMonList[0]), .length = 32, .count_offset = offsetof(struct nvmlClkMonStatus_status, clkMonListSize), .count_size = SIZE_OF_MEMBER(struct nvmlClkMonStatus_status, clkMonListSize), .shape = FIELD_ARRAY, .category = 'r'},
-};
-static RecordRow R_nvmlClkMonStatus_t = {.name = "ClkMonStatus", .doc = "The C struct nvmlClkMonStatus_t.", .dtype_name = "clk_mon_status_dtype", .fields = F_nvmlClkMonStatus_t, .field_count = 3, .size = sizeof(struct nvmlClkMonStatus_status)};
-
-static const FieldRow F_nvmlClockOffset_v1_t[] = {
-    {.name = "version", .offset = offsetof(nvmlClockOffset_v1_t, version), .item_size = SIZE_OF_MEMBER(nvmlClockOffset_v1_t, version), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "type", .offset = offsetof(nvmlClockOffset_v1_t, type), .item_size = SIZE_OF_MEMBER(nvmlClockOffset_v1_t, type), .shape = FIELD_VALUE, .category = 'i'},
-    {.name = "pstate", .offset = offsetof(nvmlClockOffset_v1_t, pstate), .item_size = SIZE_OF_MEMBER(nvmlClockOffset_v1_t, pstate), .shape = FIELD_VALUE, .category = 'i'},
-    {.name = "clock_offset_m_hz", .offset = offsetof(nvmlClockOffset_v1_t, clockOffsetMHz), .item_size = SIZE_OF_MEMBER(nvmlClockOffset_v1_t, clockOffsetMHz), .shape = FIELD_VALUE, .category = 'i'},
-    {.name = "min_clock_offset_m_hz", .offset = offsetof(nvmlClockOffset_v1_t, minClockOffsetMHz), .item_size = SIZE_OF_MEMBER(nvmlClockOffset_v1_t, minClockOffsetMHz), .shape = FIELD_VALUE, .category = 'i'},
-    {.name = "max_clock_offset_m_hz", .offset = offsetof(nvmlClockOffset_v1_t, maxClockOffsetMHz), .item_size = SIZE_OF_MEMBER(nvmlClockOffset_v1_t, maxClockOffsetMHz), .shape = FIELD_VALUE, .category = 'i'},
-};
-static RecordRow R_nvmlClockOffset_v1_t = {.name = "ClockOffset_v1", .doc = "The C struct nvmlClockOffset_v1_t.", .dtype_name = "clock_offset_v1_dtype", .fields = F_nvmlClockOffset_v1_t, .field_count = 6, .size = sizeof(nvmlClockOffset_v1_t), .version = 16777240};
-
-static const FieldRow F_nvmlFanSpeedInfo_v1_t[] = {
-    {.name = "version", .offset = offsetof(nvmlFanSpeedInfo_v1_t, version), .item_size = SIZE_OF_MEMBER(nvmlFanSpeedInfo_v1_t, version), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "fan", .offset = offsetof(nvmlFanSpeedInfo_v1_t, fan), .item_size = SIZE_OF_MEMBER(nvmlFanSpeedInfo_v1_t, fan), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "speed", .offset = offsetof(nvmlFanSpeedInfo_v1_t, speed), .item_size = SIZE_OF_MEMBER(nvmlFanSpeedInfo_v1_t, speed), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlFanSpeedInfo_v1_t = {.name = "FanSpeedInfo_v1", .doc = "The C struct nvmlFanSpeedInfo_v1_t.", .dtype_name = "fan_speed_info_v1_dtype", .fields = F_nvmlFanSpeedInfo_v1_t, .field_count = 3, .size = sizeof(nvmlFanSpeedInfo_v1_t), .version = 16777228};
-
-static const FieldRow F_nvmlDevicePerfModes_v1_t[] = {
-    {.name = "version", .offset = offsetof(nvmlDevicePerfModes_v1_t, version), .item_size = SIZE_OF_MEMBER(nvmlDevicePerfModes_v1_t, version), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "str", .offset = offsetof(nvmlDevicePerfModes_v1_t, str), .item_size = SIZE_OF_MEMBER(nvmlDevicePerfModes_v1_t, str[0]), .length = 2048, .shape = FIELD_TEXT, .category = 'i'},
-};
-static RecordRow R_nvmlDevicePerfModes_v1_t = {.name = "DevicePerfModes_v1", .doc = "The C struct nvmlDevicePerfModes_v1_t.", .dtype_name = "device_perf_modes_v1_dtype", .fields = F_nvmlDevicePerfModes_v1_t, .field_count = 2, .size = sizeof(nvmlDevicePerfModes_v1_t), .version = 16779268};
-
-static const FieldRow F_nvmlDeviceCurrentClockFreqs_v1_t[] = {
-    {.name = "version", .offset = offsetof(nvmlDeviceCurrentClockFreqs_v1_t, version), .item_size = SIZE_OF_MEMBER(nvmlDeviceCurrentClockFreqs_v1_t, version), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "str", .offset = offsetof(nvmlDeviceCurrentClockFreqs_v1_t, str), .item_size = SIZE_OF_MEMBER(nvmlDeviceCurrentClockFreqs_v1_t, str[0]), .length = 2048, .shape = FIELD_TEXT, .category = 'i'},
-};
-static RecordRow R_nvmlDeviceCurrentClockFreqs_v1_t = {.name = "DeviceCurrentClockFreqs_v1", .doc = "The C struct nvmlDeviceCurrentClockFreqs_v1_t.", .dtype_name = "device_current_clock_freqs_v1_dtype", .fields = F_nvmlDeviceCurrentClockFreqs_v1_t, .field_count = 2, .size = sizeof(nvmlDeviceCurrentClockFreqs_v1_t), .version = 16779268};
-
-static const FieldRow F_nvmlDevicePowerMizerModes_v1_t[] = {
-    {.name = "current_mode", .offset = offsetof(nvmlDevicePowerMizerModes_v1_t, currentMode), .item_size = SIZE_OF_MEMBER(nvmlDevicePowerMizerModes_v1_t, currentMode), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "mode", .offset = offsetof(nvmlDevicePowerMizerModes_v1_t, mode), .item_size = SIZE_OF_MEMBER(nvmlDevicePowerMizerModes_v1_t, mode), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "supported_power_mizer_modes", .offset = offsetof(nvmlDevicePowerMizerModes_v1_t, supportedPowerMizerModes), .item_size = SIZE_OF_MEMBER(nvmlDevicePowerMizerModes_v1_t, supportedPowerMizerModes), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlDevicePowerMizerModes_v1_t = {.name = "DevicePowerMizerModes_v1", .doc = "The C struct nvmlDevicePowerMizerModes_v1_t.", .dtype_name = "device_power_mizer_modes_v1_dtype", .fields = F_nvmlDevicePowerMizerModes_v1_t, .field_count = 3, .size = sizeof(nvmlDevicePowerMizerModes_v1_t)};
-
-static const FieldRow F_nvmlProcessUtilizationSample_t[] = {
-    {.name = "pid", .offset = offsetof(struct nvmlProcessUtilizationSample_st, pid), .item_size = SIZE_OF_MEMBER(struct nvmlProcessUtilizationSample_st, pid), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "time_stamp", .offset = offsetof(struct nvmlProcessUtilizationSample_st, timeStamp), .item_size = SIZE_OF_MEMBER(struct nvmlProcessUtilizationSample_st, timeStamp), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "sm_util", .offset = offsetof(struct nvmlProcessUtilizationSample_st, smUtil), .item_size = SIZE_OF_MEMBER(struct nvmlProcessUtilizationSample_st, smUtil), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "mem_util", .offset = offsetof(struct nvmlProcessUtilizationSample_st, memUtil), .item_size = SIZE_OF_MEMBER(struct nvmlProcessUtilizationSample_st, memUtil), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "enc_util", .offset = offsetof(struct nvmlProcessUtilizationSample_st, encUtil), .item_size = SIZE_OF_MEMBER(struct nvmlProcessUtilizationSample_st, encUtil), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "dec_util", .offset = offsetof(struct nvmlProcessUtilizationSample_st, decUtil), .item_size = SIZE_OF_MEMBER(struct nvmlProcessUtilizationSample_st, decUtil), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlProcessUtilizationSample_t = {.name = "ProcessUtilizationSample", .doc = "The C struct nvmlProcessUtilizationSample_t.", .dtype_name = "process_utilization_sample_dtype", .fields = F_nvmlProcessUtilizationSample_t, .field_count = 6, .size = sizeof(struct nvmlProcessUtilizationSample_st), .is_array = 1};
-
-static const FieldRow F_nvmlProcessUtilizationInfo_v1_t[] = {
-    {.name = "time_stamp", .offset = offsetof(nvmlProcessUtilizationInfo_v1_t, timeStamp), .item_size = SIZE_OF_MEMBER(nvmlProcessUtilizationInfo_v1_t, timeStamp), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "pid", .offset = offsetof(nvmlProcessUtilizationInfo_v1_t, pid), .item_size = SIZE_OF_MEMBER(nvmlProcessUtilizationInfo_v1_t, pid), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "sm_util", .offset = offsetof(nvmlProcessUtilizationInfo_v1_t, smUtil), .item_size = SIZE_OF_MEMBER(nvmlProcessUtilizationInfo_v1_t, smUtil), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "mem_util", .offset = offsetof(nvmlProcessUtilizationInfo_v1_t, memUtil), .item_size = SIZE_OF_MEMBER(nvmlProcessUtilizationInfo_v1_t, memUtil), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "enc_util", .offset = offsetof(nvmlProcessUtilizationInfo_v1_t, encUtil), .item_size = SIZE_OF_MEMBER(nvmlProcessUtilizationInfo_v1_t, encUtil), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "dec_util", .offset = offsetof(nvmlProcessUtilizationInfo_v1_t, decUtil), .item_size = SIZE_OF_MEMBER(nvmlProcessUtilizationInfo_v1_t, decUtil), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "jpg_util", .offset = offsetof(nvmlProcessUtilizationInfo_v1_t, jpgUtil), .item_size = SIZE_OF_MEMBER(nvmlProcessUtilizationInfo_v1_t, jpgUtil), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "ofa_util", .offset = offsetof(nvmlProcessUtilizationInfo_v1_t, ofaUtil), .item_size = SIZE_OF_MEMBER(nvmlProcessUtilizationInfo_v1_t, ofaUtil), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlProcessUtilizationInfo_v1_t = {.name = "ProcessUtilizationInfo_v1", .doc = "The C struct nvmlProcessUtilizationInfo_v1_t.", .dtype_name = "process_utilization_info_v1_dtype", .fields = F_nvmlProcessUtilizationInfo_v1_t, .field_count = 8, .size = sizeof(nvmlProcessUtilizationInfo_v1_t), .is_array = 1};
-
-static const FieldRow F_nvmlProcessesUtilizationInfo_v1_t[] = {
-    {.name = "version", .offset = offsetof(nvmlProcessesUtilizationInfo_v1_t, version), .item_size = SIZE_OF_MEMBER(nvmlProcessesUtilizationInfo_v1_t, version), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "process_samples_count", .offset = offsetof(nvmlProcessesUtilizationInfo_v1_t, processSamplesCount), .item_size = SIZE_OF_MEMBER(nvmlProcessesUtilizationInfo_v1_t, processSamplesCount), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "last_seen_time_stamp", .offset = offsetof(nvmlProcessesUtilizationInfo_v1_t, lastSeenTimeStamp), .item_size = SIZE_OF_MEMBER(nvmlProcessesUtilizationInfo_v1_t, lastSeenTimeStamp), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "proc_util_array", .record = &R_nvmlProcessUtilizationInfo_v1_t, .offset = offsetof(nvmlProcessesUtilizationInfo_v1_t, procUtilArray), .item_size = sizeof(nvmlProcessUtilizationInfo_v1_t), .count_offset = offsetof(nvmlProcessesUtilizationInfo_v1_t, processSamplesCount), .count_size = SIZE_OF_MEMBER(nvmlProcessesUtilizationInfo_v1_t, processSamplesCount), .shape = FIELD_LIST, .category = 'r'},
-};
-static RecordRow R_nvmlProcessesUtilizationInfo_v1_t = {.name = "ProcessesUtilizationInfo_v1", .doc = "The C struct nvmlProcessesUtilizationInfo_v1_t.", .dtype_name = "processes_utilization_info_v1_dtype", .fields = F_nvmlProcessesUtilizationInfo_v1_t, .field_count = 4, .size = sizeof(nvmlProcessesUtilizationInfo_v1_t), .version = 16777240};
-
-static const FieldRow F_nvmlEccSramErrorStatus_v1_t[] = {
-    {.name = "version", .offset = offsetof(nvmlEccSramErrorStatus_v1_t, version), .item_size = SIZE_OF_MEMBER(nvmlEccSramErrorStatus_v1_t, version), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "aggregate_unc_parity", .offset = offsetof(nvmlEccSramErrorStatus_v1_t, aggregateUncParity), .item_size = SIZE_OF_MEMBER(nvmlEccSramErrorStatus_v1_t, aggregateUncParity), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "aggregate_unc_sec_ded", .offset = offsetof(nvmlEccSramErrorStatus_v1_t, aggregateUncSecDed), .item_size = SIZE_OF_MEMBER(nvmlEccSramErrorStatus_v1_t, aggregateUncSecDed), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "aggregate_cor", .offset = offsetof(nvmlEccSramErrorStatus_v1_t, aggregateCor), .item_size = SIZE_OF_MEMBER(nvmlEccSramErrorStatus_v1_t, aggregateCor), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "volatile_unc_parity", .offset = offsetof(nvmlEccSramErrorStatus_v1_t, volatileUncParity), .item_size = SIZE_OF_MEMBER(nvmlEccSramErrorStatus_v1_t, volatileUncParity), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "volatile_unc_sec_ded", .offset = offsetof(nvmlEccSramErrorStatus_v1_t, volatileUncSecDed), .item_size = SIZE_OF_MEMBER(nvmlEccSramErrorStatus_v1_t, volatileUncSecDed), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "volatile_cor", .offset = offsetof(nvmlEccSramErrorStatus_v1_t, volatileCor), .item_size = SIZE_OF_MEMBER(nvmlEccSramErrorStatus_v1_t, volatileCor), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "aggregate_unc_bucket_l2", .offset = offsetof(nvmlEccSramErrorStatus_v1_t, aggregateUncBucketL2), .item_size = SIZE_OF_MEMBER(nvmlEccSramErrorStatus_v1_t, aggregateUncBucketL2), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "aggregate_unc_bucket_sm", .offset = offsetof(nvmlEccSramErrorStatus_v1_t, aggregateUncBucketSm), .item_size = SIZE_OF_MEMBER(nvmlEccSramErrorStatus_v1_t, aggregateUncBucketSm), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "aggregate_unc_bucket_pcie", .offset = offsetof(nvmlEccSramErrorStatus_v1_t, aggregateUncBucketPcie), .item_size = SIZE_OF_MEMBER(nvmlEccSramErrorStatus_v1_t, aggregateUncBucketPcie), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "aggregate_unc_bucket_mcu", .offset = offsetof(nvmlEccSramErrorStatus_v1_t, aggregateUncBucketMcu), .item_size = SIZE_OF_MEMBER(nvmlEccSramErrorStatus_v1_t, aggregateUncBucketMcu), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "aggregate_unc_bucket_other", .offset = offsetof(nvmlEccSramErrorStatus_v1_t, aggregateUncBucketOther), .item_size = SIZE_OF_MEMBER(nvmlEccSramErrorStatus_v1_t, aggregateUncBucketOther), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "b_threshold_exceeded", .offset = offsetof(nvmlEccSramErrorStatus_v1_t, bThresholdExceeded), .item_size = SIZE_OF_MEMBER(nvmlEccSramErrorStatus_v1_t, bThresholdExceeded), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlEccSramErrorStatus_v1_t = {.name = "EccSramErrorStatus_v1", .doc = "The C struct nvmlEccSramErrorStatus_v1_t.", .dtype_name = "ecc_sram_error_status_v1_dtype", .fields = F_nvmlEccSramErrorStatus_v1_t, .field_count = 13, .size = sizeof(nvmlEccSramErrorStatus_v1_t), .version = 16777320};
-
-static const FieldRow F_nvmlPlatformInfo_v1_t[] = {
-    {.name = "version", .offset = offsetof(nvmlPlatformInfo_v1_t, version), .item_size = SIZE_OF_MEMBER(nvmlPlatformInfo_v1_t, version), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "ib_guid", .offset = offsetof(nvmlPlatformInfo_v1_t, ibGuid), .item_size = SIZE_OF_MEMBER(nvmlPlatformInfo_v1_t, ibGuid[0]), .length = 16, .shape = FIELD_ARRAY, .category = 'u'},
-    {.name = "rack_guid", .offset = offsetof(nvmlPlatformInfo_v1_t, rackGuid), .item_size = SIZE_OF_MEMBER(nvmlPlatformInfo_v1_t, rackGuid[0]), .length = 16, .shape = FIELD_ARRAY, .category = 'u'},
-    {.name = "chassis_physical_slot_number", .offset = offsetof(nvmlPlatformInfo_v1_t, chassisPhysicalSlotNumber), .item_size = SIZE_OF_MEMBER(nvmlPlatformInfo_v1_t, chassisPhysicalSlotNumber), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "compute_slot_index", .offset = offsetof(nvmlPlatformInfo_v1_t, computeSlotIndex), .item_size = SIZE_OF_MEMBER(nvmlPlatformInfo_v1_t, computeSlotIndex), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "node_index", .offset = offsetof(nvmlPlatformInfo_v1_t, nodeIndex), .item_size = SIZE_OF_MEMBER(nvmlPlatformInfo_v1_t, nodeIndex), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "peer_type", .offset = offsetof(nvmlPlatformInfo_v1_t, peerType), .item_size = SIZE_OF_MEMBER(nvmlPlatformInfo_v1_t, peerType), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "module_id", .offset = offsetof(nvmlPlatformInfo_v1_t, moduleId), .item_size = SIZE_OF_MEMBER(nvmlPlatformInfo_v1_t, moduleId), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlPlatformInfo_v1_t = {.name = "PlatformInfo_v1", .doc = "The C struct nvmlPlatformInfo_v1_t.", .dtype_name = "platform_info_v1_dtype", .fields = F_nvmlPlatformInfo_v1_t, .field_count = 8, .size = sizeof(nvmlPlatformInfo_v1_t), .version = 16777260};
-
-static const FieldRow F_nvmlPlatformInfo_v2_t[] = {
-    {.name = "version", .offset = offsetof(nvmlPlatformInfo_v2_t, version), .item_size = SIZE_OF_MEMBER(nvmlPlatformInfo_v2_t, version), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "ib_guid", .offset = offsetof(nvmlPlatformInfo_v2_t, ibGuid), .item_size = SIZE_OF_MEMBER(nvmlPlatformInfo_v2_t, ibGuid[0]), .length = 16, .shape = FIELD_ARRAY, .category = 'u'},
-    {.name = "chassis_serial_number", .offset = offsetof(nvmlPlatformInfo_v2_t, chassisSerialNumber), .item_size = SIZE_OF_MEMBER(nvmlPlatformInfo_v2_t, chassisSerialNumber[0]), .length = 16, .shape = FIELD_ARRAY, .category = 'u'},
-    {.name = "slot_number", .offset = offsetof(nvmlPlatformInfo_v2_t, slotNumber), .item_size = SIZE_OF_MEMBER(nvmlPlatformInfo_v2_t, slotNumber), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "tray_index", .offset = offsetof(nvmlPlatformInfo_v2_t, trayIndex), .item_size = SIZE_OF_MEMBER(nvmlPlatformInfo_v2_t, trayIndex), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "host_id", .offset = offsetof(nvmlPlatformInfo_v2_t, hostId), .item_size = SIZE_OF_MEMBER(nvmlPlatformInfo_v2_t, hostId), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "peer_type", .offset = offsetof(nvmlPlatformInfo_v2_t, peerType), .item_size = SIZE_OF_MEMBER(nvmlPlatformInfo_v2_t, peerType), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "module_id", .offset = offsetof(nvmlPlatformInfo_v2_t, moduleId), .item_size = SIZE_OF_MEMBER(nvmlPlatformInfo_v2_t, moduleId), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlPlatformInfo_v2_t = {.name = "PlatformInfo_v2", .doc = "The C struct nvmlPlatformInfo_v2_t.", .dtype_name = "platform_info_v2_dtype", .fields = F_nvmlPlatformInfo_v2_t, .field_count = 8, .size = sizeof(nvmlPlatformInfo_v2_t), .version = 33554476};
-
-static const FieldRow F_nvmlHostname_v1_t[] = {
-    {.name = "value", .offset = offsetof(nvmlHostname_v1_t, value), .item_size = SIZE_OF_MEMBER(nvmlHostname_v1_t, value[0]), .length = 64, .shape = FIELD_TEXT, .category = 'i'},
-};
-static RecordRow R_nvmlHostname_v1_t = {.name = "Hostname_v1", .doc = "The C struct nvmlHostname_v1_t.", .dtype_name = "hostname_v1_dtype", .fields = F_nvmlHostname_v1_t, .field_count = 1, .size = sizeof(nvmlHostname_v1_t)};
-
-static const FieldRow F_nvmlEccSramUniqueUncorrectedErrorEntry_v1_t[] = {
-    {.name = "unit", .offset = offsetof(nvmlEccSramUniqueUncorrectedErrorEntry_v1_t, unit), .item_size = SIZE_OF_MEMBER(nvmlEccSramUniqueUncorrectedErrorEntry_v1_t, unit), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "location", .offset = offsetof(nvmlEccSramUniqueUncorrectedErrorEntry_v1_t, location), .item_size = SIZE_OF_MEMBER(nvmlEccSramUniqueUncorrectedErrorEntry_v1_t, location), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "sublocation", .offset = offsetof(nvmlEccSramUniqueUncorrectedErrorEntry_v1_t, sublocation), .item_size = SIZE_OF_MEMBER(nvmlEccSramUniqueUncorrectedErrorEntry_v1_t, sublocation), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "extlocation", .offset = offsetof(nvmlEccSramUniqueUncorrectedErrorEntry_v1_t, extlocation), .item_size = SIZE_OF_MEMBER(nvmlEccSramUniqueUncorrectedErrorEntry_v1_t, extlocation), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "address", .offset = offsetof(nvmlEccSramUniqueUncorrectedErrorEntry_v1_t, address), .item_size = SIZE_OF_MEMBER(nvmlEccSramUniqueUncorrectedErrorEntry_v1_t, address), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "is_parity", .offset = offsetof(nvmlEccSramUniqueUncorrectedErrorEntry_v1_t, isParity), .item_size = SIZE_OF_MEMBER(nvmlEccSramUniqueUncorrectedErrorEntry_v1_t, isParity), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "count", .offset = offsetof(nvmlEccSramUniqueUncorrectedErrorEntry_v1_t, count), .item_size = SIZE_OF_MEMBER(nvmlEccSramUniqueUncorrectedErrorEntry_v1_t, count), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlEccSramUniqueUncorrectedErrorEntry_v1_t = {.name = "EccSramUniqueUncorrectedErrorEntry_v1", .doc = "The C struct nvmlEccSramUniqueUncorrectedErrorEntry_v1_t.", .dtype_name = "ecc_sram_unique_uncorrected_error_entry_v1_dtype", .fields = F_nvmlEccSramUniqueUncorrectedErrorEntry_v1_t, .field_count = 7, .size = sizeof(nvmlEccSramUniqueUncorrectedErrorEntry_v1_t), .is_array = 1};
-
-static const FieldRow F_nvmlEccSramUniqueUncorrectedErrorCounts_v1_t[] = {
-    {.name = "version", .offset = offsetof(nvmlEccSramUniqueUncorrectedErrorCounts_v1_t, version), .item_size = SIZE_OF_MEMBER(nvmlEccSramUniqueUncorrectedErrorCounts_v1_t, version), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "entry_count", .offset = offsetof(nvmlEccSramUniqueUncorrectedErrorCounts_v1_t, entryCount), .item_size = SIZE_OF_MEMBER(nvmlEccSramUniqueUncorrectedErrorCounts_v1_t, entryCount), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "entries", .record = &R_nvmlEccSramUniqueUncorrectedErrorEntry_v1_t, .offset = offsetof(nvmlEccSramUniqueUncorrectedErrorCounts_v1_t, entries), .item_size = sizeof(nvmlEccSramUniqueUncorrectedErrorEntry_v1_t), .count_offset = offsetof(nvmlEccSramUniqueUncorrectedErrorCounts_v1_t, entryCount), .count_size = SIZE_OF_MEMBER(nvmlEccSramUniqueUncorrectedErrorCounts_v1_t, entryCount), .shape = FIELD_LIST, .category = 'r'},
-};
-static RecordRow R_nvmlEccSramUniqueUncorrectedErrorCounts_v1_t = {.name = "EccSramUniqueUncorrectedErrorCounts_v1", .doc = "The C struct nvmlEccSramUniqueUncorrectedErrorCounts_v1_t.", .dtype_name = "ecc_sram_unique_uncorrected_error_counts_v1_dtype", .fields = F_nvmlEccSramUniqueUncorrectedErrorCounts_v1_t, .field_count = 3, .size = sizeof(nvmlEccSramUniqueUncorrectedErrorCounts_v1_t), .version = 16777232};
-
-static const FieldRow F_nvmlRemappedRowsInfo_v2_t[] = {
-    {.name = "corr_active_remaps", .offset = offsetof(nvmlRemappedRowsInfo_v2_t, corrActiveRemaps), .item_size = SIZE_OF_MEMBER(nvmlRemappedRowsInfo_v2_t, corrActiveRemaps), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "corr_inactive_remaps", .offset = offsetof(nvmlRemappedRowsInfo_v2_t, corrInactiveRemaps), .item_size = SIZE_OF_MEMBER(nvmlRemappedRowsInfo_v2_t, corrInactiveRemaps), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "unc_active_remaps", .offset = offsetof(nvmlRemappedRowsInfo_v2_t, uncActiveRemaps), .item_size = SIZE_OF_MEMBER(nvmlRemappedRowsInfo_v2_t, uncActiveRemaps), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "unc_inactive_remaps", .offset = offsetof(nvmlRemappedRowsInfo_v2_t, uncInactiveRemaps), .item_size = SIZE_OF_MEMBER(nvmlRemappedRowsInfo_v2_t, uncInactiveRemaps), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "b_pending", .offset = offsetof(nvmlRemappedRowsInfo_v2_t, bPending), .item_size = SIZE_OF_MEMBER(nvmlRemappedRowsInfo_v2_t, bPending), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "b_failure_occurred", .offset = offsetof(nvmlRemappedRowsInfo_v2_t, bFailureOccurred), .item_size = SIZE_OF_MEMBER(nvmlRemappedRowsInfo_v2_t, bFailureOccurred), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlRemappedRowsInfo_v2_t = {.name = "RemappedRowsInfo_v2", .doc = "The C struct nvmlRemappedRowsInfo_v2_t.", .dtype_name = "remapped_rows_info_v2_dtype", .fields = F_nvmlRemappedRowsInfo_v2_t, .field_count = 6, .size = sizeof(nvmlRemappedRowsInfo_v2_t)};
-
-static const FieldRow F_nvmlRusdSettings_v1_t[] = {
-    {.name = "version", .offset = offsetof(nvmlRusdSettings_v1_t, version), .item_size = SIZE_OF_MEMBER(nvmlRusdSettings_v1_t, version), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "poll_mask", .offset = offsetof(nvmlRusdSettings_v1_t, pollMask), .item_size = SIZE_OF_MEMBER(nvmlRusdSettings_v1_t, pollMask), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlRusdSettings_v1_t = {.name = "RusdSettings_v1", .doc = "The C struct nvmlRusdSettings_v1_t.", .dtype_name = "rusd_settings_v1_dtype", .fields = F_nvmlRusdSettings_v1_t, .field_count = 2, .size = sizeof(nvmlRusdSettings_v1_t), .version = 16777232};
-
-static const FieldRow F_nvmlGpuDynamicPstatesInfo_st_utilization[] = {
-    {.name = "b_is_present", .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct nvmlGpuDynamicPstatesInfo_st*)0)->utilization[0]), bIsPresent), .item_size = SIZE_OF_MEMBER(CUDA_BINDINGS_TYPEOF(((struct nvmlGpuDynamicPstatesInfo_st*)0)->utilization[0]), bIsPresent), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "percentage", .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct nvmlGpuDynamicPstatesInfo_st*)0)->utilization[0]), percentage), .item_size = SIZE_OF_MEMBER(CUDA_BINDINGS_TYPEOF(((struct nvmlGpuDynamicPstatesInfo_st*)0)->utilization[0]), percentage), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "inc_threshold", .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct nvmlGpuDynamicPstatesInfo_st*)0)->utilization[0]), incThreshold), .item_size = SIZE_OF_MEMBER(CUDA_BINDINGS_TYPEOF(((struct nvmlGpuDynamicPstatesInfo_st*)0)->utilization[0]), incThreshold), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "dec_threshold", .offset = offsetof(CUDA_BINDINGS_TYPEOF(((struct nvmlGpuDynamicPstatesInfo_st*)0)->utilization[0]), decThreshold), .item_size = SIZE_OF_MEMBER(CUDA_BINDINGS_TYPEOF(((struct nvmlGpuDynamicPstatesInfo_st*)0)->utilization[0]), decThreshold), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlGpuDynamicPstatesInfo_st_utilization = {.name = "GpuDynamicPstatesInfo_utilization", .doc = "The C struct nvmlGpuDynamicPstatesInfo_st_utilization.", .dtype_name = "gpu_dynamic_pstates_info_utilization_dtype", .fields = F_nvmlGpuDynamicPstatesInfo_st_utilization, .field_count = 4, .size = sizeof(CUDA_BINDINGS_TYPEOF(((struct nvmlGpuDynamicPstatesInfo_st*)0)->utilization[0])), .is_array = 1};
-
-static const FieldRow F_nvmlGpuDynamicPstatesInfo_t[] = {
-    {.name = "flags_", .offset = offsetof(struct nvmlGpuDynamicPstatesInfo_st, flags), .item_size = SIZE_OF_MEMBER(struct nvmlGpuDynamicPstatesInfo_st, flags), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "utilization", .record = &R_nvmlGpuDynamicPstatesInfo_st_utilization, .offset = offsetof(struct nvmlGpuDynamicPstatesInfo_st, utilization), .item_size = SIZE_OF_MEMBER(struct nvmlGpuDynamicPstatesInfo_st, utilization[0]), .length = 8, .shape = FIELD_ARRAY, .category = 'r'},
-};
-static RecordRow R_nvmlGpuDynamicPstatesInfo_t = {.name = "GpuDynamicPstatesInfo", .doc = "The C struct nvmlGpuDynamicPstatesInfo_t.", .dtype_name = "gpu_dynamic_pstates_info_dtype", .fields = F_nvmlGpuDynamicPstatesInfo_t, .field_count = 2, .size = sizeof(struct nvmlGpuDynamicPstatesInfo_st)};
-
-static const FieldRow F_nvmlPowerValue_v2_t[] = {
-    {.name = "version", .offset = offsetof(nvmlPowerValue_v2_t, version), .item_size = SIZE_OF_MEMBER(nvmlPowerValue_v2_t, version), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "power_scope", .offset = offsetof(nvmlPowerValue_v2_t, powerScope), .item_size = SIZE_OF_MEMBER(nvmlPowerValue_v2_t, powerScope), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "power_value_mw", .offset = offsetof(nvmlPowerValue_v2_t, powerValueMw), .item_size = SIZE_OF_MEMBER(nvmlPowerValue_v2_t, powerValueMw), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlPowerValue_v2_t = {.name = "PowerValue_v2", .doc = "The C struct nvmlPowerValue_v2_t.", .dtype_name = "power_value_v2_dtype", .fields = F_nvmlPowerValue_v2_t, .field_count = 3, .size = sizeof(nvmlPowerValue_v2_t), .version = 33554444};
-
-static const FieldRow F_nvmlAdaptiveTgpModeInfo_v1_t[] = {
-    {.name = "in_band_enable_request", .offset = offsetof(nvmlAdaptiveTgpModeInfo_v1_t, inBandEnableRequest), .item_size = SIZE_OF_MEMBER(nvmlAdaptiveTgpModeInfo_v1_t, inBandEnableRequest), .shape = FIELD_VALUE, .category = 'i'},
-    {.name = "feature_allowed_by_admin", .offset = offsetof(nvmlAdaptiveTgpModeInfo_v1_t, featureAllowedByAdmin), .item_size = SIZE_OF_MEMBER(nvmlAdaptiveTgpModeInfo_v1_t, featureAllowedByAdmin), .shape = FIELD_VALUE, .category = 'i'},
-    {.name = "admin_override_enabled", .offset = offsetof(nvmlAdaptiveTgpModeInfo_v1_t, adminOverrideEnabled), .item_size = SIZE_OF_MEMBER(nvmlAdaptiveTgpModeInfo_v1_t, adminOverrideEnabled), .shape = FIELD_VALUE, .category = 'i'},
-    {.name = "enablement_status", .offset = offsetof(nvmlAdaptiveTgpModeInfo_v1_t, enablementStatus), .item_size = SIZE_OF_MEMBER(nvmlAdaptiveTgpModeInfo_v1_t, enablementStatus), .shape = FIELD_VALUE, .category = 'i'},
-    {.name = "adjusted_limit_mw", .offset = offsetof(nvmlAdaptiveTgpModeInfo_v1_t, adjustedLimitMw), .item_size = SIZE_OF_MEMBER(nvmlAdaptiveTgpModeInfo_v1_t, adjustedLimitMw), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlAdaptiveTgpModeInfo_v1_t = {.name = "AdaptiveTgpModeInfo_v1", .doc = "The C struct nvmlAdaptiveTgpModeInfo_v1_t.", .dtype_name = "adaptive_tgp_mode_info_v1_dtype", .fields = F_nvmlAdaptiveTgpModeInfo_v1_t, .field_count = 5, .size = sizeof(nvmlAdaptiveTgpModeInfo_v1_t)};
-
-static const FieldRow F_nvmlVgpuHeterogeneousMode_v1_t[] = {
-    {.name = "version", .offset = offsetof(nvmlVgpuHeterogeneousMode_v1_t, version), .item_size = SIZE_OF_MEMBER(nvmlVgpuHeterogeneousMode_v1_t, version), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "mode", .offset = offsetof(nvmlVgpuHeterogeneousMode_v1_t, mode), .item_size = SIZE_OF_MEMBER(nvmlVgpuHeterogeneousMode_v1_t, mode), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlVgpuHeterogeneousMode_v1_t = {.name = "VgpuHeterogeneousMode_v1", .doc = "The C struct nvmlVgpuHeterogeneousMode_v1_t.", .dtype_name = "vgpu_heterogeneous_mode_v1_dtype", .fields = F_nvmlVgpuHeterogeneousMode_v1_t, .field_count = 2, .size = sizeof(nvmlVgpuHeterogeneousMode_v1_t), .version = 16777224};
-
-static const FieldRow F_nvmlVgpuPlacementId_v1_t[] = {
-    {.name = "version", .offset = offsetof(nvmlVgpuPlacementId_v1_t, version), .item_size = SIZE_OF_MEMBER(nvmlVgpuPlacementId_v1_t, version), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "placement_id", .offset = offsetof(nvmlVgpuPlacementId_v1_t, placementId), .item_size = SIZE_OF_MEMBER(nvmlVgpuPlacementId_v1_t, placementId), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlVgpuPlacementId_v1_t = {.name = "VgpuPlacementId_v1", .doc = "The C struct nvmlVgpuPlacementId_v1_t.", .dtype_name = "vgpu_placement_id_v1_dtype", .fields = F_nvmlVgpuPlacementId_v1_t, .field_count = 2, .size = sizeof(nvmlVgpuPlacementId_v1_t), .version = 16777224};
-
-static const FieldRow F_nvmlVgpuPlacementList_v1_t[] = {
-    {.name = "version", .offset = offsetof(nvmlVgpuPlacementList_v1_t, version), .item_size = SIZE_OF_MEMBER(nvmlVgpuPlacementList_v1_t, version), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "placement_size", .offset = offsetof(nvmlVgpuPlacementList_v1_t, placementSize), .item_size = SIZE_OF_MEMBER(nvmlVgpuPlacementList_v1_t, placementSize), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "count", .offset = offsetof(nvmlVgpuPlacementList_v1_t, count), .item_size = SIZE_OF_MEMBER(nvmlVgpuPlacementList_v1_t, count), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "placement_ids", .offset = offsetof(nvmlVgpuPlacementList_v1_t, placementIds), .item_size = sizeof(unsigned int), .count_offset = offsetof(nvmlVgpuPlacementList_v1_t, count), .count_size = SIZE_OF_MEMBER(nvmlVgpuPlacementList_v1_t, count), .shape = FIELD_LIST, .category = 'u'},
-};
-static RecordRow R_nvmlVgpuPlacementList_v1_t = {.name = "VgpuPlacementList_v1", .doc = "The C struct nvmlVgpuPlacementList_v1_t.", .dtype_name = "vgpu_placement_list_v1_dtype", .fields = F_nvmlVgpuPlacementList_v1_t, .field_count = 4, .size = sizeof(nvmlVgpuPlacementList_v1_t), .version = 16777240};
-
-static const FieldRow F_nvmlVgpuPlacementList_v2_t[] = {
-    {.name = "version", .offset = offsetof(nvmlVgpuPlacementList_v2_t, version), .item_size = SIZE_OF_MEMBER(nvmlVgpuPlacementList_v2_t, version), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "placement_size", .offset = offsetof(nvmlVgpuPlacementList_v2_t, placementSize), .item_size = SIZE_OF_MEMBER(nvmlVgpuPlacementList_v2_t, placementSize), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "count", .offset = offsetof(nvmlVgpuPlacementList_v2_t, count), .item_size = SIZE_OF_MEMBER(nvmlVgpuPlacementList_v2_t, count), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "placement_ids", .offset = offsetof(nvmlVgpuPlacementList_v2_t, placementIds), .item_size = sizeof(unsigned int), .count_offset = offsetof(nvmlVgpuPlacementList_v2_t, count), .count_size = SIZE_OF_MEMBER(nvmlVgpuPlacementList_v2_t, count), .shape = FIELD_LIST, .category = 'u'},
-    {.name = "mode", .offset = offsetof(nvmlVgpuPlacementList_v2_t, mode), .item_size = SIZE_OF_MEMBER(nvmlVgpuPlacementList_v2_t, mode), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlVgpuPlacementList_v2_t = {.name = "VgpuPlacementList_v2", .doc = "The C struct nvmlVgpuPlacementList_v2_t.", .dtype_name = "vgpu_placement_list_v2_dtype", .fields = F_nvmlVgpuPlacementList_v2_t, .field_count = 5, .size = sizeof(nvmlVgpuPlacementList_v2_t), .version = 33554464};
-
-static const FieldRow F_nvmlVgpuTypeBar1Info_v1_t[] = {
-    {.name = "version", .offset = offsetof(nvmlVgpuTypeBar1Info_v1_t, version), .item_size = SIZE_OF_MEMBER(nvmlVgpuTypeBar1Info_v1_t, version), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "bar1size", .offset = offsetof(nvmlVgpuTypeBar1Info_v1_t, bar1Size), .item_size = SIZE_OF_MEMBER(nvmlVgpuTypeBar1Info_v1_t, bar1Size), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlVgpuTypeBar1Info_v1_t = {.name = "VgpuTypeBar1Info_v1", .doc = "The C struct nvmlVgpuTypeBar1Info_v1_t.", .dtype_name = "vgpu_type_bar1info_v1_dtype", .fields = F_nvmlVgpuTypeBar1Info_v1_t, .field_count = 2, .size = sizeof(nvmlVgpuTypeBar1Info_v1_t), .version = 16777232};
-
-static const FieldRow F_nvmlVgpuInstanceUtilizationSample_t[] = {
-    {.name = "vgpu_instance", .offset = offsetof(struct nvmlVgpuInstanceUtilizationSample_st, vgpuInstance), .item_size = SIZE_OF_MEMBER(struct nvmlVgpuInstanceUtilizationSample_st, vgpuInstance), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "time_stamp", .offset = offsetof(struct nvmlVgpuInstanceUtilizationSample_st, timeStamp), .item_size = SIZE_OF_MEMBER(struct nvmlVgpuInstanceUtilizationSample_st, timeStamp), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "sm_util", .record = &R_nvmlValue_t, .offset = offsetof(struct nvmlVgpuInstanceUtilizationSample_st, smUtil), .item_size = SIZE_OF_MEMBER(struct nvmlVgpuInstanceUtilizationSample_st, smUtil), .shape = FIELD_VALUE, .category = 'r'},
-    {.name = "mem_util", .record = &R_nvmlValue_t, .offset = offsetof(struct nvmlVgpuInstanceUtilizationSample_st, memUtil), .item_size = SIZE_OF_MEMBER(struct nvmlVgpuInstanceUtilizationSample_st, memUtil), .shape = FIELD_VALUE, .category = 'r'},
-    {.name = "enc_util", .record = &R_nvmlValue_t, .offset = offsetof(struct nvmlVgpuInstanceUtilizationSample_st, encUtil), .item_size = SIZE_OF_MEMBER(struct nvmlVgpuInstanceUtilizationSample_st, encUtil), .shape = FIELD_VALUE, .category = 'r'},
-    {.name = "dec_util", .record = &R_nvmlValue_t, .offset = offsetof(struct nvmlVgpuInstanceUtilizationSample_st, decUtil), .item_size = SIZE_OF_MEMBER(struct nvmlVgpuInstanceUtilizationSample_st, decUtil), .shape = FIELD_VALUE, .category = 'r'},
-};
-static RecordRow R_nvmlVgpuInstanceUtilizationSample_t = {.name = "VgpuInstanceUtilizationSample", .doc = "The C struct nvmlVgpuInstanceUtilizationSample_t.", .dtype_name = "vgpu_instance_utilization_sample_dtype", .fields = F_nvmlVgpuInstanceUtilizationSample_t, .field_count = 6, .size = sizeof(struct nvmlVgpuInstanceUtilizationSample_st), .is_array = 1};
-
-static const FieldRow F_nvmlVgpuInstanceUtilizationInfo_v1_t[] = {
-    {.name = "time_stamp", .offset = offsetof(nvmlVgpuInstanceUtilizationInfo_v1_t, timeStamp), .item_size = SIZE_OF_MEMBER(nvmlVgpuInstanceUtilizationInfo_v1_t, timeStamp), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "vgpu_instance", .offset = offsetof(nvmlVgpuInstanceUtilizationInfo_v1_t, vgpuInstance), .item_size = SIZE_OF_MEMBER(nvmlVgpuInstanceUtilizationInfo_v1_t, vgpuInstance), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "sm_util", .record = &R_nvmlValue_t, .offset = offsetof(nvmlVgpuInstanceUtilizationInfo_v1_t, smUtil), .item_size = SIZE_OF_MEMBER(nvmlVgpuInstanceUtilizationInfo_v1_t, smUtil), .shape = FIELD_VALUE, .category = 'r'},
-    {.name = "mem_util", .record = &R_nvmlValue_t, .offset = offsetof(nvmlVgpuInstanceUtilizationInfo_v1_t, memUtil), .item_size = SIZE_OF_MEMBER(nvmlVgpuInstanceUtilizationInfo_v1_t, memUtil), .shape = FIELD_VALUE, .category = 'r'},
-    {.name = "enc_util", .record = &R_nvmlValue_t, .offset = offsetof(nvmlVgpuInstanceUtilizationInfo_v1_t, encUtil), .item_size = SIZE_OF_MEMBER(nvmlVgpuInstanceUtilizationInfo_v1_t, encUtil), .shape = FIELD_VALUE, .category = 'r'},
-    {.name = "dec_util", .record = &R_nvmlValue_t, .offset = offsetof(nvmlVgpuInstanceUtilizationInfo_v1_t, decUtil), .item_size = SIZE_OF_MEMBER(nvmlVgpuInstanceUtilizationInfo_v1_t, decUtil), .shape = FIELD_VALUE, .category = 'r'},
-    {.name = "jpg_util", .record = &R_nvmlValue_t, .offset = offsetof(nvmlVgpuInstanceUtilizationInfo_v1_t, jpgUtil), .item_size = SIZE_OF_MEMBER(nvmlVgpuInstanceUtilizationInfo_v1_t, jpgUtil), .shape = FIELD_VALUE, .category = 'r'},
-    {.name = "ofa_util", .record = &R_nvmlValue_t, .offset = offsetof(nvmlVgpuInstanceUtilizationInfo_v1_t, ofaUtil), .item_size = SIZE_OF_MEMBER(nvmlVgpuInstanceUtilizationInfo_v1_t, ofaUtil), .shape = FIELD_VALUE, .category = 'r'},
-};
-static RecordRow R_nvmlVgpuInstanceUtilizationInfo_v1_t = {.name = "VgpuInstanceUtilizationInfo_v1", .doc = "The C struct nvmlVgpuInstanceUtilizationInfo_v1_t.", .dtype_name = "vgpu_instance_utilization_info_v1_dtype", .fields = F_nvmlVgpuInstanceUtilizationInfo_v1_t, .field_count = 8, .size = sizeof(nvmlVgpuInstanceUtilizationInfo_v1_t), .is_array = 1};
-
-static const FieldRow F_nvmlVgpuInstancesUtilizationInfo_v1_t[] = {
-    {.name = "version", .offset = offsetof(nvmlVgpuInstancesUtilizationInfo_v1_t, version), .item_size = SIZE_OF_MEMBER(nvmlVgpuInstancesUtilizationInfo_v1_t, version), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "sample_val_type", .offset = offsetof(nvmlVgpuInstancesUtilizationInfo_v1_t, sampleValType), .item_size = SIZE_OF_MEMBER(nvmlVgpuInstancesUtilizationInfo_v1_t, sampleValType), .shape = FIELD_VALUE, .category = 'i'},
-    {.name = "vgpu_instance_count", .offset = offsetof(nvmlVgpuInstancesUtilizationInfo_v1_t, vgpuInstanceCount), .item_size = SIZE_OF_MEMBER(nvmlVgpuInstancesUtilizationInfo_v1_t, vgpuInstanceCount), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "last_seen_time_stamp", .offset = offsetof(nvmlVgpuInstancesUtilizationInfo_v1_t, lastSeenTimeStamp), .item_size = SIZE_OF_MEMBER(nvmlVgpuInstancesUtilizationInfo_v1_t, lastSeenTimeStamp), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "vgpu_util_array", .record = &R_nvmlVgpuInstanceUtilizationInfo_v1_t, .offset = offsetof(nvmlVgpuInstancesUtilizationInfo_v1_t, vgpuUtilArray), .item_size = sizeof(nvmlVgpuInstanceUtilizationInfo_v1_t), .count_offset = offsetof(nvmlVgpuInstancesUtilizationInfo_v1_t, vgpuInstanceCount), .count_size = SIZE_OF_MEMBER(nvmlVgpuInstancesUtilizationInfo_v1_t, vgpuInstanceCount), .shape = FIELD_LIST, .category = 'r'},
-};
-static RecordRow R_nvmlVgpuInstancesUtilizationInfo_v1_t = {.name = "VgpuInstancesUtilizationInfo_v1", .doc = "The C struct nvmlVgpuInstancesUtilizationInfo_v1_t.", .dtype_name = "vgpu_instances_utilization_info_v1_dtype", .fields = F_nvmlVgpuInstancesUtilizationInfo_v1_t, .field_count = 5, .size = sizeof(nvmlVgpuInstancesUtilizationInfo_v1_t), .version = 16777248};
-
-static const FieldRow F_nvmlVgpuProcessUtilizationSample_t[] = {
-    {.name = "vgpu_instance", .offset = offsetof(struct nvmlVgpuProcessUtilizationSample_st, vgpuInstance), .item_size = SIZE_OF_MEMBER(struct nvmlVgpuProcessUtilizationSample_st, vgpuInstance), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "pid", .offset = offsetof(struct nvmlVgpuProcessUtilizationSample_st, pid), .item_size = SIZE_OF_MEMBER(struct nvmlVgpuProcessUtilizationSample_st, pid), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "process_name", .offset = offsetof(struct nvmlVgpuProcessUtilizationSample_st, processName), .item_size = SIZE_OF_MEMBER(struct nvmlVgpuProcessUtilizationSample_st, processName[0]), .length = 64, .shape = FIELD_TEXT, .category = 'i'},
-    {.name = "time_stamp", .offset = offsetof(struct nvmlVgpuProcessUtilizationSample_st, timeStamp), .item_size = SIZE_OF_MEMBER(struct nvmlVgpuProcessUtilizationSample_st, timeStamp), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "sm_util", .offset = offsetof(struct nvmlVgpuProcessUtilizationSample_st, smUtil), .item_size = SIZE_OF_MEMBER(struct nvmlVgpuProcessUtilizationSample_st, smUtil), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "mem_util", .offset = offsetof(struct nvmlVgpuProcessUtilizationSample_st, memUtil), .item_size = SIZE_OF_MEMBER(struct nvmlVgpuProcessUtilizationSample_st, memUtil), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "enc_util", .offset = offsetof(struct nvmlVgpuProcessUtilizationSample_st, encUtil), .item_size = SIZE_OF_MEMBER(struct nvmlVgpuProcessUtilizationSample_st, encUtil), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "dec_util", .offset = offsetof(struct nvmlVgpuProcessUtilizationSample_st, decUtil), .item_size = SIZE_OF_MEMBER(struct nvmlVgpuProcessUtilizationSample_st, decUtil), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlVgpuProcessUtilizationSample_t = {.name = "VgpuProcessUtilizationSample", .doc = "The C struct nvmlVgpuProcessUtilizationSample_t.", .dtype_name = "vgpu_process_utilization_sample_dtype", .fields = F_nvmlVgpuProcessUtilizationSample_t, .field_count = 8, .size = sizeof(struct nvmlVgpuProcessUtilizationSample_st), .is_array = 1};
-
-static const FieldRow F_nvmlVgpuProcessUtilizationInfo_v1_t[] = {
-    {.name = "process_name", .offset = offsetof(nvmlVgpuProcessUtilizationInfo_v1_t, processName), .item_size = SIZE_OF_MEMBER(nvmlVgpuProcessUtilizationInfo_v1_t, processName[0]), .length = 64, .shape = FIELD_TEXT, .category = 'i'},
-    {.name = "time_stamp", .offset = offsetof(nvmlVgpuProcessUtilizationInfo_v1_t, timeStamp), .item_size = SIZE_OF_MEMBER(nvmlVgpuProcessUtilizationInfo_v1_t, timeStamp), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "vgpu_instance", .offset = offsetof(nvmlVgpuProcessUtilizationInfo_v1_t, vgpuInstance), .item_size = SIZE_OF_MEMBER(nvmlVgpuProcessUtilizationInfo_v1_t, vgpuInstance), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "pid", .offset = offsetof(nvmlVgpuProcessUtilizationInfo_v1_t, pid), .item_size = SIZE_OF_MEMBER(nvmlVgpuProcessUtilizationInfo_v1_t, pid), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "sm_util", .offset = offsetof(nvmlVgpuProcessUtilizationInfo_v1_t, smUtil), .item_size = SIZE_OF_MEMBER(nvmlVgpuProcessUtilizationInfo_v1_t, smUtil), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "mem_util", .offset = offsetof(nvmlVgpuProcessUtilizationInfo_v1_t, memUtil), .item_size = SIZE_OF_MEMBER(nvmlVgpuProcessUtilizationInfo_v1_t, memUtil), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "enc_util", .offset = offsetof(nvmlVgpuProcessUtilizationInfo_v1_t, encUtil), .item_size = SIZE_OF_MEMBER(nvmlVgpuProcessUtilizationInfo_v1_t, encUtil), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "dec_util", .offset = offsetof(nvmlVgpuProcessUtilizationInfo_v1_t, decUtil), .item_size = SIZE_OF_MEMBER(nvmlVgpuProcessUtilizationInfo_v1_t, decUtil), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "jpg_util", .offset = offsetof(nvmlVgpuProcessUtilizationInfo_v1_t, jpgUtil), .item_size = SIZE_OF_MEMBER(nvmlVgpuProcessUtilizationInfo_v1_t, jpgUtil), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "ofa_util", .offset = offsetof(nvmlVgpuProcessUtilizationInfo_v1_t, ofaUtil), .item_size = SIZE_OF_MEMBER(nvmlVgpuProcessUtilizationInfo_v1_t, ofaUtil), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlVgpuProcessUtilizationInfo_v1_t = {.name = "VgpuProcessUtilizationInfo_v1", .doc = "The C struct nvmlVgpuProcessUtilizationInfo_v1_t.", .dtype_name = "vgpu_process_utilization_info_v1_dtype", .fields = F_nvmlVgpuProcessUtilizationInfo_v1_t, .field_count = 10, .size = sizeof(nvmlVgpuProcessUtilizationInfo_v1_t), .is_array = 1};
-
-static const FieldRow F_nvmlVgpuProcessesUtilizationInfo_v1_t[] = {
-    {.name = "version", .offset = offsetof(nvmlVgpuProcessesUtilizationInfo_v1_t, version), .item_size = SIZE_OF_MEMBER(nvmlVgpuProcessesUtilizationInfo_v1_t, version), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "vgpu_process_count", .offset = offsetof(nvmlVgpuProcessesUtilizationInfo_v1_t, vgpuProcessCount), .item_size = SIZE_OF_MEMBER(nvmlVgpuProcessesUtilizationInfo_v1_t, vgpuProcessCount), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "last_seen_time_stamp", .offset = offsetof(nvmlVgpuProcessesUtilizationInfo_v1_t, lastSeenTimeStamp), .item_size = SIZE_OF_MEMBER(nvmlVgpuProcessesUtilizationInfo_v1_t, lastSeenTimeStamp), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "vgpu_proc_util_array", .record = &R_nvmlVgpuProcessUtilizationInfo_v1_t, .offset = offsetof(nvmlVgpuProcessesUtilizationInfo_v1_t, vgpuProcUtilArray), .item_size = sizeof(nvmlVgpuProcessUtilizationInfo_v1_t), .count_offset = offsetof(nvmlVgpuProcessesUtilizationInfo_v1_t, vgpuProcessCount), .count_size = SIZE_OF_MEMBER(nvmlVgpuProcessesUtilizationInfo_v1_t, vgpuProcessCount), .shape = FIELD_LIST, .category = 'r'},
-};
-static RecordRow R_nvmlVgpuProcessesUtilizationInfo_v1_t = {.name = "VgpuProcessesUtilizationInfo_v1", .doc = "The C struct nvmlVgpuProcessesUtilizationInfo_v1_t.", .dtype_name = "vgpu_processes_utilization_info_v1_dtype", .fields = F_nvmlVgpuProcessesUtilizationInfo_v1_t, .field_count = 4, .size = sizeof(nvmlVgpuProcessesUtilizationInfo_v1_t), .version = 16777240};
-
-static const FieldRow F_nvmlVgpuRuntimeState_v1_t[] = {
-    {.name = "version", .offset = offsetof(nvmlVgpuRuntimeState_v1_t, version), .item_size = SIZE_OF_MEMBER(nvmlVgpuRuntimeState_v1_t, version), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "size_", .offset = offsetof(nvmlVgpuRuntimeState_v1_t, size), .item_size = SIZE_OF_MEMBER(nvmlVgpuRuntimeState_v1_t, size), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlVgpuRuntimeState_v1_t = {.name = "VgpuRuntimeState_v1", .doc = "The C struct nvmlVgpuRuntimeState_v1_t.", .dtype_name = "vgpu_runtime_state_v1_dtype", .fields = F_nvmlVgpuRuntimeState_v1_t, .field_count = 2, .size = sizeof(nvmlVgpuRuntimeState_v1_t), .version = 16777232};
-
-static const FieldRow F_nvmlVgpuSchedulerParams_t_vgpuSchedDataWithARR[] = {
-    {.name = "avg_factor", .offset = offsetof(CUDA_BINDINGS_TYPEOF(((nvmlVgpuSchedulerParams_t*)0)->vgpuSchedDataWithARR), avgFactor), .item_size = SIZE_OF_MEMBER(CUDA_BINDINGS_TYPEOF(((nvmlVgpuSchedulerParams_t*)0)->vgpuSchedDataWithARR), avgFactor), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "timeslice", .offset = offsetof(CUDA_BINDINGS_TYPEOF(((nvmlVgpuSchedulerParams_t*)0)->vgpuSchedDataWithARR), timeslice), .item_size = SIZE_OF_MEMBER(CUDA_BINDINGS_TYPEOF(((nvmlVgpuSchedulerParams_t*)0)->vgpuSchedDataWithARR), timeslice), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlVgpuSchedulerParams_t_vgpuSchedDataWithARR = {.name = "VgpuSchedulerParams_vgpuSchedDataWithARR", .doc = "The C struct nvmlVgpuSchedulerParams_t_vgpuSchedDataWithARR.", .dtype_name = "vgpu_scheduler_params_vgpu_sched_data_with_arr_dtype", .fields = F_nvmlVgpuSchedulerParams_t_vgpuSchedDataWithARR, .field_count = 2, .size = sizeof(CUDA_BINDINGS_TYPEOF(((nvmlVgpuSchedulerParams_t*)0)->vgpuSchedDataWithARR))};
-
-static const FieldRow F_nvmlVgpuSchedulerParams_t_vgpuSchedData[] = {
-    {.name = "timeslice", .offset = offsetof(CUDA_BINDINGS_TYPEOF(((nvmlVgpuSchedulerParams_t*)0)->vgpuSchedData), timeslice), .item_size = SIZE_OF_MEMBER(CUDA_BINDINGS_TYPEOF(((nvmlVgpuSchedulerParams_t*)0)->vgpuSchedData), timeslice), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlVgpuSchedulerParams_t_vgpuSchedData = {.name = "VgpuSchedulerParams_vgpuSchedData", .doc = "The C struct nvmlVgpuSchedulerParams_t_vgpuSchedData.", .dtype_name = "vgpu_scheduler_params_vgpu_sched_data_dtype", .fields = F_nvmlVgpuSchedulerParams_t_vgpuSchedData, .field_count = 1, .size = sizeof(CUDA_BINDINGS_TYPEOF(((nvmlVgpuSchedulerParams_t*)0)->vgpuSchedData))};
-
-static const FieldRow F_nvmlVgpuSchedulerParams_t[] = {
-    {.name = "vgpu_sched_data_with_arr", .record = &R_nvmlVgpuSchedulerParams_t_vgpuSchedDataWithARR, .offset = offsetof(nvmlVgpuSchedulerParams_t, vgpuSchedDataWithARR), .item_size = SIZE_OF_MEMBER(nvmlVgpuSchedulerParams_t, vgpuSchedDataWithARR), .shape = FIELD_VALUE, .category = 'r'},
-    {.name = "vgpu_sched_data", .record = &R_nvmlVgpuSchedulerParams_t_vgpuSchedData, .offset = offsetof(nvmlVgpuSchedulerParams_t, vgpuSchedData), .item_size = SIZE_OF_MEMBER(nvmlVgpuSchedulerParams_t, vgpuSchedData), .shape = FIELD_VALUE, .category = 'r'},
-};
-static RecordRow R_nvmlVgpuSchedulerParams_t = {.name = "VgpuSchedulerParams", .doc = "The C struct nvmlVgpuSchedulerParams_t.", .dtype_name = "vgpu_scheduler_params_dtype", .fields = F_nvmlVgpuSchedulerParams_t, .field_count = 2, .size = sizeof(nvmlVgpuSchedulerParams_t)};
-
-static const FieldRow F_nvmlVgpuSchedulerLogEntry_t[] = {
-    {.name = "timestamp", .offset = offsetof(struct nvmlVgpuSchedulerLogEntries_st, timestamp), .item_size = SIZE_OF_MEMBER(struct nvmlVgpuSchedulerLogEntries_st, timestamp), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "time_run_total", .offset = offsetof(struct nvmlVgpuSchedulerLogEntries_st, timeRunTotal), .item_size = SIZE_OF_MEMBER(struct nvmlVgpuSchedulerLogEntries_st, timeRunTotal), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "time_run", .offset = offsetof(struct nvmlVgpuSchedulerLogEntries_st, timeRun), .item_size = SIZE_OF_MEMBER(struct nvmlVgpuSchedulerLogEntries_st, timeRun), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "sw_runlist_id", .offset = offsetof(struct nvmlVgpuSchedulerLogEntries_st, swRunlistId), .item_size = SIZE_OF_MEMBER(struct nvmlVgpuSchedulerLogEntries_st, swRunlistId), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "target_time_slice", .offset = offsetof(struct nvmlVgpuSchedulerLogEntries_st, targetTimeSlice), .item_size = SIZE_OF_MEMBER(struct nvmlVgpuSchedulerLogEntries_st, targetTimeSlice), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "cumulative_preemption_time", .offset = offsetof(struct nvmlVgpuSchedulerLogEntries_st, cumulativePreemptionTime), .item_size = SIZE_OF_MEMBER(struct nvmlVgpuSchedulerLogEntries_st, cumulativePreemptionTime), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlVgpuSchedulerLogEntry_t = {.name = "VgpuSchedulerLogEntry", .doc = "The C struct nvmlVgpuSchedulerLogEntry_t.", .dtype_name = "vgpu_scheduler_log_entry_dtype", .fields = F_nvmlVgpuSchedulerLogEntry_t, .field_count = 6, .size = sizeof(struct nvmlVgpuSchedulerLogEntries_st), .is_array = 1};
-
-static const FieldRow F_nvmlVgpuSchedulerLog_t[] = {
-    {.name = "engine_id", .offset = offsetof(struct nvmlVgpuSchedulerLog_st, engineId), .item_size = SIZE_OF_MEMBER(struct nvmlVgpuSchedulerLog_st, engineId), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "scheduler_policy", .offset = offsetof(struct nvmlVgpuSchedulerLog_st, schedulerPolicy), .item_size = SIZE_OF_MEMBER(struct nvmlVgpuSchedulerLog_st, schedulerPolicy), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "arr_mode", .offset = offsetof(struct nvmlVgpuSchedulerLog_st, arrMode), .item_size = SIZE_OF_MEMBER(struct nvmlVgpuSchedulerLog_st, arrMode), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "scheduler_params", .record = &R_nvmlVgpuSchedulerParams_t, .offset = offsetof(struct nvmlVgpuSchedulerLog_st, schedulerParams), .item_size = SIZE_OF_MEMBER(struct nvmlVgpuSchedulerLog_st, schedulerParams), .shape = FIELD_VALUE, .category = 'r'},
-    {.name = "entries_count", .offset = offsetof(struct nvmlVgpuSchedulerLog_st, entriesCount), .item_size = SIZE_OF_MEMBER(struct nvmlVgpuSchedulerLog_st, entriesCount), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "log_entries", .record = &R_nvmlVgpuSchedulerLogEntry_t, .offset = offsetof(struct nvmlVgpuSchedulerLog_st, logEntries), .item_size = SIZE_OF_MEMBER(struct nvmlVgpuSchedulerLog_st, logEntries[0]), .length = 200, .shape = FIELD_ARRAY, .category = 'r'},
-};
-static RecordRow R_nvmlVgpuSchedulerLog_t = {.name = "VgpuSchedulerLog", .doc = "The C struct nvmlVgpuSchedulerLog_t.", .dtype_name = "vgpu_scheduler_log_dtype", .fields = F_nvmlVgpuSchedulerLog_t, .field_count = 6, .size = sizeof(struct nvmlVgpuSchedulerLog_st)};
-
-static const FieldRow F_nvmlVgpuSchedulerGetState_t[] = {
-    {.name = "scheduler_policy", .offset = offsetof(struct nvmlVgpuSchedulerGetState_st, schedulerPolicy), .item_size = SIZE_OF_MEMBER(struct nvmlVgpuSchedulerGetState_st, schedulerPolicy), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "arr_mode", .offset = offsetof(struct nvmlVgpuSchedulerGetState_st, arrMode), .item_size = SIZE_OF_MEMBER(struct nvmlVgpuSchedulerGetState_st, arrMode), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "scheduler_params", .record = &R_nvmlVgpuSchedulerParams_t, .offset = offsetof(struct nvmlVgpuSchedulerGetState_st, schedulerParams), .item_size = SIZE_OF_MEMBER(struct nvmlVgpuSchedulerGetState_st, schedulerParams), .shape = FIELD_VALUE, .category = 'r'},
-};
-static RecordRow R_nvmlVgpuSchedulerGetState_t = {.name = "VgpuSchedulerGetState", .doc = "The C struct nvmlVgpuSchedulerGetState_t.", .dtype_name = "vgpu_scheduler_get_state_dtype", .fields = F_nvmlVgpuSchedulerGetState_t, .field_count = 3, .size = sizeof(struct nvmlVgpuSchedulerGetState_st)};
-
-static const FieldRow F_nvmlVgpuSchedulerSetParams_t_vgpuSchedDataWithARR[] = {
-    {.name = "avg_factor", .offset = offsetof(CUDA_BINDINGS_TYPEOF(((nvmlVgpuSchedulerSetParams_t*)0)->vgpuSchedDataWithARR), avgFactor), .item_size = SIZE_OF_MEMBER(CUDA_BINDINGS_TYPEOF(((nvmlVgpuSchedulerSetParams_t*)0)->vgpuSchedDataWithARR), avgFactor), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "frequency", .offset = offsetof(CUDA_BINDINGS_TYPEOF(((nvmlVgpuSchedulerSetParams_t*)0)->vgpuSchedDataWithARR), frequency), .item_size = SIZE_OF_MEMBER(CUDA_BINDINGS_TYPEOF(((nvmlVgpuSchedulerSetParams_t*)0)->vgpuSchedDataWithARR), frequency), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlVgpuSchedulerSetParams_t_vgpuSchedDataWithARR = {.name = "VgpuSchedulerSetParams_vgpuSchedDataWithARR", .doc = "The C struct nvmlVgpuSchedulerSetParams_t_vgpuSchedDataWithARR.", .dtype_name = "vgpu_scheduler_set_params_vgpu_sched_data_with_arr_dtype", .fields = F_nvmlVgpuSchedulerSetParams_t_vgpuSchedDataWithARR, .field_count = 2, .size = sizeof(CUDA_BINDINGS_TYPEOF(((nvmlVgpuSchedulerSetParams_t*)0)->vgpuSchedDataWithARR))};
-
-static const FieldRow F_nvmlVgpuSchedulerSetParams_t_vgpuSchedData[] = {
-    {.name = "timeslice", .offset = offsetof(CUDA_BINDINGS_TYPEOF(((nvmlVgpuSchedulerSetParams_t*)0)->vgpuSchedData), timeslice), .item_size = SIZE_OF_MEMBER(CUDA_BINDINGS_TYPEOF(((nvmlVgpuSchedulerSetParams_t*)0)->vgpuSchedData), timeslice), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlVgpuSchedulerSetParams_t_vgpuSchedData = {.name = "VgpuSchedulerSetParams_vgpuSchedData", .doc = "The C struct nvmlVgpuSchedulerSetParams_t_vgpuSchedData.", .dtype_name = "vgpu_scheduler_set_params_vgpu_sched_data_dtype", .fields = F_nvmlVgpuSchedulerSetParams_t_vgpuSchedData, .field_count = 1, .size = sizeof(CUDA_BINDINGS_TYPEOF(((nvmlVgpuSchedulerSetParams_t*)0)->vgpuSchedData))};
-
-static const FieldRow F_nvmlVgpuSchedulerSetParams_t[] = {
-    {.name = "vgpu_sched_data_with_arr", .record = &R_nvmlVgpuSchedulerSetParams_t_vgpuSchedDataWithARR, .offset = offsetof(nvmlVgpuSchedulerSetParams_t, vgpuSchedDataWithARR), .item_size = SIZE_OF_MEMBER(nvmlVgpuSchedulerSetParams_t, vgpuSchedDataWithARR), .shape = FIELD_VALUE, .category = 'r'},
-    {.name = "vgpu_sched_data", .record = &R_nvmlVgpuSchedulerSetParams_t_vgpuSchedData, .offset = offsetof(nvmlVgpuSchedulerSetParams_t, vgpuSchedData), .item_size = SIZE_OF_MEMBER(nvmlVgpuSchedulerSetParams_t, vgpuSchedData), .shape = FIELD_VALUE, .category = 'r'},
-};
-static RecordRow R_nvmlVgpuSchedulerSetParams_t = {.name = "VgpuSchedulerSetParams", .doc = "The C struct nvmlVgpuSchedulerSetParams_t.", .dtype_name = "vgpu_scheduler_set_params_dtype", .fields = F_nvmlVgpuSchedulerSetParams_t, .field_count = 2, .size = sizeof(nvmlVgpuSchedulerSetParams_t)};
-
-static const FieldRow F_nvmlVgpuSchedulerSetState_t[] = {
-    {.name = "scheduler_policy", .offset = offsetof(struct nvmlVgpuSchedulerSetState_st, schedulerPolicy), .item_size = SIZE_OF_MEMBER(struct nvmlVgpuSchedulerSetState_st, schedulerPolicy), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "enable_arr_mode", .offset = offsetof(struct nvmlVgpuSchedulerSetState_st, enableARRMode), .item_size = SIZE_OF_MEMBER(struct nvmlVgpuSchedulerSetState_st, enableARRMode), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "scheduler_params", .record = &R_nvmlVgpuSchedulerSetParams_t, .offset = offsetof(struct nvmlVgpuSchedulerSetState_st, schedulerParams), .item_size = SIZE_OF_MEMBER(struct nvmlVgpuSchedulerSetState_st, schedulerParams), .shape = FIELD_VALUE, .category = 'r'},
-};
-static RecordRow R_nvmlVgpuSchedulerSetState_t = {.name = "VgpuSchedulerSetState", .doc = "The C struct nvmlVgpuSchedulerSetState_t.", .dtype_name = "vgpu_scheduler_set_state_dtype", .fields = F_nvmlVgpuSchedulerSetState_t, .field_count = 3, .size = sizeof(struct nvmlVgpuSchedulerSetState_st)};
-
-static const FieldRow F_nvmlVgpuSchedulerCapabilities_t[] = {
-    {.name = "supported_schedulers", .offset = offsetof(struct nvmlVgpuSchedulerCapabilities_st, supportedSchedulers), .item_size = SIZE_OF_MEMBER(struct nvmlVgpuSchedulerCapabilities_st, supportedSchedulers[0]), .length = 3, .shape = FIELD_ARRAY, .category = 'u'},
-    {.name = "max_timeslice", .offset = offsetof(struct nvmlVgpuSchedulerCapabilities_st, maxTimeslice), .item_size = SIZE_OF_MEMBER(struct nvmlVgpuSchedulerCapabilities_st, maxTimeslice), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "min_timeslice", .offset = offsetof(struct nvmlVgpuSchedulerCapabilities_st, minTimeslice), .item_size = SIZE_OF_MEMBER(struct nvmlVgpuSchedulerCapabilities_st, minTimeslice), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "is_arr_mode_supported", .offset = offsetof(struct nvmlVgpuSchedulerCapabilities_st, isArrModeSupported), .item_size = SIZE_OF_MEMBER(struct nvmlVgpuSchedulerCapabilities_st, isArrModeSupported), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "max_frequency_for_arr", .offset = offsetof(struct nvmlVgpuSchedulerCapabilities_st, maxFrequencyForARR), .item_size = SIZE_OF_MEMBER(struct nvmlVgpuSchedulerCapabilities_st, maxFrequencyForARR), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "min_frequency_for_arr", .offset = offsetof(struct nvmlVgpuSchedulerCapabilities_st, minFrequencyForARR), .item_size = SIZE_OF_MEMBER(struct nvmlVgpuSchedulerCapabilities_st, minFrequencyForARR), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "max_avg_factor_for_arr", .offset = offsetof(struct nvmlVgpuSchedulerCapabilities_st, maxAvgFactorForARR), .item_size = SIZE_OF_MEMBER(struct nvmlVgpuSchedulerCapabilities_st, maxAvgFactorForARR), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "min_avg_factor_for_arr", .offset = offsetof(struct nvmlVgpuSchedulerCapabilities_st, minAvgFactorForARR), .item_size = SIZE_OF_MEMBER(struct nvmlVgpuSchedulerCapabilities_st, minAvgFactorForARR), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlVgpuSchedulerCapabilities_t = {.name = "VgpuSchedulerCapabilities", .doc = "The C struct nvmlVgpuSchedulerCapabilities_t.", .dtype_name = "vgpu_scheduler_capabilities_dtype", .fields = F_nvmlVgpuSchedulerCapabilities_t, .field_count = 8, .size = sizeof(struct nvmlVgpuSchedulerCapabilities_st)};
-
-static const FieldRow F_nvmlVgpuLicenseExpiry_t[] = {
-    {.name = "year", .offset = offsetof(struct nvmlVgpuLicenseExpiry_st, year), .item_size = SIZE_OF_MEMBER(struct nvmlVgpuLicenseExpiry_st, year), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "month", .offset = offsetof(struct nvmlVgpuLicenseExpiry_st, month), .item_size = SIZE_OF_MEMBER(struct nvmlVgpuLicenseExpiry_st, month), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "day", .offset = offsetof(struct nvmlVgpuLicenseExpiry_st, day), .item_size = SIZE_OF_MEMBER(struct nvmlVgpuLicenseExpiry_st, day), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "hour", .offset = offsetof(struct nvmlVgpuLicenseExpiry_st, hour), .item_size = SIZE_OF_MEMBER(struct nvmlVgpuLicenseExpiry_st, hour), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "min_", .offset = offsetof(struct nvmlVgpuLicenseExpiry_st, min), .item_size = SIZE_OF_MEMBER(struct nvmlVgpuLicenseExpiry_st, min), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "sec", .offset = offsetof(struct nvmlVgpuLicenseExpiry_st, sec), .item_size = SIZE_OF_MEMBER(struct nvmlVgpuLicenseExpiry_st, sec), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "status", .offset = offsetof(struct nvmlVgpuLicenseExpiry_st, status), .item_size = SIZE_OF_MEMBER(struct nvmlVgpuLicenseExpiry_st, status), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlVgpuLicenseExpiry_t = {.name = "VgpuLicenseExpiry", .doc = "The C struct nvmlVgpuLicenseExpiry_t.", .dtype_name = "vgpu_license_expiry_dtype", .fields = F_nvmlVgpuLicenseExpiry_t, .field_count = 7, .size = sizeof(struct nvmlVgpuLicenseExpiry_st)};
-
-static const FieldRow F_nvmlVgpuLicenseInfo_t[] = {
-    {.name = "is_licensed", .offset = offsetof(struct nvmlVgpuLicenseInfo_st, isLicensed), .item_size = SIZE_OF_MEMBER(struct nvmlVgpuLicenseInfo_st, isLicensed), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "license_expiry", .record = &R_nvmlVgpuLicenseExpiry_t, .offset = offsetof(struct nvmlVgpuLicenseInfo_st, licenseExpiry), .item_size = SIZE_OF_MEMBER(struct nvmlVgpuLicenseInfo_st, licenseExpiry), .shape = FIELD_VALUE, .category = 'r'},
-    {.name = "current_state", .offset = offsetof(struct nvmlVgpuLicenseInfo_st, currentState), .item_size = SIZE_OF_MEMBER(struct nvmlVgpuLicenseInfo_st, currentState), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlVgpuLicenseInfo_t = {.name = "VgpuLicenseInfo", .doc = "The C struct nvmlVgpuLicenseInfo_t.", .dtype_name = "vgpu_license_info_dtype", .fields = F_nvmlVgpuLicenseInfo_t, .field_count = 3, .size = sizeof(struct nvmlVgpuLicenseInfo_st)};
-
-static const FieldRow F_nvmlGridLicenseExpiry_t[] = {
-    {.name = "year", .offset = offsetof(struct nvmlGridLicenseExpiry_st, year), .item_size = SIZE_OF_MEMBER(struct nvmlGridLicenseExpiry_st, year), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "month", .offset = offsetof(struct nvmlGridLicenseExpiry_st, month), .item_size = SIZE_OF_MEMBER(struct nvmlGridLicenseExpiry_st, month), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "day", .offset = offsetof(struct nvmlGridLicenseExpiry_st, day), .item_size = SIZE_OF_MEMBER(struct nvmlGridLicenseExpiry_st, day), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "hour", .offset = offsetof(struct nvmlGridLicenseExpiry_st, hour), .item_size = SIZE_OF_MEMBER(struct nvmlGridLicenseExpiry_st, hour), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "min_", .offset = offsetof(struct nvmlGridLicenseExpiry_st, min), .item_size = SIZE_OF_MEMBER(struct nvmlGridLicenseExpiry_st, min), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "sec", .offset = offsetof(struct nvmlGridLicenseExpiry_st, sec), .item_size = SIZE_OF_MEMBER(struct nvmlGridLicenseExpiry_st, sec), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "status", .offset = offsetof(struct nvmlGridLicenseExpiry_st, status), .item_size = SIZE_OF_MEMBER(struct nvmlGridLicenseExpiry_st, status), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlGridLicenseExpiry_t = {.name = "GridLicenseExpiry", .doc = "The C struct nvmlGridLicenseExpiry_t.", .dtype_name = "grid_license_expiry_dtype", .fields = F_nvmlGridLicenseExpiry_t, .field_count = 7, .size = sizeof(struct nvmlGridLicenseExpiry_st)};
-
-static const FieldRow F_nvmlGridLicensableFeature_t[] = {
-    {.name = "feature_code", .offset = offsetof(struct nvmlGridLicensableFeature_st, featureCode), .item_size = SIZE_OF_MEMBER(struct nvmlGridLicensableFeature_st, featureCode), .shape = FIELD_VALUE, .category = 'i'},
-    {.name = "feature_state", .offset = offsetof(struct nvmlGridLicensableFeature_st, featureState), .item_size = SIZE_OF_MEMBER(struct nvmlGridLicensableFeature_st, featureState), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "license_info", .offset = offsetof(struct nvmlGridLicensableFeature_st, licenseInfo), .item_size = SIZE_OF_MEMBER(struct nvmlGridLicensableFeature_st, licenseInfo[0]), .length = 128, .shape = FIELD_TEXT, .category = 'i'},
-    {.name = "product_name", .offset = offsetof(struct nvmlGridLicensableFeature_st, productName), .item_size = SIZE_OF_MEMBER(struct nvmlGridLicensableFeature_st, productName[0]), .length = 128, .shape = FIELD_TEXT, .category = 'i'},
-    {.name = "feature_enabled", .offset = offsetof(struct nvmlGridLicensableFeature_st, featureEnabled), .item_size = SIZE_OF_MEMBER(struct nvmlGridLicensableFeature_st, featureEnabled), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "license_expiry", .record = &R_nvmlGridLicenseExpiry_t, .offset = offsetof(struct nvmlGridLicensableFeature_st, licenseExpiry), .item_size = SIZE_OF_MEMBER(struct nvmlGridLicensableFeature_st, licenseExpiry), .shape = FIELD_VALUE, .category = 'r'},
-};
-static RecordRow R_nvmlGridLicensableFeature_t = {.name = "GridLicensableFeature", .doc = "The C struct nvmlGridLicensableFeature_t.", .dtype_name = "grid_licensable_feature_dtype", .fields = F_nvmlGridLicensableFeature_t, .field_count = 6, .size = sizeof(struct nvmlGridLicensableFeature_st), .is_array = 1};
-
-static const FieldRow F_nvmlGridLicensableFeatures_t[] = {
-    {.name = "is_grid_license_supported", .offset = offsetof(struct nvmlGridLicensableFeatures_st, isGridLicenseSupported), .item_size = SIZE_OF_MEMBER(struct nvmlGridLicensableFeatures_st, isGridLicenseSupported), .shape = FIELD_VALUE, .category = 'i'},
-    {.name = "licensable_features_count", .offset = offsetof(struct nvmlGridLicensableFeatures_st, licensableFeaturesCount), .item_size = SIZE_OF_MEMBER(struct nvmlGridLicensableFeatures_st, licensableFeaturesCount), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "grid_licensable_features", .record = &R_nvmlGridLicensableFeature_t, .offset = offsetof(struct nvmlGridLicensableFeatures_st, gridLicensableFeatures), .item_size = SIZE_OF_MEMBER(struct nvmlGridLicensableFeatures_st, gridLicensableFeatures[0]), .length = 3, .count_offset = offsetof(struct nvmlGridLicensableFeatures_st, licensableFeaturesCount), .count_size = SIZE_OF_MEMBER(struct nvmlGridLicensableFeatures_st, licensableFeaturesCount), .shape = FIELD_ARRAY, .category = 'r'},
-};
-static RecordRow R_nvmlGridLicensableFeatures_t = {.name = "GridLicensableFeatures", .doc = "The C struct nvmlGridLicensableFeatures_t.", .dtype_name = "grid_licensable_features_dtype", .fields = F_nvmlGridLicensableFeatures_t, .field_count = 3, .size = sizeof(struct nvmlGridLicensableFeatures_st)};
-
-static const FieldRow F_nvmlVgpuTypeIdInfo_v1_t[] = {
-    {.name = "version", .offset = offsetof(nvmlVgpuTypeIdInfo_v1_t, version), .item_size = SIZE_OF_MEMBER(nvmlVgpuTypeIdInfo_v1_t, version), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "vgpu_count", .offset = offsetof(nvmlVgpuTypeIdInfo_v1_t, vgpuCount), .item_size = SIZE_OF_MEMBER(nvmlVgpuTypeIdInfo_v1_t, vgpuCount), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "vgpu_type_ids", .offset = offsetof(nvmlVgpuTypeIdInfo_v1_t, vgpuTypeIds), .item_size = sizeof(nvmlVgpuTypeId_t), .count_offset = offsetof(nvmlVgpuTypeIdInfo_v1_t, vgpuCount), .count_size = SIZE_OF_MEMBER(nvmlVgpuTypeIdInfo_v1_t, vgpuCount), .shape = FIELD_LIST, .category = 'u'},
-};
-static RecordRow R_nvmlVgpuTypeIdInfo_v1_t = {.name = "VgpuTypeIdInfo_v1", .doc = "The C struct nvmlVgpuTypeIdInfo_v1_t.", .dtype_name = "vgpu_type_id_info_v1_dtype", .fields = F_nvmlVgpuTypeIdInfo_v1_t, .field_count = 3, .size = sizeof(nvmlVgpuTypeIdInfo_v1_t), .version = 16777232};
-
-static const FieldRow F_nvmlVgpuTypeMaxInstance_v1_t[] = {
-    {.name = "version", .offset = offsetof(nvmlVgpuTypeMaxInstance_v1_t, version), .item_size = SIZE_OF_MEMBER(nvmlVgpuTypeMaxInstance_v1_t, version), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "vgpu_type_id", .offset = offsetof(nvmlVgpuTypeMaxInstance_v1_t, vgpuTypeId), .item_size = SIZE_OF_MEMBER(nvmlVgpuTypeMaxInstance_v1_t, vgpuTypeId), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "max_instance_per_gi", .offset = offsetof(nvmlVgpuTypeMaxInstance_v1_t, maxInstancePerGI), .item_size = SIZE_OF_MEMBER(nvmlVgpuTypeMaxInstance_v1_t, maxInstancePerGI), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlVgpuTypeMaxInstance_v1_t = {.name = "VgpuTypeMaxInstance_v1", .doc = "The C struct nvmlVgpuTypeMaxInstance_v1_t.", .dtype_name = "vgpu_type_max_instance_v1_dtype", .fields = F_nvmlVgpuTypeMaxInstance_v1_t, .field_count = 3, .size = sizeof(nvmlVgpuTypeMaxInstance_v1_t), .version = 16777228};
-
-static const FieldRow F_nvmlActiveVgpuInstanceInfo_v1_t[] = {
-    {.name = "version", .offset = offsetof(nvmlActiveVgpuInstanceInfo_v1_t, version), .item_size = SIZE_OF_MEMBER(nvmlActiveVgpuInstanceInfo_v1_t, version), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "vgpu_count", .offset = offsetof(nvmlActiveVgpuInstanceInfo_v1_t, vgpuCount), .item_size = SIZE_OF_MEMBER(nvmlActiveVgpuInstanceInfo_v1_t, vgpuCount), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "vgpu_instances", .offset = offsetof(nvmlActiveVgpuInstanceInfo_v1_t, vgpuInstances), .item_size = sizeof(nvmlVgpuInstance_t), .count_offset = offsetof(nvmlActiveVgpuInstanceInfo_v1_t, vgpuCount), .count_size = SIZE_OF_MEMBER(nvmlActiveVgpuInstanceInfo_v1_t, vgpuCount), .shape = FIELD_LIST, .category = 'u'},
-};
-static RecordRow R_nvmlActiveVgpuInstanceInfo_v1_t = {.name = "ActiveVgpuInstanceInfo_v1", .doc = "The C struct nvmlActiveVgpuInstanceInfo_v1_t.", .dtype_name = "active_vgpu_instance_info_v1_dtype", .fields = F_nvmlActiveVgpuInstanceInfo_v1_t, .field_count = 3, .size = sizeof(nvmlActiveVgpuInstanceInfo_v1_t), .version = 16777232};
-
-static const FieldRow F_nvmlVgpuSchedulerState_v1_t[] = {
-    {.name = "version", .offset = offsetof(nvmlVgpuSchedulerState_v1_t, version), .item_size = SIZE_OF_MEMBER(nvmlVgpuSchedulerState_v1_t, version), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "engine_id", .offset = offsetof(nvmlVgpuSchedulerState_v1_t, engineId), .item_size = SIZE_OF_MEMBER(nvmlVgpuSchedulerState_v1_t, engineId), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "scheduler_policy", .offset = offsetof(nvmlVgpuSchedulerState_v1_t, schedulerPolicy), .item_size = SIZE_OF_MEMBER(nvmlVgpuSchedulerState_v1_t, schedulerPolicy), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "enable_arr_mode", .offset = offsetof(nvmlVgpuSchedulerState_v1_t, enableARRMode), .item_size = SIZE_OF_MEMBER(nvmlVgpuSchedulerState_v1_t, enableARRMode), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "scheduler_params", .record = &R_nvmlVgpuSchedulerSetParams_t, .offset = offsetof(nvmlVgpuSchedulerState_v1_t, schedulerParams), .item_size = SIZE_OF_MEMBER(nvmlVgpuSchedulerState_v1_t, schedulerParams), .shape = FIELD_VALUE, .category = 'r'},
-};
-static RecordRow R_nvmlVgpuSchedulerState_v1_t = {.name = "VgpuSchedulerState_v1", .doc = "The C struct nvmlVgpuSchedulerState_v1_t.", .dtype_name = "vgpu_scheduler_state_v1_dtype", .fields = F_nvmlVgpuSchedulerState_v1_t, .field_count = 5, .size = sizeof(nvmlVgpuSchedulerState_v1_t), .version = 16777240};
-
-static const FieldRow F_nvmlVgpuSchedulerStateInfo_v1_t[] = {
-    {.name = "version", .offset = offsetof(nvmlVgpuSchedulerStateInfo_v1_t, version), .item_size = SIZE_OF_MEMBER(nvmlVgpuSchedulerStateInfo_v1_t, version), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "engine_id", .offset = offsetof(nvmlVgpuSchedulerStateInfo_v1_t, engineId), .item_size = SIZE_OF_MEMBER(nvmlVgpuSchedulerStateInfo_v1_t, engineId), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "scheduler_policy", .offset = offsetof(nvmlVgpuSchedulerStateInfo_v1_t, schedulerPolicy), .item_size = SIZE_OF_MEMBER(nvmlVgpuSchedulerStateInfo_v1_t, schedulerPolicy), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "arr_mode", .offset = offsetof(nvmlVgpuSchedulerStateInfo_v1_t, arrMode), .item_size = SIZE_OF_MEMBER(nvmlVgpuSchedulerStateInfo_v1_t, arrMode), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "scheduler_params", .record = &R_nvmlVgpuSchedulerParams_t, .offset = offsetof(nvmlVgpuSchedulerStateInfo_v1_t, schedulerParams), .item_size = SIZE_OF_MEMBER(nvmlVgpuSchedulerStateInfo_v1_t, schedulerParams), .shape = FIELD_VALUE, .category = 'r'},
-};
-static RecordRow R_nvmlVgpuSchedulerStateInfo_v1_t = {.name = "VgpuSchedulerStateInfo_v1", .doc = "The C struct nvmlVgpuSchedulerStateInfo_v1_t.", .dtype_name = "vgpu_scheduler_state_info_v1_dtype", .fields = F_nvmlVgpuSchedulerStateInfo_v1_t, .field_count = 5, .size = sizeof(nvmlVgpuSchedulerStateInfo_v1_t), .version = 16777240};
-
-static const FieldRow F_nvmlVgpuSchedulerLogInfo_v1_t[] = {
-    {.name = "version", .offset = offsetof(nvmlVgpuSchedulerLogInfo_v1_t, version), .item_size = SIZE_OF_MEMBER(nvmlVgpuSchedulerLogInfo_v1_t, version), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "engine_id", .offset = offsetof(nvmlVgpuSchedulerLogInfo_v1_t, engineId), .item_size = SIZE_OF_MEMBER(nvmlVgpuSchedulerLogInfo_v1_t, engineId), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "scheduler_policy", .offset = offsetof(nvmlVgpuSchedulerLogInfo_v1_t, schedulerPolicy), .item_size = SIZE_OF_MEMBER(nvmlVgpuSchedulerLogInfo_v1_t, schedulerPolicy), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "arr_mode", .offset = offsetof(nvmlVgpuSchedulerLogInfo_v1_t, arrMode), .item_size = SIZE_OF_MEMBER(nvmlVgpuSchedulerLogInfo_v1_t, arrMode), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "scheduler_params", .record = &R_nvmlVgpuSchedulerParams_t, .offset = offsetof(nvmlVgpuSchedulerLogInfo_v1_t, schedulerParams), .item_size = SIZE_OF_MEMBER(nvmlVgpuSchedulerLogInfo_v1_t, schedulerParams), .shape = FIELD_VALUE, .category = 'r'},
-    {.name = "entries_count", .offset = offsetof(nvmlVgpuSchedulerLogInfo_v1_t, entriesCount), .item_size = SIZE_OF_MEMBER(nvmlVgpuSchedulerLogInfo_v1_t, entriesCount), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "log_entries", .record = &R_nvmlVgpuSchedulerLogEntry_t, .offset = offsetof(nvmlVgpuSchedulerLogInfo_v1_t, logEntries), .item_size = SIZE_OF_MEMBER(nvmlVgpuSchedulerLogInfo_v1_t, logEntries[0]), .length = 200, .shape = FIELD_ARRAY, .category = 'r'},
-};
-static RecordRow R_nvmlVgpuSchedulerLogInfo_v1_t = {.name = "VgpuSchedulerLogInfo_v1", .doc = "The C struct nvmlVgpuSchedulerLogInfo_v1_t.", .dtype_name = "vgpu_scheduler_log_info_v1_dtype", .fields = F_nvmlVgpuSchedulerLogInfo_v1_t, .field_count = 7, .size = sizeof(nvmlVgpuSchedulerLogInfo_v1_t), .version = 16786848};
-
-static const FieldRow F_nvmlVgpuCreatablePlacementInfo_v1_t[] = {
-    {.name = "version", .offset = offsetof(nvmlVgpuCreatablePlacementInfo_v1_t, version), .item_size = SIZE_OF_MEMBER(nvmlVgpuCreatablePlacementInfo_v1_t, version), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "vgpu_type_id", .offset = offsetof(nvmlVgpuCreatablePlacementInfo_v1_t, vgpuTypeId), .item_size = SIZE_OF_MEMBER(nvmlVgpuCreatablePlacementInfo_v1_t, vgpuTypeId), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "count", .offset = offsetof(nvmlVgpuCreatablePlacementInfo_v1_t, count), .item_size = SIZE_OF_MEMBER(nvmlVgpuCreatablePlacementInfo_v1_t, count), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "placement_ids", .offset = offsetof(nvmlVgpuCreatablePlacementInfo_v1_t, placementIds), .item_size = sizeof(unsigned int), .count_offset = offsetof(nvmlVgpuCreatablePlacementInfo_v1_t, count), .count_size = SIZE_OF_MEMBER(nvmlVgpuCreatablePlacementInfo_v1_t, count), .shape = FIELD_LIST, .category = 'u'},
-    {.name = "placement_size", .offset = offsetof(nvmlVgpuCreatablePlacementInfo_v1_t, placementSize), .item_size = SIZE_OF_MEMBER(nvmlVgpuCreatablePlacementInfo_v1_t, placementSize), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlVgpuCreatablePlacementInfo_v1_t = {.name = "VgpuCreatablePlacementInfo_v1", .doc = "The C struct nvmlVgpuCreatablePlacementInfo_v1_t.", .dtype_name = "vgpu_creatable_placement_info_v1_dtype", .fields = F_nvmlVgpuCreatablePlacementInfo_v1_t, .field_count = 5, .size = sizeof(nvmlVgpuCreatablePlacementInfo_v1_t), .version = 16777248};
-
-static const FieldRow F_nvmlVgpuSchedulerStateInfo_v2_t[] = {
-    {.name = "engine_id", .offset = offsetof(nvmlVgpuSchedulerStateInfo_v2_t, engineId), .item_size = SIZE_OF_MEMBER(nvmlVgpuSchedulerStateInfo_v2_t, engineId), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "scheduler_policy", .offset = offsetof(nvmlVgpuSchedulerStateInfo_v2_t, schedulerPolicy), .item_size = SIZE_OF_MEMBER(nvmlVgpuSchedulerStateInfo_v2_t, schedulerPolicy), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "avg_factor", .offset = offsetof(nvmlVgpuSchedulerStateInfo_v2_t, avgFactor), .item_size = SIZE_OF_MEMBER(nvmlVgpuSchedulerStateInfo_v2_t, avgFactor), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "timeslice", .offset = offsetof(nvmlVgpuSchedulerStateInfo_v2_t, timeslice), .item_size = SIZE_OF_MEMBER(nvmlVgpuSchedulerStateInfo_v2_t, timeslice), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlVgpuSchedulerStateInfo_v2_t = {.name = "VgpuSchedulerStateInfo_v2", .doc = "The C struct nvmlVgpuSchedulerStateInfo_v2_t.", .dtype_name = "vgpu_scheduler_state_info_v2_dtype", .fields = F_nvmlVgpuSchedulerStateInfo_v2_t, .field_count = 4, .size = sizeof(nvmlVgpuSchedulerStateInfo_v2_t)};
-
-static const FieldRow F_nvmlVgpuSchedulerLogEntry_v2_t[] = {
-    {.name = "timestamp", .offset = offsetof(nvmlVgpuSchedulerLogEntry_v2_t, timestamp), .item_size = SIZE_OF_MEMBER(nvmlVgpuSchedulerLogEntry_v2_t, timestamp), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "time_run_total", .offset = offsetof(nvmlVgpuSchedulerLogEntry_v2_t, timeRunTotal), .item_size = SIZE_OF_MEMBER(nvmlVgpuSchedulerLogEntry_v2_t, timeRunTotal), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "time_run", .offset = offsetof(nvmlVgpuSchedulerLogEntry_v2_t, timeRun), .item_size = SIZE_OF_MEMBER(nvmlVgpuSchedulerLogEntry_v2_t, timeRun), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "sw_runlist_id", .offset = offsetof(nvmlVgpuSchedulerLogEntry_v2_t, swRunlistId), .item_size = SIZE_OF_MEMBER(nvmlVgpuSchedulerLogEntry_v2_t, swRunlistId), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "target_time_slice", .offset = offsetof(nvmlVgpuSchedulerLogEntry_v2_t, targetTimeSlice), .item_size = SIZE_OF_MEMBER(nvmlVgpuSchedulerLogEntry_v2_t, targetTimeSlice), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "cumulative_preemption_time", .offset = offsetof(nvmlVgpuSchedulerLogEntry_v2_t, cumulativePreemptionTime), .item_size = SIZE_OF_MEMBER(nvmlVgpuSchedulerLogEntry_v2_t, cumulativePreemptionTime), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "weight", .offset = offsetof(nvmlVgpuSchedulerLogEntry_v2_t, weight), .item_size = SIZE_OF_MEMBER(nvmlVgpuSchedulerLogEntry_v2_t, weight), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlVgpuSchedulerLogEntry_v2_t = {.name = "VgpuSchedulerLogEntry_v2", .doc = "The C struct nvmlVgpuSchedulerLogEntry_v2_t.", .dtype_name = "vgpu_scheduler_log_entry_v2_dtype", .fields = F_nvmlVgpuSchedulerLogEntry_v2_t, .field_count = 7, .size = sizeof(nvmlVgpuSchedulerLogEntry_v2_t), .is_array = 1};
-
-static const FieldRow F_nvmlVgpuSchedulerLogInfo_v2_t[] = {
-    {.name = "engine_id", .offset = offsetof(nvmlVgpuSchedulerLogInfo_v2_t, engineId), .item_size = SIZE_OF_MEMBER(nvmlVgpuSchedulerLogInfo_v2_t, engineId), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "scheduler_policy", .offset = offsetof(nvmlVgpuSchedulerLogInfo_v2_t, schedulerPolicy), .item_size = SIZE_OF_MEMBER(nvmlVgpuSchedulerLogInfo_v2_t, schedulerPolicy), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "avg_factor", .offset = offsetof(nvmlVgpuSchedulerLogInfo_v2_t, avgFactor), .item_size = SIZE_OF_MEMBER(nvmlVgpuSchedulerLogInfo_v2_t, avgFactor), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "timeslice", .offset = offsetof(nvmlVgpuSchedulerLogInfo_v2_t, timeslice), .item_size = SIZE_OF_MEMBER(nvmlVgpuSchedulerLogInfo_v2_t, timeslice), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "entries_count", .offset = offsetof(nvmlVgpuSchedulerLogInfo_v2_t, entriesCount), .item_size = SIZE_OF_MEMBER(nvmlVgpuSchedulerLogInfo_v2_t, entriesCount), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "log_entries", .record = &R_nvmlVgpuSchedulerLogEntry_v2_t, .offset = offsetof(nvmlVgpuSchedulerLogInfo_v2_t, logEntries), .item_size = SIZE_OF_MEMBER(nvmlVgpuSchedulerLogInfo_v2_t, logEntries[0]), .length = 200, .shape = FIELD_ARRAY, .category = 'r'},
-};
-static RecordRow R_nvmlVgpuSchedulerLogInfo_v2_t = {.name = "VgpuSchedulerLogInfo_v2", .doc = "The C struct nvmlVgpuSchedulerLogInfo_v2_t.", .dtype_name = "vgpu_scheduler_log_info_v2_dtype", .fields = F_nvmlVgpuSchedulerLogInfo_v2_t, .field_count = 6, .size = sizeof(nvmlVgpuSchedulerLogInfo_v2_t)};
-
-static const FieldRow F_nvmlVgpuSchedulerState_v2_t[] = {
-    {.name = "engine_id", .offset = offsetof(nvmlVgpuSchedulerState_v2_t, engineId), .item_size = SIZE_OF_MEMBER(nvmlVgpuSchedulerState_v2_t, engineId), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "scheduler_policy", .offset = offsetof(nvmlVgpuSchedulerState_v2_t, schedulerPolicy), .item_size = SIZE_OF_MEMBER(nvmlVgpuSchedulerState_v2_t, schedulerPolicy), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "avg_factor", .offset = offsetof(nvmlVgpuSchedulerState_v2_t, avgFactor), .item_size = SIZE_OF_MEMBER(nvmlVgpuSchedulerState_v2_t, avgFactor), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "frequency", .offset = offsetof(nvmlVgpuSchedulerState_v2_t, frequency), .item_size = SIZE_OF_MEMBER(nvmlVgpuSchedulerState_v2_t, frequency), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlVgpuSchedulerState_v2_t = {.name = "VgpuSchedulerState_v2", .doc = "The C struct nvmlVgpuSchedulerState_v2_t.", .dtype_name = "vgpu_scheduler_state_v2_dtype", .fields = F_nvmlVgpuSchedulerState_v2_t, .field_count = 4, .size = sizeof(nvmlVgpuSchedulerState_v2_t)};
-
-static const FieldRow F_nvmlNvLinkPowerThres_t[] = {
-    {.name = "low_pwr_threshold", .offset = offsetof(struct nvmlNvLinkPowerThres_st, lowPwrThreshold), .item_size = SIZE_OF_MEMBER(struct nvmlNvLinkPowerThres_st, lowPwrThreshold), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlNvLinkPowerThres_t = {.name = "NvLinkPowerThres", .doc = "The C struct nvmlNvLinkPowerThres_t.", .dtype_name = "nv_link_power_thres_dtype", .fields = F_nvmlNvLinkPowerThres_t, .field_count = 1, .size = sizeof(struct nvmlNvLinkPowerThres_st)};
-
-static const FieldRow F_nvmlFieldValue_t[] = {
-    {.name = "field_id", .offset = offsetof(struct nvmlFieldValue_st, fieldId), .item_size = SIZE_OF_MEMBER(struct nvmlFieldValue_st, fieldId), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "scope_id", .offset = offsetof(struct nvmlFieldValue_st, scopeId), .item_size = SIZE_OF_MEMBER(struct nvmlFieldValue_st, scopeId), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "timestamp", .offset = offsetof(struct nvmlFieldValue_st, timestamp), .item_size = SIZE_OF_MEMBER(struct nvmlFieldValue_st, timestamp), .shape = FIELD_VALUE, .category = 'i'},
-    {.name = "latency_usec", .offset = offsetof(struct nvmlFieldValue_st, latencyUsec), .item_size = SIZE_OF_MEMBER(struct nvmlFieldValue_st, latencyUsec), .shape = FIELD_VALUE, .category = 'i'},
-    {.name = "value_type", .offset = offsetof(struct nvmlFieldValue_st, valueType), .item_size = SIZE_OF_MEMBER(struct nvmlFieldValue_st, valueType), .shape = FIELD_VALUE, .category = 'i'},
-    {.name = "nvml_return", .offset = offsetof(struct nvmlFieldValue_st, nvmlReturn), .item_size = SIZE_OF_MEMBER(struct nvmlFieldValue_st, nvmlReturn), .shape = FIELD_VALUE, .category = 'i'},
-    {.name = "value", .record = &R_nvmlValue_t, .offset = offsetof(struct nvmlFieldValue_st, value), .item_size = SIZE_OF_MEMBER(struct nvmlFieldValue_st, value), .shape = FIELD_VALUE, .category = 'r'},
-};
-static RecordRow R_nvmlFieldValue_t = {.name = "FieldValue", .doc = "The C struct nvmlFieldValue_t.", .dtype_name = "field_value_dtype", .fields = F_nvmlFieldValue_t, .field_count = 7, .size = sizeof(struct nvmlFieldValue_st), .is_array = 1};
-
-static const FieldRow F_nvmlHwbcEntry_t[] = {
-    {.name = "hwbc_id", .offset = offsetof(struct nvmlHwbcEntry_st, hwbcId), .item_size = SIZE_OF_MEMBER(struct nvmlHwbcEntry_st, hwbcId), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "firmware_version", .offset = offsetof(struct nvmlHwbcEntry_st, firmwareVersion), .item_size = SIZE_OF_MEMBER(struct nvmlHwbcEntry_st, firmwareVersion[0]), .length = 32, .shape = FIELD_TEXT, .category = 'i'},
-};
-static RecordRow R_nvmlHwbcEntry_t = {.name = "HwbcEntry", .doc = "The C struct nvmlHwbcEntry_t.", .dtype_name = "hwbc_entry_dtype", .fields = F_nvmlHwbcEntry_t, .field_count = 2, .size = sizeof(struct nvmlHwbcEntry_st), .is_array = 1};
-
-static const FieldRow F_nvmlLedState_t[] = {
-    {.name = "cause", .offset = offsetof(struct nvmlLedState_st, cause), .item_size = SIZE_OF_MEMBER(struct nvmlLedState_st, cause[0]), .length = 256, .shape = FIELD_TEXT, .category = 'i'},
-    {.name = "color", .offset = offsetof(struct nvmlLedState_st, color), .item_size = SIZE_OF_MEMBER(struct nvmlLedState_st, color), .shape = FIELD_VALUE, .category = 'i'},
-};
-static RecordRow R_nvmlLedState_t = {.name = "LedState", .doc = "The C struct nvmlLedState_t.", .dtype_name = "led_state_dtype", .fields = F_nvmlLedState_t, .field_count = 2, .size = sizeof(struct nvmlLedState_st)};
-
-static const FieldRow F_nvmlUnitInfo_t[] = {
-    {.name = "name", .offset = offsetof(struct nvmlUnitInfo_st, name), .item_size = SIZE_OF_MEMBER(struct nvmlUnitInfo_st, name[0]), .length = 96, .shape = FIELD_TEXT, .category = 'i'},
-    {.name = "id", .offset = offsetof(struct nvmlUnitInfo_st, id), .item_size = SIZE_OF_MEMBER(struct nvmlUnitInfo_st, id[0]), .length = 96, .shape = FIELD_TEXT, .category = 'i'},
-    {.name = "serial", .offset = offsetof(struct nvmlUnitInfo_st, serial), .item_size = SIZE_OF_MEMBER(struct nvmlUnitInfo_st, serial[0]), .length = 96, .shape = FIELD_TEXT, .category = 'i'},
-    {.name = "firmware_version", .offset = offsetof(struct nvmlUnitInfo_st, firmwareVersion), .item_size = SIZE_OF_MEMBER(struct nvmlUnitInfo_st, firmwareVersion[0]), .length = 96, .shape = FIELD_TEXT, .category = 'i'},
-};
-static RecordRow R_nvmlUnitInfo_t = {.name = "UnitInfo", .doc = "The C struct nvmlUnitInfo_t.", .dtype_name = "unit_info_dtype", .fields = F_nvmlUnitInfo_t, .field_count = 4, .size = sizeof(struct nvmlUnitInfo_st)};
-
-static const FieldRow F_nvmlPSUInfo_t[] = {
-    {.name = "state", .offset = offsetof(struct nvmlPSUInfo_st, state), .item_size = SIZE_OF_MEMBER(struct nvmlPSUInfo_st, state[0]), .length = 256, .shape = FIELD_TEXT, .category = 'i'},
-    {.name = "current", .offset = offsetof(struct nvmlPSUInfo_st, current), .item_size = SIZE_OF_MEMBER(struct nvmlPSUInfo_st, current), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "voltage", .offset = offsetof(struct nvmlPSUInfo_st, voltage), .item_size = SIZE_OF_MEMBER(struct nvmlPSUInfo_st, voltage), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "power", .offset = offsetof(struct nvmlPSUInfo_st, power), .item_size = SIZE_OF_MEMBER(struct nvmlPSUInfo_st, power), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlPSUInfo_t = {.name = "PSUInfo", .doc = "The C struct nvmlPSUInfo_t.", .dtype_name = "psu_info_dtype", .fields = F_nvmlPSUInfo_t, .field_count = 4, .size = sizeof(struct nvmlPSUInfo_st)};
-
-static const FieldRow F_nvmlUnitFanInfo_t[] = {
-    {.name = "speed", .offset = offsetof(struct nvmlUnitFanInfo_st, speed), .item_size = SIZE_OF_MEMBER(struct nvmlUnitFanInfo_st, speed), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "state", .offset = offsetof(struct nvmlUnitFanInfo_st, state), .item_size = SIZE_OF_MEMBER(struct nvmlUnitFanInfo_st, state), .shape = FIELD_VALUE, .category = 'i'},
-};
-static RecordRow R_nvmlUnitFanInfo_t = {.name = "UnitFanInfo", .doc = "The C struct nvmlUnitFanInfo_t.", .dtype_name = "unit_fan_info_dtype", .fields = F_nvmlUnitFanInfo_t, .field_count = 2, .size = sizeof(struct nvmlUnitFanInfo_st), .is_array = 1};
-
-static const FieldRow F_nvmlUnitFanSpeeds_t[] = {
-    {.name = "fans", .record = &R_nvmlUnitFanInfo_t, .offset = offsetof(struct nvmlUnitFanSpeeds_st, fans), .item_size = SIZE_OF_MEMBER(struct nvmlUnitFanSpeeds_st, fans[0]), .length = 24, .shape = FIELD_ARRAY, .category = 'r'},
-    {.name = "count", .offset = offsetof(struct nvmlUnitFanSpeeds_st, count), .item_size = SIZE_OF_MEMBER(struct nvmlUnitFanSpeeds_st, count), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlUnitFanSpeeds_t = {.name = "UnitFanSpeeds", .doc = "The C struct nvmlUnitFanSpeeds_t.", .dtype_name = "unit_fan_speeds_dtype", .fields = F_nvmlUnitFanSpeeds_t, .field_count = 2, .size = sizeof(struct nvmlUnitFanSpeeds_st)};
-
-static const FieldRow F_nvmlEventData_t[] = {
-    {.name = "device_", .offset = offsetof(struct nvmlEventData_st, device), .item_size = sizeof(unsigned char), .shape = FIELD_ADDRESS, .category = 'u'},
-    {.name = "event_type", .offset = offsetof(struct nvmlEventData_st, eventType), .item_size = SIZE_OF_MEMBER(struct nvmlEventData_st, eventType), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "event_data", .offset = offsetof(struct nvmlEventData_st, eventData), .item_size = SIZE_OF_MEMBER(struct nvmlEventData_st, eventData), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "gpu_instance_id", .offset = offsetof(struct nvmlEventData_st, gpuInstanceId), .item_size = SIZE_OF_MEMBER(struct nvmlEventData_st, gpuInstanceId), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "compute_instance_id", .offset = offsetof(struct nvmlEventData_st, computeInstanceId), .item_size = SIZE_OF_MEMBER(struct nvmlEventData_st, computeInstanceId), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlEventData_t = {.name = "EventData", .doc = "The C struct nvmlEventData_t.", .dtype_name = "event_data_dtype", .fields = F_nvmlEventData_t, .field_count = 5, .size = sizeof(struct nvmlEventData_st)};
-
-static const FieldRow F_nvmlEventSetGetContextCount_v1_t[] = {
-    {.name = "count", .offset = offsetof(nvmlEventSetGetContextCount_v1_t, count), .item_size = SIZE_OF_MEMBER(nvmlEventSetGetContextCount_v1_t, count), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlEventSetGetContextCount_v1_t = {.name = "EventSetGetContextCount_v1", .doc = "The C struct nvmlEventSetGetContextCount_v1_t.", .dtype_name = "event_set_get_context_count_v1_dtype", .fields = F_nvmlEventSetGetContextCount_v1_t, .field_count = 1, .size = sizeof(nvmlEventSetGetContextCount_v1_t)};
-
-static const FieldRow F_nvmlEventSetGetContextInfo_v1_t[] = {
-    {.name = "index", .offset = offsetof(nvmlEventSetGetContextInfo_v1_t, index), .item_size = SIZE_OF_MEMBER(nvmlEventSetGetContextInfo_v1_t, index), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "nvml_gpu_operational_event_context_type", .offset = offsetof(nvmlEventSetGetContextInfo_v1_t, nvmlGpuOperationalEventContextType), .item_size = SIZE_OF_MEMBER(nvmlEventSetGetContextInfo_v1_t, nvmlGpuOperationalEventContextType), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "source_event_context_type", .offset = offsetof(nvmlEventSetGetContextInfo_v1_t, sourceEventContextType), .item_size = SIZE_OF_MEMBER(nvmlEventSetGetContextInfo_v1_t, sourceEventContextType), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "data_size", .offset = offsetof(nvmlEventSetGetContextInfo_v1_t, dataSize), .item_size = SIZE_OF_MEMBER(nvmlEventSetGetContextInfo_v1_t, dataSize), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "data_format_version", .offset = offsetof(nvmlEventSetGetContextInfo_v1_t, dataFormatVersion), .item_size = SIZE_OF_MEMBER(nvmlEventSetGetContextInfo_v1_t, dataFormatVersion), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlEventSetGetContextInfo_v1_t = {.name = "EventSetGetContextInfo_v1", .doc = "The C struct nvmlEventSetGetContextInfo_v1_t.", .dtype_name = "event_set_get_context_info_v1_dtype", .fields = F_nvmlEventSetGetContextInfo_v1_t, .field_count = 5, .size = sizeof(nvmlEventSetGetContextInfo_v1_t)};
-
-static const FieldRow F_nvmlEventSetGetContextData_v1_t[] = {
-    {.name = "data_", .offset = offsetof(nvmlEventSetGetContextData_v1_t, data), .item_size = sizeof(unsigned char), .count_offset = offsetof(nvmlEventSetGetContextData_v1_t, dataSize), .count_size = SIZE_OF_MEMBER(nvmlEventSetGetContextData_v1_t, dataSize), .shape = FIELD_LIST, .category = 'y'},
-    {.name = "index", .offset = offsetof(nvmlEventSetGetContextData_v1_t, index), .item_size = SIZE_OF_MEMBER(nvmlEventSetGetContextData_v1_t, index), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "data_size", .offset = offsetof(nvmlEventSetGetContextData_v1_t, dataSize), .item_size = SIZE_OF_MEMBER(nvmlEventSetGetContextData_v1_t, dataSize), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlEventSetGetContextData_v1_t = {.name = "EventSetGetContextData_v1", .doc = "The C struct nvmlEventSetGetContextData_v1_t.", .dtype_name = "event_set_get_context_data_v1_dtype", .fields = F_nvmlEventSetGetContextData_v1_t, .field_count = 3, .size = sizeof(nvmlEventSetGetContextData_v1_t)};
-
-static const FieldRow F_nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1_t[] = {
-    {.name = "index", .offset = offsetof(nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1_t, index), .item_size = SIZE_OF_MEMBER(nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1_t, index), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "xid_code", .offset = offsetof(nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1_t, xidCode), .item_size = SIZE_OF_MEMBER(nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1_t, xidCode), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1_t = {.name = "EventSetGetGpuOperationalEventContextLegacyXid_v1", .doc = "The C struct nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1_t.", .dtype_name = "event_set_get_gpu_operational_event_context_legacy_xid_v1_dtype", .fields = F_nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1_t, .field_count = 2, .size = sizeof(nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1_t)};
-
-static const FieldRow F_nvmlSystemEventSetCreateRequest_v1_t[] = {
-    {.name = "version", .offset = offsetof(nvmlSystemEventSetCreateRequest_v1_t, version), .item_size = SIZE_OF_MEMBER(nvmlSystemEventSetCreateRequest_v1_t, version), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "set", .offset = offsetof(nvmlSystemEventSetCreateRequest_v1_t, set), .item_size = sizeof(unsigned char), .shape = FIELD_ADDRESS, .category = 'u'},
-};
-static RecordRow R_nvmlSystemEventSetCreateRequest_v1_t = {.name = "SystemEventSetCreateRequest_v1", .doc = "The C struct nvmlSystemEventSetCreateRequest_v1_t.", .dtype_name = "system_event_set_create_request_v1_dtype", .fields = F_nvmlSystemEventSetCreateRequest_v1_t, .field_count = 2, .size = sizeof(nvmlSystemEventSetCreateRequest_v1_t), .version = 16777232};
-
-static const FieldRow F_nvmlSystemEventSetFreeRequest_v1_t[] = {
-    {.name = "version", .offset = offsetof(nvmlSystemEventSetFreeRequest_v1_t, version), .item_size = SIZE_OF_MEMBER(nvmlSystemEventSetFreeRequest_v1_t, version), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "set", .offset = offsetof(nvmlSystemEventSetFreeRequest_v1_t, set), .item_size = sizeof(unsigned char), .shape = FIELD_ADDRESS, .category = 'u'},
-};
-static RecordRow R_nvmlSystemEventSetFreeRequest_v1_t = {.name = "SystemEventSetFreeRequest_v1", .doc = "The C struct nvmlSystemEventSetFreeRequest_v1_t.", .dtype_name = "system_event_set_free_request_v1_dtype", .fields = F_nvmlSystemEventSetFreeRequest_v1_t, .field_count = 2, .size = sizeof(nvmlSystemEventSetFreeRequest_v1_t), .version = 16777232};
-
-static const FieldRow F_nvmlSystemRegisterEventRequest_v1_t[] = {
-    {.name = "version", .offset = offsetof(nvmlSystemRegisterEventRequest_v1_t, version), .item_size = SIZE_OF_MEMBER(nvmlSystemRegisterEventRequest_v1_t, version), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "event_types", .offset = offsetof(nvmlSystemRegisterEventRequest_v1_t, eventTypes), .item_size = SIZE_OF_MEMBER(nvmlSystemRegisterEventRequest_v1_t, eventTypes), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "set", .offset = offsetof(nvmlSystemRegisterEventRequest_v1_t, set), .item_size = sizeof(unsigned char), .shape = FIELD_ADDRESS, .category = 'u'},
-};
-static RecordRow R_nvmlSystemRegisterEventRequest_v1_t = {.name = "SystemRegisterEventRequest_v1", .doc = "The C struct nvmlSystemRegisterEventRequest_v1_t.", .dtype_name = "system_register_event_request_v1_dtype", .fields = F_nvmlSystemRegisterEventRequest_v1_t, .field_count = 3, .size = sizeof(nvmlSystemRegisterEventRequest_v1_t), .version = 16777240};
-
-static const FieldRow F_nvmlSystemEventData_v1_t[] = {
-    {.name = "event_type", .offset = offsetof(nvmlSystemEventData_v1_t, eventType), .item_size = SIZE_OF_MEMBER(nvmlSystemEventData_v1_t, eventType), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "gpu_id", .offset = offsetof(nvmlSystemEventData_v1_t, gpuId), .item_size = SIZE_OF_MEMBER(nvmlSystemEventData_v1_t, gpuId), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlSystemEventData_v1_t = {.name = "SystemEventData_v1", .doc = "The C struct nvmlSystemEventData_v1_t.", .dtype_name = "system_event_data_v1_dtype", .fields = F_nvmlSystemEventData_v1_t, .field_count = 2, .size = sizeof(nvmlSystemEventData_v1_t), .is_array = 1};
-
-static const FieldRow F_nvmlSystemEventSetWaitRequest_v1_t[] = {
-    {.name = "version", .offset = offsetof(nvmlSystemEventSetWaitRequest_v1_t, version), .item_size = SIZE_OF_MEMBER(nvmlSystemEventSetWaitRequest_v1_t, version), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "timeoutms", .offset = offsetof(nvmlSystemEventSetWaitRequest_v1_t, timeoutms), .item_size = SIZE_OF_MEMBER(nvmlSystemEventSetWaitRequest_v1_t, timeoutms), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "set", .offset = offsetof(nvmlSystemEventSetWaitRequest_v1_t, set), .item_size = sizeof(unsigned char), .shape = FIELD_ADDRESS, .category = 'u'},
-    {.name = "data_", .record = &R_nvmlSystemEventData_v1_t, .offset = offsetof(nvmlSystemEventSetWaitRequest_v1_t, data), .item_size = sizeof(nvmlSystemEventData_v1_t), .count_offset = offsetof(nvmlSystemEventSetWaitRequest_v1_t, dataSize), .count_size = SIZE_OF_MEMBER(nvmlSystemEventSetWaitRequest_v1_t, dataSize), .shape = FIELD_LIST, .category = 'r'},
-    {.name = "data_size", .offset = offsetof(nvmlSystemEventSetWaitRequest_v1_t, dataSize), .item_size = SIZE_OF_MEMBER(nvmlSystemEventSetWaitRequest_v1_t, dataSize), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "num_event", .offset = offsetof(nvmlSystemEventSetWaitRequest_v1_t, numEvent), .item_size = SIZE_OF_MEMBER(nvmlSystemEventSetWaitRequest_v1_t, numEvent), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlSystemEventSetWaitRequest_v1_t = {.name = "SystemEventSetWaitRequest_v1", .doc = "The C struct nvmlSystemEventSetWaitRequest_v1_t.", .dtype_name = "system_event_set_wait_request_v1_dtype", .fields = F_nvmlSystemEventSetWaitRequest_v1_t, .field_count = 6, .size = sizeof(nvmlSystemEventSetWaitRequest_v1_t), .version = 16777248};
-
-static const FieldRow F_nvmlAccountingStats_t[] = {
-    {.name = "gpu_utilization", .offset = offsetof(struct nvmlAccountingStats_st, gpuUtilization), .item_size = SIZE_OF_MEMBER(struct nvmlAccountingStats_st, gpuUtilization), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "memory_utilization", .offset = offsetof(struct nvmlAccountingStats_st, memoryUtilization), .item_size = SIZE_OF_MEMBER(struct nvmlAccountingStats_st, memoryUtilization), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "max_memory_usage", .offset = offsetof(struct nvmlAccountingStats_st, maxMemoryUsage), .item_size = SIZE_OF_MEMBER(struct nvmlAccountingStats_st, maxMemoryUsage), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "time", .offset = offsetof(struct nvmlAccountingStats_st, time), .item_size = SIZE_OF_MEMBER(struct nvmlAccountingStats_st, time), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "start_time", .offset = offsetof(struct nvmlAccountingStats_st, startTime), .item_size = SIZE_OF_MEMBER(struct nvmlAccountingStats_st, startTime), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "is_running", .offset = offsetof(struct nvmlAccountingStats_st, isRunning), .item_size = SIZE_OF_MEMBER(struct nvmlAccountingStats_st, isRunning), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "reserved", .offset = offsetof(struct nvmlAccountingStats_st, reserved), .item_size = SIZE_OF_MEMBER(struct nvmlAccountingStats_st, reserved[0]), .length = 5, .shape = FIELD_ARRAY, .category = 'u'},
-};
-static RecordRow R_nvmlAccountingStats_t = {.name = "AccountingStats", .doc = "The C struct nvmlAccountingStats_t.", .dtype_name = "accounting_stats_dtype", .fields = F_nvmlAccountingStats_t, .field_count = 7, .size = sizeof(struct nvmlAccountingStats_st)};
-
-static const FieldRow F_nvmlAccountingStats_v2_t[] = {
-    {.name = "pid", .offset = offsetof(nvmlAccountingStats_v2_t, pid), .item_size = SIZE_OF_MEMBER(nvmlAccountingStats_v2_t, pid), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "is_running", .offset = offsetof(nvmlAccountingStats_v2_t, isRunning), .item_size = SIZE_OF_MEMBER(nvmlAccountingStats_v2_t, isRunning), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "gpu_utilization", .offset = offsetof(nvmlAccountingStats_v2_t, gpuUtilization), .item_size = SIZE_OF_MEMBER(nvmlAccountingStats_v2_t, gpuUtilization), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "memory_utilization", .offset = offsetof(nvmlAccountingStats_v2_t, memoryUtilization), .item_size = SIZE_OF_MEMBER(nvmlAccountingStats_v2_t, memoryUtilization), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "max_memory_usage", .offset = offsetof(nvmlAccountingStats_v2_t, maxMemoryUsage), .item_size = SIZE_OF_MEMBER(nvmlAccountingStats_v2_t, maxMemoryUsage), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "sample_count", .offset = offsetof(nvmlAccountingStats_v2_t, sampleCount), .item_size = SIZE_OF_MEMBER(nvmlAccountingStats_v2_t, sampleCount), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "sum_gpu_util", .offset = offsetof(nvmlAccountingStats_v2_t, sumGpuUtil), .item_size = SIZE_OF_MEMBER(nvmlAccountingStats_v2_t, sumGpuUtil), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "sum_fb_util", .offset = offsetof(nvmlAccountingStats_v2_t, sumFbUtil), .item_size = SIZE_OF_MEMBER(nvmlAccountingStats_v2_t, sumFbUtil), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "time", .offset = offsetof(nvmlAccountingStats_v2_t, time), .item_size = SIZE_OF_MEMBER(nvmlAccountingStats_v2_t, time), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "start_time", .offset = offsetof(nvmlAccountingStats_v2_t, startTime), .item_size = SIZE_OF_MEMBER(nvmlAccountingStats_v2_t, startTime), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlAccountingStats_v2_t = {.name = "AccountingStats_v2", .doc = "The C struct nvmlAccountingStats_v2_t.", .dtype_name = "accounting_stats_v2_dtype", .fields = F_nvmlAccountingStats_v2_t, .field_count = 10, .size = sizeof(nvmlAccountingStats_v2_t)};
-
-static const FieldRow F_nvmlEncoderSessionInfo_t[] = {
-    {.name = "session_id", .offset = offsetof(struct nvmlEncoderSessionInfo_st, sessionId), .item_size = SIZE_OF_MEMBER(struct nvmlEncoderSessionInfo_st, sessionId), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "pid", .offset = offsetof(struct nvmlEncoderSessionInfo_st, pid), .item_size = SIZE_OF_MEMBER(struct nvmlEncoderSessionInfo_st, pid), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "vgpu_instance", .offset = offsetof(struct nvmlEncoderSessionInfo_st, vgpuInstance), .item_size = SIZE_OF_MEMBER(struct nvmlEncoderSessionInfo_st, vgpuInstance), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "codec_type", .offset = offsetof(struct nvmlEncoderSessionInfo_st, codecType), .item_size = SIZE_OF_MEMBER(struct nvmlEncoderSessionInfo_st, codecType), .shape = FIELD_VALUE, .category = 'i'},
-    {.name = "h_resolution", .offset = offsetof(struct nvmlEncoderSessionInfo_st, hResolution), .item_size = SIZE_OF_MEMBER(struct nvmlEncoderSessionInfo_st, hResolution), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "v_resolution", .offset = offsetof(struct nvmlEncoderSessionInfo_st, vResolution), .item_size = SIZE_OF_MEMBER(struct nvmlEncoderSessionInfo_st, vResolution), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "average_fps", .offset = offsetof(struct nvmlEncoderSessionInfo_st, averageFps), .item_size = SIZE_OF_MEMBER(struct nvmlEncoderSessionInfo_st, averageFps), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "average_latency", .offset = offsetof(struct nvmlEncoderSessionInfo_st, averageLatency), .item_size = SIZE_OF_MEMBER(struct nvmlEncoderSessionInfo_st, averageLatency), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlEncoderSessionInfo_t = {.name = "EncoderSessionInfo", .doc = "The C struct nvmlEncoderSessionInfo_t.", .dtype_name = "encoder_session_info_dtype", .fields = F_nvmlEncoderSessionInfo_t, .field_count = 8, .size = sizeof(struct nvmlEncoderSessionInfo_st), .is_array = 1};
-
-static const FieldRow F_nvmlFBCStats_t[] = {
-    {.name = "sessions_count", .offset = offsetof(struct nvmlFBCStats_st, sessionsCount), .item_size = SIZE_OF_MEMBER(struct nvmlFBCStats_st, sessionsCount), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "average_fps", .offset = offsetof(struct nvmlFBCStats_st, averageFPS), .item_size = SIZE_OF_MEMBER(struct nvmlFBCStats_st, averageFPS), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "average_latency", .offset = offsetof(struct nvmlFBCStats_st, averageLatency), .item_size = SIZE_OF_MEMBER(struct nvmlFBCStats_st, averageLatency), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlFBCStats_t = {.name = "FBCStats", .doc = "The C struct nvmlFBCStats_t.", .dtype_name = "fbc_stats_dtype", .fields = F_nvmlFBCStats_t, .field_count = 3, .size = sizeof(struct nvmlFBCStats_st)};
-
-static const FieldRow F_nvmlFBCSessionInfo_t[] = {
-    {.name = "session_id", .offset = offsetof(struct nvmlFBCSessionInfo_st, sessionId), .item_size = SIZE_OF_MEMBER(struct nvmlFBCSessionInfo_st, sessionId), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "pid", .offset = offsetof(struct nvmlFBCSessionInfo_st, pid), .item_size = SIZE_OF_MEMBER(struct nvmlFBCSessionInfo_st, pid), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "vgpu_instance", .offset = offsetof(struct nvmlFBCSessionInfo_st, vgpuInstance), .item_size = SIZE_OF_MEMBER(struct nvmlFBCSessionInfo_st, vgpuInstance), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "display_ordinal", .offset = offsetof(struct nvmlFBCSessionInfo_st, displayOrdinal), .item_size = SIZE_OF_MEMBER(struct nvmlFBCSessionInfo_st, displayOrdinal), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "session_type", .offset = offsetof(struct nvmlFBCSessionInfo_st, sessionType), .item_size = SIZE_OF_MEMBER(struct nvmlFBCSessionInfo_st, sessionType), .shape = FIELD_VALUE, .category = 'i'},
-    {.name = "session_flags", .offset = offsetof(struct nvmlFBCSessionInfo_st, sessionFlags), .item_size = SIZE_OF_MEMBER(struct nvmlFBCSessionInfo_st, sessionFlags), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "h_max_resolution", .offset = offsetof(struct nvmlFBCSessionInfo_st, hMaxResolution), .item_size = SIZE_OF_MEMBER(struct nvmlFBCSessionInfo_st, hMaxResolution), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "v_max_resolution", .offset = offsetof(struct nvmlFBCSessionInfo_st, vMaxResolution), .item_size = SIZE_OF_MEMBER(struct nvmlFBCSessionInfo_st, vMaxResolution), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "h_resolution", .offset = offsetof(struct nvmlFBCSessionInfo_st, hResolution), .item_size = SIZE_OF_MEMBER(struct nvmlFBCSessionInfo_st, hResolution), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "v_resolution", .offset = offsetof(struct nvmlFBCSessionInfo_st, vResolution), .item_size = SIZE_OF_MEMBER(struct nvmlFBCSessionInfo_st, vResolution), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "average_fps", .offset = offsetof(struct nvmlFBCSessionInfo_st, averageFPS), .item_size = SIZE_OF_MEMBER(struct nvmlFBCSessionInfo_st, averageFPS), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "average_latency", .offset = offsetof(struct nvmlFBCSessionInfo_st, averageLatency), .item_size = SIZE_OF_MEMBER(struct nvmlFBCSessionInfo_st, averageLatency), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlFBCSessionInfo_t = {.name = "FBCSessionInfo", .doc = "The C struct nvmlFBCSessionInfo_t.", .dtype_name = "fbc_session_info_dtype", .fields = F_nvmlFBCSessionInfo_t, .field_count = 12, .size = sizeof(struct nvmlFBCSessionInfo_st), .is_array = 1};
-
-static const FieldRow F_nvmlConfComputeSystemCaps_t[] = {
-    {.name = "cpu_caps", .offset = offsetof(struct nvmlConfComputeSystemCaps_st, cpuCaps), .item_size = SIZE_OF_MEMBER(struct nvmlConfComputeSystemCaps_st, cpuCaps), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "gpus_caps", .offset = offsetof(struct nvmlConfComputeSystemCaps_st, gpusCaps), .item_size = SIZE_OF_MEMBER(struct nvmlConfComputeSystemCaps_st, gpusCaps), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlConfComputeSystemCaps_t = {.name = "ConfComputeSystemCaps", .doc = "The C struct nvmlConfComputeSystemCaps_t.", .dtype_name = "conf_compute_system_caps_dtype", .fields = F_nvmlConfComputeSystemCaps_t, .field_count = 2, .size = sizeof(struct nvmlConfComputeSystemCaps_st)};
-
-static const FieldRow F_nvmlConfComputeSystemState_t[] = {
-    {.name = "environment", .offset = offsetof(struct nvmlConfComputeSystemState_st, environment), .item_size = SIZE_OF_MEMBER(struct nvmlConfComputeSystemState_st, environment), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "cc_feature", .offset = offsetof(struct nvmlConfComputeSystemState_st, ccFeature), .item_size = SIZE_OF_MEMBER(struct nvmlConfComputeSystemState_st, ccFeature), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "dev_tools_mode", .offset = offsetof(struct nvmlConfComputeSystemState_st, devToolsMode), .item_size = SIZE_OF_MEMBER(struct nvmlConfComputeSystemState_st, devToolsMode), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlConfComputeSystemState_t = {.name = "ConfComputeSystemState", .doc = "The C struct nvmlConfComputeSystemState_t.", .dtype_name = "conf_compute_system_state_dtype", .fields = F_nvmlConfComputeSystemState_t, .field_count = 3, .size = sizeof(struct nvmlConfComputeSystemState_st)};
-
-static const FieldRow F_nvmlSystemConfComputeSettings_v1_t[] = {
-    {.name = "version", .offset = offsetof(nvmlSystemConfComputeSettings_v1_t, version), .item_size = SIZE_OF_MEMBER(nvmlSystemConfComputeSettings_v1_t, version), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "environment", .offset = offsetof(nvmlSystemConfComputeSettings_v1_t, environment), .item_size = SIZE_OF_MEMBER(nvmlSystemConfComputeSettings_v1_t, environment), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "cc_feature", .offset = offsetof(nvmlSystemConfComputeSettings_v1_t, ccFeature), .item_size = SIZE_OF_MEMBER(nvmlSystemConfComputeSettings_v1_t, ccFeature), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "dev_tools_mode", .offset = offsetof(nvmlSystemConfComputeSettings_v1_t, devToolsMode), .item_size = SIZE_OF_MEMBER(nvmlSystemConfComputeSettings_v1_t, devToolsMode), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "multi_gpu_mode", .offset = offsetof(nvmlSystemConfComputeSettings_v1_t, multiGpuMode), .item_size = SIZE_OF_MEMBER(nvmlSystemConfComputeSettings_v1_t, multiGpuMode), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlSystemConfComputeSettings_v1_t = {.name = "SystemConfComputeSettings_v1", .doc = "The C struct nvmlSystemConfComputeSettings_v1_t.", .dtype_name = "system_conf_compute_settings_v1_dtype", .fields = F_nvmlSystemConfComputeSettings_v1_t, .field_count = 5, .size = sizeof(nvmlSystemConfComputeSettings_v1_t), .version = 16777236};
-
-static const FieldRow F_nvmlSystemConfComputeSettings_v2_t[] = {
-    {.name = "version", .offset = offsetof(nvmlSystemConfComputeSettings_v2_t, version), .item_size = SIZE_OF_MEMBER(nvmlSystemConfComputeSettings_v2_t, version), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "environment", .offset = offsetof(nvmlSystemConfComputeSettings_v2_t, environment), .item_size = SIZE_OF_MEMBER(nvmlSystemConfComputeSettings_v2_t, environment), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "cc_feature", .offset = offsetof(nvmlSystemConfComputeSettings_v2_t, ccFeature), .item_size = SIZE_OF_MEMBER(nvmlSystemConfComputeSettings_v2_t, ccFeature), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "dev_tools_mode", .offset = offsetof(nvmlSystemConfComputeSettings_v2_t, devToolsMode), .item_size = SIZE_OF_MEMBER(nvmlSystemConfComputeSettings_v2_t, devToolsMode), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "multi_gpu_mode", .offset = offsetof(nvmlSystemConfComputeSettings_v2_t, multiGpuMode), .item_size = SIZE_OF_MEMBER(nvmlSystemConfComputeSettings_v2_t, multiGpuMode), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "tdisp_state", .offset = offsetof(nvmlSystemConfComputeSettings_v2_t, tdispState), .item_size = SIZE_OF_MEMBER(nvmlSystemConfComputeSettings_v2_t, tdispState), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlSystemConfComputeSettings_v2_t = {.name = "SystemConfComputeSettings_v2", .doc = "The C struct nvmlSystemConfComputeSettings_v2_t.", .dtype_name = "system_conf_compute_settings_v2_dtype", .fields = F_nvmlSystemConfComputeSettings_v2_t, .field_count = 6, .size = sizeof(nvmlSystemConfComputeSettings_v2_t), .version = 33554456};
-
-static const FieldRow F_nvmlConfComputeMemSizeInfo_t[] = {
-    {.name = "protected_mem_size_kib", .offset = offsetof(struct nvmlConfComputeMemSizeInfo_st, protectedMemSizeKib), .item_size = SIZE_OF_MEMBER(struct nvmlConfComputeMemSizeInfo_st, protectedMemSizeKib), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "unprotected_mem_size_kib", .offset = offsetof(struct nvmlConfComputeMemSizeInfo_st, unprotectedMemSizeKib), .item_size = SIZE_OF_MEMBER(struct nvmlConfComputeMemSizeInfo_st, unprotectedMemSizeKib), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlConfComputeMemSizeInfo_t = {.name = "ConfComputeMemSizeInfo", .doc = "The C struct nvmlConfComputeMemSizeInfo_t.", .dtype_name = "conf_compute_mem_size_info_dtype", .fields = F_nvmlConfComputeMemSizeInfo_t, .field_count = 2, .size = sizeof(struct nvmlConfComputeMemSizeInfo_st)};
-
-static const FieldRow F_nvmlConfComputeGpuCertificate_t[] = {
-    {.name = "cert_chain_size", .offset = offsetof(struct nvmlConfComputeGpuCertificate_st, certChainSize), .item_size = SIZE_OF_MEMBER(struct nvmlConfComputeGpuCertificate_st, certChainSize), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "attestation_cert_chain_size", .offset = offsetof(struct nvmlConfComputeGpuCertificate_st, attestationCertChainSize), .item_size = SIZE_OF_MEMBER(struct nvmlConfComputeGpuCertificate_st, attestationCertChainSize), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "cert_chain", .offset = offsetof(struct nvmlConfComputeGpuCertificate_st, certChain), .item_size = SIZE_OF_MEMBER(struct nvmlConfComputeGpuCertificate_st, certChain[0]), .length = 4096, .count_offset = offsetof(struct nvmlConfComputeGpuCertificate_st, certChainSize), .count_size = SIZE_OF_MEMBER(struct nvmlConfComputeGpuCertificate_st, certChainSize), .shape = FIELD_ARRAY, .category = 'u'},
-    {.name = "attestation_cert_chain", .offset = offsetof(struct nvmlConfComputeGpuCertificate_st, attestationCertChain), .item_size = SIZE_OF_MEMBER(struct nvmlConfComputeGpuCertificate_st, attestationCertChain[0]), .length = 5120, .count_offset = offsetof(struct nvmlConfComputeGpuCertificate_st, attestationCertChainSize), .count_size = SIZE_OF_MEMBER(struct nvmlConfComputeGpuCertificate_st, attestationCertChainSize), .shape = FIELD_ARRAY, .category = 'u'},
-};
-static RecordRow R_nvmlConfComputeGpuCertificate_t = {.name = "ConfComputeGpuCertificate", .doc = "The C struct nvmlConfComputeGpuCertificate_t.", .dtype_name = "conf_compute_gpu_certificate_dtype", .fields = F_nvmlConfComputeGpuCertificate_t, .field_count = 4, .size = sizeof(struct nvmlConfComputeGpuCertificate_st)};
-
-static const FieldRow F_nvmlConfComputeGpuAttestationReport_t[] = {
-    {.name = "is_cec_attestation_report_present", .offset = offsetof(struct nvmlConfComputeGpuAttestationReport_st, isCecAttestationReportPresent), .item_size = SIZE_OF_MEMBER(struct nvmlConfComputeGpuAttestationReport_st, isCecAttestationReportPresent), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "attestation_report_size", .offset = offsetof(struct nvmlConfComputeGpuAttestationReport_st, attestationReportSize), .item_size = SIZE_OF_MEMBER(struct nvmlConfComputeGpuAttestationReport_st, attestationReportSize), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "cec_attestation_report_size", .offset = offsetof(struct nvmlConfComputeGpuAttestationReport_st, cecAttestationReportSize), .item_size = SIZE_OF_MEMBER(struct nvmlConfComputeGpuAttestationReport_st, cecAttestationReportSize), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "nonce", .offset = offsetof(struct nvmlConfComputeGpuAttestationReport_st, nonce), .item_size = SIZE_OF_MEMBER(struct nvmlConfComputeGpuAttestationReport_st, nonce[0]), .length = 32, .shape = FIELD_ARRAY, .category = 'u'},
-    {.name = "attestation_report", .offset = offsetof(struct nvmlConfComputeGpuAttestationReport_st, attestationReport), .item_size = SIZE_OF_MEMBER(struct nvmlConfComputeGpuAttestationReport_st, attestationReport[0]), .length = 8192, .count_offset = offsetof(struct nvmlConfComputeGpuAttestationReport_st, attestationReportSize), .count_size = SIZE_OF_MEMBER(struct nvmlConfComputeGpuAttestationReport_st, attestationReportSize), .shape = FIELD_ARRAY, .category = 'u'},
-    {.name = "cec_attestation_report", .offset = offsetof(struct nvmlConfComputeGpuAttestationReport_st, cecAttestationReport), .item_size = SIZE_OF_MEMBER(struct nvmlConfComputeGpuAttestationReport_st, cecAttestationReport[0]), .length = 4096, .count_offset = offsetof(struct nvmlConfComputeGpuAttestationReport_st, cecAttestationReportSize), .count_size = SIZE_OF_MEMBER(struct nvmlConfComputeGpuAttestationReport_st, cecAttestationReportSize), .shape = FIELD_ARRAY, .category = 'u'},
-};
-static RecordRow R_nvmlConfComputeGpuAttestationReport_t = {.name = "ConfComputeGpuAttestationReport", .doc = "The C struct nvmlConfComputeGpuAttestationReport_t.", .dtype_name = "conf_compute_gpu_attestation_report_dtype", .fields = F_nvmlConfComputeGpuAttestationReport_t, .field_count = 6, .size = sizeof(struct nvmlConfComputeGpuAttestationReport_st)};
-
-static const FieldRow F_nvmlConfComputeSetKeyRotationThresholdInfo_v1_t[] = {
-    {.name = "version", .offset = offsetof(struct nvmlConfComputeSetKeyRotationThresholdInfo_st, version), .item_size = SIZE_OF_MEMBER(struct nvmlConfComputeSetKeyRotationThresholdInfo_st, version), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "max_attacker_advantage", .offset = offsetof(struct nvmlConfComputeSetKeyRotationThresholdInfo_st, maxAttackerAdvantage), .item_size = SIZE_OF_MEMBER(struct nvmlConfComputeSetKeyRotationThresholdInfo_st, maxAttackerAdvantage), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlConfComputeSetKeyRotationThresholdInfo_v1_t = {.name = "ConfComputeSetKeyRotationThresholdInfo_v1", .doc = "The C struct nvmlConfComputeSetKeyRotationThresholdInfo_v1_t.", .dtype_name = "conf_compute_set_key_rotation_threshold_info_v1_dtype", .fields = F_nvmlConfComputeSetKeyRotationThresholdInfo_v1_t, .field_count = 2, .size = sizeof(struct nvmlConfComputeSetKeyRotationThresholdInfo_st), .version = 16777232};
-
-static const FieldRow F_nvmlConfComputeGetKeyRotationThresholdInfo_v1_t[] = {
-    {.name = "version", .offset = offsetof(struct nvmlConfComputeGetKeyRotationThresholdInfo_st, version), .item_size = SIZE_OF_MEMBER(struct nvmlConfComputeGetKeyRotationThresholdInfo_st, version), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "attacker_advantage", .offset = offsetof(struct nvmlConfComputeGetKeyRotationThresholdInfo_st, attackerAdvantage), .item_size = SIZE_OF_MEMBER(struct nvmlConfComputeGetKeyRotationThresholdInfo_st, attackerAdvantage), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlConfComputeGetKeyRotationThresholdInfo_v1_t = {.name = "ConfComputeGetKeyRotationThresholdInfo_v1", .doc = "The C struct nvmlConfComputeGetKeyRotationThresholdInfo_v1_t.", .dtype_name = "conf_compute_get_key_rotation_threshold_info_v1_dtype", .fields = F_nvmlConfComputeGetKeyRotationThresholdInfo_v1_t, .field_count = 2, .size = sizeof(struct nvmlConfComputeGetKeyRotationThresholdInfo_st), .version = 16777232};
-
-static const FieldRow F_nvmlGpuFabricInfo_t[] = {
-    {.name = "cluster_uuid", .offset = offsetof(nvmlGpuFabricInfo_t, clusterUuid), .item_size = SIZE_OF_MEMBER(nvmlGpuFabricInfo_t, clusterUuid[0]), .length = 16, .shape = FIELD_ARRAY, .category = 'u'},
-    {.name = "status", .offset = offsetof(nvmlGpuFabricInfo_t, status), .item_size = SIZE_OF_MEMBER(nvmlGpuFabricInfo_t, status), .shape = FIELD_VALUE, .category = 'i'},
-    {.name = "clique_id", .offset = offsetof(nvmlGpuFabricInfo_t, cliqueId), .item_size = SIZE_OF_MEMBER(nvmlGpuFabricInfo_t, cliqueId), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "state", .offset = offsetof(nvmlGpuFabricInfo_t, state), .item_size = SIZE_OF_MEMBER(nvmlGpuFabricInfo_t, state), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlGpuFabricInfo_t = {.name = "GpuFabricInfo", .doc = "The C struct nvmlGpuFabricInfo_t.", .dtype_name = "gpu_fabric_info_dtype", .fields = F_nvmlGpuFabricInfo_t, .field_count = 4, .size = sizeof(nvmlGpuFabricInfo_t)};
-
-static const FieldRow F_nvmlGpuFabricInfo_v2_t[] = {
-    {.name = "version", .offset = offsetof(nvmlGpuFabricInfo_v2_t, version), .item_size = SIZE_OF_MEMBER(nvmlGpuFabricInfo_v2_t, version), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "cluster_uuid", .offset = offsetof(nvmlGpuFabricInfo_v2_t, clusterUuid), .item_size = SIZE_OF_MEMBER(nvmlGpuFabricInfo_v2_t, clusterUuid[0]), .length = 16, .shape = FIELD_ARRAY, .category = 'u'},
-    {.name = "status", .offset = offsetof(nvmlGpuFabricInfo_v2_t, status), .item_size = SIZE_OF_MEMBER(nvmlGpuFabricInfo_v2_t, status), .shape = FIELD_VALUE, .category = 'i'},
-    {.name = "clique_id", .offset = offsetof(nvmlGpuFabricInfo_v2_t, cliqueId), .item_size = SIZE_OF_MEMBER(nvmlGpuFabricInfo_v2_t, cliqueId), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "state", .offset = offsetof(nvmlGpuFabricInfo_v2_t, state), .item_size = SIZE_OF_MEMBER(nvmlGpuFabricInfo_v2_t, state), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "health_mask", .offset = offsetof(nvmlGpuFabricInfo_v2_t, healthMask), .item_size = SIZE_OF_MEMBER(nvmlGpuFabricInfo_v2_t, healthMask), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlGpuFabricInfo_v2_t = {.name = "GpuFabricInfo_v2", .doc = "The C struct nvmlGpuFabricInfo_v2_t.", .dtype_name = "gpu_fabric_info_v2_dtype", .fields = F_nvmlGpuFabricInfo_v2_t, .field_count = 6, .size = sizeof(nvmlGpuFabricInfo_v2_t), .version = 33554468};
-
-static const FieldRow F_nvmlGpuFabricInfo_v3_t[] = {
-    {.name = "version", .offset = offsetof(nvmlGpuFabricInfo_v3_t, version), .item_size = SIZE_OF_MEMBER(nvmlGpuFabricInfo_v3_t, version), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "cluster_uuid", .offset = offsetof(nvmlGpuFabricInfo_v3_t, clusterUuid), .item_size = SIZE_OF_MEMBER(nvmlGpuFabricInfo_v3_t, clusterUuid[0]), .length = 16, .shape = FIELD_ARRAY, .category = 'u'},
-    {.name = "status", .offset = offsetof(nvmlGpuFabricInfo_v3_t, status), .item_size = SIZE_OF_MEMBER(nvmlGpuFabricInfo_v3_t, status), .shape = FIELD_VALUE, .category = 'i'},
-    {.name = "clique_id", .offset = offsetof(nvmlGpuFabricInfo_v3_t, cliqueId), .item_size = SIZE_OF_MEMBER(nvmlGpuFabricInfo_v3_t, cliqueId), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "state", .offset = offsetof(nvmlGpuFabricInfo_v3_t, state), .item_size = SIZE_OF_MEMBER(nvmlGpuFabricInfo_v3_t, state), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "health_mask", .offset = offsetof(nvmlGpuFabricInfo_v3_t, healthMask), .item_size = SIZE_OF_MEMBER(nvmlGpuFabricInfo_v3_t, healthMask), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "health_summary", .offset = offsetof(nvmlGpuFabricInfo_v3_t, healthSummary), .item_size = SIZE_OF_MEMBER(nvmlGpuFabricInfo_v3_t, healthSummary), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlGpuFabricInfo_v3_t = {.name = "GpuFabricInfo_v3", .doc = "The C struct nvmlGpuFabricInfo_v3_t.", .dtype_name = "gpu_fabric_info_v3_dtype", .fields = F_nvmlGpuFabricInfo_v3_t, .field_count = 7, .size = sizeof(nvmlGpuFabricInfo_v3_t), .version = 50331688};
-
-static const FieldRow F_nvmlGpuFabricClique_v1_t[] = {
-    {.name = "type", .offset = offsetof(nvmlGpuFabricClique_v1_t, type), .item_size = SIZE_OF_MEMBER(nvmlGpuFabricClique_v1_t, type), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "id", .offset = offsetof(nvmlGpuFabricClique_v1_t, id), .item_size = SIZE_OF_MEMBER(nvmlGpuFabricClique_v1_t, id), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlGpuFabricClique_v1_t = {.name = "GpuFabricClique_v1", .doc = "The C struct nvmlGpuFabricClique_v1_t.", .dtype_name = "gpu_fabric_clique_v1_dtype", .fields = F_nvmlGpuFabricClique_v1_t, .field_count = 2, .size = sizeof(nvmlGpuFabricClique_v1_t)};
-
-static const FieldRow F_nvmlGpuFabricInfo_v4_t[] = {
-    {.name = "cluster_uuid", .offset = offsetof(nvmlGpuFabricInfo_v4_t, clusterUuid), .item_size = SIZE_OF_MEMBER(nvmlGpuFabricInfo_v4_t, clusterUuid[0]), .length = 16, .shape = FIELD_ARRAY, .category = 'u'},
-    {.name = "status", .offset = offsetof(nvmlGpuFabricInfo_v4_t, status), .item_size = SIZE_OF_MEMBER(nvmlGpuFabricInfo_v4_t, status), .shape = FIELD_VALUE, .category = 'i'},
-    {.name = "cliques", .record = &R_nvmlGpuFabricClique_v1_t, .offset = offsetof(nvmlGpuFabricInfo_v4_t, cliques), .item_size = SIZE_OF_MEMBER(nvmlGpuFabricInfo_v4_t, cliques[0]), .length = 64, .count_offset = offsetof(nvmlGpuFabricInfo_v4_t, numCliques), .count_size = SIZE_OF_MEMBER(nvmlGpuFabricInfo_v4_t, numCliques), .shape = FIELD_ARRAY, .category = 'r'},
-    {.name = "num_cliques", .offset = offsetof(nvmlGpuFabricInfo_v4_t, numCliques), .item_size = SIZE_OF_MEMBER(nvmlGpuFabricInfo_v4_t, numCliques), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "state", .offset = offsetof(nvmlGpuFabricInfo_v4_t, state), .item_size = SIZE_OF_MEMBER(nvmlGpuFabricInfo_v4_t, state), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "health_mask", .offset = offsetof(nvmlGpuFabricInfo_v4_t, healthMask), .item_size = SIZE_OF_MEMBER(nvmlGpuFabricInfo_v4_t, healthMask), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "health_summary", .offset = offsetof(nvmlGpuFabricInfo_v4_t, healthSummary), .item_size = SIZE_OF_MEMBER(nvmlGpuFabricInfo_v4_t, healthSummary), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlGpuFabricInfo_v4_t = {.name = "GpuFabricInfo_v4", .doc = "The C struct nvmlGpuFabricInfo_v4_t.", .dtype_name = "gpu_fabric_info_v4_dtype", .fields = F_nvmlGpuFabricInfo_v4_t, .field_count = 7, .size = sizeof(nvmlGpuFabricInfo_v4_t)};
-
-static const FieldRow F_nvmlGpuFabricInfo_v5_t[] = {
-    {.name = "cluster_uuid", .offset = offsetof(nvmlGpuFabricInfo_v5_t, clusterUuid), .item_size = SIZE_OF_MEMBER(nvmlGpuFabricInfo_v5_t, clusterUuid[0]), .length = 16, .shape = FIELD_ARRAY, .category = 'u'},
-    {.name = "status", .offset = offsetof(nvmlGpuFabricInfo_v5_t, status), .item_size = SIZE_OF_MEMBER(nvmlGpuFabricInfo_v5_t, status), .shape = FIELD_VALUE, .category = 'i'},
-    {.name = "cliques", .record = &R_nvmlGpuFabricClique_v1_t, .offset = offsetof(nvmlGpuFabricInfo_v5_t, cliques), .item_size = SIZE_OF_MEMBER(nvmlGpuFabricInfo_v5_t, cliques[0]), .length = 64, .count_offset = offsetof(nvmlGpuFabricInfo_v5_t, numCliques), .count_size = SIZE_OF_MEMBER(nvmlGpuFabricInfo_v5_t, numCliques), .shape = FIELD_ARRAY, .category = 'r'},
-    {.name = "num_cliques", .offset = offsetof(nvmlGpuFabricInfo_v5_t, numCliques), .item_size = SIZE_OF_MEMBER(nvmlGpuFabricInfo_v5_t, numCliques), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "state", .offset = offsetof(nvmlGpuFabricInfo_v5_t, state), .item_size = SIZE_OF_MEMBER(nvmlGpuFabricInfo_v5_t, state), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "health_mask", .offset = offsetof(nvmlGpuFabricInfo_v5_t, healthMask), .item_size = SIZE_OF_MEMBER(nvmlGpuFabricInfo_v5_t, healthMask), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "health_summary", .offset = offsetof(nvmlGpuFabricInfo_v5_t, healthSummary), .item_size = SIZE_OF_MEMBER(nvmlGpuFabricInfo_v5_t, healthSummary), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "fabric_caps", .offset = offsetof(nvmlGpuFabricInfo_v5_t, fabricCaps), .item_size = SIZE_OF_MEMBER(nvmlGpuFabricInfo_v5_t, fabricCaps), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlGpuFabricInfo_v5_t = {.name = "GpuFabricInfo_v5", .doc = "The C struct nvmlGpuFabricInfo_v5_t.", .dtype_name = "gpu_fabric_info_v5_dtype", .fields = F_nvmlGpuFabricInfo_v5_t, .field_count = 8, .size = sizeof(nvmlGpuFabricInfo_v5_t)};
-
-static const FieldRow F_nvmlGpuOperationalEventConfig_v1_t[] = {
-    {.name = "uuid", .offset = offsetof(struct nvmlGpuOperationalEventConfig_v1_st, uuid), .item_size = SIZE_OF_MEMBER(struct nvmlGpuOperationalEventConfig_v1_st, uuid[0]), .length = 96, .shape = FIELD_TEXT, .category = 'i'},
-    {.name = "min_log_level", .offset = offsetof(struct nvmlGpuOperationalEventConfig_v1_st, minLogLevel), .item_size = SIZE_OF_MEMBER(struct nvmlGpuOperationalEventConfig_v1_st, minLogLevel), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "min_severity", .offset = offsetof(struct nvmlGpuOperationalEventConfig_v1_st, minSeverity), .item_size = SIZE_OF_MEMBER(struct nvmlGpuOperationalEventConfig_v1_st, minSeverity), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlGpuOperationalEventConfig_v1_t = {.name = "GpuOperationalEventConfig_v1", .doc = "The C struct nvmlGpuOperationalEventConfig_v1_t.", .dtype_name = "gpu_operational_event_config_v1_dtype", .fields = F_nvmlGpuOperationalEventConfig_v1_t, .field_count = 3, .size = sizeof(struct nvmlGpuOperationalEventConfig_v1_st)};
-
-static const FieldRow F_nvmlEventSetWait_v3_t[] = {
-    {.name = "timeout_ms", .offset = offsetof(nvmlEventSetWait_v3_t, timeoutMs), .item_size = SIZE_OF_MEMBER(nvmlEventSetWait_v3_t, timeoutMs), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "data_type", .offset = offsetof(nvmlEventSetWait_v3_t, dataType), .item_size = SIZE_OF_MEMBER(nvmlEventSetWait_v3_t, dataType), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "uuid", .offset = offsetof(nvmlEventSetWait_v3_t, uuid), .item_size = SIZE_OF_MEMBER(nvmlEventSetWait_v3_t, uuid[0]), .length = 96, .shape = FIELD_TEXT, .category = 'i'},
-    {.name = "source_module", .offset = offsetof(nvmlEventSetWait_v3_t, sourceModule), .item_size = SIZE_OF_MEMBER(nvmlEventSetWait_v3_t, sourceModule[0]), .length = 16, .shape = FIELD_TEXT, .category = 'i'},
-    {.name = "event_type", .offset = offsetof(nvmlEventSetWait_v3_t, eventType), .item_size = SIZE_OF_MEMBER(nvmlEventSetWait_v3_t, eventType), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "event_data", .offset = offsetof(nvmlEventSetWait_v3_t, eventData), .item_size = SIZE_OF_MEMBER(nvmlEventSetWait_v3_t, eventData), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "group_cursor", .offset = offsetof(nvmlEventSetWait_v3_t, groupCursor), .item_size = SIZE_OF_MEMBER(nvmlEventSetWait_v3_t, groupCursor), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "instance_id", .offset = offsetof(nvmlEventSetWait_v3_t, instanceId), .item_size = SIZE_OF_MEMBER(nvmlEventSetWait_v3_t, instanceId), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "timestamp_usec", .offset = offsetof(nvmlEventSetWait_v3_t, timestampUsec), .item_size = SIZE_OF_MEMBER(nvmlEventSetWait_v3_t, timestampUsec), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "trace_id", .offset = offsetof(nvmlEventSetWait_v3_t, traceId), .item_size = SIZE_OF_MEMBER(nvmlEventSetWait_v3_t, traceId), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "gpu_instance_id", .offset = offsetof(nvmlEventSetWait_v3_t, gpuInstanceId), .item_size = SIZE_OF_MEMBER(nvmlEventSetWait_v3_t, gpuInstanceId), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "compute_instance_id", .offset = offsetof(nvmlEventSetWait_v3_t, computeInstanceId), .item_size = SIZE_OF_MEMBER(nvmlEventSetWait_v3_t, computeInstanceId), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "severity", .offset = offsetof(nvmlEventSetWait_v3_t, severity), .item_size = SIZE_OF_MEMBER(nvmlEventSetWait_v3_t, severity), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "category_id", .offset = offsetof(nvmlEventSetWait_v3_t, categoryId), .item_size = SIZE_OF_MEMBER(nvmlEventSetWait_v3_t, categoryId), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "module_event_code", .offset = offsetof(nvmlEventSetWait_v3_t, moduleEventCode), .item_size = SIZE_OF_MEMBER(nvmlEventSetWait_v3_t, moduleEventCode), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "scope", .offset = offsetof(nvmlEventSetWait_v3_t, scope), .item_size = SIZE_OF_MEMBER(nvmlEventSetWait_v3_t, scope), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "originator", .offset = offsetof(nvmlEventSetWait_v3_t, originator), .item_size = SIZE_OF_MEMBER(nvmlEventSetWait_v3_t, originator), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "module_instance", .offset = offsetof(nvmlEventSetWait_v3_t, moduleInstance), .item_size = SIZE_OF_MEMBER(nvmlEventSetWait_v3_t, moduleInstance), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "chiplet_id", .offset = offsetof(nvmlEventSetWait_v3_t, chipletId), .item_size = SIZE_OF_MEMBER(nvmlEventSetWait_v3_t, chipletId), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "log_level", .offset = offsetof(nvmlEventSetWait_v3_t, logLevel), .item_size = SIZE_OF_MEMBER(nvmlEventSetWait_v3_t, logLevel), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "attributes", .offset = offsetof(nvmlEventSetWait_v3_t, attributes), .item_size = SIZE_OF_MEMBER(nvmlEventSetWait_v3_t, attributes), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "group_cper_size", .offset = offsetof(nvmlEventSetWait_v3_t, groupCperSize), .item_size = SIZE_OF_MEMBER(nvmlEventSetWait_v3_t, groupCperSize), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "group_attributes", .offset = offsetof(nvmlEventSetWait_v3_t, groupAttributes), .item_size = SIZE_OF_MEMBER(nvmlEventSetWait_v3_t, groupAttributes), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "group_size", .offset = offsetof(nvmlEventSetWait_v3_t, groupSize), .item_size = SIZE_OF_MEMBER(nvmlEventSetWait_v3_t, groupSize), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "group_index", .offset = offsetof(nvmlEventSetWait_v3_t, groupIndex), .item_size = SIZE_OF_MEMBER(nvmlEventSetWait_v3_t, groupIndex), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlEventSetWait_v3_t = {.name = "EventSetWait_v3", .doc = "The C struct nvmlEventSetWait_v3_t.", .dtype_name = "event_set_wait_v3_dtype", .fields = F_nvmlEventSetWait_v3_t, .field_count = 25, .size = sizeof(nvmlEventSetWait_v3_t)};
-
-static const FieldRow F_nvmlCPERCursor_v1_t[] = {
-    {.name = "cper_type_mask", .offset = offsetof(nvmlCPERCursor_v1_t, cperTypeMask), .item_size = SIZE_OF_MEMBER(nvmlCPERCursor_v1_t, cperTypeMask), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "uuid", .offset = offsetof(nvmlCPERCursor_v1_t, uuid), .item_size = SIZE_OF_MEMBER(nvmlCPERCursor_v1_t, uuid[0]), .length = 80, .shape = FIELD_TEXT, .category = 'i'},
-    {.name = "handle", .offset = offsetof(nvmlCPERCursor_v1_t, handle), .item_size = SIZE_OF_MEMBER(nvmlCPERCursor_v1_t, handle), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlCPERCursor_v1_t = {.name = "CPERCursor_v1", .doc = "The C struct nvmlCPERCursor_v1_t.", .dtype_name = "cper_cursor_v1_dtype", .fields = F_nvmlCPERCursor_v1_t, .field_count = 3, .size = sizeof(nvmlCPERCursor_v1_t)};
-
-static const FieldRow F_nvmlGetCPER_v1_t[] = {
-    {.name = "cursor", .record = &R_nvmlCPERCursor_v1_t, .offset = offsetof(nvmlGetCPER_v1_t, cursor), .item_size = SIZE_OF_MEMBER(nvmlGetCPER_v1_t, cursor), .shape = FIELD_VALUE, .category = 'r'},
-    {.name = "buffer", .offset = offsetof(nvmlGetCPER_v1_t, buffer), .item_size = sizeof(unsigned char), .count_offset = offsetof(nvmlGetCPER_v1_t, bufferSize), .count_size = SIZE_OF_MEMBER(nvmlGetCPER_v1_t, bufferSize), .shape = FIELD_ADDRESS, .category = 'u'},
-    {.name = "buffer_size", .offset = offsetof(nvmlGetCPER_v1_t, bufferSize), .item_size = SIZE_OF_MEMBER(nvmlGetCPER_v1_t, bufferSize), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlGetCPER_v1_t = {.name = "GetCPER_v1", .doc = "The C struct nvmlGetCPER_v1_t.", .dtype_name = "get_cper_v1_dtype", .fields = F_nvmlGetCPER_v1_t, .field_count = 3, .size = sizeof(nvmlGetCPER_v1_t)};
-
-static const FieldRow F_nvmlSystemDriverBranchInfo_v1_t[] = {
-    {.name = "version", .offset = offsetof(nvmlSystemDriverBranchInfo_v1_t, version), .item_size = SIZE_OF_MEMBER(nvmlSystemDriverBranchInfo_v1_t, version), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "branch", .offset = offsetof(nvmlSystemDriverBranchInfo_v1_t, branch), .item_size = SIZE_OF_MEMBER(nvmlSystemDriverBranchInfo_v1_t, branch[0]), .length = 80, .shape = FIELD_TEXT, .category = 'i'},
-};
-static RecordRow R_nvmlSystemDriverBranchInfo_v1_t = {.name = "SystemDriverBranchInfo_v1", .doc = "The C struct nvmlSystemDriverBranchInfo_v1_t.", .dtype_name = "system_driver_branch_info_v1_dtype", .fields = F_nvmlSystemDriverBranchInfo_v1_t, .field_count = 2, .size = sizeof(nvmlSystemDriverBranchInfo_v1_t), .version = 16777300};
-
-static const FieldRow F_nvmlTemperature_v1_t[] = {
-    {.name = "version", .offset = offsetof(nvmlTemperature_v1_t, version), .item_size = SIZE_OF_MEMBER(nvmlTemperature_v1_t, version), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "sensor_type", .offset = offsetof(nvmlTemperature_v1_t, sensorType), .item_size = SIZE_OF_MEMBER(nvmlTemperature_v1_t, sensorType), .shape = FIELD_VALUE, .category = 'i'},
-    {.name = "temperature", .offset = offsetof(nvmlTemperature_v1_t, temperature), .item_size = SIZE_OF_MEMBER(nvmlTemperature_v1_t, temperature), .shape = FIELD_VALUE, .category = 'i'},
-};
-static RecordRow R_nvmlTemperature_v1_t = {.name = "Temperature_v1", .doc = "The C struct nvmlTemperature_v1_t.", .dtype_name = "temperature_v1_dtype", .fields = F_nvmlTemperature_v1_t, .field_count = 3, .size = sizeof(nvmlTemperature_v1_t), .version = 16777228};
-
-static const FieldRow F_nvmlNvlinkSupportedBwModes_v1_t[] = {
-    {.name = "version", .offset = offsetof(nvmlNvlinkSupportedBwModes_v1_t, version), .item_size = SIZE_OF_MEMBER(nvmlNvlinkSupportedBwModes_v1_t, version), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "bw_modes", .offset = offsetof(nvmlNvlinkSupportedBwModes_v1_t, bwModes), .item_size = SIZE_OF_MEMBER(nvmlNvlinkSupportedBwModes_v1_t, bwModes[0]), .length = 23, .count_offset = offsetof(nvmlNvlinkSupportedBwModes_v1_t, totalBwModes), .count_size = SIZE_OF_MEMBER(nvmlNvlinkSupportedBwModes_v1_t, totalBwModes), .shape = FIELD_ARRAY, .category = 'u'},
-    {.name = "total_bw_modes", .offset = offsetof(nvmlNvlinkSupportedBwModes_v1_t, totalBwModes), .item_size = SIZE_OF_MEMBER(nvmlNvlinkSupportedBwModes_v1_t, totalBwModes), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlNvlinkSupportedBwModes_v1_t = {.name = "NvlinkSupportedBwModes_v1", .doc = "The C struct nvmlNvlinkSupportedBwModes_v1_t.", .dtype_name = "nvlink_supported_bw_modes_v1_dtype", .fields = F_nvmlNvlinkSupportedBwModes_v1_t, .field_count = 3, .size = sizeof(nvmlNvlinkSupportedBwModes_v1_t), .version = 16777244};
-
-static const FieldRow F_nvmlNvlinkGetBwMode_v1_t[] = {
-    {.name = "version", .offset = offsetof(nvmlNvlinkGetBwMode_v1_t, version), .item_size = SIZE_OF_MEMBER(nvmlNvlinkGetBwMode_v1_t, version), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "b_is_best", .offset = offsetof(nvmlNvlinkGetBwMode_v1_t, bIsBest), .item_size = SIZE_OF_MEMBER(nvmlNvlinkGetBwMode_v1_t, bIsBest), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "bw_mode", .offset = offsetof(nvmlNvlinkGetBwMode_v1_t, bwMode), .item_size = SIZE_OF_MEMBER(nvmlNvlinkGetBwMode_v1_t, bwMode), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlNvlinkGetBwMode_v1_t = {.name = "NvlinkGetBwMode_v1", .doc = "The C struct nvmlNvlinkGetBwMode_v1_t.", .dtype_name = "nvlink_get_bw_mode_v1_dtype", .fields = F_nvmlNvlinkGetBwMode_v1_t, .field_count = 3, .size = sizeof(nvmlNvlinkGetBwMode_v1_t), .version = 16777228};
-
-static const FieldRow F_nvmlNvlinkSetBwMode_v1_t[] = {
-    {.name = "version", .offset = offsetof(nvmlNvlinkSetBwMode_v1_t, version), .item_size = SIZE_OF_MEMBER(nvmlNvlinkSetBwMode_v1_t, version), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "b_set_best", .offset = offsetof(nvmlNvlinkSetBwMode_v1_t, bSetBest), .item_size = SIZE_OF_MEMBER(nvmlNvlinkSetBwMode_v1_t, bSetBest), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "bw_mode", .offset = offsetof(nvmlNvlinkSetBwMode_v1_t, bwMode), .item_size = SIZE_OF_MEMBER(nvmlNvlinkSetBwMode_v1_t, bwMode), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlNvlinkSetBwMode_v1_t = {.name = "NvlinkSetBwMode_v1", .doc = "The C struct nvmlNvlinkSetBwMode_v1_t.", .dtype_name = "nvlink_set_bw_mode_v1_dtype", .fields = F_nvmlNvlinkSetBwMode_v1_t, .field_count = 3, .size = sizeof(nvmlNvlinkSetBwMode_v1_t), .version = 16777228};
-
-static const FieldRow F_nvmlNvlinkSetBwModeAsync_v1_t[] = {
-    {.name = "b_set_best", .offset = offsetof(nvmlNvlinkSetBwModeAsync_v1_t, bSetBest), .item_size = SIZE_OF_MEMBER(nvmlNvlinkSetBwModeAsync_v1_t, bSetBest), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "bw_mode", .offset = offsetof(nvmlNvlinkSetBwModeAsync_v1_t, bwMode), .item_size = SIZE_OF_MEMBER(nvmlNvlinkSetBwModeAsync_v1_t, bwMode), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "async_poll_timeout_ms", .offset = offsetof(nvmlNvlinkSetBwModeAsync_v1_t, asyncPollTimeoutMs), .item_size = SIZE_OF_MEMBER(nvmlNvlinkSetBwModeAsync_v1_t, asyncPollTimeoutMs), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlNvlinkSetBwModeAsync_v1_t = {.name = "NvlinkSetBwModeAsync_v1", .doc = "The C struct nvmlNvlinkSetBwModeAsync_v1_t.", .dtype_name = "nvlink_set_bw_mode_async_v1_dtype", .fields = F_nvmlNvlinkSetBwModeAsync_v1_t, .field_count = 3, .size = sizeof(nvmlNvlinkSetBwModeAsync_v1_t)};
-
-static const FieldRow F_nvmlNvLinkInfo_v1_t[] = {
-    {.name = "version", .offset = offsetof(nvmlNvLinkInfo_v1_t, version), .item_size = SIZE_OF_MEMBER(nvmlNvLinkInfo_v1_t, version), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "is_nvle_enabled", .offset = offsetof(nvmlNvLinkInfo_v1_t, isNvleEnabled), .item_size = SIZE_OF_MEMBER(nvmlNvLinkInfo_v1_t, isNvleEnabled), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlNvLinkInfo_v1_t = {.name = "NvLinkInfo_v1", .doc = "The C struct nvmlNvLinkInfo_v1_t.", .dtype_name = "nv_link_info_v1_dtype", .fields = F_nvmlNvLinkInfo_v1_t, .field_count = 2, .size = sizeof(nvmlNvLinkInfo_v1_t), .version = 16777224};
-
-static const FieldRow F_nvmlNvlinkFirmwareVersion_t[] = {
-    {.name = "ucode_type", .offset = offsetof(nvmlNvlinkFirmwareVersion_t, ucodeType), .item_size = SIZE_OF_MEMBER(nvmlNvlinkFirmwareVersion_t, ucodeType), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "major", .offset = offsetof(nvmlNvlinkFirmwareVersion_t, major), .item_size = SIZE_OF_MEMBER(nvmlNvlinkFirmwareVersion_t, major), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "minor", .offset = offsetof(nvmlNvlinkFirmwareVersion_t, minor), .item_size = SIZE_OF_MEMBER(nvmlNvlinkFirmwareVersion_t, minor), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "sub_minor", .offset = offsetof(nvmlNvlinkFirmwareVersion_t, subMinor), .item_size = SIZE_OF_MEMBER(nvmlNvlinkFirmwareVersion_t, subMinor), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlNvlinkFirmwareVersion_t = {.name = "NvlinkFirmwareVersion", .doc = "The C struct nvmlNvlinkFirmwareVersion_t.", .dtype_name = "nvlink_firmware_version_dtype", .fields = F_nvmlNvlinkFirmwareVersion_t, .field_count = 4, .size = sizeof(nvmlNvlinkFirmwareVersion_t), .is_array = 1};
-
-static const FieldRow F_nvmlNvlinkFirmwareInfo_t[] = {
-    {.name = "firmware_version", .record = &R_nvmlNvlinkFirmwareVersion_t, .offset = offsetof(nvmlNvlinkFirmwareInfo_t, firmwareVersion), .item_size = SIZE_OF_MEMBER(nvmlNvlinkFirmwareInfo_t, firmwareVersion[0]), .length = 100, .count_offset = offsetof(nvmlNvlinkFirmwareInfo_t, numValidEntries), .count_size = SIZE_OF_MEMBER(nvmlNvlinkFirmwareInfo_t, numValidEntries), .shape = FIELD_ARRAY, .category = 'r'},
-    {.name = "num_valid_entries", .offset = offsetof(nvmlNvlinkFirmwareInfo_t, numValidEntries), .item_size = SIZE_OF_MEMBER(nvmlNvlinkFirmwareInfo_t, numValidEntries), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlNvlinkFirmwareInfo_t = {.name = "NvlinkFirmwareInfo", .doc = "The C struct nvmlNvlinkFirmwareInfo_t.", .dtype_name = "nvlink_firmware_info_dtype", .fields = F_nvmlNvlinkFirmwareInfo_t, .field_count = 2, .size = sizeof(nvmlNvlinkFirmwareInfo_t)};
-
-static const FieldRow F_nvmlNvLinkInfo_v2_t[] = {
-    {.name = "version", .offset = offsetof(nvmlNvLinkInfo_v2_t, version), .item_size = SIZE_OF_MEMBER(nvmlNvLinkInfo_v2_t, version), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "is_nvle_enabled", .offset = offsetof(nvmlNvLinkInfo_v2_t, isNvleEnabled), .item_size = SIZE_OF_MEMBER(nvmlNvLinkInfo_v2_t, isNvleEnabled), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "firmware_info", .record = &R_nvmlNvlinkFirmwareInfo_t, .offset = offsetof(nvmlNvLinkInfo_v2_t, firmwareInfo), .item_size = SIZE_OF_MEMBER(nvmlNvLinkInfo_v2_t, firmwareInfo), .shape = FIELD_VALUE, .category = 'r'},
-};
-static RecordRow R_nvmlNvLinkInfo_v2_t = {.name = "NvLinkInfo_v2", .doc = "The C struct nvmlNvLinkInfo_v2_t.", .dtype_name = "nv_link_info_v2_dtype", .fields = F_nvmlNvLinkInfo_v2_t, .field_count = 3, .size = sizeof(nvmlNvLinkInfo_v2_t), .version = 33556044};
-
-static const FieldRow F_nvmlNvLinkInfo_v3_t[] = {
-    {.name = "is_nvle_enabled", .offset = offsetof(nvmlNvLinkInfo_v3_t, isNvleEnabled), .item_size = SIZE_OF_MEMBER(nvmlNvLinkInfo_v3_t, isNvleEnabled), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "firmware_info", .record = &R_nvmlNvlinkFirmwareInfo_t, .offset = offsetof(nvmlNvLinkInfo_v3_t, firmwareInfo), .item_size = SIZE_OF_MEMBER(nvmlNvLinkInfo_v3_t, firmwareInfo), .shape = FIELD_VALUE, .category = 'r'},
-    {.name = "is_nvle_ready", .offset = offsetof(nvmlNvLinkInfo_v3_t, isNvleReady), .item_size = SIZE_OF_MEMBER(nvmlNvLinkInfo_v3_t, isNvleReady), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlNvLinkInfo_v3_t = {.name = "NvLinkInfo_v3", .doc = "The C struct nvmlNvLinkInfo_v3_t.", .dtype_name = "nv_link_info_v3_dtype", .fields = F_nvmlNvLinkInfo_v3_t, .field_count = 3, .size = sizeof(nvmlNvLinkInfo_v3_t)};
-
-static const FieldRow F_nvmlNvlinkTelemetrySample_v1_t[] = {
-    {.name = "link_id", .offset = offsetof(nvmlNvlinkTelemetrySample_v1_t, linkId), .item_size = SIZE_OF_MEMBER(nvmlNvlinkTelemetrySample_v1_t, linkId), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "sample_type", .offset = offsetof(nvmlNvlinkTelemetrySample_v1_t, sampleType), .item_size = SIZE_OF_MEMBER(nvmlNvlinkTelemetrySample_v1_t, sampleType), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "sample_count", .offset = offsetof(nvmlNvlinkTelemetrySample_v1_t, sampleCount), .item_size = SIZE_OF_MEMBER(nvmlNvlinkTelemetrySample_v1_t, sampleCount), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "samples", .offset = offsetof(nvmlNvlinkTelemetrySample_v1_t, samples), .item_size = sizeof(unsigned long long), .count_offset = offsetof(nvmlNvlinkTelemetrySample_v1_t, sampleCount), .count_size = SIZE_OF_MEMBER(nvmlNvlinkTelemetrySample_v1_t, sampleCount), .shape = FIELD_ADDRESS, .category = 'u'},
-    {.name = "nvml_return", .offset = offsetof(nvmlNvlinkTelemetrySample_v1_t, nvmlReturn), .item_size = SIZE_OF_MEMBER(nvmlNvlinkTelemetrySample_v1_t, nvmlReturn), .shape = FIELD_VALUE, .category = 'i'},
-};
-static RecordRow R_nvmlNvlinkTelemetrySample_v1_t = {.name = "NvlinkTelemetrySample_v1", .doc = "The C struct nvmlNvlinkTelemetrySample_v1_t.", .dtype_name = "nvlink_telemetry_sample_v1_dtype", .fields = F_nvmlNvlinkTelemetrySample_v1_t, .field_count = 5, .size = sizeof(nvmlNvlinkTelemetrySample_v1_t), .is_array = 1};
-
-static const FieldRow F_nvmlNvlinkTelemetrySamples_v1_t[] = {
-    {.name = "telemetry_count", .offset = offsetof(nvmlNvlinkTelemetrySamples_v1_t, telemetryCount), .item_size = SIZE_OF_MEMBER(nvmlNvlinkTelemetrySamples_v1_t, telemetryCount), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "telemetry_samples", .record = &R_nvmlNvlinkTelemetrySample_v1_t, .offset = offsetof(nvmlNvlinkTelemetrySamples_v1_t, telemetrySamples), .item_size = sizeof(nvmlNvlinkTelemetrySample_v1_t), .count_offset = offsetof(nvmlNvlinkTelemetrySamples_v1_t, telemetryCount), .count_size = SIZE_OF_MEMBER(nvmlNvlinkTelemetrySamples_v1_t, telemetryCount), .shape = FIELD_LIST, .category = 'r'},
-};
-static RecordRow R_nvmlNvlinkTelemetrySamples_v1_t = {.name = "NvlinkTelemetrySamples_v1", .doc = "The C struct nvmlNvlinkTelemetrySamples_v1_t.", .dtype_name = "nvlink_telemetry_samples_v1_dtype", .fields = F_nvmlNvlinkTelemetrySamples_v1_t, .field_count = 2, .size = sizeof(nvmlNvlinkTelemetrySamples_v1_t)};
-
-static const FieldRow F_nvmlNvlinkGetRemapTableInfo_v1_t[] = {
-    {.name = "alid", .offset = offsetof(nvmlNvlinkGetRemapTableInfo_v1_t, alid), .item_size = SIZE_OF_MEMBER(nvmlNvlinkGetRemapTableInfo_v1_t, alid), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "fla_remap_tab_addr", .offset = offsetof(nvmlNvlinkGetRemapTableInfo_v1_t, flaRemapTabAddr), .item_size = SIZE_OF_MEMBER(nvmlNvlinkGetRemapTableInfo_v1_t, flaRemapTabAddr[0]), .length = 4096, .count_offset = offsetof(nvmlNvlinkGetRemapTableInfo_v1_t, remapTabSize), .count_size = SIZE_OF_MEMBER(nvmlNvlinkGetRemapTableInfo_v1_t, remapTabSize), .shape = FIELD_ARRAY, .category = 'u'},
-    {.name = "gpa_remap_tab_addr", .offset = offsetof(nvmlNvlinkGetRemapTableInfo_v1_t, gpaRemapTabAddr), .item_size = SIZE_OF_MEMBER(nvmlNvlinkGetRemapTableInfo_v1_t, gpaRemapTabAddr[0]), .length = 4096, .count_offset = offsetof(nvmlNvlinkGetRemapTableInfo_v1_t, remapTabSize), .count_size = SIZE_OF_MEMBER(nvmlNvlinkGetRemapTableInfo_v1_t, remapTabSize), .shape = FIELD_ARRAY, .category = 'u'},
-    {.name = "remap_tab_size", .offset = offsetof(nvmlNvlinkGetRemapTableInfo_v1_t, remapTabSize), .item_size = SIZE_OF_MEMBER(nvmlNvlinkGetRemapTableInfo_v1_t, remapTabSize), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlNvlinkGetRemapTableInfo_v1_t = {.name = "NvlinkGetRemapTableInfo_v1", .doc = "The C struct nvmlNvlinkGetRemapTableInfo_v1_t.", .dtype_name = "nvlink_get_remap_table_info_v1_dtype", .fields = F_nvmlNvlinkGetRemapTableInfo_v1_t, .field_count = 4, .size = sizeof(nvmlNvlinkGetRemapTableInfo_v1_t)};
-
-static const FieldRow F_nvmlNvlinkSetNvleReady_v1_t[] = {
-    {.name = "b_nvle_ready", .offset = offsetof(nvmlNvlinkSetNvleReady_v1_t, bNvleReady), .item_size = SIZE_OF_MEMBER(nvmlNvlinkSetNvleReady_v1_t, bNvleReady), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlNvlinkSetNvleReady_v1_t = {.name = "NvlinkSetNvleReady_v1", .doc = "The C struct nvmlNvlinkSetNvleReady_v1_t.", .dtype_name = "nvlink_set_nvle_ready_v1_dtype", .fields = F_nvmlNvlinkSetNvleReady_v1_t, .field_count = 1, .size = sizeof(nvmlNvlinkSetNvleReady_v1_t)};
-
-static const FieldRow F_nvmlNvlinkLockRemapTable_v1_t[] = {
-    {.name = "b_remap_table_locked", .offset = offsetof(nvmlNvlinkLockRemapTable_v1_t, bRemapTableLocked), .item_size = SIZE_OF_MEMBER(nvmlNvlinkLockRemapTable_v1_t, bRemapTableLocked), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "b_remap_table_lock_disabled", .offset = offsetof(nvmlNvlinkLockRemapTable_v1_t, bRemapTableLockDisabled), .item_size = SIZE_OF_MEMBER(nvmlNvlinkLockRemapTable_v1_t, bRemapTableLockDisabled), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlNvlinkLockRemapTable_v1_t = {.name = "NvlinkLockRemapTable_v1", .doc = "The C struct nvmlNvlinkLockRemapTable_v1_t.", .dtype_name = "nvlink_lock_remap_table_v1_dtype", .fields = F_nvmlNvlinkLockRemapTable_v1_t, .field_count = 2, .size = sizeof(nvmlNvlinkLockRemapTable_v1_t)};
-
-static const FieldRow F_nvmlNvlinkNvlePrivateInfo_v1_t[] = {
-    {.name = "data_", .offset = offsetof(nvmlNvlinkNvlePrivateInfo_v1_t, data), .item_size = SIZE_OF_MEMBER(nvmlNvlinkNvlePrivateInfo_v1_t, data[0]), .length = 256, .count_offset = offsetof(nvmlNvlinkNvlePrivateInfo_v1_t, size), .count_size = SIZE_OF_MEMBER(nvmlNvlinkNvlePrivateInfo_v1_t, size), .shape = FIELD_ARRAY, .category = 'u'},
-    {.name = "size_", .offset = offsetof(nvmlNvlinkNvlePrivateInfo_v1_t, size), .item_size = SIZE_OF_MEMBER(nvmlNvlinkNvlePrivateInfo_v1_t, size), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlNvlinkNvlePrivateInfo_v1_t = {.name = "NvlinkNvlePrivateInfo_v1", .doc = "The C struct nvmlNvlinkNvlePrivateInfo_v1_t.", .dtype_name = "nvlink_nvle_private_info_v1_dtype", .fields = F_nvmlNvlinkNvlePrivateInfo_v1_t, .field_count = 2, .size = sizeof(nvmlNvlinkNvlePrivateInfo_v1_t)};
-
-static const FieldRow F_nvmlNvlinkSetupNvleEncryptionKey_v1_t[] = {
-    {.name = "nvle_key", .offset = offsetof(nvmlNvlinkSetupNvleEncryptionKey_v1_t, nvleKey), .item_size = SIZE_OF_MEMBER(nvmlNvlinkSetupNvleEncryptionKey_v1_t, nvleKey[0]), .length = 32, .shape = FIELD_ARRAY, .category = 'u'},
-    {.name = "local_gpu_alid", .offset = offsetof(nvmlNvlinkSetupNvleEncryptionKey_v1_t, localGpuAlid), .item_size = SIZE_OF_MEMBER(nvmlNvlinkSetupNvleEncryptionKey_v1_t, localGpuAlid), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "remote_gpu_alid", .offset = offsetof(nvmlNvlinkSetupNvleEncryptionKey_v1_t, remoteGpuAlid), .item_size = SIZE_OF_MEMBER(nvmlNvlinkSetupNvleEncryptionKey_v1_t, remoteGpuAlid), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "local_gpu_nvle_private_info", .record = &R_nvmlNvlinkNvlePrivateInfo_v1_t, .offset = offsetof(nvmlNvlinkSetupNvleEncryptionKey_v1_t, localGpuNvlePrivateInfo), .item_size = SIZE_OF_MEMBER(nvmlNvlinkSetupNvleEncryptionKey_v1_t, localGpuNvlePrivateInfo), .shape = FIELD_VALUE, .category = 'r'},
-    {.name = "remote_gpu_nvle_private_info", .record = &R_nvmlNvlinkNvlePrivateInfo_v1_t, .offset = offsetof(nvmlNvlinkSetupNvleEncryptionKey_v1_t, remoteGpuNvlePrivateInfo), .item_size = SIZE_OF_MEMBER(nvmlNvlinkSetupNvleEncryptionKey_v1_t, remoteGpuNvlePrivateInfo), .shape = FIELD_VALUE, .category = 'r'},
-};
-static RecordRow R_nvmlNvlinkSetupNvleEncryptionKey_v1_t = {.name = "NvlinkSetupNvleEncryptionKey_v1", .doc = "The C struct nvmlNvlinkSetupNvleEncryptionKey_v1_t.", .dtype_name = "nvlink_setup_nvle_encryption_key_v1_dtype", .fields = F_nvmlNvlinkSetupNvleEncryptionKey_v1_t, .field_count = 5, .size = sizeof(nvmlNvlinkSetupNvleEncryptionKey_v1_t)};
-
-static const FieldRow F_nvmlVgpuVersion_t[] = {
-    {.name = "min_version", .offset = offsetof(struct nvmlVgpuVersion_st, minVersion), .item_size = SIZE_OF_MEMBER(struct nvmlVgpuVersion_st, minVersion), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "max_version", .offset = offsetof(struct nvmlVgpuVersion_st, maxVersion), .item_size = SIZE_OF_MEMBER(struct nvmlVgpuVersion_st, maxVersion), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlVgpuVersion_t = {.name = "VgpuVersion", .doc = "The C struct nvmlVgpuVersion_t.", .dtype_name = "vgpu_version_dtype", .fields = F_nvmlVgpuVersion_t, .field_count = 2, .size = sizeof(struct nvmlVgpuVersion_st)};
-
-static const FieldRow F_nvmlVgpuMetadata_t[] = {
-    {.name = "version", .offset = offsetof(struct nvmlVgpuMetadata_st, version), .item_size = SIZE_OF_MEMBER(struct nvmlVgpuMetadata_st, version), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "revision", .offset = offsetof(struct nvmlVgpuMetadata_st, revision), .item_size = SIZE_OF_MEMBER(struct nvmlVgpuMetadata_st, revision), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "guest_info_state", .offset = offsetof(struct nvmlVgpuMetadata_st, guestInfoState), .item_size = SIZE_OF_MEMBER(struct nvmlVgpuMetadata_st, guestInfoState), .shape = FIELD_VALUE, .category = 'i'},
-    {.name = "guest_driver_version", .offset = offsetof(struct nvmlVgpuMetadata_st, guestDriverVersion), .item_size = SIZE_OF_MEMBER(struct nvmlVgpuMetadata_st, guestDriverVersion[0]), .length = 80, .shape = FIELD_TEXT, .category = 'i'},
-    {.name = "host_driver_version", .offset = offsetof(struct nvmlVgpuMetadata_st, hostDriverVersion), .item_size = SIZE_OF_MEMBER(struct nvmlVgpuMetadata_st, hostDriverVersion[0]), .length = 80, .shape = FIELD_TEXT, .category = 'i'},
-    {.name = "reserved", .offset = offsetof(struct nvmlVgpuMetadata_st, reserved), .item_size = SIZE_OF_MEMBER(struct nvmlVgpuMetadata_st, reserved[0]), .length = 6, .shape = FIELD_ARRAY, .category = 'u'},
-    {.name = "vgpu_virtualization_caps", .offset = offsetof(struct nvmlVgpuMetadata_st, vgpuVirtualizationCaps), .item_size = SIZE_OF_MEMBER(struct nvmlVgpuMetadata_st, vgpuVirtualizationCaps), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "guest_vgpu_version", .offset = offsetof(struct nvmlVgpuMetadata_st, guestVgpuVersion), .item_size = SIZE_OF_MEMBER(struct nvmlVgpuMetadata_st, guestVgpuVersion), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "opaque_data_size", .offset = offsetof(struct nvmlVgpuMetadata_st, opaqueDataSize), .item_size = SIZE_OF_MEMBER(struct nvmlVgpuMetadata_st, opaqueDataSize), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "opaque_data", .offset = offsetof(struct nvmlVgpuMetadata_st, opaqueData), .item_size = SIZE_OF_MEMBER(struct nvmlVgpuMetadata_st, opaqueData[0]), .length = 4, .shape = FIELD_TEXT, .category = 'i'},
-};
-static RecordRow R_nvmlVgpuMetadata_t = {.name = "VgpuMetadata", .doc = "The C struct nvmlVgpuMetadata_t.", .dtype_name = "vgpu_metadata_dtype", .fields = F_nvmlVgpuMetadata_t, .field_count = 10, .size = sizeof(struct nvmlVgpuMetadata_st)};
-
-static const FieldRow F_nvmlVgpuPgpuMetadata_t[] = {
-    {.name = "version", .offset = offsetof(struct nvmlVgpuPgpuMetadata_st, version), .item_size = SIZE_OF_MEMBER(struct nvmlVgpuPgpuMetadata_st, version), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "revision", .offset = offsetof(struct nvmlVgpuPgpuMetadata_st, revision), .item_size = SIZE_OF_MEMBER(struct nvmlVgpuPgpuMetadata_st, revision), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "host_driver_version", .offset = offsetof(struct nvmlVgpuPgpuMetadata_st, hostDriverVersion), .item_size = SIZE_OF_MEMBER(struct nvmlVgpuPgpuMetadata_st, hostDriverVersion[0]), .length = 80, .shape = FIELD_TEXT, .category = 'i'},
-    {.name = "pgpu_virtualization_caps", .offset = offsetof(struct nvmlVgpuPgpuMetadata_st, pgpuVirtualizationCaps), .item_size = SIZE_OF_MEMBER(struct nvmlVgpuPgpuMetadata_st, pgpuVirtualizationCaps), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "reserved", .offset = offsetof(struct nvmlVgpuPgpuMetadata_st, reserved), .item_size = SIZE_OF_MEMBER(struct nvmlVgpuPgpuMetadata_st, reserved[0]), .length = 5, .shape = FIELD_ARRAY, .category = 'u'},
-    {.name = "host_supported_vgpu_range", .record = &R_nvmlVgpuVersion_t, .offset = offsetof(struct nvmlVgpuPgpuMetadata_st, hostSupportedVgpuRange), .item_size = SIZE_OF_MEMBER(struct nvmlVgpuPgpuMetadata_st, hostSupportedVgpuRange), .shape = FIELD_VALUE, .category = 'r'},
-    {.name = "opaque_data_size", .offset = offsetof(struct nvmlVgpuPgpuMetadata_st, opaqueDataSize), .item_size = SIZE_OF_MEMBER(struct nvmlVgpuPgpuMetadata_st, opaqueDataSize), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "opaque_data", .offset = offsetof(struct nvmlVgpuPgpuMetadata_st, opaqueData), .item_size = SIZE_OF_MEMBER(struct nvmlVgpuPgpuMetadata_st, opaqueData[0]), .length = 4, .shape = FIELD_TEXT, .category = 'i'},
-};
-static RecordRow R_nvmlVgpuPgpuMetadata_t = {.name = "VgpuPgpuMetadata", .doc = "The C struct nvmlVgpuPgpuMetadata_t.", .dtype_name = "vgpu_pgpu_metadata_dtype", .fields = F_nvmlVgpuPgpuMetadata_t, .field_count = 8, .size = sizeof(struct nvmlVgpuPgpuMetadata_st)};
-
-static const FieldRow F_nvmlVgpuPgpuCompatibility_t[] = {
-    {.name = "vgpu_vm_compatibility", .offset = offsetof(struct nvmlVgpuPgpuCompatibility_st, vgpuVmCompatibility), .item_size = SIZE_OF_MEMBER(struct nvmlVgpuPgpuCompatibility_st, vgpuVmCompatibility), .shape = FIELD_VALUE, .category = 'i'},
-    {.name = "compatibility_limit_code", .offset = offsetof(struct nvmlVgpuPgpuCompatibility_st, compatibilityLimitCode), .item_size = SIZE_OF_MEMBER(struct nvmlVgpuPgpuCompatibility_st, compatibilityLimitCode), .shape = FIELD_VALUE, .category = 'i'},
-};
-static RecordRow R_nvmlVgpuPgpuCompatibility_t = {.name = "VgpuPgpuCompatibility", .doc = "The C struct nvmlVgpuPgpuCompatibility_t.", .dtype_name = "vgpu_pgpu_compatibility_dtype", .fields = F_nvmlVgpuPgpuCompatibility_t, .field_count = 2, .size = sizeof(struct nvmlVgpuPgpuCompatibility_st)};
-
-static const FieldRow F_nvmlExcludedDeviceInfo_t[] = {
-    {.name = "pci_info", .record = &R_nvmlPciInfo_t, .offset = offsetof(struct nvmlExcludedDeviceInfo_st, pciInfo), .item_size = SIZE_OF_MEMBER(struct nvmlExcludedDeviceInfo_st, pciInfo), .shape = FIELD_VALUE, .category = 'r'},
-    {.name = "uuid", .offset = offsetof(struct nvmlExcludedDeviceInfo_st, uuid), .item_size = SIZE_OF_MEMBER(struct nvmlExcludedDeviceInfo_st, uuid[0]), .length = 80, .shape = FIELD_TEXT, .category = 'i'},
-};
-static RecordRow R_nvmlExcludedDeviceInfo_t = {.name = "ExcludedDeviceInfo", .doc = "The C struct nvmlExcludedDeviceInfo_t.", .dtype_name = "excluded_device_info_dtype", .fields = F_nvmlExcludedDeviceInfo_t, .field_count = 2, .size = sizeof(struct nvmlExcludedDeviceInfo_st)};
-
-static const FieldRow F_nvmlPRMTLV_v1_t[] = {
-    {.name = "data_size", .offset = offsetof(nvmlPRMTLV_v1_t, dataSize), .item_size = SIZE_OF_MEMBER(nvmlPRMTLV_v1_t, dataSize), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "status", .offset = offsetof(nvmlPRMTLV_v1_t, status), .item_size = SIZE_OF_MEMBER(nvmlPRMTLV_v1_t, status), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "in_data", .offset = offsetof(nvmlPRMTLV_v1_t, inData), .item_size = SIZE_OF_MEMBER(nvmlPRMTLV_v1_t, inData[0]), .length = 496, .count_offset = offsetof(nvmlPRMTLV_v1_t, dataSize), .count_size = SIZE_OF_MEMBER(nvmlPRMTLV_v1_t, dataSize), .shape = FIELD_ARRAY, .category = 'y'},
-    {.name = "out_data", .offset = offsetof(nvmlPRMTLV_v1_t, outData), .item_size = SIZE_OF_MEMBER(nvmlPRMTLV_v1_t, outData[0]), .length = 496, .count_offset = offsetof(nvmlPRMTLV_v1_t, dataSize), .count_size = SIZE_OF_MEMBER(nvmlPRMTLV_v1_t, dataSize), .shape = FIELD_ARRAY, .category = 'y'},
-};
-static RecordRow R_nvmlPRMTLV_v1_t = {.name = "PRMTLV_v1", .doc = "The C struct nvmlPRMTLV_v1_t.", .dtype_name = "prmtlv_v1_dtype", .fields = F_nvmlPRMTLV_v1_t, .field_count = 4, .size = sizeof(nvmlPRMTLV_v1_t)};
-
-static const FieldRow F_nvmlPRMCounterInput_v1_t[] = {
-    {.name = "local_port", .offset = offsetof(nvmlPRMCounterInput_v1_t, localPort), .item_size = SIZE_OF_MEMBER(nvmlPRMCounterInput_v1_t, localPort), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlPRMCounterInput_v1_t = {.name = "PRMCounterInput_v1", .doc = "The C struct nvmlPRMCounterInput_v1_t.", .dtype_name = "prm_counter_input_v1_dtype", .fields = F_nvmlPRMCounterInput_v1_t, .field_count = 1, .size = sizeof(nvmlPRMCounterInput_v1_t)};
-
-static const FieldRow F_nvmlPRMCounterValue_v1_t[] = {
-    {.name = "status", .offset = offsetof(nvmlPRMCounterValue_v1_t, status), .item_size = SIZE_OF_MEMBER(nvmlPRMCounterValue_v1_t, status), .shape = FIELD_VALUE, .category = 'i'},
-    {.name = "output_type", .offset = offsetof(nvmlPRMCounterValue_v1_t, outputType), .item_size = SIZE_OF_MEMBER(nvmlPRMCounterValue_v1_t, outputType), .shape = FIELD_VALUE, .category = 'i'},
-    {.name = "output_value", .record = &R_nvmlValue_t, .offset = offsetof(nvmlPRMCounterValue_v1_t, outputValue), .item_size = SIZE_OF_MEMBER(nvmlPRMCounterValue_v1_t, outputValue), .shape = FIELD_VALUE, .category = 'r'},
-};
-static RecordRow R_nvmlPRMCounterValue_v1_t = {.name = "PRMCounterValue_v1", .doc = "The C struct nvmlPRMCounterValue_v1_t.", .dtype_name = "prm_counter_value_v1_dtype", .fields = F_nvmlPRMCounterValue_v1_t, .field_count = 3, .size = sizeof(nvmlPRMCounterValue_v1_t)};
-
-static const FieldRow F_nvmlPRMCounter_v1_t[] = {
-    {.name = "counter_id", .offset = offsetof(nvmlPRMCounter_v1_t, counterId), .item_size = SIZE_OF_MEMBER(nvmlPRMCounter_v1_t, counterId), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "in_data", .record = &R_nvmlPRMCounterInput_v1_t, .offset = offsetof(nvmlPRMCounter_v1_t, inData), .item_size = SIZE_OF_MEMBER(nvmlPRMCounter_v1_t, inData), .shape = FIELD_VALUE, .category = 'r'},
-    {.name = "counter_value", .record = &R_nvmlPRMCounterValue_v1_t, .offset = offsetof(nvmlPRMCounter_v1_t, counterValue), .item_size = SIZE_OF_MEMBER(nvmlPRMCounter_v1_t, counterValue), .shape = FIELD_VALUE, .category = 'r'},
-};
-static RecordRow R_nvmlPRMCounter_v1_t = {.name = "PRMCounter_v1", .doc = "The C struct nvmlPRMCounter_v1_t.", .dtype_name = "prm_counter_v1_dtype", .fields = F_nvmlPRMCounter_v1_t, .field_count = 3, .size = sizeof(nvmlPRMCounter_v1_t), .is_array = 1};
-
-static const FieldRow F_nvmlPRMCounterList_v1_t[] = {
-    {.name = "num_counters", .offset = offsetof(nvmlPRMCounterList_v1_t, numCounters), .item_size = SIZE_OF_MEMBER(nvmlPRMCounterList_v1_t, numCounters), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "counters", .record = &R_nvmlPRMCounter_v1_t, .offset = offsetof(nvmlPRMCounterList_v1_t, counters), .item_size = sizeof(nvmlPRMCounter_v1_t), .count_offset = offsetof(nvmlPRMCounterList_v1_t, numCounters), .count_size = SIZE_OF_MEMBER(nvmlPRMCounterList_v1_t, numCounters), .shape = FIELD_LIST, .category = 'r'},
-};
-static RecordRow R_nvmlPRMCounterList_v1_t = {.name = "PRMCounterList_v1", .doc = "The C struct nvmlPRMCounterList_v1_t.", .dtype_name = "prm_counter_list_v1_dtype", .fields = F_nvmlPRMCounterList_v1_t, .field_count = 2, .size = sizeof(nvmlPRMCounterList_v1_t)};
-
-static const FieldRow F_nvmlGpuInstancePlacement_t[] = {
-    {.name = "start", .offset = offsetof(struct nvmlGpuInstancePlacement_st, start), .item_size = SIZE_OF_MEMBER(struct nvmlGpuInstancePlacement_st, start), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "size_", .offset = offsetof(struct nvmlGpuInstancePlacement_st, size), .item_size = SIZE_OF_MEMBER(struct nvmlGpuInstancePlacement_st, size), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlGpuInstancePlacement_t = {.name = "GpuInstancePlacement", .doc = "The C struct nvmlGpuInstancePlacement_t.", .dtype_name = "gpu_instance_placement_dtype", .fields = F_nvmlGpuInstancePlacement_t, .field_count = 2, .size = sizeof(struct nvmlGpuInstancePlacement_st), .is_array = 1};
-
-static const FieldRow F_nvmlGpuInstanceProfileInfo_t[] = {
-    {.name = "id", .offset = offsetof(struct nvmlGpuInstanceProfileInfo_st, id), .item_size = SIZE_OF_MEMBER(struct nvmlGpuInstanceProfileInfo_st, id), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "is_p2p_supported", .offset = offsetof(struct nvmlGpuInstanceProfileInfo_st, isP2pSupported), .item_size = SIZE_OF_MEMBER(struct nvmlGpuInstanceProfileInfo_st, isP2pSupported), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "slice_count", .offset = offsetof(struct nvmlGpuInstanceProfileInfo_st, sliceCount), .item_size = SIZE_OF_MEMBER(struct nvmlGpuInstanceProfileInfo_st, sliceCount), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "instance_count", .offset = offsetof(struct nvmlGpuInstanceProfileInfo_st, instanceCount), .item_size = SIZE_OF_MEMBER(struct nvmlGpuInstanceProfileInfo_st, instanceCount), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "multiprocessor_count", .offset = offsetof(struct nvmlGpuInstanceProfileInfo_st, multiprocessorCount), .item_size = SIZE_OF_MEMBER(struct nvmlGpuInstanceProfileInfo_st, multiprocessorCount), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "copy_engine_count", .offset = offsetof(struct nvmlGpuInstanceProfileInfo_st, copyEngineCount), .item_size = SIZE_OF_MEMBER(struct nvmlGpuInstanceProfileInfo_st, copyEngineCount), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "decoder_count", .offset = offsetof(struct nvmlGpuInstanceProfileInfo_st, decoderCount), .item_size = SIZE_OF_MEMBER(struct nvmlGpuInstanceProfileInfo_st, decoderCount), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "encoder_count", .offset = offsetof(struct nvmlGpuInstanceProfileInfo_st, encoderCount), .item_size = SIZE_OF_MEMBER(struct nvmlGpuInstanceProfileInfo_st, encoderCount), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "jpeg_count", .offset = offsetof(struct nvmlGpuInstanceProfileInfo_st, jpegCount), .item_size = SIZE_OF_MEMBER(struct nvmlGpuInstanceProfileInfo_st, jpegCount), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "ofa_count", .offset = offsetof(struct nvmlGpuInstanceProfileInfo_st, ofaCount), .item_size = SIZE_OF_MEMBER(struct nvmlGpuInstanceProfileInfo_st, ofaCount), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "memory_size_mb", .offset = offsetof(struct nvmlGpuInstanceProfileInfo_st, memorySizeMB), .item_size = SIZE_OF_MEMBER(struct nvmlGpuInstanceProfileInfo_st, memorySizeMB), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlGpuInstanceProfileInfo_t = {.name = "GpuInstanceProfileInfo", .doc = "The C struct nvmlGpuInstanceProfileInfo_t.", .dtype_name = "gpu_instance_profile_info_dtype", .fields = F_nvmlGpuInstanceProfileInfo_t, .field_count = 11, .size = sizeof(struct nvmlGpuInstanceProfileInfo_st)};
-
-static const FieldRow F_nvmlGpuInstanceProfileInfo_v2_t[] = {
-    {.name = "version", .offset = offsetof(struct nvmlGpuInstanceProfileInfo_v2_st, version), .item_size = SIZE_OF_MEMBER(struct nvmlGpuInstanceProfileInfo_v2_st, version), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "id", .offset = offsetof(struct nvmlGpuInstanceProfileInfo_v2_st, id), .item_size = SIZE_OF_MEMBER(struct nvmlGpuInstanceProfileInfo_v2_st, id), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "is_p2p_supported", .offset = offsetof(struct nvmlGpuInstanceProfileInfo_v2_st, isP2pSupported), .item_size = SIZE_OF_MEMBER(struct nvmlGpuInstanceProfileInfo_v2_st, isP2pSupported), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "slice_count", .offset = offsetof(struct nvmlGpuInstanceProfileInfo_v2_st, sliceCount), .item_size = SIZE_OF_MEMBER(struct nvmlGpuInstanceProfileInfo_v2_st, sliceCount), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "instance_count", .offset = offsetof(struct nvmlGpuInstanceProfileInfo_v2_st, instanceCount), .item_size = SIZE_OF_MEMBER(struct nvmlGpuInstanceProfileInfo_v2_st, instanceCount), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "multiprocessor_count", .offset = offsetof(struct nvmlGpuInstanceProfileInfo_v2_st, multiprocessorCount), .item_size = SIZE_OF_MEMBER(struct nvmlGpuInstanceProfileInfo_v2_st, multiprocessorCount), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "copy_engine_count", .offset = offsetof(struct nvmlGpuInstanceProfileInfo_v2_st, copyEngineCount), .item_size = SIZE_OF_MEMBER(struct nvmlGpuInstanceProfileInfo_v2_st, copyEngineCount), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "decoder_count", .offset = offsetof(struct nvmlGpuInstanceProfileInfo_v2_st, decoderCount), .item_size = SIZE_OF_MEMBER(struct nvmlGpuInstanceProfileInfo_v2_st, decoderCount), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "encoder_count", .offset = offsetof(struct nvmlGpuInstanceProfileInfo_v2_st, encoderCount), .item_size = SIZE_OF_MEMBER(struct nvmlGpuInstanceProfileInfo_v2_st, encoderCount), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "jpeg_count", .offset = offsetof(struct nvmlGpuInstanceProfileInfo_v2_st, jpegCount), .item_size = SIZE_OF_MEMBER(struct nvmlGpuInstanceProfileInfo_v2_st, jpegCount), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "ofa_count", .offset = offsetof(struct nvmlGpuInstanceProfileInfo_v2_st, ofaCount), .item_size = SIZE_OF_MEMBER(struct nvmlGpuInstanceProfileInfo_v2_st, ofaCount), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "memory_size_mb", .offset = offsetof(struct nvmlGpuInstanceProfileInfo_v2_st, memorySizeMB), .item_size = SIZE_OF_MEMBER(struct nvmlGpuInstanceProfileInfo_v2_st, memorySizeMB), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "name", .offset = offsetof(struct nvmlGpuInstanceProfileInfo_v2_st, name), .item_size = SIZE_OF_MEMBER(struct nvmlGpuInstanceProfileInfo_v2_st, name[0]), .length = 96, .shape = FIELD_TEXT, .category = 'i'},
-};
-static RecordRow R_nvmlGpuInstanceProfileInfo_v2_t = {.name = "GpuInstanceProfileInfo_v2", .doc = "The C struct nvmlGpuInstanceProfileInfo_v2_t.", .dtype_name = "gpu_instance_profile_info_v2_dtype", .fields = F_nvmlGpuInstanceProfileInfo_v2_t, .field_count = 13, .size = sizeof(struct nvmlGpuInstanceProfileInfo_v2_st), .version = 33554584};
-
-static const FieldRow F_nvmlGpuInstanceProfileInfo_v3_t[] = {
-    {.name = "version", .offset = offsetof(struct nvmlGpuInstanceProfileInfo_v3_st, version), .item_size = SIZE_OF_MEMBER(struct nvmlGpuInstanceProfileInfo_v3_st, version), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "id", .offset = offsetof(struct nvmlGpuInstanceProfileInfo_v3_st, id), .item_size = SIZE_OF_MEMBER(struct nvmlGpuInstanceProfileInfo_v3_st, id), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "slice_count", .offset = offsetof(struct nvmlGpuInstanceProfileInfo_v3_st, sliceCount), .item_size = SIZE_OF_MEMBER(struct nvmlGpuInstanceProfileInfo_v3_st, sliceCount), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "instance_count", .offset = offsetof(struct nvmlGpuInstanceProfileInfo_v3_st, instanceCount), .item_size = SIZE_OF_MEMBER(struct nvmlGpuInstanceProfileInfo_v3_st, instanceCount), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "multiprocessor_count", .offset = offsetof(struct nvmlGpuInstanceProfileInfo_v3_st, multiprocessorCount), .item_size = SIZE_OF_MEMBER(struct nvmlGpuInstanceProfileInfo_v3_st, multiprocessorCount), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "copy_engine_count", .offset = offsetof(struct nvmlGpuInstanceProfileInfo_v3_st, copyEngineCount), .item_size = SIZE_OF_MEMBER(struct nvmlGpuInstanceProfileInfo_v3_st, copyEngineCount), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "decoder_count", .offset = offsetof(struct nvmlGpuInstanceProfileInfo_v3_st, decoderCount), .item_size = SIZE_OF_MEMBER(struct nvmlGpuInstanceProfileInfo_v3_st, decoderCount), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "encoder_count", .offset = offsetof(struct nvmlGpuInstanceProfileInfo_v3_st, encoderCount), .item_size = SIZE_OF_MEMBER(struct nvmlGpuInstanceProfileInfo_v3_st, encoderCount), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "jpeg_count", .offset = offsetof(struct nvmlGpuInstanceProfileInfo_v3_st, jpegCount), .item_size = SIZE_OF_MEMBER(struct nvmlGpuInstanceProfileInfo_v3_st, jpegCount), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "ofa_count", .offset = offsetof(struct nvmlGpuInstanceProfileInfo_v3_st, ofaCount), .item_size = SIZE_OF_MEMBER(struct nvmlGpuInstanceProfileInfo_v3_st, ofaCount), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "memory_size_mb", .offset = offsetof(struct nvmlGpuInstanceProfileInfo_v3_st, memorySizeMB), .item_size = SIZE_OF_MEMBER(struct nvmlGpuInstanceProfileInfo_v3_st, memorySizeMB), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "name", .offset = offsetof(struct nvmlGpuInstanceProfileInfo_v3_st, name), .item_size = SIZE_OF_MEMBER(struct nvmlGpuInstanceProfileInfo_v3_st, name[0]), .length = 96, .shape = FIELD_TEXT, .category = 'i'},
-    {.name = "capabilities", .offset = offsetof(struct nvmlGpuInstanceProfileInfo_v3_st, capabilities), .item_size = SIZE_OF_MEMBER(struct nvmlGpuInstanceProfileInfo_v3_st, capabilities), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlGpuInstanceProfileInfo_v3_t = {.name = "GpuInstanceProfileInfo_v3", .doc = "The C struct nvmlGpuInstanceProfileInfo_v3_t.", .dtype_name = "gpu_instance_profile_info_v3_dtype", .fields = F_nvmlGpuInstanceProfileInfo_v3_t, .field_count = 13, .size = sizeof(struct nvmlGpuInstanceProfileInfo_v3_st), .version = 50331800};
-
-static const FieldRow F_nvmlGpuInstanceInfo_t[] = {
-    {.name = "device_", .offset = offsetof(struct nvmlGpuInstanceInfo_st, device), .item_size = sizeof(unsigned char), .shape = FIELD_ADDRESS, .category = 'u'},
-    {.name = "id", .offset = offsetof(struct nvmlGpuInstanceInfo_st, id), .item_size = SIZE_OF_MEMBER(struct nvmlGpuInstanceInfo_st, id), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "profile_id", .offset = offsetof(struct nvmlGpuInstanceInfo_st, profileId), .item_size = SIZE_OF_MEMBER(struct nvmlGpuInstanceInfo_st, profileId), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "placement", .record = &R_nvmlGpuInstancePlacement_t, .offset = offsetof(struct nvmlGpuInstanceInfo_st, placement), .item_size = SIZE_OF_MEMBER(struct nvmlGpuInstanceInfo_st, placement), .shape = FIELD_VALUE, .category = 'r'},
-};
-static RecordRow R_nvmlGpuInstanceInfo_t = {.name = "GpuInstanceInfo", .doc = "The C struct nvmlGpuInstanceInfo_t.", .dtype_name = "gpu_instance_info_dtype", .fields = F_nvmlGpuInstanceInfo_t, .field_count = 4, .size = sizeof(struct nvmlGpuInstanceInfo_st)};
-
-static const FieldRow F_nvmlComputeInstancePlacement_t[] = {
-    {.name = "start", .offset = offsetof(struct nvmlComputeInstancePlacement_st, start), .item_size = SIZE_OF_MEMBER(struct nvmlComputeInstancePlacement_st, start), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "size_", .offset = offsetof(struct nvmlComputeInstancePlacement_st, size), .item_size = SIZE_OF_MEMBER(struct nvmlComputeInstancePlacement_st, size), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlComputeInstancePlacement_t = {.name = "ComputeInstancePlacement", .doc = "The C struct nvmlComputeInstancePlacement_t.", .dtype_name = "compute_instance_placement_dtype", .fields = F_nvmlComputeInstancePlacement_t, .field_count = 2, .size = sizeof(struct nvmlComputeInstancePlacement_st), .is_array = 1};
-
-static const FieldRow F_nvmlComputeInstanceProfileInfo_t[] = {
-    {.name = "id", .offset = offsetof(struct nvmlComputeInstanceProfileInfo_st, id), .item_size = SIZE_OF_MEMBER(struct nvmlComputeInstanceProfileInfo_st, id), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "slice_count", .offset = offsetof(struct nvmlComputeInstanceProfileInfo_st, sliceCount), .item_size = SIZE_OF_MEMBER(struct nvmlComputeInstanceProfileInfo_st, sliceCount), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "instance_count", .offset = offsetof(struct nvmlComputeInstanceProfileInfo_st, instanceCount), .item_size = SIZE_OF_MEMBER(struct nvmlComputeInstanceProfileInfo_st, instanceCount), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "multiprocessor_count", .offset = offsetof(struct nvmlComputeInstanceProfileInfo_st, multiprocessorCount), .item_size = SIZE_OF_MEMBER(struct nvmlComputeInstanceProfileInfo_st, multiprocessorCount), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "shared_copy_engine_count", .offset = offsetof(struct nvmlComputeInstanceProfileInfo_st, sharedCopyEngineCount), .item_size = SIZE_OF_MEMBER(struct nvmlComputeInstanceProfileInfo_st, sharedCopyEngineCount), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "shared_decoder_count", .offset = offsetof(struct nvmlComputeInstanceProfileInfo_st, sharedDecoderCount), .item_size = SIZE_OF_MEMBER(struct nvmlComputeInstanceProfileInfo_st, sharedDecoderCount), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "shared_encoder_count", .offset = offsetof(struct nvmlComputeInstanceProfileInfo_st, sharedEncoderCount), .item_size = SIZE_OF_MEMBER(struct nvmlComputeInstanceProfileInfo_st, sharedEncoderCount), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "shared_jpeg_count", .offset = offsetof(struct nvmlComputeInstanceProfileInfo_st, sharedJpegCount), .item_size = SIZE_OF_MEMBER(struct nvmlComputeInstanceProfileInfo_st, sharedJpegCount), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "shared_ofa_count", .offset = offsetof(struct nvmlComputeInstanceProfileInfo_st, sharedOfaCount), .item_size = SIZE_OF_MEMBER(struct nvmlComputeInstanceProfileInfo_st, sharedOfaCount), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlComputeInstanceProfileInfo_t = {.name = "ComputeInstanceProfileInfo", .doc = "The C struct nvmlComputeInstanceProfileInfo_t.", .dtype_name = "compute_instance_profile_info_dtype", .fields = F_nvmlComputeInstanceProfileInfo_t, .field_count = 9, .size = sizeof(struct nvmlComputeInstanceProfileInfo_st)};
-
-static const FieldRow F_nvmlComputeInstanceProfileInfo_v2_t[] = {
-    {.name = "version", .offset = offsetof(struct nvmlComputeInstanceProfileInfo_v2_st, version), .item_size = SIZE_OF_MEMBER(struct nvmlComputeInstanceProfileInfo_v2_st, version), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "id", .offset = offsetof(struct nvmlComputeInstanceProfileInfo_v2_st, id), .item_size = SIZE_OF_MEMBER(struct nvmlComputeInstanceProfileInfo_v2_st, id), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "slice_count", .offset = offsetof(struct nvmlComputeInstanceProfileInfo_v2_st, sliceCount), .item_size = SIZE_OF_MEMBER(struct nvmlComputeInstanceProfileInfo_v2_st, sliceCount), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "instance_count", .offset = offsetof(struct nvmlComputeInstanceProfileInfo_v2_st, instanceCount), .item_size = SIZE_OF_MEMBER(struct nvmlComputeInstanceProfileInfo_v2_st, instanceCount), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "multiprocessor_count", .offset = offsetof(struct nvmlComputeInstanceProfileInfo_v2_st, multiprocessorCount), .item_size = SIZE_OF_MEMBER(struct nvmlComputeInstanceProfileInfo_v2_st, multiprocessorCount), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "shared_copy_engine_count", .offset = offsetof(struct nvmlComputeInstanceProfileInfo_v2_st, sharedCopyEngineCount), .item_size = SIZE_OF_MEMBER(struct nvmlComputeInstanceProfileInfo_v2_st, sharedCopyEngineCount), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "shared_decoder_count", .offset = offsetof(struct nvmlComputeInstanceProfileInfo_v2_st, sharedDecoderCount), .item_size = SIZE_OF_MEMBER(struct nvmlComputeInstanceProfileInfo_v2_st, sharedDecoderCount), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "shared_encoder_count", .offset = offsetof(struct nvmlComputeInstanceProfileInfo_v2_st, sharedEncoderCount), .item_size = SIZE_OF_MEMBER(struct nvmlComputeInstanceProfileInfo_v2_st, sharedEncoderCount), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "shared_jpeg_count", .offset = offsetof(struct nvmlComputeInstanceProfileInfo_v2_st, sharedJpegCount), .item_size = SIZE_OF_MEMBER(struct nvmlComputeInstanceProfileInfo_v2_st, sharedJpegCount), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "shared_ofa_count", .offset = offsetof(struct nvmlComputeInstanceProfileInfo_v2_st, sharedOfaCount), .item_size = SIZE_OF_MEMBER(struct nvmlComputeInstanceProfileInfo_v2_st, sharedOfaCount), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "name", .offset = offsetof(struct nvmlComputeInstanceProfileInfo_v2_st, name), .item_size = SIZE_OF_MEMBER(struct nvmlComputeInstanceProfileInfo_v2_st, name[0]), .length = 96, .shape = FIELD_TEXT, .category = 'i'},
-};
-static RecordRow R_nvmlComputeInstanceProfileInfo_v2_t = {.name = "ComputeInstanceProfileInfo_v2", .doc = "The C struct nvmlComputeInstanceProfileInfo_v2_t.", .dtype_name = "compute_instance_profile_info_v2_dtype", .fields = F_nvmlComputeInstanceProfileInfo_v2_t, .field_count = 11, .size = sizeof(struct nvmlComputeInstanceProfileInfo_v2_st), .version = 33554568};
-
-static const FieldRow F_nvmlComputeInstanceProfileInfo_v3_t[] = {
-    {.name = "version", .offset = offsetof(struct nvmlComputeInstanceProfileInfo_v3_st, version), .item_size = SIZE_OF_MEMBER(struct nvmlComputeInstanceProfileInfo_v3_st, version), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "id", .offset = offsetof(struct nvmlComputeInstanceProfileInfo_v3_st, id), .item_size = SIZE_OF_MEMBER(struct nvmlComputeInstanceProfileInfo_v3_st, id), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "slice_count", .offset = offsetof(struct nvmlComputeInstanceProfileInfo_v3_st, sliceCount), .item_size = SIZE_OF_MEMBER(struct nvmlComputeInstanceProfileInfo_v3_st, sliceCount), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "instance_count", .offset = offsetof(struct nvmlComputeInstanceProfileInfo_v3_st, instanceCount), .item_size = SIZE_OF_MEMBER(struct nvmlComputeInstanceProfileInfo_v3_st, instanceCount), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "multiprocessor_count", .offset = offsetof(struct nvmlComputeInstanceProfileInfo_v3_st, multiprocessorCount), .item_size = SIZE_OF_MEMBER(struct nvmlComputeInstanceProfileInfo_v3_st, multiprocessorCount), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "shared_copy_engine_count", .offset = offsetof(struct nvmlComputeInstanceProfileInfo_v3_st, sharedCopyEngineCount), .item_size = SIZE_OF_MEMBER(struct nvmlComputeInstanceProfileInfo_v3_st, sharedCopyEngineCount), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "shared_decoder_count", .offset = offsetof(struct nvmlComputeInstanceProfileInfo_v3_st, sharedDecoderCount), .item_size = SIZE_OF_MEMBER(struct nvmlComputeInstanceProfileInfo_v3_st, sharedDecoderCount), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "shared_encoder_count", .offset = offsetof(struct nvmlComputeInstanceProfileInfo_v3_st, sharedEncoderCount), .item_size = SIZE_OF_MEMBER(struct nvmlComputeInstanceProfileInfo_v3_st, sharedEncoderCount), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "shared_jpeg_count", .offset = offsetof(struct nvmlComputeInstanceProfileInfo_v3_st, sharedJpegCount), .item_size = SIZE_OF_MEMBER(struct nvmlComputeInstanceProfileInfo_v3_st, sharedJpegCount), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "shared_ofa_count", .offset = offsetof(struct nvmlComputeInstanceProfileInfo_v3_st, sharedOfaCount), .item_size = SIZE_OF_MEMBER(struct nvmlComputeInstanceProfileInfo_v3_st, sharedOfaCount), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "name", .offset = offsetof(struct nvmlComputeInstanceProfileInfo_v3_st, name), .item_size = SIZE_OF_MEMBER(struct nvmlComputeInstanceProfileInfo_v3_st, name[0]), .length = 96, .shape = FIELD_TEXT, .category = 'i'},
-    {.name = "capabilities", .offset = offsetof(struct nvmlComputeInstanceProfileInfo_v3_st, capabilities), .item_size = SIZE_OF_MEMBER(struct nvmlComputeInstanceProfileInfo_v3_st, capabilities), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlComputeInstanceProfileInfo_v3_t = {.name = "ComputeInstanceProfileInfo_v3", .doc = "The C struct nvmlComputeInstanceProfileInfo_v3_t.", .dtype_name = "compute_instance_profile_info_v3_dtype", .fields = F_nvmlComputeInstanceProfileInfo_v3_t, .field_count = 12, .size = sizeof(struct nvmlComputeInstanceProfileInfo_v3_st), .version = 50331788};
-
-static const FieldRow F_nvmlComputeInstanceInfo_t[] = {
-    {.name = "device_", .offset = offsetof(struct nvmlComputeInstanceInfo_st, device), .item_size = sizeof(unsigned char), .shape = FIELD_ADDRESS, .category = 'u'},
-    {.name = "gpu_instance", .offset = offsetof(struct nvmlComputeInstanceInfo_st, gpuInstance), .item_size = sizeof(unsigned char), .shape = FIELD_ADDRESS, .category = 'u'},
-    {.name = "id", .offset = offsetof(struct nvmlComputeInstanceInfo_st, id), .item_size = SIZE_OF_MEMBER(struct nvmlComputeInstanceInfo_st, id), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "profile_id", .offset = offsetof(struct nvmlComputeInstanceInfo_st, profileId), .item_size = SIZE_OF_MEMBER(struct nvmlComputeInstanceInfo_st, profileId), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "placement", .record = &R_nvmlComputeInstancePlacement_t, .offset = offsetof(struct nvmlComputeInstanceInfo_st, placement), .item_size = SIZE_OF_MEMBER(struct nvmlComputeInstanceInfo_st, placement), .shape = FIELD_VALUE, .category = 'r'},
-};
-static RecordRow R_nvmlComputeInstanceInfo_t = {.name = "ComputeInstanceInfo", .doc = "The C struct nvmlComputeInstanceInfo_t.", .dtype_name = "compute_instance_info_dtype", .fields = F_nvmlComputeInstanceInfo_t, .field_count = 5, .size = sizeof(struct nvmlComputeInstanceInfo_st)};
-
-static const FieldRow F_nvmlGpmMetric_t_metricInfo[] = {
-    {.name = "short_name", .offset = offsetof(CUDA_BINDINGS_TYPEOF(((nvmlGpmMetric_t*)0)->metricInfo), shortName), .item_size = sizeof(unsigned char), .shape = FIELD_STRING, .category = 'u'},
-    {.name = "long_name", .offset = offsetof(CUDA_BINDINGS_TYPEOF(((nvmlGpmMetric_t*)0)->metricInfo), longName), .item_size = sizeof(unsigned char), .shape = FIELD_STRING, .category = 'u'},
-    {.name = "unit", .offset = offsetof(CUDA_BINDINGS_TYPEOF(((nvmlGpmMetric_t*)0)->metricInfo), unit), .item_size = sizeof(unsigned char), .shape = FIELD_STRING, .category = 'u'},
-};
-static RecordRow R_nvmlGpmMetric_t_metricInfo = {.name = "GpmMetric_metricInfo", .doc = "The C struct nvmlGpmMetric_t_metricInfo.", .dtype_name = "gpm_metric_metric_info_dtype", .fields = F_nvmlGpmMetric_t_metricInfo, .field_count = 3, .size = sizeof(CUDA_BINDINGS_TYPEOF(((nvmlGpmMetric_t*)0)->metricInfo))};
-
-static const FieldRow F_nvmlGpmMetric_t[] = {
-    {.name = "metric_id", .offset = offsetof(nvmlGpmMetric_t, metricId), .item_size = SIZE_OF_MEMBER(nvmlGpmMetric_t, metricId), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "nvml_return", .offset = offsetof(nvmlGpmMetric_t, nvmlReturn), .item_size = SIZE_OF_MEMBER(nvmlGpmMetric_t, nvmlReturn), .shape = FIELD_VALUE, .category = 'i'},
-    {.name = "value", .offset = offsetof(nvmlGpmMetric_t, value), .item_size = SIZE_OF_MEMBER(nvmlGpmMetric_t, value), .shape = FIELD_VALUE, .category = 'f'},
-    {.name = "metric_info", .record = &R_nvmlGpmMetric_t_metricInfo, .offset = offsetof(nvmlGpmMetric_t, metricInfo), .item_size = SIZE_OF_MEMBER(nvmlGpmMetric_t, metricInfo), .shape = FIELD_VALUE, .category = 'r'},
-};
-static RecordRow R_nvmlGpmMetric_t = {.name = "GpmMetric", .doc = "The C struct nvmlGpmMetric_t.", .dtype_name = "gpm_metric_dtype", .fields = F_nvmlGpmMetric_t, .field_count = 4, .size = sizeof(nvmlGpmMetric_t)};
-
-static const FieldRow F_nvmlGpmMetricsGet_t[] = {
-    {.name = "version", .offset = offsetof(nvmlGpmMetricsGet_t, version), .item_size = SIZE_OF_MEMBER(nvmlGpmMetricsGet_t, version), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "num_metrics", .offset = offsetof(nvmlGpmMetricsGet_t, numMetrics), .item_size = SIZE_OF_MEMBER(nvmlGpmMetricsGet_t, numMetrics), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "sample1", .offset = offsetof(nvmlGpmMetricsGet_t, sample1), .item_size = sizeof(unsigned char), .shape = FIELD_ADDRESS, .category = 'u'},
-    {.name = "sample2", .offset = offsetof(nvmlGpmMetricsGet_t, sample2), .item_size = sizeof(unsigned char), .shape = FIELD_ADDRESS, .category = 'u'},
-    {.name = "metrics", .record = &R_nvmlGpmMetric_t, .offset = offsetof(nvmlGpmMetricsGet_t, metrics), .item_size = SIZE_OF_MEMBER(nvmlGpmMetricsGet_t, metrics[0]), .length = 477, .count_offset = offsetof(nvmlGpmMetricsGet_t, numMetrics), .count_size = SIZE_OF_MEMBER(nvmlGpmMetricsGet_t, numMetrics), .shape = FIELD_ARRAY, .category = 'r'},
-};
-static RecordRow R_nvmlGpmMetricsGet_t = {.name = "GpmMetricsGet", .doc = "The C struct nvmlGpmMetricsGet_t.", .dtype_name = "gpm_metrics_get_dtype", .fields = F_nvmlGpmMetricsGet_t, .field_count = 5, .size = sizeof(nvmlGpmMetricsGet_t), .version = 1};
-
-static const FieldRow F_nvmlGpmSupport_t[] = {
-    {.name = "version", .offset = offsetof(nvmlGpmSupport_t, version), .item_size = SIZE_OF_MEMBER(nvmlGpmSupport_t, version), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "is_supported_device", .offset = offsetof(nvmlGpmSupport_t, isSupportedDevice), .item_size = SIZE_OF_MEMBER(nvmlGpmSupport_t, isSupportedDevice), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlGpmSupport_t = {.name = "GpmSupport", .doc = "The C struct nvmlGpmSupport_t.", .dtype_name = "gpm_support_dtype", .fields = F_nvmlGpmSupport_t, .field_count = 2, .size = sizeof(nvmlGpmSupport_t), .version = 1};
-
-static const FieldRow F_nvmlDeviceCapabilities_v1_t[] = {
-    {.name = "version", .offset = offsetof(nvmlDeviceCapabilities_v1_t, version), .item_size = SIZE_OF_MEMBER(nvmlDeviceCapabilities_v1_t, version), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "cap_mask", .offset = offsetof(nvmlDeviceCapabilities_v1_t, capMask), .item_size = SIZE_OF_MEMBER(nvmlDeviceCapabilities_v1_t, capMask), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlDeviceCapabilities_v1_t = {.name = "DeviceCapabilities_v1", .doc = "The C struct nvmlDeviceCapabilities_v1_t.", .dtype_name = "device_capabilities_v1_dtype", .fields = F_nvmlDeviceCapabilities_v1_t, .field_count = 2, .size = sizeof(nvmlDeviceCapabilities_v1_t), .version = 16777224};
-
-static const FieldRow F_nvmlMask255_t[] = {
-    {.name = "mask", .offset = offsetof(nvmlMask255_t, mask), .item_size = SIZE_OF_MEMBER(nvmlMask255_t, mask[0]), .length = 8, .shape = FIELD_ARRAY, .category = 'u'},
-};
-static RecordRow R_nvmlMask255_t = {.name = "Mask255", .doc = "The C struct nvmlMask255_t.", .dtype_name = "mask255_dtype", .fields = F_nvmlMask255_t, .field_count = 1, .size = sizeof(nvmlMask255_t)};
-
-static const FieldRow F_nvmlWorkloadPowerProfileInfo_v1_t[] = {
-    {.name = "version", .offset = offsetof(nvmlWorkloadPowerProfileInfo_v1_t, version), .item_size = SIZE_OF_MEMBER(nvmlWorkloadPowerProfileInfo_v1_t, version), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "profile_id", .offset = offsetof(nvmlWorkloadPowerProfileInfo_v1_t, profileId), .item_size = SIZE_OF_MEMBER(nvmlWorkloadPowerProfileInfo_v1_t, profileId), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "priority", .offset = offsetof(nvmlWorkloadPowerProfileInfo_v1_t, priority), .item_size = SIZE_OF_MEMBER(nvmlWorkloadPowerProfileInfo_v1_t, priority), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "conflicting_mask", .record = &R_nvmlMask255_t, .offset = offsetof(nvmlWorkloadPowerProfileInfo_v1_t, conflictingMask), .item_size = SIZE_OF_MEMBER(nvmlWorkloadPowerProfileInfo_v1_t, conflictingMask), .shape = FIELD_VALUE, .category = 'r'},
-};
-static RecordRow R_nvmlWorkloadPowerProfileInfo_v1_t = {.name = "WorkloadPowerProfileInfo_v1", .doc = "The C struct nvmlWorkloadPowerProfileInfo_v1_t.", .dtype_name = "workload_power_profile_info_v1_dtype", .fields = F_nvmlWorkloadPowerProfileInfo_v1_t, .field_count = 4, .size = sizeof(nvmlWorkloadPowerProfileInfo_v1_t), .version = 16777260};
-
-static const FieldRow F_nvmlWorkloadPowerProfileProfilesInfo_v1_t[] = {
-    {.name = "version", .offset = offsetof(nvmlWorkloadPowerProfileProfilesInfo_v1_t, version), .item_size = SIZE_OF_MEMBER(nvmlWorkloadPowerProfileProfilesInfo_v1_t, version), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "perf_profiles_mask", .record = &R_nvmlMask255_t, .offset = offsetof(nvmlWorkloadPowerProfileProfilesInfo_v1_t, perfProfilesMask), .item_size = SIZE_OF_MEMBER(nvmlWorkloadPowerProfileProfilesInfo_v1_t, perfProfilesMask), .shape = FIELD_VALUE, .category = 'r'},
-    {.name = "perf_profile", .record = &R_nvmlWorkloadPowerProfileInfo_v1_t, .offset = offsetof(nvmlWorkloadPowerProfileProfilesInfo_v1_t, perfProfile), .item_size = SIZE_OF_MEMBER(nvmlWorkloadPowerProfileProfilesInfo_v1_t, perfProfile[0]), .length = 255, .shape = FIELD_ARRAY, .category = 'r'},
-};
-static RecordRow R_nvmlWorkloadPowerProfileProfilesInfo_v1_t = {.name = "WorkloadPowerProfileProfilesInfo_v1", .doc = "The C struct nvmlWorkloadPowerProfileProfilesInfo_v1_t.", .dtype_name = "workload_power_profile_profiles_info_v1_dtype", .fields = F_nvmlWorkloadPowerProfileProfilesInfo_v1_t, .field_count = 3, .size = sizeof(nvmlWorkloadPowerProfileProfilesInfo_v1_t), .version = 16788472};
-
-static const FieldRow F_nvmlWorkloadPowerProfileCurrentProfiles_v1_t[] = {
-    {.name = "version", .offset = offsetof(nvmlWorkloadPowerProfileCurrentProfiles_v1_t, version), .item_size = SIZE_OF_MEMBER(nvmlWorkloadPowerProfileCurrentProfiles_v1_t, version), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "perf_profiles_mask", .record = &R_nvmlMask255_t, .offset = offsetof(nvmlWorkloadPowerProfileCurrentProfiles_v1_t, perfProfilesMask), .item_size = SIZE_OF_MEMBER(nvmlWorkloadPowerProfileCurrentProfiles_v1_t, perfProfilesMask), .shape = FIELD_VALUE, .category = 'r'},
-    {.name = "requested_profiles_mask", .record = &R_nvmlMask255_t, .offset = offsetof(nvmlWorkloadPowerProfileCurrentProfiles_v1_t, requestedProfilesMask), .item_size = SIZE_OF_MEMBER(nvmlWorkloadPowerProfileCurrentProfiles_v1_t, requestedProfilesMask), .shape = FIELD_VALUE, .category = 'r'},
-    {.name = "enforced_profiles_mask", .record = &R_nvmlMask255_t, .offset = offsetof(nvmlWorkloadPowerProfileCurrentProfiles_v1_t, enforcedProfilesMask), .item_size = SIZE_OF_MEMBER(nvmlWorkloadPowerProfileCurrentProfiles_v1_t, enforcedProfilesMask), .shape = FIELD_VALUE, .category = 'r'},
-};
-static RecordRow R_nvmlWorkloadPowerProfileCurrentProfiles_v1_t = {.name = "WorkloadPowerProfileCurrentProfiles_v1", .doc = "The C struct nvmlWorkloadPowerProfileCurrentProfiles_v1_t.", .dtype_name = "workload_power_profile_current_profiles_v1_dtype", .fields = F_nvmlWorkloadPowerProfileCurrentProfiles_v1_t, .field_count = 4, .size = sizeof(nvmlWorkloadPowerProfileCurrentProfiles_v1_t), .version = 16777316};
-
-static const FieldRow F_nvmlWorkloadPowerProfileRequestedProfiles_v1_t[] = {
-    {.name = "version", .offset = offsetof(nvmlWorkloadPowerProfileRequestedProfiles_v1_t, version), .item_size = SIZE_OF_MEMBER(nvmlWorkloadPowerProfileRequestedProfiles_v1_t, version), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "requested_profiles_mask", .record = &R_nvmlMask255_t, .offset = offsetof(nvmlWorkloadPowerProfileRequestedProfiles_v1_t, requestedProfilesMask), .item_size = SIZE_OF_MEMBER(nvmlWorkloadPowerProfileRequestedProfiles_v1_t, requestedProfilesMask), .shape = FIELD_VALUE, .category = 'r'},
-};
-static RecordRow R_nvmlWorkloadPowerProfileRequestedProfiles_v1_t = {.name = "WorkloadPowerProfileRequestedProfiles_v1", .doc = "The C struct nvmlWorkloadPowerProfileRequestedProfiles_v1_t.", .dtype_name = "workload_power_profile_requested_profiles_v1_dtype", .fields = F_nvmlWorkloadPowerProfileRequestedProfiles_v1_t, .field_count = 2, .size = sizeof(nvmlWorkloadPowerProfileRequestedProfiles_v1_t), .version = 16777252};
-
-static const FieldRow F_nvmlWorkloadPowerProfileUpdateProfiles_v1_t[] = {
-    {.name = "operation", .offset = offsetof(nvmlWorkloadPowerProfileUpdateProfiles_v1_t, operation), .item_size = SIZE_OF_MEMBER(nvmlWorkloadPowerProfileUpdateProfiles_v1_t, operation), .shape = FIELD_VALUE, .category = 'i'},
-    {.name = "update_profiles_mask", .record = &R_nvmlMask255_t, .offset = offsetof(nvmlWorkloadPowerProfileUpdateProfiles_v1_t, updateProfilesMask), .item_size = SIZE_OF_MEMBER(nvmlWorkloadPowerProfileUpdateProfiles_v1_t, updateProfilesMask), .shape = FIELD_VALUE, .category = 'r'},
-};
-static RecordRow R_nvmlWorkloadPowerProfileUpdateProfiles_v1_t = {.name = "WorkloadPowerProfileUpdateProfiles_v1", .doc = "The C struct nvmlWorkloadPowerProfileUpdateProfiles_v1_t.", .dtype_name = "workload_power_profile_update_profiles_v1_dtype", .fields = F_nvmlWorkloadPowerProfileUpdateProfiles_v1_t, .field_count = 2, .size = sizeof(nvmlWorkloadPowerProfileUpdateProfiles_v1_t)};
-
-static const FieldRow F_nvmlPowerSmoothingProfile_v1_t[] = {
-    {.name = "version", .offset = offsetof(nvmlPowerSmoothingProfile_v1_t, version), .item_size = SIZE_OF_MEMBER(nvmlPowerSmoothingProfile_v1_t, version), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "profile_id", .offset = offsetof(nvmlPowerSmoothingProfile_v1_t, profileId), .item_size = SIZE_OF_MEMBER(nvmlPowerSmoothingProfile_v1_t, profileId), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "param_id", .offset = offsetof(nvmlPowerSmoothingProfile_v1_t, paramId), .item_size = SIZE_OF_MEMBER(nvmlPowerSmoothingProfile_v1_t, paramId), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "value", .offset = offsetof(nvmlPowerSmoothingProfile_v1_t, value), .item_size = SIZE_OF_MEMBER(nvmlPowerSmoothingProfile_v1_t, value), .shape = FIELD_VALUE, .category = 'f'},
-};
-static RecordRow R_nvmlPowerSmoothingProfile_v1_t = {.name = "PowerSmoothingProfile_v1", .doc = "The C struct nvmlPowerSmoothingProfile_v1_t.", .dtype_name = "power_smoothing_profile_v1_dtype", .fields = F_nvmlPowerSmoothingProfile_v1_t, .field_count = 4, .size = sizeof(nvmlPowerSmoothingProfile_v1_t), .version = 16777240};
-
-static const FieldRow F_nvmlPowerSmoothingState_v1_t[] = {
-    {.name = "version", .offset = offsetof(nvmlPowerSmoothingState_v1_t, version), .item_size = SIZE_OF_MEMBER(nvmlPowerSmoothingState_v1_t, version), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "state", .offset = offsetof(nvmlPowerSmoothingState_v1_t, state), .item_size = SIZE_OF_MEMBER(nvmlPowerSmoothingState_v1_t, state), .shape = FIELD_VALUE, .category = 'i'},
-};
-static RecordRow R_nvmlPowerSmoothingState_v1_t = {.name = "PowerSmoothingState_v1", .doc = "The C struct nvmlPowerSmoothingState_v1_t.", .dtype_name = "power_smoothing_state_v1_dtype", .fields = F_nvmlPowerSmoothingState_v1_t, .field_count = 2, .size = sizeof(nvmlPowerSmoothingState_v1_t), .version = 16777224};
-
-static const FieldRow F_nvmlEccBankRemapperHistogram_v1_t[] = {
-    {.name = "max_spare_group_count", .offset = offsetof(nvmlEccBankRemapperHistogram_v1_t, maxSpareGroupCount), .item_size = SIZE_OF_MEMBER(nvmlEccBankRemapperHistogram_v1_t, maxSpareGroupCount), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "no_spare_group_count", .offset = offsetof(nvmlEccBankRemapperHistogram_v1_t, noSpareGroupCount), .item_size = SIZE_OF_MEMBER(nvmlEccBankRemapperHistogram_v1_t, noSpareGroupCount), .shape = FIELD_VALUE, .category = 'u'},
-};
-static RecordRow R_nvmlEccBankRemapperHistogram_v1_t = {.name = "EccBankRemapperHistogram_v1", .doc = "The C struct nvmlEccBankRemapperHistogram_v1_t.", .dtype_name = "ecc_bank_remapper_histogram_v1_dtype", .fields = F_nvmlEccBankRemapperHistogram_v1_t, .field_count = 2, .size = sizeof(nvmlEccBankRemapperHistogram_v1_t)};
-
-static const FieldRow F_nvmlEccBankRemapperStatus_v1_t[] = {
-    {.name = "active_remappings", .offset = offsetof(nvmlEccBankRemapperStatus_v1_t, activeRemappings), .item_size = SIZE_OF_MEMBER(nvmlEccBankRemapperStatus_v1_t, activeRemappings), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "inactive_remappings", .offset = offsetof(nvmlEccBankRemapperStatus_v1_t, inactiveRemappings), .item_size = SIZE_OF_MEMBER(nvmlEccBankRemapperStatus_v1_t, inactiveRemappings), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "b_pending", .offset = offsetof(nvmlEccBankRemapperStatus_v1_t, bPending), .item_size = SIZE_OF_MEMBER(nvmlEccBankRemapperStatus_v1_t, bPending), .shape = FIELD_VALUE, .category = 'u'},
-    {.name = "histogram", .record = &R_nvmlEccBankRemapperHistogram_v1_t, .offset = offsetof(nvmlEccBankRemapperStatus_v1_t, histogram), .item_size = SIZE_OF_MEMBER(nvmlEccBankRemapperStatus_v1_t, histogram), .shape = FIELD_VALUE, .category = 'r'},
-};
-static RecordRow R_nvmlEccBankRemapperStatus_v1_t = {.name = "EccBankRemapperStatus_v1", .doc = "The C struct nvmlEccBankRemapperStatus_v1_t.", .dtype_name = "ecc_bank_remapper_status_v1_dtype", .fields = F_nvmlEccBankRemapperStatus_v1_t, .field_count = 4, .size = sizeof(nvmlEccBankRemapperStatus_v1_t)};
-
-static RecordRow *all_records[] = {
-    &R_nvmlPciInfoExt_v1_t,
-    &R_nvmlPciInfo_t,
-    &R_nvmlEccErrorCounts_t,
-    &R_nvmlUtilization_t,
-    &R_nvmlMemory_t,
-    &R_nvmlMemory_v2_t,
-    &R_nvmlSetMemoryLimits_v1_t,
-    &R_nvmlGetMemoryLimits_v1_t,
-    &R_nvmlBAR1Memory_t,
-    &R_nvmlProcessInfo_v1_t,
-    &R_nvmlProcessInfo_v2_t,
-    &R_nvmlProcessDetail_v1_t,
-    &R_nvmlProcessDetailList_v1_t,
-    &R_nvmlDeviceAttributes_t,
-    &R_nvmlC2cModeInfo_v1_t,
-    &R_nvmlDeviceAddressingMode_v1_t,
-    &R_nvmlRepairStatus_v1_t,
-    &R_nvmlUnrepairableMemoryStatus_v1_t,
-    &R_nvmlRowRemapperHistogramValues_t,
-    &R_nvmlNvLinkUtilizationControl_t,
-    &R_nvmlBridgeChipInfo_t,
-    &R_nvmlBridgeChipHierarchy_t,
-    &R_nvmlValue_t,
-    &R_nvmlSample_t,
-    &R_nvmlViolationTime_t,
-    &R_nvmlGpuThermalSettings_t_sensor,
-    &R_nvmlGpuThermalSettings_t,
-    &R_nvmlCoolerInfo_v1_t,
-    &R_nvmlUUIDValue_t,
-    &R_nvmlUUID_v1_t,
-    &R_nvmlPdi_v1_t,
-    &R_nvmlPmgrPwrTuple_t,
-    &R_nvmlRailMetrics_t,
-    &R_nvmlCoreRailMetrics_t,
-    &R_nvmlPwrModelMetricsDlppm1xPerf_t,
-    &R_nvmlPwrModelMetricsDlppm1x_t,
-    &R_nvmlPwrModelMetricsDlppm1xDramclkEstimates_t,
-    &R_nvmlObservedMetrics_t,
-    &R_nvmlPerfMetricsDlppc2xSample_t,
-    &R_nvmlPwrModelMetricsSamplePfpp1x_t,
-    &R_nvmlPwrModelOperatingPointPfpp1x_t,
-    &R_nvmlPwrModelMetricsPfpp1x_t,
-    &R_nvmlPerfMetricsPfpp1xSample_t,
-    &R_nvmlPerfMetricControllerSample_t_data,
-    &R_nvmlPerfMetricControllerSample_t,
-    &R_nvmlPerfMetricsSample_t,
-    &R_nvmlPerfMetricsSamples_v1_t,
-    &R_nvmlBBXTimeData_v1_t,
-    &R_nvmlGpuUptime_v1_t,
-    &R_nvmlDramEncryptionInfo_v1_t,
-    &R_nvmlMarginTemperature_v1_t,
-    &R_nvmlClkMonFaultInfo_t,
-    &R_nvmlClkMonStatus_t,
-    &R_nvmlClockOffset_v1_t,
-    &R_nvmlFanSpeedInfo_v1_t,
-    &R_nvmlDevicePerfModes_v1_t,
-    &R_nvmlDeviceCurrentClockFreqs_v1_t,
-    &R_nvmlDevicePowerMizerModes_v1_t,
-    &R_nvmlProcessUtilizationSample_t,
-    &R_nvmlProcessUtilizationInfo_v1_t,
-    &R_nvmlProcessesUtilizationInfo_v1_t,
-    &R_nvmlEccSramErrorStatus_v1_t,
-    &R_nvmlPlatformInfo_v1_t,
-    &R_nvmlPlatformInfo_v2_t,
-    &R_nvmlHostname_v1_t,
-    &R_nvmlEccSramUniqueUncorrectedErrorEntry_v1_t,
-    &R_nvmlEccSramUniqueUncorrectedErrorCounts_v1_t,
-    &R_nvmlRemappedRowsInfo_v2_t,
-    &R_nvmlRusdSettings_v1_t,
-    &R_nvmlGpuDynamicPstatesInfo_st_utilization,
-    &R_nvmlGpuDynamicPstatesInfo_t,
-    &R_nvmlPowerValue_v2_t,
-    &R_nvmlAdaptiveTgpModeInfo_v1_t,
-    &R_nvmlVgpuHeterogeneousMode_v1_t,
-    &R_nvmlVgpuPlacementId_v1_t,
-    &R_nvmlVgpuPlacementList_v1_t,
-    &R_nvmlVgpuPlacementList_v2_t,
-    &R_nvmlVgpuTypeBar1Info_v1_t,
-    &R_nvmlVgpuInstanceUtilizationSample_t,
-    &R_nvmlVgpuInstanceUtilizationInfo_v1_t,
-    &R_nvmlVgpuInstancesUtilizationInfo_v1_t,
-    &R_nvmlVgpuProcessUtilizationSample_t,
-    &R_nvmlVgpuProcessUtilizationInfo_v1_t,
-    &R_nvmlVgpuProcessesUtilizationInfo_v1_t,
-    &R_nvmlVgpuRuntimeState_v1_t,
-    &R_nvmlVgpuSchedulerParams_t_vgpuSchedDataWithARR,
-    &R_nvmlVgpuSchedulerParams_t_vgpuSchedData,
-    &R_nvmlVgpuSchedulerParams_t,
-    &R_nvmlVgpuSchedulerLogEntry_t,
-    &R_nvmlVgpuSchedulerLog_t,
-    &R_nvmlVgpuSchedulerGetState_t,
-    &R_nvmlVgpuSchedulerSetParams_t_vgpuSchedDataWithARR,
-    &R_nvmlVgpuSchedulerSetParams_t_vgpuSchedData,
-    &R_nvmlVgpuSchedulerSetParams_t,
-    &R_nvmlVgpuSchedulerSetState_t,
-    &R_nvmlVgpuSchedulerCapabilities_t,
-    &R_nvmlVgpuLicenseExpiry_t,
-    &R_nvmlVgpuLicenseInfo_t,
-    &R_nvmlGridLicenseExpiry_t,
-    &R_nvmlGridLicensableFeature_t,
-    &R_nvmlGridLicensableFeatures_t,
-    &R_nvmlVgpuTypeIdInfo_v1_t,
-    &R_nvmlVgpuTypeMaxInstance_v1_t,
-    &R_nvmlActiveVgpuInstanceInfo_v1_t,
-    &R_nvmlVgpuSchedulerState_v1_t,
-    &R_nvmlVgpuSchedulerStateInfo_v1_t,
-    &R_nvmlVgpuSchedulerLogInfo_v1_t,
-    &R_nvmlVgpuCreatablePlacementInfo_v1_t,
-    &R_nvmlVgpuSchedulerStateInfo_v2_t,
-    &R_nvmlVgpuSchedulerLogEntry_v2_t,
-    &R_nvmlVgpuSchedulerLogInfo_v2_t,
-    &R_nvmlVgpuSchedulerState_v2_t,
-    &R_nvmlNvLinkPowerThres_t,
-    &R_nvmlFieldValue_t,
-    &R_nvmlHwbcEntry_t,
-    &R_nvmlLedState_t,
-    &R_nvmlUnitInfo_t,
-    &R_nvmlPSUInfo_t,
-    &R_nvmlUnitFanInfo_t,
-    &R_nvmlUnitFanSpeeds_t,
-    &R_nvmlEventData_t,
-    &R_nvmlEventSetGetContextCount_v1_t,
-    &R_nvmlEventSetGetContextInfo_v1_t,
-    &R_nvmlEventSetGetContextData_v1_t,
-    &R_nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1_t,
-    &R_nvmlSystemEventSetCreateRequest_v1_t,
-    &R_nvmlSystemEventSetFreeRequest_v1_t,
-    &R_nvmlSystemRegisterEventRequest_v1_t,
-    &R_nvmlSystemEventData_v1_t,
-    &R_nvmlSystemEventSetWaitRequest_v1_t,
-    &R_nvmlAccountingStats_t,
-    &R_nvmlAccountingStats_v2_t,
-    &R_nvmlEncoderSessionInfo_t,
-    &R_nvmlFBCStats_t,
-    &R_nvmlFBCSessionInfo_t,
-    &R_nvmlConfComputeSystemCaps_t,
-    &R_nvmlConfComputeSystemState_t,
-    &R_nvmlSystemConfComputeSettings_v1_t,
-    &R_nvmlSystemConfComputeSettings_v2_t,
-    &R_nvmlConfComputeMemSizeInfo_t,
-    &R_nvmlConfComputeGpuCertificate_t,
-    &R_nvmlConfComputeGpuAttestationReport_t,
-    &R_nvmlConfComputeSetKeyRotationThresholdInfo_v1_t,
-    &R_nvmlConfComputeGetKeyRotationThresholdInfo_v1_t,
-    &R_nvmlGpuFabricInfo_t,
-    &R_nvmlGpuFabricInfo_v2_t,
-    &R_nvmlGpuFabricInfo_v3_t,
-    &R_nvmlGpuFabricClique_v1_t,
-    &R_nvmlGpuFabricInfo_v4_t,
-    &R_nvmlGpuFabricInfo_v5_t,
-    &R_nvmlGpuOperationalEventConfig_v1_t,
-    &R_nvmlEventSetWait_v3_t,
-    &R_nvmlCPERCursor_v1_t,
-    &R_nvmlGetCPER_v1_t,
-    &R_nvmlSystemDriverBranchInfo_v1_t,
-    &R_nvmlTemperature_v1_t,
-    &R_nvmlNvlinkSupportedBwModes_v1_t,
-    &R_nvmlNvlinkGetBwMode_v1_t,
-    &R_nvmlNvlinkSetBwMode_v1_t,
-    &R_nvmlNvlinkSetBwModeAsync_v1_t,
-    &R_nvmlNvLinkInfo_v1_t,
-    &R_nvmlNvlinkFirmwareVersion_t,
-    &R_nvmlNvlinkFirmwareInfo_t,
-    &R_nvmlNvLinkInfo_v2_t,
-    &R_nvmlNvLinkInfo_v3_t,
-    &R_nvmlNvlinkTelemetrySample_v1_t,
-    &R_nvmlNvlinkTelemetrySamples_v1_t,
-    &R_nvmlNvlinkGetRemapTableInfo_v1_t,
-    &R_nvmlNvlinkSetNvleReady_v1_t,
-    &R_nvmlNvlinkLockRemapTable_v1_t,
-    &R_nvmlNvlinkNvlePrivateInfo_v1_t,
-    &R_nvmlNvlinkSetupNvleEncryptionKey_v1_t,
-    &R_nvmlVgpuVersion_t,
-    &R_nvmlVgpuMetadata_t,
-    &R_nvmlVgpuPgpuMetadata_t,
-    &R_nvmlVgpuPgpuCompatibility_t,
-    &R_nvmlExcludedDeviceInfo_t,
-    &R_nvmlPRMTLV_v1_t,
-    &R_nvmlPRMCounterInput_v1_t,
-    &R_nvmlPRMCounterValue_v1_t,
-    &R_nvmlPRMCounter_v1_t,
-    &R_nvmlPRMCounterList_v1_t,
-    &R_nvmlGpuInstancePlacement_t,
-    &R_nvmlGpuInstanceProfileInfo_t,
-    &R_nvmlGpuInstanceProfileInfo_v2_t,
-    &R_nvmlGpuInstanceProfileInfo_v3_t,
-    &R_nvmlGpuInstanceInfo_t,
-    &R_nvmlComputeInstancePlacement_t,
-    &R_nvmlComputeInstanceProfileInfo_t,
-    &R_nvmlComputeInstanceProfileInfo_v2_t,
-    &R_nvmlComputeInstanceProfileInfo_v3_t,
-    &R_nvmlComputeInstanceInfo_t,
-    &R_nvmlGpmMetric_t_metricInfo,
-    &R_nvmlGpmMetric_t,
-    &R_nvmlGpmMetricsGet_t,
-    &R_nvmlGpmSupport_t,
-    &R_nvmlDeviceCapabilities_v1_t,
-    &R_nvmlMask255_t,
-    &R_nvmlWorkloadPowerProfileInfo_v1_t,
-    &R_nvmlWorkloadPowerProfileProfilesInfo_v1_t,
-    &R_nvmlWorkloadPowerProfileCurrentProfiles_v1_t,
-    &R_nvmlWorkloadPowerProfileRequestedProfiles_v1_t,
-    &R_nvmlWorkloadPowerProfileUpdateProfiles_v1_t,
-    &R_nvmlPowerSmoothingProfile_v1_t,
-    &R_nvmlPowerSmoothingState_v1_t,
-    &R_nvmlEccBankRemapperHistogram_v1_t,
-    &R_nvmlEccBankRemapperStatus_v1_t,
+    &T_char,
+    &T_int,
+    &T_double,
+    &T_unsigned_long,
+    &T_long_long,
+    &T_unsigned_short,
 };
 
 #include "_internal/marshal/entries.h"
@@ -5715,7 +5918,7 @@ static PyMethodDef all_functions[] = {
     FUNCTION(device_get_processes_utilization_info, "device_get_processes_utilization_info(device, last_seen_time_stamp)\n--\n\nCall `nvmlReturn_t nvmlDeviceGetProcessesUtilizationInfo(nvmlDevice_t device, nvmlProcessesUtilizationInfo_t* procesesUtilInfo)`.\n\ndevice: Address.\nlast_seen_time_stamp: Integer.\nReturns ProcessesUtilizationInfo_v1, with the outputs proceses_util_info.\n\nSee https://docs.nvidia.com/deploy/nvml-api/"),
     FUNCTION(device_get_platform_info, "device_get_platform_info(device)\n--\n\nCall `nvmlReturn_t nvmlDeviceGetPlatformInfo(nvmlDevice_t device, nvmlPlatformInfo_t* platformInfo)`.\n\ndevice: Address.\nReturns PlatformInfo_v2, with the outputs platform_info.\n\nSee https://docs.nvidia.com/deploy/nvml-api/"),
     FUNCTION(device_get_pdi, "device_get_pdi(device)\n--\n\nCall `nvmlReturn_t nvmlDeviceGetPdi(nvmlDevice_t device, nvmlPdi_t* pdi)`.\n\ndevice: Address.\nReturns int, with the outputs pdi.\n\nSee https://docs.nvidia.com/deploy/nvml-api/"),
-    FUNCTION(device_set_hostname_v1, "device_set_hostname_v1(device, hostname)\n--\n\nCall `nvmlReturn_t nvmlDeviceSetHostname_v1(nvmlDevice_t device, nvmlHostname_v1_t* hostname)`.\n\ndevice: Address.\nhostname: bytes | str.\nReturns None.\n\nSee https://docs.nvidia.com/deploy/nvml-api/"),
+    FUNCTION(device_set_hostname_v1, "device_set_hostname_v1(device, hostname)\n--\n\nCall `nvmlReturn_t nvmlDeviceSetHostname_v1(nvmlDevice_t device, nvmlHostname_v1_t* hostname)`.\n\ndevice: Address.\nhostname: bytes | bytearray | str.\nReturns None.\n\nSee https://docs.nvidia.com/deploy/nvml-api/"),
     FUNCTION(device_get_hostname_v1, "device_get_hostname_v1(device)\n--\n\nCall `nvmlReturn_t nvmlDeviceGetHostname_v1(nvmlDevice_t device, nvmlHostname_v1_t* hostname)`.\n\ndevice: Address.\nReturns str, with the outputs hostname.\n\nSee https://docs.nvidia.com/deploy/nvml-api/"),
     FUNCTION(device_perf_metrics_get_samples_v1, "device_perf_metrics_get_samples_v1(device)\n--\n\nCall `nvmlReturn_t nvmlDevicePerfMetricsGetSamples_v1(nvmlDevice_t device, nvmlPerfMetricsSamples_v1_t* samples)`.\n\ndevice: Address.\nReturns PerfMetricsSamples_v1, with the outputs samples.\n\nSee https://docs.nvidia.com/deploy/nvml-api/"),
     FUNCTION(unit_set_led_state, "unit_set_led_state(unit, color)\n--\n\nCall `nvmlReturn_t nvmlUnitSetLedState(nvmlUnit_t unit, nvmlLedColor_t color)`.\n\nunit: Address.\ncolor: LedColor | int.\nReturns None.\n\nSee https://docs.nvidia.com/deploy/nvml-api/"),
@@ -5760,7 +5963,7 @@ static PyMethodDef all_functions[] = {
     FUNCTION(system_get_nvlink_bw_mode, "system_get_nvlink_bw_mode()\n--\n\nCall `nvmlReturn_t nvmlSystemGetNvlinkBwMode(unsigned int* nvlinkBwMode)`.\n\nReturns int, with the outputs nvlink_bw_mode.\n\nSee https://docs.nvidia.com/deploy/nvml-api/"),
     FUNCTION(device_get_nvlink_supported_bw_modes, "device_get_nvlink_supported_bw_modes(device)\n--\n\nCall `nvmlReturn_t nvmlDeviceGetNvlinkSupportedBwModes(nvmlDevice_t device, nvmlNvlinkSupportedBwModes_t* supportedBwMode)`.\n\ndevice: Address.\nReturns NvlinkSupportedBwModes_v1, with the outputs supported_bw_mode.\n\nSee https://docs.nvidia.com/deploy/nvml-api/"),
     FUNCTION(device_get_nvlink_bw_mode, "device_get_nvlink_bw_mode(device)\n--\n\nCall `nvmlReturn_t nvmlDeviceGetNvlinkBwMode(nvmlDevice_t device, nvmlNvlinkGetBwMode_t* getBwMode)`.\n\ndevice: Address.\nReturns NvlinkGetBwMode_v1, with the outputs get_bw_mode.\n\nSee https://docs.nvidia.com/deploy/nvml-api/"),
-    FUNCTION(device_set_nvlink_bw_mode, "device_set_nvlink_bw_mode(device, set_bw_mode)\n--\n\nCall `nvmlReturn_t nvmlDeviceSetNvlinkBwMode(nvmlDevice_t device, nvmlNvlinkSetBwMode_t* setBwMode)`.\n\ndevice: Address.\nset_bw_mode: NvlinkSetBwMode_v1 | Address | NDArray[Any] | bytearray | memoryview.\nReturns None.\n\nSee https://docs.nvidia.com/deploy/nvml-api/"),
+    FUNCTION(device_set_nvlink_bw_mode, "device_set_nvlink_bw_mode(device, set_bw_mode)\n--\n\nCall `nvmlReturn_t nvmlDeviceSetNvlinkBwMode(nvmlDevice_t device, nvmlNvlinkSetBwMode_t* setBwMode)`.\n\ndevice: Address.\nset_bw_mode: NvlinkSetBwMode_v1 | Address | NDArray[Any] | bytearray | memoryview. Written to.\nReturns None.\n\nSee https://docs.nvidia.com/deploy/nvml-api/"),
     FUNCTION(device_set_nvlink_bw_mode_async_v1, "device_set_nvlink_bw_mode_async_v1(device, set_bw_mode_async=None)\n--\n\nCall `nvmlReturn_t nvmlDeviceSetNvlinkBwModeAsync_v1(nvmlDevice_t device, nvmlNvlinkSetBwModeAsync_v1_t* setBwModeAsync)`.\n\ndevice: Address.\nset_bw_mode_async: NvlinkSetBwModeAsync_v1 | None.\nReturns NvlinkSetBwModeAsync_v1, with the outputs set_bw_mode_async.\n\nSee https://docs.nvidia.com/deploy/nvml-api/"),
     FUNCTION(device_get_nvlink_info, "device_get_nvlink_info(device)\n--\n\nCall `nvmlReturn_t nvmlDeviceGetNvLinkInfo(nvmlDevice_t device, nvmlNvLinkInfo_t* info)`.\n\ndevice: Address.\nReturns NvLinkInfo_v2, with the outputs info.\n\nSee https://docs.nvidia.com/deploy/nvml-api/"),
     FUNCTION(device_get_nvlink_info_v3, "device_get_nvlink_info_v3(device)\n--\n\nCall `nvmlReturn_t nvmlDeviceGetNvLinkInfo_v3(nvmlDevice_t device, nvmlNvLinkInfo_v3_t* info)`.\n\ndevice: Address.\nReturns NvLinkInfo_v3, with the outputs info.\n\nSee https://docs.nvidia.com/deploy/nvml-api/"),
@@ -5840,7 +6043,7 @@ static PyMethodDef all_functions[] = {
     FUNCTION(gpu_instance_get_creatable_vgpus, "gpu_instance_get_creatable_vgpus(gpu_instance)\n--\n\nCall `nvmlReturn_t nvmlGpuInstanceGetCreatableVgpus(nvmlGpuInstance_t gpuInstance, nvmlVgpuTypeIdInfo_t* pVgpus)`.\n\ngpu_instance: Address.\nReturns VgpuTypeIdInfo_v1, with the outputs p_vgpus.\n\nSee https://docs.nvidia.com/deploy/nvml-api/"),
     FUNCTION(vgpu_type_get_max_instances_per_gpu_instance, "vgpu_type_get_max_instances_per_gpu_instance(vgpu_type_id)\n--\n\nCall `nvmlReturn_t nvmlVgpuTypeGetMaxInstancesPerGpuInstance(nvmlVgpuTypeMaxInstance_t* pMaxInstance)`.\n\nvgpu_type_id: Integer.\nReturns int, with the outputs p_max_instance.\n\nSee https://docs.nvidia.com/deploy/nvml-api/"),
     FUNCTION(gpu_instance_get_active_vgpus, "gpu_instance_get_active_vgpus(gpu_instance)\n--\n\nCall `nvmlReturn_t nvmlGpuInstanceGetActiveVgpus(nvmlGpuInstance_t gpuInstance, nvmlActiveVgpuInstanceInfo_t* pVgpuInstanceInfo)`.\n\ngpu_instance: Address.\nReturns ActiveVgpuInstanceInfo_v1, with the outputs p_vgpu_instance_info.\n\nSee https://docs.nvidia.com/deploy/nvml-api/"),
-    FUNCTION(gpu_instance_set_vgpu_scheduler_state, "gpu_instance_set_vgpu_scheduler_state(gpu_instance, p_scheduler)\n--\n\nCall `nvmlReturn_t nvmlGpuInstanceSetVgpuSchedulerState(nvmlGpuInstance_t gpuInstance, nvmlVgpuSchedulerState_t* pScheduler)`.\n\ngpu_instance: Address.\np_scheduler: VgpuSchedulerState_v1 | Address | NDArray[Any] | bytearray | memoryview.\nReturns None.\n\nSee https://docs.nvidia.com/deploy/nvml-api/"),
+    FUNCTION(gpu_instance_set_vgpu_scheduler_state, "gpu_instance_set_vgpu_scheduler_state(gpu_instance, p_scheduler)\n--\n\nCall `nvmlReturn_t nvmlGpuInstanceSetVgpuSchedulerState(nvmlGpuInstance_t gpuInstance, nvmlVgpuSchedulerState_t* pScheduler)`.\n\ngpu_instance: Address.\np_scheduler: VgpuSchedulerState_v1 | Address | NDArray[Any] | bytearray | memoryview. Written to.\nReturns None.\n\nSee https://docs.nvidia.com/deploy/nvml-api/"),
     FUNCTION(gpu_instance_get_vgpu_scheduler_state, "gpu_instance_get_vgpu_scheduler_state(gpu_instance, p_scheduler_state_info=None)\n--\n\nCall `nvmlReturn_t nvmlGpuInstanceGetVgpuSchedulerState(nvmlGpuInstance_t gpuInstance, nvmlVgpuSchedulerStateInfo_t* pSchedulerStateInfo)`.\n\ngpu_instance: Address.\np_scheduler_state_info: VgpuSchedulerStateInfo_v1 | None.\nReturns VgpuSchedulerStateInfo_v1, with the outputs p_scheduler_state_info.\n\nSee https://docs.nvidia.com/deploy/nvml-api/"),
     FUNCTION(gpu_instance_get_vgpu_scheduler_log, "gpu_instance_get_vgpu_scheduler_log(gpu_instance, p_scheduler_log_info=None)\n--\n\nCall `nvmlReturn_t nvmlGpuInstanceGetVgpuSchedulerLog(nvmlGpuInstance_t gpuInstance, nvmlVgpuSchedulerLogInfo_t* pSchedulerLogInfo)`.\n\ngpu_instance: Address.\np_scheduler_log_info: VgpuSchedulerLogInfo_v1 | None.\nReturns VgpuSchedulerLogInfo_v1, with the outputs p_scheduler_log_info.\n\nSee https://docs.nvidia.com/deploy/nvml-api/"),
     FUNCTION(gpu_instance_get_vgpu_type_creatable_placements, "gpu_instance_get_vgpu_type_creatable_placements(gpu_instance, vgpu_type_id)\n--\n\nCall `nvmlReturn_t nvmlGpuInstanceGetVgpuTypeCreatablePlacements(nvmlGpuInstance_t gpuInstance, nvmlVgpuCreatablePlacementInfo_t* pCreatablePlacementInfo)`.\n\ngpu_instance: Address.\nvgpu_type_id: Integer.\nReturns VgpuCreatablePlacementInfo_v1, with the outputs p_creatable_placement_info.\n\nSee https://docs.nvidia.com/deploy/nvml-api/"),
@@ -5873,8 +6076,8 @@ static PyMethodDef all_functions[] = {
     FUNCTION(vgpu_instance_get_license_info_v2, "vgpu_instance_get_license_info_v2(vgpu_instance)\n--\n\nCall `nvmlReturn_t nvmlVgpuInstanceGetLicenseInfo_v2(nvmlVgpuInstance_t vgpuInstance, nvmlVgpuLicenseInfo_t* licenseInfo)`.\n\nvgpu_instance: Integer.\nReturns VgpuLicenseInfo, with the outputs license_info.\n\nSee https://docs.nvidia.com/deploy/nvml-api/"),
     FUNCTION(get_excluded_device_count, "get_excluded_device_count()\n--\n\nCall `nvmlReturn_t nvmlGetExcludedDeviceCount(unsigned int* deviceCount)`.\n\nReturns int, with the outputs device_count.\n\nSee https://docs.nvidia.com/deploy/nvml-api/"),
     FUNCTION(get_excluded_device_info_by_index, "get_excluded_device_info_by_index(index)\n--\n\nCall `nvmlReturn_t nvmlGetExcludedDeviceInfoByIndex(unsigned int index, nvmlExcludedDeviceInfo_t* info)`.\n\nindex: Integer.\nReturns ExcludedDeviceInfo, with the outputs info.\n\nSee https://docs.nvidia.com/deploy/nvml-api/"),
-    FUNCTION(device_read_write_prm_v1, "device_read_write_prm_v1(device, in_data)\n--\n\nCall `nvmlReturn_t nvmlDeviceReadWritePRM_v1(nvmlDevice_t device, nvmlPRMTLV_v1_t* buffer)`.\n\ndevice: Address.\nin_data: bytes | bytearray.\nReturns tuple[int, bytes], with the outputs buffer.\n\nSee https://docs.nvidia.com/deploy/nvml-api/"),
-    FUNCTION(device_read_prm_counters_v1, "device_read_prm_counters_v1(device, counters)\n--\n\nCall `nvmlReturn_t nvmlDeviceReadPRMCounters_v1(nvmlDevice_t device, nvmlPRMCounterList_v1_t* counterList)`.\n\ndevice: Address.\ncounters: Iterable[PRMCounter_v1].\nReturns PRMCounter_v1 | list[Never], with the outputs counter_list.\n\nSee https://docs.nvidia.com/deploy/nvml-api/"),
+    FUNCTION(device_read_write_prm_v1, "device_read_write_prm_v1(device, in_data)\n--\n\nCall `nvmlReturn_t nvmlDeviceReadWritePRM_v1(nvmlDevice_t device, nvmlPRMTLV_v1_t* buffer)`.\n\ndevice: Address.\nin_data: Iterable[Integer].\nReturns tuple[int, bytes], with the outputs buffer.\n\nSee https://docs.nvidia.com/deploy/nvml-api/"),
+    FUNCTION(device_read_prm_counters_v1, "device_read_prm_counters_v1(device, counters)\n--\n\nCall `nvmlReturn_t nvmlDeviceReadPRMCounters_v1(nvmlDevice_t device, nvmlPRMCounterList_v1_t* counterList)`.\n\ndevice: Address.\ncounters: Iterable[PRMCounter_v1] | PRMCounter_v1 | None.\nReturns PRMCounter_v1 | list[Never], with the outputs counter_list.\n\nSee https://docs.nvidia.com/deploy/nvml-api/"),
     FUNCTION(device_set_mig_mode, "device_set_mig_mode(device, mode)\n--\n\nCall `nvmlReturn_t nvmlDeviceSetMigMode(nvmlDevice_t device, unsigned int mode, nvmlReturn_t* activationStatus)`.\n\ndevice: Address.\nmode: Integer.\nReturns int, with the outputs activation_status.\n\nSee https://docs.nvidia.com/deploy/nvml-api/"),
     FUNCTION(device_get_mig_mode, "device_get_mig_mode(device)\n--\n\nCall `nvmlReturn_t nvmlDeviceGetMigMode(nvmlDevice_t device, unsigned int* currentMode, unsigned int* pendingMode)`.\n\ndevice: Address.\nReturns tuple[int, int], with the outputs current_mode, pending_mode.\n\nSee https://docs.nvidia.com/deploy/nvml-api/"),
     FUNCTION(device_get_gpu_instance_profile_info, "device_get_gpu_instance_profile_info(device, profile)\n--\n\nCall `nvmlReturn_t nvmlDeviceGetGpuInstanceProfileInfo(nvmlDevice_t device, unsigned int profile, nvmlGpuInstanceProfileInfo_t* info)`.\n\ndevice: Address.\nprofile: Integer.\nReturns GpuInstanceProfileInfo, with the outputs info.\n\nSee https://docs.nvidia.com/deploy/nvml-api/"),
@@ -5915,8 +6118,8 @@ static PyMethodDef all_functions[] = {
     FUNCTION(device_get_capabilities, "device_get_capabilities(device)\n--\n\nCall `nvmlReturn_t nvmlDeviceGetCapabilities(nvmlDevice_t device, nvmlDeviceCapabilities_t* caps)`.\n\ndevice: Address.\nReturns int, with the outputs caps.\n\nSee https://docs.nvidia.com/deploy/nvml-api/"),
     FUNCTION(device_workload_power_profile_get_profiles_info, "device_workload_power_profile_get_profiles_info(device)\n--\n\nCall `nvmlReturn_t nvmlDeviceWorkloadPowerProfileGetProfilesInfo(nvmlDevice_t device, nvmlWorkloadPowerProfileProfilesInfo_t* profilesInfo)`.\n\ndevice: Address.\nReturns WorkloadPowerProfileProfilesInfo_v1, with the outputs profiles_info.\n\nSee https://docs.nvidia.com/deploy/nvml-api/"),
     FUNCTION(device_workload_power_profile_get_current_profiles, "device_workload_power_profile_get_current_profiles(device)\n--\n\nCall `nvmlReturn_t nvmlDeviceWorkloadPowerProfileGetCurrentProfiles(nvmlDevice_t device, nvmlWorkloadPowerProfileCurrentProfiles_t* currentProfiles)`.\n\ndevice: Address.\nReturns WorkloadPowerProfileCurrentProfiles_v1, with the outputs current_profiles.\n\nSee https://docs.nvidia.com/deploy/nvml-api/"),
-    FUNCTION(device_workload_power_profile_set_requested_profiles, "device_workload_power_profile_set_requested_profiles(device, requested_profiles)\n--\n\nCall `nvmlReturn_t nvmlDeviceWorkloadPowerProfileSetRequestedProfiles(nvmlDevice_t device, nvmlWorkloadPowerProfileRequestedProfiles_t* requestedProfiles)`.\n\ndevice: Address.\nrequested_profiles: WorkloadPowerProfileRequestedProfiles_v1 | Address | NDArray[Any] | bytearray | memoryview.\nReturns None.\n\nSee https://docs.nvidia.com/deploy/nvml-api/"),
-    FUNCTION(device_workload_power_profile_clear_requested_profiles, "device_workload_power_profile_clear_requested_profiles(device, requested_profiles)\n--\n\nCall `nvmlReturn_t nvmlDeviceWorkloadPowerProfileClearRequestedProfiles(nvmlDevice_t device, nvmlWorkloadPowerProfileRequestedProfiles_t* requestedProfiles)`.\n\ndevice: Address.\nrequested_profiles: WorkloadPowerProfileRequestedProfiles_v1 | Address | NDArray[Any] | bytearray | memoryview.\nReturns None.\n\nSee https://docs.nvidia.com/deploy/nvml-api/"),
+    FUNCTION(device_workload_power_profile_set_requested_profiles, "device_workload_power_profile_set_requested_profiles(device, requested_profiles)\n--\n\nCall `nvmlReturn_t nvmlDeviceWorkloadPowerProfileSetRequestedProfiles(nvmlDevice_t device, nvmlWorkloadPowerProfileRequestedProfiles_t* requestedProfiles)`.\n\ndevice: Address.\nrequested_profiles: WorkloadPowerProfileRequestedProfiles_v1 | Address | NDArray[Any] | bytearray | memoryview. Written to.\nReturns None.\n\nSee https://docs.nvidia.com/deploy/nvml-api/"),
+    FUNCTION(device_workload_power_profile_clear_requested_profiles, "device_workload_power_profile_clear_requested_profiles(device, requested_profiles)\n--\n\nCall `nvmlReturn_t nvmlDeviceWorkloadPowerProfileClearRequestedProfiles(nvmlDevice_t device, nvmlWorkloadPowerProfileRequestedProfiles_t* requestedProfiles)`.\n\ndevice: Address.\nrequested_profiles: WorkloadPowerProfileRequestedProfiles_v1 | Address | NDArray[Any] | bytearray | memoryview. Written to.\nReturns None.\n\nSee https://docs.nvidia.com/deploy/nvml-api/"),
     FUNCTION(device_workload_power_profile_update_profiles_v1, "device_workload_power_profile_update_profiles_v1(device, update_profiles)\n--\n\nCall `nvmlReturn_t nvmlDeviceWorkloadPowerProfileUpdateProfiles_v1(nvmlDevice_t device, nvmlWorkloadPowerProfileUpdateProfiles_v1_t* updateProfiles)`.\n\ndevice: Address.\nupdate_profiles: WorkloadPowerProfileUpdateProfiles_v1 | Address | NDArray[Any] | bytearray | memoryview.\nReturns None.\n\nSee https://docs.nvidia.com/deploy/nvml-api/"),
     FUNCTION(device_power_smoothing_activate_preset_profile, "device_power_smoothing_activate_preset_profile(device, profile)\n--\n\nCall `nvmlReturn_t nvmlDevicePowerSmoothingActivatePresetProfile(nvmlDevice_t device, nvmlPowerSmoothingProfile_t* profile)`.\n\ndevice: Address.\nprofile: PowerSmoothingProfile_v1 | Address | NDArray[Any] | bytearray | memoryview.\nReturns None.\n\nSee https://docs.nvidia.com/deploy/nvml-api/"),
     FUNCTION(device_power_smoothing_update_preset_profile_param, "device_power_smoothing_update_preset_profile_param(device, profile)\n--\n\nCall `nvmlReturn_t nvmlDevicePowerSmoothingUpdatePresetProfileParam(nvmlDevice_t device, nvmlPowerSmoothingProfile_t* profile)`.\n\ndevice: Address.\nprofile: PowerSmoothingProfile_v1 | Address | NDArray[Any] | bytearray | memoryview.\nReturns None.\n\nSee https://docs.nvidia.com/deploy/nvml-api/"),

@@ -28,7 +28,7 @@ add_constants(globals(), all_constants, 3)
 cdef tuple ONLY_SUCCESS = failure(&T_nvrtcResult, 0, 0)
 cdef object SUCCESS = ONLY_SUCCESS[0]
 
-include "_internal/sizeof.pxi"
+include "cuda/bindings/_internal/sizeof.pxi"
 
 
 cdef object nvrtcGetErrorString "body_nvrtcGetErrorString"(object result):

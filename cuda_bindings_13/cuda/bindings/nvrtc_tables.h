@@ -42,7 +42,7 @@ static const Member M_nvrtcBundledHeadersInfo[] = {
     {.name = "cudaVersionMinor", .doc = "int cudaVersionMinor", .type = &T_int, .offset = offsetof(nvrtcBundledHeadersInfo, cudaVersionMinor)},
     {.name = "numFiles", .doc = "unsigned int numFiles", .type = &T_unsigned_int, .offset = offsetof(nvrtcBundledHeadersInfo, numFiles)},
 };
-static Type T_nvrtcBundledHeadersInfo = {.name = "cuda.bindings.nvrtc.nvrtcBundledHeadersInfo", .kind = KIND_STRUCT, .size = sizeof(nvrtcBundledHeadersInfo), .alignment = ALIGNMENT_OF(nvrtcBundledHeadersInfo), .doc = "The C struct nvrtcBundledHeadersInfo.", .members = M_nvrtcBundledHeadersInfo, .count = 6};
+static Type T_nvrtcBundledHeadersInfo = {.name = "cuda.bindings.nvrtc.nvrtcBundledHeadersInfo", .kind = KIND_STRUCT, .size = sizeof(nvrtcBundledHeadersInfo), .alignment = ALIGNMENT_OF(nvrtcBundledHeadersInfo), .doc = "The C struct nvrtcBundledHeadersInfo.", .family = "nvrtcBundledHeadersInfo", .members = M_nvrtcBundledHeadersInfo, .count = 6};
 
 static Type T_int = {.name = "int", .kind = KIND_INTEGER, .size = sizeof(int), .flags = TYPE_SIGNED};
 
@@ -52,7 +52,7 @@ static Type T_unsigned_int = {.name = "unsigned int", .kind = KIND_INTEGER, .siz
 
 static Type T_string = {.name = "string", .kind = KIND_STRING, .size = sizeof(const char*)};
 
-static Type *const all_types[] = {
+static Type *all_types[] = {
     &T_nvrtcResult,
     &T_nvrtcProgram,
     &T_nvrtcBundledHeadersInfo,

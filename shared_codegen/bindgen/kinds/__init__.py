@@ -5,10 +5,11 @@ from bindgen.kinds.attributes import AttributeInput, AttributeOutput, AttributeO
 from bindgen.kinds.base import Kind
 from bindgen.kinds.buffers import Buffer, BytesOutput, KernelParameters, OverrunText, String
 from bindgen.kinds.callbacks import Callback
-from bindgen.kinds.fetched import ListOutput, Room, TextOutput
-from bindgen.kinds.records import Measured, RecordInput, Request
+from bindgen.kinds.fetched import ListOutput, Measured, Room, TextOutput
+from bindgen.kinds.records import RecordInput, Request
 from bindgen.kinds.values import BareAddress, ByValue, HandlePointer, InOut, Output, StructPointer, Supplied
 from bindgen.model import CType, Pointer, Primitive, Signature
+from bindgen.styles import Style
 from bindgen.values import Values
 
 KINDS: dict[str, type[Kind]] = {
@@ -24,7 +25,7 @@ KINDS: dict[str, type[Kind]] = {
 
 
 def kind_by_rule(ctype: CType, values: Values) -> type[Kind] | None:
-    """Only what the type alone settles. Memory behind `void *`, and arrays, always need an override."""
+    """Memory behind `void *`, and arrays, always need an override. `Output` and `Request` need a review."""
     value = values.find(ctype)
     if value and value.kind == "string":
         return String
@@ -35,8 +36,13 @@ def kind_by_rule(ctype: CType, values: Values) -> type[Kind] | None:
     target = values.find(ctype.target)
     if target is None or ctype.target == Primitive("char"):
         return None
-    if target.kind == "record":
+    if target.kind == "record" and values.has_only_records:
         return RecordInput if ctype.target.const else Request
     if ctype.target.const:
-        return StructPointer if target.kind == "struct" else None
+        return StructPointer if target.is_struct else None
     return Output
+
+
+def kind_in_face(kind: type[Kind], style: Style) -> type[Kind]:
+    """A face with records gets its lists where the library wrote them."""
+    return ListOutput if kind is OutputArray and style.has_records else kind

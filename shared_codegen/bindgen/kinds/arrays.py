@@ -2,56 +2,81 @@
 
 from dataclasses import dataclass
 
-from bindgen.kinds.base import Kind, flags
-from bindgen.model import Pointer
+from bindgen.kinds.base import Sized, flags
+from bindgen.model import VOID, CType, Pointer, Primitive, without_const
 from bindgen.values import Value
 
 
 @dataclass
-class _Counted(Kind):
+class Counted(Sized):
     stage = 1
-    count: str = ""
 
     @property
     def element(self) -> Value:
         return self.value_of(self.target)
 
-    def sizes(self) -> list[str]:
-        return [self.count] if self.count else []
-
 
 @dataclass
-class InputArray(_Counted):
-    """A sequence of at least `count` items. A lone handle or struct stands for a list of one."""
+class InputArray(Counted):
+    """A sequence of at least `length` items. A lone handle or struct stands for a list of one."""
 
     name = "array"
     optional: bool = False  # may be None or empty, whatever the count
     address: bool = False  # an integer is the address of a C array
     writes: bool = False  # the library updates the structs
     source: bool = False  # strings that are program text
+    omittable: bool = False  # Python may leave it out, for None
+
+    def default(self) -> str | None:
+        return "None" if self.omittable else None
+
+    @property
+    def takes_address(self) -> bool:
+        """Not where we read the list ourselves, to learn a length, a size or a type."""
+        name = self.variable.name
+        for kind in self.call.kinds:
+            is_key = kind.name == "out_attributes" and getattr(kind, "key", "") == name
+            if (
+                is_key
+                or getattr(kind, "sizes_in", "") == name
+                or (kind.name, kind.variable.name) == ("measured", self.length)
+            ):
+                return False
+        return self.address or self.call.values.style.takes_addresses
 
     def accepts(self) -> str:
-        items = "Text" if self.source else self.element.accepts
-        single = f" | {self.element.name}" if self.element.kind in ("handle", "struct") else ""
-        return f"Sequence[{items}]{single}{' | int' if self.address else ''} | None"
+        element = self.element
+        forms = [f"Sequence[{'Text' if self.source else element.accepts}]"]
+        if element.is_class and element.kind != "enum":
+            forms.append(element.public)
+        if self.call.values.style.takes_addresses and element.kind != "string":
+            forms.append("Buffer")
+        if self.takes_address:
+            forms.append("int")
+        return " | ".join([*forms, "None"])
 
     def note(self) -> str:
-        return f"At least `{self.count}` items{', or none' if self.optional else ''}.{' Written to.' * self.writes}"
+        count = self.call.python_name(self.length) if self.length.isidentifier() else self.length
+        return f"At least `{count}` items{', or none' if self.optional else ''}.{' Written to.' if self.writes else ''}"
+
+    @property
+    def conversion(self) -> str:
+        allowed = flags(
+            ALLOW_NULL=self.optional, ALLOW_ADDRESS=self.takes_address, ALLOW_WRITE=self.writes, SKIP_BOM=self.source
+        )
+        arguments = f"{self.argument_name}, {self.row(self.element)}, {self.size_code(self.length)}, {allowed}"
+        return f"{self.cast}to_array(&scratch, {arguments}, {self.label})"
 
     def prepare(self) -> list[str]:
-        allowed = flags(
-            ALLOW_NULL=self.optional, ALLOW_ADDRESS=self.address, ALLOW_WRITE=self.writes, SKIP_BOM=self.source
-        )
-        arguments = f"{self.argument_name}, {self.row(self.element)}, {self.size_code(self.count)}, {allowed}"
-        return [f"{self.local} = {self.cast}to_array(&scratch, {arguments}, {self.label})"]
+        return [f"{self.local} = {self.conversion}"]
 
     def finish(self) -> list[str]:
-        arguments = f"{self.argument_name}, {self.row(self.element)}, {self.local}, {self.size_code(self.count)}"
+        arguments = f"{self.argument_name}, {self.row(self.element)}, {self.local}, {self.size_code(self.length)}"
         return [f"write_back({arguments})"] if self.writes else []
 
 
 @dataclass
-class Buffers(_Counted):
+class Buffers(Counted):
     """A sequence of addresses or buffers. Each buffer is checked against the list named by `sizes_in`."""
 
     name = "buffers"
@@ -63,16 +88,16 @@ class Buffers(_Counted):
         return "Sequence[Memory] | None"
 
     def note(self) -> str:
-        return f"At least `{self.count}` items. Each buffer must hold its entry of `{self.sizes_in}`."
+        return f"At least `{self.length}` items. Each buffer must hold its entry of `{self.sizes_in}`."
 
     def prepare(self) -> list[str]:
-        sizes = f"{self.size_code(self.count)}, {self.call.sibling(self.sizes_in).local}"
+        sizes = f"{self.size_code(self.length)}, {self.call.sibling(self.sizes_in).local}"
         arguments = f"{self.argument_name}, {sizes}, {flags(ALLOW_WRITE=self.writes)}, {self.label}"
         return [f"{self.local} = {self.cast}to_buffers(&scratch, {arguments})"]
 
 
 @dataclass
-class OutputArray(_Counted):
+class OutputArray(Counted):
     """A list with as many items as the caller made room for. With no room, the library gets NULL."""
 
     name = "out_array"
@@ -87,7 +112,9 @@ class OutputArray(_Counted):
     def prepare(self) -> list[str]:
         count = f"count_of_{self.local}"
         ask = (
-            self.call.size_query(self.sized_by, count) if self.sized_by else [f"{count} = {self.size_code(self.count)}"]
+            self.call.size_query(self.sized_by, count)
+            if self.sized_by
+            else [f"{count} = {self.size_code(self.length)}"]
         )
         return [
             *ask,
@@ -100,18 +127,28 @@ class OutputArray(_Counted):
 
 
 @dataclass
-class BorrowedArray(_Counted):
+class BorrowedArray(Counted):
     """An array that the library owns and points us at. The result is a copy."""
 
     name = "borrowed_array"
     stage = 0
 
     @property
+    def _item(self) -> CType:
+        return self.target.target if isinstance(self.target, Pointer) else self.target
+
+    @property
+    def is_bytes(self) -> bool:
+        return without_const(self._item) == VOID
+
+    @property
     def element(self) -> Value:
-        return self.value_of(self.target.target if isinstance(self.target, Pointer) else self.target)
+        return self.value_of(Primitive("unsigned char") if self.is_bytes else self._item)
 
     def gives(self) -> str:
-        return f"list[{self.element.gives}]"
+        if self.is_bytes:
+            return "bytes"
+        return "NDArray[Any]" if self.call.values.style.has_records else f"list[{self.element.gives}]"
 
     def declare(self) -> list[str]:
         return [f"cdef void* {self.local} = NULL"]
@@ -120,4 +157,12 @@ class BorrowedArray(_Counted):
         return f"{self.cast}&{self.local}"
 
     def result(self) -> str:
-        return f"from_c_array({self.row(self.element)}, {self.local}, {self.size_code(self.count)})"
+        count = self.size_code(self.length)
+        if self.is_bytes:
+            return f'((<char*>{self.local})[:{count}] if {self.local} != NULL else b"")'
+        arguments = f"{self.row(self.element)}, {self.local}, {count}"
+        return (
+            f"as_ndarray(copy_items({arguments}))"
+            if self.call.values.style.has_records
+            else f"from_c_array({arguments})"
+        )

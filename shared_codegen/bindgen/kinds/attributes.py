@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from bindgen.choices import Choices
-from bindgen.kinds.base import Kind
+from bindgen.kinds.base import Kind, Sized, flags
 from bindgen.model import Pointer
 
 
@@ -31,14 +31,14 @@ class Keyed(Kind):
 
 @dataclass
 class _KeyedValue(Keyed):
-    size: str = ""  # the parameter that carries the value's size in bytes
+    length: str = ""  # the parameter that carries the value's size in bytes
 
     @property
     def size_local(self) -> str:
-        return self.call.sibling(self.size).local if self.size else f"size_of_{self.local}"
+        return self.call.sibling(self.length).local if self.length else f"size_of_{self.local}"
 
     def declare(self) -> list[str]:
-        return super().declare() + ([] if self.size else [f"cdef size_t {self.size_local} = SIZE_MAX"])
+        return super().declare() + ([] if self.length else [f"cdef size_t {self.size_local} = SIZE_MAX"])
 
 
 @dataclass
@@ -58,42 +58,46 @@ class AttributeOutput(_KeyedValue):
 @dataclass
 class AttributeInput(_KeyedValue):
     name = "attribute"
+    by_address: bool = False  # the caller says where the value is
+
+    def note(self) -> str:
+        return super().note() + (" An integer is its address, not its value." if self.by_address else "")
 
     def accepts(self) -> str:
+        if self.by_address:
+            return "Memory"
         kinds = {"bytes | str" if choice.shape == "text" else choice.value.accepts for choice in self.choices.rows}
         return " | ".join(sorted({part for kind in kinds for part in kind.split(" | ")}))
 
     def prepare(self) -> list[str]:
-        arguments = f"{self.lookup}, {self.argument_name}, &{self.size_local}, {self.label}"
+        allowed = flags(ALLOW_ADDRESS=self.by_address)
+        arguments = f"{self.lookup}, {self.argument_name}, &{self.size_local}, {allowed}, {self.label}"
         return [f"{self.local} = to_attribute(&scratch, {arguments})"]
 
 
 @dataclass
-class _KeyedList(Keyed):
-    count: str = ""
-
-    def sizes(self) -> list[str]:
-        return [self.count]
+class _KeyedList(Keyed, Sized):
+    """One value for each key in a list."""
 
 
 @dataclass
 class AttributeOutputs(_KeyedList):
     name = "out_attributes"
-    size: str = ""  # the array of each value's size in bytes
+    sizes_in: str = ""  # the array of each value's size in bytes
 
     @property
     def _arguments(self) -> str:
-        return f"{self.lookup}, {self.call.sibling(self.size).local if self.size else 'NULL'}"
+        return f"{self.lookup}, {self.call.sibling(self.sizes_in).local if self.sizes_in else 'NULL'}"
 
     def gives(self) -> str:
         return "list[Any]"
 
     def prepare(self) -> list[str]:
-        arguments = f"{self._arguments}, {self.size_code(self.count)}, {self.key_label}"
+        arguments = f"{self._arguments}, {self.size_code(self.length)}, {self.key_label}"
         return [f"{self.local} = {self.cast}attribute_spaces(&scratch, {arguments})"]
 
     def result(self) -> str:
-        return f"from_attributes({self._arguments}, {self.local}, {self.size_code(self.count)})"
+        return f"from_attributes({self._arguments}, {self.local}, {self.size_code(self.length)})"
 
 
 @dataclass
@@ -104,11 +108,19 @@ class OptionValues(_KeyedList):
     kept_by: str = ""  # the handle through which the library writes to these later
 
     def accepts(self) -> str:
-        return "Sequence[Any] | None"
+        return "Sequence[Any] | int | None" if self.call.values.style.takes_addresses else "Sequence[Any] | None"
 
     def prepare(self) -> list[str]:
-        arguments = f"{self.lookup}, {self.size_code(self.count)}, {self.argument_name}, {self.label}"
-        return [f"{self.local} = {self.cast}to_option_values(&scratch, {arguments})"]
+        keys, rest = self.call.sibling(self.key), f"{self.size_code(self.length)}, {self.argument_name}, {self.label}"
+        if not self.call.values.style.takes_addresses:
+            return [f"{self.local} = {self.cast}to_option_values(&scratch, {self.lookup}, {rest})"]
+        known = f"NULL if is_number({keys.argument_name}) else {keys.local}"
+        return [
+            f"if is_number({self.argument_name}):",
+            f"    {self.local} = {self.cast}to_address({self.argument_name}, {self.label})",
+            "else:",
+            f"    {self.local} = {self.cast}to_option_values(&scratch, &{self.choices.symbol}, {known}, {rest})",
+        ]
 
     def finish(self) -> list[str]:
         return self.keep_for(self.kept_by)

@@ -6,8 +6,8 @@ from typing import ClassVar, Protocol
 from bindgen import GeneratorError
 from bindgen.choices import Choices
 from bindgen.expressions import Size
+from bindgen.members import Member
 from bindgen.model import CType, Function, Pointer, Variable, without_const
-from bindgen.records import Field
 from bindgen.spelling import in_api, plain
 from bindgen.values import Value, Values
 
@@ -17,12 +17,13 @@ class Call(Protocol):
 
     function: Function
     values: Values
+    kinds: list["Kind"]
 
     def python_name(self, name: str) -> str: ...
     def sibling(self, name: str) -> "Kind": ...
     def is_count(self, name: str) -> bool: ...
     def choices(self, key_type: Value) -> Choices: ...
-    def fields(self, record: Value) -> list[Field]: ...
+    def members(self, struct: Value) -> list[Member]: ...
     def room_wanted(self) -> str: ...
     def size_query(self, function_name: str, target: str) -> list[str]:
         """Code that stores what another function reports in `target`, and leaves if that fails."""
@@ -164,3 +165,13 @@ class Kind:
 
     def result(self) -> str:
         raise NotImplementedError
+
+
+@dataclass
+class Sized(Kind):
+    """A pointer to `length` items, which for `void` and `char` are bytes."""
+
+    length: str = ""
+
+    def sizes(self) -> list[str]:
+        return [self.length] if self.length else []

@@ -2,16 +2,15 @@
 
 from dataclasses import dataclass
 
-from bindgen.kinds.base import Kind, flags
+from bindgen.kinds.base import Kind, Sized, flags
 
 
 @dataclass
-class Buffer(Kind):
-    """The caller's memory: an address, None, or a buffer that is checked against `size`."""
+class Buffer(Sized):
+    """The caller's memory: an address, None, or a buffer that is checked against `length`."""
 
     name = "buffer"
     stage = 1
-    size: str = ""
     sized_by: str = ""  # a function that reports the size
     writes: bool = False
     image: bool = False  # binary, or text that must end with a NUL
@@ -22,14 +21,11 @@ class Buffer(Kind):
     def _spares_a_byte(self) -> bool:
         return bool(self.sized_by) and self.call.values.style.writes_bytes
 
-    def sizes(self) -> list[str]:
-        return [self.size] if self.size else []
-
     def accepts(self) -> str:
         return "Memory"
 
     def note(self) -> str:
-        size = f"`{self.size}` bytes" if self.size else self.sized_by and f"the size that `{self.sized_by}` reports"
+        size = f"`{self.length}` bytes" if self.length else self.sized_by and f"the size that `{self.sized_by}` reports"
         return " ".join(filter(None, ["Written to." if self.writes else "", size and f"A buffer must hold {size}."]))
 
     def declare(self) -> list[str]:
@@ -37,7 +33,7 @@ class Buffer(Kind):
 
     def prepare(self) -> list[str]:
         query = self.call.size_query(self.sized_by, f"size_of_{self.local}") if self.sized_by else []
-        needed = f"size_of_{self.local}" if self.sized_by else self.size_code(self.size)
+        needed = f"size_of_{self.local}" if self.sized_by else self.size_code(self.length)
         allowed = flags(
             ALLOW_WRITE=self.writes,
             ALLOW_SHARED_BYTE=self._spares_a_byte,
@@ -53,7 +49,8 @@ class Buffer(Kind):
         return [f"check_spare_byte(&scratch, {self.label})"] if self._spares_a_byte else []
 
     def adjust_returned(self, target: str) -> list[str]:
-        return [f"{target}.{self.stored_in} = {self.argument_name}"] if self.stored_in else []
+        member = self.call.values.names.member(self.stored_in)
+        return [f"{target}.{member} = {self.argument_name}"] if member else []
 
 
 @dataclass
@@ -72,13 +69,13 @@ class OverrunText(Buffer):
     def prepare(self) -> list[str]:
         return [
             *super().prepare(),
-            f"destination, room = {self.local}, {self.size_code(self.size)}",
+            f"destination, room = {self.local}, {self.size_code(self.length)}",
             "if destination != NULL:",
             f"    {self.local} = {self.cast}allocate(&scratch, size_add(room, {self.slack}), 1)",
         ]
 
     def finish(self) -> list[str]:
-        written = self.size_code(self.size)
+        written = self.size_code(self.length)
         return [
             "if destination != NULL and room:",
             f"    {written} = min({written}, room - 1)",
@@ -96,14 +93,24 @@ class String(Kind):
     address: bool = False  # an integer is the address of the text
     copy_kept_by: str = ""  # the handle that reads it after the call
 
+    @property
+    def takes_address(self) -> bool:
+        return self.address or self.call.values.style.takes_addresses
+
     def accepts(self) -> str:
-        return ("Text" if self.source else "String") + " | Integer" * self.address + " | None" * self.optional
+        forms = ["Text" if self.source else "String"]
+        if self.takes_address:
+            forms.append("Integer")
+        return " | ".join([*forms, "None"] if self.optional else forms)
 
     def prepare(self) -> list[str]:
-        allowed = flags(ALLOW_NULL=self.optional, SKIP_BOM=self.source, COPY_TEXT=bool(self.copy_kept_by))
-        given = self.argument_name
-        address = f'<char*>to_address({given}, {self.label}) if hasattr({given}, "__index__") else ' * self.address
-        return [f"{self.local} = {address}to_string(&scratch, {given}, {allowed}, {self.label})"]
+        allowed = flags(
+            ALLOW_NULL=self.optional,
+            ALLOW_ADDRESS=self.takes_address,
+            SKIP_BOM=self.source,
+            COPY_TEXT=bool(self.copy_kept_by),
+        )
+        return [f"{self.local} = to_string(&scratch, {self.argument_name}, {allowed}, {self.label})"]
 
     def before_call(self) -> list[str]:
         # Even a call that fails may have stored the pointer.
@@ -111,30 +118,33 @@ class String(Kind):
 
 
 @dataclass
-class BytesOutput(Kind):
-    """`size` bytes that the library fills, returned whole."""
+class BytesOutput(Sized):
+    """`length` bytes that the library fills, returned whole."""
 
     name = "out_bytes"
     stage = 1
-    size: str = "0"
-
-    def sizes(self) -> list[str]:
-        return [self.size]
+    sized_by: str = ""  # a function that reports the length
 
     def gives(self) -> str:
         return "bytes"
 
+    def declare(self) -> list[str]:
+        return [*super().declare(), f"cdef size_t size_of_{self.local} = 0"]
+
     def prepare(self) -> list[str]:
-        size = self.size_code(self.size)
-        # Spaces follow the NUL, as programs written for NVIDIA's bindings strip them. The extra byte
-        # is for a library that ends the text even when it is given no room.
-        return [
-            f"{self.local} = {self.cast}allocate(&scratch, size_add({size}, 1), 1)",
-            f"memset({self.local}, 32, {size})",
-        ]
+        size = f"size_of_{self.local}"
+        lines = (
+            self.call.size_query(self.sized_by, size) if self.sized_by else [f"{size} = {self.size_code(self.length)}"]
+        )
+        # The extra byte is for a library that ends the text even when it is given no room.
+        lines.append(f"{self.local} = {self.cast}allocate(&scratch, size_add({size}, 1), 1)")
+        if self.call.values.style.writes_bytes:
+            # Spaces follow the NUL, as programs written for NVIDIA's status tuples strip them.
+            lines.append(f"memset({self.local}, 32, {size})")
+        return lines
 
     def result(self) -> str:
-        return f"(<char*>{self.local})[:{self.size_code(self.size)}]"
+        return f"(<char*>{self.local})[:size_of_{self.local}]"
 
 
 @dataclass

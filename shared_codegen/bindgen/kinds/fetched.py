@@ -1,10 +1,11 @@
-"""Text and lists for which the bindings provide the room."""
+"""Text and lists for which the bindings provide the room, and lengths that they work out."""
 
 from dataclasses import dataclass
 
-from bindgen.kinds.base import Kind
+from bindgen import GeneratorError
+from bindgen.kinds.arrays import InputArray
+from bindgen.kinds.base import Kind, Sized
 from bindgen.model import Pointer
-from bindgen.records import category_of
 from bindgen.spelling import in_api
 from bindgen.values import Value
 
@@ -15,6 +16,7 @@ class Room(Kind):
 
     name = "room"
     initial: int = 0
+    sized_by: str = ""  # a function that reports how much is needed
 
     @property
     def is_answered(self) -> bool:
@@ -25,6 +27,9 @@ class Room(Kind):
 
     def initial_room(self) -> int:
         return self.initial
+
+    def prepare(self) -> list[str]:
+        return self.call.size_query(self.sized_by, "room") if self.sized_by else []
 
     def make_room(self) -> list[str]:
         return [f"{self.local} = room"]
@@ -37,15 +42,30 @@ class Room(Kind):
 
 
 @dataclass
-class _Filled(Kind):
-    count: str = ""  # where there is no `room` parameter, or it counts in other units
+class Measured(Kind):
+    """The length of the lists whose `length` names it, which must all be equally long."""
 
-    def sizes(self) -> list[str]:
-        return [self.count] if self.count else []
+    name = "measured"
+
+    def prepare(self) -> list[str]:
+        lists = [kind for kind in self.call.kinds if isinstance(kind, InputArray) and kind.length == self.variable.name]
+        if not lists:
+            raise GeneratorError(f"{self.where}: it is measured, but no list has it as its `length`")
+        first, *others = lists
+        checks = [
+            f"require_count({other.argument_name}, {self.local}, {other.label}, {first.label})" for other in others
+        ]
+        return [f"{self.local} = count_items({first.argument_name}, {first.label})", *checks]
+
+
+@dataclass
+class _Filled(Sized):
+    """It fills the room, unless `length` says otherwise."""
 
     @property
-    def length(self) -> str:
-        return self.size_code(self.count) if self.count else "room"
+    def count(self) -> str:
+        rooms = [kind.variable.name for kind in self.call.kinds if isinstance(kind, Room)]
+        return "room" if self.length in ("", *rooms) else self.size_code(self.length)
 
 
 @dataclass
@@ -57,11 +77,10 @@ class TextOutput(_Filled):
         return "str"
 
     def make_room(self) -> list[str]:
-        length = self.length
-        return [f"{self.local} = <char*>allocate(&scratch, {length}, 1) if {length} else NULL"]
+        return [f"{self.local} = <char*>allocate(&scratch, {self.count}, 1) if {self.count} else NULL"]
 
     def result(self) -> str:
-        return f'(text_in({self.local}, {self.length}) if {self.local} != NULL else "")'
+        return f'(text_in({self.local}, {self.count}) if {self.local} != NULL else "")'
 
 
 @dataclass
@@ -69,23 +88,43 @@ class ListOutput(_Filled):
     """An array of structs, or a run of numbers or handles. With no room, the library gets NULL."""
 
     name = "out_list"
+    sized_by: str = ""  # a function that reports the length
+    cut_to: str = ""  # the output that says how many items were stored
+    form: str = ""  # `list`, `ndarray`, or `item` for a list of one to be its item
 
     @property
     def element(self) -> Value:
         return self.value_of(self.target)
 
+    def sizes(self) -> list[str]:
+        return [*super().sizes(), self.cut_to] if self.cut_to else super().sizes()
+
+    def initial_room(self) -> int | None:
+        return 0 if self.sized_by else None
+
     def gives(self) -> str:
-        return self.element.public if self.element.kind == "record" else "memoryview"
+        item = self.element.public if self.element.is_struct else self.call.values.gives(self.element)
+        whole = "memoryview"
+        if self.element.is_struct:
+            whole = item if self.call.values.is_array(self.element) else f"list[{item}]"
+        forms = {"": whole, "list": f"list[{item}]", "ndarray": "NDArray[Any]", "item": f"{item} | {whole}"}
+        if self.form not in forms:
+            raise GeneratorError(f"{self.where}: there is no form `{self.form}`; there are list, ndarray and item")
+        return forms[self.form]
+
+    def prepare(self) -> list[str]:
+        return self.call.size_query(self.sized_by, "room") if self.sized_by else []
 
     def make_room(self) -> list[str]:
-        made, element = f"made_{self.local}", self.element
-        if element.kind == "record":
-            new, data = f"new_records(&{element.row}, {self.length})", "data_of"
-        else:
-            category = "u" if element.kind == "enum" and not element.signed else category_of(element)
-            new, data = f'new_numbers(b"{category}", sizeof({self.local}[0]), {self.length})', "numbers_data"
-        return [f"{made} = {new}", f"{self.local} = {self.cast}{data}({made})"]
+        made = f"made_{self.local}"
+        return [
+            f"{made} = new_block({self.row(self.element)}, {self.count})",
+            f"{self.local} = {self.cast}box_data({made}) if {self.count} else NULL",
+        ]
 
     def result(self) -> str:
-        wanted = self.call.room_wanted()
-        return f"first_items(made_{self.local}, {wanted})" if wanted else f"made_{self.local}"
+        stored = self.size_code(self.cut_to) if self.cut_to else self.call.room_wanted() or "SIZE_MAX"
+        items = f"items_in(made_{self.local}, {self.row(self.element)}, {stored})"
+        return {"list": "[*{}]", "ndarray": "as_ndarray({})", "item": "one_or_all({})"}.get(self.form, "{}").format(
+            items
+        )

@@ -3,9 +3,10 @@
 from dataclasses import dataclass, field
 
 from bindgen import GeneratorError
+from bindgen.kinds.arrays import InputArray
 from bindgen.kinds.base import Kind
+from bindgen.members import Member
 from bindgen.model import Variable
-from bindgen.records import Field
 from bindgen.values import Value
 
 
@@ -17,55 +18,50 @@ class _Records(Kind):
     def value(self) -> Value:
         value = self.call.values.named(self.type, self.where) if self.type else self.value_of(self.target)
         if value.kind != "record":
-            raise GeneratorError(f"{self.where}: the kind `{self.name}` needs a pointer to a struct")
+            raise GeneratorError(
+                f'{self.where}: the kind `{self.name}` needs a pointer to a struct, and structs = "records"'
+            )
         return value
 
-    @property
-    def made(self) -> str:
-        return f"made_{self.local}"
-
-    def point(self, records: str) -> list[str]:
-        return [f"{self.made} = {records}", f"{self.local} = {self.cast}data_of({self.made})"]
-
 
 @dataclass
-class RecordInput(_Records):
-    """The caller's structs: one of our classes, a buffer or an address."""
+class RecordInput(_Records, InputArray):
+    """The caller's structs: one of our classes, a list of them, a buffer, an address or None."""
 
     name = "record"
-    count: str = "1"
-    writes: bool = False
+    length: str = "1"
+    address: bool = True
     stamps: bool = False  # set the struct's version for the caller
-    measured_in: str = ""  # the parameter that is given the number of structs
 
-    def sizes(self) -> list[str]:
-        return [self.count]
-
-    def accepts(self) -> str:
-        sequence = "" if self.writes or self.stamps else f" | Sequence[{self.value.public}]"
-        return self.value.public + sequence * (self.count != "1" or bool(self.measured_in)) + self._memory
+    def __post_init__(self) -> None:
+        self.writes |= self.stamps
 
     @property
-    def _memory(self) -> str:
-        return "" if self.measured_in else " | Address | NDArray[Any] | bytearray | memoryview"
+    def element(self) -> Value:
+        return self.value
+
+    def accepts(self) -> str:
+        forms = [self.value.public]
+        if self.length != "1" and not self.writes:
+            forms.append(f"Sequence[{self.value.public}]")
+        if self.takes_address:
+            forms.append("Address | NDArray[Any] | bytearray | memoryview")
+        return " | ".join(forms)
 
     def note(self) -> str:
-        return f"At least `{self.count}` items. " * (self.count != "1") + "Written to." * self.writes
+        if self.length == "1":
+            return "Written to." if self.writes else ""
+        return super().note()
 
     def prepare(self) -> list[str]:
-        given, lines, count = f"&{self.value.row}, {self.argument_name}", [], self.size_code(self.count)
-        if self.measured_in:
-            count = self.call.sibling(self.measured_in).local
-            lines.append(f"{count} = count_records({given}, {self.label})")
-        lines += self.point(f"to_records({given}, {count}, {self.writes or self.stamps}, {self.label})")
-        return lines + [f"stamp_version({self.made})"] * self.stamps
-
-
-@dataclass
-class Measured(Kind):
-    """The length of another argument, which fills it in."""
-
-    name = "measured"
+        lines = [
+            f"{self.local} = NULL",
+            f"if {self.argument_name} is not None:",
+            f"    {self.local} = {self.conversion}",
+        ]
+        if self.stamps:
+            lines.append(f"stamp_version({self.row(self.value)}, {self.local})")
+        return lines
 
 
 @dataclass
@@ -73,14 +69,14 @@ class MemberArgument(Kind):
     """A Python argument that travels in a member of a request."""
 
     name = "member"
-    member: Field = field(kw_only=True)
+    member: Member = field(kw_only=True)
 
     @property
     def argument_name(self) -> str:
         return self.variable.name
 
     def accepts(self) -> str:
-        return "Address" if self.member.shape == "address" else self.member.accepts
+        return "Address" if self.member.shape == "buffer" else self.member.accepts
 
 
 @dataclass
@@ -94,11 +90,15 @@ class Request(_Records):
     grows: bool = False  # it ends in a blob, and has as many bytes as the `room` parameter says
     optional: bool = False  # the caller may pass one with its inputs filled in
 
-    def member(self, name: str) -> Field:
-        for found in self.call.fields(self.value):
+    def member(self, name: str) -> Member:
+        for found in self.call.members(self.value):
             if found.variable.name == name:
                 return found
         raise GeneratorError(f"{self.where}: `{name}` is not a member of {self.value.name}")
+
+    @property
+    def made(self) -> str:
+        return f"made_{self.local}"
 
     def inputs(self) -> list[Kind]:
         if self.optional:
@@ -122,21 +122,26 @@ class Request(_Records):
         return f"tuple[{', '.join(parts)}]" if len(parts) > 1 else "".join(parts) or None
 
     def make_room(self) -> list[str]:
-        row = f"&{self.value.row}"
+        row = self.row(self.value)
         if self.optional:
-            return self.point(f"to_request({row}, {self.argument_name}, {self.label})")
-        lines = self.point(f"new_request({row}, {'room' if self.grows else 0})")
+            return [
+                f"{self.made} = new_request({row}, 0) if {self.argument_name} is None else {self.argument_name}",
+                f"{self.local} = {self.cast}to_struct({self.made}, {row}, ALLOW_WRITE, {self.label})",
+                f"stamp_version({row}, {self.local})",
+            ]
+        lines = [f"{self.made} = new_request({row}, {'room' if self.grows else 0})"]
+        lines.append(f"{self.local} = {self.cast}box_data({self.made})")
         for argument, name in self.takes.items():
-            lines.append(f'set_field({self.made}, "{self.member(name).name}", {argument}, "{argument}")')
+            lines.append(f'set_field({self.made}, b"{self.member(name).name}", {argument}, "{argument}")')
         if self.fetches:
-            lines.append(f'make_room({self.made}, "{self.member(self.fetches).name}", room)')
+            lines.append(f'make_room({self.made}, b"{self.member(self.fetches).name}", room)')
         return lines
 
     def initial_room(self) -> int | None:
         return 0 if self.fetches else None
 
     def room_wanted(self) -> str:
-        return self.fetches and f'count_in({self.made}, "{self.member(self.fetches).name}")'
+        return self.fetches and f'count_in({self.made}, b"{self.member(self.fetches).name}")'
 
     def result(self) -> str:
         if self.returns is None:

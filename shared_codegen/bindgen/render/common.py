@@ -19,10 +19,10 @@ def join(lines: Iterable[str]) -> str:
     return "\n".join(line.rstrip() for line in lines).strip("\n") + "\n"
 
 
-def python_file(library: Library, lines: Iterable[str], handwritten: str = "") -> str:
-    """A Python-like file, followed by the file of that name in `libraries/handwritten`, if there is one."""
-    path = CODEGEN / "libraries" / "handwritten" / handwritten
-    extra = ["", "", path.read_text("utf-8-sig")] if handwritten and path.exists() else []
+def python_file(library: Library, lines: Iterable[str], *handwritten: str) -> str:
+    """A Python-like file, followed by the files of these names in `libraries/handwritten` that exist."""
+    paths = [CODEGEN / "libraries" / "handwritten" / name for name in handwritten]
+    extra = [line for path in paths if path.exists() for line in ("", "", path.read_text("utf-8-sig").rstrip())]
     return join([f"# {notice(library.toolkit)}", *lines, *extra])
 
 

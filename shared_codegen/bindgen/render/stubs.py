@@ -7,9 +7,8 @@ from bindgen.kinds.attributes import AttributeOutput
 from bindgen.kinds.base import Kind
 from bindgen.library import Library
 from bindgen.members import Member
-from bindgen.records import Field
-from bindgen.render.common import python_file
-from bindgen.render.python_api import enum_aliases
+from bindgen.render.common import join, python_file
+from bindgen.render.python_api import path_of
 from bindgen.values import Value
 
 _HINTS = "Address, Buffer, Integer, KernelParameters, Memory, PlainInteger, Real, String, Text"
@@ -25,8 +24,8 @@ _RECORD_IMPORTS = [
 ]
 
 
-def _member(member: Member | Field, hidden: set[str]) -> list[str]:
-    name = member.python_name if isinstance(member, Member) else member.name
+def _member(member: Member, hidden: set[str]) -> list[str]:
+    name = member.name
     # A member called `bytes` or `list` would hide the builtin from the rest of its class.
     gives, accepts = (_qualify_builtins(text, hidden) for text in (member.gives, member.accepts))
     if gives == accepts:
@@ -54,7 +53,7 @@ def _class(value: Value, library: Library) -> list[str]:
         if any(override.stream for override in overrides):
             body.append("def __cuda_stream__(self) -> tuple[int, int]: ...")
     elif parent := values.base(value):
-        base = parent.name
+        base = parent.public
     else:
         base = values.foreign_base(value) or "Struct"
         body += [line for member in library.members[value.name] for line in _member(member, {"bytes"})]
@@ -65,7 +64,7 @@ def _class(value: Value, library: Library) -> list[str]:
 
 
 def _record(value: Value, library: Library) -> list[str]:
-    fields = library.fields(value)
+    fields = library.members[value.name]
     if library.values.is_array(value):
         # What a member reads as depends on the array's length.
         base, body = "RecordArray", [f"{field.name}: Any" for field in fields]
@@ -101,15 +100,18 @@ def _function(binding: Binding) -> list[str]:
     if output is None:
         return [_definition(binding, {})]
     keys: dict[str, list[str]] = {}
+    members = dict(binding.values.enumerators(output.choices.key_type))
     for choice in output.choices.rows:
-        keys.setdefault(choice.gives, []).append(f"{output.choices.key_type.name}.{choice.key}")
+        number = binding.library.model.enumerators[choice.key]
+        name = choice.key if choice.key in members else next(name for name in members if members[name] == number)
+        keys.setdefault(choice.gives, []).append(f"{output.choices.key_type.public}.{name}")
     key = id(binding.sibling(output.key))
-    cases = [{key: f"Literal[{', '.join(members)}]", id(output): gives} for gives, members in keys.items()]
+    cases = [{key: f"Literal[{', '.join(names)}]", id(output): gives} for gives, names in keys.items()]
     return [line for case in [*cases, {}] for line in ("@overload", _definition(binding, case))]
 
 
 def render(library: Library) -> str:
-    classes = [value for value in library.values.used.values() if value.is_class]
+    classes = [value for value in library.values.used.values() if value.is_class and value.kind != "record"]
     others = sorted({base.partition(".")[0] for value in classes if (base := library.values.foreign_base(value))})
     lines = [
         "import builtins",
@@ -120,17 +122,28 @@ def render(library: Library) -> str:
     lines += ["from typing_extensions import disjoint_base", ""]
     lines += [f"from cuda.bindings import {other}" for other in others]
     lines += ["from cuda.bindings._internal._fast_enum import FastEnum"]
-    records = list(library.values.records.values())
+    records = library.values.records
     hints = [hint for hint in _HINTS.split(", ") if hint not in {value.public for value in records}]
     lines += [f"from cuda.bindings._internal._hints import {', '.join(hints)}"]
     lines += ["from cuda.bindings._internal._marshal import Handle, Struct"]
     lines += ["from cuda.bindings._internal.errors import StatusError", ""]
-    lines += _RECORD_IMPORTS * bool(records)
+    if records:
+        lines += _RECORD_IMPORTS
     lines += [f"{name}: Final = {value!r}" for name, value in (*library.constants, *library.texts)]
     lines += [line for value in records for line in _record(value, library)]
     lines += [line for value in classes if not value.is_foreign for line in ("", *_class(value, library))]
-    lines += ["", *(f"{alias} = {target}" for alias, target in enum_aliases(library).items()), ""]
+    lines.append("")
     lines += [line for binding in library.bindings for line in _function(binding)]
-    lines += library.values.style.module_stub()
-    stub = python_file(library, lines, f"{library.name}.pyi")
+    if not library.style.has_records:
+        lines.append("def sizeof(objType: type[Handle | Struct]) -> int: ...")
+    lines += library.style.failures.stub(library.failure)
+    aliases = [f"{alias} = {target}" for alias, target in library.aliases.items()]
+    stub = join([python_file(library, lines, f"{path_of(library)}.pyi"), *aliases])
     return _with_exports(stub) if records else stub
+
+
+def render_alias(library: Library) -> str:
+    lines = [f"from cuda.bindings.{library.module} import *"]
+    if library.values.records:
+        lines.append(f"from cuda.bindings.{library.module} import __all__ as __all__")
+    return python_file(library, lines)

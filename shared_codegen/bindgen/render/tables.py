@@ -7,7 +7,7 @@ from bindgen.expressions import Size
 from bindgen.kinds.base import flags
 from bindgen.library import Library
 from bindgen.members import Member
-from bindgen.render import entries, record_tables
+from bindgen.render import entries
 from bindgen.render.c_types import CTypes
 from bindgen.render.common import c_file, initializer
 from bindgen.spelling import plain
@@ -39,21 +39,33 @@ class _Tables:
     def _position(self, owner: Value, name: str) -> int:
         names = [member.variable.name for member in self.library.members[owner.name]]
         if name not in names:
-            raise GeneratorError(f"{owner.name}: `sets_count` needs a `size` that is one member, not `{name}`")
+            raise GeneratorError(f"{owner.name}: setting a count needs a `length` that is one member, not `{name}`")
         return names.index(name)
+
+    def _reads_column(self, owner: Value, member: Member) -> bool:
+        """NVIDIA's array classes with live lists read all but numbers and counted items through NumPy."""
+        is_number = member.shape == "buffer" or (member.shape == "value" and not member.value.is_struct)
+        return self.library.style.has_list_views and self.values.is_array(owner) and not (is_number or member.length)
 
     def _member(self, owner: Value, member: Member) -> str:
         options = member.options
         fields: dict[str, object] = {
-            "name": f'"{member.python_name}"',
+            "name": f'"{member.name}"',
             "doc": f'"{plain(member.variable.type, member.variable.name)}"',
             "type": f"&{member.value.row}",
             "offset": f"offsetof({self.c_types.declare(owner.ctype)}, {member.variable.name})",
             "shape": member.shape != "value" and f"SHAPE_{member.shape.upper()}",
-            "length": self._position(owner, options.size) + 1 if options.sets_count else member.length,
-            "needed": member.size and f"N_{owner.name}_{member.variable.name}",
+            "length": member.capacity,
+            "counter": options.sets_count and self._position(owner, options.length) + 1,
+            "needed": member.length and f"N_{owner.name}_{member.variable.name}",
             "flags": flags(
-                ALLOW_WRITE=options.writes, ALLOW_NULL=options.optional, ALLOW_ADDRESS=options.reads_address
+                ALLOW_WRITE=options.writes,
+                REFUSE_BYTES=options.writes and not self.library.style.writes_bytes,
+                ALLOW_NULL=options.optional,
+                ALLOW_ADDRESS=options.reads_address,
+                NEEDS_TERMINATOR=member.in_record and member.shape == "text",
+                READS_BYTES=options.raw,
+                READS_COLUMN=self._reads_column(owner, member),
             ),
         }
         return initializer(fields) + ","
@@ -68,7 +80,7 @@ class _Tables:
     def _struct_parts(self, value: Value, fields: dict[str, object]) -> list[str]:
         members = self.library.members[value.name]
         reaches = {path: text for found in self.values.overrides(value.name) for path, text in found.reaches.items()}
-        sizes = {member.variable.name: member.size for member in members if member.size}
+        sizes = {member.variable.name: member.length for member in members if member.length}
         sizes |= {path: Size(text) for path, text in reaches.items()}
         lines = [line for path, size in sizes.items() for line in self._size_function(value, path, size)]
         rows = [self._member(value, member) for member in members]
@@ -89,12 +101,14 @@ class _Tables:
         c_type = self.c_types.declare(value.ctype)
         overrides = self.values.overrides(value.name) if value.is_class else []
         family = self.values.family(value) if value.kind == "handle" else ""
+        struct = self.library.model.declaration(value.ctype) if value.is_struct else None
+        is_record = value.kind == "record"
         base, foreign_base = self.values.base(value), self.values.foreign_base(value)
         fields: dict[str, object] = {
-            "name": f'"cuda.bindings.{self.library.name}.{value.public}"' if value.is_class else f'"{value.name}"',
-            "kind": f"KIND_{value.kind.upper()}",
+            "name": f'"cuda.bindings.{self.library.module}.{value.public}"' if value.is_class else f'"{value.name}"',
+            "kind": "KIND_STRUCT" if struct else f"KIND_{value.kind.upper()}",
             "size": f"sizeof({c_type})",
-            "alignment": value.kind == "struct" and f"ALIGNMENT_OF({c_type})",
+            "alignment": struct and f"ALIGNMENT_OF({c_type})",
             "flags": flags(
                 TYPE_SIGNED=value.signed,
                 TYPE_POINTER=value.kind == "handle" and self.values.is_pointer(value),
@@ -102,9 +116,14 @@ class _Tables:
                 TYPE_FOREIGN=value.is_foreign,
                 TYPE_STREAM=any(override.stream for override in overrides),
                 TYPE_PORTABLE=any(override.portable for override in overrides),
+                TYPE_PLAIN=value.is_plain,
+                TYPE_RECORD=is_record,
+                TYPE_ARRAY=is_record and self.values.is_array(value),
             ),
-            "doc": value.is_class and f'"The C {value.kind} {value.name}."',
-            "family": family and f'"{family}"',
+            "version": is_record and self.values.version(value),
+            "dtype_name": is_record and f'"{self.values.dtype_name(value)}"',
+            "doc": value.is_class and f'"The C {"struct" if struct else value.kind} {value.name}."',
+            "family": f'"{struct.name}"' if struct else family and f'"{family}"',
             "base": base and f"&{base.row}",
             "foreign_base": foreign_base and f'"cuda.bindings.{foreign_base}"',
         }
@@ -113,7 +132,7 @@ class _Tables:
             rows = [f'{{"{name}", {_literal(number)}}},' for name, number in self.values.enumerators(value)]
             lines += [f"static const Constant E_{value.name}[] = {{", *indent(rows), "};"]
             fields |= {"constants": f"E_{value.name}", "count": len(rows)}
-        elif value.kind == "struct" and not base:
+        elif struct and not base:
             lines += self._struct_parts(value, fields)
         return [*lines, f"static Type {value.row} = {initializer(fields)};", ""]
 
@@ -137,7 +156,7 @@ def render(library: Library) -> str:
         lines += ["static size_t row_bytes(size_t array, size_t width), row_count(size_t array, size_t height);", ""]
     lines += [line for value in values for line in tables.type_row(value)]
     lines += [line for choices in library.choice_tables.values() for line in tables.choice_rows(choices)]
-    lines += ["static Type *const all_types[] = {", *(f"    &{value.row}," for value in values), "};", ""]
-    lines += record_tables.render(library) + entries.render(library)
+    lines += ["static Type *all_types[] = {", *(f"    &{value.row}," for value in values), "};", ""]
+    lines += entries.render(library)
     constants = [f'    {{"{name}", {_literal(number)}}},' for name, number in library.constants]
     return c_file(library, [*lines, "static const Constant all_constants[] = {", *constants, "    {NULL, 0},", "};"])

@@ -39,8 +39,8 @@ Return a count, or a list of `ModuleTensorDescriptor`, as the `ModuleAttributeTy
     cdef size_t count = attribute.numInputTensors
     if which not in COUNTED_BY:
         return count
-    descriptors = new_records(&R_cudlaModuleTensorDescriptor, count)
-    cdef cy.cudlaModuleTensorDescriptor* first = <cy.cudlaModuleTensorDescriptor*>data_of(descriptors)
+    descriptors = new_records(&T_cudlaModuleTensorDescriptor, count)
+    cdef cy.cudlaModuleTensorDescriptor* first = <cy.cudlaModuleTensorDescriptor*>box_data(descriptors)
     if count:
         attribute.inputTensorDesc = first
         read_attribute(module, which, &attribute)

@@ -1,6 +1,5 @@
 import os as _os
 
-from cuda.bindings._internal.errors import StatusError as _StatusError
 from cuda.bindings._internal.errors import name_status as _name_status
 
 
@@ -49,18 +48,23 @@ timeout: a `Timespec`, its address, or 0 or None to wait for ever."""
     cdef unsigned int least = to_uint32(min_nr, "min_nr")
     cdef unsigned int* count
     cdef unsigned int room = 0
-    cdef cy.CUfileIOEvents_t* first
+    cdef cy.CUfileIOEvents_t* first = NULL
     cdef cy.CUfileError_t status
-    limit = to_records(&R_timespec, timeout, 1, False, "timeout")
-    cdef cy.timespec* wait = <cy.timespec*>data_of(limit)
+    cdef cy.timespec* wait = NULL
     cdef Scratch scratch
     open_scratch(&scratch, False)
     try:
         count = <unsigned int*>to_buffer(&scratch, nr, sizeof(unsigned int), ALLOW_WRITE | REFUSE_BYTES, "nr")
         if count != NULL:
             memcpy(&room, count, sizeof(room))  # A buffer need not be aligned.
-        events = to_records(&R_CUfileIOEvents_t, iocbp, max(least, room), True, "iocbp")
-        first = <cy.CUfileIOEvents_t*>data_of(events)
+        if timeout is not None:
+            wait = <cy.timespec*>to_array(&scratch, timeout, &T_timespec, 1, ALLOW_ADDRESS, "timeout")
+        if isinstance(iocbp, (list, tuple)):
+            raise TypeError("iocbp: expected IOEvents, a buffer or an address, got a list")
+        if iocbp is not None:
+            first = <cy.CUfileIOEvents_t*>to_array(
+                &scratch, iocbp, &T_CUfileIOEvents_t, max(least, room), ALLOW_ADDRESS | ALLOW_WRITE, "iocbp"
+            )
         with nogil:
             status = cy.cuFileBatchIOGetStatus(batch, least, count, first, wait)
     finally:

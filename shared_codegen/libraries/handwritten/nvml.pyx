@@ -1,35 +1,13 @@
-from cuda.bindings._internal.errors import StatusError as _StatusError
-
-
 class NvmlError(_StatusError):
     """A call into NVML failed. `status` is the `Return` that it gave, and each of those has a subclass."""
 
     _statuses = globals()["Return"]
-    _unknown_is_value_error = False
 
     def _describe(self):
         try:
             return error_string(self.status) or super()._describe()
         except (RuntimeError, OverflowError):  # Made by hand, with no NVML to ask or a status that is not one.
             return super()._describe()
-
-
-cdef dict error_classes = {}
-
-cdef void add_error_classes() except *:
-    for status in NvmlError._statuses:
-        name = status.name.removeprefix("ERROR_").title().replace("_", "") + "Error"
-        if status:
-            hides_builtin = name in ("TimeoutError", "MemoryError")
-            body = {"__module__": __name__, "__doc__": f"NVML returned {status.name}."}
-            error_classes[status] = cls = type(f"Nvml{name}" if hides_builtin else name, (NvmlError,), body)
-            globals()[name] = globals()[cls.__name__] = cls
-
-add_error_classes()
-
-
-cdef object error_for(long long status):
-    return error_classes.get(status, NvmlError)(status)
 
 
 cdef int check(long long status) except -1:
@@ -61,18 +39,18 @@ def device_get_handle_by_uuidv(type, uuid):
 Return the device whose UUID is 40 characters of text, or 16 bytes, as the `UUIDType` says."""
     cdef cy.nvmlDevice_t device = NULL
     cdef cy.nvmlReturn_t status
-    request = new_request(&R_nvmlUUID_v1_t, 0)
-    set_field(request, "type", type, "type")
+    request = new_request(&T_nvmlUUID_v1_t, 0)
+    set_field(request, b"type", type, "type")
     if request.type not in (cy.NVML_UUID_TYPE_ASCII, cy.NVML_UUID_TYPE_BINARY):
         raise ValueError(f"type: {request.type} is not a format of UUID")
     is_text = request.type == cy.NVML_UUID_TYPE_ASCII
-    set_field(request.value, "str" if is_text else "bytes", uuid, "uuid")
+    set_field(request.value, b"str" if is_text else b"bytes", uuid, "uuid")
     if is_text and len(uuid) != cy.NVML_DEVICE_UUID_ASCII_LEN - 1:
         raise ValueError(f"uuid: takes {cy.NVML_DEVICE_UUID_ASCII_LEN - 1} characters, not {len(uuid)}")
     # NVIDIA's bindings take one byte fewer, and send a zero for the last.
     if isinstance(uuid, (bytes, bytearray)) and len(uuid) < cy.NVML_DEVICE_UUID_BINARY_LEN - 1:
         raise ValueError(f"uuid: takes {cy.NVML_DEVICE_UUID_BINARY_LEN} bytes, not {len(uuid)}")
-    cdef cy.nvmlUUID_t* pointer = <cy.nvmlUUID_t*>data_of(request)
+    cdef cy.nvmlUUID_t* pointer = <cy.nvmlUUID_t*>box_data(request)
     with nogil:
         status = cy.nvmlDeviceGetHandleByUUIDV(pointer, &device)
     check(status)
@@ -82,10 +60,12 @@ Return the device whose UUID is 40 characters of text, or 16 bytes, as the `UUID
 cdef object to_field_values(values):
     """The caller's own `FieldValue`, or a new one for a sequence of IDs and `(ID, scope)` pairs."""
     if isinstance(values, globals()["FieldValue"]):
-        return to_records(&R_nvmlFieldValue_t, values, len(values), True, "values")
+        if len(values):
+            to_struct(values, &T_nvmlFieldValue_t, ALLOW_WRITE, "values")
+        return values
     entries = tuple(values)
-    made = new_records(&R_nvmlFieldValue_t, len(entries))
-    cdef cy.nvmlFieldValue_t* items = <cy.nvmlFieldValue_t*>data_of(made)
+    made = new_records(&T_nvmlFieldValue_t, len(entries))
+    cdef cy.nvmlFieldValue_t* items = <cy.nvmlFieldValue_t*>box_data(made)
     for index, entry in enumerate(entries):
         pair = entry if isinstance(entry, tuple) else (entry, 0)
         if len(pair) != 2 or not hasattr(pair[0], "__index__"):
@@ -99,7 +79,7 @@ cdef object send_field_values(device, values, bint clears):
     cdef cy.nvmlDevice_t handle = <cy.nvmlDevice_t>to_address(device, "device")
     values = to_field_values(values)
     cdef int count = len(values)
-    cdef cy.nvmlFieldValue_t* items = <cy.nvmlFieldValue_t*>data_of(values)
+    cdef cy.nvmlFieldValue_t* items = <cy.nvmlFieldValue_t*>box_data(values)
     cdef cy.nvmlReturn_t status = cy.NVML_SUCCESS
     with nogil:
         if count and clears:
@@ -136,13 +116,13 @@ def system_event_set_wait(event_set, timeout_ms, buffer_size):
 
 Wait for events, and return at most `buffer_size` of them as a `SystemEventData_v1`."""
     cdef cy.nvmlReturn_t status
-    request = new_request(&R_nvmlSystemEventSetWaitRequest_v1_t, 0)
-    set_field(request, "set", event_set, "event_set")
-    set_field(request, "timeoutms", timeout_ms, "timeout_ms")
-    events = new_records(&R_nvmlSystemEventData_v1_t, to_uint32(buffer_size, "buffer_size"))
-    set_field(request, "data_", events, "buffer_size")
-    cdef cy.nvmlSystemEventSetWaitRequest_t* pointer = <cy.nvmlSystemEventSetWaitRequest_t*>data_of(request)
+    request = new_request(&T_nvmlSystemEventSetWaitRequest_v1_t, 0)
+    set_field(request, b"set", event_set, "event_set")
+    set_field(request, b"timeoutms", timeout_ms, "timeout_ms")
+    events = new_records(&T_nvmlSystemEventData_v1_t, to_uint32(buffer_size, "buffer_size"))
+    set_field(request, b"data_", events, "buffer_size")
+    cdef cy.nvmlSystemEventSetWaitRequest_t* pointer = <cy.nvmlSystemEventSetWaitRequest_t*>box_data(request)
     with nogil:
         status = cy.nvmlSystemEventSetWait(pointer)
     check(status)
-    return first_items(events, pointer.numEvent)
+    return events[:pointer.numEvent]

@@ -114,10 +114,10 @@ class Memory:
     def counts(self, record):
         """For each member that holds a counted list, the member that counts it."""
         value = self.library.values.by_name.get(record.name)
-        counts = {field.variable.name: field.count for field in self.library.fields(value)} if value else {}
-        for member in self.library.members.get(record.name, ()):
-            counts[member.variable.name] = member.options.size if member.shape == "list" else ""
-        return {name: count for name, count in counts.items() if count}
+        members = self.library.members.get(value.name, ()) if value and not self.library.style.takes_addresses else ()
+        return {
+            found.variable.name: found.options.length for found in members if found.length and found.shape != "buffer"
+        }
 
     def item_type(self, pointer):
         target = self.model.resolve(pointer).target

@@ -13,7 +13,7 @@ from driver_versions import look_up_source
 from standin import compile_standin
 
 HERE = Path(__file__).resolve().parent
-_REFUSALS = ("raises TypeError", "raises AttributeError")
+_REFUSALS = ("raises TypeError", "raises AttributeError", "raises ValueError: buf must")
 
 
 def prepare(library, folder):

@@ -7,6 +7,7 @@ import keyed_probes  # noqa: F401 (adds to PROBES)
 import record_probes  # noqa: F401
 from c_memory import ITEMS
 from probes import PROBES, REPORTED_SIZE, ROUND
+from standin import report_size
 
 FAILING_SEED = 9
 
@@ -60,7 +61,7 @@ class FunctionTrial:
             return call.returns(self.side.library.model.enumerators.get("CU_FILE_INVALID_VALUE", 2))
         for probe in sorted(self.probes.values(), key=lambda probe: probe.kind.name != "room"):
             probe.answer(call)
-        if self.is_short:
+        if self.is_short and self.side.library.spec.too_small:
             call.returns(self.side.library.model.enumerators[self.side.library.spec.too_small])
         elif self.binding.returned:
             call.returns(self.side.sample(self.binding.returned, random.Random(self.seed)))
@@ -69,7 +70,7 @@ class FunctionTrial:
         if "PossiblePlacements" in call.symbol:  # NVIDIA's asks, to learn how much room a list of instances needs.
             call.write(-1, ctypes.c_int(ITEMS))
         elif call.symbol in self.size_queries:
-            call.write(-1, ctypes.c_int(REPORTED_SIZE))
+            report_size(self.side.library, call, REPORTED_SIZE)
         elif call.symbol.endswith(("ErrorString", "ErrorName")) and call.result_size == 8:
             call.returns(self.side.memory.allocate(b"an error"))
         elif not call.symbol.endswith(("ErrorString", "ErrorName")):

@@ -31,7 +31,8 @@ class Keyed(Probe):
             return 2**45 if self.plain else [self.side.make(value, rng) for _ in range(ITEMS)]
         if self.choice.shape == "buffer" or value.kind == "address":
             # A view of a struct stands for its address.
-            return 2**45 if self.plain or self.choice.shape == "buffer" else self.side.module.CUuuid(2**45)
+            is_bare = self.plain or self.choice.shape == "buffer" or self.side.library.style.has_records
+            return 2**45 if is_bare else self.side.module.CUuuid(2**45)
         if value.kind == "integer" and not self.plain:
             return self.side.wrap(self.side.library.status, 1)
         return self.plain if value.kind == "boolean" else self.side.make(value, rng)
@@ -39,13 +40,13 @@ class Keyed(Probe):
 
 class AttributeOutput(Keyed, kinds="out_attribute"):
     def answer(self, call):
-        self.store(call, self.stored_value(self.size(self.kind.size), self.rng()))
+        self.store(call, self.stored_value(self.size(self.kind.length), self.rng()))
 
 
 class AttributeOutputs(Keyed, kinds="out_attributes"):
     def answer(self, call):
-        count, rng = self.size(self.kind.count), self.rng()
-        sizes = self.trial.probes[self.kind.size].argument if self.kind.size else [0] * count
+        count, rng = self.size(self.kind.length), self.rng()
+        sizes = [*map(int, self.trial.probes[self.kind.sizes_in].argument)] if self.kind.sizes_in else [0] * count
         for address, size in zip(call.items(self.position, ctypes.c_size_t, count), sizes, strict=True):
             data = self.stored_value(size, rng)
             ctypes.memmove(address, data, len(data))
@@ -54,6 +55,8 @@ class AttributeOutputs(Keyed, kinds="out_attributes"):
 class AttributeInput(Keyed, kinds="attribute"):
     def start(self):
         self.argument = self.given_value(self.rng())
+        if self.kind.by_address:
+            self.argument = self.memory.allocate(self.samples(self.choice.value, 1))
 
     def seen(self, call):
         return read(
@@ -64,9 +67,13 @@ class AttributeInput(Keyed, kinds="attribute"):
 class OptionValues(Keyed, kinds="option_values"):
     def start(self):
         rng = self.rng()
-        self.argument = [self.given_value(rng) for _ in range(self.size(self.kind.count))]
+        self.argument = [self.given_value(rng) for _ in range(self.size(self.kind.length))]
+        if self.side.library.style.takes_addresses and self.plain:
+            self.argument = self.memory.allocate(rng.randbytes(8 * len(self.argument)))
 
     def seen(self, call):
+        if isinstance(self.argument, int):
+            return call[self.position]
         # The driver casts each slot to the option's type.
         width = self.memory.size(self.choice.value.ctype) if self.choice.shape == "value" else 8
         slots = call.items(self.position, ctypes.c_size_t, len(self.argument))

@@ -12,11 +12,7 @@ from bindgen.model import Named, Pointer, Record
 
 
 def _parts(library, record):
-    return library.members.get(record.name) or library.fields(library.values.by_name[record.name])
-
-
-def _python_name(part):
-    return getattr(part, "python_name", None) or part.name
+    return library.members[library.values.by_name[record.name].name]
 
 
 def member_paths(library, record):
@@ -30,7 +26,7 @@ def member_paths(library, record):
 
 
 def path_name(path):
-    return ".".join(_python_name(part) for _, part in path)
+    return ".".join(part.name for _, part in path)
 
 
 class MemberTrial:
@@ -51,14 +47,14 @@ class MemberTrial:
             raise BufferError(f"holds {self.side.room_in(made, whole)} bytes, where the header has {whole}")
         ctypes.memset(address_of(made), 0, whole)
         for _, part in self.path[:-1]:
-            owner = getattr(owner, _python_name(part))
+            owner = getattr(owner, part.name)
         return made, owner, address_of(made) + self.start
 
     def run(self):
         self.rng = random.Random(f"{self.subject} {self.seed}")
         notes = {"read": outcome_of(self.side, self._read), "set": outcome_of(self.side, self._set)}
         if isinstance(notes["set"], list) and self.part.shape != "kernel_parameters":
-            notes["read back"] = outcome_of(self.side, lambda: getattr(self.owner, _python_name(self.part)))
+            notes["read back"] = outcome_of(self.side, lambda: getattr(self.owner, self.part.name))
         return notes
 
     def _read(self):
@@ -71,42 +67,44 @@ class MemberTrial:
         else:
             self.memory.fill(data, self.record, [self.variable], self.rng)
         ctypes.memmove(address, bytes(data), self.size)
-        found = getattr(owner, _python_name(self.part))
+        found = getattr(owner, self.part.name)
         stored = getattr(self.memory.mirror(Named(self.record.name)).from_buffer(data), self.variable.name)
         is_own_address = type(found) is int and isinstance(self.memory.model.resolve(self.variable.type), Pointer)
         return "its address" if is_own_address and found == stored else found
 
     def _argument(self):
-        part, values = self.part, self.side.library.values
+        part = self.part
         if part.shape == "text":
-            text = random_text(self.rng, min(part.length - 1, 9))
-            return text.decode() if self.value.kind == "record" else text.ljust(part.length, b"\0")
+            text = random_text(self.rng, min(part.capacity - 1, 9))
+            return text.decode() if self.value.kind == "record" else text.ljust(part.capacity, b"\0")
         if part.shape == "string":
             return random_text(self.rng, 9).decode()
-        if part.shape == "bytes" or getattr(part, "category", "") == "y":
-            return random_text(self.rng, part.length or ITEMS)
-        if part.shape == "kernel_parameters":
+        if part.shape == "bytes" or part.options.raw:
+            return random_text(self.rng, part.capacity or ITEMS)
+        if part.shape == "kernel_parameters" and not self.side.library.style.takes_addresses:
             argument, self.widths = kernel_parameters(self.rng)
             return argument
-        if part.shape in ("buffer", "address") or (hasattr(part, "options") and part.options.reads_address):
+        if part.shape in ("buffer", "kernel_parameters") or part.options.reads_address:
             return random_address(self.rng)
-        item = getattr(part, "value", None) or values.find(part.item) or values.find(Pointer(part.item))
+        item = part.value
+        if declared := part.in_record and self.side.library.values.find(
+            getattr(self.variable.type, "element", self.variable.type)
+        ):
+            item = declared  # An enum, and not the integer that it reads as.
         if part.shape == "value":
             return self.side.make(item, self.rng, self.seed % 2 and item.kind == "handle")
-        length = part.length or ITEMS
-        if getattr(part, "holds_arrays", False):
+        length = part.capacity or ITEMS
+        if part.holds_array_class:
             made, data = self.side.class_of(item)(length), self.memory.sample(item.ctype, self.rng) * length
             ctypes.memmove(made.ptr, data, min(len(data), self.side.room_in(made, len(data))))
             return made
-        if item is None:
-            return [random_address(self.rng) for _ in range(length)]
         cycle = [self.side.make(item, self.rng) for _ in range(ITEMS)]
         return [cycle[index % ITEMS] for index in range(length)]
 
     def _set(self):
         self.made, self.owner, address = self._new()
         self.argument = self._argument()
-        setattr(self.owner, _python_name(self.part), self.argument)
+        setattr(self.owner, self.part.name, self.argument)
         view = self.memory.mirror(Named(self.record.name)).from_buffer_copy(ctypes.string_at(address, self.size))
         pointer, target = getattr(view, self.variable.name), None
         if self.widths:

@@ -6,9 +6,12 @@ is not const, and on every other call it fills eight bytes of an attribute, what
 
 import ctypes
 import functools
+import os
 import random
 
+import numpy
 from c_memory import random_address, random_text, read
+from python_values import address_of
 
 from bindgen.model import VOID, Pointer
 
@@ -16,6 +19,7 @@ PROBES = {}
 REPORTED_SIZE = 24  # what a `sized_by` function answers
 COUNTS = (3, 1, 4, 0, 2)
 ROUND = 2 * len(COUNTS)  # the seeds that go through each count, with objects and with bare integers
+_IN_BYTES = ("buffer", "overrun_text", "out_bytes", "attribute", "out_attribute")
 _SIZE_FUNCTIONS = {
     "rows": lambda pitch, width, height: pitch * height + width,
     "ceil_div": lambda a, b: b and -(-a // b),
@@ -32,6 +36,11 @@ class Probe:
         self.name, self.side, self.memory = kind.variable.name, trial.side, trial.side.memory
         # Every other call passes bare integers for handles, enums and memory.
         self.plain = trial.seed % 2 == 1
+
+    @property
+    def as_bytes(self):
+        """NVIDIA's `_v2` wants `str` for some strings and `bytes` for others."""
+        return self.side.library.style.takes_addresses and self.plain
 
     def rng(self, purpose=""):
         return random.Random(f"{self.kind.where} {self.trial.seed} {purpose}")
@@ -58,14 +67,15 @@ class Probe:
 
     @functools.cached_property
     def is_size(self):
-        return self.kind.call.is_count(self.name) or bool(self.named_by("size", "sizes_in"))
+        return self.kind.call.is_count(self.name) or bool(self.named_by("length", "sizes_in"))
 
     def count(self):
         """Small, and different for each parameter of a call, so that a list counted by the wrong one shows."""
         sizes = [probe for probe in self.trial.probes.values() if probe.is_size]
         place = sizes.index(self) if self in sizes else 0
         count = COUNTS[(self.trial.seed // 2 + place) % len(COUNTS)]
-        return 4 * (count + 1) if self.named_by("size") else count
+        is_in_bytes = any(probe.kind.name in _IN_BYTES for probe in self.named_by("length"))
+        return 4 * (count + 1) if is_in_bytes else count
 
     def size(self, text):
         counts = {name: probe.count() for name, probe in self.trial.probes.items() if name in text}
@@ -95,6 +105,8 @@ class ByValue(Probe, kinds="value"):
         self.value = self.kind.value_of(self.kind.variable.type)
         is_null = self.trial.seed % 6 == 5 and self.value.kind == "handle" and not self.is_size
         self.argument = None if is_null else self.scalar(self.value)
+        if self.kind.by_address:
+            self.argument = self.memory.allocate(self.samples(self.value, 1))
 
     def seen(self, call):
         return call.raw[self.position].hex()
@@ -145,6 +157,8 @@ class Output(Probe, kinds="out"):
 class InOut(Output, kinds="inout"):
     def start(self):
         self.argument = self.scalar(self.kind.value)
+        if self.kind.by_address:
+            self.argument = self.memory.allocate(bytes(ctypes.c_size_t(self.argument)))
 
     def seen(self, call):
         return read(call[self.position], self.memory.size(self.kind.target))
@@ -155,6 +169,9 @@ class InPlace(Probe, kinds="struct handle_pointer"):
         self.value = self.kind.value_of(self.kind.target)
         self.width = self.memory.size(self.kind.target)
         self.argument = None if self.trial.seed % 6 == 4 else self.side.make(self.value, self.rng())
+        self.address = self.argument if isinstance(self.argument, int | None) else address_of(self.argument)
+        if self.side.library.style.takes_addresses and (self.plain or self.value.is_plain):
+            self.argument = self.address = self.memory.allocate(self.samples(self.value, 1))
 
     def seen(self, call):
         return read(call[self.position], self.width)
@@ -164,7 +181,7 @@ class InPlace(Probe, kinds="struct handle_pointer"):
             self.store(call, self.samples(self.value, 1))
 
     def afterwards(self):
-        return self.argument and read(self.argument.getPtr(), self.width)
+        return read(self.address, self.width)
 
 
 class SuppliedSize(Probe, kinds="supplied_size"):
@@ -174,7 +191,7 @@ class SuppliedSize(Probe, kinds="supplied_size"):
 
 class Buffer(Probe, kinds="buffer overrun_text"):
     def start(self):
-        self.length = REPORTED_SIZE if self.kind.sized_by else self.size(self.kind.size) or 16
+        self.length = REPORTED_SIZE if self.kind.sized_by else self.size(self.kind.length) or 16
         self.data = bytearray(random_text(self.rng(), self.length))
         address = ctypes.addressof(ctypes.c_char.from_buffer(self.data))
         self.argument = address if self.plain else self.data
@@ -208,9 +225,9 @@ class Buffers(Probe, kinds="buffers"):
 
 class String(Probe, kinds="string"):
     def start(self):
-        self.argument = self.side.make(self.kind.value_of(self.kind.variable.type), self.rng())
+        self.argument = self.side.make(self.kind.value_of(self.kind.variable.type), self.rng(), self.as_bytes)
         if self.kind.address:
-            self.argument = self.memory.allocate(self.argument.encode())
+            self.argument = self.memory.allocate(os.fsencode(self.argument))
 
     def seen(self, call):
         return call[self.position] and repr(ctypes.string_at(call[self.position]))
@@ -218,7 +235,8 @@ class String(Probe, kinds="string"):
 
 class BytesOutput(Probe, kinds="out_bytes"):
     def answer(self, call):
-        self.store(call, random_text(self.rng(), self.size(self.kind.size) // 2) + b"\0")
+        length = REPORTED_SIZE - 1 if self.kind.sized_by else self.size(self.kind.length) // 2
+        self.store(call, random_text(self.rng(), length) + b"\0")
 
 
 class KernelParameters(Probe, kinds="kernel_parameters"):
@@ -239,7 +257,7 @@ def kernel_parameters(rng):
 
 class InputArray(Probe, kinds="array"):
     def start(self):
-        self.length, element, rng = self.size(self.kind.count), self.kind.element, self.rng()
+        self.length, element, rng = self.size(self.kind.length), self.kind.element, self.rng()
         if keyed := self.named_by("key"):
             self.argument = [self.key(keyed[0].kind.choices, keyed[0].choice)] * self.length
         elif self.is_size:
@@ -247,11 +265,31 @@ class InputArray(Probe, kinds="array"):
         elif self.kind.optional and self.trial.seed % 3 == 2:
             self.argument = None
         else:
-            self.argument = [self.side.make(element, rng) for _ in range(self.length)]
-        if self.kind.address and self.plain and element.kind == "handle":
+            self.argument = [self.side.make(element, rng, self.as_bytes) for _ in range(self.length)]
+        if self.side.library.style.takes_addresses:
+            self.take_another_form(element)
+        elif self.kind.address and self.plain and element.kind == "handle":
             self.argument = self.memory.allocate(self.samples(element, self.length))
         elif self.plain and element.kind in ("handle", "struct") and len(self.argument or ()) == 1:
             self.argument = self.argument[0]
+
+    def take_another_form(self, element):
+        """NVIDIA's `_v2` takes most lists only by address, and a few only as NumPy arrays."""
+        if self.argument is None or not self.plain or element.kind == "string":
+            return
+        mirror = self.memory.mirror(element.ctype)
+        data = (
+            self.samples(element, self.length)
+            if element.is_struct
+            else b"".join(bytes(mirror(item)) for item in self.argument)
+        )
+        if self.kind.takes_address:
+            self.argument = self.memory.allocate(data)
+        else:
+            dtype = (
+                getattr(self.side.module, self.side.library.values.dtype_name(element)) if element.is_struct else mirror
+            )
+            self.argument = numpy.frombuffer(bytearray(data), dtype)
 
     def seen(self, call):
         if self.kind.element.kind == "string" and call[self.position]:
@@ -275,11 +313,11 @@ class InputArray(Probe, kinds="array"):
 
 class OutputArray(Output, kinds="out_array"):
     def answer(self, call):
-        count = REPORTED_SIZE if self.kind.sized_by else self.size(self.kind.count)
+        count = REPORTED_SIZE if self.kind.sized_by else self.size(self.kind.length)
         self.store(call, self.samples(self.kind.element, count))
 
 
 class BorrowedArray(Output, kinds="borrowed_array"):
     def answer(self, call):
-        items = self.samples(self.kind.element, self.size(self.kind.count))
+        items = self.samples(self.kind.element, self.size(self.kind.length))
         self.store(call, ctypes.c_size_t(self.memory.allocate(items)))

@@ -19,7 +19,7 @@ class Side:
 
     def __init__(self, library):
         self.library, self.memory = library, Memory(library)
-        self.module = importlib.import_module(f"cuda.bindings.{library.name}")
+        self.module = importlib.import_module(f"cuda.bindings.{library.face.also_in}.{library.name}".replace("..", "."))
         self._structs = {value.public: value for value in library.values.by_name.values() if value.kind == "struct"}
 
     def class_of(self, value):
@@ -35,9 +35,11 @@ class Side:
         """With `plain`, a handle or an enum is a bare integer."""
         if value.kind == "string":
             text = random_text(rng, 10)
-            return text.decode() if self.library.spec.style == "raising" else text
+            return text.decode() if self.library.style.raises and not plain else text
         if value.kind not in ("struct", "record"):
             return self.wrap(value, self.memory.number(value.ctype, rng), plain)
+        if not self.class_of(value):
+            return self.memory.allocate(self.sample(value, rng))
         made, raw = self.new(value), self.sample(value, rng)
         ctypes.memmove(address_of(made), raw, min(len(raw), self.room_in(made, len(raw))))
         return made

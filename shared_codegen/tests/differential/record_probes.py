@@ -3,7 +3,7 @@
 import ctypes
 
 from c_memory import ITEMS, random_text, read
-from probes import Probe
+from probes import REPORTED_SIZE, Probe
 from python_values import address_of
 
 from bindgen.model import Pointer
@@ -20,7 +20,7 @@ class Room(Probe, kinds="room"):
 
 class TextOutput(Probe, kinds="out_text"):
     def answer(self, call):
-        room = self.size(self.kind.count) if self.kind.count else ITEMS
+        room = self.size(self.kind.length) if self.kind.length else ITEMS
         if room and not self.trial.is_short:
             self.store(call, random_text(self.rng(), min(room, ITEMS) - 1) + b"\0")
 
@@ -28,7 +28,12 @@ class TextOutput(Probe, kinds="out_text"):
 class ListOutput(Probe, kinds="out_list"):
     def answer(self, call):
         if not self.trial.is_short:
-            self.store(call, self.samples(self.kind.element, self.size(self.kind.count or str(ITEMS))))
+            count = ITEMS if self.kind.count == "room" else self.size(self.kind.length)
+            if self.kind.cut_to:
+                count = self.size(self.kind.cut_to)
+            self.store(
+                call, self.samples(self.kind.element, REPORTED_SIZE if self.trial.size_queries - {""} else count)
+            )
 
 
 class RecordProbe(Probe):
@@ -54,10 +59,10 @@ class RecordProbe(Probe):
 
 class RecordInput(RecordProbe, kinds="record"):
     def start(self):
-        self.length, self.width = self.size(self.kind.count) or 1, self.memory.size(self.kind.value.ctype)
+        self.length, self.width = self.size(self.kind.length) or 1, self.memory.size(self.kind.value.ctype)
         cls, data = self.side.class_of(self.kind.value), self.samples(self.kind.value, self.length)
         self.argument = self.address = self.memory.allocate(data)
-        if cls and (self.kind.measured_in or not self.plain) and (self.length == 1 or hasattr(cls, "__len__")):
+        if cls and (not self.kind.takes_address or not self.plain) and (self.length == 1 or hasattr(cls, "__len__")):
             self.argument = cls(self.length) if hasattr(cls, "__len__") else cls()
             self.address = address_of(self.argument)
             ctypes.memmove(self.address, data, min(len(data), self.side.room_in(self.argument, len(data))))
@@ -78,9 +83,9 @@ class Request(RecordProbe, kinds="request"):
         if field.shape == "text":
             return random_text(rng, 8).decode()
         if field.shape == "array":
-            return rng.randbytes(field.length // 2 if field.count else field.length)
+            return rng.randbytes(field.capacity // 2 if field.length else field.capacity)
         if field.shape == "list":
-            return self.side.class_of(field.record)(ITEMS)
+            return self.side.class_of(field.value)(ITEMS)
         return self.memory.number(field.variable.type, rng)
 
     def arguments(self):
@@ -91,7 +96,7 @@ class Request(RecordProbe, kinds="request"):
         counts = self.memory.counts(self.memory.model.declaration(self.kind.value.ctype))
         taken = [*self.kind.takes.values(), *filter(None, map(counts.get, self.kind.takes.values()))]
         seen = self.contents(call[self.position], {"version", *taken})
-        for field in self.kind.call.fields(self.kind.value):
+        for field in self.kind.call.members(self.kind.value):
             if field.shape == "text" and field.variable.name in seen:
                 seen[field.variable.name] = repr(bytes.fromhex(seen[field.variable.name]).partition(b"\0")[0])
         if self.kind.grows:

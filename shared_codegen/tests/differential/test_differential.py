@@ -13,13 +13,15 @@ import pytest
 from comparing import HERE, compare, prepare, trace
 from machine import MAJOR
 from probes import ROUND
-from standin import LIBRARY_NAMES, model_of
+from standin import MODULE_NAMES, model_of
 
 PEER = os.environ.get("CUDA_BINDINGS_PEER")
+ONLY_OURS = {12: ("cudla", "v2.driver", "v2.nvrtc", "v2.runtime"), 13: ("v2.runtime",)}
 pytestmark = pytest.mark.skipif(not PEER, reason="CUDA_BINDINGS_PEER is not set")
 
 
 def unexplained(name, differences):
+    name = name.replace(".", "_")
     entries = tomllib.loads((HERE / "differences.toml").read_text("utf-8-sig"))["difference"]
     assert all(entry["why"] for entry in entries)
     patterns = [pattern for entry in entries for key in (name, f"{name}_{MAJOR}") for pattern in entry.get(key, ())]
@@ -41,8 +43,7 @@ def prepared(tmp_path_factory):
     return folder_for
 
 
-# NVIDIA's bindings for CUDA 12 have no cuDLA.
-@pytest.mark.parametrize("name", [name for name in LIBRARY_NAMES if (name, MAJOR) != ("cudla", 12)])
+@pytest.mark.parametrize("name", [name for name in MODULE_NAMES if name not in ONLY_OURS[MAJOR]])
 def test_only_the_listed_differences(name, prepared, tally):
     comparison = compare(*trace(prepared(name), PEER, ROUND))
     tally.update({f"compared with NVIDIA's, {what}": count for what, count in comparison.counts.items()})

@@ -119,6 +119,7 @@ def main(folder, whose, seeds):
     for subject, notes in in_child(trials):
         traces[subject].append(notes)
     functions = [name for name, found in vars(side.module).items() if inspect.isroutine(found) and name[0] != "_"]
+    functions = [name for name in functions if name not in library.aliases]
     (folder / f"{whose}.json").write_text(json.dumps({"functions": functions, "traces": traces}))
 
 

@@ -3,7 +3,7 @@
 import ctypes
 import math
 
-from samples import assert_same, number_sample, pattern, sample_of
+from samples import address_of, assert_same, number_sample, pattern, sample_of
 
 from bindgen.model import VOID, Pointer
 
@@ -56,13 +56,17 @@ class Case:
 
     def scalar(self, value):
         name = self.kind.variable.name
-        is_size = any(getattr(case.kind, "size", None) == name for case in self.siblings.values())
+        is_size = any(getattr(case.kind, "length", None) == name for case in self.siblings.values())
         if value.kind == "enum" and self.kind.call.is_count(name):
             return number_sample(0, value, self.library)
         if is_size or self.kind.call.is_count(name):
             return number_sample(self.count(), value, self.library)
         keyed = self.keyed_sibling()
         return self.key_sample(keyed.kind.choices, keyed.choices()[0]) if keyed else self.sample(value)
+
+    @property
+    def is_measured(self):
+        return self.kind.length in self.siblings and self.siblings[self.kind.length].kind.name == "measured"
 
     def keyed_sibling(self):
         keyed = [case for case in self.siblings.values() if getattr(case.kind, "key", None) == self.kind.variable.name]
@@ -107,13 +111,16 @@ class Output(Case, kind="out"):
         call.write(self.position, self.stored.raw)
 
     def check(self, result):
-        assert_same(result, self.stored, self.kind.value, self.library)
+        assert_same(result.decode() if self.kind.raw else result, self.stored, self.kind.value, self.library)
 
 
 class InOut(Output, kind="inout"):
     def start(self):
         self.given, self.stored = self.scalar(self.kind.value), self.sample(self.kind.value, 1)
-        self.argument = self.given.python
+        self.argument = bytearray(self.given.raw) if self.kind.by_address else self.given.python
+
+    def afterwards(self):
+        assert not self.kind.by_address or self.argument == self.stored.raw
 
     def inside(self, call):
         assert call.read(self.position, len(self.given.raw)) == self.given.raw
@@ -126,10 +133,19 @@ class StructPointer(Case, kind="struct"):
         self.argument = self.given.python
 
     def inside(self, call):
-        assert call[self.position] == self.argument.getPtr()
+        assert call[self.position] == address_of(self.argument)
 
 
 class HandlePointer(StructPointer, kind="handle_pointer"):
+    def start(self):
+        super().start()
+        if type(self.argument) is int:
+            self.memory = ctypes.c_uint64(self.argument)
+            self.argument = ctypes.addressof(self.memory)
+
+    def inside(self, call):
+        assert call.read(self.position, len(self.given.raw)) == self.given.raw
+
     def check(self, result):
         assert result == self.argument
 
@@ -141,7 +157,7 @@ class SuppliedSize(Case, kind="supplied_size"):
 
 class Buffer(Case, kind="buffer"):
     def start(self):
-        self.needed = REPORTED_SIZE if self.kind.sized_by else self.size(self.kind.size)
+        self.needed = REPORTED_SIZE if self.kind.sized_by else self.size(self.kind.length)
         # The zero stops an image from being copied to end it.
         self.argument = bytearray(b"\0" + pattern(max(self.needed, 1) - 1, self.position))
         self.before = bytes(self.argument)
@@ -163,7 +179,7 @@ class Buffer(Case, kind="buffer"):
 class OverrunText(Buffer, kind="overrun_text"):
     def start(self):
         super().start()
-        size = self.siblings[self.kind.size]
+        size = self.siblings[self.kind.length]
         size.stored = number_sample(2, size.kind.value, self.library)
 
     def inside(self, call):
@@ -196,10 +212,11 @@ class String(Case, kind="string"):
 
 class BytesOutput(Case, kind="out_bytes"):
     def inside(self, call):
-        call.write(self.position, pattern(self.size(self.kind.size), 1))
+        self.stored = pattern(REPORTED_SIZE if self.kind.sized_by else self.size(self.kind.length), 1)
+        call.write(self.position, self.stored)
 
     def check(self, result):
-        assert result == pattern(self.size(self.kind.size), 1)
+        assert result == self.stored
 
 
 class KernelParameters(Case, kind="kernel_parameters"):
@@ -212,14 +229,11 @@ class KernelParameters(Case, kind="kernel_parameters"):
 
 class InputArray(Case, kind="array"):
     def start(self):
-        count, element, keyed = self.size(self.kind.count), self.kind.element, self.keyed_sibling()
+        count, element, keyed = self.size(self.kind.length), self.kind.element, self.keyed_sibling()
         name = self.kind.variable.name
         if keyed:
             self.given = [self.key_sample(keyed.kind.choices, choice) for choice in keyed.choices()]
-        elif any(
-            name in (getattr(case.kind, "sizes_in", 0), getattr(case.kind, "size", 0))
-            for case in self.siblings.values()
-        ):
+        elif any(getattr(case.kind, "sizes_in", 0) == name for case in self.siblings.values()):
             self.given = [number_sample(8 + index, element, self.library) for index in range(count)]
         else:
             self.given = [self.sample(element, index) for index in range(count)]
@@ -240,12 +254,12 @@ class InputArray(Case, kind="array"):
             assert_same(item, sample, self.kind.element, self.library)
 
     def too_small(self):
-        return self.argument[:-1] if len(self.argument) > self.kind.optional else None
+        return self.argument[:-1] if len(self.argument) > self.kind.optional and not self.is_measured else None
 
 
 class OutputArray(Case, kind="out_array"):
     def inside(self, call):
-        count = REPORTED_SIZE if getattr(self.kind, "sized_by", "") else self.size(self.kind.count)
+        count = REPORTED_SIZE if getattr(self.kind, "sized_by", "") else self.size(self.kind.length)
         self.stored = [self.sample(self.kind.element, index) for index in range(count)]
         self.store(call, b"".join(sample.raw for sample in self.stored))
 
@@ -263,12 +277,18 @@ class BorrowedArray(OutputArray, kind="borrowed_array"):
         self.memory = ctypes.create_string_buffer(data)
         call.write(self.position, ctypes.c_void_p(ctypes.addressof(self.memory)))
 
+    def check(self, result):
+        if self.library.style.has_records:
+            assert (result if self.kind.is_bytes else result.tobytes()) == self.memory.raw[:-1]
+        else:
+            super().check(result)
+
 
 class AttributeOutput(Case, kind="out_attribute"):
     def choices(self):
         """Attributes with one plain value. The others are tested by hand."""
         plain = [choice for choice in self.kind.choices.rows if choice.shape == "value"]
-        count = self.size(getattr(self.kind, "count", "1"))
+        count = self.size(self.kind.length if self.kind.name in ("out_attributes", "option_values") else "1")
         return [plain[(self.position + index) % len(plain)] for index in range(count)]
 
     def start(self):
@@ -284,7 +304,7 @@ class AttributeOutput(Case, kind="out_attribute"):
 class AttributeInput(AttributeOutput, kind="attribute"):
     def start(self):
         super().start()
-        self.argument = self.stored[0].python
+        self.argument = bytearray(self.stored[0].raw) if self.kind.by_address else self.stored[0].python
 
     def inside(self, call):
         assert call.read(self.position, len(self.stored[0].raw)) == self.stored[0].raw

@@ -11,6 +11,7 @@ from cuda.bindings import cufile, driver
 _HANDWRITTEN = {
     "sizeof": lambda: {"objType": driver.CUstream},
     "getLocalRuntimeVersion": dict,
+    "get_local_runtime_version": dict,
     "check_status": lambda: {"status": 0},
     "check_status_size": lambda: {"status": 0},
     "module_get_attributes": lambda: {"h_module": 16, "attr_type": 2},
@@ -45,7 +46,7 @@ def good_calls(library):
     for name, function in functions.items():
         if name in bindings:
             yield good_call(library, bindings[name])
-        elif not name.startswith("_"):
+        elif not name.startswith("_") and name not in library.library.aliases:
             library.on_call(None)
             yield GoodCall(name, function, _HANDWRITTEN[name](), followed={"nr"})
 
@@ -53,6 +54,7 @@ def good_calls(library):
 def good_call(library, binding):
     trial = Trial(binding, library)
     kinds = [kind for kind in binding.kinds if kind.name == "overrun_text" or getattr(kind, "stamps", False)]
+    kinds += [kind for kind in binding.kinds if getattr(kind, "by_address", False)]
     return GoodCall(binding.name, trial.function, trial.arguments, trial, {kind.argument_name for kind in kinds})
 
 
@@ -60,6 +62,4 @@ def classes_with_members(library):
     """Each struct or record class, with the names of its members."""
     model = library.library
     for name, members in model.members.items():
-        yield getattr(library.module, name), [member.python_name for member in members]
-    for record in model.values.records.values():
-        yield getattr(library.module, record.public), [member.name for member in model.fields(record)]
+        yield getattr(library.module, model.values.by_name[name].public), [member.name for member in members]

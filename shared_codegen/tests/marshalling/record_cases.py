@@ -1,9 +1,9 @@
-"""The kinds of parameter that NVML, cuFile and cuDLA add. `test_records.py` checks the offsets used here."""
+"""The kinds of parameter that faces with records add. `test_records.py` checks the offsets used here."""
 
 import ctypes
 
 import numpy
-from cases import Case
+from cases import REPORTED_SIZE, Case
 from samples import class_of, library_module, pattern, width_of
 
 REPORTED_COUNT = 3
@@ -29,7 +29,7 @@ class BareAddress(Case, kind="address"):
 
 class RecordInput(Case, kind="record"):
     def start(self):
-        self.length = REPORTED_COUNT if self.kind.measured_in else self.size(self.kind.count)
+        self.length = self.size(self.kind.length)
         self.needed = self.length * dtype_of(self.kind.value, self.library).itemsize
         cls = class_of(self.kind.value, self.library)
         is_class_enough = self.length == 1 or hasattr(cls, "__len__")
@@ -42,21 +42,22 @@ class RecordInput(Case, kind="record"):
         assert call.items(self.position, ctypes.c_uint32, 1) == [version]
 
     def too_small(self):
-        return None if self.kind.measured_in else bytearray(self.needed - 1)
+        return None if self.is_measured else bytearray(self.needed - 1)
 
 
 class Measured(Case, kind="measured"):
     def inside(self, call):
-        assert call[self.position] == REPORTED_COUNT
+        assert call[self.position] == self.count()
 
 
 class Room(Case, kind="room"):
     def inside(self, call):
+        initial = REPORTED_SIZE if self.kind.sized_by else self.kind.initial
         if self.kind.is_answered:
-            assert call.items(self.position, ctypes.c_uint, 1)[0] in (self.kind.initial, REPORTED_COUNT)
+            assert call.items(self.position, ctypes.c_uint, 1)[0] in (initial, REPORTED_COUNT)
             call.write(self.position, ctypes.c_uint(REPORTED_COUNT))
         else:
-            assert call[self.position] == self.kind.initial
+            assert call[self.position] == initial
 
 
 class TextOutput(Case, kind="out_text"):
@@ -69,20 +70,32 @@ class TextOutput(Case, kind="out_text"):
 
 
 class ListOutput(Case, kind="out_list"):
+    def count_stored(self):
+        rooms = [case.kind for case in self.siblings.values() if case.kind.name == "room"]
+        if self.kind.cut_to or self.kind.count != "room":
+            return self.size(self.kind.cut_to or self.kind.length)
+        return REPORTED_COUNT if rooms and rooms[0].is_answered else REPORTED_SIZE
+
     def inside(self, call):
-        element = self.kind.element
-        is_record = element.kind == "record"
-        width = dtype_of(element, self.library).itemsize if is_record else width_of(element, self.library)
-        self.length = self.size(self.kind.count) or REPORTED_COUNT
-        self.stored = pattern(self.length * width, self.position)
+        self.length = self.count_stored()
+        self.stored = pattern(self.length * width_of(self.kind.element, self.library), self.position)
         if call[self.position]:
             call.write(self.position, self.stored)
 
     def check(self, result):
-        is_record = self.kind.element.kind == "record"
-        assert type(result) is (class_of(self.kind.element, self.library) if is_record else memoryview)
-        assert len(result) == self.length
-        assert (bytes_of(result) if is_record else bytes(result)) == self.stored
+        element = self.kind.element
+        if self.kind.form == "item" and self.length == 1:
+            result = [result]
+        else:
+            assert len(result) == self.length
+        if element.is_struct:
+            assert {type(item) for item in result} == {class_of(element, self.library)}
+            assert b"".join(map(bytes_of, result)) == self.stored
+        elif self.kind.form == "list":
+            assert (type(result), numpy.array(result, "f4").tobytes()) == (list, self.stored)
+        else:
+            assert type(result) is (numpy.ndarray if self.kind.form == "ndarray" else memoryview)
+            assert result.tobytes() == self.stored
 
 
 class _MemberArgument:
@@ -94,9 +107,9 @@ class _MemberArgument:
         if member.shape == "text":
             self.argument, self.raw = "name", b"name\0"
         elif member.shape == "array":
-            self.argument = self.raw = pattern(member.length, seed)
+            self.argument = self.raw = pattern(member.capacity, seed)
         elif member.shape == "list":
-            self.argument = class_of(member.record, library)(REPORTED_COUNT)
+            self.argument = class_of(member.value, library)(REPORTED_COUNT)
             self.raw = bytes(ctypes.c_void_p(self.argument.ptr))
 
     def too_small(self):
@@ -122,23 +135,27 @@ class Request(Case, kind="request"):
             offset = self.dtype.fields[given.kind.member.name][1]
             assert ctypes.string_at(call[self.position] + offset, len(given.raw)) == given.raw
         self.expected = {}
-        for member in self.library.fields(self.kind.value):
+        for member in self.kind.call.members(self.kind.value):
             if member.variable.name == self.kind.fetches:
-                view[self.kind.member(member.count).name] = REPORTED_COUNT
-            elif member.shape in ("value", "address") and not member.record and not self._is_count(member):
+                view[self.kind.member(member.options.length).name] = REPORTED_COUNT
+            elif (
+                (member.shape in ("value", "buffer") or member.options.reads_address)
+                and not member.value.is_struct
+                and not self._is_count(member)
+            ):
                 view[member.name] = self.expected[member.name] = 77
             elif member.shape == "text":
                 view[member.name][0, :3] = list(b"ok\0")
                 self.expected[member.name] = "ok"
 
     def _is_count(self, member):
-        return any(other.count == member.variable.name for other in self.library.fields(self.kind.value))
+        return any(other.options.length == member.variable.name for other in self.kind.call.members(self.kind.value))
 
     def check(self, result):
         if self.kind.returns is None:
             assert type(result) is class_of(self.kind.value, self.library)
             assert not self.kind.optional or result is self.argument
-            found = {member.name: getattr(result, member.name) for member in self.library.fields(self.kind.value)}
+            found = {member.name: getattr(result, member.name) for member in self.kind.call.members(self.kind.value)}
         else:
             names = [self.kind.member(name).name for name in self.kind.returns]
             found = dict(zip(names, result if len(names) > 1 else [result], strict=True))

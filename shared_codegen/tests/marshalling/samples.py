@@ -6,6 +6,7 @@ import struct
 from dataclasses import dataclass
 
 from bindgen.model import Pointer
+from cuda.bindings import driver
 
 # Widths as this platform's C compiler has them.
 _CTYPES = {
@@ -32,7 +33,13 @@ class Sample:
     keep: object = None
 
 
+def address_of(made):
+    return made.getPtr() if hasattr(made, "getPtr") else made.ptr
+
+
 def width_of(value, library):
+    if value.is_struct:
+        return driver.sizeof(class_of(value, library))
     if value.kind == "enum":
         return 4
     resolved = library.model.resolve(value.ctype)
@@ -44,7 +51,7 @@ def width_of(value, library):
 
 def class_of(value, library):
     module, _, name = value.public.rpartition(".")
-    return getattr(importlib.import_module(f"cuda.bindings.{module or library.name}"), name)
+    return getattr(importlib.import_module(f"cuda.bindings.{module or library.module}"), name)
 
 
 def pattern(size, seed):
@@ -58,10 +65,9 @@ def number_sample(number, value, library):
 
 
 def sample_of(value, library, seed):
-    if value.kind == "struct":
-        cls = class_of(value, library)
-        made, raw = cls(), pattern(library_module(library).sizeof(cls), seed)
-        ctypes.memmove(made.getPtr(), raw, len(raw))
+    if value.is_struct:
+        made, raw = class_of(value, library)(), pattern(width_of(value, library), seed)
+        ctypes.memmove(address_of(made), raw, len(raw))
         return Sample(made, raw)
     if value.kind == "string":
         text = ctypes.create_string_buffer(b"text %d" % seed)
@@ -78,7 +84,7 @@ def sample_of(value, library, seed):
 
 
 def library_module(library):
-    return importlib.import_module(f"cuda.bindings.{library.name}")
+    return importlib.import_module(f"cuda.bindings.{library.module}")
 
 
 def assert_same(result, sample, value, library):
@@ -86,7 +92,7 @@ def assert_same(result, sample, value, library):
     if library.values.style.plain_results and value.kind in ("enum", "string"):
         expected = int(expected) if value.kind == "enum" else expected.decode()
     assert type(result) is type(expected)
-    if value.kind == "struct":
-        assert ctypes.string_at(result.getPtr(), len(sample.raw)) == sample.raw
+    if value.is_struct:
+        assert ctypes.string_at(address_of(result), len(sample.raw)) == sample.raw
     else:
         assert result == expected

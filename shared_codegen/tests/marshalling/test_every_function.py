@@ -12,7 +12,7 @@ import pytest
 import record_cases  # noqa: F401 (adds to CASES)
 from cases import CASES, REPORTED_SIZE
 from samples import assert_same, sample_of
-from standin import LIBRARY_NAMES
+from standin import MODULE_NAMES, report_size
 
 from bindgen.kinds import KINDS
 
@@ -40,7 +40,7 @@ class Trial:
         if call.symbol != self.symbol:
             # The other call that a function may make is for the text of its error.
             if any(getattr(kind, "sized_by", "") for kind in self.binding.kinds):
-                call.write(-1, REPORTED_SIZE.to_bytes(4, "little"))
+                report_size(self.library.library, call, REPORTED_SIZE)
         elif self.status:
             call.returns(self.status)
         else:
@@ -57,7 +57,7 @@ class Trial:
         self.library.raise_faults()
         assert self.was_called
         count = len(self.binding.outputs) + bool(self.returned)
-        if self.library.library.spec.style == "status":
+        if not self.library.library.style.raises:
             assert type(result) is tuple
             status, *outputs = result
             assert status is getattr(self.library.module, self.library.library.status.public)(0)
@@ -81,7 +81,7 @@ def blaming(binding):
         raise
 
 
-@pytest.fixture(params=LIBRARY_NAMES)
+@pytest.fixture(params=MODULE_NAMES)
 def library(request, standin):
     return standin(request.param)
 
@@ -127,14 +127,17 @@ def test_a_failure_gives_only_the_outputs_that_explain_it(library, bindings):
         with blaming(binding):
             trial = Trial(binding, library)
             trial.status = 2
-            if library.library.spec.style == "status":
+            if not library.library.style.raises:
                 status, *outputs = trial.function(**trial.arguments)
                 assert status == 2
                 assert [found is not None for found in outputs] == [kind.explains_failure() for kind in binding.outputs]
             else:
-                with pytest.raises(getattr(library.module, library.library.spec.error)) as raised:
+                with pytest.raises(getattr(library.module, library.library.face.error)) as raised:
                     trial.function(**trial.arguments)
                 assert raised.value.status == 2
+                assert set(vars(raised.value)) >= {
+                    kind.argument_name for kind in binding.kinds if kind.explains_failure()
+                }
 
 
 @pytest.mark.parametrize(
@@ -163,4 +166,5 @@ def test_a_short_buffer_or_list_never_reaches_the_library(library, bindings):
                     ):
                         trial.function(**trial.arguments | {case.kind.argument_name: short})
             assert not trial.was_called
-    assert tried
+    # Every list of this one says how long it is.
+    assert tried or library.library.module == "v2.nvrtc"

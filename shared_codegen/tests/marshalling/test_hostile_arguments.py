@@ -18,14 +18,13 @@ from good_calls import classes_with_members, good_call, good_calls
 from hostile_values import MAKERS, REFUSALS, is_wild_address
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from standin import LIBRARY_NAMES
+from standin import MODULE_NAMES, WITH_STRUCTS, report_size
 from touching import touch_everything
 
 from cuda.bindings import driver, runtime, utils
 from cuda.bindings._internal.errors import StatusError
 
 EXAMPLES = int(os.environ.get("CUDA_BINDINGS_TEST_EXAMPLES", "100"))
-WITH_STRUCTS = ["cudla", "cufile", "driver", "nvml", "runtime"]
 CALLS, SETS = "hostile calls", "hostile sets of a member"
 many = settings(max_examples=EXAMPLES, suppress_health_check=list(HealthCheck))
 # NumPy warns of some of the casts that it is given.
@@ -56,7 +55,7 @@ def act_like_the_library(library, good):
         if call.symbol == good.trial.symbol:
             touch_everything(good.trial.binding, call)
         elif any(getattr(kind, "sized_by", "") for kind in good.trial.binding.kinds):
-            call.write(-1, ctypes.c_int(REPORTED_SIZE))
+            report_size(library.library, call, REPORTED_SIZE)
 
     library.on_call(good.trial and answer)
 
@@ -68,7 +67,7 @@ def attempt_call(good, changes, tally):
             good.function(**good.arguments | changes)
 
 
-@pytest.mark.parametrize("name", LIBRARY_NAMES)
+@pytest.mark.parametrize("name", MODULE_NAMES)
 def test_each_argument_of_each_function(standin, name, tally):
     library = standin(name)
     for good in good_calls(library):
@@ -81,7 +80,7 @@ def test_each_argument_of_each_function(standin, name, tally):
         library.raise_faults()
 
 
-@pytest.mark.parametrize("name", LIBRARY_NAMES)
+@pytest.mark.parametrize("name", MODULE_NAMES)
 def test_several_arguments_at_once(standin, name, tally):
     library = standin(name)
     bindings = {binding.name: binding for binding in library.library.bindings if binding.inputs}
@@ -163,7 +162,7 @@ def record_actions(cls):
         yield lambda value: memory.__setitem__(slice(None), value)
 
 
-@pytest.mark.parametrize("name", LIBRARY_NAMES)
+@pytest.mark.parametrize("name", MODULE_NAMES)
 def test_each_class(standin, name, tally):
     public = [found for key, found in vars(standin(name).module).items() if not key.startswith("_")]
     for cls in filter(inspect.isclass, public):

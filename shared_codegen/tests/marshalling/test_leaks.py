@@ -10,22 +10,26 @@ from functools import partial
 import pytest
 from good_calls import classes_with_members, good_calls
 from hostile_values import REFUSALS
-from standin import LIBRARY_NAMES
+from standin import MODULE_NAMES, WITH_STRUCTS
 
 from cuda.bindings import driver
 from cuda.bindings._internal.errors import StatusError
 
 ROUNDS = 12
-POOL_CAPACITY = 32  # in boxes.c
+POOL_CAPACITY = 32  # of each pool in boxes.c
 # Python's cache of attributes keeps thousands of the names that C code asks for.
 _clear_caches = getattr(sys, "_clear_internal_caches", None) or sys._clear_type_cache
+
+
+def _pools_worth():
+    return [(driver.CUstream(), driver.CUuuid()) for _ in range(POOL_CAPACITY)]
 
 
 @pytest.fixture(autouse=True)
 def _tracing():
     gc.collect()
     gc.freeze()  # Each reading collects garbage, which is quick with only new objects to visit.
-    pooled_before_tracing = [driver.CUstream() for _ in range(POOL_CAPACITY)]
+    pooled_before_tracing = _pools_worth()
     tracemalloc.start()
     yield pooled_before_tracing
     tracemalloc.stop()
@@ -39,8 +43,8 @@ def _nested(values):
 
 
 def _take_reading(watched, reading, clear):
-    """Fills the bindings' pool of handles and empties Python's free lists, in which a leak could hide."""
-    [driver.CUstream() for _ in range(POOL_CAPACITY)]
+    """Fills the bindings' pools and empties Python's free lists, in which a leak could hide."""
+    _pools_worth()
     clear()
     gc.collect()
     reading[0] = tracemalloc.get_traced_memory()[0]
@@ -85,11 +89,12 @@ def _spoiled(good):
             yield {case.kind.argument_name: short}
 
 
-@pytest.mark.parametrize("name", LIBRARY_NAMES)
+@pytest.mark.parametrize("name", MODULE_NAMES)
 def test_every_function(standin, name, tally):
     library, leaking = standin(name), []
     bindings = library.library.bindings
     destroyers = [found.name for found in bindings if any(getattr(kind, "destroys", False) for kind in found.kinds)]
+    raises = library.library.style.raises
     keepers = {
         found.name: found.sibling(handle).argument_name
         for found in bindings
@@ -99,11 +104,13 @@ def test_every_function(standin, name, tally):
 
     def call(good, arguments):
         library.calls.clear()
-        result = None, None
+        result = None
         try:
             result = good.function(**arguments)
         finally:
-            if good.name in keepers and (handle := good.arguments.get(keepers[good.name]) or result[1]):
+            if good.name in keepers and (
+                handle := good.arguments.get(keepers[good.name]) or (result and (result if raises else result[1]))
+            ):
                 with contextlib.suppress(StatusError):
                     getattr(library.module, destroyers[0])(int(handle))
 
@@ -114,8 +121,9 @@ def test_every_function(standin, name, tally):
             leaking.append((good.name, path))
 
     for good in good_calls(library):
-        if good.trial and any(kind.name == "array" and kind.writes for kind in good.trial.binding.kinds):
-            library.on_call(None)  # The trial would notice that its first call changed the list.
+        kinds = good.trial.binding.kinds if good.trial else ()
+        if any((kind.name == "array" and kind.writes) or getattr(kind, "by_address", False) for kind in kinds):
+            library.on_call(None)  # The trial would notice that its first call changed the argument.
         check(good, "success", {})
         for changes in _spoiled(good):
             check(good, f"bad {next(iter(changes))}", changes)
@@ -127,11 +135,11 @@ def test_every_function(standin, name, tally):
     assert not leaking
 
 
-@pytest.mark.parametrize("name", ["cudla", "cufile", "driver", "nvml", "runtime"])
+@pytest.mark.parametrize("name", WITH_STRUCTS)
 def test_every_member(build_standin, name, tally):
     library, leaking = build_standin(name), []
     items = {
-        (owner, member.python_name): getattr(library.module, member.value.public)
+        (library.library.values.by_name[owner].public, member.name): getattr(library.module, member.value.public)
         for owner, members in library.library.members.items()
         for member in members
         if member.shape == "list" and member.value.is_class

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 from good_calls import good_calls
-from standin import LIBRARY_NAMES
+from standin import MODULE_NAMES
 
 # A recorder written in Python would take the GIL itself.
 _RECORDER = """
@@ -23,7 +23,7 @@ def recorder(tmp_path_factory):
     return ctypes.CDLL(str(path))
 
 
-@pytest.mark.parametrize("name", LIBRARY_NAMES)
+@pytest.mark.parametrize("name", MODULE_NAMES)
 def test_every_function_releases_the_gil_unless_it_can_never_wait(standin, recorder, name):
     library, released = standin(name), 0
     calls, holding = (ctypes.c_int.in_dll(recorder, variable) for variable in ("calls", "holding"))

@@ -3,8 +3,7 @@
 import ctypes
 
 from cases import REPORTED_SIZE
-from record_cases import dtype_of
-from samples import class_of, library_module, width_of
+from samples import width_of
 
 from bindgen.model import Pointer
 
@@ -25,14 +24,6 @@ def touch(address, size):
         ctypes.string_at(address, size)
 
 
-def _width(value, library):
-    if value.kind == "record":
-        return dtype_of(value, library).itemsize
-    return (
-        library_module(library).sizeof(class_of(value, library)) if value.kind == "struct" else width_of(value, library)
-    )
-
-
 class _Numbers(dict):
     """What the library received, by the name of the parameter."""
 
@@ -49,7 +40,9 @@ class _Numbers(dict):
         kind, position = self.binding.sibling(name), self.position(name)
         if not isinstance(kind.variable.type, Pointer):
             return self.call[position]
-        return int.from_bytes(self.call.read(position, _width(kind.value, self.binding.library)), "little")
+        return int.from_bytes(
+            self.call.read(position, width_of(kind.value_of(kind.target), self.binding.library)), "little"
+        )
 
     def of(self, expression):
         return eval(expression or "0", {}, self)
@@ -62,19 +55,19 @@ def touch_everything(binding, call):
         if not _is_memory(address):
             continue
         if kind.name in ("buffer", "out_bytes", "overrun_text"):
-            touch(address, REPORTED_SIZE if getattr(kind, "sized_by", "") else numbers.of(kind.size))
+            touch(address, REPORTED_SIZE if getattr(kind, "sized_by", "") else numbers.of(kind.length))
         elif kind.name == "string":
             ctypes.string_at(address)
         elif kind.name in ("array", "out_array", "out_list"):
-            touch(address, numbers.of(kind.count) * _width(kind.element, library))
+            touch(address, numbers.of(kind.length) * width_of(kind.element, library))
         elif kind.name in ("option_values", "out_attributes", "buffers"):
-            items = call.items(position, ctypes.c_size_t, numbers.of(kind.count))
+            items = call.items(position, ctypes.c_size_t, numbers.of(kind.length))
             if kind.name == "buffers":
                 sizes = call.items(numbers.position(kind.sizes_in), ctypes.c_size_t, len(items))
                 for item, size in zip(items, sizes, strict=True):
                     touch(item, size)
         elif kind.name in ("record", "request"):
-            count = getattr(kind, "measured_in", "") or getattr(kind, "count", "1")
-            touch(address, numbers.of(count) * _width(kind.value, library))
+            count = getattr(kind, "length", "1")
+            touch(address, numbers.of(count) * width_of(kind.value, library))
         elif kind.name in ("struct", "handle_pointer"):
-            touch(address, _width(kind.value_of(kind.target), library))
+            touch(address, width_of(kind.value_of(kind.target), library))

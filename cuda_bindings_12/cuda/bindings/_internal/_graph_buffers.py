@@ -2,11 +2,11 @@
 """Keeps a buffer that was given to a graph node for as long as a graph, clone or executable has that node.
 
 It is imported when a node is first given one. Buffers are filed by node, as setting a node does not name its graph.
-Each method that the bindings call takes the name of their module, then the call's handles in their order in C.
+Each method that the bindings call takes the module of status tuples, then the call's handles in their order in C.
 """
 
-import sys
 from collections.abc import Callable, Iterator
+from importlib import import_module
 from typing import Any
 
 # By the argument or member that each was given as. Never changed once made, so graphs can share them.
@@ -18,7 +18,7 @@ _CHILD_GRAPH, _CONDITIONAL = 4, 13  # types of node
 def _ask(module: str, function: str, *arguments: int) -> list[Any] | None:
     """The outputs of `cuGraph<function>` or of its twin in the runtime, or None if it fails."""
     prefix = "cuGraph" if module.endswith("driver") else "cudaGraph"
-    status, *outputs = getattr(sys.modules[module], prefix + function)(*arguments)
+    status, *outputs = getattr(import_module(module), prefix + function)(*arguments)
     return None if status else outputs
 
 

@@ -29,6 +29,21 @@ class StatusError(Exception):
         self.status = status
         super().__init__(self._describe())
 
+    @classmethod
+    def _add_subclasses(cls, namespace: dict[str, object], rows: str) -> "dict[int, type[StatusError]]":
+        """Give a module a class for each status. `rows` has each number, followed by a name."""
+        cls._unknown_is_value_error = False
+        words, classes = rows.split(), {}
+        for status, name in zip(map(int, words[::2]), words[1::2], strict=True):
+            body = {"__module__": cls.__module__, "__doc__": f"The status was {name_status(cls._statuses, status)}."}
+            namespace[name] = classes[status] = type(name, (cls,), body)
+        return classes
+
+    def _explained(self, **outputs: object) -> "StatusError":
+        """Outputs that say why the call failed become attributes."""
+        vars(self).update(outputs)
+        return self
+
     def _describe(self) -> str:
         return name_status(self._statuses, self.status)
 

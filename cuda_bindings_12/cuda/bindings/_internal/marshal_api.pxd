@@ -1,11 +1,28 @@
 # Copied from shared_codegen/support/cuda/bindings/_internal/marshal_api.pxd. Do not edit: run `nox -s regen`.
 # `marshal/marshal.h`, for the generated modules.
 
+from cpython.object cimport PyTypeObject
 from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 
 cdef extern from "_internal/marshal/marshal.h":
+    ctypedef struct Member
     ctypedef struct Type:
-        pass
+        uint8_t kind
+        uint16_t flags
+        uint32_t size
+        const char* dtype_name
+        const Member* members
+        size_t count
+        PyTypeObject* cls
+    ctypedef struct Member:
+        const char* name
+        Type* type
+        size_t (*needed)(const void* owner) noexcept
+        uint32_t offset
+        uint32_t length
+        uint8_t shape
+        uint16_t flags
+        uint16_t counter
     ctypedef struct Constant:
         pass
     ctypedef struct Choices:
@@ -30,7 +47,7 @@ cdef extern from "_internal/marshal/marshal.h":
     int add_types(dict namespace, Type** types, size_t count) except -1
     int add_constants(dict namespace, const Constant* constants, size_t count) except -1
     int add_method(cls, const char* name, function) except -1
-    object size_of_class(cls, const char* name)
+    Type* row_of_class(cls, const char* name) except NULL
 
     int8_t to_int8(value, const char* name) except? -1
     int16_t to_int16(value, const char* name) except? -1
@@ -48,6 +65,7 @@ cdef extern from "_internal/marshal/marshal.h":
     double to_double(value, const char* name) except? -1
     uint64_t to_enum(value, Type* type, const char* name) except? <uint64_t>-1
     uint64_t to_handle(value, Type* type, const char* name) except? <uint64_t>-1
+    bint is_number(value)
     void* to_address(value, const char* name) except? NULL
     void* to_handle_pointer(value, Type* type, const char* name) except? NULL
     void* to_struct(value, Type* type, int flags, const char* name) except? NULL
@@ -56,7 +74,9 @@ cdef extern from "_internal/marshal/marshal.h":
     object from_c_array(Type* type, const void* source, size_t count)
     str from_text(const char* text)
     object new_output(Type* type)
+    object new_block(Type* type, size_t count)
     void* box_data(box)
+    void stamp_version(const Type* type, void* target)
     object failure(Type* status_type, long long status, int output_count)
 
     void open_scratch(Scratch* scratch, bint lasting)
@@ -88,7 +108,7 @@ cdef extern from "_internal/marshal/marshal.h":
     ) except NULL
     object from_attribute(const Choices* choices, long long key, const void* source, size_t size)
     void* to_attribute(
-        Scratch* scratch, const Choices* choices, long long key, value, size_t* size, const char* name
+        Scratch* scratch, const Choices* choices, long long key, value, size_t* size, int flags, const char* name
     ) except NULL
     void* attribute_spaces(
         Scratch* scratch, const Choices* choices, const void* keys, const size_t* sizes, size_t count, const char* name

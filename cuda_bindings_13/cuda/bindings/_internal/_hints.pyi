@@ -6,7 +6,7 @@ from typing import Any, Protocol, SupportsFloat, SupportsIndex, TypeAlias
 
 from typing_extensions import Buffer as Buffer
 
-from cuda.bindings._internal._marshal import Struct
+from cuda.bindings._internal._marshal import Aggregate
 
 class PlainInteger(Protocol):
     """An int or a NumPy integer, but not a handle of another kind."""
@@ -18,7 +18,7 @@ class PlainInteger(Protocol):
 Integer: TypeAlias = SupportsIndex
 Real: TypeAlias = SupportsFloat | SupportsIndex
 Address: TypeAlias = SupportsIndex | None
-Memory: TypeAlias = Address | Buffer | Struct
+Memory: TypeAlias = Address | Buffer | Aggregate
 Text: TypeAlias = bytes | bytearray | memoryview | str
 String: TypeAlias = Text | PathLike[str] | PathLike[bytes]
 KernelParameters: TypeAlias = Memory | tuple[tuple[Any, ...], tuple[type[Any] | None, ...]]

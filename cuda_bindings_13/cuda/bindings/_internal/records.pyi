@@ -5,10 +5,11 @@ from typing import Any, ClassVar, Never, Self, SupportsIndex, overload
 
 import numpy
 from numpy.typing import NDArray
-from typing_extensions import Buffer, disjoint_base
+from typing_extensions import Buffer
 
-@disjoint_base
-class RecordBase:
+from cuda.bindings._internal._marshal import Aggregate
+
+class RecordBase(Aggregate):
     __hash__: ClassVar[None]  # type: ignore[assignment]
     @property
     def ptr(self) -> int: ...

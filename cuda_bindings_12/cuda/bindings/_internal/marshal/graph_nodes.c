@@ -26,15 +26,15 @@ PyObject *note_buffer(PyObject *noted, PyObject *value, const char *name) {
 
 /* The driver copies a kernel's arguments and the items of a list, but not what those point at. */
 static int is_used_later(Kept *kept) {
-    if (Py_IS_TYPE(kept->owner, &BlockType)) return ((Box *)kept->owner)->kept != NULL;
+    if (kept->member->shape == SHAPE_LIST && items_of(kept)) return root_of(items_of(kept))->kept != NULL;
     return kept->member->shape != SHAPE_KERNEL_PARAMETERS;
 }
 
-/* `value` is a struct, or None. */
+/* `value` is a struct, an address or None. */
 PyObject *note_buffers_in(PyObject *noted, PyObject *value) {
     Py_INCREF(noted);
     Box *box = (Box *)value;
-    if (value == Py_None || !(root_of(box)->kept || viewed_memory.kept)) return noted;
+    if (!is_struct(value) || !box->count || !(root_of(box)->kept || viewed_memory.kept)) return noted;
     for (size_t offset = 0; noted && offset < box->type->size; offset += sizeof(void *)) {
         Kept *kept = find_kept(root_of(box), box->data + offset, NULL);
         if (kept && is_used_later(kept))

@@ -24,7 +24,8 @@ typedef struct {
     Type *type;
 } Class;
 
-extern PyTypeObject HandleBase, StructBase, BlockType, KeptType, EnumBase, EnumMeta;
+extern PyTypeObject HandleBase, Aggregate, StructBase, BlockType, KeptType, EnumBase, EnumMeta;
+extern RecordFace record_face;
 
 /* classes.c */
 Class *start_class(Type *type, PyTypeObject *metaclass, PyTypeObject *base);
@@ -34,11 +35,14 @@ PyObject *import_name(const char *module_name, const char *name);
 int wrong_type(PyObject *value, const char *expected, const char *name);
 
 /* boxes.c */
+int prepare_boxes(void);
 Box *new_box(PyTypeObject *cls, Type *type, size_t extra);
+Box *new_struct(Type *type);
 PyObject *new_view(Box *parent, Type *type, char *data);
+void track_root(Box *root);
+int visit_box(PyObject *self, visitproc visit, void *arg);
 void free_box(PyObject *self);
 int accept_any_arguments(PyObject *self, PyObject *args, PyObject *kwargs);
-PyObject *get_pointer(PyObject *self, PyObject *unused);
 PyObject *call_class(PyObject *cls, PyObject *const *args, size_t count, PyObject *keywords);
 
 /* values.c */
@@ -50,12 +54,13 @@ int make_handle_class(Type *type);
 int make_struct_class(Type *type);
 int make_enum_class(Type *type);
 PyObject *new_handle(Type *type, uint64_t bits);
-Box *new_struct(PyTypeObject *cls, Type *type);
+int refuse_scattered(Box *box, const char *name);
+int require_one(PyObject *value, Type *type, const char *name);
+void *pass_structs(Box *box, Type *type, size_t needed, int flags, const char *name);
 PyObject *enum_member(Type *type, uint64_t bits);
 int prepare_enums(void);
 
 /* members.c, shortcuts.c */
-PyObject *get_member(PyObject *self, void *member);
 int set_member(PyObject *self, PyObject *value, void *member);
 int add_shortcuts(Type *type);
 PyObject *get_attribute(PyObject *self, PyObject *name);
@@ -69,15 +74,14 @@ typedef struct {
     size_t length; /* in the unit of `member->needed` */
     const Member *member;
     size_t owner_size;
-    PyObject *owner;
+    PyObject *owner; /* a box of items, or a list of whatever holds a buffer */
 } Kept;
 extern Box viewed_memory;
 int keep_pointer(Box *root, char *slot, Kept description);
 Kept *find_kept(Box *root, const char *slot, void **pointer);
 int copy_struct(Box *target_root, char *target, Box *source_root, const char *source, size_t size);
 void forget_views(Box *root);
-int check_struct(Box *box, const char *name);
-Box *new_block(size_t count, size_t size);
+int check_structs(Box *root, Type *type, char *first, size_t count, const char *name);
 
 /* scratch.c, buffers.c, arrays.c */
 int prepare_scratch(void);
@@ -96,14 +100,26 @@ PyObject *open_library(PyObject *module, PyObject *name);
 PyObject *find_symbols(PyObject *module, PyObject *args);
 PyObject *find_entry_points(PyObject *module, PyObject *args);
 
+static inline size_t space_for(const Type *type) { return type->size + (type->alignment > 8 ? type->alignment - 8 : 0); }
 static inline Box *root_of(Box *box) { return box->root ? box->root : box; }
 static inline Box *keeper_of(Box *root) { return root->foreign ? &viewed_memory : root; }
 static inline int is_handle(PyObject *value) { return PyObject_TypeCheck(value, &HandleBase); }
-static inline int is_struct(PyObject *value) { return PyObject_TypeCheck(value, &StructBase); }
+static inline int is_struct(PyObject *value) { return PyObject_TypeCheck(value, &Aggregate); }
+static inline int is_record(PyObject *value) { return is_struct(value) && (((Box *)value)->type->flags & TYPE_RECORD); }
+
+static inline Box *items_of(Kept *kept) { return PyList_Check(kept->owner) ? NULL : (Box *)kept->owner; }
+
+/* Each face of a library has its own row for a struct. */
+static inline int is_same_struct(const Type *given, const Type *wanted) {
+    return wanted->kind == KIND_STRUCT && given->size == wanted->size &&
+           (!strcmp(given->family, wanted->family) || !strcmp(given->canonical->family, wanted->family));
+}
 
 static inline int is_instance(PyObject *value, Type *type) {
-    return Py_IS_TYPE(value, type->cls) ||
-           ((is_struct(value) || is_handle(value)) && ((Box *)value)->type->canonical == type->canonical);
+    if (Py_IS_TYPE(value, type->cls)) return 1;
+    Box *box = (Box *)value;
+    if (is_struct(value)) return box->type->canonical == type->canonical || is_same_struct(box->type, type);
+    return is_handle(value) && box->type->canonical == type->canonical;
 }
 
 static inline void write_bits(const Type *type, void *target, uint64_t bits) {
@@ -118,7 +134,7 @@ static inline void write_bits(const Type *type, void *target, uint64_t bits) {
 static inline int set_quickly(Box *box, const Member *member, PyObject *value) {
     Type *type = member->type;
     uint64_t bits;
-    if (member->shape != SHAPE_VALUE || type->kind > KIND_HANDLE) return 0;
+    if (member->shape != SHAPE_VALUE || type->kind > KIND_HANDLE || box->count != 1 || box->readonly) return 0;
     if (!USUALLY(read_small_integer(value, &bits) && bits <= type->maximum)) {
         if (type->kind != KIND_HANDLE || !Py_IS_TYPE(value, type->cls)) return 0;
         bits = read_bits(type, box_data(value));

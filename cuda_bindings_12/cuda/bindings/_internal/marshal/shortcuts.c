@@ -36,13 +36,18 @@ static inline const Member *find_member(PyObject *self, PyObject *name) {
 PyObject *get_attribute(PyObject *self, PyObject *name) {
     const Member *member = find_member(self, name);
     if (!member) return PyObject_GenericGetAttr(self, name);
-    if (member->shape == SHAPE_VALUE && member->type->kind == KIND_STRUCT)
-        return new_view((Box *)self, member->type, (char *)box_data(self) + member->offset);
+    Box *box = (Box *)self;
+    if (USUALLY(member->shape == SHAPE_VALUE && box->count == 1 && !(member->flags & READS_COLUMN))) {
+        if (member->type->kind == KIND_STRUCT) return new_view(box, member->type, box->data + member->offset);
+    } else if (box->type->flags & TYPE_RECORD) {
+        return record_face.get(self, (void *)member);
+    }
     return get_member(self, (void *)member);
 }
 
 int set_attribute(PyObject *self, PyObject *name, PyObject *value) {
     const Member *member = find_member(self, name);
     if (!member) return PyObject_GenericSetAttr(self, name, value);
-    return value && set_quickly((Box *)self, member, value) ? 0 : set_member(self, value, (void *)member);
+    if (USUALLY(value && set_quickly((Box *)self, member, value))) return 0;
+    return (((Box *)self)->type->flags & TYPE_RECORD ? record_face.set : set_member)(self, value, (void *)member);
 }

@@ -2,74 +2,76 @@
 # The base classes: one struct, and a run of them.
 
 
-cdef class RecordBase:
+cdef int allocate_records(RecordBase record, size_t count) except -1:
+    block = new_block(record.row, count)
+    with cython.critical_section(record):
+        if not record.count and record.root == NULL:
+            place_view(record, block, <char*>box_data(block), count)
+            return 0
+    raise TypeError(f"this {type(record).__name__} is already initialized")
+
+
+cdef int check_usable(RecordBase record, bint writes) except -1:
+    if not record.count and record.root == NULL:
+        raise ValueError(f"this {type(record).__name__} has no memory, as its __init__ did not run")
+    if writes and record.readonly:
+        raise ValueError(f"This {type(record).__name__} instance is read-only")
+    return 0
+
+
+cdef Py_ssize_t stride_of(RecordBase record) noexcept:
+    return record.stride if record.count > 1 else <Py_ssize_t>record.row.size
+
+
+cdef object item_of(RecordBase record, Py_ssize_t index):
+    return view_structs(record.row.cls, record.row, record, record.data + index * stride_of(record), 1)
+
+
+cdef object as_numpy(RecordBase record):
+    import numpy
+
+    check_usable(record, False)
+    cdef Py_ssize_t stride = stride_of(record)
+    cdef Py_ssize_t reach = (<Py_ssize_t>record.count - 1) * stride if record.count else 0
+    cdef Py_ssize_t before = max(-reach, 0)
+    span = span_of(record, record.data - before, abs(reach) + record.row.size if record.count else 0)
+    return numpy.recarray(record.count, dtype_of(record.row), buf=span, offset=before, strides=(stride,))
+
+
+cdef int store_item(RecordBase record, Py_ssize_t index, value) except -1:
+    check_usable(record, True)
+    if isinstance(value, Aggregate):
+        return store_struct(record, record.data + index * stride_of(record), record.row, value, "value")
+    as_numpy(record)[index:index + 1] = value
+    return 0
+
+
+cdef bint are_equal(RecordBase left, RecordBase right) noexcept:
+    if left.row != right.row or left.count != right.count:
+        return False
+    cdef Py_ssize_t index
+    for index in range(<Py_ssize_t>left.count):
+        if memcmp(left.data + index * stride_of(left), right.data + index * stride_of(right), left.row.size):
+            return False
+    return True
+
+
+cdef class RecordBase(Aggregate):
     """What a struct and an array of structs have in common."""
-
-    cdef Layout layout
-    cdef Storage storage
-    cdef char* data
-    cdef size_t count
-    cdef Py_ssize_t stride  # the struct's size, except in a slice with a step
-
-    cdef int place(self, Layout layout, Storage storage, char* data, size_t count) except -1:
-        self.layout, self.storage, self.data, self.count, self.stride = layout, storage, data, count, layout.row.size
-        return 0
-
-    cdef int allocate(self, size_t count) except -1:
-        if self.layout is not None:
-            raise TypeError(f"this {type(self).__name__} is already initialized")
-        cdef Layout layout = type(self)._layout
-        cdef Storage storage = allocate_storage(count, layout.row.size)
-        return self.place(layout, storage, <char*>storage.allocation, count)
-
-    cdef int check_usable(self, bint writes) except -1:
-        if self.layout is None:
-            raise ValueError(f"this {type(self).__name__} has no memory, as its __init__ did not run")
-        if writes and self.storage.readonly:
-            raise ValueError(f"This {type(self).__name__} instance is read-only")
-        return 0
-
-    cdef Span span(self):
-        self.check_usable(False)
-        if self.count > 1 and self.stride != self.layout.row.size:
-            raise ValueError(f"this {type(self).__name__} is not one contiguous piece of memory")
-        return span_of(self.storage, self.data, self.count * self.layout.row.size)
-
-    cdef object as_numpy(self):
-        import numpy
-
-        self.check_usable(False)
-        cdef Py_ssize_t reach = (<Py_ssize_t>self.count - 1) * self.stride if self.count else 0
-        cdef Py_ssize_t before = max(-reach, 0)
-        span = span_of(self.storage, self.data - before, abs(reach) + self.layout.row.size)
-        return numpy.recarray(self.count, self.layout.dtype(), buf=span, offset=before, strides=(self.stride,))
-
-    cdef int store(self, Py_ssize_t index, value) except -1:
-        self.check_usable(True)
-        if isinstance(value, RecordBase):
-            return copy_record(self.storage, self.data + index * self.stride, self.layout, value, "value")
-        self.as_numpy()[index:index + 1] = value
-        return 0
 
     @property
     def ptr(self):
         """The address of the first struct."""
-        return <size_t>self.data
+        check_usable(self, False)
+        return get_pointer(self, NULL)
 
     def __int__(self):
-        return <size_t>self.data
+        return self.ptr
 
-    def __eq__(self, other):
-        if not isinstance(other, RecordBase):
+    def __richcmp__(self, other, int operation):
+        if not isinstance(other, RecordBase) or operation not in (Py_EQ, Py_NE):
             return NotImplemented
-        cdef RecordBase right = other
-        if self.layout is not right.layout or self.count != right.count:
-            return False
-        cdef Py_ssize_t index
-        for index in range(<Py_ssize_t>self.count):
-            if memcmp(self.data + index * self.stride, right.data + index * right.stride, self.layout.row.size):
-                return False
-        return True
+        return are_equal(self, other) == (operation == Py_EQ)
 
     def __repr__(self):
         suffix = f"_Array_{self.count}" if self.count > 1 else ""
@@ -77,113 +79,103 @@ cdef class RecordBase:
 
     def __getbuffer__(self, Py_buffer* view, int flags):
         clear_exporter(view)
-        if isinstance(self, RecordArray) and flags & PyBUF_FORMAT:
+        check_usable(self, False)
+        if self.row.flags & TYPE_ARRAY and flags & PyBUF_FORMAT:
             try:
-                PyObject_GetBuffer(self.as_numpy(), view, flags)
+                PyObject_GetBuffer(as_numpy(self), view, flags)
                 return
             except (ImportError, ValueError):  # No NumPy, or a union, which no buffer format describes.
                 pass
-        PyObject_GetBuffer(self.span(), view, flags)
+        if stride_of(self) != self.row.size:
+            raise ValueError(f"this {type(self).__name__} is not one contiguous piece of memory")
+        PyBuffer_FillInfo(view, self, self.data, self.count * self.row.size, self.readonly, flags)
 
     def __copy__(self):
-        self.check_usable(False)
-        cdef RecordBase copy = new_records(self.layout.row, self.count)
-        cdef Py_ssize_t index
-        for index in range(<Py_ssize_t>self.count):
-            copy.store(index, view_of(self.layout, self.storage, self.data + index * self.stride, 1))
+        check_usable(self, False)
+        copy = new_records(self.row, self.count)
+        for index in range(self.count):
+            store_item(copy, index, item_of(self, index))
         return copy
 
     def __reduce__(self):
         cdef RecordBase copy = self.__copy__()
-        if copy.storage.kept:
+        if (<Aggregate>copy.root).kept != NULL:
             raise TypeError(f"this {type(self).__name__} points at other objects, so it cannot be pickled")
-        return _unpickle, (type(self), bytearray(copy.span()))
+        return _unpickle, (type(self), bytearray(span_of(copy, copy.data, copy.count * copy.row.size)))
 
 
 def _unpickle(cls, data):
     return cls.from_buffer(data)
 
 
-cdef RecordBase view_of(Layout layout, Storage storage, char* data, size_t count, cls=None):
-    if cls is None:
-        cls = layout.cls
-    cdef RecordBase view = cls.__new__(cls)
-    view.place(layout, storage, data, count)
-    return view
+cdef RecordBase view_of(cls, block, char* data, size_t count):
+    return view_structs(<PyTypeObject*>cls, row_of_class(cls, "cls"), block, data, count)
 
 
-cdef RecordBase as_record(Layout layout, value, const char* name):
-    if not isinstance(value, RecordBase) or (<RecordBase>value).layout is not layout:
-        raise TypeError(f"{name.decode()}: expected {layout.cls.__name__}, got {type(value).__name__}")
-    return value
-
-
-cdef int copy_record(Storage storage, char* target, Layout layout, value, const char* name) except -1:
-    """The copy keeps alive whatever the original does."""
-    cdef RecordBase source = as_record(layout, value, name)
-    if source.count != 1:
-        raise ValueError(f"{name.decode()}: expected one {layout.cls.__name__}, got {source.count}")
-    cdef size_t start = <size_t>source.data, address
-    # Dropped last, as releasing a buffer can run Python code.
-    replaced = []
-    with cython.critical_section(storage, source.storage):
-        for address, kept in list(source.storage.kept.items()):
-            if start <= address < start + layout.row.size:
-                replaced.append(storage.kept.get(<size_t>target + (address - start)))
-                storage.kept[<size_t>target + (address - start)] = kept
-        memmove(target, source.data, layout.row.size)
-    return 0
-
-
-cdef RecordBase view_of_address(cls, ptr, size_t count, bint readonly, owner):
+cdef char* address_in(ptr) except NULL:
     cdef char* data = <char*>to_address(ptr, "ptr")
     if data == NULL:
         raise ValueError("ptr must not be null (0)")
-    return view_of(cls._layout, borrow_storage(owner, readonly), data, count, cls)
+    return data
 
 
 cdef RecordBase view_of_buffer(cls, buffer):
-    cdef Layout layout = cls._layout
-    cdef Span span = borrow_span(buffer, "buffer")
-    cdef size_t size = layout.row.size
-    if span.size % size if layout.row.is_array else span.size != size:
-        needed = f"a multiple of {size}" if layout.row.is_array else size
-        raise ValueError(f"buffer length must be {needed} bytes, not {span.size}")
-    return view_of(layout, span.storage, span.data, span.size // size, cls)
+    """The memoryview stops the buffer from being resized for as long as we point into it."""
+    cdef Type* row = row_of_class(cls, "cls")
+    if not PyObject_CheckBuffer(buffer):
+        raise TypeError(f"buffer: expected a buffer, got {type(buffer).__name__}")
+    if getattr(getattr(buffer, "dtype", None), "names", None) and buffer.flags.c_contiguous:
+        # NumPy exports no buffer of records whose fields overlap.
+        buffer = buffer.reshape(-1).view("u1")
+    pinned = memoryview(buffer)
+    if not pinned.contiguous:
+        raise ValueError(f"buffer: this {type(buffer).__name__} is not one contiguous piece of memory")
+    cdef Py_buffer* view = PyMemoryView_GET_BUFFER(pinned)
+    if view.len % row.size if row.flags & TYPE_ARRAY else view.len != row.size:
+        needed = f"a multiple of {row.size}" if row.flags & TYPE_ARRAY else row.size
+        raise ValueError(f"buffer length must be {needed} bytes, not {view.len}")
+    return view_of(cls, borrow_block(pinned, view.readonly, False), <char*>view.buf, view.len // row.size)
 
 
 cdef RecordBase view_of_numpy(cls, data):
     import numpy
 
-    cdef Layout layout = cls._layout
+    cdef Type* row = row_of_class(cls, "cls")
     if not isinstance(data, numpy.ndarray):
         raise TypeError("data: expected a NumPy ndarray")
-    if data.ndim != 1 if layout.row.is_array else data.size != 1:
-        raise ValueError("data array must be 1D" if layout.row.is_array else "data array must have a size of 1")
-    if data.dtype != layout.dtype():
-        raise ValueError(f"data: expected the dtype {layout.row.dtype_name.decode()}")
+    if data.ndim != 1 if row.flags & TYPE_ARRAY else data.size != 1:
+        raise ValueError("data array must be 1D" if row.flags & TYPE_ARRAY else "data array must have a size of 1")
+    if data.dtype != dtype_of(row):
+        raise ValueError(f"data: expected the dtype {row.dtype_name.decode()}")
     address, readonly = data.__array_interface__["data"]
-    view = view_of(layout, borrow_storage(data, readonly), <char*><size_t>address, data.size, cls)
+    view = view_of(cls, borrow_block(data, readonly, False), <char*><size_t>address, data.size)
     if data.size > 1:
         view.stride = data.strides[0]
     return view
 
 
+cdef Py_ssize_t position_in(RecordBase record, Py_ssize_t index) except -1:
+    if not -<Py_ssize_t>record.count <= index < <Py_ssize_t>record.count:
+        raise IndexError("index is out of bounds")
+    return index + <Py_ssize_t>record.count if index < 0 else index
+
+
 cdef class Record(RecordBase):
-    """One C struct. A new one is all zeros."""
+    """One C struct. A new one is all zeros, except that a `dim3` starts at 1."""
 
     def __init__(self):
-        self.allocate(1)
+        allocate_records(self, 1)
 
     @classmethod
     def from_ptr(cls, ptr, readonly=False, owner=None):
         """A view of the struct at an address, which keeps `owner` alive. With no owner, a copy of it."""
-        cdef RecordBase view = view_of_address(cls, ptr, 1, readonly, owner)
-        if owner is None:
-            view.storage = allocate_storage(1, view.layout.row.size)
-            view.storage.readonly = readonly
-            view.data = <char*>memcpy(view.storage.allocation, view.data, view.layout.row.size)
-        return view
+        cdef char* data = address_in(ptr)
+        if owner is not None:
+            return view_of(cls, borrow_block(owner, readonly, True), data, 1)
+        cdef Type* row = row_of_class(cls, "cls")
+        block = new_block(row, 1)
+        (<Aggregate>block).readonly = <bint>readonly
+        return view_of(cls, block, <char*>memcpy(box_data(block), data, row.size), 1)
 
     @classmethod
     def from_buffer(cls, buffer):
@@ -198,19 +190,19 @@ cdef class Record(RecordBase):
     def __setitem__(self, key, value):
         if key != 0:
             raise IndexError("index is out of bounds")
-        self.store(0, value)
+        store_item(self, 0, value)
 
 
 cdef class RecordArray(RecordBase):
     """A run of C structs. With one item a number reads as itself; otherwise members read as NumPy arrays."""
 
     def __init__(self, size=1):
-        self.allocate(to_count64(size, "size"))
+        allocate_records(self, to_count64(size, "size"))
 
     @classmethod
     def from_ptr(cls, ptr, size=1, readonly=False, owner=None):
         """A view of `size` structs at an address, which keeps `owner` alive."""
-        return view_of_address(cls, ptr, to_count64(size, "size"), readonly, owner)
+        return view_of(cls, borrow_block(owner, readonly, True), address_in(ptr), to_count64(size, "size"))
 
     @classmethod
     def from_buffer(cls, buffer):
@@ -225,12 +217,7 @@ cdef class RecordArray(RecordBase):
     @property
     def _data(self):
         """A `numpy.recarray` over the same memory. Programs written for NVIDIA's classes use this name."""
-        return self.as_numpy()
-
-    cdef Py_ssize_t position(self, Py_ssize_t index) except -1:
-        if not -<Py_ssize_t>self.count <= index < <Py_ssize_t>self.count:
-            raise IndexError("index is out of bounds")
-        return index + <Py_ssize_t>self.count if index < 0 else index
+        return as_numpy(self)
 
     def __len__(self):
         return self.count
@@ -239,24 +226,24 @@ cdef class RecordArray(RecordBase):
         return map(self.__getitem__, range(self.count))
 
     def __getitem__(self, key):
-        self.check_usable(False)
+        check_usable(self, False)
         cdef RecordBase part
         if isinstance(key, slice):
             chosen = range(self.count)[key]
-            part = view_of(self.layout, self.storage, self.data, len(chosen))
+            part = view_structs(self.row.cls, self.row, self, self.data, len(chosen))
             if chosen:
-                part.data += <Py_ssize_t>chosen.start * self.stride
+                part.data += <Py_ssize_t>chosen.start * stride_of(self)
             if len(chosen) > 1:
-                part.stride = <Py_ssize_t>chosen.step * self.stride
+                part.stride = <Py_ssize_t>chosen.step * stride_of(self)
             return part
         if PyIndex_Check(key) and getattr(key, "ndim", 0) == 0:
-            return view_of(self.layout, self.storage, self.data + self.position(key) * self.stride, 1)
-        found = self.as_numpy()[key]
-        return found if isinstance(key, str) or found.dtype != self.layout.dtype() else self.from_data(found)
+            return item_of(self, position_in(self, key))
+        found = as_numpy(self)[key]
+        return found if isinstance(key, str) or found.dtype != dtype_of(self.row) else self.from_data(found)
 
     def __setitem__(self, key, value):
         if PyIndex_Check(key) and getattr(key, "ndim", 0) == 0:
-            self.store(self.position(key), value)
+            store_item(self, position_in(self, key), value)
         elif isinstance(value, RecordArray) and not isinstance(key, str):
             # NumPy would copy the pointers without what keeps their targets alive. The two may overlap.
             positions = range(self.count)
@@ -267,6 +254,6 @@ cdef class RecordArray(RecordBase):
             for index in range(len(positions)):
                 copies[index] = value[index % len(value)]
             for index, position in enumerate(positions):
-                self.store(position, copies[index])
+                store_item(self, position, copies[index])
         else:
-            self.as_numpy()[key] = (<RecordBase>value).as_numpy() if isinstance(value, RecordBase) else value
+            as_numpy(self)[key] = as_numpy(value) if isinstance(value, RecordBase) else value

@@ -26,12 +26,28 @@ static void *convert_items(Scratch *scratch, PyObject *items, Type *type, int fl
     return array;
 }
 
+static void *structs_in_buffer(Scratch *scratch, PyObject *value, Type *type, size_t needed, int flags, const char *name) {
+    void *first;
+    size_t length, size = size_multiply(needed, type->size);
+    if (read_buffer(scratch, value, (flags & ALLOW_WRITE) | REFUSE_BYTES, name, &first, &length) < 0) return NULL;
+    if (length < size) return too_short(length, size, "bytes", name), NULL;
+    return length == UNKNOWN_LENGTH || check_structs(NULL, type, first, needed, name) == 0 ? first : NULL;
+}
+
 void *to_array(Scratch *scratch, PyObject *value, Type *type, size_t needed, int flags, const char *name) {
-    if (type->cls && type->kind != KIND_ENUM && is_instance(value, type)) {
-        if (needed > 1 && !((Box *)value)->foreign) return too_short(1, needed, "items", name), NULL;
-        return type->kind == KIND_STRUCT ? to_struct(value, type, flags, name) : box_data(value);
+    if (type->kind == KIND_STRUCT && is_struct(value)) {
+        if (!is_instance(value, type)) return wrong_type(value, type->name, name), NULL;
+        return pass_structs((Box *)value, type, needed, flags, name);
     }
-    if ((flags & ALLOW_ADDRESS) && PyLong_Check(value)) return to_address(value, name);
+    if (type->kind == KIND_HANDLE && (type->cls ? is_instance(value, type) : is_handle(value))) {
+        if (needed > 1 && !((Box *)value)->foreign) return too_short(1, needed, "items", name), NULL;
+        return to_handle_pointer(value, type, name);
+    }
+    if (is_number(value)) {
+        if (flags & ALLOW_ADDRESS) return to_address(value, name);
+    } else if ((type->flags & TYPE_RECORD) && PyObject_CheckBuffer(value) && !is_struct(value)) {
+        return structs_in_buffer(scratch, value, type, needed, flags, name);
+    }
     PyObject *items = snapshot(value, name);
     if (!items) return NULL;
     size_t count = (size_t)PyTuple_GET_SIZE(items);
@@ -69,7 +85,8 @@ int write_back(PyObject *value, Type *type, const void *source, size_t count) {
     if (!items) return -1;
     for (size_t i = 0; i < count && i < (size_t)PyTuple_GET_SIZE(items); i++) {
         PyObject *item = PyTuple_GET_ITEM(items, i);
-        if (is_instance(item, type)) memcpy(box_data(item), (const char *)source + i * type->size, type->size);
+        if (is_instance(item, type) && ((Box *)item)->count && !((Box *)item)->readonly)
+            memcpy(box_data(item), (const char *)source + i * type->size, type->size);
     }
     Py_DECREF(items);
     return 0;

@@ -36,11 +36,22 @@ PyObject *from_attribute(const Choices *choices, long long key, const void *sour
     return PyBytes_FromStringAndSize(source, end ? end - (const char *)source : choice->length);
 }
 
-void *to_attribute(Scratch *scratch, const Choices *choices, long long key, PyObject *value, size_t *size, const char *name) {
+/* No process has memory at the numbers that a caller is likely to mean as the value itself. */
+static void *attribute_at(Scratch *scratch, PyObject *value, size_t size, const char *name) {
+    void *pointer = convert_buffer(scratch, value, size, 0, name);
+    if ((intptr_t)pointer >= 0x10000) return pointer;
+    if (!PyErr_Occurred())
+        PyErr_Format(PyExc_ValueError, "%s: an integer is the address of the value here, and %R is no address. "
+                     "Pass a buffer that holds the value, such as a ctypes integer of %zu bytes", name, value, size);
+    return NULL;
+}
+
+void *to_attribute(Scratch *scratch, const Choices *choices, long long key, PyObject *value, size_t *size, int flags, const char *name) {
     const Choice *choice = find_choice(choices, key, name);
     *size = UNKNOWN_LENGTH;
     char *space = choice ? attribute_space(scratch, choices, key, size, name) : NULL;
     if (!space) return NULL;
+    if ((flags & ALLOW_ADDRESS) && !is_handle(value)) return attribute_at(scratch, value, *size, name);
     if (choice->shape != SHAPE_TEXT) return store_value(scratch, choice->type, space, value, name) < 0 ? NULL : space;
     if (store_text(space, choice->length, 1, value, name) < 0) return NULL;
     if (!memchr(space, 0, choice->length))
@@ -101,6 +112,8 @@ static int store_options(Scratch *scratch, const Choices *choices, const void *k
 
 void *to_option_values(Scratch *scratch, const Choices *choices, const void *keys, size_t count, PyObject *values,
                        const char *name) {
+    if (count && !keys)
+        return PyErr_Format(PyExc_ValueError, "%s: the options are given by address, so their values must be too", name);
     PyObject *items;
     void **slots = pointer_slots(scratch, values, count, &items, name);
     return slots && store_options(scratch, choices, keys, count, items, slots, name) == 0 ? slots : NULL;

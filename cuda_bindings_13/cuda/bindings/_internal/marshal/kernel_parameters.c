@@ -53,6 +53,7 @@ static void *bytes_of(Scratch *scratch, PyObject *value) {
 }
 
 static void *pointer_from_method(PyObject *value, const char *expected, const char *name) {
+    if (is_record(value) && ((Box *)value)->count) return box_data(value);
     if (!PyObject_HasAttrString(value, "getPtr")) return wrong_type(value, expected, name), NULL;
     PyObject *address = PyObject_CallMethod(value, "getPtr", NULL);
     void *pointer = address ? to_address(address, name) : NULL;
@@ -62,7 +63,7 @@ static void *pointer_from_method(PyObject *value, const char *expected, const ch
 }
 
 static void *convert_untyped(Scratch *scratch, PyObject *value, uint64_t *slot, const char *name) {
-    if (is_handle(value) || is_struct(value)) return box_data(value);
+    if ((is_handle(value) || is_struct(value)) && ((Box *)value)->count) return box_data(value);
     if (is_ctypes_class((PyObject *)Py_TYPE(value))) return bytes_of(scratch, value);
     if (!PyObject_TypeCheck(value, &EnumBase))
         return pointer_from_method(value, "a handle, a struct, an enum or a ctypes object, as its type is None", name);
@@ -130,7 +131,7 @@ static void name_item(char *text, size_t capacity, const char *name, size_t inde
 static inline void *convert_parameter(Scratch *scratch, PyObject *value, PyObject *cls, uint64_t *slot, const char *name, size_t index) {
     Type *type = cls == Py_None ? NULL : simple_type(cls);
     if (!type) {
-        if (cls == Py_None && Py_TYPE(value)->tp_dealloc == free_box) return box_data(value);
+        if (cls == Py_None && Py_TYPE(value)->tp_dealloc == free_box && ((Box *)value)->count) return box_data(value);
     } else if (type->kind != KIND_REAL) {
         /* Every supported platform is little-endian, so a narrow integer is the start of its slot. */
         if (USUALLY(read_small_integer(value, slot) && *slot <= type->maximum)) return slot;

@@ -29,8 +29,8 @@ static PyObject *read_list(Box *box, const Member *member) {
     void *pointer;
     Kept *kept = find_kept(root, box->data + member->offset, &pointer);
     PyObject *list;
-    if (kept && kept->member == member && kept->owner && Py_IS_TYPE(kept->owner, &BlockType))
-        list = read_elements((Box *)kept->owner, member->type, kept->pointer, kept->length);
+    if (kept && kept->member == member && items_of(kept))
+        list = read_elements(root_of(items_of(kept)), member->type, kept->pointer, kept->length);
     else if (pointer && root->exposed && !kept)
         list = read_elements(NULL, member->type, pointer, member->needed(box->data));
     else if (!pointer && (member->flags & ALLOW_WRITE))
@@ -41,6 +41,18 @@ static PyObject *read_list(Box *box, const Member *member) {
     return list;
 }
 
+/* Where a pointer leads, and how many of its items are in use. The result keeps them alive. */
+PyObject *follow_member(PyObject *self, const Member *member, char **first, size_t *count) {
+    Box *box = (Box *)self;
+    Kept *kept = find_kept(root_of(box), box->data + member->offset, (void **)first);
+    *count = member->needed ? member->needed(box->data) : 0;
+    if (!kept) return Py_NewRef(self);
+    if (kept->length < *count) *count = kept->length;
+    PyObject *keeper = items_of(kept) ? Py_NewRef(kept->owner) : borrow_block(kept->owner, 0, 0);
+    Py_DECREF(kept);
+    return keeper;
+}
+
 PyObject *get_member(PyObject *self, void *closure) {
     const Member *member = closure;
     Box *box = (Box *)self;
@@ -48,7 +60,7 @@ PyObject *get_member(PyObject *self, void *closure) {
     char *slot = box->data + member->offset, *end;
     switch (member->shape) {
     case SHAPE_VALUE:
-        return type->kind == KIND_STRUCT || type->kind == KIND_HANDLE ? new_view(box, type, slot) : from_c(type, slot);
+        return type->cls && type->kind != KIND_ENUM ? new_view(box, type, slot) : from_c(type, slot);
     case SHAPE_ARRAY:
         return read_elements(root_of(box), type, slot, member->length);
     case SHAPE_TEXT:
@@ -85,91 +97,104 @@ int store_text(char *target, size_t capacity, int is_text, PyObject *value, cons
 }
 
 /* Sets a pointer from an address, a buffer or kernel parameters, and keeps what it points at. */
-static int store_pointer(Box *root, char *slot, PyObject *value, const Member *member, size_t owner_size) {
+static int store_pointer(Box *root, char *slot, PyObject *value, const Member *member, size_t owner_size, const char *name) {
     Scratch scratch;
     Kept kept = {.length = UNKNOWN_LENGTH, .member = member, .owner_size = owner_size};
     int outcome;
     open_scratch(&scratch, 1);
     if (member->shape == SHAPE_KERNEL_PARAMETERS) {
-        kept.pointer = convert_kernel_parameters(&scratch, value, member->name);
+        kept.pointer = convert_kernel_parameters(&scratch, value, name);
         outcome = !kept.pointer && PyErr_Occurred() ? -1 : 0;
     } else {
-        outcome = read_buffer(&scratch, value, member->flags & ALLOW_WRITE, member->name, &kept.pointer, &kept.length);
+        outcome = read_buffer(&scratch, value, member->flags & (ALLOW_WRITE | REFUSE_BYTES), name, &kept.pointer, &kept.length);
         if (member->shape == SHAPE_LIST && kept.length != UNKNOWN_LENGTH) kept.length /= member->type->size;
     }
-    kept.owner = scratch.held;
+    /* The counts in a record that is pointed at are checked too. */
+    kept.owner = is_record(value) ? value : scratch.held;
     if (outcome == 0) outcome = keep_pointer(root, slot, kept);
     close_scratch(&scratch);
     return outcome;
 }
 
-static int store_element(Box *root, char *slot, PyObject *value, const Member *member) {
-    Type *type = member->type;
-    if (type->kind == KIND_ADDRESS) return store_pointer(root, slot, value, member, 0);
-    if (type->kind != KIND_STRUCT) return store_value(NULL, type, slot, value, member->name);
-    if (!is_instance(value, type)) return wrong_type(value, type->name, member->name);
-    return copy_struct(root, slot, root_of((Box *)value), box_data(value), type->size);
+int store_struct(PyObject *parent, char *target, Type *type, PyObject *value, const char *name) {
+    if (require_one(value, type, name) < 0) return -1;
+    return copy_struct(root_of((Box *)parent), target, root_of((Box *)value), box_data(value), type->size);
 }
 
-/* Converts a sequence into memory of its own. */
-static Box *convert_elements(PyObject *value, const Member *member, size_t *count) {
+static int store_element(Box *root, char *slot, PyObject *value, const Member *member, const char *name) {
     Type *type = member->type;
-    PyObject *items = type->cls && is_instance(value, type) ? PyTuple_Pack(1, value) : snapshot(value, member->name);
+    if (type->kind == KIND_ADDRESS) return store_pointer(root, slot, value, member, 0, name);
+    if (type->kind == KIND_STRUCT) return store_struct((PyObject *)root, slot, type, value, name);
+    return store_value(NULL, type, slot, value, name);
+}
+
+/* The caller's own record or block, or else a copy of the items in memory of its own. */
+static Box *convert_elements(PyObject *value, const Member *member, const char *name) {
+    Type *type = member->type;
+    if (Py_IS_TYPE(value, &BlockType) && ((Box *)value)->type == type) return (Box *)Py_NewRef(value);
+    int is_item = type->cls && is_instance(value, type);
+    if (is_item && is_record(value)) return refuse_scattered((Box *)value, name) < 0 ? NULL : (Box *)Py_NewRef(value);
+    PyObject *items = is_item ? PyTuple_Pack(1, value) : snapshot(value, name);
     if (!items) return NULL;
-    *count = (size_t)PyTuple_GET_SIZE(items);
-    Box *block = new_block(*count, type->size);
-    for (size_t i = 0; block && i < *count; i++)
-        if (store_element(block, block->data + i * type->size, PyTuple_GET_ITEM(items, i), member) < 0) Py_CLEAR(block);
+    Box *block = (Box *)new_block(type, (size_t)PyTuple_GET_SIZE(items));
+    for (size_t i = 0; block && i < block->count; i++)
+        if (store_element(block, block->data + i * type->size, PyTuple_GET_ITEM(items, i), member, name) < 0) Py_CLEAR(block);
     Py_DECREF(items);
     return block;
 }
 
-/* For a list, `length` is zero, or one more than the index of the member that is set to its count. */
-static int store_count(Box *box, const Member *list, size_t count) {
-    if (!list->length) return 0;
+static int store_count(Box *box, const Member *member, size_t count, const char *name) {
+    if (!member->counter) return 0;
     PyObject *number = PyLong_FromSize_t(count);
-    int outcome = number ? set_member((PyObject *)box, number, (void *)&box->type->canonical->members[list->length - 1]) : -1;
+    int outcome = number ? store_member((PyObject *)box, &box->type->canonical->members[member->counter - 1], number, name) : -1;
     Py_XDECREF(number);
     return outcome;
 }
 
-static int store_elements(Box *box, char *slot, PyObject *value, const Member *member) {
-    size_t count;
-    Box *block = convert_elements(value, member, &count);
-    if (!block) return -1;
+static int store_elements(Box *box, char *slot, PyObject *value, const Member *member, const char *name) {
+    Box *items = convert_elements(value, member, name);
+    if (!items) return -1;
+    size_t count = items->count;
     int outcome = -1;
     if (member->shape == SHAPE_LIST) {
-        Kept kept = {.pointer = count ? block->data : NULL, .length = count, .member = member,
-                     .owner_size = box->type->size, .owner = (PyObject *)block};
-        if (store_count(box, member, count) == 0) outcome = keep_pointer(root_of(box), slot, kept);
-    } else if (count == member->length) {
-        outcome = copy_struct(root_of(box), slot, block, block->data, count * member->type->size);
-    } else {
-        PyErr_Format(PyExc_ValueError, "%s: holds %u items, but %zu were given", member->name, (unsigned)member->length, count);
+        Kept kept = {.pointer = count ? items->data : NULL, .length = count, .member = member,
+                     .owner_size = box->type->size, .owner = (PyObject *)items};
+        if (store_count(box, member, count, name) == 0) outcome = keep_pointer(root_of(box), slot, kept);
+    } else if (count > member->length || (count < member->length && !member->counter)) {
+        PyErr_Format(PyExc_ValueError, "%s: takes %s%u items, not %zu", name, member->counter ? "at most " : "", (unsigned)member->length, count);
+    } else if (store_count(box, member, count, name) == 0) {
+        outcome = copy_struct(root_of(box), slot, root_of(items), items->data, count * member->type->size);
     }
-    Py_DECREF(block);
+    Py_DECREF(items);
     return outcome;
+}
+
+int store_member(PyObject *self, const Member *member, PyObject *value, const char *name) {
+    Box *box = (Box *)self;
+    char *slot = box->data + member->offset;
+    int has_terminator = (member->flags & NEEDS_TERMINATOR) != 0;
+    switch (member->shape) {
+    case SHAPE_VALUE:
+        return store_element(root_of(box), slot, value, member, name);
+    case SHAPE_TEXT:
+    case SHAPE_BYTES:
+        if (store_text(slot, member->length - has_terminator, member->shape == SHAPE_TEXT, value, name) < 0) return -1;
+        if (has_terminator) slot[member->length - 1] = 0;
+        return 0;
+    case SHAPE_LIST:
+        if ((member->flags & ALLOW_ADDRESS) && !PyList_Check(value) && !PyTuple_Check(value) &&
+            !(member->type->kind == KIND_STRUCT && is_struct(value)))
+            break;
+        /* fall through */
+    case SHAPE_ARRAY:
+        return store_elements(box, slot, value, member, name);
+    }
+    return store_pointer(root_of(box), slot, value, member, box->type->size, name);
 }
 
 int set_member(PyObject *self, PyObject *value, void *closure) {
     const Member *member = closure;
-    Box *box = (Box *)self;
-    char *slot = box->data + member->offset;
-    if (!value) {
-        PyErr_Format(PyExc_AttributeError, "%s: a struct member cannot be deleted", member->name);
-        return -1;
-    }
-    switch (member->shape) {
-    case SHAPE_VALUE:
-        return store_element(root_of(box), slot, value, member);
-    case SHAPE_TEXT:
-    case SHAPE_BYTES:
-        return store_text(slot, member->length, member->shape == SHAPE_TEXT, value, member->name);
-    case SHAPE_LIST:
-        if ((member->flags & ALLOW_ADDRESS) && !PyList_Check(value) && !PyTuple_Check(value)) break;
-        /* fall through */
-    case SHAPE_ARRAY:
-        return store_elements(box, slot, value, member);
-    }
-    return store_pointer(root_of(box), slot, value, member, box->type->size);
+    if (value) return store_member(self, member, value, member->name);
+    PyErr_Format(PyExc_AttributeError, "%s: a struct member cannot be deleted", member->name);
+    return -1;
 }

@@ -3,4 +3,4 @@ def sizeof(objType):
 --
 
 Return the size in bytes of the C type behind a struct or handle class."""
-    return size_of_class(objType, "objType")
+    return row_of_class(objType, "objType").size

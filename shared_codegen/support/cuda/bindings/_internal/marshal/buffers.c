@@ -94,11 +94,19 @@ static char *string_from_path(Scratch *scratch, PyObject *value, const char *nam
     return text;
 }
 
+/* Such as a ctypes array of `char`. A `c_char_p` is a buffer too, but of a pointer. */
+static int holds_chars(Scratch *scratch, PyObject *value) {
+    Py_buffer *view = PyObject_CheckBuffer(value) && !is_struct(value) ? hold_view(scratch, value) : NULL;
+    if (!view) PyErr_Clear();
+    return view && view->itemsize == 1 && view->ndim;
+}
+
 /* Bytes end at their first NUL, as a buffer that a library filled is often passed straight back. */
 char *to_string(Scratch *scratch, PyObject *value, int flags, const char *name) {
     char *text;
     Py_ssize_t length;
     if (value == Py_None && (flags & ALLOW_NULL)) return NULL;
+    if ((flags & ALLOW_ADDRESS) && is_number(value)) return to_address(value, name);
     if (PyBytes_Check(value)) {
         text = PyBytes_AS_STRING(value);
     } else if (PyUnicode_Check(value)) {
@@ -110,7 +118,7 @@ char *to_string(Scratch *scratch, PyObject *value, int flags, const char *name) 
             PyErr_Format(PyExc_ValueError, "%s: the string contains a NUL character", name);
             return NULL;
         }
-    } else if (PyByteArray_Check(value) || PyMemoryView_Check(value)) {
+    } else if (PyByteArray_Check(value) || PyMemoryView_Check(value) || ((flags & ALLOW_ADDRESS) && holds_chars(scratch, value))) {
         void *pointer;
         size_t size;
         text = read_buffer(scratch, value, 0, name, &pointer, &size) < 0 ? NULL : terminated_copy(scratch, pointer, size);

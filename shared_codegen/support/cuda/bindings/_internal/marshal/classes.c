@@ -59,7 +59,7 @@ static int prepare_type(Type *type) {
     }
     type->canonical = type->base ? type->base->canonical : type;
     if (type->kind != KIND_STRUCT) type->maximum = UINT64_MAX >> (64 - 8 * type->size + !!(type->flags & TYPE_SIGNED));
-    if (type->kind == KIND_HANDLE) return make_handle_class(type);
+    if (type->kind == KIND_HANDLE && !(type->flags & TYPE_PLAIN)) return make_handle_class(type);
     if (type->kind == KIND_STRUCT) return make_struct_class(type);
     if (type->kind == KIND_ENUM) return make_enum_class(type);
     return 0;
@@ -95,8 +95,8 @@ int add_method(PyObject *cls, const char *name, PyObject *function) {
     return outcome;
 }
 
-PyObject *size_of_class(PyObject *cls, const char *name) {
+Type *row_of_class(PyObject *cls, const char *name) {
     Type *type = PyType_Check(cls) ? type_of_class((PyTypeObject *)cls) : NULL;
-    if (!type) return PyErr_Format(PyExc_TypeError, "%s: expected a struct or handle class, got %R", name, cls);
-    return PyLong_FromSize_t(type->size);
+    if (!type) PyErr_Format(PyExc_TypeError, "%s: expected a struct or handle class, got %R", name, cls);
+    return type;
 }

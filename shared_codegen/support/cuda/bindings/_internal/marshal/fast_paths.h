@@ -86,11 +86,17 @@ static inline void *box_data(PyObject *box) { return ((Box *)box)->data; }
 
 static inline void *to_struct(PyObject *value, Type *type, int flags, const char *name) {
     Box *box = (Box *)value;
-    if (USUALLY(Py_IS_TYPE(value, type->cls) && !box->kept && !box->root && !box->viewable && !(type->flags & TYPE_HAS_LISTS))) {
+    if (USUALLY(Py_IS_TYPE(value, type->cls) && box->count && !box->kept && !box->root && !box->viewable &&
+                !(type->flags & (TYPE_HAS_LISTS | TYPE_HAS_COUNTS)))) {
         if (flags & ALLOW_WRITE) box->exposed = 1;
         return box->data;
     }
     return convert_struct(value, type, flags, name);
+}
+
+/* For a library that wants to be told which version of a struct it is given. */
+static inline void stamp_version(const Type *type, void *target) {
+    if (type->version && target) memcpy(target, &type->version, sizeof type->version);
 }
 
 static inline void open_scratch(Scratch *scratch, int lasting) {

@@ -26,8 +26,7 @@ static struct PyModuleDef definition = {
 };
 
 PyMODINIT_FUNC PyInit__marshal(void) {
-    if (prepare_enums() < 0 || prepare_scratch() < 0 || prepare_callbacks() < 0) return NULL;
-    if (PyType_Ready(&BlockType) < 0 || PyType_Ready(&KeptType) < 0) return NULL;
+    if (prepare_enums() < 0 || prepare_scratch() < 0 || prepare_callbacks() < 0 || prepare_boxes() < 0) return NULL;
     PyObject *module = PyModule_Create(&definition);
     if (!module) return NULL;
 #ifdef Py_GIL_DISABLED
@@ -36,7 +35,7 @@ PyMODINIT_FUNC PyInit__marshal(void) {
     PyObject *capsule = PyCapsule_New((void *)&functions, MARSHAL_CAPSULE, NULL);
     if (PyModule_AddObjectRef(module, "_functions", capsule) < 0 || PyModule_AddType(module, &HandleBase) < 0 ||
         PyModule_AddType(module, &StructBase) < 0 || PyModule_AddType(module, &EnumMeta) < 0 ||
-        PyModule_AddType(module, &EnumBase) < 0)
+        PyModule_AddType(module, &EnumBase) < 0 || PyModule_AddType(module, &Aggregate) < 0)
         Py_CLEAR(module);
     Py_XDECREF(capsule);
     return module;

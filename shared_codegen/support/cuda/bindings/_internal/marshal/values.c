@@ -72,12 +72,18 @@ static int can_stand_for(const Type *given, const Type *wanted) {
 /* The bits of an enum or a handle. */
 uint64_t convert_named(PyObject *value, Type *type, const char *name) {
     if (type->kind == KIND_HANDLE && value == Py_None) return 0;
+    if (is_struct(value)) return (uint64_t)wrong_type(value, type->name, name);
     if (is_handle(value)) {
         Box *box = (Box *)value;
         if (type->kind != KIND_HANDLE || !can_stand_for(box->type, type)) return (uint64_t)wrong_type(value, type->name, name);
         if (box->type->maximum == type->maximum) return read_bits(type, box->data);
     }
     return read_integer(value, minimum_of(type), type->maximum, WHOLE_REALS, type->name, name);
+}
+
+/* What stands for an address where structs or a list could be given instead. */
+int is_number(PyObject *value) {
+    return PyLong_Check(value) || (PyNumber_Check(value) && !PySequence_Check(value) && !is_struct(value) && !is_handle(value));
 }
 
 void *to_address(PyObject *value, const char *name) {
@@ -114,7 +120,7 @@ int store_value(Scratch *scratch, Type *type, void *target, PyObject *value, con
     case KIND_REAL:
         return store_real(type, target, value, name);
     case KIND_STRUCT:
-        if (!(pointer = to_struct(value, type, 0, name))) return -1;
+        if (require_one(value, type, name) < 0 || !(pointer = to_struct(value, type, 0, name))) return -1;
         memmove(target, pointer, type->size);
         return root_of((Box *)value)->kept || root_of((Box *)value)->viewable ? hold(scratch, value) : 0;
     case KIND_ADDRESS:
@@ -142,7 +148,7 @@ int store_value(Scratch *scratch, Type *type, void *target, PyObject *value, con
 PyObject *from_c(Type *type, const void *source) {
     switch (type->kind) {
     case KIND_HANDLE:
-        return new_handle(type, read_bits(type, source));
+        return type->cls ? new_handle(type, read_bits(type, source)) : bits_to_int(type, read_bits(type, source));
     case KIND_ENUM:
         return enum_member(type, read_bits(type, source));
     case KIND_BOOLEAN:
