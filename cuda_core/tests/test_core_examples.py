@@ -43,6 +43,7 @@ RUN_BY = {
         "nvml_memory.py",
         "pathfinder_find.py",
         "runtime_copy.py",
+        "v2_saxpy.py",
     ],
 }
 
