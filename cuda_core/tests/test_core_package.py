@@ -89,6 +89,21 @@ def test_driver_errors_need_no_driver_and_may_be_unknown():
     assert "12345" in str(driver_error(12345))
 
 
+@pytest.mark.ours_only
+def test_a_failed_call_raises_what_handle_return_does_and_nothing_else():
+    from cuda.core._compile import nvrtc as translated
+
+    with pytest.raises(NVRTCError) as expected:
+        handle_return(nvrtc.nvrtcGetPTXSize(0))
+    with pytest.raises(NVRTCError) as raised:
+        translated.get_ptx_size(prog=0)
+    assert raised.value.args == expected.value.args
+    assert raised.value.__context__ is None
+    assert repr(nvrtc.nvrtcResult.NVRTC_ERROR_INVALID_PROGRAM) in str(raised.value)
+    with pytest.raises(TypeError, match="prog"):
+        translated.get_ptx_size("not a program")
+
+
 def test_an_nvrtc_error_carries_the_log():
     program = handle_return(nvrtc.nvrtcCreateProgram(b"int x = no_such_thing;", b"a.cu", 0, [], []))
     with pytest.raises(NVRTCError, match="no_such_thing"):

@@ -255,7 +255,7 @@ class TestCompileKernel:
             print(compile_kernel(sys.argv[1], "ops::store<1>", {"arch": "sm_80"}))
         except RuntimeError as error:
             print(type(error).__name__)
-        heavy = {"dataclasses", "enum", "hashlib", "re", "typing", "cuda.bindings.nvrtc"} & set(sys.modules) - before
+        heavy = {"dataclasses", "enum", "hashlib", "re", "typing", "cuda.bindings.v2.nvrtc"} & set(sys.modules) - before
         print("libnvrtc" in open("/proc/self/maps").read(), sorted(heavy))
     """
 

@@ -7,7 +7,7 @@ from compile_support import ARCH, CALLEE, CALLER, ELF_MAGIC, NVJITLINK_VERSION, 
 
 from cuda import pathfinder
 from cuda.bindings import nvfatbin, nvjitlink
-from cuda.core import Linker, LinkerOptions, ObjectCode
+from cuda.core import CUDAError, Linker, LinkerOptions, ObjectCode
 from cuda.core.typing import CompilerBackendType
 
 pytestmark = [support.needs_nvrtc, support.needs_nvjitlink, pytest.mark.no_driver]
@@ -174,7 +174,7 @@ def test_linking_twice_gives_the_same_outcome():
 def test_a_finalizer_can_read_the_log_at_exit(run_python):
     source = f"""
         import os
-        from cuda.core import Linker, LinkerOptions, Program
+        from cuda.core import CUDAError, Linker, LinkerOptions, Program
 
         class Reporter:
             def __del__(self, write=os.write):
@@ -205,3 +205,13 @@ def test_the_driver_refuses_what_it_cannot_do(monkeypatch):
     assert Linker.which_backend() is CompilerBackendType.DRIVER
     with pytest.raises(ValueError, match=r"ptxas_options.*pip install"):
         linker_of(relocatable(CALLER), ptxas_options="-v")
+
+
+@ours_only
+@pytest.mark.simulated
+@pytest.mark.parametrize("arch", ["sm_90", "sm_90a", "sm_100f"])
+def test_the_drivers_linker_knows_each_kind_of_arch(monkeypatch, device, arch):
+    """The simulated driver has no linker, so its refusal shows that the options reached it."""
+    monkeypatch.setattr("cuda.core._compile.link_backends._known_version", [None])
+    with pytest.raises(CUDAError, match="CUDA_ERROR_NOT_SUPPORTED"):
+        linker_of(relocatable(CALLER), arch=arch, no_cache=True)

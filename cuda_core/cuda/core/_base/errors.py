@@ -23,7 +23,11 @@ _first_loss: dict[str, object] = {}  # Of threads that race to fill it, `setdefa
 class CUDAError(Exception):
     """A call into CUDA failed. The text starts with the name of the status."""
 
-    _is_context_lost = False
+    _status = 0  # What the library returned, or 0 if cuda.core refused the call itself.
+
+    @property
+    def _is_context_lost(self) -> bool:
+        return self._status in _CONTEXT_LOST
 
 
 class CUDAOutOfMemoryError(CUDAError, MemoryError):
@@ -60,12 +64,11 @@ def format_version(version: int) -> str:
     return f"{version // 1000}.{version % 1000 // 10}"
 
 
-def _error(status: int, name: str, description: bytes | None) -> CUDAError:
+def _error(status: int, name: str, description: str) -> CUDAError:
     hint = _AFTER_A_LOSS if status in _CONTEXT_LOST else _HINTS.get(name, "")
-    text = f"{name}: {(description or b'no description').decode()}. {hint}".rstrip()
+    text = f"{name}: {description or 'no description'}. {hint}".rstrip()
     error = (CUDAOutOfMemoryError if status == OUT_OF_MEMORY else CUDAError)(text)
-    if status in _CONTEXT_LOST:
-        error._is_context_lost = True
+    error._status = int(status)
     return error
 
 
@@ -81,31 +84,42 @@ def warn_of_failed_release(handle: int, error: Exception) -> None:
 
 def driver_error(status: int) -> CUDAError:
     """The exception for a `CUresult`, even one that is newer than the bindings."""
-    from cuda.bindings import driver
+    from cuda.bindings.v2 import driver
 
-    member = driver.CUresult(status) if status in map(int, driver.CUresult.__members__.values()) else status
     try:
-        name, description = driver.cuGetErrorName(member)[1], driver.cuGetErrorString(member)[1]
-    except RuntimeError:  # There is no driver to ask.
-        name = description = b""
-    error = _error(status, name.decode() if name else getattr(member, "name", f"CUresult {status}"), description)
-    if name == b"CUDA_ERROR_UNSUPPORTED_PTX_VERSION":
+        name, description = driver.get_error_name(status), driver.get_error_string(status)
+    except (RuntimeError, driver.DriverError):  # There is no driver to ask, or it does not know the status.
+        name = f"CUDA_{driver.Result(status).name}" if status in driver.Result else f"CUresult {status}"
+        return _error(status, name, "")
+    error = _error(status, name, description)
+    if status == driver.Result.ERROR_UNSUPPORTED_PTX_VERSION:
         error.add_note(
-            f"The driver supports CUDA {format_version(driver.cuDriverGetVersion()[1])}, and the PTX is from a "
+            f"The driver supports CUDA {format_version(driver.driver_get_version())}, and the PTX is from a "
             "newer compiler. Compile to a cubin, or install a newer driver."
         )
     return error
 
 
-def _nvrtc_error(status: "Any", program: "Any") -> NVRTCError:
-    from cuda.bindings import nvrtc
+def nvrtc_status_name(status: int) -> str:
+    from cuda.bindings.v2 import nvrtc
 
-    text = f"{status!r}: {(nvrtc.nvrtcGetErrorString(status)[1] or b'').decode()}"
-    if program is not None and (size := nvrtc.nvrtcGetProgramLogSize(program)[1]):
-        log = bytearray(size)
-        nvrtc.nvrtcGetProgramLog(program, log)
+    return f"NVRTC_{nvrtc.Result(status).name}" if status in nvrtc.Result else "NVRTC error"
+
+
+def nvrtc_error(status: int, program: "Any" = None) -> NVRTCError:
+    """The exception for an `nvrtcResult`, with the log of `program` if it has one."""
+    from cuda.bindings.v2 import nvrtc
+
+    text = f"<nvrtcResult.{nvrtc_status_name(status)}: {status}>: {nvrtc.get_error_string(status)}"
+    try:
+        log = b"" if program is None else nvrtc.get_program_log(program)
+    except nvrtc.NvrtcError:
+        log = b""
+    if log:
         text += ", compilation log:\n\n" + log.rstrip(b"\0").decode(errors="backslashreplace")
-    return NVRTCError(text)
+    error = NVRTCError(text)
+    error._status = status
+    return error
 
 
 def _status_error(status: "Any", program: object) -> Exception:
@@ -113,18 +127,19 @@ def _status_error(status: "Any", program: object) -> Exception:
     if kind == "CUresult":
         return driver_error(int(status))
     if kind == "nvrtcResult":
-        return _nvrtc_error(status, program)
+        return nvrtc_error(int(status), program)
     if kind == "cudaError_t":
         from cuda.bindings import runtime
 
-        return _error(status, status.name, runtime.cudaGetErrorString(status)[1])
+        return _error(status, status.name, (runtime.cudaGetErrorString(status)[1] or b"").decode())
     return RuntimeError(f"result must start with a status of the driver, the runtime or NVRTC, not {status!r}")
 
 
 def handle_return(result: "tuple[Any, ...]", handle: object = None) -> "Any":
     """Raise if a binding's `(status, *outputs)` reports failure. Otherwise return None, the output, or the outputs.
 
-    `handle` is the NVRTC program whose log an `NVRTCError` should carry.
+    `handle` is the NVRTC program whose log an `NVRTCError` should carry. This is for clients: our own Python code calls
+    `_base.driver`.
     """
     if result[0]:
         raise _status_error(result[0], handle)

@@ -210,10 +210,12 @@ cdef int run_in_context(Resource resource, Release release, Resource stream, bin
         if is_admitted:
             leave_stream(stream.handle)
         leave_context(was_entered)
-    # With the driver or the context gone, so is the resource.
-    if status in (cydriver.CUDA_ERROR_DEINITIALIZED, cydriver.CUDA_ERROR_CONTEXT_IS_DESTROYED):
-        return 0
-    return check(status)
+    return 0 if is_gone(status) else check(status)
+
+
+cdef bint is_gone(int status) noexcept:
+    """With the driver or the context gone, so is the resource."""
+    return status in (cydriver.CUDA_ERROR_DEINITIALIZED, cydriver.CUDA_ERROR_CONTEXT_IS_DESTROYED)
 
 
 cdef Resource continuation_of(Resource stream, Resource context):
@@ -306,7 +308,12 @@ cdef Resource new_event(Resource context, unsigned int flags):
 
 cdef int call_pinned(Resource resource) except -1:
     release, arguments = <tuple>resource.pinned
-    result = release(*arguments)
+    try:
+        result = release(*arguments)
+    except Exception as error:
+        if not is_gone(getattr(error, "_status", 0)):
+            raise
+        return 0
     return result[0] if type(result) is tuple and not resource.is_host_only else 0
 
 

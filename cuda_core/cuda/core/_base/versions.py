@@ -1,6 +1,6 @@
 """Which CUDA this is: the major that cuda.core was built for, and the version of the driver."""
 
-from cuda.core._base.errors import format_version, handle_return
+from cuda.core._base.errors import format_version
 from cuda.core._build_info import BUILD_MAJOR as BUILD_MAJOR
 
 _driver_version = 0
@@ -10,9 +10,9 @@ def driver_version() -> int:
     """The newest CUDA that the driver supports, such as 13000 for 13.0."""
     global _driver_version
     if not _driver_version:
-        from cuda.bindings import driver
+        from cuda.core._base import driver
 
-        _driver_version = handle_return(driver.cuDriverGetVersion())
+        _driver_version = driver.driver_get_version()
     return _driver_version
 
 

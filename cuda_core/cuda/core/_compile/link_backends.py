@@ -6,6 +6,7 @@ import _thread
 import os
 import sys
 
+from cuda.core._base.errors import CUDAError
 from cuda.core._base.ownership import own
 from cuda.core._base.versions import BUILD_MAJOR, UnsupportedVersionError
 
@@ -26,7 +27,7 @@ def nvjitlink_version() -> tuple[int, ...] | None:
     """None if the library is absent, or is older than 12.3 and so cannot tell its version."""
     if not _known_version:
         from cuda.bindings import nvjitlink
-        from cuda.bindings._internal.utils import FunctionNotFoundError
+        from cuda.bindings.errors import FunctionNotFoundError
         from cuda.pathfinder import DynamicLibNotFoundError
 
         try:
@@ -127,7 +128,7 @@ class DriverBackend:
     """It needs a current context, and links no LTO-IR."""
 
     def __init__(self, options: LinkerOptions) -> None:
-        from cuda.bindings import driver
+        from cuda.core._base import driver
 
         if unsupported := options._unsupported("driver"):
             raise ValueError(f"The driver's linker does not support {', '.join(unsupported)}. {_INSTALL_NVJITLINK}")
@@ -136,38 +137,35 @@ class DriverBackend:
         self._cubin = b""
         settings: dict[str, object] = {}
         for kind, buffer in self._logs.items():
-            settings[f"CU_JIT_{kind.upper()}_LOG_BUFFER"] = buffer
-            settings[f"CU_JIT_{kind.upper()}_LOG_BUFFER_SIZE_BYTES"] = len(buffer)
+            settings[f"{kind.upper()}_LOG_BUFFER"] = buffer
+            settings[f"{kind.upper()}_LOG_BUFFER_SIZE_BYTES"] = len(buffer)
         for flag in options._flags("driver"):
             name, _, value = flag.partition("=")
-            settings[name] = driver.CUjit_cacheMode(int(value)) if name == "CU_JIT_CACHE_MODE" else int(value)
+            settings[name.removeprefix("CU_JIT_")] = int(value)
         if options.arch:
-            number = options.arch.partition("_")[2].replace("a", "_A").replace("f", "_F")
-            if not hasattr(driver.CUjit_target, f"CU_TARGET_COMPUTE_{number}"):
+            number = options.arch.partition("_")[2].replace("a", "A").replace("f", "F")
+            if not hasattr(driver.JitTarget, f"TARGET_COMPUTE_{number}"):
                 raise ValueError(f"The driver's linker does not know arch={options.arch!r}")
-            settings["CU_JIT_TARGET"] = getattr(driver.CUjit_target, f"CU_TARGET_COMPUTE_{number}")
-        keys = [getattr(driver.CUjit_option, name) for name in settings]
-        state = self._check(driver.cuLinkCreate(len(keys), keys, list(settings.values())))
-        self.state = own(driver.cuLinkDestroy, state)
+            settings["TARGET"] = getattr(driver.JitTarget, f"TARGET_COMPUTE_{number}")
+        keys = [getattr(driver.JitOption, name) for name in settings]
+        state = self._call(driver.link_create_v2, len(keys), keys, list(settings.values()))
+        self.state = own(driver.link_destroy, state)
 
     def add(self, code_type: str, image: bytes, name: str) -> None:
         if code_type == "ltoir":
             raise ValueError(f"The driver's linker cannot link the LTO-IR {name!r}. {_INSTALL_NVJITLINK}")
         if code_type == "ptx":
             image = image.rstrip(b"\0") + b"\0"
-        kind = getattr(self._api.CUjitInputType, f"CU_JIT_INPUT_{code_type.upper().replace('FATBIN', 'FATBINARY')}")
-        self._check(
-            self._api.cuLinkAddData(self.state.handle, kind, image, len(image), os.fsencode(name), 0, None, None)
+        kind = getattr(self._api.JitInputType, f"INPUT_{code_type.upper().replace('FATBIN', 'FATBINARY')}")
+        self._call(
+            self._api.link_add_data_v2, self.state.handle, kind, image, len(image), os.fsencode(name), 0, None, None
         )
 
     def check_target(self, target: str) -> None:
         """Other targets need options that were refused at construction."""
 
     def complete(self) -> None:
-        import ctypes
-
-        address, size = self._check(self._api.cuLinkComplete(self.state.handle))
-        self._cubin = ctypes.string_at(address, size)  # The driver's copy goes with the link state.
+        self._cubin = self._call(self._api.link_complete, self.state.handle)
 
     def output(self, target: str) -> bytes:
         return self._cubin
@@ -175,11 +173,9 @@ class DriverBackend:
     def log(self, kind: str) -> str:
         return log_text(self._logs[kind])
 
-    def _check(self, result: Any) -> Any:
-        from cuda.core._base.errors import CUDAError, handle_return
-
+    def _call(self, function: Any, *args: object) -> Any:
         try:
-            return handle_return(result)
+            return function(*args)
         except CUDAError as error:
             attach_log(error, "Linker error", self.log("error"))
             raise

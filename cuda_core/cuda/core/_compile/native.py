@@ -9,9 +9,9 @@ if TYPE_CHECKING:
 
 def without_nvrtc_cache(flags: list[bytes]) -> list[bytes]:
     """NVRTC's own cache leaves options such as `ftz` out of its key (seen in 13.0), and then returns the wrong code."""
-    from cuda.bindings import nvrtc
+    from . import nvrtc
 
-    has_cache = nvrtc.nvrtcVersion()[1:] >= (12, 9)
+    has_cache = nvrtc.version() >= (12, 9)
     return [*flags, b"--no-cache"] if has_cache and b"--no-cache" not in flags else flags
 
 

@@ -128,10 +128,9 @@ class ObjectCode:
     def get_module(self) -> driver.CUmodule:
         """The library's module in the current context, for APIs that take a `CUmodule`."""
         from cuda.bindings import driver
-        from cuda.core._base.errors import handle_return
+        from cuda.core._base.driver import library_get_module
 
-        module: driver.CUmodule = handle_return(driver.cuLibraryGetModule(self.handle))
-        return module
+        return driver.CUmodule(library_get_module(self.handle))
 
     def __reduce__(self) -> tuple[object, ...]:
         # cloudpickle names a function only if its module has been imported, and otherwise stores its bytecode.

@@ -4,10 +4,10 @@ From then on it miscompiles kernels whose pointers alias. Nothing switches it of
 have switched it on. What can be done is to warn, and to keep such code out of caches that outlive the process.
 """
 
-from cuda.bindings import nvrtc
-from cuda.core._base.errors import handle_return
+from cuda.core._base.errors import NVRTCError
 from cuda.core._base.ownership import own
 
+from . import nvrtc
 from .native import without_nvrtc_cache
 
 _PROBE = b"__global__ void copy(int *to, int *from) { *to = *from; }"
@@ -33,13 +33,12 @@ def probe() -> bool:
     global _has_leaked
     if _has_leaked:
         return True
-    created = nvrtc.nvrtcCreateProgram(_PROBE, b"probe", 0, [], [])
-    program = own(nvrtc.nvrtcDestroyProgram, handle_return(created), is_host_only=True)
+    program = own(nvrtc.destroy_program, nvrtc.create_program(_PROBE, b"probe"), is_host_only=True)
     flags = without_nvrtc_cache(_QUICKLY)
-    if nvrtc.nvrtcCompileProgram(program.handle, len(flags), flags)[0]:  # Older than that flag.
-        handle_return(nvrtc.nvrtcCompileProgram(program.handle, 0, []))
-    ptx = bytearray(handle_return(nvrtc.nvrtcGetPTXSize(program.handle)))
-    handle_return(nvrtc.nvrtcGetPTX(program.handle, ptx))
-    if b"ld.global.nc" in ptx:
+    try:
+        nvrtc.compile_program(program.handle, flags)
+    except NVRTCError:  # Older than that flag.
+        nvrtc.compile_program(program.handle)
+    if b"ld.global.nc" in nvrtc.get_ptx(program.handle):
         _has_leaked = True
     return _has_leaked

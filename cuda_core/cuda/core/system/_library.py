@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import ParamSpec, TypeVar
 
 from cuda.bindings import nvml
-from cuda.bindings._internal.utils import FunctionNotFoundError
+from cuda.bindings.errors import FunctionNotFoundError
 from cuda.core._base.errors import format_version
 from cuda.core._base.process import generation
 

@@ -275,6 +275,10 @@ cdef class Kernel:
         return CUkernel(self.use())
 
     @property
+    def _address(self):
+        return self.use()
+
+    @property
     def _is_function(self):
         return self.is_function
 

@@ -2,9 +2,8 @@
 
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
-from cuda.bindings import driver
+from cuda.core._base import driver
 from cuda.core._base.checks import integer
-from cuda.core._base.errors import handle_return
 from cuda.core._base.versions import require_cuda
 from cuda.core._objects.device import Device
 from cuda.core._objects.launch.config import LaunchConfig
@@ -12,6 +11,7 @@ from cuda.core._objects.records import MaxPotentialBlockSizeOccupancyResult
 from cuda.core.typing import IsStreamType
 
 if TYPE_CHECKING:
+    from cuda.bindings.driver import CUoccupancyB2DSize
     from cuda.core._objects.launch.kernel import Kernel
 
 _INT_MAX = 2**31 - 1
@@ -31,9 +31,9 @@ class _Attribute(Generic[_Value]):
         if attributes is None:
             return self  # type: ignore[return-value]
         require_cuda(self.since, f"The kernel attribute {self.name}")
-        attribute = getattr(driver.CUfunction_attribute, f"CU_FUNC_ATTRIBUTE_{self.name.upper()}")
+        attribute = driver.FunctionAttribute[self.name.upper()]
         device_id = Device(attributes._device).device_id
-        return self.kind(handle_return(driver.cuKernelGetAttribute(attribute, attributes._kernel.handle, device_id)))
+        return self.kind(driver.kernel_get_attribute(attribute, attributes._kernel._address, device_id))
 
 
 class KernelAttributes:
@@ -67,6 +67,12 @@ class KernelAttributes:
     device_node_update_supported = _Attribute(bool, since=13030)
 
 
+def _is_function(value: object) -> bool:
+    from cuda.bindings.driver import CUoccupancyB2DSize
+
+    return isinstance(value, CUoccupancyB2DSize)
+
+
 def _function_address(callback: Any) -> int:
     """One that was made with `_ptr=` keeps its value outside itself, and stands for that address."""
     place: int = callback.getPtr()
@@ -83,30 +89,30 @@ class KernelOccupancy:
 
     def max_active_blocks_per_multiprocessor(self, block_size: int, dynamic_shared_memory_size: int) -> int:
         """How many such blocks a multiprocessor runs at once."""
-        query = driver.cuOccupancyMaxActiveBlocksPerMultiprocessor
+        query = driver.occupancy_max_active_blocks_per_multiprocessor
         size = integer(dynamic_shared_memory_size, "dynamic_shared_memory_size")
-        return int(handle_return(query(self._kernel.handle, integer(block_size, "block_size", 0, _INT_MAX), size)))
+        return query(self._kernel._address, integer(block_size, "block_size", 0, _INT_MAX), size)
 
     def max_potential_block_size(
-        self, dynamic_shared_memory_needed: int | driver.CUoccupancyB2DSize, block_size_limit: int
+        self, dynamic_shared_memory_needed: "int | CUoccupancyB2DSize", block_size_limit: int
     ) -> MaxPotentialBlockSizeOccupancyResult:
         """The largest block, and the smallest grid, that fill the device. A limit of 0 means none.
 
         The shared memory may be a C function of the block size.
         """
         needed = dynamic_shared_memory_needed
-        is_function = isinstance(needed, driver.CUoccupancyB2DSize)
-        function: Any = _function_address(needed) if is_function else None
+        is_function = not isinstance(needed, int) and _is_function(needed)
+        function = _function_address(needed) if is_function else None
         size = 0 if is_function else integer(needed, "dynamic_shared_memory_needed")
         limit = integer(block_size_limit, "block_size_limit", 0, _INT_MAX)
-        result = driver.cuOccupancyMaxPotentialBlockSize(self._kernel.handle, function, size, limit)
-        return MaxPotentialBlockSizeOccupancyResult(*handle_return(result))
+        result = driver.occupancy_max_potential_block_size(self._kernel._address, function, size, limit)
+        return MaxPotentialBlockSizeOccupancyResult(*result)
 
     def available_dynamic_shared_memory_per_block(self, num_blocks_per_multiprocessor: int, block_size: int) -> int:
         """How much shared memory each block can have, if a multiprocessor is to run that many."""
-        query = driver.cuOccupancyAvailableDynamicSMemPerBlock
+        query = driver.occupancy_available_dynamic_smem_per_block
         blocks = integer(num_blocks_per_multiprocessor, "num_blocks_per_multiprocessor", 0, _INT_MAX)
-        return int(handle_return(query(self._kernel.handle, blocks, integer(block_size, "block_size", 0, _INT_MAX))))
+        return query(self._kernel._address, blocks, integer(block_size, "block_size", 0, _INT_MAX))
 
     def max_potential_cluster_size(self, config: LaunchConfig, *, stream: IsStreamType) -> int:
         """The most blocks that a cluster of this launch could have."""
