@@ -14,6 +14,7 @@ class Status:
     row: str
     class_name: str
     members: list[tuple[str, int]]
+    c_names: dict[int, str]
     parts: list[str]  # the members of the struct that functions return in its place, if there is one
 
 
@@ -82,7 +83,7 @@ class Raises(ReturnsStatus):
         if not (names := self.class_names(status)):
             return []
         # One string is far less code than a dictionary.
-        rows = [f'    "{number} {name} "' for number, name in names.items()]
+        rows = [f'    "{number} {name} {status.c_names[number]} "' for number, name in names.items()]
         return [f"error_classes = {self.face.error}._add_subclasses(globals(), (", *rows, "))"]
 
     def stub(self, status: Status) -> list[str]:

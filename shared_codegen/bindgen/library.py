@@ -9,7 +9,19 @@ from bindgen.binding import Binding
 from bindgen.choices import Choices, build_choices
 from bindgen.failures import Status
 from bindgen.members import Member, classify_members
-from bindgen.model import Constant, CType, Function, Model, Named, Record, TypeDeclaration, Typedef, names_in, parts_of
+from bindgen.model import (
+    Constant,
+    CType,
+    Enum,
+    Function,
+    Model,
+    Named,
+    Record,
+    TypeDeclaration,
+    Typedef,
+    names_in,
+    parts_of,
+)
 from bindgen.overrides import FaceSpec, LibrarySpec
 from bindgen.parse import files_behind, parse
 from bindgen.spelling import parse_type
@@ -141,7 +153,9 @@ class Library:
     @cached_property
     def failure(self) -> Status:
         members = self.values.enumerators(self.status) if self.status.kind == "enum" else []
-        return Status(self.status.row, self.status.public, members, self.status_members)
+        declared = self.model.declaration(self.status.ctype)
+        c_names = {number: name for name, number in declared.enumerators[::-1]} if isinstance(declared, Enum) else {}
+        return Status(self.status.row, self.status.public, members, c_names, self.status_members)
 
     @property
     def status(self) -> Value:

@@ -51,7 +51,7 @@ class Member:
             return self.value.gives
         if not self.in_record or (self.value.is_struct and not self.holds_array_class):
             return f"list[{self.value.gives}]"
-        whole = {"record": self.value.public, "address": "memoryview"}.get(self.value.kind, "NDArray[Any]")
+        whole = {"record": self.value.public, "address": "Numbers"}.get(self.value.kind, "NDArray[Any]")
         return f"{whole} | list[Never]" if self.shape == "list" else whole
 
     @property
@@ -61,7 +61,7 @@ class Member:
         return {
             "text": "bytes | bytearray | str",
             "string": "bytes | str",
-            "bytes": "Buffer",
+            "bytes": "Buffer | list[int] | tuple[int, ...]" if self.in_record else "Buffer",
             "array": items,
             "list": f"{items} | Memory" if self.options.reads_address else f"{items}{single} | None",
             "kernel_parameters": "KernelParameters",

@@ -3,7 +3,9 @@
 import ctypes
 import pickle
 import struct
+from collections.abc import Sequence
 
+import numpy
 import pytest
 from machine import MAJOR
 
@@ -153,10 +155,25 @@ def test_a_short_nonce_is_padded(library, nonce):
         nvml.device_get_conf_compute_gpu_attestation_report(1, nonce.ljust(33))
 
 
-def test_a_list_of_numbers_is_a_memoryview(library):
+def test_a_list_of_numbers_is_like_both_sorts_of_memoryview(library):
     library.on_call(lambda call: call.write(2, struct.pack("3L", 5, 6, 5)))
     words = nvml.device_get_cpu_affinity(1, 3)
-    assert (type(words), words.tolist()) == (memoryview, [5, 6, 5])
+    assert (words.size, words.shape, words.count(5), words.index(5, 1), list(words.T)) == (3, (3,), 2, 2, [5, 6, 5])
+    assert (words[1:].size, words[::2].is_c_contig(), words.is_f_contig(), [*reversed(words[1:])]) == (2, 0, 1, [5, 6])
+    again = words.copy_fortran()
+    assert isinstance(again, memoryview) and isinstance(again, Sequence) and again == words == memoryview(words)
+    again[...] = 7
+    again[1:] = numpy.array([8, 9], "u8")
+    assert (again.tolist(), numpy.asarray(words).tolist(), bytes(words)) == ([7, 8, 9], [5, 6, 5], words.tobytes())
+    with pytest.raises(ValueError, match="holds 3 items, but 2 are chosen"):
+        again[1:] = words
+    match words:
+        case [first, *_]:
+            again[0] = first
+    with again as view:
+        assert view.cast("B")[0] == 5
+    with pytest.raises(ValueError, match="released"):
+        again.tolist()
 
 
 def test_a_list_of_structs_has_the_members_of_its_first():
@@ -167,11 +184,19 @@ def test_a_list_of_structs_has_the_members_of_its_first():
     assert [clique.id for clique in info.cliques] == [7, 0]
 
 
-def test_a_counted_array_in_several_structs_is_a_numpy_array():
+def test_a_counted_array_in_several_structs_is_a_tuple_and_a_numpy_array():
     samples = nvml.PerfMetricsSample(2)
     samples[1].num_controller_data = 3
-    assert samples.controller_data.dtype == nvml.perf_metric_controller_sample_dtype
-    assert (len(samples.controller_data), len(samples[1].controller_data)) == (2, 3)
+    runs, dtype = samples.controller_data, nvml.perf_metric_controller_sample_dtype
+    assert isinstance(runs, tuple) and [len(run) for run in (*runs, *runs[1:])] == [0, 3, 3]
+    assert (type(runs[1]), runs.dtype) == (nvml.PerfMetricControllerSample, dtype)
+    assert runs.shape == numpy.asarray(runs).shape == samples._data.controller_data.shape
+    runs.controller_type = 4
+    runs["controller_type"][1, 2] = 6
+    assert (runs[1].controller_type.tolist(), runs[1, 2].controller_type) == ([4, 4, 6], 6)
+    others = nvml.PerfMetricsSample(2)
+    others.controller_data = runs
+    assert others.controller_data[1:].controller_type[0, 2] == 6
 
 
 def test_system_events_are_cut_to_those_that_came(library):

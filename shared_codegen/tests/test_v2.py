@@ -49,7 +49,7 @@ def test_each_status_has_its_class(library):
     library.on_call(lambda call: call.returns(call[0]))
     classes = set()
     for status in list(driver.Result)[1:]:
-        with pytest.raises(driver.DriverError, match=rf"^{status.name} \({status:d}\)$") as raised:
+        with pytest.raises(driver.DriverError, match=rf"^CUDA_{status.name} \({status:d}\)$") as raised:
             driver.init(status)
         again = pickle.loads(pickle.dumps(raised.value))
         assert (type(again), again.status) == (getattr(driver, raised.type.__name__), status)
@@ -80,7 +80,7 @@ def test_an_output_that_explains_a_failure_is_on_the_error(library):
 
 def test_the_runtime_raises_but_gives_its_last_error(standin):
     standin("v2.runtime").on_call(lambda call: call.returns(2))
-    with pytest.raises(runtime.MemoryAllocationError):
+    with pytest.raises(runtime.MemoryAllocationError, match=r"^cudaErrorMemoryAllocation \(2\)$"):
         runtime.malloc(1)
     assert runtime.get_last_error() == runtime.Error.ERROR_MEMORY_ALLOCATION
 
@@ -161,6 +161,21 @@ def test_a_struct_in_several_structs_is_a_tuple_of_views():
     descriptions = driver.MemAccessDesc_v1(2)
     descriptions.location[1].id = 5
     assert [item.location.id for item in descriptions] == [0, 5]
+    descriptions.location = descriptions.location[::-1]
+    assert [item.location.id for item in descriptions] == [5, 0]
+    with pytest.raises(TypeError, match="expected MemLocation_v1, got Uuid"):
+        descriptions.location = [driver.MemLocation_v1(), driver.Uuid()]
+
+
+def test_a_char_array_takes_a_list_of_bytes():
+    uuid = driver.Uuid()
+    uuid.bytes = [*range(240, 256)]
+    assert uuid.bytes == bytes(range(240, 256))
+
+
+def test_a_docstring_names_only_the_parameters_that_python_has():
+    assert "must hold `byte_count` bytes" in driver.memcpy_htod_v2.__doc__
+    assert "include_names" in nvrtc.create_program.__doc__ and "num_headers" not in nvrtc.create_program.__doc__
 
 
 def test_lists_that_share_a_count_must_be_equally_long(library):

@@ -16,7 +16,7 @@ from typing import Never
 import numpy
 from numpy.typing import NDArray
 
-from cuda.bindings._internal.records import Record, RecordArray, RecordBase
+from cuda.bindings._internal.records import Numbers, Record, RecordArray, RecordBase
 
 CUFILEOP_BASE_ERR: Final = 5000
 CU_FILE_RDMA_REGISTER: Final = 1

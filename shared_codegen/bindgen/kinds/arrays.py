@@ -56,8 +56,9 @@ class InputArray(Counted):
         return " | ".join([*forms, "None"])
 
     def note(self) -> str:
-        count = self.call.python_name(self.length) if self.length.isidentifier() else self.length
-        return f"At least `{count}` items{', or none' if self.optional else ''}.{' Written to.' if self.writes else ''}"
+        count = self.length_for_readers()
+        least = count and f"At least `{count}` items{', or none' if self.optional else ''}."
+        return f"{least} Written to.".lstrip() if self.writes else least
 
     @property
     def conversion(self) -> str:
@@ -88,7 +89,8 @@ class Buffers(Counted):
         return "Sequence[Memory] | None"
 
     def note(self) -> str:
-        return f"At least `{self.length}` items. Each buffer must hold its entry of `{self.sizes_in}`."
+        sizes = self.call.sibling(self.sizes_in).argument_name
+        return f"At least `{self.length_for_readers()}` items. Each buffer must hold its entry of `{sizes}`."
 
     def prepare(self) -> list[str]:
         sizes = f"{self.size_code(self.length)}, {self.call.sibling(self.sizes_in).local}"

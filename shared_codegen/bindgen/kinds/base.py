@@ -1,5 +1,6 @@
 """What every kind of parameter provides."""
 
+import re
 from dataclasses import dataclass
 from typing import ClassVar, Protocol
 
@@ -175,3 +176,10 @@ class Sized(Kind):
 
     def sizes(self) -> list[str]:
         return [self.length] if self.length else []
+
+    def length_for_readers(self) -> str:
+        """With Python's names for the parameters, or nothing where the bindings supply the length."""
+        kinds = {kind.variable.name: kind for kind in self.call.kinds}
+        if self.length in kinds and kinds[self.length].name == "measured":
+            return ""
+        return re.sub(r"\w+", lambda word: kinds[word[0]].argument_name if word[0] in kinds else word[0], self.length)

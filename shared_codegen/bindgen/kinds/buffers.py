@@ -25,7 +25,8 @@ class Buffer(Sized):
         return "Memory"
 
     def note(self) -> str:
-        size = f"`{self.length}` bytes" if self.length else self.sized_by and f"the size that `{self.sized_by}` reports"
+        length = self.length_for_readers()
+        size = f"`{length}` bytes" if length else self.sized_by and f"the size that `{self.sized_by}` reports"
         return " ".join(filter(None, ["Written to." if self.writes else "", size and f"A buffer must hold {size}."]))
 
     def declare(self) -> list[str]:

@@ -104,7 +104,7 @@ class ListOutput(_Filled):
 
     def gives(self) -> str:
         item = self.element.public if self.element.is_struct else self.call.values.gives(self.element)
-        whole = "memoryview"
+        whole = "Numbers"
         if self.element.is_struct:
             whole = item if self.call.values.is_array(self.element) else f"list[{item}]"
         forms = {"": whole, "list": f"list[{item}]", "ndarray": "NDArray[Any]", "item": f"{item} | {whole}"}

@@ -19,7 +19,7 @@ _RECORD_IMPORTS = [
     "import numpy",
     "from numpy.typing import NDArray",
     "",
-    "from cuda.bindings._internal.records import Record, RecordArray, RecordBase",
+    "from cuda.bindings._internal.records import Numbers, Record, RecordArray, RecordBase",
     "",
 ]
 

@@ -83,7 +83,7 @@ class Side:
             return f"{name}({int(result)})" if hasattr(result, "__int__") else name
         if hasattr(result, "ptr"):
             return self._describe_record(result, depth)
-        # NVIDIA's is a memoryview of Cython's, and ours one of Python's.
+        # NVIDIA's is a memoryview of Cython's, and ours a `Numbers`.
         return ["buffer", *memoryview(result).tolist()]
 
     def _family(self, struct):

@@ -94,7 +94,7 @@ class ListOutput(Case, kind="out_list"):
         elif self.kind.form == "list":
             assert (type(result), numpy.array(result, "f4").tobytes()) == (list, self.stored)
         else:
-            assert type(result) is (numpy.ndarray if self.kind.form == "ndarray" else memoryview)
+            assert isinstance(result, numpy.ndarray if self.kind.form == "ndarray" else memoryview)
             assert result.tobytes() == self.stored
 
 

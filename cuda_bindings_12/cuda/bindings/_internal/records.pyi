@@ -1,13 +1,34 @@
 # Copied from shared_codegen/support/cuda/bindings/_internal/records.pyi. Do not edit: run `nox -s regen`.
 import sys
 from collections.abc import Iterator
-from typing import Any, ClassVar, Never, Self, SupportsIndex, overload
+from types import EllipsisType
+from typing import Any, ClassVar, Never, Self, SupportsIndex, final, overload
 
 import numpy
 from numpy.typing import NDArray
 from typing_extensions import Buffer
 
 from cuda.bindings._internal._marshal import Aggregate
+
+@final
+class Numbers(memoryview):  # type: ignore[misc]
+    def __new__(cls, buffer: Buffer) -> Self: ...
+    @overload  # type: ignore[override]
+    def __getitem__(self, key: SupportsIndex | tuple[SupportsIndex], /) -> int: ...
+    @overload
+    def __getitem__(self, key: slice | EllipsisType, /) -> Self: ...
+    @property
+    def size(self) -> int: ...
+    @property
+    def base(self) -> memoryview: ...
+    @property
+    def T(self) -> Self: ...
+    def copy(self) -> Self: ...
+    def copy_fortran(self) -> Self: ...
+    def is_c_contig(self) -> bool: ...
+    def is_f_contig(self) -> bool: ...
+    def count(self, value: object) -> int: ...  # type: ignore[override,unused-ignore]
+    def index(self, value: object, start: int = 0, stop: int | None = None) -> int: ...  # type: ignore[override,unused-ignore]
 
 class RecordBase(Aggregate):
     __hash__: ClassVar[None]  # type: ignore[assignment]

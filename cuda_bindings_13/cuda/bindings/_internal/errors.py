@@ -3,6 +3,8 @@
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from typing import ClassVar
+
     from cuda.bindings._internal._fast_enum import FastEnum
 
 
@@ -18,6 +20,7 @@ class StatusError(Exception):
     """A library returned `status`, which may be newer than these bindings."""
 
     _statuses: "type[FastEnum]"
+    _c_names: "ClassVar[dict[int, str]]" = {}  # noqa: RUF012
     _unknown_is_value_error = True
 
     def __new__(cls, status: int = 0, *details: object, **named: object) -> "StatusError":
@@ -31,11 +34,12 @@ class StatusError(Exception):
 
     @classmethod
     def _add_subclasses(cls, namespace: dict[str, object], rows: str) -> "dict[int, type[StatusError]]":
-        """Give a module a class for each status. `rows` has each number, followed by a name."""
+        """Give a module a class for each status. `rows` has each number, its class's name and its name in C."""
         cls._unknown_is_value_error = False
         words, classes = rows.split(), {}
-        for status, name in zip(map(int, words[::2]), words[1::2], strict=True):
-            body = {"__module__": cls.__module__, "__doc__": f"The status was {name_status(cls._statuses, status)}."}
+        cls._c_names = dict(zip(map(int, words[::3]), words[2::3], strict=True))
+        for (status, c_name), name in zip(cls._c_names.items(), words[1::3], strict=True):
+            body = {"__module__": cls.__module__, "__doc__": f"The status was {c_name} ({status})."}
             namespace[name] = classes[status] = type(name, (cls,), body)
         return classes
 
@@ -45,6 +49,8 @@ class StatusError(Exception):
         return self
 
     def _describe(self) -> str:
+        if self.status in self._c_names:
+            return f"{self._c_names[self.status]} ({self.status:d})"
         return name_status(self._statuses, self.status)
 
     def __reduce__(self) -> tuple[object, ...]:

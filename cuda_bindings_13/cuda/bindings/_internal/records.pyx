@@ -52,6 +52,7 @@ cdef extern from "_internal/marshal/marshal.h":
     int store_struct(parent, char* target, Type* row, value, const char* name) except -1
 
 include "record_parts/items.pxi"
+include "record_parts/sequences.pxi"
 include "record_parts/classes.pxi"
 include "record_parts/members.pxi"
 include "record_parts/calls.pxi"

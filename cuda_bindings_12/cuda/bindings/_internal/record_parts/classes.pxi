@@ -154,6 +154,10 @@ cdef RecordBase view_of_numpy(cls, data):
     return view
 
 
+cdef bint is_position(key) except -1:
+    return PyIndex_Check(key) and getattr(key, "ndim", 0) == 0
+
+
 cdef Py_ssize_t position_in(RecordBase record, Py_ssize_t index) except -1:
     if not -<Py_ssize_t>record.count <= index < <Py_ssize_t>record.count:
         raise IndexError("index is out of bounds")
@@ -236,13 +240,13 @@ cdef class RecordArray(RecordBase):
             if len(chosen) > 1:
                 part.stride = <Py_ssize_t>chosen.step * stride_of(self)
             return part
-        if PyIndex_Check(key) and getattr(key, "ndim", 0) == 0:
+        if is_position(key):
             return item_of(self, position_in(self, key))
         found = as_numpy(self)[key]
         return found if isinstance(key, str) or found.dtype != dtype_of(self.row) else self.from_data(found)
 
     def __setitem__(self, key, value):
-        if PyIndex_Check(key) and getattr(key, "ndim", 0) == 0:
+        if is_position(key):
             store_item(self, position_in(self, key), value)
         elif isinstance(value, RecordArray) and not isinstance(key, str):
             # NumPy would copy the pointers without what keeps their targets alive. The two may overlap.

@@ -1,5 +1,5 @@
 # Copied from shared_codegen/support/cuda/bindings/_internal/record_parts/items.pxi. Do not edit: run `nox -s regen`.
-# What a run of items reads as: a memoryview, a NumPy array, an array class or a list.
+# What a run of items reads as: `Numbers`, a NumPy array, an array class or a list.
 
 cdef extern from *:
     """
@@ -89,28 +89,9 @@ cdef dict add_dtypes(dict namespace, Type** rows, size_t count):
     return lazy
 
 
-@cython.final
-@cython.internal
-cdef class Structs(list):
-    """A list of structs that has the members of its first, as NVIDIA's bindings give only that one."""
-
-    cdef object first
-
-    def __getattr__(self, name):
-        if name.startswith("_"):
-            raise AttributeError(f"a list of structs has no attribute {name!r}")
-        return getattr(self.first, name)
-
-    def __setattr__(self, name, value):
-        setattr(self.first, name, value)
-
-    def __reduce__(self):
-        return list, (list(self),)
-
-
 cdef object items_at(box, Type* row, char* first, size_t count, bint has_room):
     if row.kind != KIND_STRUCT:
-        return memoryview(span_of(box, first, count * row.size)).cast(struct_code(row))
+        return Numbers(memoryview(span_of(box, first, count * row.size)).cast(struct_code(row)))
     if row.flags & TYPE_ARRAY:
         return view_structs(row.cls, row, box, first, count)
     if not (count or has_room):
