@@ -127,13 +127,14 @@ def render(library: Library) -> str:
     lines += [f"from cuda.bindings._internal._hints import {', '.join(hints)}"]
     lines += ["from cuda.bindings._internal._marshal import Handle, Struct"]
     lines += ["from cuda.bindings._internal.errors import StatusError", ""]
-    if records:
+    functions = [line for binding in library.bindings for line in _function(binding)]
+    if records or any("Numbers" in line for line in functions):
         lines += _RECORD_IMPORTS
     lines += [f"{name}: Final = {value!r}" for name, value in (*library.constants, *library.texts)]
     lines += [line for value in records for line in _record(value, library)]
     lines += [line for value in classes if not value.is_foreign for line in ("", *_class(value, library))]
     lines.append("")
-    lines += [line for binding in library.bindings for line in _function(binding)]
+    lines += functions
     if not library.style.has_records:
         lines.append("def sizeof(objType: type[Handle | Struct]) -> int: ...")
     lines += library.style.failures.stub(library.failure)

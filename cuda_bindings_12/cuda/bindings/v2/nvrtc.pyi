@@ -10,6 +10,14 @@ from cuda.bindings._internal._hints import Address, Buffer, Integer, KernelParam
 from cuda.bindings._internal._marshal import Handle, Struct
 from cuda.bindings._internal.errors import StatusError
 
+from collections.abc import Iterable
+from typing import Never
+
+import numpy
+from numpy.typing import NDArray
+
+from cuda.bindings._internal.records import Numbers, Record, RecordArray, RecordBase
+
 
 class Result(FastEnum):
     SUCCESS = 0
