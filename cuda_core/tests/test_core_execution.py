@@ -281,3 +281,25 @@ def test_a_process_with_queued_host_functions_exits_quietly(run_python):
         print("done")
     """)
     assert output == "done"
+
+
+@pytest.mark.ours_only
+def test_pools_and_graphs_load_one_face_of_the_driver_and_no_numpy(device, run_python):
+    loaded = run_python("""
+        import sys
+        from cuda.core import Device, DeviceMemoryResource, LegacyPinnedMemoryResource
+        from cuda.core.graph import GraphDefinition
+
+        device = Device()
+        device.set_current()
+        stream, pool = device.create_stream(), DeviceMemoryResource(device, {"max_size": 0})
+        pool.attributes.release_threshold = 1 << 20
+        buffer, host = pool.allocate(8, stream=stream), LegacyPinnedMemoryResource().allocate(8)
+        graph = GraphDefinition()
+        last = graph.memset(buffer, 1, 8).memcpy(host, buffer, 8).record(device.create_event())
+        assert len(graph.edges()) == 2 and [node.size for node in last.pred] == [8] and device.uuid
+        graph.instantiate().launch(stream)
+        stream.sync()
+        print(*sys.modules)
+    """).split()
+    assert "cuda.bindings.v2.driver" in loaded and not {"cuda.bindings.driver", "numpy"} & set(loaded)

@@ -173,3 +173,16 @@ def test_the_stubs_name_what_exists(module):
             declared = {getattr(member, "name", None) or member.target.id for member in node.body}
             inherited = set(dir(cls.__base__)) if node.bases else set()
             assert public(declared | inherited) == public(dir(cls)), cls
+
+
+@pytest.mark.ours_only
+def test_the_pointer_alias_is_listed_before_it_is_made(run_python):
+    output = run_python("""
+        import sys
+        import cuda.core.typing
+        print("DevicePointerType" in dir(cuda.core.typing), "cuda.bindings.driver" in sys.modules)
+        from cuda.core.typing import *
+        from cuda.bindings import driver
+        print(DevicePointerType == driver.CUdeviceptr | int | None, SourceCodeType.PTX)
+    """)
+    assert output.split() == ["True", "False", "True", "ptx"]

@@ -4,7 +4,7 @@ The order is `lock()`, `checkpoint()`, `restore()`, `unlock()`.
 """
 
 from cuda.core._base.checks import number_of
-from cuda.core._base.errors import driver_error
+from cuda.core._base.errors import CUDAError
 from cuda.core._base.versions import require_cuda
 
 TYPE_CHECKING = False
@@ -32,22 +32,22 @@ _NOT_FOUND, _NOT_SUPPORTED = 500, 801
 
 def _driver() -> "ModuleType":
     require_cuda(12080, "Checkpointing")
-    from cuda.bindings import driver
+    from cuda.core._base import driver
 
     return driver
 
 
 def _uuid(value: "str | CUuuid") -> "Any":
-    uuid = _driver().CUuuid()
-    if isinstance(value, type(uuid)):
-        return value
     if not isinstance(value, str):
+        from cuda.bindings.driver import CUuuid
+
+        if isinstance(value, CUuuid):
+            return _driver().Uuid.from_buffer(bytearray(value.bytes))
         raise TypeError(f"a UUID in gpu_mapping must be a str or a CUuuid, not {type(value).__name__}")
     digits = value.removeprefix("GPU-").replace("-", "")
     if len(digits) != 32 or digits.strip("0123456789abcdefABCDEF"):
         raise ValueError(f"a UUID in gpu_mapping must have 32 hexadecimal digits, not {value!r}")
-    uuid.bytes = bytes.fromhex(digits)
-    return uuid
+    return _driver().Uuid.from_buffer(bytearray.fromhex(digits))
 
 
 def _restore_arguments(gpu_mapping: "Mapping[Any, Any] | None") -> object:
@@ -60,11 +60,11 @@ def _restore_arguments(gpu_mapping: "Mapping[Any, Any] | None") -> object:
     require_cuda(13000, "gpu_mapping")
     pairs = []
     for old, new in gpu_mapping.items():
-        pair = _driver().CUcheckpointGpuPair()
-        pair.oldUuid, pair.newUuid = _uuid(old), _uuid(new)
+        pair = _driver().CheckpointGpuPair()
+        pair.old_uuid, pair.new_uuid = _uuid(old), _uuid(new)
         pairs.append(pair)
-    arguments = _driver().CUcheckpointRestoreArgs()
-    arguments.gpuPairs, arguments.gpuPairsCount = pairs, len(pairs)
+    arguments = _driver().CheckpointRestoreArgs()
+    arguments.gpu_pairs, arguments.gpu_pairs_count = pairs, len(pairs)
     return arguments
 
 
@@ -85,7 +85,7 @@ class Process:
 
     @property
     def state(self) -> "ProcessStateType | Literal['checkpointing', 'restoring']":
-        (code,) = self._call("GetState")
+        code: int = self._call("get_state")
         if not 0 <= code < len(_STATES):
             raise RuntimeError(f"process {self._pid} is in the state {code}, which is newer than cuda.core")
         return _STATES[code]
@@ -93,38 +93,37 @@ class Process:
     @property
     def restore_thread_id(self) -> int:
         """The driver's thread in that process, which must be able to run during `restore()`."""
-        return self._call("GetRestoreThreadId")[0]
+        return int(self._call("get_restore_thread_id"))
 
     def lock(self, timeout_ms: int = 0) -> None:
         """Block the process's CUDA calls, and wait for its work to finish. A timeout of 0 means no limit."""
         timeout_ms = number_of(timeout_ms, "timeout_ms", 0, 2**32 - 1)
-        arguments = _driver().CUcheckpointLockArgs()
-        arguments.timeoutMs = timeout_ms
-        self._call("Lock", arguments)
+        arguments = _driver().CheckpointLockArgs()
+        arguments.timeout_ms = timeout_ms
+        self._call("lock", arguments)
 
     def checkpoint(self) -> None:
         """Copy a locked process's GPU memory to the host, and release its GPUs."""
-        self._call("Checkpoint", None)
+        self._call("checkpoint", None)
 
     def restore(self, gpu_mapping: "Mapping[Any, Any] | None" = None) -> None:
         """Put a checkpointed process back on its GPUs, still locked.
 
         To move it, map the UUID of every GPU in the machine to the UUID that takes its place.
         """
-        self._call("Restore", _restore_arguments(gpu_mapping))
+        self._call("restore", _restore_arguments(gpu_mapping))
 
     def unlock(self) -> None:
-        self._call("Unlock", None)
+        self._call("unlock", None)
 
-    def _call(self, step: str, *arguments: object) -> list[int]:
-        function = f"cuCheckpointProcess{step}"
-        status, *outputs = getattr(_driver(), function)(self._pid, *arguments)
-        if not status:
-            return [int(output) for output in outputs]
-        error = driver_error(int(status))
-        error.add_note(f"{function} failed for process {self._pid}.")
-        if status in (_NOT_FOUND, _NOT_SUPPORTED):
-            raise RuntimeError(
-                f"CUDA checkpointing is not supported for process {self._pid} by this driver and system: {error}"
-            ) from error
-        raise error
+    def _call(self, step: str, *arguments: object) -> "Any":
+        function = getattr(_driver(), f"checkpoint_process_{step}")
+        try:
+            return function(self._pid, *arguments)
+        except CUDAError as error:
+            error.add_note(f"cuCheckpointProcess{step.title().replace('_', '')} failed for process {self._pid}.")
+            if error._status in (_NOT_FOUND, _NOT_SUPPORTED):
+                raise RuntimeError(
+                    f"CUDA checkpointing is not supported for process {self._pid} by this driver and system: {error}"
+                ) from error
+            raise

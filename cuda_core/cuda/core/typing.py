@@ -4,12 +4,27 @@ from collections.abc import Sequence
 from enum import StrEnum
 from typing import TYPE_CHECKING, Literal, Protocol, TypeAlias
 
-from cuda.bindings import driver
-
 if TYPE_CHECKING:
+    from cuda.bindings.driver import CUdeviceptr
     from cuda.core._features.partition import SMResource, WorkqueueResource
 
-DevicePointerType: TypeAlias = driver.CUdeviceptr | int | None
+    DevicePointerType: TypeAlias = CUdeviceptr | int | None
+else:
+
+    def __getattr__(name: str) -> object:
+        """The alias names a class of `cuda.bindings.driver`, which most programs never need to load."""
+        if name == "__all__":
+            return [each for each in __dir__() if not each.startswith("_")]
+        if name != "DevicePointerType":
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}", name=name)
+        from cuda.bindings.driver import CUdeviceptr
+
+        return globals().setdefault(name, CUdeviceptr | int | None)
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), "DevicePointerType"})
+
+
 DeviceResourcesType: TypeAlias = Sequence["SMResource | WorkqueueResource"]
 ProcessStateType: TypeAlias = Literal["running", "locked", "checkpointed", "failed"]
 

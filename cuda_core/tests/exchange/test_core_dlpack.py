@@ -212,8 +212,10 @@ def test_an_export_draws_no_stream_into_a_capture(device, stream, way):
 def test_a_tensor_map_divides_rows_by_its_own_type(device, stream, monkeypatch):
     if device.compute_capability < (9, 0):
         pytest.skip("this GPU has no tensor memory accelerator")
-    encode, calls = driver.cuTensorMapEncodeTiled, []
-    monkeypatch.setattr(driver, "cuTensorMapEncodeTiled", lambda *given: calls.append(given[3:5]) or encode(*given))
+    from cuda.core._base import driver
+
+    encode, calls = driver.tensor_map_encode_tiled, []
+    monkeypatch.setattr(driver, "tensor_map_encode_tiled", lambda *given: calls.append(given[3:5]) or encode(*given))
     buffer = device.allocate(4096, stream=stream)
     View.from_dlpack(buffer, -1).as_tensor_map((32,), data_type="f4")
     View.from_buffer(buffer, (8, 256), (512, 1), dtype="u1").as_tensor_map((4, 32), data_type="f4")

@@ -100,7 +100,7 @@ def frontier(uintptr_t stream):
     from cuda.bindings import driver
     from cuda.core._base.errors import handle_return
 
-    # The older form fails if an edge has data.
+    # `v2.driver` would import NumPy for this list. The older form fails if an edge has data.
     query = driver.cuStreamGetCaptureInfo_v3 if cydriver.CUDA_VERSION < 13000 else driver.cuStreamGetCaptureInfo
     return [int(node) for node in handle_return(query(stream))[3] or ()]
 

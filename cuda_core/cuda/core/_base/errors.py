@@ -138,8 +138,7 @@ def _status_error(status: "Any", program: object) -> Exception:
 def handle_return(result: "tuple[Any, ...]", handle: object = None) -> "Any":
     """Raise if a binding's `(status, *outputs)` reports failure. Otherwise return None, the output, or the outputs.
 
-    `handle` is the NVRTC program whose log an `NVRTCError` should carry. This is for clients: our own Python code calls
-    `_base.driver`.
+    `handle` is the NVRTC program whose log an `NVRTCError` should carry. Clients import this function.
     """
     if result[0]:
         raise _status_error(result[0], handle)

@@ -1,6 +1,6 @@
 """What is tried before an allocation fails."""
 
-from cuda.core._base.errors import OUT_OF_MEMORY, handle_return
+from cuda.core._base.errors import CUDAOutOfMemoryError
 from cuda.core._base.keeping import wait_for_backlogs
 
 TYPE_CHECKING = False
@@ -20,7 +20,9 @@ def reclaim() -> bool:
 
 def allocate_with(function: "Any", *args: object) -> "Any":
     """Call a driver function that takes memory, and again after `reclaim` if there was none."""
-    result = function(*args)
-    if result[0] == OUT_OF_MEMORY and reclaim():
-        result = function(*args)
-    return handle_return(result)
+    try:
+        return function(*args)
+    except CUDAOutOfMemoryError:
+        if not reclaim():
+            raise
+    return function(*args)

@@ -60,6 +60,7 @@ cdef int destroy_event(Resource event) except -1
 cdef bint enter_context(Resource context) except -1
 cdef int leave_context(bint was_entered) except -1
 cdef bint may_vanish(Resource stream) noexcept
+cdef int call_release(release, tuple arguments) except -1
 cdef void disown(Resource resource) noexcept
 cpdef bint is_inherited(Resource resource) noexcept
 cpdef object lasting(owner)

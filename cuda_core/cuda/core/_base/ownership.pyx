@@ -306,15 +306,18 @@ cdef Resource new_event(Resource context, unsigned int flags):
     return new_resource(<uintptr_t>handle, destroy_event, context, None)
 
 
-cdef int call_pinned(Resource resource) except -1:
-    release, arguments = <tuple>resource.pinned
+cdef int call_release(release, tuple arguments) except -1:
     try:
-        result = release(*arguments)
+        release(*arguments)
     except Exception as error:
         if not is_gone(getattr(error, "_status", 0)):
             raise
-        return 0
-    return result[0] if type(result) is tuple and not resource.is_host_only else 0
+    return 0
+
+
+cdef int call_pinned(Resource resource) except -1:
+    release, arguments = <tuple>resource.pinned
+    return call_release(release, arguments)
 
 
 def own(
@@ -329,7 +332,7 @@ def own(
 ):
     """Return a resource that calls `release(handle, *arguments)`, and then drops `needs`.
 
-    `release` raises, or is a function of the driver's bindings. If it is None, the handle is a part of `needs`.
+    `release` raises if it fails, as `_base.driver`'s do. If it is None, the handle is a part of `needs`.
     """
     cdef Resource resource = new_resource(int(handle), NULL, context, needs)
     resource.may_block = may_block

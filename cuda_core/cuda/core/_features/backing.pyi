@@ -1,7 +1,6 @@
 from collections.abc import Callable
 from typing import SupportsInt, TypeVar
 
-from cuda.bindings import driver
 from cuda.core._base.ownership import Holder, Resource
 from cuda.core._objects.memory.buffer import Buffer, MemoryResource
 from cuda.core.typing import IsStreamType
@@ -23,7 +22,7 @@ def lease(
     kind: type[_Kind],
     handle: SupportsInt,
     size: int,
-    give_back: Callable[[int], tuple[driver.CUresult]],
+    give_back: Callable[[int], None],
     lender: Resource,
     stream: IsStreamType,
 ) -> _Kind: ...

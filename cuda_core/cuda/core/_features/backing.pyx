@@ -8,7 +8,7 @@ from libc.stdint cimport uintptr_t
 
 from cuda.bindings cimport cydriver
 from cuda.core._base.keeping cimport keep_until_done
-from cuda.core._base.ownership cimport Holder, Resource, hold, live, new_resource
+from cuda.core._base.ownership cimport Holder, Resource, call_release, hold, live, new_resource
 from cuda.core._base.process cimport this_thread
 from cuda.core._objects.memory.buffer cimport Buffer, release_on
 from cuda.core._objects.stream cimport Stream, as_stream
@@ -55,7 +55,7 @@ def deallocation_stream(Holder holder not None):
 
 
 cdef int call_give_back(Resource memory) except -1:
-    return (<object>memory.pinned)(memory.stream.handle)[0]
+    return call_release(<object>memory.pinned, (memory.stream.handle,))
 
 
 def lease(type kind, handle, size_t size, give_back, Resource lender not None, stream):

@@ -3,12 +3,12 @@
 import functools
 import threading
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any, Self
 
-from cuda.bindings import driver
-from cuda.core._base import checks
+from cuda.core._base import checks, driver
 from cuda.core._base.contexts import required_context
-from cuda.core._base.errors import CUDAError, handle_return
+from cuda.core._base.errors import CUDAError
 from cuda.core._base.ownership import (
     ContextScope,
     Holder,
@@ -27,11 +27,11 @@ from cuda.core.texture._arrays import OpaqueArray
 from cuda.core.typing import IsStreamType
 
 _FLAGS = {
-    "none": driver.CUgraphicsRegisterFlags.CU_GRAPHICS_REGISTER_FLAGS_NONE,
-    "read_only": driver.CUgraphicsRegisterFlags.CU_GRAPHICS_REGISTER_FLAGS_READ_ONLY,
-    "write_discard": driver.CUgraphicsRegisterFlags.CU_GRAPHICS_REGISTER_FLAGS_WRITE_DISCARD,
-    "surface_load_store": driver.CUgraphicsRegisterFlags.CU_GRAPHICS_REGISTER_FLAGS_SURFACE_LDST,
-    "texture_gather": driver.CUgraphicsRegisterFlags.CU_GRAPHICS_REGISTER_FLAGS_TEXTURE_GATHER,
+    "none": driver.GraphicsRegisterFlags.NONE,
+    "read_only": driver.GraphicsRegisterFlags.READ_ONLY,
+    "write_discard": driver.GraphicsRegisterFlags.WRITE_DISCARD,
+    "surface_load_store": driver.GraphicsRegisterFlags.SURFACE_LDST,
+    "texture_gather": driver.GraphicsRegisterFlags.TEXTURE_GATHER,
 }
 _MAX_UINT = 2**32 - 1
 
@@ -97,16 +97,16 @@ class GraphicsResource(Holder):
         context = required_context()
         try:
             if target is None:
-                handle = handle_return(driver.cuGraphicsGLRegisterBuffer(name, flags))
+                handle = driver.graphics_gl_register_buffer(name, flags)
             else:
-                handle = handle_return(driver.cuGraphicsGLRegisterImage(name, target, flags))
+                handle = driver.graphics_gl_register_image(name, target, flags)
         except CUDAError as error:
             error.add_note(
                 f"OpenGL object {name} must have storage in a format that CUDA can share, "
                 "and its context must be current on this thread, on an NVIDIA GPU."
             )
             raise
-        self = holder_of(cls, own(driver.cuGraphicsUnregisterResource, handle, context=context, may_block=True))
+        self = holder_of(cls, own(driver.graphics_unregister_resource, handle, context=context, may_block=True))
         self._is_image, self._entry_stream = target is not None, stream
         self._mapping, self._lock = None, threading.RLock()
         return self
@@ -141,21 +141,22 @@ class GraphicsResource(Holder):
             with ContextScope(registration.context), StreamScope(stream) as queue:
                 if queue.is_capturing:
                     raise RuntimeError("stream is being captured, and a graph cannot map an OpenGL object")
-                handle_return(driver.cuGraphicsMapResources(1, [self.handle], queue.handle))
+                driver.graphics_map_resources(1, [self.handle], queue.handle)
                 self._mapping = self._lease(registration, stream, queue.handle, level, layer)
             return self._mapping
 
     def _lease(self, registration: Resource, stream: IsStreamType, queue: int, level: int, layer: int) -> _Mapping:
         """Wrap what has just been mapped. A failure unmaps it."""
         handle = registration.handle
-        unmap = functools.partial(driver.cuGraphicsUnmapResources, 1, [handle])
+        unmap = functools.partial(driver.graphics_unmap_resources, 1, [handle])
         try:
             if not self._is_image:
-                address, size = handle_return(driver.cuGraphicsResourceGetMappedPointer(handle))
+                address, size = driver.graphics_resource_get_mapped_pointer_v2(handle)
                 return lease(MappedBuffer, address, size, unmap, registration, stream)
-            array = handle_return(driver.cuGraphicsSubResourceGetMappedArray(handle, layer, level))
+            array = driver.graphics_sub_resource_get_mapped_array(handle, layer, level)
         except CUDAError as error:
-            unmap(queue)
+            with suppress(CUDAError):
+                unmap(queue)
             if self._is_image:
                 error.add_note(f"The image must have level {level} and layer {layer}.")
             raise

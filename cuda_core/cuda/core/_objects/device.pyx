@@ -264,9 +264,9 @@ cdef class DeviceState:
     @property
     def uuid(self):
         """The UUID of the device, or of its MIG instance, in the usual 8-4-4-4-12 form."""
-        from cuda.core._base.portable import device_uuid
+        from cuda.core._base.driver import device_get_uuid_v2
 
-        digits = device_uuid(self.device_id).hex()
+        digits = device_get_uuid_v2(self.device_id).bytes.hex()
         return f"{digits[:8]}-{digits[8:12]}-{digits[12:16]}-{digits[16:20]}-{digits[20:]}"
 
     @property

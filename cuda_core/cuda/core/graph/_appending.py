@@ -67,9 +67,7 @@ class Appender:
     def join(self, *nodes: "upward.GraphNode") -> "upward.EmptyNode":
         """Add an empty node that also comes after all of `nodes`."""
         after = list(dict.fromkeys(self._predecessors() + self._handles_of(nodes)))
-        return upward.EmptyNode._view(
-            self._graph, self._graph.add(Work(_work.NodeType.CU_GRAPH_NODE_TYPE_EMPTY), after)
-        )
+        return upward.EmptyNode._view(self._graph, self._graph.add(Work(_work.NodeType.EMPTY), after))
 
     def allocate(
         self,

@@ -6,12 +6,10 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Self
 from weakref import WeakSet
 
-from cuda.bindings import driver
-from cuda.core._base import captures
+from cuda.core._base import captures, driver
 from cuda.core._base.checks import integer
 from cuda.core._base.errors import CUDAError, warn_of_failed_release
 from cuda.core._base.ownership import Resource, resource_of
-from cuda.core._base.portable import call_with_edge_data
 from cuda.core._base.process import generation
 from cuda.core._objects.launch.host_function import host_launch
 from cuda.core._objects.stream import Capturer, Stream, StreamScope
@@ -27,7 +25,7 @@ if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
 
 _MODES = ("global", "thread_local", "relaxed")
-_Status = driver.CUstreamCaptureStatus
+_Status = driver.StreamCaptureStatus
 
 
 class GraphBuilder(Capturer):
@@ -76,7 +74,7 @@ class GraphBuilder(Capturer):
             raise RuntimeError("this GraphBuilder is already building")
         if (mode or "relaxed") not in _MODES:
             raise ValueError(f"mode must be one of {_MODES}, not {mode!r}")
-        native = getattr(driver.CUstreamCaptureMode, f"CU_STREAM_CAPTURE_MODE_{(mode or 'relaxed').upper()}")
+        native = driver.StreamCaptureMode[(mode or "relaxed").upper()]
         capture = OpenCapture(self._queue, native, self._graph)
         self._graph, self._capture = capture.graph, capture
         self._ending = capture.ending(self._outer_ending())
@@ -139,9 +137,9 @@ class GraphBuilder(Capturer):
             status = captures.capture_status(scope.handle)
         if not self._is_open and not self._is_fork:
             return False
-        if status == _Status.CU_STREAM_CAPTURE_STATUS_INVALIDATED:
+        if status == _Status.INVALIDATED:
             raise RuntimeError("the capture has been invalidated by an earlier error: call end_building() or close()")
-        return status == _Status.CU_STREAM_CAPTURE_STATUS_ACTIVE
+        return status == _Status.ACTIVE
 
     @property
     def is_join_required(self) -> bool:
@@ -220,8 +218,8 @@ class GraphBuilder(Capturer):
         """Add a node that no stream call can, after the work so far and before all that follows."""
         with StreamScope(self) as scope:
             node = add(captures.frontier(scope.handle))
-            replace = int(driver.CUstreamUpdateCaptureDependencies_flags.CU_STREAM_SET_CAPTURE_DEPENDENCIES)
-            call_with_edge_data("cuStreamUpdateCaptureDependencies", scope.handle, [node.handle], None, 1, replace)
+            replace = driver.StreamUpdateCaptureDependenciesFlags.SET_CAPTURE_DEPENDENCIES
+            driver.stream_update_capture_dependencies_v2(scope.handle, [node.handle], None, 1, replace)
         return node
 
     def embed(self, child: "GraphBuilder | GraphDefinition") -> None:

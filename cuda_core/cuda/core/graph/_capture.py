@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from cuda.bindings import driver
+from cuda.core._base import driver
 from cuda.core._base.captures import begin_capture, end_capture
 from cuda.core._base.deferred import collect
 from cuda.core._base.errors import CUDAError, driver_error
@@ -19,7 +19,7 @@ class OpenCapture:
 
     __slots__ = ("_is_root", "_owners", "_stream", "graph", "is_open")
 
-    def __init__(self, stream: Stream, mode: driver.CUstreamCaptureMode, body: GraphState | None) -> None:
+    def __init__(self, stream: Stream, mode: driver.StreamCaptureMode, body: GraphState | None) -> None:
         self._stream, self._is_root = stream, body is None
         self._owners: CapturedOwners | None = None
         collect()  # Another library's array, which finished work still keeps, must not be freed in the capture.

@@ -1,15 +1,15 @@
 """Nodes whose branches run, or not, as a value on the device says."""
 
-from cuda.core._base import upward
+from cuda.core._base import driver, upward
 from cuda.core._base.interning import interned
 from cuda.core._base.versions import has_cuda
 from cuda.core.graph._node import GraphNode
-from cuda.core.graph._state import GraphCondition, GraphState, NodeState
+from cuda.core.graph._state import GraphCondition, GraphState, NodeState, branches_in
 from cuda.core.graph._work import NodeType
 from cuda.core.typing import GraphConditionalType
 
 
-class ConditionalNode(GraphNode, node_type=NodeType.CU_GRAPH_NODE_TYPE_CONDITIONAL):
+class ConditionalNode(GraphNode, node_type=NodeType.CONDITIONAL):
     """A node is of this very class only if another library added it, and the driver is too old to describe it."""
 
     __slots__ = ()
@@ -21,10 +21,10 @@ class ConditionalNode(GraphNode, node_type=NodeType.CU_GRAPH_NODE_TYPE_CONDITION
             node = cls._view(graph, state)
             if not has_cuda(13020):
                 return node
-            params = node._ask("cuGraphNodeGetParams").conditional
-            kind = GraphConditionalType[params.type.name.removeprefix("CU_GRAPH_COND_TYPE_")]
+            params = node._ask(driver.graph_node_get_params).conditional
+            kind = GraphConditionalType[driver.GraphConditionalNodeType(params.type).name]
             state.condition = GraphCondition._of(params.handle), kind
-            graph.set_inner_graphs(state, params.phGraph_out)
+            graph.set_inner_graphs(state, branches_in(params))
         if state.condition[1] == GraphConditionalType.IF:
             return (IfNode if len(state.graphs) == 1 else IfElseNode)._view(graph, state)
         return (WhileNode if state.condition[1] == GraphConditionalType.WHILE else SwitchNode)._view(graph, state)

@@ -1,20 +1,22 @@
 """Graphs that are laid out node by node."""
 
 import os
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
-from cuda.bindings import driver
-from cuda.core._base.errors import handle_return
-from cuda.core._base.portable import call_with_edge_data
+from cuda.core._base import driver
 from cuda.core._base.versions import require_cuda
 from cuda.core.graph import _conditionals  # noqa: F401 - So that `nodes()` knows their classes.
 from cuda.core.graph._appending import Appender
+from cuda.core.graph._edges import require_edge_data
 from cuda.core.graph._executable import Graph
 from cuda.core.graph._native import RootGraph, new_graph, the_current_context
 from cuda.core.graph._node import GraphNode
 from cuda.core.graph._options import GraphCompleteOptions, GraphDebugPrintOptions
 from cuda.core.graph._state import GraphCondition, GraphState
 from cuda.core.graph._typed_nodes import EmptyNode
+
+if TYPE_CHECKING:
+    from cuda.bindings.driver import CUgraph
 
 
 class GraphDefinition(Appender):
@@ -55,16 +57,15 @@ class GraphDefinition(Appender):
 
     def nodes(self) -> set[GraphNode]:
         """All nodes, but not those of graphs inside this one."""
-        count = handle_return(driver.cuGraphGetNodes(self._graph.live_handle()))[-1]
-        handles = handle_return(driver.cuGraphGetNodes(self._graph.handle, count))[0]
-        return {GraphNode._at(self._graph, int(handle)) for handle in handles}
+        handles = driver.graph_get_nodes(self._graph.live_handle())
+        return {GraphNode._at(self._graph, handle) for handle in handles}
 
     def edges(self) -> set[tuple[GraphNode, GraphNode]]:
         """All edges, each as the earlier node and the later one."""
-        graph = self._graph
-        count = call_with_edge_data("cuGraphGetEdges", graph.live_handle())[-1]
-        pairs = zip(*call_with_edge_data("cuGraphGetEdges", graph.handle, count)[:2], strict=True)
-        return {(GraphNode._at(graph, int(start)), GraphNode._at(graph, int(end))) for start, end in pairs}
+        graph, handle = self._graph, self._graph.live_handle()
+        require_edge_data()
+        pairs = zip(*driver.graph_get_edges_v2(handle)[:2], strict=True)
+        return {(GraphNode._at(graph, start), GraphNode._at(graph, end)) for start, end in pairs}
 
     @property
     def is_valid(self) -> bool:
@@ -72,15 +73,17 @@ class GraphDefinition(Appender):
         return self._graph.is_valid
 
     @property
-    def handle(self) -> driver.CUgraph:
+    def handle(self) -> "CUgraph":
         """The `CUgraph`, which is null once it is not valid."""
-        return driver.CUgraph(self._graph.handle if self.is_valid else 0)
+        from cuda.bindings.driver import CUgraph
+
+        return CUgraph(self._graph.handle if self.is_valid else 0)
 
     @property
     def id(self) -> int:
         """The graph's number, as in DOT output."""
         require_cuda(13010, "GraphDefinition.id")
-        return int(handle_return(driver.cuGraphGetId(self._graph.live_handle())))
+        return driver.graph_get_id(self._graph.live_handle())
 
     def __eq__(self, other: object) -> bool:
         return self._graph is other._graph if isinstance(other, GraphDefinition) else NotImplemented

@@ -1,10 +1,15 @@
 """A node's predecessors or successors, as a set that edits the graph."""
 
-from collections.abc import Iterable, Iterator, MutableSet
+from collections.abc import Callable, Iterable, Iterator, MutableSet
 from typing import Any
 
-from cuda.core._base import upward
-from cuda.core._base.portable import call_with_edge_data
+from cuda.core._base import driver, upward
+from cuda.core._base.versions import require_driver
+
+
+def require_edge_data() -> None:
+    """For the forms of the graph functions that take or return the data of edges."""
+    require_driver(12030, "Adding or listing the nodes and edges of a graph")
 
 
 class Neighbours(MutableSet["upward.GraphNode"]):
@@ -18,27 +23,27 @@ class Neighbours(MutableSet["upward.GraphNode"]):
     def _from_iterable(cls, nodes: Iterable[Any]) -> set[Any]:
         return set(nodes)
 
-    def _query(self, count: int) -> Any:
-        name = "cuGraphNodeGetDependentNodes" if self._is_forward else "cuGraphNodeGetDependencies"
-        return call_with_edge_data(name, self._node._live_handle(), count)
+    def _query(self) -> tuple[memoryview, driver.GraphEdgeData]:
+        query = driver.graph_node_get_dependent_nodes_v2 if self._is_forward else driver.graph_node_get_dependencies_v2
+        handle = self._node._live_handle()
+        require_edge_data()
+        return query(handle)
 
     def _edges(self) -> list[tuple[int, object]]:
         """The other end of each edge, and its data, which removing it needs."""
-        count = len(self)
-        nodes, data, _ = self._query(count) if count else ((), (), 0)
-        return list(zip(map(int, nodes), data, strict=True))
+        return list(zip(*self._query(), strict=True)) if self._node.is_valid else []
 
-    def _edit(self, name: str, others: list[int], data: list[object] | None) -> None:
+    def _edit(self, function: Callable[..., None], others: list[int], data: list[object] | None) -> None:
         if others:
             own = [self._node._live_handle()] * len(others)
             ends = (own, others) if self._is_forward else (others, own)
-            call_with_edge_data(name, self._node._graph.handle, *ends, data, len(others))
+            function(self._node._graph.handle, *ends, data, len(others))
 
     def _remove(self, edges: list[tuple[int, object]]) -> None:
-        self._edit("cuGraphRemoveDependencies", [other for other, _ in edges], [data for _, data in edges])
+        self._edit(driver.graph_remove_dependencies_v2, [other for other, _ in edges], [data for _, data in edges])
 
     def __len__(self) -> int:
-        return int(self._query(0)[-1]) if self._node.is_valid else 0
+        return len(self._query()[0]) if self._node.is_valid else 0
 
     def __iter__(self) -> "Iterator[upward.GraphNode]":
         return iter([upward.GraphNode._at(self._node._graph, other) for other, _ in self._edges()])
@@ -56,7 +61,9 @@ class Neighbours(MutableSet["upward.GraphNode"]):
         nodes = [node for group in others for node in ([group] if isinstance(group, upward.GraphNode) else group)]
         present = dict(self._edges())
         self._edit(
-            "cuGraphAddDependencies", [each for each in self._node._handles_of(nodes) if each not in present], None
+            driver.graph_add_dependencies_v2,
+            [each for each in self._node._handles_of(nodes) if each not in present],
+            None,
         )
 
     def discard(self, value: object) -> None:

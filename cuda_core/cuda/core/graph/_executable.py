@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, Self, overload
+from typing import Self, overload
 
-from cuda.bindings import driver
-from cuda.core._base import upward
-from cuda.core._base.errors import CUDAError, driver_error, handle_return
+from cuda.core._base import driver, upward
+from cuda.core._base.errors import CUDAError, driver_error
 from cuda.core._base.keeping import attach
 from cuda.core._base.options import read_options
 from cuda.core._base.ownership import resource_of
@@ -40,29 +39,33 @@ class GraphError(CUDAError, RuntimeError):
     """The driver refused a graph. Callers catch it as either base."""
 
 
-def _refusal(status: int, action: str, result: Any) -> CUDAError:
-    error, name = driver_error(int(status)), getattr(result, "name", "")
+_OUTCOMES = {
+    "instantiation": ("CUDA_GRAPH_INSTANTIATE_", driver.GraphInstantiateResult),
+    "update": ("CU_GRAPH_EXEC_UPDATE_", driver.GraphExecUpdateResult),
+}
+
+
+def _refusal(status: int, action: str, outcome: int) -> CUDAError:
+    prefix, outcomes = _OUTCOMES[action]
+    error, name = driver_error(status), prefix + outcomes(outcome).name if outcome in outcomes else ""
     if isinstance(error, MemoryError):
         return error
     reason = f", because {_REASONS[name]} ({name})" if name in _REASONS else ""
     return GraphError(f"{error} Graph {action} failed{reason}.")
 
 
-def _instantiate_params(options: GraphCompleteOptions) -> driver.CUDA_GRAPH_INSTANTIATE_PARAMS:
-    params: Any = driver.CUDA_GRAPH_INSTANTIATE_PARAMS()
+def _instantiate_params(options: GraphCompleteOptions) -> driver.GraphInstantiateParams:
+    params = driver.GraphInstantiateParams()
     switches = {
         "AUTO_FREE_ON_LAUNCH": options.auto_free_on_launch,
         "UPLOAD": options.upload_stream is not None,
         "DEVICE_LAUNCH": options.device_launch,
         "USE_NODE_PRIORITY": options.use_node_priority,
     }
-    flags = driver.CUgraphInstantiate_flags
-    params.flags = sum(
-        int(getattr(flags, f"CUDA_GRAPH_INSTANTIATE_FLAG_{name}")) for name, on in switches.items() if on
-    )
+    params.flags_ = sum(driver.GraphInstantiateFlags[name] for name, on in switches.items() if on)
     if options.upload_stream is not None:
-        params.hUploadStream = StreamScope(options.upload_stream).handle
-    return params  # type: ignore[no-any-return]
+        params.h_upload_stream = StreamScope(options.upload_stream).handle
+    return params
 
 
 class _UpdatedOwners:
@@ -80,7 +83,7 @@ class _UpdatedOwners:
         try:
             yield graph
         finally:
-            handle_return(driver.cuGraphReleaseUserObject(graph, user_object, 1))
+            driver.graph_release_user_object(graph, user_object, 1)
 
 
 class Graph(Executable):
@@ -101,10 +104,11 @@ class Graph(Executable):
         params, graph = _instantiate_params(chosen), cls.__new__(cls)
         graph._owners, graph._is_device_launched = _UpdatedOwners(), chosen.device_launch
         with graph._owners.attached_to(source) as handle:
-            status, executable = driver.cuGraphInstantiateWithParams(handle, params)
-            if status:
-                raise _refusal(status, "instantiation", params.result_out)
-            graph._adopt(int(executable))
+            try:
+                executable = driver.graph_instantiate_with_params(handle, params)
+            except CUDAError as error:
+                raise _refusal(error._status, "instantiation", params.result_out) from None
+            graph._adopt(executable)
         graph._take_allocations(source)
         return graph
 
@@ -119,10 +123,10 @@ class Graph(Executable):
                 allocation.last_launch = event
 
     @contextmanager
-    def _held(self) -> Iterator[driver.CUgraphExec]:
+    def _held(self) -> Iterator[int]:
         """The handle stays valid inside `with`, even if another thread closes the graph."""
-        handle, _resource = self.handle, resource_of(self)
-        yield handle
+        resource = resource_of(self)
+        yield resource.handle
 
     def close(self) -> None:
         """Give up the executable. Launches that are queued still run."""
@@ -141,7 +145,7 @@ class Graph(Executable):
         with owners.attached_to(state) as graph:
             status, outcome = self._update_from(graph)
         if status:
-            raise _refusal(status, "update", driver.CUgraphExecUpdateResult(outcome))
+            raise _refusal(status, "update", outcome)
         self._replace_owners(list(owners.by_node.values()))
         owners.by_node.clear()
         self._take_allocations(state)
@@ -150,7 +154,7 @@ class Graph(Executable):
         require_cuda(12020, "Updating a node")
         owners = self._owners
         with self._held() as executable:
-            handle_return(driver.cuGraphExecNodeSetParams(executable, node, work.params))
+            driver.graph_exec_node_set_params(executable, node, work.params)
             if node in owners.by_node:
                 self._replace_owners([owners.by_node[node]])
             owners.by_node[node] = work.owners
@@ -172,7 +176,7 @@ class Graph(Executable):
         """The executable's number, as in DOT output."""
         with self._held() as executable:
             require_cuda(13010, "Graph.id")
-            return int(handle_return(driver.cuGraphExecGetId(executable)))
+            return driver.graph_exec_get_id(executable)
 
     @overload
     def __getitem__(self, node: nodes.KernelNode) -> views.ExecutableKernelNode: ...

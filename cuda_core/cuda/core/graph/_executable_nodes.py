@@ -3,9 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
-from cuda.bindings import driver
-from cuda.core._base import upward
-from cuda.core._base.errors import handle_return
+from cuda.core._base import driver, upward
 from cuda.core._objects.event import Event
 from cuda.core._objects.launch.config import LaunchConfig
 from cuda.core._objects.launch.kernel import Kernel
@@ -44,20 +42,20 @@ class _Switchable(ExecutableGraphNode):
 
     def _call(self, function: Callable[..., Any], *arguments: int) -> Any:
         with self._executable._held() as executable:
-            return handle_return(function(executable, self._node._live_handle(), *arguments))
+            return function(executable, self._node._live_handle(), *arguments)
 
     @property
     def is_enabled(self) -> bool:
         """Whether the node does its work."""
-        return bool(self._call(driver.cuGraphNodeGetEnabled))
+        return bool(self._call(driver.graph_node_get_enabled))
 
     def enable(self) -> None:
         """Make the node do its work again."""
-        self._call(driver.cuGraphNodeSetEnabled, 1)
+        self._call(driver.graph_node_set_enabled, 1)
 
     def disable(self) -> None:
         """Make the node act as an empty one."""
-        self._call(driver.cuGraphNodeSetEnabled, 0)
+        self._call(driver.graph_node_set_enabled, 0)
 
 
 class ExecutableKernelNode(_Switchable):
@@ -106,7 +104,7 @@ class ExecutableChildGraphNode(ExecutableGraphNode):
         # A clone holds the owners that the child has now, whatever becomes of the child.
         clone = RootGraph()
         work.owners = (clone,)
-        clone.adopt(int(handle_return(driver.cuGraphClone(source.handle))))
+        clone.adopt(driver.graph_clone(source.handle))
         self._update(work)
 
 

@@ -1,36 +1,39 @@
 """Memory that a captured graph allocates and frees as it runs."""
 
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
-from cuda.bindings import driver
-from cuda.core._base import checks
+from cuda.core._base import checks, driver
 from cuda.core._base.checks import integer
-from cuda.core._base.errors import handle_return
+from cuda.core._base.errors import CUDAError
 from cuda.core._base.ownership import resource_of
 from cuda.core._objects.device import Device
 from cuda.core._objects.memory.buffer import Buffer, MemoryResource
 from cuda.core._objects.stream import StreamScope
 from cuda.core.graph._allocations import Allocation
 from cuda.core.graph._native import free_if_captured, free_through
-from cuda.core.typing import DevicePointerType, IsStreamType
+from cuda.core.typing import IsStreamType
+
+if TYPE_CHECKING:
+    from cuda.core.typing import DevicePointerType
 
 
 class _Counter:
     def __set_name__(self, owner: type, name: str) -> None:
         self.name = name
-        self.attribute = getattr(driver.CUgraphMem_attribute, f"CU_GRAPH_MEM_ATTR_{name.upper()}")
+        self.attribute = driver.GraphMemAttribute[name.upper()]
 
     def __get__(self, attributes: "GraphMemoryResourceAttributes | None", owner: type) -> int:
         if attributes is None:
             return self  # type: ignore[return-value]
-        return int(handle_return(driver.cuDeviceGetGraphMemAttribute(attributes._device_id, self.attribute)))
+        value: int = driver.device_get_graph_mem_attribute(attributes._device_id, self.attribute)
+        return value
 
     def __set__(self, attributes: "GraphMemoryResourceAttributes", value: int) -> None:
         if not self.name.endswith("_high"):
             raise AttributeError(f"{self.name} cannot be set")
         if value != 0:
             raise AttributeError(f"{self.name} can only be reset, with zero, and not set to {value!r}")
-        handle_return(driver.cuDeviceSetGraphMemAttribute(attributes._device_id, self.attribute, driver.cuuint64_t(0)))
+        driver.device_set_graph_mem_attribute(attributes._device_id, self.attribute, bytes(8))
 
 
 class GraphMemoryResourceAttributes:
@@ -66,8 +69,8 @@ class GraphBuffer(Buffer):
 
 
 def _is_mapped(address: int) -> bool:
-    attribute = driver.CUpointer_attribute.CU_POINTER_ATTRIBUTE_MEMORY_TYPE
-    return bool(handle_return(driver.cuPointerGetAttributes(1, [attribute], address))[0])
+    attribute = driver.PointerAttribute.MEMORY_TYPE
+    return bool(driver.pointer_get_attributes([attribute], address)[0])
 
 
 class GraphMemoryResource(MemoryResource):
@@ -91,7 +94,7 @@ class GraphMemoryResource(MemoryResource):
                 raise RuntimeError("a GraphMemoryResource cannot allocate on a non-capturing stream")
             if Device().device_id != self._device_id:
                 raise ValueError(f"stream is on device {Device().device_id}, and this resource on {self._device_id}")
-            address = handle_return(driver.cuMemAllocAsync(size, scope.handle)) if size else 0
+            address = driver.mem_alloc_async(size, scope.handle) if size else 0
             buffer = GraphBuffer.from_handle(address, size, self, stream=stream)
             if size:
                 allocation = Allocation(buffer.handle)
@@ -99,20 +102,22 @@ class GraphMemoryResource(MemoryResource):
                 scope.keep(allocation)
             return buffer
 
-    def deallocate(self, ptr: DevicePointerType, size: int, *, stream: IsStreamType) -> None:
+    def deallocate(self, ptr: "DevicePointerType", size: int, *, stream: IsStreamType) -> None:
         """Add a free node if `stream` is being captured, and otherwise free the memory in stream order."""
         address = checks.address(ptr or 0, "ptr")
         with StreamScope(stream) as scope:
             # If the graph that allocates has not been launched, there is nothing to free.
             if address and (scope.is_capturing or _is_mapped(address)):
-                result = driver.cuMemFreeAsync(address, scope.handle)
-                # An upload maps the memory too.
-                if result[0] != driver.CUresult.CUDA_ERROR_INVALID_VALUE or scope.is_capturing:
-                    handle_return(result)
+                try:
+                    driver.mem_free_async(address, scope.handle)
+                except CUDAError as error:
+                    # An upload maps the memory too.
+                    if error._status != driver.Result.ERROR_INVALID_VALUE or scope.is_capturing:
+                        raise
 
     def trim(self) -> None:
         """Give back to the system the memory that no running graph and no live allocation uses."""
-        handle_return(driver.cuDeviceGraphMemTrim(self._device_id))
+        driver.device_graph_mem_trim(self._device_id)
 
     def close(self) -> None:
         """Do nothing: the memory belongs to the device."""

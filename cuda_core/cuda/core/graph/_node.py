@@ -1,17 +1,21 @@
 """What all nodes have in common."""
 
 import weakref
-from collections.abc import Iterable
-from typing import Any, ClassVar, Self
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, ClassVar, Self, TypeVar
 
-from cuda.bindings import driver
-from cuda.core._base import upward
+from cuda.core._base import driver, upward
 from cuda.core._base.errors import handle_return
 from cuda.core._base.versions import require_cuda
 from cuda.core.graph._appending import Appender
 from cuda.core.graph._edges import Neighbours
 from cuda.core.graph._state import GraphState, NodeState
 from cuda.core.graph._work import Work
+
+if TYPE_CHECKING:
+    from cuda.bindings.driver import CUgraphNode, CUgraphNodeType
+
+_Answer = TypeVar("_Answer")
 
 _class_by_type: "dict[int, type[GraphNode]]" = {}
 
@@ -48,7 +52,7 @@ class GraphNode(Appender):
         node: GraphNode | None = state.view() if state.view else None
         if node is not None:
             return node
-        return _class_by_type.get(int(handle_return(driver.cuGraphNodeGetType(handle))), GraphNode)._found(graph, state)
+        return _class_by_type.get(driver.graph_node_get_type(handle), GraphNode)._found(graph, state)
 
     def _live_handle(self) -> int:
         if self._state.is_destroyed:
@@ -59,8 +63,8 @@ class GraphNode(Appender):
     def _predecessors(self) -> list[int]:
         return [self._live_handle()]
 
-    def _ask(self, function: str) -> Any:
-        return handle_return(getattr(driver, function)(self._live_handle()))
+    def _ask(self, query: Callable[[int], _Answer]) -> _Answer:
+        return query(self._live_handle())
 
     def _update(self, work: Work) -> None:
         self._live_handle()
@@ -77,14 +81,19 @@ class GraphNode(Appender):
         return not self._state.is_destroyed and self._graph.is_valid
 
     @property
-    def handle(self) -> driver.CUgraphNode | None:
+    def handle(self) -> "CUgraphNode | None":
         """The `CUgraphNode`, or None once it is not valid."""
-        return driver.CUgraphNode(self._state.handle) if self.is_valid else None
+        from cuda.bindings.driver import CUgraphNode
+
+        return CUgraphNode(self._state.handle) if self.is_valid else None
 
     @property
-    def type(self) -> driver.CUgraphNodeType | None:
+    def type(self) -> "CUgraphNodeType | None":
         """The `CUgraphNodeType`, or None once the node is not valid."""
-        return self._ask("cuGraphNodeGetType") if self.is_valid else None
+        from cuda.bindings.driver import cuGraphNodeGetType
+
+        # Only the older module can make a member for a type that is newer than the bindings.
+        return handle_return(cuGraphNodeGetType(self._live_handle())) if self.is_valid else None
 
     @property
     def graph(self) -> "upward.GraphDefinition":
@@ -95,13 +104,13 @@ class GraphNode(Appender):
     def local_id(self) -> int:
         """The node's number within its graph, as in DOT output."""
         require_cuda(13010, "GraphNode.local_id")
-        return int(self._ask("cuGraphNodeGetLocalId"))
+        return self._ask(driver.graph_node_get_local_id)
 
     @property
     def tools_id(self) -> int:
         """The number by which profilers know the node."""
         require_cuda(13010, "GraphNode.tools_id")
-        return int(self._ask("cuGraphNodeGetToolsId"))
+        return self._ask(driver.graph_node_get_tools_id)
 
     @property
     def pred(self) -> Neighbours:

@@ -11,9 +11,9 @@ from collections.abc import Callable
 from typing import Any
 from weakref import WeakValueDictionary
 
-from cuda.bindings import driver
-from cuda.core._base.errors import handle_return
+from cuda.core._base import driver
 from cuda.core._base.keeping import attach
+from cuda.core._base.ownership import handle_of
 from cuda.core._objects.event import Event
 from cuda.core.graph._allocations import Allocation
 from cuda.core.graph._native import borrow_event, copy_event
@@ -26,7 +26,7 @@ _events: WeakValueDictionary[int, Event] = WeakValueDictionary()
 
 def event_owners(event: Event) -> tuple[Event, Event]:
     twin = copy_event(event)
-    return twin, _events.setdefault(int(twin.handle), twin)
+    return twin, _events.setdefault(handle_of(twin), twin)
 
 
 def event_at(handle: int) -> Event:
@@ -84,7 +84,7 @@ class Ledger:
         del entries[self._key_by_node.pop(node, node)]
         if entries or page is self._open_page:
             page.entries, page.user_object = entries, attach(self._graph, entries)
-        handle_return(driver.cuGraphReleaseUserObject(self._graph, stale, 1))
+        driver.graph_release_user_object(self._graph, stale, 1)
 
     def turn_page(self) -> None:
         """Call this when the graph is copied, so that the copy does not keep what is added later."""

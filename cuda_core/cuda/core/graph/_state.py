@@ -7,17 +7,17 @@ import ctypes
 import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict
-from typing import Any, SupportsInt
+from typing import Any
 from weakref import WeakValueDictionary
 
-from cuda.bindings import driver
+from cuda.core._base import driver
 from cuda.core._base.checks import integer
-from cuda.core._base.errors import CUDAError, handle_return
+from cuda.core._base.errors import CUDAError
 from cuda.core._base.options import read_options
-from cuda.core._base.ownership import resource_of
-from cuda.core._base.portable import call_with_edge_data
+from cuda.core._base.ownership import handle_of, resource_of
 from cuda.core._base.versions import require_cuda
 from cuda.core._objects.context import Context
+from cuda.core.graph._edges import require_edge_data
 from cuda.core.graph._native import RootGraph
 from cuda.core.graph._options import GraphDebugPrintOptions
 from cuda.core.graph._owners import Ledger
@@ -29,7 +29,9 @@ class ConditionHandle(int):
     """An integer that also serves as a `CUgraphConditionalHandle` of the bindings."""
 
     def __init__(self, value: int) -> None:
-        self._native = driver.CUgraphConditionalHandle(value)
+        from cuda.bindings.driver import CUgraphConditionalHandle
+
+        self._native = CUgraphConditionalHandle(value)
 
     def getPtr(self) -> int:
         return self._native.getPtr()
@@ -48,9 +50,9 @@ class GraphCondition:
         raise RuntimeError("a GraphCondition cannot be made directly: use create_condition()")
 
     @classmethod
-    def _of(cls, handle: Any) -> "GraphCondition":
+    def _of(cls, handle: int) -> "GraphCondition":
         condition = cls.__new__(cls)
-        condition._value = int(handle)
+        condition._value = handle
         return condition
 
     @property
@@ -72,6 +74,11 @@ class GraphCondition:
 
     def __reduce__(self) -> Any:
         raise TypeError("a GraphCondition belongs to this process, and cannot be pickled or copied")
+
+
+def branches_in(params: driver.ConditionalNodeParams) -> list[int]:
+    """The graphs that the driver made for a conditional node."""
+    return list((ctypes.c_size_t * params.size_).from_address(params.ph_graph_out))
 
 
 class NodeState:
@@ -117,8 +124,8 @@ class GraphState:
     def node(self, handle: int) -> NodeState:
         return self.nodes.get(handle) or self.nodes.setdefault(handle, NodeState(handle))
 
-    def set_inner_graphs(self, node: NodeState, handles: Iterable[SupportsInt]) -> None:
-        node.graphs = tuple(GraphState(int(handle), self.root) for handle in handles)
+    def set_inner_graphs(self, node: NodeState, handles: Iterable[int]) -> None:
+        node.graphs = tuple(GraphState(handle, self.root) for handle in handles)
         self.parents.add(node)
 
     def _invalidate_inner_graphs(self, node: NodeState) -> None:
@@ -131,14 +138,15 @@ class GraphState:
 
     def add(self, work: Work, after: Sequence[int]) -> NodeState:
         arguments = self.live_handle(), after or None, None, len(after), work.params
-        handle = int(call_with_edge_data("cuGraphAddNode", *arguments))
+        require_edge_data()
+        handle = driver.graph_add_node_v2(*arguments)
         node = self.nodes[handle] = NodeState(handle)
         self._keep(node, work)
         return node
 
     def update(self, node: NodeState, work: Work) -> None:
         require_cuda(12020, "Updating a node")
-        handle_return(driver.cuGraphNodeSetParams(node.handle, work.params))
+        driver.graph_node_set_params(node.handle, work.params)
         self._invalidate_inner_graphs(node)
         self._keep(node, work)
 
@@ -153,7 +161,7 @@ class GraphState:
         pending = [(self, node, child)]
         while pending:
             parent, holder, original = pending.pop()
-            parent.set_inner_graphs(holder, [handle_return(driver.cuGraphChildGraphNodeGetGraph(holder.handle))])
+            parent.set_inner_graphs(holder, [driver.graph_child_graph_node_get_graph(holder.handle)])
             (clone,) = holder.graphs
             clone.ledger.follow(original.ledger, clone._find_clone)
             for inner in original.parents:
@@ -161,10 +169,10 @@ class GraphState:
                     pending.append((clone, clone.node(clone._find_clone(inner.handle)), inner.graphs[0]))
 
     def _find_clone(self, original: int) -> int:
-        return int(handle_return(driver.cuGraphNodeFindInClone(original, self.handle)))
+        return driver.graph_node_find_in_clone(original, self.handle)
 
     def destroy(self, node: NodeState) -> None:
-        handle_return(driver.cuGraphDestroyNode(node.handle))
+        driver.graph_destroy_node(node.handle)
         node.is_destroyed = True
         self._invalidate_inner_graphs(node)
         del self.nodes[node.handle]
@@ -174,8 +182,8 @@ class GraphState:
         require_cuda(12030, "A conditional node")
         value = 0 if default_value is None else integer(default_value, "default_value", 0, 2**32 - 1)
         flags = 0 if default_value is None else driver.CU_GRAPH_COND_ASSIGN_DEFAULT
-        result = driver.cuGraphConditionalHandleCreate(self.live_handle(), context.handle, value, flags)
-        return GraphCondition._of(handle_return(result))
+        handle = driver.graph_conditional_handle_create(self.live_handle(), handle_of(context), value, flags)
+        return GraphCondition._of(handle)
 
     def add_conditional(
         self, condition: GraphCondition, kind: GraphConditionalType, count: int, context: Context, after: Sequence[int]
@@ -185,25 +193,24 @@ class GraphState:
         count = integer(count, "count", 1, 2**32 - 1)
         if count > 1 or kind == GraphConditionalType.SWITCH:
             require_cuda(12080, "An if-else or switch node")
-        work = Work(NodeType.CU_GRAPH_NODE_TYPE_CONDITIONAL, resource_of(context))
-        params: Any = work.params.conditional
-        params.handle, params.size, params.ctx = condition._value, count, context.handle
-        params.type = getattr(driver.CUgraphConditionalNodeType, f"CU_GRAPH_COND_TYPE_{kind.name}")
+        work = Work(NodeType.CONDITIONAL, resource_of(context))
+        params = work.params.conditional
+        params.handle, params.size_, params.ctx = condition._value, count, handle_of(context)
+        params.type = driver.GraphConditionalNodeType[kind.name]
         try:
             node = self.add(work, after)
         except CUDAError as error:
             error.add_note("A condition steers one node, in the graph that it was created for.")
             raise
         node.condition = condition, kind
-        self.set_inner_graphs(node, params.phGraph_out)
+        self.set_inner_graphs(node, branches_in(params))
         return node
 
     def write_dot(self, path: Any, options: object) -> None:
         chosen = {} if options is None else asdict(read_options(GraphDebugPrintOptions, options))
-        names = [f"CU_GRAPH_DEBUG_DOT_FLAGS_{name.upper()}" for name, is_on in chosen.items() if is_on]
-        flags = sum(int(getattr(driver.CUgraphDebugDot_flags, name)) for name in names)
+        flags = sum(driver.GraphDebugDotFlags[name.upper()] for name, is_on in chosen.items() if is_on)
         try:
-            handle_return(driver.cuGraphDebugDotPrint(self.live_handle(), os.fsencode(path), flags))
+            driver.graph_debug_dot_print(self.live_handle(), os.fsencode(path), flags)
         except CUDAError as error:
             error.add_note(f"Writing the graph to {path!r}")
             raise

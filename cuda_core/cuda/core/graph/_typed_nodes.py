@@ -4,9 +4,7 @@ from collections.abc import Callable, Iterable
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
-from cuda.bindings import driver
-from cuda.core._base import upward
-from cuda.core._base.errors import handle_return
+from cuda.core._base import driver, upward
 from cuda.core._base.versions import has_cuda
 from cuda.core._objects.context import Context
 from cuda.core._objects.event import Event
@@ -23,17 +21,17 @@ from cuda.core.typing import GraphMemoryType
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
 
-_Attribute = driver.CUlaunchAttributeID
+_Attribute = driver.LaunchAttributeID
 
 
-def _field(function: str, member: str, description: str) -> int:
+def _field(query: Callable[[int], object], member: str, description: str) -> int:
     """A property that reads one integer of a node's parameters."""
-    return property(lambda node: int(getattr(node._ask(function), member)), doc=description)  # type: ignore[return-value]
+    return property(lambda node: getattr(node._ask(query), member), doc=description)  # type: ignore[return-value]
 
 
 def _own_context(node: GraphNode, member: str) -> Context | None:
     """The node's context, where the driver can tell."""
-    handle = int(attrgetter(member)(node._ask("cuGraphNodeGetParams"))) if has_cuda(13020) else 0
+    handle = attrgetter(member)(node._ask(driver.graph_node_get_params)) if has_cuda(13020) else 0
     return _native.context_at(handle) if handle else None
 
 
@@ -48,45 +46,47 @@ def _next_operand(node: GraphNode, name: str, memory: object, owner: object, cur
     return known if known is not None and known.address == current else Operand(current, None, known)
 
 
-class EmptyNode(GraphNode, node_type=NodeType.CU_GRAPH_NODE_TYPE_EMPTY):
+class EmptyNode(GraphNode, node_type=NodeType.EMPTY):
     """Does nothing but order other nodes."""
 
     __slots__ = ()
 
 
-class KernelNode(GraphNode, node_type=NodeType.CU_GRAPH_NODE_TYPE_KERNEL):
+class KernelNode(GraphNode, node_type=NodeType.KERNEL):
     """Launches a kernel."""
 
     __slots__ = ()
     _shown = ("grid", "block")
 
-    shmem_size = _field("cuGraphKernelNodeGetParams", "sharedMemBytes", "A block's dynamic shared memory, in bytes.")
+    shmem_size = _field(
+        driver.graph_kernel_node_get_params_v2, "shared_mem_bytes", "A block's dynamic shared memory, in bytes."
+    )
 
     @property
     def grid(self) -> tuple[int, int, int]:
         """The number of blocks, even if they form clusters."""
-        params = self._ask("cuGraphKernelNodeGetParams")
-        return params.gridDimX, params.gridDimY, params.gridDimZ
+        params = self._ask(driver.graph_kernel_node_get_params_v2)
+        return params.grid_dim_x, params.grid_dim_y, params.grid_dim_z
 
     @property
     def block(self) -> tuple[int, int, int]:
         """The number of threads in a block."""
-        params = self._ask("cuGraphKernelNodeGetParams")
-        return params.blockDimX, params.blockDimY, params.blockDimZ
+        params = self._ask(driver.graph_kernel_node_get_params_v2)
+        return params.block_dim_x, params.block_dim_y, params.block_dim_z
 
     @property
     def kernel(self) -> Kernel:
         """The kernel."""
-        params = self._ask("cuGraphKernelNodeGetParams")
-        return kernel_at(params.kern if int(params.kern) else params.func)
+        params = self._ask(driver.graph_kernel_node_get_params_v2)
+        return kernel_at(params.kern or params.func)
 
-    def _attribute(self, attribute: _Attribute) -> Any:
-        return handle_return(driver.cuGraphKernelNodeGetAttribute(self._live_handle(), attribute))
+    def _attribute(self, attribute: _Attribute) -> driver.LaunchAttributeValue:
+        return driver.graph_kernel_node_get_attribute(self._live_handle(), attribute)
 
     def _grouping(self) -> tuple[tuple[int, int, int] | None, bool]:
         """The cluster, and whether the launch is cooperative."""
-        cluster = self._attribute(_Attribute.CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION).clusterDim
-        is_cooperative = bool(self._attribute(_Attribute.CU_LAUNCH_ATTRIBUTE_COOPERATIVE).cooperative)
+        cluster = self._attribute(_Attribute.CLUSTER_DIMENSION).cluster_dim
+        is_cooperative = bool(self._attribute(_Attribute.COOPERATIVE).cooperative)
         return (cluster.x, cluster.y, cluster.z) if cluster.x else None, is_cooperative
 
     def _check_grouping(self, config: LaunchConfig) -> None:
@@ -114,8 +114,8 @@ class KernelNode(GraphNode, node_type=NodeType.CU_GRAPH_NODE_TYPE_KERNEL):
         if args is not None:
             work = _work.kernel_work(shape, self.kernel if kernel is None else kernel, args)
         else:
-            work, current = Work(NodeType.CU_GRAPH_NODE_TYPE_KERNEL), self._ask("cuGraphKernelNodeGetParams")
-            for member in ("func", "kern", "ctx", "kernelParams", "extra"):
+            work, current = Work(NodeType.KERNEL), self._ask(driver.graph_kernel_node_get_params_v2)
+            for member in ("func", "kern", "ctx", "kernel_params", "extra"):
                 setattr(work.params.kernel, member, getattr(current, member))
             _work.set_shape(work.params.kernel, shape)
         self._check_grouping(shape)
@@ -124,36 +124,40 @@ class KernelNode(GraphNode, node_type=NodeType.CU_GRAPH_NODE_TYPE_KERNEL):
             _native.set_launch_attributes(self._live_handle(), config)
 
 
-class AllocNode(GraphNode, node_type=NodeType.CU_GRAPH_NODE_TYPE_MEM_ALLOC):
+class AllocNode(GraphNode, node_type=NodeType.MEM_ALLOC):
     """Allocates memory, which lasts until a `FreeNode` of this or another graph runs."""
 
     __slots__ = ()
     _shown = ("dptr", "bytesize")
 
-    dptr = _field("cuGraphMemAllocNodeGetParams", "dptr", "The address.")
-    bytesize = _field("cuGraphMemAllocNodeGetParams", "bytesize", "The number of bytes.")
+    dptr = _field(driver.graph_mem_alloc_node_get_params, "dptr", "The address.")
+    bytesize = _field(driver.graph_mem_alloc_node_get_params, "bytesize", "The number of bytes.")
 
     @property
     def device_id(self) -> int:
         """The ordinal of the memory's device."""
-        return int(self._ask("cuGraphMemAllocNodeGetParams").poolProps.location.id)
+        return self._ask(driver.graph_mem_alloc_node_get_params).pool_props.location.id
 
     @property
     def memory_type(self) -> GraphMemoryType:
         """Where the memory lives."""
-        pool = self._ask("cuGraphMemAllocNodeGetParams").poolProps
-        if pool.allocType != driver.CUmemAllocationType.CU_MEM_ALLOCATION_TYPE_PINNED:
+        pool = self._ask(driver.graph_mem_alloc_node_get_params).pool_props
+        if pool.alloc_type != driver.MemAllocationType.PINNED:
             return GraphMemoryType.MANAGED
-        is_device = pool.location.type == driver.CUmemLocationType.CU_MEM_LOCATION_TYPE_DEVICE
+        is_device = pool.location.type == driver.MemLocationType.DEVICE
         return GraphMemoryType.DEVICE if is_device else GraphMemoryType.HOST
 
     @property
     def peer_access(self) -> tuple[int, ...]:
         """The ordinals of the devices that were given access."""
-        return tuple(access.location.id for access in self._ask("cuGraphMemAllocNodeGetParams").accessDescs)
+        params = self._ask(driver.graph_mem_alloc_node_get_params)
+        if not params.access_desc_count:
+            return ()
+        grants = driver.MemAccessDesc_v1.from_ptr(params.access_descs, params.access_desc_count)
+        return tuple(access.location.id for access in grants)
 
 
-class FreeNode(GraphNode, node_type=NodeType.CU_GRAPH_NODE_TYPE_MEM_FREE):
+class FreeNode(GraphNode, node_type=NodeType.MEM_FREE):
     """Frees what an `AllocNode` allocated."""
 
     __slots__ = ()
@@ -162,21 +166,21 @@ class FreeNode(GraphNode, node_type=NodeType.CU_GRAPH_NODE_TYPE_MEM_FREE):
     @property
     def dptr(self) -> int:
         """The address."""
-        return int(self._ask("cuGraphMemFreeNodeGetParams"))
+        return self._ask(driver.graph_mem_free_node_get_params)
 
 
-class MemsetNode(GraphNode, node_type=NodeType.CU_GRAPH_NODE_TYPE_MEMSET):
+class MemsetNode(GraphNode, node_type=NodeType.MEMSET):
     """Fills rows of memory."""
 
     __slots__ = ()
     _shown = ("dptr", "value", "width", "height")
 
-    dptr = _field("cuGraphMemsetNodeGetParams", "dst", "The address of the first row.")
-    value = _field("cuGraphMemsetNodeGetParams", "value", "The element, as an unsigned integer.")
-    element_size = _field("cuGraphMemsetNodeGetParams", "elementSize", "The bytes in an element.")
-    width = _field("cuGraphMemsetNodeGetParams", "width", "The elements in a row.")
-    height = _field("cuGraphMemsetNodeGetParams", "height", "The number of rows.")
-    pitch = _field("cuGraphMemsetNodeGetParams", "pitch", "The bytes from one row to the next.")
+    dptr = _field(driver.graph_memset_node_get_params, "dst", "The address of the first row.")
+    value = _field(driver.graph_memset_node_get_params, "value", "The element, as an unsigned integer.")
+    element_size = _field(driver.graph_memset_node_get_params, "element_size", "The bytes in an element.")
+    width = _field(driver.graph_memset_node_get_params, "width", "The elements in a row.")
+    height = _field(driver.graph_memset_node_get_params, "height", "The number of rows.")
+    pitch = _field(driver.graph_memset_node_get_params, "pitch", "The bytes from one row to the next.")
 
     def update(
         self,
@@ -200,18 +204,18 @@ class MemsetNode(GraphNode, node_type=NodeType.CU_GRAPH_NODE_TYPE_MEMSET):
         self._update(work)
 
 
-class MemcpyNode(GraphNode, node_type=NodeType.CU_GRAPH_NODE_TYPE_MEMCPY):
+class MemcpyNode(GraphNode, node_type=NodeType.MEMCPY):
     """Copies memory."""
 
     __slots__ = ()
     _shown = ("dst", "src", "size")
 
-    size = _field("cuGraphMemcpyNodeGetParams", "WidthInBytes", "The number of bytes.")
+    size = _field(driver.graph_memcpy_node_get_params, "width_in_bytes", "The number of bytes.")
 
     def _address(self, side: str) -> int:
-        params = self._ask("cuGraphMemcpyNodeGetParams")
-        is_host = getattr(params, f"{side}MemoryType") == driver.CUmemorytype.CU_MEMORYTYPE_HOST
-        return int(getattr(params, f"{side}Host" if is_host else f"{side}Device"))
+        params = self._ask(driver.graph_memcpy_node_get_params)
+        is_host = getattr(params, f"{side}_memory_type") == driver.MemoryType.HOST
+        return int(getattr(params, f"{side}_host" if is_host else f"{side}_device"))
 
     @property
     def dst(self) -> int:
@@ -233,18 +237,18 @@ class MemcpyNode(GraphNode, node_type=NodeType.CU_GRAPH_NODE_TYPE_MEMCPY):
         src_owner: object = None,
     ) -> None:
         """Replace what is given. Before CUDA 13.2, the node moves to the current context."""
-        params = self._ask("cuGraphMemcpyNodeGetParams")
-        offsets = [getattr(params, side + axis) for side in ("dst", "src") for axis in ("XInBytes", "Y", "Z")]
-        has_array = driver.CUmemorytype.CU_MEMORYTYPE_ARRAY in (params.dstMemoryType, params.srcMemoryType)
-        if has_array or any(offsets) or params.Height > 1 or params.Depth > 1:
+        params = self._ask(driver.graph_memcpy_node_get_params)
+        offsets = [getattr(params, side + axis) for side in ("dst", "src") for axis in ("_x_in_bytes", "_y", "_z")]
+        has_array = driver.MemoryType.ARRAY in (params.dst_memory_type, params.src_memory_type)
+        if has_array or any(offsets) or params.height > 1 or params.depth > 1:
             raise NotImplementedError("only a copy of one run of bytes, between two addresses, can be updated")
         target = _next_operand(self, "dst", dst, dst_owner, self.dst)
         source = _next_operand(self, "src", src, src_owner, self.src)
-        context = _own_context(self, "memcpy.copyCtx")
+        context = _own_context(self, "memcpy.copy_ctx")
         self._update(_work.memcpy_work(target, source, self.size if size is None else size, context))
 
 
-class ChildGraphNode(GraphNode, node_type=NodeType.CU_GRAPH_NODE_TYPE_GRAPH):
+class ChildGraphNode(GraphNode, node_type=NodeType.GRAPH):
     """Runs its own copy of another graph."""
 
     __slots__ = ()
@@ -252,7 +256,7 @@ class ChildGraphNode(GraphNode, node_type=NodeType.CU_GRAPH_NODE_TYPE_GRAPH):
     @property
     def child_graph(self) -> "upward.GraphDefinition":
         """The copy, which can be edited. It is valid until the node is updated or destroyed."""
-        handle = int(self._ask("cuGraphChildGraphNodeGetGraph"))
+        handle = self._ask(driver.graph_child_graph_node_get_graph)
         if not self._state.graphs:
             self._graph.set_inner_graphs(self._state, [handle])
         return upward.GraphDefinition._view(self._state.graphs[0])
@@ -265,7 +269,7 @@ class ChildGraphNode(GraphNode, node_type=NodeType.CU_GRAPH_NODE_TYPE_GRAPH):
         self._update(_work.child_work(source))
 
 
-class EventRecordNode(GraphNode, node_type=NodeType.CU_GRAPH_NODE_TYPE_EVENT_RECORD):
+class EventRecordNode(GraphNode, node_type=NodeType.EVENT_RECORD):
     """Records an event."""
 
     __slots__ = ()
@@ -273,14 +277,14 @@ class EventRecordNode(GraphNode, node_type=NodeType.CU_GRAPH_NODE_TYPE_EVENT_REC
     @property
     def event(self) -> Event:
         """The event."""
-        return event_at(int(self._ask("cuGraphEventRecordNodeGetEvent")))
+        return event_at(self._ask(driver.graph_event_record_node_get_event))
 
     def update(self, event: Event) -> None:
         """Record another event."""
         self._update(_work.record_work(event))
 
 
-class EventWaitNode(GraphNode, node_type=NodeType.CU_GRAPH_NODE_TYPE_WAIT_EVENT):
+class EventWaitNode(GraphNode, node_type=NodeType.WAIT_EVENT):
     """Waits for an event."""
 
     __slots__ = ()
@@ -288,14 +292,14 @@ class EventWaitNode(GraphNode, node_type=NodeType.CU_GRAPH_NODE_TYPE_WAIT_EVENT)
     @property
     def event(self) -> Event:
         """The event."""
-        return event_at(int(self._ask("cuGraphEventWaitNodeGetEvent")))
+        return event_at(self._ask(driver.graph_event_wait_node_get_event))
 
     def update(self, event: Event) -> None:
         """Wait for another event."""
         self._update(_work.wait_work(event))
 
 
-class HostCallbackNode(GraphNode, node_type=NodeType.CU_GRAPH_NODE_TYPE_HOST):
+class HostCallbackNode(GraphNode, node_type=NodeType.HOST):
     """Calls a function on the host."""
 
     __slots__ = ()
@@ -303,8 +307,8 @@ class HostCallbackNode(GraphNode, node_type=NodeType.CU_GRAPH_NODE_TYPE_HOST):
     @property
     def callback(self) -> Any:
         """The Python callable, or None for a C function. It hides the method: `join().callback(fn)` adds another."""
-        params = self._ask("cuGraphHostNodeGetParams")
-        return _native.python_callable_at(params.userData) if int(params.fn) == _native.HOST_NODE_FUNCTION else None
+        params = self._ask(driver.graph_host_node_get_params)
+        return _native.python_callable_at(params.user_data) if params.fn == _native.HOST_NODE_FUNCTION else None
 
     def update(self, fn: Callable[..., object], *, user_data: "int | ReadableBuffer | None" = None) -> None:
         """Call another function."""

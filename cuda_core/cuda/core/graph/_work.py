@@ -3,11 +3,10 @@
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from cuda.bindings import driver
-from cuda.core._base import checks
+from cuda.core._base import checks, driver
 from cuda.core._base.checks import fill_pattern, integer
 from cuda.core._base.keeping import claim_of
-from cuda.core._base.ownership import resource_of
+from cuda.core._base.ownership import handle_of, resource_of
 from cuda.core._base.versions import require_cuda
 from cuda.core._objects.context import Context
 from cuda.core._objects.device import Device
@@ -16,7 +15,7 @@ from cuda.core._objects.launch.config import LaunchConfig
 from cuda.core._objects.launch.host_function import HostFunction
 from cuda.core._objects.launch.kernel import Kernel
 from cuda.core._objects.memory.buffer import Buffer
-from cuda.core._objects.memory.locations import Kind, raw_location, to_driver
+from cuda.core._objects.memory.locations import READ_WRITE, Kind, access_for, raw_location, to_driver
 from cuda.core.graph import _native
 from cuda.core.graph._native import the_current_context
 from cuda.core.graph._owners import event_owners
@@ -25,7 +24,7 @@ from cuda.core.typing import GraphMemoryType
 if TYPE_CHECKING:
     from cuda.core.graph._state import GraphState
 
-NodeType = driver.CUgraphNodeType
+NodeType = driver.GraphNodeType
 
 
 class Work:
@@ -34,7 +33,7 @@ class Work:
     __slots__ = ("arguments", "child", "owners", "params")
 
     def __init__(self, kind: NodeType, *owners: object) -> None:
-        self.params = driver.CUgraphNodeParams()
+        self.params = driver.GraphNodeParams()
         self.params.type = kind
         self.owners = owners
         self.arguments: object = None  # The driver copies a kernel's arguments, so the node need not keep them.
@@ -65,22 +64,22 @@ def operand(memory: object, owner: object, name: str) -> Operand:
     return Operand(address, None, claim_of(owner))
 
 
-def set_shape(params: Any, config: LaunchConfig) -> None:
-    params.gridDimX, params.gridDimY, params.gridDimZ = _native.grid_in_blocks(config)
-    params.blockDimX, params.blockDimY, params.blockDimZ = config.block
-    params.sharedMemBytes = config.shmem_size
+def set_shape(params: driver.KernelNodeParams_v3, config: LaunchConfig) -> None:
+    params.grid_dim_x, params.grid_dim_y, params.grid_dim_z = _native.grid_in_blocks(config)
+    params.block_dim_x, params.block_dim_y, params.block_dim_z = config.block
+    params.shared_mem_bytes = config.shmem_size
 
 
 def kernel_work(config: LaunchConfig, kernel: Kernel, args: Iterable[object]) -> Work:
     context = the_current_context()
     kept, packed, slots = _native.pack_arguments(kernel, tuple(args))
-    work = Work(NodeType.CU_GRAPH_NODE_TYPE_KERNEL, kept, resource_of(context), *map(claim_of, packed.owners))
+    work = Work(NodeType.KERNEL, kept, resource_of(context), *map(claim_of, packed.owners))
     work.arguments = packed
-    params, handle = work.params.kernel, kernel.handle
+    params, handle = work.params.kernel, kernel._address
     set_shape(params, config)
-    params.kernelParams = slots
+    params.kernel_params = slots
     if kernel._is_function:
-        params.func = driver.CUfunction(int(handle))
+        params.func = handle
     else:
         params.kern = handle
     return work
@@ -90,13 +89,13 @@ def memcpy_work(dst: Operand, src: Operand, size: int, context: Context | None =
     size, context = integer(size, "size"), context or the_current_context()
     dst.check_fits(size, "dst")
     src.check_fits(size, "src")
-    work = Work(NodeType.CU_GRAPH_NODE_TYPE_MEMCPY, dst, src, resource_of(context))
-    params: Any = work.params.memcpy
-    params.copyCtx = context.handle
-    copy = params.copyParams
-    copy.dstMemoryType = copy.srcMemoryType = driver.CUmemorytype.CU_MEMORYTYPE_UNIFIED
-    copy.dstDevice, copy.srcDevice = dst.address, src.address
-    copy.WidthInBytes, copy.Height, copy.Depth = size, 1, 1
+    work = Work(NodeType.MEMCPY, dst, src, resource_of(context))
+    params = work.params.memcpy
+    params.copy_ctx = handle_of(context)
+    copy = params.copy_params
+    copy.dst_memory_type = copy.src_memory_type = driver.MemoryType.UNIFIED
+    copy.dst_device, copy.src_device = dst.address, src.address
+    copy.width_in_bytes, copy.height, copy.depth = size, 1, 1
     return work
 
 
@@ -106,68 +105,60 @@ def memset_work(
     pattern, context = fill_pattern(value), context or the_current_context()
     width, height, pitch = integer(width, "width"), integer(height, "height"), integer(pitch, "pitch")
     dst.check_fits((height - 1) * pitch + width * len(pattern), "dst")
-    work = Work(NodeType.CU_GRAPH_NODE_TYPE_MEMSET, dst, resource_of(context))
-    params: Any = work.params.memset
-    params.dst, params.value, params.elementSize = dst.address, int.from_bytes(pattern, "little"), len(pattern)
-    params.width, params.height, params.pitch, params.ctx = width, height, pitch, context.handle
+    work = Work(NodeType.MEMSET, dst, resource_of(context))
+    params = work.params.memset
+    params.dst, params.value, params.element_size = dst.address, int.from_bytes(pattern, "little"), len(pattern)
+    params.width, params.height, params.pitch, params.ctx = width, height, pitch, handle_of(context)
     return work
 
 
 def host_work(fn: Callable[..., object], user_data: Any) -> Work:
     function = HostFunction(fn, user_data)
-    work = Work(NodeType.CU_GRAPH_NODE_TYPE_HOST, function)
-    work.params.host.fn = driver.CUhostFn(_native.HOST_NODE_FUNCTION)
-    work.params.host.userData = id(function)
+    work = Work(NodeType.HOST, function)
+    work.params.host.fn = _native.HOST_NODE_FUNCTION
+    work.params.host.user_data = id(function)
     return work
 
 
 def record_work(event: Event) -> Work:
-    work = Work(NodeType.CU_GRAPH_NODE_TYPE_EVENT_RECORD, *event_owners(event))
-    work.params.eventRecord.event = event.handle
+    work = Work(NodeType.EVENT_RECORD, *event_owners(event))
+    work.params.event_record.event = handle_of(event)
     return work
 
 
 def wait_work(event: Event) -> Work:
-    work = Work(NodeType.CU_GRAPH_NODE_TYPE_WAIT_EVENT, *event_owners(event))
-    work.params.eventWait.event = event.handle
+    work = Work(NodeType.WAIT_EVENT, *event_owners(event))
+    work.params.event_wait.event = handle_of(event)
     return work
 
 
 def child_work(graph: "GraphState") -> Work:
     """The driver clones the graph, with its owners."""
-    work = Work(NodeType.CU_GRAPH_NODE_TYPE_GRAPH)
-    work.params.graph.graph = driver.CUgraph(graph.handle_to_copy())
+    work = Work(NodeType.GRAPH)
+    work.params.graph.graph = graph.handle_to_copy()
     work.child = graph
     return work
-
-
-def _read_and_write(device: Device | int) -> driver.CUmemAccessDesc:
-    access = driver.CUmemAccessDesc()
-    access.location = to_driver(Device(device))
-    access.flags = driver.CUmemAccess_flags.CU_MEM_ACCESS_FLAGS_PROT_READWRITE
-    return access
 
 
 def alloc_work(size: int, device: Device | int | None, memory_type: str, peers: Iterable[Device | int] | None) -> Work:
     choices = [str(member) for member in GraphMemoryType]
     if memory_type not in choices:
         raise ValueError(f"Invalid memory_type: {memory_type!r} is not one of {choices}")
-    work = Work(NodeType.CU_GRAPH_NODE_TYPE_MEM_ALLOC)
+    work = Work(NodeType.MEM_ALLOC)
     params = work.params.alloc
     params.bytesize = integer(size, "size")
     is_managed = memory_type == GraphMemoryType.MANAGED
     if is_managed:
         require_cuda(13000, "Allocating managed memory in a graph")
-    kind = "CU_MEM_ALLOCATION_TYPE_MANAGED" if is_managed else "CU_MEM_ALLOCATION_TYPE_PINNED"
-    params.poolProps.allocType = getattr(driver.CUmemAllocationType, kind)
+    params.pool_props.alloc_type = driver.MemAllocationType.MANAGED if is_managed else driver.MemAllocationType.PINNED
     is_host = memory_type == GraphMemoryType.HOST
-    params.poolProps.location = raw_location(Kind.CU_MEM_LOCATION_TYPE_HOST) if is_host else to_driver(Device(device))
-    if access := [_read_and_write(peer) for peer in peers or ()]:
-        params.accessDescs, params.accessDescCount = access, len(access)
+    params.pool_props.location = raw_location(Kind.HOST) if is_host else to_driver(Device(device))
+    if access := [access_for(to_driver(Device(peer)), READ_WRITE) for peer in peers or ()]:
+        params.access_descs, params.access_desc_count = access, len(access)
     return work
 
 
 def free_work(dptr: int) -> Work:
-    work = Work(NodeType.CU_GRAPH_NODE_TYPE_MEM_FREE)
-    work.params.free.dptr = driver.CUdeviceptr(checks.address(dptr, "dptr"))
+    work = Work(NodeType.MEM_FREE)
+    work.params.free.dptr = checks.address(dptr, "dptr")
     return work

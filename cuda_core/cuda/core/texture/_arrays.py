@@ -5,9 +5,7 @@ from typing import Any, Self, TypeVar
 
 import numpy
 
-from cuda.bindings import driver
-from cuda.core._base import checks
-from cuda.core._base.errors import handle_return
+from cuda.core._base import checks, driver
 from cuda.core._base.ownership import ContextScope, Resource, holder_of, own, resource_of
 from cuda.core._objects.memory.buffer import Buffer
 from cuda.core._objects.stream import StreamScope
@@ -19,12 +17,12 @@ _Target = TypeVar("_Target")
 
 
 class _Array(DeviceObject):
-    def _describe(self, context: Resource, description: driver.CUDA_ARRAY3D_DESCRIPTOR) -> Self:
+    def _describe(self, context: Resource, description: driver.Array3dDescriptor_v2) -> Self:
         self._context = context
-        self._shape = tuple(extent for extent in (description.Width, description.Height, description.Depth) if extent)
-        self._format = format_from_driver(description.Format)
-        self._num_channels = description.NumChannels
-        self._flags = description.Flags
+        self._shape = tuple(extent for extent in (description.width, description.height, description.depth) if extent)
+        self._format = format_from_driver(description.format)
+        self._num_channels = description.num_channels
+        self._flags = description.flags_
         return self
 
     @property
@@ -51,9 +49,9 @@ class _Array(DeviceObject):
         return f"{type(self).__name__}(shape={self.shape}, format={self.format.name}, num_channels={self.num_channels})"
 
 
-def _linear_memory(memory: Any, name: str) -> tuple[object, int, int, driver.CUmemorytype]:
+def _linear_memory(memory: Any, name: str) -> tuple[object, int, int, driver.MemoryType]:
     """Return what keeps the memory alive, then its address, size and kind. `name` is "src" or "dst"."""
-    host, unified = driver.CUmemorytype.CU_MEMORYTYPE_HOST, driver.CUmemorytype.CU_MEMORYTYPE_UNIFIED
+    host, unified = driver.MemoryType.HOST, driver.MemoryType.UNIFIED
     if isinstance(memory, Buffer):
         owner = resource_of(memory)
         return owner, owner.handle, memory.size, unified if memory.is_device_accessible else host
@@ -75,7 +73,7 @@ class OpaqueArray(_Array):
 
     def _ask_driver(self, context: Resource) -> Self:
         with ContextScope(context):
-            return self._describe(context, handle_return(driver.cuArray3DGetDescriptor(self.handle)))
+            return self._describe(context, driver.array_3d_get_descriptor_v2(self.handle))
 
     @property
     def element_bytes(self) -> int:
@@ -101,22 +99,22 @@ class OpaqueArray(_Array):
         owner, address, size, kind = _linear_memory(memory, memory_side)
         if size < self.size_bytes:
             raise ValueError(f"{memory_side} has {size} bytes, which is smaller than the array's {self.size_bytes}")
-        copy = driver.CUDA_MEMCPY3D()
-        width, copy.Height, copy.Depth = (*self.shape, 1, 1)[:3]
-        copy.WidthInBytes = width * self.element_bytes
+        copy = driver.MemCpy3d_v2()
+        width, copy.height, copy.depth = (*self.shape, 1, 1)[:3]
+        copy.width_in_bytes = width * self.element_bytes
         fields = {
-            f"{array_side}MemoryType": driver.CUmemorytype.CU_MEMORYTYPE_ARRAY,
-            f"{array_side}Array": array.handle,
-            f"{memory_side}MemoryType": kind,
-            f"{memory_side}{'Host' if kind == driver.CUmemorytype.CU_MEMORYTYPE_HOST else 'Device'}": address,
-            f"{memory_side}Pitch": copy.WidthInBytes,
-            f"{memory_side}Height": copy.Height,
+            f"{array_side}_memory_type": driver.MemoryType.ARRAY,
+            f"{array_side}_array": array.handle,
+            f"{memory_side}_memory_type": kind,
+            f"{memory_side}_{'host' if kind == driver.MemoryType.HOST else 'device'}": address,
+            f"{memory_side}_pitch": copy.width_in_bytes,
+            f"{memory_side}_height": copy.height,
         }
         for field, value in fields.items():
             setattr(copy, field, value)
         with ContextScope(self._context), StreamScope(stream) as queue:
             queue.keep(array, owner)
-            handle_return(driver.cuMemcpy3DAsync(copy, queue.handle))
+            driver.memcpy_3d_async_v2(copy, queue.handle)
 
 
 class MipmappedArray(_Array):
@@ -135,7 +133,7 @@ class MipmappedArray(_Array):
         levels = resource_of(self)
         level = checks.integer(level, "level", 0, self.num_levels - 1)
         with ContextScope(self._context):
-            handle = handle_return(driver.cuMipmappedArrayGetLevel(levels.handle, level))
+            handle = driver.mipmapped_array_get_level(levels.handle, level)
         return holder_of(OpaqueArray, own(None, handle, context=self._context, needs=levels))._ask_driver(self._context)
 
     def __repr__(self) -> str:

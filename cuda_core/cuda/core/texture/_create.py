@@ -2,9 +2,8 @@
 
 from typing import TYPE_CHECKING, Any
 
-from cuda.bindings import driver
-from cuda.core._base import checks
-from cuda.core._base.errors import CUDAError, InvalidValueError, handle_return
+from cuda.core._base import checks, driver
+from cuda.core._base.errors import CUDAError, InvalidValueError
 from cuda.core._base.options import read_options
 from cuda.core._base.out_of_memory import allocate_with
 from cuda.core._base.ownership import ContextScope, Resource, holder_of, own, resource_of
@@ -35,8 +34,8 @@ def create_opaque_array(device: "Device", options: OpaqueArrayOptions | dict[str
     options = read_options(OpaqueArrayOptions, options)
     description, context = describe_array(options), resource_of(device.context)
     with ContextScope(context):
-        handle = _allocated(options.shape, driver.cuArray3DCreate, description)
-    return holder_of(OpaqueArray, own(driver.cuArrayDestroy, handle, context=context, may_block=True))._describe(
+        handle = _allocated(options.shape, driver.array_3d_create_v2, description)
+    return holder_of(OpaqueArray, own(driver.array_destroy, handle, context=context, may_block=True))._describe(
         context, description
     )
 
@@ -45,9 +44,9 @@ def create_mipmapped_array(device: "Device", options: MipmappedArrayOptions | di
     options = read_options(MipmappedArrayOptions, options)
     description, context = describe_array(options), resource_of(device.context)
     with ContextScope(context):
-        handle = _allocated(options.shape, driver.cuMipmappedArrayCreate, description, options.num_levels)
+        handle = _allocated(options.shape, driver.mipmapped_array_create, description, options.num_levels)
     array = holder_of(
-        MipmappedArray, own(driver.cuMipmappedArrayDestroy, handle, context=context, may_block=True)
+        MipmappedArray, own(driver.mipmapped_array_destroy, handle, context=context, may_block=True)
     )._describe(context, description)
     # The driver stops at the level that is one texel, and does not say so.
     array._num_levels = min(options.num_levels, max(array.shape).bit_length())
@@ -84,8 +83,8 @@ def create_texture_object(
         resource_of(device.context),
     )
     with ContextScope(context):
-        handle = handle_return(driver.cuTexObjectCreate(resource._description, sampling, None))
-    texture = holder_of(TextureObject, own(driver.cuTexObjectDestroy, handle, context=context, needs=memory))
+        handle = driver.tex_object_create(resource._description, sampling, None)
+    texture = holder_of(TextureObject, own(driver.tex_object_destroy, handle, context=context, needs=memory))
     texture._context, texture._descriptor, texture._options = context, resource, options
     return texture
 
@@ -100,7 +99,7 @@ def create_surface_object(device: "Device", *, resource: ResourceDescriptor) -> 
             'or an OpenGL image registered with flags="surface_load_store"'
         )
     with ContextScope(context):
-        handle = handle_return(driver.cuSurfObjectCreate(resource._description))
-    surface = holder_of(SurfaceObject, own(driver.cuSurfObjectDestroy, handle, context=context, needs=memory))
+        handle = driver.surf_object_create(resource._description)
+    surface = holder_of(SurfaceObject, own(driver.surf_object_destroy, handle, context=context, needs=memory))
     surface._context, surface._descriptor = context, resource
     return surface

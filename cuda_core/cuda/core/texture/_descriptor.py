@@ -4,8 +4,7 @@ from typing import Self
 
 from numpy.typing import DTypeLike
 
-from cuda.bindings import driver
-from cuda.core._base import checks
+from cuda.core._base import checks, driver
 from cuda.core._base.ownership import resource_of
 from cuda.core._objects.memory.buffer import Buffer
 from cuda.core.texture._arrays import MipmappedArray, OpaqueArray
@@ -18,7 +17,7 @@ class ResourceDescriptor:
 
     _kind: str
     _source: OpaqueArray | MipmappedArray | Buffer
-    _description: driver.CUDA_RESOURCE_DESC
+    _description: driver.ResourceDesc_v1
     _format: ArrayFormatType | None = None
     _num_channels: int | None = None
     _size_bytes: int | None = None
@@ -33,8 +32,8 @@ class ResourceDescriptor:
     def _of(cls, kind: str, source: OpaqueArray | MipmappedArray | Buffer) -> Self:
         resource_of(source)
         self = cls.__new__(cls)
-        self._kind, self._source, self._description = kind, source, driver.CUDA_RESOURCE_DESC()
-        self._description.resType = driver.CUresourcetype[f"CU_RESOURCE_TYPE_{kind.upper()}"]
+        self._kind, self._source, self._description = kind, source, driver.ResourceDesc_v1()
+        self._description.res_type = driver.ResourceType[kind.upper()]
         return self
 
     @classmethod
@@ -42,23 +41,23 @@ class ResourceDescriptor:
         """Also return the size of a texel."""
         self = cls._of(kind, checks.instance(buffer, Buffer, "buffer"))
         self._format, self._num_channels = read_format(format), read_channels(num_channels)
-        memory = self._description.res.linear if kind == "linear" else self._description.res.pitch2D
-        memory.devPtr = buffer.handle
-        memory.format, memory.numChannels = DRIVER_FORMATS[self._format], self._num_channels
+        memory = self._description.res.linear if kind == "linear" else self._description.res.pitch2d
+        memory.dev_ptr = buffer.handle
+        memory.format, memory.num_channels = DRIVER_FORMATS[self._format], self._num_channels
         return self, texel_bytes(self._format, self._num_channels)
 
     @classmethod
     def from_opaque_array(cls, array: OpaqueArray) -> Self:
         """Describe an array. This is the only kind that surfaces take."""
         self = cls._of("array", checks.instance(array, OpaqueArray, "array"))
-        self._description.res.array.hArray = array.handle
+        self._description.res.array.h_array = array.handle
         return self
 
     @classmethod
     def from_mipmapped_array(cls, mipmapped_array: MipmappedArray) -> Self:
         """Describe all levels of a mipmapped array."""
         self = cls._of("mipmapped_array", checks.instance(mipmapped_array, MipmappedArray, "mipmapped_array"))
-        self._description.res.mipmap.hMipmappedArray = mipmapped_array.handle
+        self._description.res.mipmap.h_mipmapped_array = mipmapped_array.handle
         return self
 
     @classmethod
@@ -72,7 +71,7 @@ class ResourceDescriptor:
             raise ValueError(f"size_bytes ({size}) exceeds buffer.size ({buffer.size})")
         if size == 0 or size % texel:
             raise ValueError(f"size_bytes ({size}) must be a positive multiple of a texel's {texel} bytes")
-        self._size_bytes = self._description.res.linear.sizeInBytes = size
+        self._size_bytes = self._description.res.linear.size_in_bytes = size
         return self
 
     @classmethod
@@ -88,11 +87,11 @@ class ResourceDescriptor:
     ) -> Self:
         """Describe a buffer as `height` rows of `width` texels, which start `pitch_bytes` apart."""
         self, texel = cls._of_buffer("pitch2d", buffer, format, num_channels)
-        image = self._description.res.pitch2D
+        image = self._description.res.pitch2d
         self._width = image.width = checks.integer(width, "width", 1)
         self._height = image.height = checks.integer(height, "height", 1)
-        self._pitch_bytes = image.pitchInBytes = checks.integer(pitch_bytes, "pitch_bytes", image.width * texel)
-        if (size := image.pitchInBytes * image.height) > buffer.size:
+        self._pitch_bytes = image.pitch_in_bytes = checks.integer(pitch_bytes, "pitch_bytes", image.width * texel)
+        if (size := image.pitch_in_bytes * image.height) > buffer.size:
             raise ValueError(f"pitch_bytes * height ({size}) exceeds buffer.size ({buffer.size})")
         return self
 

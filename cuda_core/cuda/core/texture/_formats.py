@@ -4,19 +4,19 @@ from typing import Any
 
 import numpy
 
-from cuda.bindings.driver import CUarray_format
 from cuda.core._base.checks import number_of
+from cuda.core._base.driver import ArrayFormat
 from cuda.core.typing import ArrayFormatType
 
 DRIVER_FORMATS = {
-    ArrayFormatType.UINT8: CUarray_format.CU_AD_FORMAT_UNSIGNED_INT8,
-    ArrayFormatType.UINT16: CUarray_format.CU_AD_FORMAT_UNSIGNED_INT16,
-    ArrayFormatType.UINT32: CUarray_format.CU_AD_FORMAT_UNSIGNED_INT32,
-    ArrayFormatType.INT8: CUarray_format.CU_AD_FORMAT_SIGNED_INT8,
-    ArrayFormatType.INT16: CUarray_format.CU_AD_FORMAT_SIGNED_INT16,
-    ArrayFormatType.INT32: CUarray_format.CU_AD_FORMAT_SIGNED_INT32,
-    ArrayFormatType.FLOAT16: CUarray_format.CU_AD_FORMAT_HALF,
-    ArrayFormatType.FLOAT32: CUarray_format.CU_AD_FORMAT_FLOAT,
+    ArrayFormatType.UINT8: ArrayFormat.UNSIGNED_INT8,
+    ArrayFormatType.UINT16: ArrayFormat.UNSIGNED_INT16,
+    ArrayFormatType.UINT32: ArrayFormat.UNSIGNED_INT32,
+    ArrayFormatType.INT8: ArrayFormat.SIGNED_INT8,
+    ArrayFormatType.INT16: ArrayFormat.SIGNED_INT16,
+    ArrayFormatType.INT32: ArrayFormat.SIGNED_INT32,
+    ArrayFormatType.FLOAT16: ArrayFormat.HALF,
+    ArrayFormatType.FLOAT32: ArrayFormat.FLOAT,
 }
 
 
@@ -36,11 +36,14 @@ def read_channels(num_channels: int) -> int:
     return count
 
 
-def format_from_driver(code: CUarray_format) -> ArrayFormatType:
+def format_from_driver(code: int) -> ArrayFormatType:
     for format, known in DRIVER_FORMATS.items():
         if known == code:
             return format
-    raise NotImplementedError(f"the array's format is {code!r}, which has no ArrayFormatType")
+    from cuda.bindings.driver import CUarray_format
+
+    named = CUarray_format(code) if code in CUarray_format else code
+    raise NotImplementedError(f"the array's format is {named!r}, which has no ArrayFormatType")
 
 
 def texel_bytes(format: ArrayFormatType, num_channels: int) -> int:

@@ -6,8 +6,7 @@ from typing import Any, TypeVar
 
 from numpy.typing import DTypeLike
 
-from cuda.bindings import driver
-from cuda.core._base import checks
+from cuda.core._base import checks, driver
 from cuda.core.texture._formats import DRIVER_FORMATS, read_channels, read_format
 from cuda.core.typing import AddressModeType, ArrayFormatType, FilterModeType, ReadModeType
 
@@ -83,47 +82,47 @@ class TextureObjectOptions:
         self.mipmap_filter_mode = _read_mode(self.mipmap_filter_mode, FilterModeType, "mipmap_filter_mode")
 
 
-def describe_array(options: OpaqueArrayOptions | MipmappedArrayOptions) -> driver.CUDA_ARRAY3D_DESCRIPTOR:
-    description = driver.CUDA_ARRAY3D_DESCRIPTOR()
-    description.Width, description.Height, description.Depth = (*_read_shape(options.shape), 0, 0)[:3]
-    description.Format = DRIVER_FORMATS[read_format(options.format)]
-    description.NumChannels = read_channels(options.num_channels)
-    description.Flags = driver.CUDA_ARRAY3D_SURFACE_LDST if options.is_surface_load_store else 0
+def describe_array(options: OpaqueArrayOptions | MipmappedArrayOptions) -> driver.Array3dDescriptor_v2:
+    description = driver.Array3dDescriptor_v2()
+    description.width, description.height, description.depth = (*_read_shape(options.shape), 0, 0)[:3]
+    description.format = DRIVER_FORMATS[read_format(options.format)]
+    description.num_channels = read_channels(options.num_channels)
+    description.flags_ = driver.CUDA_ARRAY3D_SURFACE_LDST if options.is_surface_load_store else 0
     return description
 
 
-def _address_modes(address_mode: object) -> list[driver.CUaddress_mode]:
+def _address_modes(address_mode: object) -> list[driver.AddressMode]:
     given = (address_mode,) if isinstance(address_mode, str) else checks.sequence(address_mode, "address_mode")
     if not 1 <= len(given) <= 3:
         raise ValueError(f"address_mode must have 1-3 entries, not {len(given)}")
     modes = [_read_mode(mode, AddressModeType, "address_mode") for mode in (*given, given[-1], given[-1])[:3]]
-    return [driver.CUaddress_mode[f"CU_TR_ADDRESS_MODE_{mode.name}"] for mode in modes]
+    return [driver.AddressMode[mode.name] for mode in modes]
 
 
-def _filter_mode(mode: object, name: str) -> driver.CUfilter_mode:
-    return driver.CUfilter_mode[f"CU_TR_FILTER_MODE_{_read_mode(mode, FilterModeType, name).name}"]
+def _filter_mode(mode: object, name: str) -> driver.FilterMode:
+    return driver.FilterMode[_read_mode(mode, FilterModeType, name).name]
 
 
-def describe_sampling(options: TextureObjectOptions) -> driver.CUDA_TEXTURE_DESC:
+def describe_sampling(options: TextureObjectOptions) -> driver.TextureDesc_v1:
     switches = {
-        driver.CU_TRSF_READ_AS_INTEGER: _read_mode(options.read_mode, ReadModeType, "read_mode") == "element_type",
-        driver.CU_TRSF_NORMALIZED_COORDINATES: options.normalized_coords,
-        driver.CU_TRSF_SRGB: options.srgb,
-        driver.CU_TRSF_DISABLE_TRILINEAR_OPTIMIZATION: options.disable_trilinear_optimization,
-        driver.CU_TRSF_SEAMLESS_CUBEMAP: options.seamless_cubemap,
+        driver.TexRefFlags.READ_AS_INTEGER: _read_mode(options.read_mode, ReadModeType, "read_mode") == "element_type",
+        driver.TexRefFlags.NORMALIZED_COORDINATES: options.normalized_coords,
+        driver.TexRefFlags.SRGB: options.srgb,
+        driver.TexRefFlags.DISABLE_TRILINEAR_OPTIMIZATION: options.disable_trilinear_optimization,
+        driver.TexRefFlags.SEAMLESS_CUBEMAP: options.seamless_cubemap,
     }
-    sampling = driver.CUDA_TEXTURE_DESC()
-    sampling.flags = sum(flag for flag, is_on in switches.items() if is_on)
-    sampling.addressMode = _address_modes(options.address_mode)
-    sampling.filterMode = _filter_mode(options.filter_mode, "filter_mode")
-    sampling.mipmapFilterMode = _filter_mode(options.mipmap_filter_mode, "mipmap_filter_mode")
-    sampling.maxAnisotropy = checks.integer(options.max_anisotropy, "max_anisotropy", 0)
-    sampling.mipmapLevelBias = options.mipmap_level_bias
-    sampling.minMipmapLevelClamp = options.min_mipmap_level_clamp
-    sampling.maxMipmapLevelClamp = options.max_mipmap_level_clamp
+    sampling = driver.TextureDesc_v1()
+    sampling.flags_ = sum(flag for flag, is_on in switches.items() if is_on)
+    sampling.address_mode = _address_modes(options.address_mode)
+    sampling.filter_mode = _filter_mode(options.filter_mode, "filter_mode")
+    sampling.mipmap_filter_mode = _filter_mode(options.mipmap_filter_mode, "mipmap_filter_mode")
+    sampling.max_anisotropy = checks.integer(options.max_anisotropy, "max_anisotropy", 0)
+    sampling.mipmap_level_bias = options.mipmap_level_bias
+    sampling.min_mipmap_level_clamp = options.min_mipmap_level_clamp
+    sampling.max_mipmap_level_clamp = options.max_mipmap_level_clamp
     if options.border_color is not None:
         color = checks.sequence(options.border_color, "border_color")
         if len(color) != 4:
             raise ValueError(f"border_color must have 4 elements, not {len(color)}")
-        sampling.borderColor = [float(channel) for channel in color]
+        sampling.border_color = [float(channel) for channel in color]
     return sampling

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from cuda.bindings import driver
+from cuda.core._base import driver
 from cuda.core._base.contexts import current_context
-from cuda.core._base.errors import handle_return
+from cuda.core._base.errors import CUDAError
 from cuda.core._base.pickling import pickled
 from cuda.core._features.ipc.receiving import check_payload
 from cuda.core._objects.device import Device, device_with_uuid
@@ -27,8 +27,8 @@ class IPCEventDescriptor:
 
 
 def describe_event(event: int, is_blocking_sync: bool, device: Device) -> IPCEventDescriptor:
-    exported = handle_return(driver.cuIpcGetEventHandle(event))
-    return IPCEventDescriptor(bytes(exported.reserved), is_blocking_sync, device.uuid)
+    exported = driver.ipc_get_event_handle(event)
+    return IPCEventDescriptor(exported.reserved, is_blocking_sync, device.uuid)
 
 
 def open_event(descriptor: object) -> int:
@@ -36,11 +36,10 @@ def open_event(descriptor: object) -> int:
         raise TypeError(f"ipc_descriptor must come from Event.ipc_descriptor, and is a {type(descriptor).__name__}")
     if current_context() is None:
         device_with_uuid(descriptor.device_uuid).set_current()
-    exported = driver.CUipcEventHandle()
+    exported = driver.IpcEventHandle_v1()
     exported.reserved = descriptor.payload
-    result = driver.cuIpcOpenEventHandle(exported)
     try:
-        return int(handle_return(result))
-    except Exception as error:
+        return driver.ipc_open_event_handle(exported)
+    except CUDAError as error:
         error.add_note("An event can be opened only while it lives, and only outside the process that made it.")
         raise

@@ -7,10 +7,10 @@ pinned one. The first free unmaps it for every user.
 import threading
 from collections import Counter
 
-from cuda.bindings import driver
+from cuda.core._base import driver
 from cuda.core._base.contexts import required_context
 from cuda.core._base.deferred import collect, drop_soon
-from cuda.core._base.errors import handle_return
+from cuda.core._base.errors import CUDAError
 from cuda.core._base.keeping import wait_for_backlogs
 from cuda.core._base.ownership import Resource, own
 
@@ -25,26 +25,23 @@ def import_pointer(pool: Resource, payload: bytes) -> Resource:
     """The allocation stays mapped, in the current context, for as long as the result lives."""
     context = required_context()
     collect()
-    status, address = _add_user(pool.handle, payload)
-    # The exporter has reused the memory of a buffer that was dropped here, which queued work still keeps.
-    if status == driver.CUresult.CUDA_ERROR_ALREADY_MAPPED and wait_for_backlogs():
-        status, address = _add_user(pool.handle, payload)
-    handle_return((status,))
-    return own(_remove_user, address, pool, context=context)
+    try:
+        return own(_remove_user, _add_user(pool.handle, payload), pool, context=context)
+    except CUDAError as error:
+        # The exporter has reused the memory of a buffer that was dropped here, which queued work still keeps.
+        if error._status != driver.Result.ERROR_ALREADY_MAPPED or not wait_for_backlogs():
+            raise
+    return own(_remove_user, _add_user(pool.handle, payload), pool, context=context)
 
 
-def _add_user(pool: int, payload: bytes) -> tuple[driver.CUresult, int]:
-    exported, key = driver.CUmemPoolPtrExportData(), (pool, payload)
-    exported.reserved = payload
+def _add_user(pool: int, payload: bytes) -> int:
+    exported, key = driver.MemPoolPtrExportData_v1.from_buffer(bytearray(payload)), (pool, payload)
     with _lock:
         if key not in _addresses:
-            status, pointer = driver.cuMemPoolImportPointer(pool, exported)
-            if status:
-                return status, 0
-            _addresses[key] = int(pointer)
-            _keys.setdefault(int(pointer), []).append(key)
+            _addresses[key] = driver.mem_pool_import_pointer(pool, exported)
+            _keys.setdefault(_addresses[key], []).append(key)
         _users[_addresses[key]] += 1
-        return driver.CUresult.CUDA_SUCCESS, _addresses[key]
+        return _addresses[key]
 
 
 def _remove_user(address: int, pool: Resource) -> None:
@@ -58,6 +55,6 @@ def _remove_user(address: int, pool: Resource) -> None:
             del _users[address]
             for key in _keys.pop(address):
                 del _addresses[key]
-            handle_return(driver.cuMemFree(address))
+            driver.mem_free_v2(address)
     finally:
         _lock.release()

@@ -7,10 +7,9 @@ from multiprocessing import reduction
 from typing import Any, TypeVar, cast
 from uuid import UUID, uuid4
 
-from cuda.bindings import driver
+from cuda.core._base import driver
 from cuda.core._base.captures import RelaxedCapture
 from cuda.core._base.checks import integer
-from cuda.core._base.errors import handle_return
 from cuda.core._base.interning import interned
 from cuda.core._base.ownership import Resource
 from cuda.core._base.pickling import pickled
@@ -28,7 +27,7 @@ from cuda.core.typing import IsStreamType
 
 _Pool = TypeVar("_Pool", bound=ShareablePool)
 
-_FILE = driver.CUmemAllocationHandleType.CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR
+_FILE = driver.MemAllocationHandleType.POSIX_FILE_DESCRIPTOR
 _PAYLOAD_SIZE = 64
 
 _registry: weakref.WeakValueDictionary[UUID, ShareablePool] = weakref.WeakValueDictionary()
@@ -57,9 +56,9 @@ class _Imported:
     is_mapped = True
 
 
-def export_pool(pool: driver.CUmemoryPool | int) -> IPCAllocationHandle:
+def export_pool(pool: int) -> IPCAllocationHandle:
     with RelaxedCapture():
-        return IPCAllocationHandle(handle_return(driver.cuMemPoolExportToShareableHandle(pool, _FILE, 0)), uuid4())
+        return IPCAllocationHandle(driver.mem_pool_export_to_shareable_handle(pool, _FILE, 0), uuid4())
 
 
 def _find(uuid: UUID | None) -> ShareablePool | None:
@@ -79,7 +78,7 @@ def map_pool(blank: _Pool, device: Device, alloc_handle: int | IPCAllocationHand
             return cast(_Pool, known)
         ensure_context(device)
         with RelaxedCapture():
-            pool = handle_return(driver.cuMemPoolImportFromShareableHandle(int(handle), _FILE, 0))
+            pool = driver.mem_pool_import_from_shareable_handle(int(handle), _FILE, 0)
         blank._adopt_mapped(pool, handle)
         return blank if handle.uuid is None else register_pool(blank, handle.uuid)
 
@@ -138,8 +137,8 @@ def export_buffer(buffer: Buffer) -> PoolBufferDescriptor:
     if not buffer.size:
         return interned(PoolBufferDescriptor, b"", 0)
     with RelaxedCapture():
-        exported = handle_return(driver.cuMemPoolExportPointer(buffer.handle))
-    return interned(PoolBufferDescriptor, bytes(exported.reserved), buffer.size)
+        exported = driver.mem_pool_export_pointer(buffer.handle)
+    return interned(PoolBufferDescriptor, bytes(exported), buffer.size)
 
 
 def import_buffer(pool: ShareablePool, pool_resource: Resource, descriptor: object, stream: IsStreamType) -> Buffer:
@@ -150,7 +149,7 @@ def import_buffer(pool: ShareablePool, pool_resource: Resource, descriptor: obje
         if descriptor.size:
             pointer = import_pointer(pool_resource, descriptor.payload)
             address = pointer.handle
-            start, length = handle_return(driver.cuMemGetAddressRange(address))
-            if descriptor.size > (available := int(start) + length - address):
+            start, length = driver.mem_get_address_range_v2(address)
+            if descriptor.size > (available := start + length - address):
                 raise ValueError(f"ipc_descriptor's size ({descriptor.size}) exceeds its allocation's ({available})")
     return buffer_over(Buffer, address, descriptor.size, pool, _Imported(descriptor, pointer), stream, False)

@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from cuda.bindings import driver
+from cuda.core._base import driver
 from cuda.core._base.contexts import create_green_context
-from cuda.core._base.errors import CUDAError, handle_return
+from cuda.core._base.errors import CUDAError
 from cuda.core._base.interning import interned
 from cuda.core._base.options import read_options
-from cuda.core._base.ownership import holder_of
+from cuda.core._base.ownership import handle_of, holder_of
 from cuda.core._base.versions import require_cuda
 from cuda.core._features.partition.multiprocessors import SMResource
 from cuda.core._features.partition.share import Share
@@ -20,7 +20,7 @@ from cuda.core.typing import DeviceResourcesType
 
 _GREEN_CONTEXTS = 12040
 
-_Query = Callable[[driver.CUdevResourceType], tuple[Any, ...]]
+_Query = Callable[[driver.DevResourceType], driver.DevResource_v1]
 
 
 @dataclass
@@ -43,14 +43,14 @@ class DeviceResources:
     def sm(self) -> SMResource:
         """The multiprocessors."""
         require_cuda(_GREEN_CONTEXTS, "SMResource")
-        raw = handle_return(self._query(driver.CUdevResourceType.CU_DEV_RESOURCE_TYPE_SM))
+        raw = self._query(driver.DevResourceType.SM)
         return SMResource._wrap(raw, self._device_id)
 
     @property
     def workqueue(self) -> WorkqueueResource:
         """The work queues."""
         require_cuda(13010, "WorkqueueResource")
-        raw = handle_return(self._query(driver.CUdevResourceType.CU_DEV_RESOURCE_TYPE_WORKQUEUE_CONFIG))
+        raw = self._query(driver.DevResourceType.WORKQUEUE_CONFIG)
         return WorkqueueResource._wrap(raw, self._device_id)
 
 
@@ -65,21 +65,21 @@ def device_resources(device: Device) -> DeviceResources:
 
 
 def _resources_of(device: Device) -> DeviceResources:
-    return _resources(lambda kind: driver.cuDeviceGetDevResource(device.device_id, kind), device.device_id)
+    return _resources(lambda kind: driver.device_get_dev_resource(device.device_id, kind), device.device_id)
 
 
 def context_resources(context: Context, green: int | None) -> DeviceResources:
     """The result keeps `context`, which nobody else may close. `green` is its `CUgreenCtx`, if it has one."""
 
-    def query(kind: driver.CUdevResourceType) -> tuple[Any, ...]:
+    def query(kind: driver.DevResourceType) -> driver.DevResource_v1:
         if green is None:
-            return driver.cuCtxGetDevResource(context.handle, kind)
-        return driver.cuGreenCtxGetDevResource(green, kind)
+            return driver.ctx_get_dev_resource(handle_of(context), kind)
+        return driver.green_ctx_get_dev_resource(green, kind)
 
     return _resources(query, context.device_id)
 
 
-def _usable(share: object, device: Device) -> driver.CUdevResource:
+def _usable(share: object, device: Device) -> driver.DevResource_v1:
     if not isinstance(share, Share):
         raise TypeError(f"resources must hold SMResource and WorkqueueResource objects, not {type(share).__name__}")
     if share._device_id != device.device_id:
@@ -101,8 +101,8 @@ def create_context(device: Device, options: ContextOptions | dict[str, Any] | No
     if not shares:
         raise ValueError("resources must not be empty")
     try:
-        description = handle_return(driver.cuDevResourceGenerateDesc(shares, len(shares)))
+        description = driver.dev_resource_generate_desc(shares, len(shares))
     except CUDAError as error:
         error.add_note("The SMResource objects in resources must all come from one call of split().")
         raise
-    return holder_of(Context, create_green_context(int(description), device.device_id))
+    return holder_of(Context, create_green_context(description, device.device_id))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from cuda.bindings import driver
+from cuda.core._base import driver
 from cuda.core._base.checks import integer
 from cuda.core._base.errors import CUDAError, handle_return
 from cuda.core._base.options import read_options
@@ -14,7 +14,7 @@ from cuda.core._objects.device import Device
 
 _STRUCTURED_SPLIT = 13010
 
-_Split = tuple[list[driver.CUdevResource], driver.CUdevResource]
+_Split = tuple[list[driver.DevResource_v1], driver.DevResource_v1]
 
 
 @dataclass
@@ -58,26 +58,29 @@ def _read_groups(options: SMResourceOptions) -> list[_Group]:
     return groups
 
 
-def _split_structured(whole: driver.CUdevResource, groups: list[_Group]) -> _Split:
-    requests = [driver.CU_DEV_SM_RESOURCE_GROUP_PARAMS() for _ in groups]
+def _split_structured(whole: driver.DevResource_v1, groups: list[_Group]) -> _Split:
+    requests = [driver.DevSmResourceGroupParams() for _ in groups]
     for request, group in zip(requests, groups, strict=True):
-        request.smCount = group.sm_count
-        request.coscheduledSmCount = group.coscheduled
-        request.preferredCoscheduledSmCount = group.preferred_coscheduled
-        request.flags = driver.CUdevSmResourceGroup_flags.CU_DEV_SM_RESOURCE_GROUP_BACKFILL if group.backfill else 0
-    parts, remainder = handle_return(driver.cuDevSmResourceSplit(len(requests), whole, 0, requests))
-    return parts, remainder
+        request.sm_count = group.sm_count
+        request.coscheduled_sm_count = group.coscheduled
+        request.preferred_coscheduled_sm_count = group.preferred_coscheduled
+        request.flags_ = driver.DevSmResourceGroupFlags.BACKFILL if group.backfill else 0
+    parts, remainder = driver.dev_sm_resource_split(len(requests), whole, 0, requests)
+    return list(parts), remainder
 
 
-def _split_evenly(whole: driver.CUdevResource, groups: list[_Group]) -> _Split:
+def _split_evenly(whole: driver.DevResource_v1, groups: list[_Group]) -> _Split:
     if any(group.coscheduled or group.preferred_coscheduled for group in groups):
         require_cuda(_STRUCTURED_SPLIT, "A split with coscheduled_sm_count or preferred_coscheduled_sm_count")
     if len({group.sm_count for group in groups}) > 1:
         require_cuda(_STRUCTURED_SPLIT, "A split whose groups differ in count")
-    parts, made, remainder = handle_return(
-        driver.cuDevSmResourceSplitByCount(len(groups), whole, 0, groups[0].sm_count)
-    )
-    return parts[:made], remainder
+    # The form in `v2.driver` takes no number of groups, so it would leave a smaller remainder.
+    from cuda.bindings.driver import CUdevResource, cuDevSmResourceSplitByCount
+
+    result = cuDevSmResourceSplitByCount(len(groups), CUdevResource(_ptr=whole.ptr), 0, groups[0].sm_count)
+    parts, made, remainder = handle_return(result)
+    records = [driver.DevResource_v1.from_ptr(each.getPtr(), owner=each) for each in (*parts[:made], remainder)]
+    return records[:-1], records[-1]
 
 
 class SMResource(Share):
@@ -111,22 +114,22 @@ class SMResource(Share):
     @property
     def sm_count(self) -> int:
         """How many multiprocessors there are."""
-        return self._raw.sm.smCount
+        return int(self._raw.sm.sm_count)
 
     @property
     def min_partition_size(self) -> int:
         """The fewest multiprocessors that a group can have."""
-        return (self._raw.sm.minSmPartitionSize if has_cuda(13000) else 0) or self._documented_limits()[0]
+        return (self._raw.sm.min_sm_partition_size if has_cuda(13000) else 0) or self._documented_limits()[0]
 
     @property
     def coscheduled_alignment(self) -> int:
         """How many multiprocessors are sure to be in one processing cluster. A group's size is a multiple of it."""
-        return (self._raw.sm.smCoscheduledAlignment if has_cuda(13000) else 0) or self._documented_limits()[1]
+        return (self._raw.sm.sm_coscheduled_alignment if has_cuda(13000) else 0) or self._documented_limits()[1]
 
     @property
     def flags(self) -> int:
         """The `CUdevSmResourceGroup_flags` that the group was split with."""
-        return self._raw.sm.flags if has_cuda(_STRUCTURED_SPLIT) else 0
+        return int(self._raw.sm.flags_) if has_cuda(_STRUCTURED_SPLIT) else 0
 
     def __repr__(self) -> str:
         return f"<SMResource sm_count={self.sm_count} device_id={self._device_id}>"

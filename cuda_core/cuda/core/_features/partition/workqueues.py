@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from cuda.bindings import driver
+from cuda.core._base import driver
 from cuda.core._base.checks import integer
 from cuda.core._base.options import read_choice, read_options
 from cuda.core._features.partition.share import Share
@@ -33,20 +33,19 @@ class WorkqueueResource(Share):
         # The copy checks fields that were set after the options were made.
         chosen = replace(read_options(WorkqueueResourceOptions, options))
         if chosen.concurrency_limit is not None:
-            self._raw.wqConfig.wqConcurrencyLimit = integer(chosen.concurrency_limit, "concurrency_limit", 1)
+            self._raw.wq_config.wq_concurrency_limit = integer(chosen.concurrency_limit, "concurrency_limit", 1)
         if chosen.sharing_scope is not None:
-            name = f"CU_WORKQUEUE_SCOPE_{chosen.sharing_scope.upper()}"
-            self._raw.wqConfig.sharingScope = getattr(driver.CUdevWorkqueueConfigScope, name)
+            self._raw.wq_config.sharing_scope = driver.DevWorkqueueConfigScope[chosen.sharing_scope.upper()]
 
     @property
     def sharing_scope(self) -> WorkqueueSharingScopeType:
         """Which contexts share the queues."""
-        return WorkqueueSharingScopeType[self._raw.wqConfig.sharingScope.name.removeprefix("CU_WORKQUEUE_SCOPE_")]
+        return WorkqueueSharingScopeType[driver.DevWorkqueueConfigScope(self._raw.wq_config.sharing_scope).name]
 
     @property
     def concurrency_limit(self) -> int:
         """How many streams are expected to be busy at once."""
-        return self._raw.wqConfig.wqConcurrencyLimit
+        return int(self._raw.wq_config.wq_concurrency_limit)
 
     @property
     def device(self) -> Device:

@@ -3,10 +3,9 @@
 import ctypes
 from typing import Any, Self
 
-from cuda.bindings import driver
-from cuda.core._base import checks
+from cuda.core._base import checks, driver
 from cuda.core._base.contexts import required_context
-from cuda.core._base.errors import CUDAError, handle_return
+from cuda.core._base.errors import CUDAError
 from cuda.core._base.options import read_options
 from cuda.core._base.ownership import ContextScope, Resource
 from cuda.core._base.versions import require_cuda
@@ -29,8 +28,8 @@ class _Encoding(ctypes.Structure):
     view: StridedMemoryView
 
 
-def _snapshot(tensor_map: driver.CUtensorMap, view: StridedMemoryView) -> _Encoding:
-    encoding = _Encoding.from_buffer_copy(ctypes.string_at(tensor_map.getPtr(), ctypes.sizeof(_Encoding)))
+def _snapshot(tensor_map: driver.TensorMap, view: StridedMemoryView) -> _Encoding:
+    encoding = _Encoding.from_buffer_copy(tensor_map)
     encoding.view = view
     return encoding
 
@@ -65,11 +64,10 @@ class TensorMapDescriptor:
         self._context = required_context()
         _check_device(view, self._context)
         require_cuda(12080 if mode else 12000, f"a tensor map of the {encoder} kind")
-        result = getattr(driver, f"cuTensorMapEncode{encoder}")(
-            *arguments, options.interleave, *mode, options.swizzle, options.l2_promotion, options.oob_fill
-        )
+        encode = getattr(driver, f"tensor_map_encode_{encoder.replace('Wide', '_wide').lower()}")
+        settings = options.interleave, *mode, options.swizzle, options.l2_promotion, options.oob_fill
         try:
-            self._encoding = _snapshot(handle_return(result), view)
+            self._encoding = _snapshot(encode(*arguments, *settings), view)
         except CUDAError as error:
             error.add_note("A tensor map needs compute capability 9.0 or later, and a box that fits in shared memory.")
             raise
@@ -147,10 +145,10 @@ class TensorMapDescriptor:
         _check_device(view, self._context)
         if bytes_reached(view) < self._bytes_reached:
             raise ValueError(f"tensor spans {bytes_reached(view)} bytes, and the map reaches {self._bytes_reached}")
-        tensor_map = driver.CUtensorMap()
+        tensor_map = driver.TensorMap()
         tensor_map.opaque = list(self._encoding.opaque)
         with ContextScope(self._context):
-            handle_return(driver.cuTensorMapReplaceAddress(tensor_map, address))
+            driver.tensor_map_replace_address(tensor_map, address)
         self._encoding = _snapshot(tensor_map, view)
 
     def _kernel_argument(self) -> _Encoding:

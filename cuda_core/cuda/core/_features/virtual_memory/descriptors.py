@@ -3,9 +3,8 @@
 from collections.abc import Iterable, Sequence
 from typing import Any, ClassVar, Self
 
-from cuda.bindings import driver
+from cuda.core._base import driver
 from cuda.core._base.checks import integer
-from cuda.core._base.errors import handle_return
 from cuda.core._base.pickling import pickled
 from cuda.core._features.ipc.buffers import IPCBufferDescriptor
 from cuda.core._features.ipc.handles import IPCAllocationHandle
@@ -82,17 +81,17 @@ class VirtualMemoryFabricBufferDescriptor(_Descriptor):
 
 
 def export_chunks(chunks: Sequence[Chunk], size: int, recipe: Recipe, owner_uuid: str) -> IPCBufferDescriptor:
-    kind, sizes = recipe.properties.requestedHandleTypes, [chunk.size for chunk in chunks]
-    exported = (handle_return(driver.cuMemExportToShareableHandle(chunk.handle, kind, 0)) for chunk in chunks)
+    kind, sizes = recipe.properties.requested_handle_types, [chunk.size for chunk in chunks]
+    exported = (driver.mem_export_to_shareable_handle(chunk.handle, kind, 0) for chunk in chunks)
     if recipe.handle_type == "fabric":
-        return VirtualMemoryFabricBufferDescriptor([bytes(each.data) for each in exported], sizes, size, owner_uuid)
+        return VirtualMemoryFabricBufferDescriptor([bytes(each) for each in exported], sizes, size, owner_uuid)
     return VirtualMemoryFdBufferDescriptor(map(IPCAllocationHandle, exported), sizes, size)
 
 
 def _import_chunk(shared: IPCAllocationHandle | bytes, size: int, recipe: Recipe) -> Chunk:
-    source, kind = shared if isinstance(shared, bytes) else int(shared), recipe.properties.requestedHandleTypes
-    chunk = Chunk(int(handle_return(driver.cuMemImportFromShareableHandle(source, kind))), size, recipe, True)
-    location = handle_return(driver.cuMemGetAllocationPropertiesFromHandle(chunk.handle)).location
+    source, kind = shared if isinstance(shared, bytes) else int(shared), recipe.properties.requested_handle_types
+    chunk = Chunk(driver.mem_import_from_shareable_handle(source, kind), size, recipe, True)
+    location = driver.mem_get_allocation_properties_from_handle(chunk.handle).location
     if (home := from_driver(location.type, location.id)) != recipe.location:
         raise ValueError(f"mr is for {recipe.location}, but the memory is on {home}: use that device, with peers")
     return chunk

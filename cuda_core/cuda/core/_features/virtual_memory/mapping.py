@@ -1,10 +1,11 @@
 """Physical memory, reserved addresses, and the mappings between them. Each goes when nothing uses it any more."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
-from cuda.bindings import driver
-from cuda.core._base.errors import handle_return
+from cuda.core._base import driver
+from cuda.core._base.errors import CUDAError
 from cuda.core._base.out_of_memory import allocate_with
 from cuda.core._base.ownership import Resource, own
 from cuda.core._features.virtual_memory.options import Recipe
@@ -18,13 +19,13 @@ class Chunk:
     """Owns one physical allocation. Wherever it is mapped, it has the same access."""
 
     def __init__(self, handle: int, size: int, recipe: Recipe, is_imported: bool = False) -> None:
-        self.owner = own(driver.cuMemRelease, handle)
+        self.owner = own(driver.mem_release, handle)
         self.handle, self.size, self.access, self.is_imported = handle, size, recipe.access, is_imported
 
 
 def create_chunk(size: int, recipe: Recipe) -> Chunk:
     try:
-        return Chunk(int(allocate_with(driver.cuMemCreate, size, recipe.properties, 0)), size, recipe)
+        return Chunk(allocate_with(driver.mem_create, size, recipe.properties, 0), size, recipe)
     except Exception as error:
         if recipe.handle_type == "fabric":
             error.add_note("Fabric handles need an NVLink fabric, and a channel in /dev/nvidia-caps-imex-channels.")
@@ -35,7 +36,7 @@ class Reservation:
     """Owns a run of addresses."""
 
     def __init__(self, address: int, size: int) -> None:
-        self.owner = own(driver.cuMemAddressFree, address, size)
+        self.owner = own(driver.mem_address_free, address, size)
         self.address, self.end = address, address + size
         self._claims: dict[int, object] = {}
 
@@ -69,10 +70,10 @@ class Range:
 def _map_chunks(chunks: Sequence[Chunk], address: int, reservation: Resource) -> tuple[Resource, ...]:
     mappings = []
     for chunk in chunks:
-        handle_return(driver.cuMemMap(address, chunk.size, 0, chunk.handle, 0))
-        mappings.append(own(driver.cuMemUnmap, address, chunk.size, needs=(reservation, chunk.owner)))
+        driver.mem_map(address, chunk.size, 0, chunk.handle, 0)
+        mappings.append(own(driver.mem_unmap, address, chunk.size, needs=(reservation, chunk.owner)))
         if chunk.access:
-            handle_return(driver.cuMemSetAccess(address, chunk.size, chunk.access, len(chunk.access)))
+            driver.mem_set_access(address, chunk.size, chunk.access, len(chunk.access))
         address += chunk.size
     return tuple(mappings)
 
@@ -82,10 +83,9 @@ def _reserve(size: int, recipe: Recipe) -> Reservation:
     # Whoever gives a hint lays the addresses out, and may want the next ones for something else.
     if not recipe.hint:
         room = max(_LEAST_ROOM, _ROOM_FACTOR * size)
-        status, address = driver.cuMemAddressReserve(room, alignment, 0, 0)
-        if not status:
-            return Reservation(int(address), room)
-    return Reservation(int(handle_return(driver.cuMemAddressReserve(size, alignment, recipe.hint, 0))), size)
+        with suppress(CUDAError):
+            return Reservation(driver.mem_address_reserve(room, alignment, 0, 0), room)
+    return Reservation(driver.mem_address_reserve(size, alignment, recipe.hint, 0), size)
 
 
 def map_range(chunks: Sequence[Chunk], recipe: Recipe) -> Range:
@@ -97,11 +97,12 @@ def map_range(chunks: Sequence[Chunk], recipe: Recipe) -> Range:
 
 
 def _reserve_at(address: int, size: int) -> Reservation | None:
-    status, granted = driver.cuMemAddressReserve(size, 0, address, 0)
-    if status:
+    try:
+        granted = driver.mem_address_reserve(size, 0, address, 0)
+    except CUDAError:
         return None
     # The address is only a hint: if it is taken, the driver reserves another.
-    reservation = Reservation(int(granted), size)
+    reservation = Reservation(granted, size)
     return reservation if reservation.address == address else None
 
 

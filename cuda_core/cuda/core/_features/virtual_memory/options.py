@@ -4,9 +4,9 @@ import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from cuda.bindings import driver
+from cuda.core._base import driver
 from cuda.core._base.checks import integer
-from cuda.core._base.errors import InvalidValueError, handle_return
+from cuda.core._base.errors import InvalidValueError
 from cuda.core._base.options import read_choice
 from cuda.core._base.versions import require_driver
 from cuda.core._objects.device import Device
@@ -21,12 +21,12 @@ from cuda.core.typing import (
     VirtualMemoryLocationType,
 )
 
-_Handle = driver.CUmemAllocationHandleType
+_Handle = driver.MemAllocationHandleType
 _DRIVER_HANDLE_TYPES = {
-    None: _Handle.CU_MEM_HANDLE_TYPE_NONE,
-    VirtualMemoryHandleType.POSIX_FD: _Handle.CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR,
-    VirtualMemoryHandleType.WIN32_KMT: _Handle.CU_MEM_HANDLE_TYPE_WIN32_KMT,
-    VirtualMemoryHandleType.FABRIC: _Handle.CU_MEM_HANDLE_TYPE_FABRIC,
+    None: _Handle.NONE,
+    VirtualMemoryHandleType.POSIX_FD: _Handle.POSIX_FILE_DESCRIPTOR,
+    VirtualMemoryHandleType.WIN32_KMT: _Handle.WIN32_KMT,
+    VirtualMemoryHandleType.FABRIC: _Handle.FABRIC,
 }
 _DEFAULT_HANDLE_TYPE = None if sys.platform == "win32" else VirtualMemoryHandleType.POSIX_FD
 
@@ -80,7 +80,7 @@ def _check_support(options: VirtualMemoryResourceOptions, device: Device) -> Non
             raise RuntimeError(f"handle_type is 'fabric', but {device} does not support fabric handles")
 
 
-def _grants(locations: Iterable[Location], access: object, name: str) -> list[driver.CUmemAccessDesc]:
+def _grants(locations: Iterable[Location], access: object, name: str) -> list[driver.MemAccessDesc_v1]:
     if access is None:
         return []
     flags = READ if read_choice(VirtualMemoryAccessType, access, name) == "r" else READ_WRITE
@@ -115,17 +115,16 @@ class Recipe:
         self.access = _grants([self.location], options.self_access, "self_access")
         self.access += _grants(peers, options.peer_access, "peer_access")
 
-        self.properties = driver.CUmemAllocationProp()
-        self.properties.type = driver.CUmemAllocationType.CU_MEM_ALLOCATION_TYPE_PINNED
+        self.properties = driver.MemAllocationProp_v1()
+        self.properties.type = driver.MemAllocationType.PINNED
         self.properties.location = to_driver(self.location)
-        self.properties.requestedHandleTypes = _DRIVER_HANDLE_TYPES[self.handle_type]
-        self.properties.allocFlags.gpuDirectRDMACapable = int(bool(options.gpu_direct_rdma))
+        self.properties.requested_handle_types = _DRIVER_HANDLE_TYPES[self.handle_type]
+        self.properties.alloc_flags.gpu_direct_rdma_capable = int(bool(options.gpu_direct_rdma))
         self._granularity = read_choice(VirtualMemoryGranularityType, options.granularity, "granularity")
 
     def granularity(self, choice: VirtualMemoryGranularityType | None = None) -> int:
-        name = f"CU_MEM_ALLOC_GRANULARITY_{(choice or self._granularity).name}"
-        flag = getattr(driver.CUmemAllocationGranularity_flags, name)
-        return int(handle_return(driver.cuMemGetAllocationGranularity(self.properties, flag)))
+        flag = driver.MemAllocationGranularityFlags[(choice or self._granularity).name]
+        return driver.mem_get_allocation_granularity(self.properties, flag)
 
     def round_up(self, size: int, name: str) -> int:
         rounded = size + -size % self.granularity()

@@ -1,13 +1,12 @@
 """The resource that allocates, grows and shares virtual memory."""
 
 from contextlib import nullcontext
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from cuda.bindings import driver
+from cuda.core._base import driver
 from cuda.core._base.captures import RelaxedCapture
 from cuda.core._base.checks import integer
 from cuda.core._base.deferred import collect
-from cuda.core._base.errors import handle_return
 from cuda.core._base.options import read_options
 from cuda.core._base.pickling import pickled
 from cuda.core._features.backing import backing_of, buffer_over, deallocation_stream
@@ -19,7 +18,10 @@ from cuda.core._objects.device import Device, device_with_uuid
 from cuda.core._objects.memory.buffer import Buffer, MemoryResource
 from cuda.core._objects.memory.synchronous import checked_request, finish_work
 from cuda.core._objects.stream import LEGACY_DEFAULT_STREAM, StreamScope
-from cuda.core.typing import DevicePointerType, IsStreamType
+from cuda.core.typing import IsStreamType
+
+if TYPE_CHECKING:
+    from cuda.core.typing import DevicePointerType
 
 _Config = VirtualMemoryResourceOptions | dict[str, Any] | None
 
@@ -89,7 +91,7 @@ class VirtualMemoryResource(MemoryResource):
                 memory = extend_range(memory, create_chunk(size - memory.size, recipe), recipe)
         return self._buffer(memory, size, deallocation_stream(buf))
 
-    def deallocate(self, ptr: DevicePointerType, size: int, *, stream: IsStreamType | None = None) -> None:
+    def deallocate(self, ptr: "DevicePointerType", size: int, *, stream: IsStreamType | None = None) -> None:
         """Wait for `stream`, then unmap and free one whole reservation of the caller's own making.
 
         Buffers from this resource release themselves, and never come here.
@@ -99,8 +101,8 @@ class VirtualMemoryResource(MemoryResource):
         if self.device is not None or not _is_default(stream):
             with Device(self.device_id) if self.device else nullcontext():
                 finish_work(stream)
-        handle_return(driver.cuMemUnmap(ptr, size))
-        handle_return(driver.cuMemAddressFree(ptr, size))
+        driver.mem_unmap(ptr, size)
+        driver.mem_address_free(ptr, size)
 
     def _export_buffer(self, buffer: Buffer) -> IPCBufferDescriptor:
         if not isinstance(memory := backing_of(buffer), Range):

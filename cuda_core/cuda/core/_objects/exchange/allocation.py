@@ -2,10 +2,8 @@
 
 import numpy
 
-from cuda.bindings import driver
-from cuda.core._base import upward
+from cuda.core._base import driver, upward
 from cuda.core._base.contexts import required_context
-from cuda.core._base.errors import handle_return
 from cuda.core._base.ownership import own
 from cuda.core._objects.stream import LEGACY_DEFAULT_STREAM
 
@@ -22,9 +20,9 @@ def allocate(device_type: int, device_id: int, size: int) -> tuple[object, int]:
         buffer = upward.Device(device_id).memory_resource.allocate(size, stream=LEGACY_DEFAULT_STREAM)
         return buffer, int(buffer.handle)
     if device_type == _CUDA_HOST:
-        address = handle_return(driver.cuMemHostAlloc(size, driver.CU_MEMHOSTALLOC_PORTABLE))
-        return own(driver.cuMemFreeHost, address, context=required_context()), int(address)
+        address = driver.mem_host_alloc(size, driver.MemHostAllocFlags.PORTABLE)
+        return own(driver.mem_free_host, address, context=required_context()), address
     if device_type == _CUDA_MANAGED:
-        address = handle_return(driver.cuMemAllocManaged(size, driver.CUmemAttach_flags.CU_MEM_ATTACH_GLOBAL))
-        return own(driver.cuMemFree, address, context=required_context()), int(address)
+        address = driver.mem_alloc_managed(size, driver.MemAttachFlags.GLOBAL)
+        return own(driver.mem_free_v2, address, context=required_context()), address
     raise BufferError(f"the prototype is on a device of DLPack type {device_type}, which is neither a CPU nor CUDA")

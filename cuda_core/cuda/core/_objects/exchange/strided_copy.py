@@ -6,8 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy
 
-from cuda.bindings import driver
-from cuda.core._base.errors import handle_return
+from cuda.core._base import driver
 from cuda.core._objects.device import Device
 from cuda.core._objects.exchange.view import StridedMemoryView
 from cuda.core._objects.memory.buffer import MemoryResource
@@ -63,20 +62,20 @@ def _queue_copies(target: StridedMemoryView, source: StridedMemoryView, stream: 
     run, *axes = _merged_axes(target, source)
     pitched = [axis for axis in axes if run.extent <= min(axis[1:]) and max(axis[1:]) <= _MAX_PITCH]
     rows = max(pitched, default=None)
-    plane = driver.CUDA_MEMCPY2D()
+    plane = driver.MemCpy2d_v2()
     if rows:
         axes.remove(rows)
-        plane.srcMemoryType = plane.dstMemoryType = driver.CUmemorytype.CU_MEMORYTYPE_UNIFIED
-        plane.WidthInBytes = run.extent
-        plane.Height, plane.dstPitch, plane.srcPitch = rows
+        plane.src_memory_type = plane.dst_memory_type = driver.MemoryType.UNIFIED
+        plane.width_in_bytes = run.extent
+        plane.height, plane.dst_pitch, plane.src_pitch = rows
     for index in itertools.product(*(range(axis.extent) for axis in axes)):
         to = target.ptr + sum(at * axis.target_step for at, axis in zip(index, axes, strict=True))
         start = source.ptr + sum(at * axis.source_step for at, axis in zip(index, axes, strict=True))
         if rows:
-            plane.dstDevice, plane.srcDevice = to, start
-            handle_return(driver.cuMemcpy2DAsync(plane, stream))
+            plane.dst_device, plane.src_device = to, start
+            driver.memcpy_2d_async_v2(plane, stream)
         else:
-            handle_return(driver.cuMemcpyAsync(to, start, run.extent, stream))
+            driver.memcpy_async(to, start, run.extent, stream)
 
 
 def _check_views(target: object, source: object) -> None:

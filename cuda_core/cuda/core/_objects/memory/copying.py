@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
-from cuda.bindings import driver
-from cuda.core._base.errors import handle_return
+from cuda.core._base import driver
 from cuda.core._base.versions import has_cuda, require_cuda
 from cuda.core._objects.memory.batches import buffer_list, one_for_each
 from cuda.core._objects.memory.buffer import Buffer
@@ -46,37 +45,34 @@ class CopyOptions:
             object.__setattr__(self, name, kind(value))
 
 
-def _attributes(options: object) -> driver.CUmemcpyAttributes:
+def _attributes(options: object) -> driver.MemCpyAttributes_v1:
     if not isinstance(options, CopyOptions):
         raise TypeError(f"options must be CopyOptions, not {type(options).__name__}")
     if options.src_access_order == MemcpySrcAccessOrder.DURING_API_CALL:
         # A plain copy keeps every promise but this one.
         require_cuda(13000, "src_access_order=DURING_API_CALL")
-    attributes = driver.CUmemcpyAttributes()
-    order = f"CU_MEMCPY_SRC_ACCESS_ORDER_{options.src_access_order.upper()}"
-    attributes.srcAccessOrder = getattr(driver.CUmemcpySrcAccessOrder, order)
-    attributes.flags = getattr(driver.CUmemcpyFlags, f"CU_MEMCPY_FLAG_{options.overlap_mode.upper()}")
+    attributes = driver.MemCpyAttributes_v1()
+    attributes.src_access_order = driver.MemCpySrcAccessOrder[options.src_access_order.upper()]
+    attributes.flags_ = driver.MemCpyFlags[options.overlap_mode.upper()]
     if options.src_location_hint is not None:
-        attributes.srcLocHint = to_driver(options.src_location_hint, "src_location_hint")
+        attributes.src_loc_hint = to_driver(options.src_location_hint, "src_location_hint")
     if options.dst_location_hint is not None:
-        attributes.dstLocHint = to_driver(options.dst_location_hint, "dst_location_hint")
+        attributes.dst_loc_hint = to_driver(options.dst_location_hint, "dst_location_hint")
     return attributes
 
 
-def _submit(copies: list[tuple[int, int, int, driver.CUmemcpyAttributes]], stream: int) -> None:
+def _submit(copies: list[tuple[int, int, int, driver.MemCpyAttributes_v1]], stream: int) -> None:
     # The batched call crashes on a green context's stream (seen in driver 580).
-    if copies and has_cuda(13000) and not int(handle_return(driver.cuStreamGetGreenCtx(stream))):
+    if copies and has_cuda(13000) and not driver.stream_get_green_ctx(stream):
         targets, sources, sizes, attributes = zip(*copies, strict=True)
         count = len(copies)
-        handle_return(
-            driver.cuMemcpyBatchAsync(targets, sources, sizes, count, attributes, list(range(count)), count, stream)
-        )
+        driver.memcpy_batch_async_v2(targets, sources, sizes, count, attributes, list(range(count)), count, stream)
         return
     for target, source, size, _ in copies:
-        handle_return(driver.cuMemcpyAsync(target, source, size, stream))
-    during_call = driver.CUmemcpySrcAccessOrder.CU_MEMCPY_SRC_ACCESS_ORDER_DURING_API_CALL if has_cuda(13000) else None
-    if any(attributes.srcAccessOrder == during_call for *_, attributes in copies):
-        handle_return(driver.cuStreamSynchronize(stream))
+        driver.memcpy_async(target, source, size, stream)
+    during_call = driver.MemCpySrcAccessOrder.DURING_API_CALL if has_cuda(13000) else None
+    if any(attributes.src_access_order == during_call for *_, attributes in copies):
+        driver.stream_synchronize(stream)
 
 
 def copy_batch(

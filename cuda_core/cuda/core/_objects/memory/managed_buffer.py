@@ -3,9 +3,7 @@
 from collections.abc import Iterable, Iterator, MutableSet
 from typing import Any
 
-from cuda.bindings import driver
-from cuda.core._base import portable
-from cuda.core._base.errors import handle_return
+from cuda.core._base import driver
 from cuda.core._objects.device import Device
 from cuda.core._objects.host import Host
 from cuda.core._objects.memory.buffer import Buffer
@@ -18,14 +16,12 @@ _HOST_ORDINAL = -1
 
 def _advise(buffer: Buffer, advice: str, location: object) -> None:
     """Where the advice takes no location, the driver still wants a valid one."""
-    portable.advise(
-        *managed_range(buffer), getattr(driver.CUmem_advise, f"CU_MEM_ADVISE_{advice}"), to_driver(location)
-    )
+    driver.mem_advise_v2(*managed_range(buffer), driver.MemAdvise[advice], to_driver(location))
 
 
 def _query(buffer: Buffer, name: str, count: int = 1) -> Any:
-    attribute = getattr(driver.CUmem_range_attribute, f"CU_MEM_RANGE_ATTRIBUTE_{name}")
-    return handle_return(driver.cuMemRangeGetAttribute(4 * count, attribute, *managed_range(buffer)))
+    attribute = driver.MemRangeAttribute[name]
+    return driver.mem_range_get_attribute(4 * count, attribute, *managed_range(buffer))
 
 
 def _query_location(buffer: Buffer, name: str) -> Location | None:

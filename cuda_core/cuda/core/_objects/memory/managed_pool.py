@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from cuda.bindings import driver
+from cuda.core._base import driver
 from cuda.core._base.checks import integer
 from cuda.core._base.options import read_options
 from cuda.core._base.versions import require_cuda
@@ -47,9 +47,9 @@ class ManagedMemoryResource(MemoryPool):
         )
         if not Device().properties.concurrent_managed_access:
             raise RuntimeError(f"ManagedMemoryResource needs concurrent managed access, which {Device()} lacks")
-        location = to_driver(self._preferred) if self._preferred else raw_location(Kind.CU_MEM_LOCATION_TYPE_NONE)
+        location = to_driver(self._preferred) if self._preferred else raw_location(Kind.NONE)
         find_pool = current_pool if options is None else create_pool
-        pool = find_pool(location, driver.CUmemAllocationType.CU_MEM_ALLOCATION_TYPE_MANAGED)
+        pool = find_pool(location, driver.MemAllocationType.MANAGED)
         self._adopt(pool, options is not None, buffer_type=ManagedBuffer)
 
     if TYPE_CHECKING:

@@ -2,9 +2,7 @@
 
 from collections.abc import Sequence
 
-from cuda.bindings import driver
-from cuda.core._base import portable
-from cuda.core._base.errors import handle_return
+from cuda.core._base import driver
 from cuda.core._base.versions import has_cuda, require_cuda
 from cuda.core._objects.memory.batches import buffer_list, one_for_each
 from cuda.core._objects.memory.buffer import Buffer
@@ -25,7 +23,7 @@ def _ranges(buffers: Sequence[Buffer]) -> tuple[list[int], list[int], int]:
     return [address for address, _ in ranges], [size for _, size in ranges], len(ranges)
 
 
-def _targets(locations: object, count: int) -> tuple[list[driver.CUmemLocation], list[int], int]:
+def _targets(locations: object, count: int) -> tuple[list[driver.MemLocation_v1], list[int], int]:
     """The next three."""
     return [to_driver(location) for location in one_for_each(locations, count, "locations")], list(range(count)), count
 
@@ -37,10 +35,10 @@ def prefetch_batch(stream: IsStreamType, buffers: Sequence[Buffer], locations: L
     with StreamScope(stream) as scope:
         scope.keep(*buffers)
         if len(buffers) > 1 and has_cuda(13000) and not scope.is_legacy:
-            handle_return(driver.cuMemPrefetchBatchAsync(*ranges, *targets, 0, scope.handle))
+            driver.mem_prefetch_batch_async(*ranges, *targets, 0, scope.handle)
         else:
             for address, size, target in zip(ranges[0], ranges[1], targets[0], strict=True):
-                portable.prefetch(address, size, target, scope.handle)
+                driver.mem_prefetch_async_v2(address, size, target, 0, scope.handle)
 
 
 def discard_batch(stream: IsStreamType, buffers: Sequence[Buffer]) -> None:
@@ -49,7 +47,7 @@ def discard_batch(stream: IsStreamType, buffers: Sequence[Buffer]) -> None:
     ranges = _ranges(buffers)
     with StreamScope(stream) as scope:
         scope.keep(*buffers)
-        handle_return(driver.cuMemDiscardBatchAsync(*ranges, 0, scope.handle))
+        driver.mem_discard_batch_async(*ranges, 0, scope.handle)
 
 
 def discard_prefetch_batch(
@@ -61,4 +59,4 @@ def discard_prefetch_batch(
     targets = _targets(locations, len(buffers))
     with StreamScope(stream) as scope:
         scope.keep(*buffers)
-        handle_return(driver.cuMemDiscardAndPrefetchBatchAsync(*ranges, *targets, 0, scope.handle))
+        driver.mem_discard_and_prefetch_batch_async(*ranges, *targets, 0, scope.handle)

@@ -5,9 +5,8 @@ from collections.abc import Set as AbstractSet
 from itertools import chain
 from typing import Any, Self
 
-from cuda.bindings import driver
+from cuda.core._base import driver
 from cuda.core._base.captures import RelaxedCapture
-from cuda.core._base.errors import handle_return
 from cuda.core._objects.device import Device
 from cuda.core._objects.memory.locations import NO_ACCESS, READ_WRITE, access_for, to_driver
 from cuda.core._objects.memory.pool import DeviceMemoryResource
@@ -52,7 +51,7 @@ class PeerAccess(MutableSet[Device]):
         pool = self._pool._live_handle()
         others = [device for device in Device.get_all_devices() if device.device_id != self._pool.device_id]
         with RelaxedCapture():
-            return iter([each for each in others if handle_return(driver.cuMemPoolGetAccess(pool, to_driver(each)))])
+            return iter([each for each in others if driver.mem_pool_get_access(pool, to_driver(each))])
 
     def __contains__(self, device: object) -> bool:
         return any(each in _among([device]) for each in self)
@@ -71,7 +70,7 @@ class PeerAccess(MutableSet[Device]):
         ]
         if changes:
             with RelaxedCapture():
-                handle_return(driver.cuMemPoolSetAccess(self._pool._live_handle(), changes, len(changes)))
+                driver.mem_pool_set_access(self._pool._live_handle(), changes, len(changes))
 
     def add(self, value: Device | int) -> None:
         self.update([value])

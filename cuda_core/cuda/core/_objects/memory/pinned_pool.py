@@ -3,10 +3,8 @@
 import functools
 from typing import TYPE_CHECKING, Any, Self
 
-from cuda.bindings import driver
-from cuda.core._base import upward
+from cuda.core._base import driver, upward
 from cuda.core._base.captures import RelaxedCapture
-from cuda.core._base.errors import handle_return
 from cuda.core._base.options import read_options
 from cuda.core._base.versions import has_cuda, require_driver
 from cuda.core._objects.device import Device
@@ -21,7 +19,7 @@ if TYPE_CHECKING:
 
 
 @functools.cache
-def _stand_in_pool() -> driver.CUmemoryPool:
+def _stand_in_pool() -> int:
     """CUDA 12 cannot ask for the host's current pool, so the process shares this one."""
     return create_pool(to_driver(Host()), PINNED)
 
@@ -64,7 +62,7 @@ class PinnedMemoryResource(ShareablePool):
 
     def _open_to(self, device: Device) -> None:
         with RelaxedCapture():
-            handle_return(driver.cuMemPoolSetAccess(self.handle, [access_for(to_driver(device), READ_WRITE)], 1))
+            driver.mem_pool_set_access(self._live_handle(), [access_for(to_driver(device), READ_WRITE)], 1)
 
     @property
     def numa_id(self) -> int:

@@ -14,7 +14,7 @@ class MemoryPool(MemoryResource):
     _uuid: UUID | None
     def _adopt(
         self,
-        handle: driver.CUmemoryPool | int,
+        handle: int,
         is_owned: bool,
         is_ipc_enabled: bool = False,
         buffer_type: type[Buffer] | None = None,
@@ -40,7 +40,7 @@ class MemoryPool(MemoryResource):
     def uuid(self) -> UUID | None: ...
 
 class ShareablePool(MemoryPool):
-    def _adopt_mapped(self, handle: driver.CUmemoryPool, allocation_handle: IPCAllocationHandle) -> None: ...
+    def _adopt_mapped(self, handle: int, allocation_handle: IPCAllocationHandle) -> None: ...
     @staticmethod
     def from_registry(uuid: UUID) -> ShareablePool: ...
     def register(self, uuid: UUID) -> Self: ...

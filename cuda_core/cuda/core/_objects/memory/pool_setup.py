@@ -3,11 +3,10 @@
 import sys
 from typing import Generic, TypeVar
 
-from cuda.bindings import driver
+from cuda.core._base import driver
 from cuda.core._base.captures import RelaxedCapture
 from cuda.core._base.checks import integer
 from cuda.core._base.deferred import collect
-from cuda.core._base.errors import handle_return
 from cuda.core._base.options import read_options
 from cuda.core._base.ownership import Resource
 from cuda.core._objects.memory.locations import Kind, raw_location
@@ -16,35 +15,33 @@ from cuda.core._objects.options import DeviceMemoryResourceOptions
 
 _Value = TypeVar("_Value", int, bool)
 
-PINNED = driver.CUmemAllocationType.CU_MEM_ALLOCATION_TYPE_PINNED
+PINNED = driver.MemAllocationType.PINNED
 
 
 def create_pool(
-    location: driver.CUmemLocation, kind: driver.CUmemAllocationType, max_size: int = 0, ipc_enabled: bool = False
-) -> driver.CUmemoryPool:
-    properties = driver.CUmemPoolProps()
-    properties.allocType = kind
+    location: driver.MemLocation_v1, kind: driver.MemAllocationType, max_size: int = 0, ipc_enabled: bool = False
+) -> int:
+    properties = driver.MemPoolProps_v1()
+    properties.alloc_type = kind
     properties.location = location
-    properties.maxSize = integer(max_size, "max_size")
+    properties.max_size = integer(max_size, "max_size")
     if ipc_enabled:
         if sys.platform != "linux":
             raise RuntimeError("ipc_enabled needs Linux")
-        properties.handleTypes = driver.CUmemAllocationHandleType.CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR
+        properties.handle_types = driver.MemAllocationHandleType.POSIX_FILE_DESCRIPTOR
     with RelaxedCapture():
-        pool: driver.CUmemoryPool = handle_return(driver.cuMemPoolCreate(properties))
-    return pool
+        return driver.mem_pool_create(properties)
 
 
-def current_pool(location: driver.CUmemLocation, kind: driver.CUmemAllocationType) -> driver.CUmemoryPool:
+def current_pool(location: driver.MemLocation_v1, kind: driver.MemAllocationType) -> int:
     """Needs CUDA 13."""
     with RelaxedCapture():
-        pool: driver.CUmemoryPool = handle_return(driver.cuMemGetMemPool(location, kind))
-    return pool
+        return driver.mem_get_mem_pool(location, kind)
 
 
 def create_device_pool(resource: DeviceMemoryResource, options: object) -> None:
     chosen = read_options(DeviceMemoryResourceOptions, options)
-    location = raw_location(Kind.CU_MEM_LOCATION_TYPE_DEVICE, resource.device_id)
+    location = raw_location(Kind.DEVICE, resource.device_id)
     resource._adopt(create_pool(location, PINNED, chosen.max_size, chosen.ipc_enabled), True, chosen.ipc_enabled)
 
 
@@ -55,22 +52,24 @@ class _Attribute(Generic[_Value]):
 
     def __set_name__(self, owner: type, name: str) -> None:
         self.name = name
-        self.attribute = getattr(driver.CUmemPool_attribute, f"CU_MEMPOOL_ATTR_{name.upper()}")
+        self.attribute = driver.MemPoolAttribute[name.upper()]
 
     def __get__(self, attributes: "PoolAttributes | None", owner: type) -> _Value:
         if attributes is None:
             return self  # type: ignore[return-value]
         collect()
         with RelaxedCapture():
-            value = handle_return(driver.cuMemPoolGetAttribute(attributes._pool.handle, self.attribute))
-        return self.kind(int(value))
+            value = driver.mem_pool_get_attribute(attributes._pool.handle, self.attribute)
+        return self.kind(value)
 
     def __set__(self, attributes: "PoolAttributes", value: _Value) -> None:
         if not self.is_writable:
             raise AttributeError(f"{self.name} is read-only")
-        raw = int(bool(value)) if self.kind is bool else driver.cuuint64_t(integer(value, self.name))
+        # An integer would be taken for the value's address.
+        number, size = (bool(value), 4) if self.kind is bool else (integer(value, self.name), 8)
+        raw = number.to_bytes(size, sys.byteorder)
         with RelaxedCapture():
-            handle_return(driver.cuMemPoolSetAttribute(attributes._pool.handle, self.attribute, raw))
+            driver.mem_pool_set_attribute(attributes._pool.handle, self.attribute, raw)
 
 
 class PoolAttributes:

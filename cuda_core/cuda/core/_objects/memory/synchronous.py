@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from cuda.bindings import driver
+from cuda.core._base import driver
 from cuda.core._base.checks import integer
-from cuda.core._base.errors import handle_return
 from cuda.core._base.out_of_memory import allocate_with
 from cuda.core._objects.memory.buffer import Buffer, MemoryResource
 from cuda.core._objects.stream import StreamScope, default_stream
@@ -18,7 +17,7 @@ if TYPE_CHECKING:
 def finish_work(stream: IsStreamType | None) -> None:
     if stream is not None:
         with StreamScope(stream) as scope:
-            handle_return(driver.cuStreamSynchronize(scope.handle))
+            driver.stream_synchronize(scope.handle)
 
 
 def checked_request(size: int, stream: IsStreamType | None) -> int:
@@ -34,13 +33,13 @@ class LegacyPinnedMemoryResource(MemoryResource):
         """The buffer can be used at once. `stream` is only checked, and only lends its context."""
         size = checked_request(size, stream)
         with StreamScope(default_stream() if stream is None else stream):
-            return Buffer.from_handle(handle_return(driver.cuMemAllocHost(size)) if size else 0, size, self)
+            return Buffer.from_handle(driver.mem_alloc_host_v2(size) if size else 0, size, self)
 
     def deallocate(self, ptr: DevicePointerType, size: int, *, stream: IsStreamType | None = None) -> None:
         """Wait for `stream`, and free the memory."""
         if size:
             finish_work(stream)
-            handle_return(driver.cuMemFreeHost(int(ptr or 0)))
+            driver.mem_free_host(int(ptr or 0))
 
     @property
     def is_device_accessible(self) -> bool:
@@ -64,12 +63,12 @@ class SynchronousDeviceMemoryResource(MemoryResource):
     def allocate(self, size: int, *, stream: IsStreamType | None = None) -> Buffer:
         size = checked_request(size, stream)
         with self._device:
-            return Buffer.from_handle(allocate_with(driver.cuMemAlloc, size) if size else 0, size, self)
+            return Buffer.from_handle(allocate_with(driver.mem_alloc_v2, size) if size else 0, size, self)
 
     def deallocate(self, ptr: DevicePointerType, size: int, *, stream: IsStreamType | None = None) -> None:
         if size:
             finish_work(stream)
-            handle_return(driver.cuMemFree(ptr))
+            driver.mem_free_v2(ptr)
 
     @property
     def is_device_accessible(self) -> bool:
