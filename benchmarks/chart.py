@@ -3,7 +3,7 @@
 import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from page import PAGE, recorded
+from page import PAGE, latest_tables
 from report import Json
 from rows import CUPY, NVIDIA, OURS, C
 
@@ -36,7 +36,7 @@ def draw_launches(axes: Axes, rows: list[Json]) -> None:
 
 
 def main() -> None:
-    tables = {table["key"]: table for table in recorded("h100")["tables"]}
+    tables = latest_tables()
     # The same results then give the same file.
     matplotlib.rcParams.update({"svg.hashsalt": "chart", "svg.fonttype": "none", "font.size": 10})
     figure = Figure(figsize=(8, 8.5), layout="constrained")

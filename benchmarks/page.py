@@ -17,6 +17,11 @@ def recorded(name: str) -> Json:
     return report
 
 
+def latest_tables() -> dict[str, Json]:
+    """Every table, by key. A later file's table replaces an earlier one's."""
+    return {table["key"]: table for name in ("h100", "epyc") for table in recorded(name)["tables"]}
+
+
 def section_text(report: Json, keys: list[str]) -> str:
     if keys == ["growth"]:
         return growth_text(report["growth"])

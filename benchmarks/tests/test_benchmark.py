@@ -45,7 +45,7 @@ def test_a_goal_is_missed_only_on_its_wrong_side():
 
 
 def test_the_recorded_results_have_every_row():
-    recorded = {table["key"]: [row["name"] for row in table["rows"]] for table in page.recorded("h100")["tables"]}
+    recorded = {key: [row["name"] for row in table["rows"]] for key, table in page.latest_tables().items()}
     assert recorded == {table.key: [row.name for row in table.rows] for table in TABLES}
 
 
