@@ -16,10 +16,13 @@ def public_modules(package: str) -> Iterator[ModuleType]:
 
 
 def _exports(module: ModuleType) -> Iterator[str]:
-    if hasattr(module, "__all__"):
+    if "__all__" in vars(module):
         yield from module.__all__
         return
-    for name, value in vars(module).items():
+    # A module with lazy names computes an `__all__` that has its imports too. The lazy ones are always its own.
+    loaded = dict(vars(module))
+    yield from (name for name in getattr(module, "__all__", ()) if name not in loaded)
+    for name, value in loaded.items():
         is_ours = getattr(value, "__module__", "cuda.").startswith("cuda.")
         if is_ours and not isinstance(value, ModuleType) and not name.startswith("_") and name != "TYPE_CHECKING":
             yield name

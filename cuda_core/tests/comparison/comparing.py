@@ -58,6 +58,11 @@ def _agree(ours, theirs, public):
     return "is a" in ours and all(name in ours["is a"] for name in theirs["is a"] if name in public)
 
 
+def _is_refusal(error):
+    # Before 2.5, NumPy refuses a stream with a RuntimeError.
+    return bool(REFUSALS & set(error["raises"])) or error["text"].startswith("NumPy only supports stream=None")
+
+
 def _shown(fact):
     if isinstance(fact, dict):
         return f"{fact['raises'][0]}({fact['text']!r})" if _raises(fact) else f"a {fact['is a'][0]}"
@@ -78,13 +83,7 @@ def compare(ours, theirs):
             differences[f"{text} -> is taken"] = "it is marked as refused"
         elif not is_refused and not is_taken[line] and _raises(our_result):
             differences[f"{text} -> fails on both"] = f"{_shown(our_result)}, and NVIDIA's {_shown(result)}"
-        elif (
-            not is_refused
-            and is_taken[line]
-            and _raises(result)
-            and REFUSALS & set(result["raises"])
-            and not _raises(our_result)
-        ):
+        elif not is_refused and is_taken[line] and _raises(result) and _is_refusal(result) and not _raises(our_result):
             only_ours += 1
             continue
         parent = None
