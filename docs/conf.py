@@ -10,7 +10,7 @@ extensions = ["myst_parser", "sphinx_copybutton", "sitegen.reference", "sitegen.
 source_suffix = {".md": "markdown"}
 myst_heading_anchors = 3
 pages_that_link_names = [
-    *("first-kernel", "core", "memory", "compiling", "caching", "graphs", "interop"),
+    *("first-kernel", "kernels", "core", "memory", "compiling", "caching", "graphs", "interop"),
     *("textures", "sharing", "pathfinder"),
 ]
 

@@ -1,26 +1,23 @@
-"""The shortest way from source text to a result."""
+"""The shortest way from CUDA C++ to a result."""
 
 # start: whole
 import numpy as np
 
-from cuda.core import Device, LaunchConfig, LegacyPinnedMemoryResource, compile_kernel, launch
+from cuda.core import compile_module, to_device
 
-SOURCE = "__global__ void ramp(float a, float* y) { y[threadIdx.x] = a * threadIdx.x; }"
+module = compile_module("__global__ void scale(float* y, float a) { y[threadIdx.x] *= a; }")
+y = to_device(np.arange(8, dtype=np.float32))
+module["scale"](y, 0.5, threads=y.size)
+print(y.to_numpy())
+# end: whole
 
-with Device() as device, device.create_stream() as stream:
-    kernel = compile_kernel(SOURCE, "ramp")
-    y = np.frombuffer(LegacyPinnedMemoryResource().allocate(4 * 8), np.float32)
-    launch(stream, LaunchConfig(grid=1, block=8), kernel, 0.5, y)
-    stream.sync()
-    print(y)
-    # end: whole
-    assert np.array_equal(y, np.arange(8) / 2)
+assert y.to_numpy().tolist() == [index / 2 for index in range(8)]
 
-    # start: mistake
-    try:
-        launch(stream, LaunchConfig(grid=1, block=8), kernel, y)
-    except TypeError as error:
-        print(error)
-    # end: mistake
-    else:
-        raise AssertionError("a launch with a missing argument went through")
+# start: mistake
+try:
+    module["scale"](to_device(np.arange(8.0)), 0.5, threads=8)
+except TypeError as error:
+    print(error)  # argument 0 of scale(float*, float) is float*, but the array is float64
+# end: mistake
+else:
+    raise SystemExit("The mistake went unnoticed")

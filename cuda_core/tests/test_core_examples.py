@@ -13,11 +13,14 @@ EXAMPLES = ROOT / "examples"
 VERDICTS_ON_A_GPU = {
     "arrays": "shared",
     "caching_resource": "0 bytes are in use, and 1048576 are cached",
+    "dask": "summed on 2 workers",
     "first_kernel": "[0.  0.5 1.  1.5 2.  2.5 3.  3.5]",
     "graph_definition": "7 after its update",
     "memory": "came back doubled",
     "monitor": "Nothing happened",
+    "rmsnorm": "all agree with PyTorch",
     "saxpy": "is correct",
+    "stencil": "agree with NumPy",
     "streams": "65536",
 }
 # The test file that runs each of the others.
@@ -76,6 +79,8 @@ def test_compiling_linking_and_caching_need_no_gpu(run_example):
 def test_an_example_runs(device, run_example, name):
     if name == "arrays" and not any(map(importlib.util.find_spec, ("cupy", "torch"))):
         pytest.skip("neither CuPy nor PyTorch is installed")
+    if name == "rmsnorm":
+        pytest.importorskip("torch")
     assert VERDICTS_ON_A_GPU[name] in run_example(name)
 
 
@@ -89,4 +94,5 @@ def test_every_example_has_a_test():
 
 def test_the_readme_shows_the_first_example():
     (shown,) = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text("utf-8"), re.DOTALL)
-    assert f"# start: whole\n{shown}    # end: whole" in (EXAMPLES / "core_first_kernel.py").read_text("utf-8")
+    assert len(shown.splitlines()) <= 8
+    assert f"# start: whole\n{shown}# end: whole" in (EXAMPLES / "core_first_kernel.py").read_text("utf-8")

@@ -15,6 +15,7 @@ LAYERS = [
     {"_base", "typing"},
     {"_compile", "_objects"},
     {"_features", "checkpoint", "graph", "system", "texture", "utils"},
+    {"_everyday"},
 ]
 STATEMENT = re.compile(r"^ *(?:from ([\w.]+) c?import (\([^)]*\)|.*)|c?import (cuda\.core[\w.]*))", re.MULTILINE)
 FOR_TYPES_ONLY = re.compile(r"^( *)if TYPE_CHECKING:\n(?:\1 .*\n|\n)*", re.MULTILINE)

@@ -30,7 +30,10 @@ _sys.meta_path.append(_AliasImporter)
 _export_lazily(
     globals(),
     {
-        "_compile": "Linker LinkerOptions ObjectCode Program ProgramOptions compile_kernel",
+        "_compile": "Linker LinkerOptions ObjectCode Program ProgramOptions",
+        "_everyday.array": "DeviceArray empty to_device zeros",
+        "_everyday.kernels": "compile_kernel",
+        "_everyday.module": "Module compile_module",
         "_objects.context": "Context",
         "_objects.device": "Device",
         "_objects.event": "Event",

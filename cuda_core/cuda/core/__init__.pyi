@@ -13,7 +13,13 @@ from cuda.core._compile import LinkerOptions as LinkerOptions
 from cuda.core._compile import ObjectCode as ObjectCode
 from cuda.core._compile import Program as Program
 from cuda.core._compile import ProgramOptions as ProgramOptions
-from cuda.core._compile import compile_kernel as compile_kernel
+from cuda.core._everyday.array import DeviceArray as DeviceArray
+from cuda.core._everyday.array import empty as empty
+from cuda.core._everyday.array import to_device as to_device
+from cuda.core._everyday.array import zeros as zeros
+from cuda.core._everyday.kernels import compile_kernel as compile_kernel
+from cuda.core._everyday.module import Module as Module
+from cuda.core._everyday.module import compile_module as compile_module
 from cuda.core._features.graphics import GraphicsResource as GraphicsResource
 from cuda.core._features.partition import ContextOptions as ContextOptions
 from cuda.core._features.partition import DeviceResources as DeviceResources

@@ -12,6 +12,7 @@ _PACKAGE = "cuda.core."
 # Each alias, and the modules in which its names are looked for. A package's alias also serves the modules in it.
 # Pickles name these, as the homes of classes and functions.
 HOMES = {
+    "_compile.one_step": ("_everyday.kernels",),
     "_context": ("_objects.context",),
     "_device": ("_objects.device",),
     "_device_properties": ("_objects.device_properties",),

@@ -2,6 +2,8 @@
 
 import dataclasses
 import os
+import sys
+from unittest.mock import Mock
 
 import compile_support as support
 import pytest
@@ -249,10 +251,10 @@ class TestCompileKernel:
     SCRIPT = """if True:
         import sys
         before = set(sys.modules)
-        from cuda.core import ObjectCode, compile_kernel
-        ObjectCode.get_kernel = lambda code, name: code.symbol_mapping[name].decode()
+        from cuda.core import compile_kernel
+        sys.modules[compile_kernel.__module__].initialize = lambda: 1 / 0
         try:
-            print(compile_kernel(sys.argv[1], "ops::store<1>", {"arch": "sm_80"}))
+            print(compile_kernel(sys.argv[1], "ops::store<1>", {"arch": "sm_80"}).signature)
         except RuntimeError as error:
             print(type(error).__name__)
         heavy = {"dataclasses", "enum", "hashlib", "re", "typing", "cuda.bindings.v2.nvrtc"} & set(sys.modules) - before
@@ -263,14 +265,15 @@ class TestCompileKernel:
     def no_loading(self, tmp_path, monkeypatch):
         monkeypatch.setenv("CUDA_CORE_CACHE_DIR", str(tmp_path / "cache"))
         monkeypatch.delenv("CUDA_CORE_DISABLE_CACHE", raising=False)
-        monkeypatch.setattr(ObjectCode, "get_kernel", lambda code, name: code)
+        monkeypatch.setattr(sys.modules[cuda.core.compile_kernel.__module__], "initialize", lambda: None)
+        monkeypatch.setattr(ObjectCode, "get_kernel", lambda code, name: Mock(code=code.code, code_type=code.code_type))
 
     def compile(self, source=STORE, name="store", settings=None, **arguments):
         return cuda.core.compile_kernel(source, name, options(**settings or {}), **arguments)
 
     def test_a_hit_in_a_new_process_loads_no_compiler(self):
-        assert run_python(self.SCRIPT, support.TEMPLATE).startswith("_ZN3ops5storeILi1EEEvPi\nTrue")
-        assert run_python(self.SCRIPT, support.TEMPLATE) == "_ZN3ops5storeILi1EEEvPi\nFalse []"
+        assert run_python(self.SCRIPT, support.TEMPLATE).startswith("ops::store<1>(int*)\nTrue")
+        assert run_python(self.SCRIPT, support.TEMPLATE) == "ops::store<1>(int*)\nFalse []"
 
     def test_another_compiler_is_a_miss(self, tmp_path):
         run_python(self.SCRIPT, support.TEMPLATE)
@@ -283,14 +286,15 @@ class TestCompileKernel:
 
     def test_a_damaged_entry_costs_a_compile(self, tmp_path):
         good = self.compile().code
-        (entry,) = (tmp_path / "cache").rglob("*.entry")
-        whole = entry.read_bytes()
-        entry.write_bytes(whole[:-100])
-        assert self.compile().code == good and entry.read_bytes() == whole
+        code, types = (tmp_path / "cache").rglob("*.entry")
+        for entry in (code, types):
+            whole = entry.read_bytes()
+            entry.write_bytes(whole[:-20])
+            assert self.compile().code == good and entry.read_bytes() == whole
 
     def test_an_unusable_cache_folder_costs_a_compile(self, tmp_path):
         (tmp_path / "cache").write_text("a file")
-        assert self.compile().code == build(STORE, names=["store"]).code
+        assert self.compile().code == self.compile(cache=False).code
 
     def test_ways_round_the_cache(self, tmp_path, monkeypatch):
         other = InMemoryProgramCache()
@@ -299,10 +303,10 @@ class TestCompileKernel:
         self.compile(settings={"time": tmp_path / "phases.csv"})
         monkeypatch.setenv("CUDA_CORE_DISABLE_CACHE", "1")
         self.compile()
-        assert (len(other), len(FileStreamProgramCache())) == (1, 0)
+        assert (len(other), len(FileStreamProgramCache())) == (2, 0)  # The code, and its types.
         monkeypatch.setenv("CUDA_CORE_DISABLE_CACHE", "0")
         self.compile()
-        assert len(FileStreamProgramCache()) == 1
+        assert len(FileStreamProgramCache()) == 2
 
     @support.needs_nvvm
     @support.needs_nvjitlink

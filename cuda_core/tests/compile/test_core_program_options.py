@@ -77,7 +77,7 @@ IS_ACCEPTED = {
 HAS_ITS_OWN_TEST = """
     link_time_optimization gen_opt_lto include_path use_bundled_headers pre_include no_source_include time
     fdevice_time_trace pch create_pch use_pch pch_dir pch_verbose pch_messages instantiate_templates_in_pch
-    extra_sources use_libdevice numba_debug restrict
+    extra_sources use_libdevice numba_debug restrict extra_flags
 """
 
 
@@ -268,7 +268,8 @@ def documented(table, backends):
         for backend in backends:
             flag = row.flags.get(backend)
             flag = flag[1] if isinstance(flag, tuple) else flag
-            cells.append("" if flag is None else f"`{flag.partition('{')[0].partition('=')[0]}`" if flag else "taken")
+            word = flag and flag.partition("{")[0].partition("=")[0]
+            cells.append("" if flag is None else f"`{word}`" if word else "taken")
         lines.append(f"| `{name}` | {row.summary} | {' | '.join(cells)} |")
     return "\n".join(lines)
 

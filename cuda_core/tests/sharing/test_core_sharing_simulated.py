@@ -254,7 +254,7 @@ def stored_pickles(payloads):
 
 def test_stored_version_1_pickles_open(payloads):
     stored = stored_pickles(payloads)
-    assert stored.keys() == _READERS.keys()
+    assert stored.keys() == _READERS.keys() - {"module"}  # That has a test beside the modules' own.
     pool = pickle.loads(stored["pool"])
     assert (pool.device_id, pool.uuid, pool.is_mapped) == (1, POOL_UUID, True)
     opened = {name: pickle.loads(data) for name, data in stored.items()}

@@ -156,7 +156,7 @@ def set_process_state(state=0):
 
 
 class Hold:
-    """Keeps a stream busy until it is released, or until something waits for the stream. Polling is not waiting."""
+    """Keeps a stream busy until it is released, or until something waits for the stream. A few polls are no wait."""
 
     def __init__(self, stream):
         handle = stream if isinstance(stream, int) else stream.__cuda_stream__()[1]

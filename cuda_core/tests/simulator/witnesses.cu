@@ -22,3 +22,17 @@ __global__ void witness_count_down(cudaGraphConditionalHandle condition, int* le
 __global__ void witness_echo(char before, ECHOED value, ECHOED* out) { *out = value; }
 #endif
 }
+
+#ifdef CONSTANT
+__constant__ int witness_weight = 5;
+template <int> __global__ void witness_weigh(int* out) { *out = witness_weight; }
+#endif
+
+#ifdef VARIABLE
+__device__ int witness_total = 100;
+template <int> __global__ void witness_tally() { atomicAdd(&witness_total, 1); }
+#endif
+
+#ifdef TEMPLATE
+template <class T> __global__ void witness_echo_of(char before, T value, void* out) { memcpy(out, &value, sizeof value); }
+#endif

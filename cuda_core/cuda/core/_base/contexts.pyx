@@ -72,6 +72,30 @@ cpdef Resource required_context():
     return context
 
 
+cpdef Resource context_on(int device_id):
+    """The current context if it is on that device, and otherwise the primary one. -1 takes any, or else device 0."""
+    cdef Resource context = current_context()
+    if context is not None and (device_id < 0 or context.device_id == device_id):
+        return context
+    return primary_context(max(device_id, 0))
+
+
+cdef Resource recognized(Resource context):
+    """Our resource for a primary context that only another library has used so far. Any other stays as it is."""
+    cdef unsigned int flags
+    cdef int is_active = 0
+    if context.owner is not None or context.device_id in primary_by_device:
+        return context
+    check(cydriver.cuDevicePrimaryCtxGetState(context.device_id, &flags, &is_active))
+    if is_active:
+        primary_context(context.device_id)
+    return primary_by_handle.get(context.handle, context)
+
+
+cdef bint is_primary(Resource context) except -1:
+    return recognized(context).handle in primary_by_handle
+
+
 cdef Resource stream_context(Resource stream):
     cdef cydriver.CUcontext handle
     if stream.context is not None:

@@ -35,6 +35,7 @@ cdef class Resource:
     cdef object memory_resource
     cdef bint is_reachable          # Kernels are known to be able to use it.
     cdef bint is_kept_by_work       # No stream's order protects it, so queued work must keep it.
+    cdef bint is_in_graph           # It is a device array that a graph was given.
     cdef bint may_wait              # Its release may wait for `stream`, unless it was put off.
 
     cdef void pin(self, pinned) noexcept

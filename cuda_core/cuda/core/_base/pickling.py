@@ -15,6 +15,7 @@ _READERS = {
     "event_descriptor": ("IPCEventDescriptor",),
     "fabric_descriptor": ("VirtualMemoryFabricBufferDescriptor",),
     "fd_descriptor": ("VirtualMemoryFdBufferDescriptor",),
+    "module": ("receive_module",),
     "pool": ("receive_pool",),
     "pool_buffer_descriptor": ("PoolBufferDescriptor",),
     "registered_pool": ("receive_registered_pool",),

@@ -24,6 +24,8 @@ typedef struct {
     int had_context;
     int is_interrupting;
     int owes_interrupt;
+    int is_rank_known;
+    int is_main;
 } ThreadState;
 
 /* Each extension has a copy of its own, so only process.pyx may use it. */

@@ -8,6 +8,8 @@ cdef extern from "cuda/core/_base/process.h":
         bint is_interrupting  # It does so where the program may hold a lock, and expects no wait.
         bint owes_interrupt   # One of those releases caught Ctrl-C.
         bint had_context      # At its last launch.
+        bint is_rank_known    # Whether `is_main` has been found out.
+        bint is_main
 
     bint is_finalizing() noexcept nogil
     # Python releases the other threads' objects in a child before it calls its own hooks. This comes sooner.

@@ -38,6 +38,7 @@ HOMES = {
     "_objects.device": "Device",
     "_objects.event": "receive_event",
     "_objects.exchange.strided_copy": "copy_view",
+    "_objects.launch.calls": "call_kernel",
     "_objects.launch.kernel": "Library",
     "_objects.memory.copying": "copy_batch",
     "_objects.memory.peer_access": "PeerAccess",
@@ -57,6 +58,8 @@ HOMES = {
     "_features.tensor_map.descriptor": "TensorMapDescriptor",
     "system._device": "device_at_bus device_of_uuid handle_of",
     "texture._create": "create_mipmapped_array create_opaque_array create_surface_object create_texture_object",
+    # The reader of a pickled module.
+    "_everyday.module": "receive_module",
     # Graphs, whose nodes make each other.
     "graph._builder": "GraphBuilder",
     "graph._conditionals": "IfElseNode IfNode SwitchNode WhileNode",

@@ -15,7 +15,6 @@ if TYPE_CHECKING:
     from .linker import Linker as Linker
     from .linker_options import LinkerOptions as LinkerOptions
     from .object_code import ObjectCode as ObjectCode
-    from .one_step import compile_kernel as compile_kernel
     from .program import Program as Program
     from .program_options import ProgramOptions as ProgramOptions
 else:
@@ -28,7 +27,6 @@ else:
             "_compile.linker": "Linker",
             "_compile.linker_options": "LinkerOptions",
             "_compile.object_code": "ObjectCode",
-            "_compile.one_step": "compile_kernel",
             "_compile.program": "Program",
             "_compile.program_options": "ProgramOptions",
         },

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 KEY_FORMAT_VERSION = 1
 
 _ASSEMBLER_OPTIONS_THAT_READ_FILES = ("-optf", "-options-file", "-apply-controls")
+_FILE_WORDS = ("pch", "time", "bundled-headers", "optf", "options-file", "apply-controls")
 
 
 class UnknownInputsError(ValueError):
@@ -56,6 +57,10 @@ def option_obstacle(job: Job, *, vouched: bool = False) -> str:
             return f"options.{name} cannot be cached: it has a side effect, which a cache hit would skip"
         if row.cache == "reads" and backend in row.flags and not vouched:
             return f"options.{name} cannot be cached without an extra_digest that covers the precompiled header"
+    for flag in job.options._words("extra_flags"):
+        name = flag.strip().partition("=")[0].partition(" ")[0]
+        if name.startswith("-") and not name.startswith(("-I", "-D", "-U")) and any(w in name for w in _FILE_WORDS):
+            return f"options.extra_flags cannot be cached: {name} reads or writes a file"
     return ""
 
 
@@ -88,7 +93,8 @@ def _other_inputs(job: Job, vouched: bool) -> Iterator[bytes]:
         yield from (source for _, source in job.extra_sources)
         if job.options.use_libdevice:
             yield read_file(toolchain.libdevice_path())
-    if any(flag in word for word in job.options._words("ptxas_options") for flag in _ASSEMBLER_OPTIONS_THAT_READ_FILES):
+    assembler_options = job.options._words("ptxas_options") + job.raw_values("-Xptxas", "--ptxas-options")
+    if any(flag in word for word in assembler_options for flag in _ASSEMBLER_OPTIONS_THAT_READ_FILES):
         obstacle = "options.ptxas_options names a file"
     if obstacle and not vouched:
         raise UnknownInputsError(f"{obstacle}, so the key needs an extra_digest that covers it")

@@ -24,20 +24,29 @@ _C_HEADERS = (
     "assert complex ctype errno fenv float inttypes limits math memory stdarg stdbool stddef stdint stdio stdlib "
     "string time wchar"
 )
+_RAW_FORMS = {
+    "define_macro": ("-D", "--define-macro"),
+    "include_path": ("-I", "--include-path"),
+    "pre_include": ("-include", "--pre-include"),
+}
 
 
 def may_include(job: Job) -> bool:
-    return bool(job.options.pre_include) or b"include" in _macros(job) + job.code.replace(b"\\\n", b"")
+    return bool(_paths(job, "pre_include")) or b"include" in _macros(job) + job.code.replace(b"\\\n", b"")
+
+
+def _values(job: Job, option: str) -> list[str]:
+    return job.options._words(option) + job.raw_values(*_RAW_FORMS[option])
 
 
 def _paths(job: Job, option: str) -> list[str]:
     """NVRTC strips white space from both ends of a flag, and so only from the end of its value."""
-    return [word.rstrip(" \t\n\r\v\f") for word in job.options._words(option)]
+    return [word.rstrip(" \t\n\r\v\f") for word in _values(job, option)]
 
 
 def _macros(job: Job) -> bytes:
     """The macros among the options, as source."""
-    return b"".join(b"#define %s\n" % os.fsencode(word) for word in job.options._words("define_macro"))
+    return b"".join(b"#define %s\n" % os.fsencode(word) for word in _values(job, "define_macro"))
 
 
 def directives(source: bytes) -> Iterator[tuple[str | None, bool]]:

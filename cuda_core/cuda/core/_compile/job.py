@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 
+from . import toolchain
 from .option_table import choice, copy_options
 from .program_options import ProgramOptions
-from .sources import read_source
+from .sources import read_file, read_source
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,13 +18,16 @@ if TYPE_CHECKING:
 
 TARGETS = {"c++": ("ptx", "cubin", "ltoir"), "ptx": ("cubin",), "nvvm": ("ptx", "ltoir")}
 
+_LINE_FLAGS = ("-lineinfo", "--generate-line-info", "-G", "--device-debug")
+
 
 class Job:
-    __slots__ = ("code", "code_type", "extra_sources", "file_name", "name", "options")
+    __slots__ = ("appendix", "code", "code_type", "extra_sources", "file_name", "name", "options")
 
     def __init__(self, code: Code, code_type: str, options: ProgramOptions | dict[str, Any] | None) -> None:
         self.code_type = code_type
         self.code = read_source("code", code, code_type)
+        self.appendix = b""  # C++ of ours that follows the source. It changes none of the source's own code.
         self.options = copy_options(ProgramOptions, options)
         if self.options.extra_sources and code_type != "nvvm":
             raise ValueError(f'extra_sources is not supported for code_type="{code_type}", only for "nvvm"')
@@ -34,6 +38,35 @@ class Job:
         (self.name,) = self.options._words("name")
         # What the compiler calls the source, and so where it looks for headers in quotes.
         self.file_name = os.path.abspath(code) if isinstance(code, os.PathLike) else self.name
+
+    def save_source(self) -> str | None:
+        """Profilers and debuggers read the source from a file. Return that of a text whose lines they are told of."""
+        wants_lines = self.options.lineinfo or self.options.debug or self.raw_values(*_LINE_FLAGS)
+        if self.code_type != "c++" or not wants_lines or os.path.isfile(self.file_name):
+            return None
+        base = "".join(letter if letter.isalnum() or letter in "._-" else "_" for letter in os.path.basename(self.name))
+        stem = f"{base.removesuffix('.cu')[:50]}-{toolchain.digest(self.code).hex()[:16]}"
+        path = os.path.join(toolchain.user_cache_folder("sources"), f"{stem}.cu")
+        try:
+            if not os.path.isfile(path) or read_file(path) != self.code:
+                os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
+                draft = f"{path}.{os.urandom(8).hex()}"
+                with open(draft, "xb") as file:
+                    file.write(self.code)
+                os.replace(draft, path)
+        except OSError:  # The code is right without it.
+            return None
+        return path
+
+    def raw_values(self, *flags: str) -> list[str]:
+        """What follows any of these flags in `options.extra_flags`."""
+        words = [word.strip() for word in self.options._words("extra_flags")]
+        return [
+            word.removeprefix(flag).lstrip("= ") or following
+            for word, following in zip(words, [*words[1:], "true"], strict=False)
+            for flag in flags
+            if word.startswith(flag)
+        ]
 
     def check_target(self, target_type: str) -> str:
         if self.code_type == target_type == "ptx":

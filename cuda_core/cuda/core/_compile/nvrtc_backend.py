@@ -28,6 +28,7 @@ class NvrtcBackend:
         self._job = job
         self._program: Resource | None = None
         self._is_spent = False  # A program takes no name expressions once it has been compiled.
+        self._saved_path = job.save_source()
         self.pch_status: str | None = None
 
     @property
@@ -45,11 +46,7 @@ class NvrtcBackend:
         self.pch_status = None
         flags, headers = self._flags(target), dict[str, bytes]()
         status, log = self._run(flags, names, headers)
-        # These remedies cost time, so they wait for a failure.
-        if status == _Status.ERROR_COMPILATION and (headers := Includes(self._job).without_byte_order_marks()):
-            status, log = self._run(flags, names, headers)
-        if status == _Status.ERROR_COMPILATION and _MISSING_HEADER in log and self._should_try_bundled_headers():
-            flags.append(os.fsencode(toolchain.bundled_headers_flag()))
+        while status == _Status.ERROR_COMPILATION and self._add_remedy(log, flags, headers):
             status, log = self._run(flags, names, headers)
         wants_pch = self._job.options.pch or self._job.options.create_pch
         if not status and wants_pch and self._grow_pch_heap():
@@ -65,6 +62,27 @@ class NvrtcBackend:
         symbols = [nvrtc.get_lowered_name(self._address, encoded(name)) for name in names]
         return Compiled(getattr(nvrtc, f"get_{target}")(self._address), log, symbols)
 
+    def _add_remedy(self, log: str, flags: list[bytes], headers: dict[str, bytes]) -> bool:
+        """Say whether there was a new one. Each costs time or could change a good source, so it awaits a failure."""
+        from . import standard_headers
+
+        includes, before = Includes(self._job), (len(flags), len(headers))
+        headers |= includes.without_byte_order_marks()
+        implied = standard_headers.implied_by(log)
+        if implied or standard_headers.is_missed(log):
+            own_names = {os.path.basename(path) for path in includes.files}
+            headers |= {name: text for name, text in standard_headers.stand_ins().items() if name not in own_names}
+            wanted = [*self._toolkit_flags(), *(f"--pre-include={name}".encode() for name in implied)]
+            flags += [flag for flag in wanted if flag not in flags]
+        if (len(flags), len(headers)) == before and _MISSING_HEADER in log and self._should_try_bundled_headers():
+            flag = os.fsencode(toolchain.bundled_headers_flag())
+            flags += [] if flag in flags else [flag]
+        return (len(flags), len(headers)) != before
+
+    def _toolkit_flags(self) -> list[bytes]:
+        folders = [] if self._job.options.use_bundled_headers else toolchain.header_folders()
+        return [b"--include-path=" + os.fsencode(folder) for folder in folders]
+
     def _flags(self, target: str) -> list[bytes]:
         options = self._job.options
         if options.use_bundled_headers and (version := nvrtc.version()) < _FIRST_WITH_BUNDLED_HEADERS:
@@ -77,14 +95,16 @@ class NvrtcBackend:
             flags.append(_LTO_FLAG)
         elif options.link_time_optimization and options.relocatable_device_code is None:
             flags.append(b"--relocatable-device-code=true")
-        if may_include(self._job) and not options.use_bundled_headers:
-            flags += [b"--include-path=" + os.fsencode(folder) for folder in toolchain.header_folders()]
-        return flags
+        return flags + self._toolkit_flags() if may_include(self._job) else flags
 
     def _create(self, headers: dict[str, bytes]) -> Resource:
         names = [os.fsencode(name) for name in headers]
         file_name = os.fsencode(self._job.file_name)
-        created = nvrtc.create_program(self._job.code, file_name, list(headers.values()), names)
+        source = self._job.code + self._job.appendix
+        if self._saved_path:
+            quoted = os.fsencode(self._saved_path).replace(b"\\", b"\\\\").replace(b'"', b'\\"').replace(b"\n", b"\\n")
+            source = b'#line 1 "%s"\n%s' % (quoted, source)
+        created = nvrtc.create_program(source, file_name, list(headers.values()), names)
         return own(nvrtc.destroy_program, created, is_host_only=True)
 
     def _run(self, flags: list[bytes], names: list[str | bytes], headers: dict[str, bytes]) -> tuple[int, str]:
@@ -98,7 +118,8 @@ class NvrtcBackend:
             nvrtc.compile_program(program, flags)
         except NVRTCError as error:
             status = error._status
-        return status, log_text(nvrtc.get_program_log(program))
+        log = log_text(nvrtc.get_program_log(program))
+        return status, log.replace(self._saved_path, self._job.file_name) if self._saved_path else log
 
     def _should_try_bundled_headers(self) -> bool:
         if self._job.options.use_bundled_headers or nvrtc.version() < _FIRST_WITH_BUNDLED_HEADERS:

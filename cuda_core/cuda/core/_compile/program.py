@@ -71,6 +71,7 @@ class Program:
         key = None if cache is None else self._key(target, names, compiled=False)
         if cache is not None and key and (entry := cache.get(key)):
             *symbols, code = bytes(entry).split(b"\0", len(names))
+            self._job.save_source()
             return self._result(code, target, names, symbols)
 
         is_exposed = cache is not None and self._is_exposed_to_restrict_leak(cache)
@@ -109,8 +110,10 @@ class Program:
         # These entries start with the mangled names, so they keep clear of keys that callers fill with bare code.
         return key + b"+symbols" if names else key
 
-    def _run(self, target: str, names: list[str | bytes]) -> Compiled:
+    def _run(self, target: str, names: list[str | bytes], appendix: bytes = b"") -> Compiled:
+        """`appendix` is C++ that follows the source."""
         with self._lock:
+            self._job.appendix = appendix
             backend = self._open()
             try:
                 return backend.compile(target, names)

@@ -187,6 +187,7 @@ class ProgramOptions(OptionTable):
         nvrtc="--numba-debug",
         nvvm="-numba-debug",
     )
+    extra_flags: Texts | None = option(texts, "Flags for the compiler, passed on as they are.", nvrtc="{}", nvvm="{}")
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -17,9 +17,11 @@ from cuda.core._base.ownership cimport (
     new_resource,
 )
 from cuda.core._base.status cimport check
+from cuda.core._base.waiting cimport poll_event
 from cuda.core._objects.context cimport Context
 
 from cuda.core._base import upward
+from cuda.core._base.waiting import until_done
 
 
 cdef unsigned int event_flags(options) except? 0:
@@ -90,13 +92,18 @@ cdef class Event(Holder):
         return milliseconds
 
     def sync(self):
-        """Wait until the recorded work is done."""
+        """Wait until the recorded work is done. Ctrl-C interrupts the wait, and the work goes on."""
         cdef Resource event = live(self)
         cdef int status
+        poll_event(event.handle, self.flags & cydriver.CU_EVENT_BLOCKING_SYNC)
         with nogil:
             status = cydriver.cuEventSynchronize(<cydriver.CUevent>event.handle)
         check(status)
         collect()
+
+    def __await__(self):
+        """Wait for the recorded work, while asyncio's other tasks run."""
+        return until_done(self).__await__()
 
     @property
     def is_done(self):

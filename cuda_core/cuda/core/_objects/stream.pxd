@@ -16,7 +16,7 @@ cdef class Capturer(Holder):
     pass
 
 
-cdef Stream create_stream(Resource context, options)
+cpdef Stream create_stream(Resource context, options)
 cdef Resource borrow_stream(source, str name)
 cdef int order_streams(uintptr_t consumer, uintptr_t producer, Resource producer_context) except -1
 cdef int follow_producer(uintptr_t consumer, uintptr_t producer, Resource producer_context) except -1

@@ -28,6 +28,7 @@ from cuda.core._base.ownership cimport (
     new_stream,
 )
 from cuda.core._base.status cimport check
+from cuda.core._base.waiting cimport poll_stream
 from cuda.core._objects.context cimport Context
 from cuda.core._objects.event cimport Event, create_event
 
@@ -57,7 +58,7 @@ cdef Stream own_stream(cydriver.CUstream handle, Resource context, bint is_nonbl
     return <Stream>hold(Stream, stream)
 
 
-cdef Stream create_stream(Resource context, options):
+cpdef Stream create_stream(Resource context, options):
     cdef unsigned int flags = cydriver.CU_STREAM_NON_BLOCKING
     cdef int priority = 0
     cdef cydriver.CUstream handle
@@ -206,15 +207,24 @@ cdef class Stream(Holder):
         return 0, live(self).handle
 
     def sync(self):
-        """Wait until all queued work is done."""
+        """Wait until all queued work is done. Ctrl-C interrupts the wait, and the work goes on."""
         cdef Resource stream = live(self)
         cdef int status
         cdef bint was_entered = enter_context(stream.context)
-        with nogil:
-            status = cydriver.cuStreamSynchronize(<cydriver.CUstream>stream.handle)
-        leave_context(was_entered)
+        try:
+            poll_stream(stream.handle)
+            with nogil:
+                status = cydriver.cuStreamSynchronize(<cydriver.CUstream>stream.handle)
+        finally:
+            leave_context(was_entered)
         check(status)
         collect()
+
+    def __await__(self):
+        """Wait for the work queued so far, while asyncio's other tasks run."""
+        if is_capturing(live(self).handle):
+            raise RuntimeError("this Stream is being captured, so its work does not run and cannot be awaited")
+        return self.record().__await__()
 
     def record(self, event=None, options=None):
         """Record `event`, or a new one made with `options`, after the work queued so far, and return it."""

@@ -120,10 +120,14 @@ def python_callable_at(uintptr_t host_function):
     return function.function if function.native == NULL else None
 
 
-def pack_arguments(kernel, tuple arguments not None):
+def pack_arguments(kernel, config, tuple arguments not None):
     """Return the kernel to keep, the packed arguments, and the address that is their `kernelParams`."""
     cdef Kernel function = as_kernel(kernel)
-    cdef PackedArguments packed = PackedArguments(function.parameters(items_of(arguments)), arguments)
+    cdef NativeConfig native
+    fill_config(&native, config, 0)
+    function.use()
+    function.allow_shared(native.config.sharedMemBytes, required_context())
+    cdef PackedArguments packed = PackedArguments(function.parameters(items_of(arguments), False), arguments)
     return remember(function), packed, <uintptr_t>packed.slots
 
 

@@ -72,7 +72,7 @@ def set_shape(params: driver.KernelNodeParams_v3, config: LaunchConfig) -> None:
 
 def kernel_work(config: LaunchConfig, kernel: Kernel, args: Iterable[object]) -> Work:
     context = the_current_context()
-    kept, packed, slots = _native.pack_arguments(kernel, tuple(args))
+    kept, packed, slots = _native.pack_arguments(kernel, config, tuple(args))
     work = Work(NodeType.KERNEL, kept, resource_of(context), *map(claim_of, packed.owners))
     work.arguments = packed
     params, handle = work.params.kernel, kernel._address

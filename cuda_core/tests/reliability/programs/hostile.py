@@ -64,7 +64,7 @@ def good_values(made):
         "stream_ptr": -1,
         "size width height new_size nbytes grid block block_size count num_channels num_levels itemsize": 2,
         "device_id device peer value level ptr handle dptr dynamic_shared_memory_size": 0,
-        "dst buffer obj memory": made.other,
+        "dst buffer obj memory target": made.other,
         "src": made.buffer,
         "buf": made.virtual_buffer,
         "srcs": [made.buffer],
@@ -97,6 +97,8 @@ def is_fair(function, name, value):
     """Whether the value is a slip, and not a promise or a real request for the whole machine."""
     if name in ADDRESSES and isinstance(value, numbers.Integral) and value > 0:
         return name == "stream" and getattr(function, "__name__", "") != "__dlpack__"
+    if name == "fn" and isinstance(value, core.Kernel):  # It can be called, and would fail on the driver's thread.
+        return False
     if name in SIZES and isinstance(value, int) and value > 100:
         is_managed = isinstance(getattr(function, "__self__", None), core.ManagedMemoryResource)
         return value >= 1 << 63 and name != "count" and not is_managed

@@ -5,6 +5,7 @@ import enum
 import functools
 import inspect
 import os
+import pickle
 from types import SimpleNamespace
 
 import kit
@@ -99,6 +100,11 @@ def shared_code():
     return core.ObjectCode.from_ptx(kit.PTX)
 
 
+@functools.cache
+def stored_module():
+    return pickle.dumps(core.compile_module("__global__ void typed(const float*) {}", cache=False))
+
+
 def make():
     """Everything but NVML's objects and a process to checkpoint, whose methods change more than this process."""
     made = SimpleNamespace()
@@ -114,6 +120,8 @@ def make():
     made.kernel, made.config = made.code.get_kernel("idle"), core.LaunchConfig(grid=1, block=1)
     made.occupancy, made.kernel_attributes = made.kernel.occupancy, made.kernel.attributes
     made.memory_cache, made.disk_cache = utils.InMemoryProgramCache(), utils.FileStreamProgramCache()
+    made.compiled, made.device_array = pickle.loads(stored_module()), core.zeros((4, 4), "float32", stream=stream)
+    made.variables, made.typed_kernel = made.compiled.globals, made.compiled["typed"]
     add_memory(made)
     add_textures(made)
     add_graphs(made)

@@ -53,6 +53,8 @@ CUresult call(const char* symbol, unsigned traits, bool is_per_thread, const std
     std::lock_guard guard(big_lock);
     std::string name = without_version(symbol);
     CUresult status = CUDA_SUCCESS;
+    static thread_local const char* last_symbol = nullptr;
+    repeats_of_call = std::exchange(last_symbol, symbol) == symbol ? repeats_of_call + 1 : 0;
     current_call = symbol;
     null_stream_is_per_thread = is_per_thread;
     calls_by_name[name]++;

@@ -58,6 +58,7 @@ void store(void* out, T value) {
 }
 
 inline thread_local const char* current_call = "";
+inline thread_local long repeats_of_call = 0;  // How often the thread has just made the same call.
 inline thread_local bool null_stream_is_per_thread = false;
 inline CUresult sticky_error = CUDA_SUCCESS;
 inline bool is_initialized = false;

@@ -1,4 +1,4 @@
-// Loaded code. Only the names and the parameters of its kernels are read.
+// Loaded code. Only the names and the parameters of its kernels, and its variables, are read.
 #pragma once
 
 #include "contexts.h"
@@ -15,6 +15,8 @@ struct Signature {
 
 // Reads a cubin, a fatbin or PTX.
 std::vector<Signature> read_image(const char* image);
+// The first value of each variable of a cubin.
+std::map<std::string, std::string> read_variables(const char* image);
 
 struct Library;
 
@@ -36,4 +38,5 @@ struct Function : Object {
 // Most calls that take a function also take a kernel.
 Ref<Kernel> kernel_or_function(void* handle);
 Ref<Function> load_into(const Ref<Kernel>& kernel, const Ref<Context>& context);
+uint64_t variable_address(Library& library, const std::string& name, int device);
 int kernel_attribute(const Kernel& kernel, CUfunction_attribute attribute);

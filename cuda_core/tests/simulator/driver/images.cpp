@@ -51,6 +51,25 @@ static std::vector<Signature> read_cubin(const char* image) {
     return kernels;
 }
 
+std::map<std::string, std::string> read_variables(const char* image) {
+    std::map<std::string, std::string> variables;
+    if (strncmp(image, ELFMAG, SELFMAG)) return variables;
+    auto header = load<Elf64_Ehdr>(image);
+    auto section = [&](size_t index) { return load<Elf64_Shdr>(image + header.e_shoff + index * header.e_shentsize); };
+    for (size_t index = 0; index < header.e_shnum; index++) {
+        Elf64_Shdr symbols = section(index);
+        for (size_t offset = 0; symbols.sh_type == SHT_SYMTAB && offset < symbols.sh_size; offset += sizeof(Elf64_Sym)) {
+            auto symbol = load<Elf64_Sym>(image + symbols.sh_offset + offset);
+            if (ELF64_ST_TYPE(symbol.st_info) != STT_OBJECT || symbol.st_shndx >= header.e_shnum) continue;
+            Elf64_Shdr home = section(symbol.st_shndx);
+            variables[image + section(symbols.sh_link).sh_offset + symbol.st_name] =
+                home.sh_type == SHT_PROGBITS ? std::string(image + home.sh_offset + symbol.st_value, symbol.st_size)
+                                             : std::string(symbol.st_size, 0);
+        }
+    }
+    return variables;
+}
+
 // Words and single marks, without comments.
 static std::vector<std::string> split_ptx(const char* text) {
     auto is_in_word = [](unsigned char letter) { return isalnum(letter) || (letter && strchr("._$%", letter)); };

@@ -3,12 +3,15 @@
 #include <iterator>
 
 #include "code.h"
+#include "memory.h"
 
 // A module is a library that belongs to one context.
 struct Library : Object {
     static constexpr Kind kind = Kind::library;
 
     std::map<std::string, Ref<Kernel>> kernels;
+    std::map<std::string, std::string> variables;                // Their first values.
+    std::map<std::pair<std::string, int>, uint64_t> addresses;  // Of those in use, by their name and device.
     bool is_in_a_context = false;
     std::map<uint64_t, Ref<Object>> modules;  // By the id of their context.
 };
@@ -22,6 +25,7 @@ struct Module : Object {
 static Ref<Library> load_library(const void* image) {
     std::vector<Signature> signatures = read_image(static_cast<const char*>(image));
     auto library = make<Library>();
+    library->variables = read_variables(static_cast<const char*>(image));
     for (auto& signature : signatures) {
         Ref<Kernel>& kernel = library->kernels[signature.name];
         if (!kernel) kernel = make<Kernel>();
@@ -98,6 +102,23 @@ DRIVER(cuLibraryUnload, UNSAFE, CUlibrary handle) { unload(get<Library>(handle))
 
 DRIVER(cuLibraryGetKernel, FALLIBLE, CUkernel* out, CUlibrary handle, const char* name) {
     give(out, kernel_named(*get<Library>(handle), name));
+}
+
+uint64_t variable_address(Library& library, const std::string& name, int device) {
+    require(library.variables.count(name), CUDA_ERROR_NOT_FOUND);
+    uint64_t& address = library.addresses[{name, device}];
+    if (!address) {
+        const std::string& value = library.variables[name];
+        address = allocate(value.size(), Region::PLAIN_ALLOCATION, Place::device, device)->start;
+        memcpy(reinterpret_cast<void*>(address), value.data(), value.size());
+    }
+    return address;
+}
+
+DRIVER(cuLibraryGetGlobal, FALLIBLE, CUdeviceptr* out, size_t* size, CUlibrary handle, const char* name) {
+    auto library = get<Library>(handle);
+    *out = variable_address(*library, name, current_context()->device);
+    *size = library->variables[name].size();
 }
 
 DRIVER(cuLibraryGetKernelCount, PLAIN, unsigned* out, CUlibrary handle) { *out = get<Library>(handle)->kernels.size(); }

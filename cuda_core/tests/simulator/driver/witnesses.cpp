@@ -17,6 +17,10 @@ static unsigned& cell(const Task& task, size_t index) {
     return *reinterpret_cast<unsigned*>(address);
 }
 
+static unsigned& variable(const Task& task, const char* name) {
+    return *reinterpret_cast<unsigned*>(variable_address(*task.kernel->library, name, 0));
+}
+
 bool is_stall(const Kernel& kernel) { return kernel.signature.name == "witness_stall"; }
 
 void run_witness(const Task& task) {
@@ -36,7 +40,11 @@ void run_witness(const Task& task) {
         set_condition(argument<uint64_t>(task, 0), cell(task, 1));
     } else if (name == "witness_count_down") {
         set_condition(argument<uint64_t>(task, 0), --cell(task, 1));
-    } else if (name == "witness_echo") {
+    } else if (name.find("witness_weigh") != std::string::npos) {
+        cell(task, 0) = variable(task, "witness_weight");
+    } else if (name.find("witness_tally") != std::string::npos) {
+        variable(task, "witness_total") += threads;
+    } else if (name.find("witness_echo") != std::string::npos) {
         // Its parameters are a byte of padding, a value of any type, and where to store the value.
         memcpy(&cell(task, 2), task.arguments[1].data(), task.arguments[1].size());
     }

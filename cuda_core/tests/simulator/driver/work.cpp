@@ -7,6 +7,7 @@
 #include "contexts.h"
 
 constexpr auto TICK = std::chrono::milliseconds(2);
+constexpr long POLLS_THAT_MAKE_A_WAIT = 8;
 
 static auto& unfinished = *new std::map<uint64_t, Ref<Work>>;
 static auto& ready = *new std::vector<Ref<Work>>;
@@ -161,8 +162,13 @@ void finish_all_work() { run_until_done(all_work_in(nullptr)); }
 
 bool poll(const Ref<Work>& work) {
     if (!work || work->is_done) return true;
-    run_one([](Work&) { return true; });
-    return false;
+    if (repeats_of_call == 0) run_one([](Work&) { return true; });
+    if (repeats_of_call < POLLS_THAT_MAKE_A_WAIT) return false;
+    if (repeats_of_call == POLLS_THAT_MAKE_A_WAIT) counters["blocking_waits"]++;
+    mark_awaited(work);
+    while (!work->is_done && run_one([](Work& each) { return each.is_awaited || each.is_eager; })) {
+    }
+    return work->is_done;
 }
 
 static void run_overdue_work() {

@@ -36,7 +36,7 @@ void wait_for_context(const Context& context);
 void wait_for_every_context();
 void finish_all_work();  // This one is the test's own, so it is not counted as a wait.
 
-// Whether the work is done. If it is not, asking moves things along a little.
+// Whether the work is done. If it is not, asking moves things along a little, and asking over and over is waiting.
 bool poll(const Ref<Work>& work);
 void wait_on(std::condition_variable& condition);
 void start_work_threads();

@@ -2,6 +2,12 @@ from libc.stdint cimport int64_t, uintptr_t
 
 from cuda.core._base.ownership cimport Resource
 from cuda.core._objects.exchange.dlpack cimport ImportedTensor, Place, Tensor
+from cuda.core._objects.exchange.ordering cimport Consumer
+
+
+cdef struct Origin:
+    int device_id     # -1 if the array is on no device.
+    uintptr_t stream  # 0 if its library does not say.
 
 
 cdef class Array:
@@ -22,10 +28,12 @@ cdef class Array:
     cdef uintptr_t interface_stream  # The producer keeps it alive for as long as `exporting_obj`.
     cdef object given_stream         # `stream_ptr`, or the resource of a `Stream`.
     cdef object lent_capsule         # Holds the shape and strides that C callers borrow.
+    cdef bint follows_work           # Its `owner` is memory whose stream is that of its latest use.
     cdef object __weakref__
 
 
-cdef Array view_for_work(source, uintptr_t stream)
+cdef Array view_for_work(source, Consumer consumer)
+cdef Origin origin_of(source) except *
 cdef Resource use_of(Array view)
 cdef size_t size_in_bytes(Array view) except? 1
 cdef Place exact_place(Array view) except *
@@ -33,7 +41,7 @@ cdef object layout_of(Array view)
 cdef tuple as_tuple(int64_t* numbers, int count)
 cdef tuple strides_of(Tensor* tensor)
 cdef object dtypes()
-cdef Resource context_on(int device_id)
+cdef bint is_jax_array(source) except -1
 cdef bint is_torch_tensor(source) except -1
 cdef int fill_from_any(Array view, source, stream_ptr) except -1
 cdef int fill_from_dlpack(Array view, source, stream_ptr) except -1

@@ -6,9 +6,9 @@ from cpython.ref cimport Py_INCREF
 from cpython.tuple cimport PyTuple_New, PyTuple_SET_ITEM
 from libc.stdint cimport int64_t
 
-from cuda.core._base.captures cimport LEGACY_HANDLE, is_capturing, meets_capture
+from cuda.core._base.captures cimport LEGACY_HANDLE, meets_capture
 from cuda.core._base.checks cimport as_address
-from cuda.core._base.contexts cimport current_context, primary_context
+from cuda.core._base.contexts cimport context_on, current_context
 from cuda.core._base.keeping cimport array_use
 from cuda.core._base.ownership cimport lasting, live
 from cuda.core._objects.exchange.dlpack cimport (
@@ -50,13 +50,6 @@ cdef class Array:
     """What is known of an array. It is the base of `StridedMemoryView`."""
 
 
-@cython.final
-cdef class GraphConsumer:
-    """The `stream_ptr` of work that goes into a graph: a stream that is being captured, or `NO_STREAM`."""
-
-    cdef uintptr_t stream
-
-
 cdef object dtypes():
     """It imports NumPy, which a view needs only when asked for its dtype."""
     if not imported_dtypes:
@@ -70,27 +63,29 @@ cdef object consumer_stream(stream_ptr):
     """The stream as both protocols number it: -1 for no ordering, and 1, never 0, for the legacy stream."""
     if stream_ptr is None:
         raise BufferError("stream_ptr=None is ambiguous for device memory: pass a stream, or -1 for no ordering")
-    if type(stream_ptr) is GraphConsumer:
-        return (<GraphConsumer>stream_ptr).stream
+    if type(stream_ptr) is Consumer:
+        return (<Consumer>stream_ptr).stream
     if type(stream_ptr) is not int and hasattr(stream_ptr, "__cuda_stream__"):
         return as_stream(stream_ptr).handle or 1
     return -1 if stream_ptr == -1 else as_address(stream_ptr, "stream_ptr") or 1
 
 
-cdef Resource context_on(int device_id):
-    cdef Resource context = current_context()
-    return context if context is not None and context.device_id == device_id else primary_context(device_id)
-
-
-cdef int order_after(uintptr_t producer, consumer, int device_id) except -1:
+cdef int order_after(uintptr_t producer, stream_ptr, int device_id) except -1:
+    if type(stream_ptr) is Consumer:
+        return (<Consumer>stream_ptr).follow(producer, device_id)
+    consumer = consumer_stream(stream_ptr)
     if consumer == -1 or consumer == producer:
         return 0
     return follow_producer(consumer, producer, context_on(device_id))
 
 
+cdef bint is_jax_array(source) except -1:
+    return type(source).__module__.startswith("jax")
+
+
 cdef ImportedTensor import_unordered(source):
     # JAX takes -1 for a stream's address. With None, it waits on the host.
-    return import_from_method(source, None if type(source).__module__.startswith("jax") else -1)
+    return import_from_method(source, None if is_jax_array(source) else -1)
 
 
 cdef ImportedTensor import_in_order(source, stream_ptr, int device_id):
@@ -98,7 +93,8 @@ cdef ImportedTensor import_in_order(source, stream_ptr, int device_id):
     consumer = consumer_stream(stream_ptr)
     if consumer == -1:
         return import_unordered(source)
-    if type(stream_ptr) is not GraphConsumer or consumer != NO_STREAM and isinstance(source, (Buffer, Array)):
+    is_for_graph = type(stream_ptr) is Consumer and (<Consumer>stream_ptr).is_for_graph()
+    if not is_for_graph or consumer != NO_STREAM and isinstance(source, (Buffer, Array)):
         return import_from_method(source, consumer)
     # It would make the graph wait for work outside it. So it orders a stream of ours, which the graph follows.
     cdef Resource context = context_on(device_id), relay
@@ -164,11 +160,14 @@ cdef ImportedTensor import_quickly(source, stream_ptr):
         imported = import_from_table(table, source)
     cdef Place place = imported.tensor.device
     if place.type == DEVICE_CUDA or (place.type == DEVICE_CUDA_MANAGED and stream_ptr is not None):
-        consumer = consumer_stream(stream_ptr)
-        if consumer != -1:
+        if type(stream_ptr) is Consumer or consumer_stream(stream_ptr) != -1:
             table.current_stream(place.type, place.id, &producer)
-            order_after(<uintptr_t>producer or 1, consumer, place.id)
+            order_after(<uintptr_t>producer or 1, stream_ptr, place.id)
     return imported
+
+
+cdef uintptr_t cupy_stream(int device_id) except 0:
+    return sys.modules["cupy"].cuda.get_current_stream(device_id).ptr or 1
 
 
 cdef int fill_from_cupy(Array view, source, stream_ptr) except -1:
@@ -184,7 +183,7 @@ cdef int fill_from_cupy(Array view, source, stream_ptr) except -1:
     view.owner = memory
     view.exporting_obj = source
     if consumer != -1:
-        order_after(sys.modules["cupy"].cuda.get_current_stream(view.place.id).ptr or 1, consumer, view.place.id)
+        order_after(cupy_stream(view.place.id), stream_ptr, view.place.id)
     return 0
 
 
@@ -249,7 +248,7 @@ cdef int fill_from_interface(Array view, source, interface) except -1:
 
 cdef int fill_from_cuda_interface(Array view, source, interface, stream_ptr) except -1:
     cdef Resource context
-    consumer = consumer_stream(stream_ptr)
+    consumer_stream(stream_ptr)  # This refuses None.
     fill_from_interface(view, source, interface)
     view.place = Place(DEVICE_CUDA, describe_pointer(view.ptr).device_id)
     if view.place.id < 0:  # An empty array has no address.
@@ -258,7 +257,7 @@ cdef int fill_from_cuda_interface(Array view, source, interface, stream_ptr) exc
     producer = interface.get("stream")
     if producer is not None:
         view.interface_stream = as_address(producer, "the stream in obj's array interface") or 1
-        order_after(view.interface_stream, consumer, view.place.id)
+        order_after(view.interface_stream, stream_ptr, view.place.id)
     return 0
 
 
@@ -279,15 +278,39 @@ cdef int fill_from_any(Array view, source, stream_ptr) except -1:
     return fill_from_cuda_interface(view, source, interface, stream_ptr)
 
 
-cdef Array view_for_work(source, uintptr_t stream):
-    """Work on `stream`, which may be `NO_STREAM`, comes after the producer's."""
+cdef Array view_for_work(source, Consumer consumer):
+    """The consumer's work comes after the producer's."""
     cdef Array view = Array.__new__(Array)
-    cdef GraphConsumer for_graph = None
-    if stream == NO_STREAM or is_capturing(stream):
-        for_graph = GraphConsumer.__new__(GraphConsumer)
-        for_graph.stream = stream
-    fill_from_any(view, source, <object>stream if for_graph is None else for_graph)
+    fill_from_any(view, source, consumer)
     return view
+
+
+cdef Origin origin_of(source) except *:
+    """The device of another library's array, and that library's current stream there."""
+    cdef ExchangeTable* table = torch_table if <PyObject*>Py_TYPE(source) == torch_tensor_type else NULL
+    cdef void* stream = NULL
+    cdef Tensor tensor
+    cdef int device_type, device_id
+    if table != NULL:
+        table.borrow_without_ordering(<void*>source, &tensor)
+        device_type, device_id = tensor.device.type, tensor.device.id
+    elif <PyObject*>Py_TYPE(source) == cupy_array_type:
+        device_id = source.data.device_id
+        return Origin(device_id, cupy_stream(device_id))
+    elif hasattr(source, "__dlpack_device__"):
+        device_type, device_id = source.__dlpack_device__()
+        table = exchange_table(source)
+    else:
+        interface = source.__cuda_array_interface__
+        return Origin(describe_pointer(interface["data"][0] or 0).device_id, interface.get("stream") or 0)
+    if device_type != DEVICE_CUDA and device_type != DEVICE_CUDA_MANAGED:
+        return Origin(-1, 0)
+    if table != NULL:
+        table.current_stream(device_type, device_id, &stream)
+        return Origin(device_id, <uintptr_t>stream or 1)
+    if is_torch_tensor(source):
+        return Origin(device_id, sys.modules["torch"].cuda.current_stream(device_id).cuda_stream or 1)
+    return Origin(device_id, cupy_stream(device_id) if is_cupy_array(type(source)) else 0)
 
 
 cdef size_t size_in_bytes(Array view) except? 1:
@@ -319,7 +342,7 @@ cdef Resource new_use(Array view):
         block = view.owner.mem
         return array_use(id(block), block.size, keeper, type(block).__name__ != "PooledMemory")
     # Like PyTorch and CuPy's own pool, JAX frees an array with no lock that the program could hold, and with no wait.
-    return array_use(view.ptr, size_in_bytes(view), keeper, not type(source).__module__.startswith("jax"))
+    return array_use(view.ptr, size_in_bytes(view), keeper, not is_jax_array(source))
 
 
 cdef Resource use_of(Array view):

@@ -34,6 +34,16 @@ def from_dlpack(code: int, bits: int, lanes: int) -> numpy.dtype[Any]:
     return dtype
 
 
+def from_name(name: str) -> numpy.dtype[Any]:
+    return from_dlpack(*_CODES[name], 1) if name in _CODES else numpy.dtype(name)
+
+
+def name_of(code: int, bits: int, lanes: int) -> str:
+    """It needs no ml_dtypes."""
+    name = (_NUMPY_NAMES | _ML_DTYPES_NAMES).get((code, bits), f"of DLPack's type {code} with {bits} bits")
+    return name if lanes == 1 else f"{name} in {lanes} lanes"
+
+
 def to_dlpack(dtype: numpy.dtype[Any]) -> tuple[int, int]:
     if not dtype.isnative or dtype.name not in _CODES:
         raise BufferError(f"DLPack cannot describe the dtype {dtype}")

@@ -6,10 +6,10 @@ from cpython.ref cimport Py_INCREF
 from libc.stdint cimport int32_t, uint64_t, uintptr_t
 
 from cuda.core._base.captures cimport LEGACY_HANDLE, meets_capture
-from cuda.core._base.ownership cimport Resource, may_vanish
+from cuda.core._base.contexts cimport context_on
+from cuda.core._base.ownership cimport Resource, may_vanish, new_resource
 from cuda.core._objects.exchange.arrays cimport (
     as_tuple,
-    context_on,
     dtypes,
     exact_place,
     fill_from_tensor,
@@ -32,6 +32,7 @@ from cuda.core._objects.exchange.dlpack cimport (
     export_capsule,
     take_versioned,
 )
+from cuda.core._objects.exchange.ordering cimport consumer_for
 from cuda.core._objects.memory.buffer cimport order_consumer
 from cuda.core._objects.stream cimport as_stream, consumer_handle, follow_for_export
 
@@ -101,7 +102,7 @@ cdef int follow_source(uintptr_t consumer, Array view) except -1:
     elif source is not None:
         try:
             with ContextScope(context_on(view.place.id)):
-                view_for_work(source, consumer)
+                view_for_work(source, consumer_for(new_resource(consumer, NULL, None, None)))
         except BufferError:  # The wrapper of one capsule cannot export twice, and has no stream.
             pass
     return 0

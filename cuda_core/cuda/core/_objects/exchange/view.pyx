@@ -17,7 +17,7 @@ from cuda.core._objects.exchange.arrays cimport (
 )
 from cuda.core._objects.exchange.dlpack cimport DEVICE_CPU, DEVICE_CUDA, DataType, Place, check_export_request
 from cuda.core._objects.exchange.export cimport capsule_of, order_export, set_view_class, table_capsule
-from cuda.core._objects.memory.buffer cimport Buffer, buffer_place
+from cuda.core._objects.memory.buffer cimport Buffer, buffer_place, refuse_as_array
 
 from cuda.core._base import upward
 from cuda.core._objects.exchange.layout import StridedLayout
@@ -199,6 +199,11 @@ cdef class StridedMemoryView(Array):
         if place.type == DEVICE_CUDA or place.type != DEVICE_CPU and stream is not None:
             order_export(self, stream)
         return capsule
+
+    def __array__(self, dtype=None, copy=None):
+        if self._is_on_device or self.owner is None or dtype is not None and dtype.hasobject:
+            return refuse_as_array(self, dtype)
+        return dtypes().numpy.array(dtypes().numpy.from_dlpack(self), dtype, copy=bool(copy) or None)
 
     def __dlpack_device__(self):
         cdef Place place = exact_place(self)

@@ -2,7 +2,10 @@ from cpython.object cimport PyObject
 from cpython.ref cimport Py_XDECREF
 from cpython.sequence cimport PySequence_Fast_ITEMS
 from cpython.tuple cimport PyTuple_GET_SIZE
-from libc.stdint cimport uintptr_t
+
+from cuda.core._base.ownership cimport Resource
+from cuda.core._objects.exchange.ordering cimport Consumer
+from cuda.core._objects.launch.declared cimport Declared
 
 
 # Borrowed from the caller, so that a launch makes no tuple.
@@ -20,7 +23,9 @@ cdef struct Owners:
 cdef class Parameters:
     cdef str kernel_name
     cdef Py_ssize_t count
-    cdef size_t* sizes
+    cdef Declared* declared
+    cdef object signature
+    cdef bint is_strict
     cdef size_t storage_size
 
 
@@ -31,9 +36,9 @@ cdef class PackedArguments:
 
 
 cdef Parameters guess_parameters(str kernel_name, Arguments arguments)
-cdef int pack(
-    Parameters parameters, Arguments arguments, void** slots, char* storage, uintptr_t stream, Owners* owners
-) except -1
+cdef Consumer pack(
+    Parameters parameters, Arguments arguments, void** slots, char* storage, Resource queue, Owners* owners
+)
 cdef list as_list(Owners* owners)
 
 

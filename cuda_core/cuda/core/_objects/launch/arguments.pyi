@@ -1,7 +1,11 @@
 from collections.abc import Sequence
 
+from cuda.core._objects.launch.signature import Signature
+
 class Parameters:
-    def __init__(self, kernel_name: str, sizes: Sequence[int]) -> None: ...
+    def __init__(
+        self, kernel_name: str, sizes: Sequence[int], signature: Signature | None = None, is_strict: bool = False
+    ) -> None: ...
 
 class PackedArguments:
     def __init__(self, parameters: Parameters, arguments: tuple[object, ...]) -> None: ...

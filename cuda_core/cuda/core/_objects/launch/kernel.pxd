@@ -21,9 +21,24 @@ cdef class Kernel:
     cdef uintptr_t home_function
     cdef object __weakref__
 
+    cdef object loader     # Given `name`, it returns the loaded kernel. `native` is 0 until the first use.
+    cdef bint is_declared  # It was compiled with its types, so `launch` converts numbers too.
+    cdef str label
+    cdef str answer        # To its type probe.
+    cdef object known_signature
+    cdef Parameters strict_parameters
+    cdef readonly set _devices    # Those that it was launched on, or None if its code has no state.
+    cdef readonly bint _is_fixed  # Something that we cannot follow may launch this very code.
+    cdef unsigned int shared_by_default  # Dynamic shared memory that is known to need no opting in.
+    cdef dict shared_by_device
+    cdef tuple best_block
+
     cdef uintptr_t use(self) except? 0
     cdef uintptr_t resolve(self, Resource context) except? 0
-    cdef Parameters parameters(self, Arguments arguments)
+    cdef int note_launch(self, Resource context) except -1
+    cdef int allow_shared(self, unsigned int size, Resource context) except -1
+    cdef object read_signature(self)
+    cdef Parameters parameters(self, Arguments arguments, bint is_strict)
     cdef list parameter_layout(self)
 
 

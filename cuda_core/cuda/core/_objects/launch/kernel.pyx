@@ -9,7 +9,7 @@ from libc.stdint cimport uintptr_t
 
 from cuda.bindings cimport cydriver
 from cuda.core._base.checks cimport as_address
-from cuda.core._base.contexts cimport context_for, initialize
+from cuda.core._base.contexts cimport context_for, initialize, is_primary
 from cuda.core._base.ownership cimport disown, enter_context, leave_context, new_resource
 from cuda.core._base.status cimport check
 from cuda.core._objects.launch.arguments cimport guess_parameters
@@ -19,7 +19,7 @@ from cuda.core._objects.stream cimport as_stream
 
 from _weakref import ref
 
-from cuda.core._base import versions
+from cuda.core._base import upward, versions
 
 ctypedef int (*CountParameters)(uintptr_t handle, size_t* count) noexcept nogil
 
@@ -27,6 +27,7 @@ cdef int NAME_VERSION = 12030
 cdef int PARAMETER_INFO_VERSION = 12040
 cdef int LIBRARY_OF_KERNEL_VERSION = 12050
 cdef int PARAMETER_COUNT_VERSION = 13020
+cdef int SHARED_WITHOUT_OPTING_IN = 48 << 10
 # Weak references to the kernels that have been put in graphs, which the driver describes by their handles.
 cdef dict graphed_by_handle = {}
 
@@ -46,8 +47,16 @@ cdef Kernel new_kernel(uintptr_t handle, str name, Resource library, owner):
     return kernel
 
 
+def unloaded_kernel(str symbol not None, loader):
+    """A kernel that needs no GPU until it is used, and that can be moved to other code. It equals only itself."""
+    cdef Kernel kernel = new_kernel(0, symbol, None, None)
+    kernel.loader = loader
+    return kernel
+
+
 cdef Kernel remember(Kernel kernel):
     """Return the object that a graph must keep, for `kernel_at` to find."""
+    kernel._is_fixed = True
     reference = graphed_by_handle.get(kernel.native)
     known = None if reference is None else reference()
     if known is not None and (known is kernel or kernel.owner is None):
@@ -159,9 +168,50 @@ cdef class Library:
         kernel.code = self.code
         return kernel
 
+    def get_variable(self, bytes name not None):
+        """Return the address and the size of a variable in the current context."""
+        cdef const char* text = name
+        cdef cydriver.CUdeviceptr address
+        cdef size_t size
+        cdef int status
+        disown(self.resource)
+        with nogil:
+            status = cydriver.cuLibraryGetGlobal(&address, &size, <cydriver.CUlibrary>self.resource.handle, text)
+        check_about(status, f"Could not get the variable {name.decode('utf-8', 'replace')!r}.")
+        return address, size
+
+
+cdef int kernel_attribute(Kernel kernel, cydriver.CUfunction_attribute attribute, int device_id) except? -1:
+    cdef uintptr_t handle = kernel.use()
+    cdef int value, status
+    with nogil:
+        if kernel.is_function:
+            status = cydriver.cuFuncGetAttribute(&value, attribute, <cydriver.CUfunction>handle)
+        else:
+            status = cydriver.cuKernelGetAttribute(&value, attribute, <cydriver.CUkernel>handle, device_id)
+    check(status)
+    return value
+
 
 cdef class Kernel:
-    """A `__global__` function, for `launch`. It comes from `compile_kernel` or `ObjectCode.get_kernel`."""
+    """A `__global__` function, to call or to `launch`. It comes from a `Module`, `compile_kernel` or `ObjectCode`."""
+
+    def __call__(self, *arguments, threads=None, grid=None, block=None, shmem_size=None, config=None, stream=None):
+        """Queue the kernel, if each argument fits its parameter's C++ type.
+
+        Give `threads`, which is rounded up to whole blocks, or `grid` and `block`, or a `LaunchConfig`. With no
+        `stream`, it runs on the current stream of the arrays' library.
+        """
+        upward.call_kernel(as_kernel(self), arguments, threads, grid, block, shmem_size, config, stream)
+
+    def _declare(self, str label not None, str answer not None):
+        self.is_declared, self.label, self.answer = True, label, answer
+
+    def _move(self, str symbol not None, loader):
+        """Launch the same function of other code from now on, and keep track of where, as that code has state."""
+        with cython.critical_section(self):
+            self.name, self.loader, self.native, self.home_id, self.shared_by_device = symbol, loader, 0, 0, None
+            self._devices, self._is_fixed = self._devices or set(), False
 
     def __init__(self, *args, **kwargs):
         raise RuntimeError("a Kernel cannot be made directly: use compile_kernel() or ObjectCode.get_kernel()")
@@ -189,9 +239,53 @@ cdef class Kernel:
 
     cdef uintptr_t use(self) except? 0:
         """The handle, for anything that may load the code into a context."""
-        if as_kernel(self).library is not None:
+        cdef Kernel loaded
+        while not as_kernel(self).native and self.loader is not None:
+            loader = self.loader
+            loaded = loader(self.name)
+            with cython.critical_section(self):
+                if self.loader is loader:
+                    self.native, self.library, self.code = loaded.native, loaded.library, loaded.code
+        if self.library is not None:
             disown(self.library)
         return self.native
+
+    cdef int note_launch(self, Resource context) except -1:
+        self._devices.add(context.device_id)
+        # A green context shares the variables of the primary one. Any other has its own.
+        self._is_fixed |= context.owner is None and not is_primary(context)
+        return 0
+
+    cdef int allow_shared(self, unsigned int size, Resource context) except -1:
+        """Opt in to the device's whole shared memory, if a block needs that and fits it. `context` is current."""
+        cdef cydriver.CUfunction_attribute dynamic = cydriver.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
+        cdef cydriver.CUdevice_attribute opted_in = cydriver.CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN
+        cdef int device_id = context.device_id, most, status = 0
+        cdef dict allowed_by_device = self.shared_by_device or {}
+        if size <= self.shared_by_default or size <= allowed_by_device.get(device_id, 0):
+            return 0
+        cdef int static = kernel_attribute(self, cydriver.CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, device_id)
+        cdef int allowed = kernel_attribute(self, dynamic, device_id)
+        cdef uintptr_t handle = self.use()
+        self.shared_by_default = max(0, SHARED_WITHOUT_OPTING_IN - static)
+        check(cydriver.cuDeviceGetAttribute(&most, opted_in, device_id))
+        if max(<unsigned int>allowed, self.shared_by_default) < size <= <unsigned int>(most - static):
+            allowed = most - static
+            with nogil:
+                if self.is_function:
+                    status = cydriver.cuFuncSetAttribute(<cydriver.CUfunction>handle, dynamic, allowed)
+                else:
+                    status = cydriver.cuKernelSetAttribute(dynamic, allowed, <cydriver.CUkernel>handle, device_id)
+            check(status)
+        self.shared_by_device = {**allowed_by_device, device_id: allowed}
+        return 0
+
+    cdef object read_signature(self):
+        if self.known_signature is None:
+            from cuda.core._objects.launch.signature import signature_of
+
+            self.known_signature = signature_of(as_kernel(self).name, self.answer or "", self.label or "")
+        return self.known_signature
 
     cdef uintptr_t resolve(self, Resource context) except? 0:
         """What to launch in `context`, which is current. A `CUfunction` launches sooner than a `CUkernel`."""
@@ -236,19 +330,24 @@ cdef class Kernel:
             index += 1
         return layout
 
-    cdef Parameters parameters(self, Arguments arguments):
+    cdef Parameters parameters(self, Arguments arguments, bint is_strict):
         """The driver is asked once. `arguments` matter only if it is too old to answer."""
-        if self.known_parameters is not None:
-            return self.known_parameters
+        cdef Parameters known = self.strict_parameters if is_strict else self.known_parameters
         cdef int version
+        if known is not None:
+            return known
         check(cydriver.cuDriverGetVersion(&version))
         if version < PARAMETER_INFO_VERSION:
             return guess_parameters(self.name, arguments)
-        cdef Parameters parameters = Parameters(self.name, [entry[1] for entry in self.parameter_layout()])
+        signature = self.read_signature() if is_strict or self.is_declared else None
+        known = Parameters(self.name, [entry[1] for entry in self.parameter_layout()], signature, is_strict)
+        # Each is set only once, so readers need no lock.
         with cython.critical_section(self):
-            if self.known_parameters is None:  # It is set only once, so readers need no lock.
-                self.known_parameters = parameters
-        return parameters
+            if is_strict and self.strict_parameters is None:
+                self.strict_parameters = known
+            elif not is_strict and self.known_parameters is None:
+                self.known_parameters = known
+        return known
 
     def _cluster_occupancy(self, config, stream, bint counts_clusters):
         cdef Resource queue = as_stream(stream)
@@ -272,7 +371,14 @@ cdef class Kernel:
         """The `CUkernel`."""
         from cuda.bindings.driver import CUkernel
 
+        self._is_fixed = True
         return CUkernel(self.use())
+
+    @property
+    def signature(self):
+        """The name and the parameters' types, as C++. None for ready-made code whose name is not mangled."""
+        signature = self.read_signature()
+        return None if signature is None else signature.text
 
     @property
     def _address(self):
@@ -318,13 +424,15 @@ cdef class Kernel:
     def __eq__(self, other):
         if not isinstance(other, Kernel):
             return NotImplemented
+        if self.loader is not None or (<Kernel>other).loader is not None:
+            return self is other
         return self.native == (<Kernel>other).native
 
     def __hash__(self):
-        return hash(self.native)
+        return hash(self.native if self.loader is None else id(self))
 
     def __repr__(self):
-        return f"<Kernel {self.name} handle={self.native:#x}>"
+        return f"<Kernel {self.label or self.name} handle={self.native:#x}>"
 
     def __reduce__(self):
-        raise TypeError("a Kernel belongs to this process: pickle its ObjectCode instead")
+        raise TypeError("a Kernel belongs to this process: pickle its Module or its ObjectCode instead")

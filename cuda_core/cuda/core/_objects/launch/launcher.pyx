@@ -6,9 +6,11 @@ from libc.stdint cimport uint64_t, uintptr_t
 
 from cuda.bindings cimport cydriver
 from cuda.core._base cimport captures
-from cuda.core._base.captures cimport LEGACY_HANDLE, is_capturing
+from cuda.core._base.captures cimport is_capturing
+from cuda.core._base.contexts cimport stream_context
 from cuda.core._base.keeping cimport keep_if_captured, keep_until_done
 from cuda.core._base.ownership cimport Resource, enter_context, leave_context
+from cuda.core._objects.exchange.ordering cimport Consumer
 from cuda.core._objects.launch.arguments cimport Arguments, Owners, Parameters, as_list, drop, items_of, pack
 from cuda.core._objects.launch.config cimport NativeConfig, fill_config
 from cuda.core._objects.launch.kernel cimport Kernel, as_kernel, remember, resolved_if_current
@@ -35,22 +37,27 @@ cdef enum:
     STACK_WORDS = 128
 
 
-cdef int explain_failure(int status, config, Kernel kernel) except -1:
+cdef int explain_failure(int status, config, Kernel kernel, Resource queue) except -1:
     if status == cydriver.CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE:
         raise ValueError(
             f"config.grid {config.grid} exceeds what the device can run at once, as a cooperative launch must: "
             "see kernel.occupancy"
         )
     from cuda.core._base.errors import driver_error
+    from cuda.core._objects.launch.limits import explain, is_about_limits
 
     error = driver_error(status)
-    error.add_note(f"Launching the kernel {kernel.name} with {config}")
+    if is_about_limits(status):
+        explain(error, kernel, config, stream_context(queue).device_id)
+    error.add_note(f"Launching the kernel {kernel.label or kernel.name} with {config}")
     raise error
 
 
-cdef int queue_kernel(stream, config, kernel, Arguments kernel_args) except -1:
-    cdef Resource queue = as_stream(stream)
-    cdef Kernel function = as_kernel(kernel)
+cdef int queue_kernel(
+    Resource queue, Resource context, config, Kernel function, Arguments arguments, int flags
+) except -1:
+    """`context` is the stream's, or None if that is not known."""
+    cdef Consumer consumer
     cdef NativeConfig native
     cdef void* stack_slots[STACK_WORDS]
     cdef uint64_t[STACK_WORDS] stack_storage
@@ -60,26 +67,33 @@ cdef int queue_kernel(stream, config, kernel, Arguments kernel_args) except -1:
     cdef Owners owners = Owners(&stack_owners[0], 0, False)
     cdef Parameters parameters
     cdef bint is_captured
-    cdef int status
+    cdef int status = 0
     fill_config(&native, config, queue.handle)
-    cdef uintptr_t handle = resolved_if_current(function, queue.context)
-    cdef bint was_entered = not handle and enter_context(queue.context)
+    cdef uintptr_t handle = resolved_if_current(function, context)
+    cdef bint was_entered = not handle and enter_context(context)
     try:
-        handle = handle or function.resolve(queue.context)
-        parameters = function.known_parameters
+        if not handle:
+            handle = function.resolve(context)
+        if function._devices is not None:
+            function.note_launch(context or stream_context(queue))
+        if native.config.sharedMemBytes > function.shared_by_default:
+            function.allow_shared(native.config.sharedMemBytes, context or stream_context(queue))
+        parameters = function.strict_parameters if flags & IS_STRICT else function.known_parameters
         if parameters is None:
-            parameters = function.parameters(kernel_args)
+            parameters = function.parameters(arguments, flags & IS_STRICT)
         if parameters.storage_size > sizeof(stack_storage) or parameters.count > STACK_WORDS:
             slots = <void**>PyMem_Malloc(2 * parameters.count * sizeof(void*) + parameters.storage_size)
             if slots == NULL:
                 raise MemoryError()
             owners.items = <PyObject**>(slots + parameters.count)
             storage = <char*>(owners.items + parameters.count)
-        # The null stream is the legacy one, or waits for it.
-        pack(parameters, kernel_args, slots, storage, queue.handle or LEGACY_HANDLE, &owners)
+        consumer = pack(parameters, arguments, slots, storage, queue, &owners)
+        if flags & CHECKS_ONLY:
+            return 0
         # Only now, as following a producer can draw the stream into its capture.
         is_captured = (
-            (owners.count or captures.open_captures or function.owner is not None) and is_capturing(queue.handle)
+            (owners.count or captures.open_captures or function.owner is not None or function._devices is not None)
+            and is_capturing(queue.handle)
         )
         if is_captured:
             keep_if_captured(queue, [*as_list(&owners), remember(function)])
@@ -88,18 +102,27 @@ cdef int queue_kernel(stream, config, kernel, Arguments kernel_args) except -1:
             status = cydriver.cuLaunchKernelEx(&native.config, <cydriver.CUfunction>handle, slots, NULL)
         if owners.outlast_launch and not is_captured and not status:
             keep_until_done(queue, as_list(&owners))
+            if consumer is not None:
+                consumer.finish(flags & ORDERS_PRODUCERS)
+        if status:
+            explain_failure(status, config, function, queue)
     finally:
         drop(&owners)
         if slots != stack_slots:
             PyMem_Free(slots)
         if was_entered:
             leave_context(was_entered)
-    return explain_failure(status, config, function) if status else 0
+    return 0
+
+
+cdef inline int launch_on(stream, config, kernel, Arguments arguments) except -1:
+    cdef Resource queue = as_stream(stream)
+    return queue_kernel(queue, queue.context, config, as_kernel(kernel), arguments, 0)
 
 
 def launch(stream, config, kernel, *kernel_args):
     """Queue a kernel on a stream. Nothing is launched unless the arguments match its parameters in count and size."""
-    queue_kernel(stream, config, kernel, items_of(kernel_args))
+    launch_on(stream, config, kernel, items_of(kernel_args))
 
 
 cdef object launch_with_tuple = launch
@@ -108,7 +131,7 @@ cdef object launch_with_tuple = launch
 cdef object launch_in_place(module, PyObject** given, Py_ssize_t count, PyObject* keywords):
     if count < 3 or keywords != NULL:
         return PyObject_Vectorcall(launch_with_tuple, given, count, keywords)
-    queue_kernel(<object>given[0], <object>given[1], <object>given[2], Arguments(given + 3, count - 3))
+    launch_on(<object>given[0], <object>given[1], <object>given[2], Arguments(given + 3, count - 3))
 
 
 # For `*kernel_args`, Cython makes two tuples on each call. This `launch` is the same but for that.

@@ -22,5 +22,6 @@ cdef class Buffer(Holder):
 
 cdef PointerFacts describe_pointer(uintptr_t address) except *
 cdef Place buffer_place(Buffer buffer) except *
+cdef object refuse_as_array(value, dtype)
 cdef int release_on(Resource memory, Resource stream) except -1
 cdef int order_consumer(Resource memory, consumer) except -1

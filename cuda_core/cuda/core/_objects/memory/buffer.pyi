@@ -1,6 +1,7 @@
-from typing import Any, Self
+from typing import Any, Self, overload
 
 from _typeshed import ReadableBuffer
+from numpy.typing import NDArray
 
 from cuda.core._base.ownership import Holder
 from cuda.core._features.ipc.buffers import IPCBufferDescriptor
@@ -40,10 +41,17 @@ class Buffer(Holder):
     def is_mapped(self) -> bool: ...
     def close(self, stream: IsStreamType | None = None) -> None: ...
     def set_deallocation_stream(self, stream: IsStreamType) -> None: ...
+    @overload
     def copy_to(
         self, dst: Buffer | None = None, *, stream: IsStreamType, options: CopyOptions | None = None
     ) -> Buffer: ...
-    def copy_from(self, src: Buffer, *, stream: IsStreamType, options: CopyOptions | None = None) -> None: ...
+    @overload
+    def copy_to(
+        self, dst: NDArray[Any], *, stream: IsStreamType, options: CopyOptions | None = None
+    ) -> NDArray[Any]: ...
+    def copy_from(
+        self, src: Buffer | NDArray[Any], *, stream: IsStreamType, options: CopyOptions | None = None
+    ) -> None: ...
     def fill(self, value: int | ReadableBuffer, *, stream: IsStreamType) -> None: ...
     def __dlpack__(
         self,

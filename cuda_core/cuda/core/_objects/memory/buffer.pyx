@@ -35,6 +35,8 @@ from cuda.core._objects.exchange.dlpack cimport (
 )
 from cuda.core._objects.stream cimport Stream, as_stream, consumer_handle, default_stream, follow_for_export
 
+import sys
+
 from cuda.core._base import upward
 
 
@@ -157,14 +159,23 @@ cdef Resource returned_to(mr, uintptr_t address, Resource stream):
     return memory
 
 
-cdef Resource memory_of(buffer, str name):
-    if not isinstance(buffer, Buffer):
-        raise TypeError(f"{name} must be a Buffer, not {type(buffer).__name__}")
-    return live(buffer)
+cdef Buffer as_buffer(value, str name, bint is_written):
+    if isinstance(value, Buffer):
+        return value
+    if not isinstance(value, getattr(sys.modules.get("numpy"), "ndarray", ())):
+        raise TypeError(f"{name} must be a Buffer or a NumPy array, not {type(value).__name__}")
+    if value.dtype.hasobject:
+        raise TypeError(f"{name} holds Python objects, which cannot be copied as bytes")
+    if not value.flags.c_contiguous:
+        raise ValueError(f"{name} must be contiguous, in C order, but its strides are {value.strides}")
+    if is_written and not value.flags.writeable:
+        raise ValueError(f"{name} is read-only")
+    return Buffer.from_handle(value.__array_interface__["data"][0], value.nbytes, owner=value)
 
 
 cdef int copy_buffer(dst, src, stream, options) except -1:
-    cdef Resource target = memory_of(dst, "dst"), source = memory_of(src, "src"), queue = as_stream(stream)
+    dst, src = as_buffer(dst, "dst", True), as_buffer(src, "src", False)
+    cdef Resource target = live(dst), source = live(src), queue = as_stream(stream)
     if target.size != source.size:
         raise ValueError(f"buffer sizes mismatch: src has {source.size} bytes, and dst has {target.size}")
     if options is not None:
@@ -210,6 +221,15 @@ cdef int order_consumer(Resource memory, consumer) except -1:
     if stream is None or context is None or consumer == -1:
         return 0
     return follow_for_export(consumer_handle(consumer), stream.handle or 1, context)
+
+
+cdef object refuse_as_array(value, dtype):
+    """NumPy would wrap device memory in an array of one Python object, which is right only if that was asked for."""
+    if dtype is None or not dtype.hasobject:
+        raise TypeError(f"NumPy cannot read this {type(value).__name__}'s memory: copy it to the host first")
+    holder = sys.modules["numpy"].empty((), object)
+    holder[()] = value
+    return holder
 
 
 cdef class Buffer(Holder):
@@ -280,7 +300,7 @@ cdef class Buffer(Holder):
         move_release(live(self), as_stream(stream))
 
     def copy_to(self, dst=None, *, stream, options=None):
-        """Queue a copy into `dst`, or into a new buffer from the same resource, and return the destination."""
+        """Queue a copy into `dst`, a buffer or a NumPy array, or else into a new buffer. Return the destination."""
         cdef Resource memory = live(self)
         if dst is None:
             if memory.memory_resource is None:
@@ -290,7 +310,7 @@ cdef class Buffer(Holder):
         return dst
 
     def copy_from(self, src, *, stream, options=None):
-        """Queue a copy from `src`, a buffer of the same size."""
+        """Queue a copy from `src`, a buffer or a NumPy array of the same size."""
         copy_buffer(self, src, stream, options)
 
     def fill(self, value, *, stream):
@@ -329,6 +349,10 @@ cdef class Buffer(Holder):
         if flags == PyBUF_ANY_CONTIGUOUS | PyBUF_WRITABLE:
             with cython.critical_section(self):
                 self.lent = memory
+
+    def __array__(self, dtype=None, copy=None):
+        """NumPy asks only if the buffer protocol has failed."""
+        return refuse_as_array(self, dtype)
 
     def __releasebuffer__(self, Py_buffer* view):
         """Without this, `numpy.frombuffer` would keep this object in place of the view."""

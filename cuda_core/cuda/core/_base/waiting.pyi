@@ -1,0 +1,3 @@
+from typing import Any
+
+async def until_done(event: Any) -> None: ...

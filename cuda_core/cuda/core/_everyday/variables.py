@@ -1,0 +1,119 @@
+"""A module's variables on the device. NumPy is imported only when one is read or written."""
+
+from __future__ import annotations
+
+from cuda.core._everyday.units import Unit, is_const
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from _thread import RLock
+    from collections.abc import Iterable, Iterator
+    from typing import Any
+
+    from numpy.typing import NDArray
+
+    from cuda.core._compile.symbols import Symbol
+
+
+class Globals:
+    """Reading gives a read-only NumPy copy, and assigning writes the variable. Both first wait for the whole device."""
+
+    def __init__(self, units: list[Unit], lock: RLock) -> None:
+        self._units = units
+        self._lock = lock
+        self._written: dict[int, set[str]] = {}  # By device.
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(sorted({name for unit in self._units for name in unit.variables if not name.startswith("_Z")}))
+
+    def __contains__(self, name: object) -> bool:
+        return any(name in unit.variables for unit in self._units)
+
+    def keys(self) -> list[str]:
+        return list(self)
+
+    def __repr__(self) -> str:
+        return f"<globals: {', '.join(self)}>"
+
+    def __getitem__(self, name: str) -> Any:
+        from cuda.core._everyday.transfers import Transfers
+
+        with self._lock, Transfers(-1, waits=True) as transfers:
+            unit = self._holders(name)[-1]
+            data = transfers.read(unit.library, unit.variables[name].symbol)
+        dtype, shape = _array_form(unit.variables[name], data.size)
+        data.flags.writeable = False
+        return data.view(dtype).reshape(shape)[()]
+
+    def __setitem__(self, name: str, value: Any) -> None:
+        from cuda.core._everyday.transfers import Transfers
+
+        with self._lock, Transfers(-1, waits=True) as transfers:
+            holders = self._holders(name)
+            variable = holders[-1].variables[name]
+            if is_const(variable):
+                raise TypeError(f"{name} is const, so its value is compiled into the kernels")
+            data = _as_bytes(value, variable, transfers.find(holders[-1].library, variable.symbol).size)
+            for unit in holders:
+                transfers.write(unit.library, unit.variables[name].symbol, data)
+            self._written.setdefault(transfers.device_id, set()).add(name)
+
+    def _holders(self, name: str) -> list[Unit]:
+        if name not in self:
+            raise KeyError(f"the module has no variable {name}. It has {', '.join(self) or 'none'}")
+        return [unit for unit in self._units if name in unit.variables]
+
+    def _carry_over(self, new: Unit, launched_on: Iterable[int]) -> None:
+        """Give new code the values that were written, and those that kernels on these devices may have changed."""
+        wanted = {device: set(names) for device, names in self._written.items()}
+        for device in launched_on:
+            wanted.setdefault(device, set()).update(self._units[-1].state)
+        for device, names in wanted.items():
+            from cuda.core._everyday.transfers import Transfers
+
+            with Transfers(device, waits=device in launched_on) as transfers:
+                for name in names & new.variables.keys():
+                    old = self._holders(name)[-1]
+                    data = transfers.read(old.library, old.variables[name].symbol)
+                    transfers.write(new.library, new.variables[name].symbol, data)
+
+
+def _array_form(variable: Symbol, size: int) -> tuple[Any, tuple[int, ...]]:
+    """A struct is so many bytes, and a vector is a last axis."""
+    import numpy
+
+    from cuda.core._compile.probes import read_answer
+    from cuda.core._objects.exchange.dtypes import from_dlpack
+    from cuda.core._objects.launch import signature
+
+    answer = read_answer(variable.answer)
+    if not answer:
+        return numpy.dtype((numpy.void, size)), ()
+    element = signature.Parameter(answer[0]).element
+    if element.code == signature.OPAQUE or element.bits > 64:
+        return numpy.dtype((numpy.void, element.size)), element.shape
+    if element.is_complex and element.code == signature.FLOAT and element.bits > 16:
+        return from_dlpack(signature.COMPLEX, 2 * element.bits, 1), element.shape
+    code = signature.INT if element.code == signature.CHAR else element.code
+    return from_dlpack(code, element.bits, 1), element.shape + ((element.lanes,) if element.lanes > 1 else ())
+
+
+def _as_bytes(value: Any, variable: Symbol, size: int) -> NDArray[Any]:
+    import numpy
+
+    from cuda.core._everyday.host_values import converted
+
+    dtype, shape = _array_form(variable, size)
+    if dtype.type is not numpy.void:
+        return (
+            numpy.ascontiguousarray(converted(value, dtype, shape, f"the value for {variable.name}"))
+            .reshape(-1)
+            .view("u1")
+        )
+    try:
+        data = memoryview(value).tobytes()
+    except TypeError:
+        raise TypeError(f"{variable.name} is a struct, so it takes a NumPy record, a ctypes struct or bytes") from None
+    if len(data) != size:
+        raise ValueError(f"the value for {variable.name} has {len(data)} bytes, where {size} are needed")
+    return numpy.frombuffer(data, "u1")

@@ -1,0 +1,154 @@
+"""Calling a kernel: finds the stream, the device and the shape that the caller left out."""
+
+from libc.stdint cimport INT32_MAX, INT64_MAX, UINT32_MAX, uint64_t, uintptr_t
+
+from cuda.bindings cimport cydriver
+from cuda.core._base.captures cimport LEGACY_HANDLE, PER_THREAD_HANDLE
+from cuda.core._base.checks cimport as_bounded
+from cuda.core._base.contexts cimport context_on, current_context, recognized, stream_context
+from cuda.core._base.ownership cimport Resource, enter_context, leave_context, live, may_vanish, new_resource, peek
+from cuda.core._objects.exchange.arrays cimport Array, Origin, origin_of
+from cuda.core._objects.exchange.dlpack cimport DEVICE_CUDA
+from cuda.core._objects.launch cimport values
+from cuda.core._objects.launch.arguments cimport items_of
+from cuda.core._objects.launch.config cimport Extents, LaunchConfig
+from cuda.core._objects.launch.kernel cimport Kernel
+from cuda.core._objects.launch.launcher cimport CHECKS_ONLY, IS_STRICT, ORDERS_PRODUCERS, queue_kernel
+from cuda.core._objects.memory.buffer cimport Buffer
+from cuda.core._objects.stream cimport as_stream, default_stream
+
+from cuda.core._objects.stream import LEGACY_DEFAULT_STREAM
+
+cdef enum:
+    WARP = 32
+    MAX_BLOCK_DEPTH = 64
+
+cdef struct Counts:
+    uint64_t x
+    uint64_t y
+    uint64_t z
+
+cdef Resource legacy_stream = live(LEGACY_DEFAULT_STREAM)
+
+
+cdef Resource stream_of_arrays(tuple arguments, int* device_id):
+    """Another library's current stream comes first, as our arrays can follow that. None if no argument has a stream."""
+    cdef Resource memory, ours = None
+    cdef values.Kind kind
+    cdef Origin origin
+    for value in arguments:
+        kind = values.kind_of(value)
+        memory = None
+        if kind == values.BUFFER:
+            memory = peek(<Buffer>value)
+        elif kind == values.VIEW:
+            if isinstance((<Array>value).owner, Resource):
+                memory = <Resource>(<Array>value).owner
+            elif device_id[0] < 0 and (<Array>value).place.type == DEVICE_CUDA:
+                device_id[0] = (<Array>value).place.id
+        elif kind == values.OTHER_ARRAY and values.is_array(value, kind):
+            origin = origin_of(value)
+            device_id[0] = origin.device_id if device_id[0] < 0 or origin.stream else device_id[0]
+            if origin.stream == LEGACY_HANDLE:
+                return legacy_stream
+            if origin.stream:
+                return new_resource(origin.stream, NULL, None, None)
+        if ours is None and memory is not None and memory.context is not None and memory.stream is not None:
+            device_id[0] = memory.context.device_id
+            ours = None if may_vanish(memory.stream) else memory.stream
+    return ours
+
+
+cdef Counts as_counts(value, str name, long long highest) except *:
+    if not isinstance(value, (tuple, list)):
+        return Counts(as_bounded(value, name, 0, highest), 1, 1)
+    if not 1 <= len(value) <= 3:
+        raise ValueError(f"{name} takes one to three integers, not {value!r}")
+    x, y, z = (*value, 1, 1)[:3]
+    return Counts(as_bounded(x, name, 0, highest), as_bounded(y, name, 0, highest), as_bounded(z, name, 0, highest))
+
+
+cdef unsigned int best_block_size(Kernel kernel, Resource context, unsigned int shared_bytes) except 0:
+    """The largest that keeps the multiprocessors full. `context` is current."""
+    cdef tuple known = kernel.best_block
+    cdef int least_grid, size = 0
+    if known is not None and known[0] == context.device_id and known[1] == shared_bytes:
+        return known[2]
+    kernel.allow_shared(shared_bytes, context)
+    cdef cydriver.CUfunction function = <cydriver.CUfunction><uintptr_t>kernel.resolve(context)
+    with nogil:
+        cydriver.cuOccupancyMaxPotentialBlockSize(&least_grid, &size, function, NULL, shared_bytes, 0)
+    size = size or WARP  # No block fits, and the launch will say why.
+    kernel.best_block = context.device_id, shared_bytes, size
+    return size
+
+
+cdef Extents block_for(Counts threads, uint64_t size) noexcept:
+    """Threads that fit one block get exactly that block. Otherwise a row is whole warps, for coalesced access."""
+    if max(threads.x, threads.y, threads.z) <= size and threads.x * threads.y * threads.z <= size:
+        return Extents(threads.x, threads.y, min(threads.z, <uint64_t>MAX_BLOCK_DEPTH))
+    cdef uint64_t x = min(threads.x, size, <uint64_t>WARP)
+    cdef uint64_t y = min(threads.y, size // x)
+    cdef uint64_t z = min(threads.z, size // (x * y), <uint64_t>MAX_BLOCK_DEPTH)
+    return Extents(max(x, min(threads.x, size // (y * z) // WARP * WARP)), y, z)
+
+
+cdef unsigned int blocks_for(uint64_t threads, unsigned int block) except 0:
+    cdef uint64_t blocks = (threads + block - 1) // block
+    if blocks > INT32_MAX:
+        raise ValueError(f"threads: {threads} need {blocks} blocks of {block}, and a grid has at most {INT32_MAX}")
+    return blocks
+
+
+cdef bint fill_shape(LaunchConfig config, Kernel kernel, Resource context, threads, grid, block) except -1:
+    """Say whether there are any threads."""
+    cdef Counts wanted
+    wanted = as_counts(grid, "grid", UINT32_MAX) if threads is None else as_counts(threads, "threads", INT64_MAX)
+    if block is not None:
+        config.block = block
+    if not (wanted.x and wanted.y and wanted.z):
+        return False
+    if threads is None:
+        config.grid_extents = Extents(wanted.x, wanted.y, wanted.z)
+        return True
+    if block is None:
+        config.block_extents = block_for(wanted, best_block_size(kernel, context, config.shared_bytes))
+    config.grid_extents = Extents(
+        blocks_for(wanted.x, config.block_extents.x),
+        blocks_for(wanted.y, config.block_extents.y),
+        blocks_for(wanted.z, config.block_extents.z),
+    )
+    return True
+
+
+def call_kernel(Kernel kernel not None, tuple arguments not None, threads, grid, block, shmem_size, config, stream):
+    cdef int device_id = -1, flags = IS_STRICT
+    cdef Resource queue, context
+    if config is None:
+        if (threads is None) == (grid is None) or grid is not None and block is None:
+            raise TypeError("a kernel's call needs threads=, or else grid= and block=, or else config=")
+    elif threads is not None or grid is not None or block is not None or shmem_size is not None:
+        raise TypeError("config cannot be given with threads, grid, block or shmem_size, which it replaces")
+    if stream is None:
+        flags |= ORDERS_PRODUCERS
+        queue = stream_of_arrays(arguments, &device_id) or live(default_stream())
+        context = queue.context or context_on(device_id)
+    else:
+        queue = as_stream(stream)
+        if queue.handle <= PER_THREAD_HANDLE and current_context() is None:
+            stream_of_arrays(arguments, &device_id)
+            context = context_on(device_id)
+        else:
+            context = stream_context(queue)
+    context = recognized(context)
+    cdef bint was_entered = enter_context(context)
+    try:
+        if config is None:
+            config = LaunchConfig.__new__(LaunchConfig)
+            if shmem_size is not None:
+                (<LaunchConfig>config).shared_bytes = as_bounded(shmem_size, "shmem_size", 0, UINT32_MAX)
+            if not fill_shape(config, kernel, context, threads, grid, block):
+                flags |= CHECKS_ONLY
+        queue_kernel(queue, context, config, kernel, items_of(arguments), flags)
+    finally:
+        leave_context(was_entered)

@@ -1,0 +1,14 @@
+from cuda.core._base.ownership cimport Resource
+from cuda.core._objects.launch.arguments cimport Arguments
+from cuda.core._objects.launch.kernel cimport Kernel
+
+
+cdef enum:
+    IS_STRICT = 1         # Arguments must have the declared types.
+    ORDERS_PRODUCERS = 2  # The arrays' libraries wait for the kernel.
+    CHECKS_ONLY = 4       # There are no threads to launch.
+
+
+cdef int queue_kernel(
+    Resource queue, Resource context, config, Kernel function, Arguments arguments, int flags
+) except -1
