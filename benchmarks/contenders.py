@@ -101,6 +101,10 @@ class Python(Contender):
     def time_call(self, statement: str) -> float:
         return self._ask(json.dumps(statement))
 
+    def time_once(self, statement: str) -> float:
+        """For slow work, which may use every core."""
+        return self._ask(json.dumps({"once": statement}))
+
     def time_threads(self, count: str) -> float:
         return self._ask(count)
 

@@ -1,6 +1,8 @@
 """What is measured. Each statement is written as users write it, and ours and NVIDIA's run the same one."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+
+import array_rows
 
 OURS, NVIDIA, CUPY, C = "ours", "NVIDIA", "CuPy", "C"
 
@@ -178,6 +180,17 @@ def _views(label: str, array: str) -> list[Row]:
     ]
 
 
+def _beside_cupy(rows: dict[str, tuple[str, str, float]]) -> list[Row]:
+    return [Row(name, {OURS: ours, CUPY: cupys}, {CUPY: goal}) for name, (ours, cupys, goal) in rows.items()]
+
+
+_TYPED_CALLS = [
+    *(Row(name, {OURS: code, C: "four 0"}, {C: 1 / most}) for name, (code, most) in array_rows.TENSOR_CALLS.items()),
+    *(replace(row, code=row.code | {C: "four 0"}) for row in _beside_cupy(array_rows.ARRAY_CALLS)),
+]
+_TYPED_SETUP = {OURS: array_rows.OUR_CALLS, CUPY: array_rows.CUPY_CALLS}
+_COPY_SETUP = {OURS: array_rows.OUR_COPIES, CUPY: array_rows.CUPY_COPIES}
+
 _ANSWER = 'extern "C" __global__ void answer(int* out) { *out = 42; }'
 _CORE_FIRST_RESULT = f"""
 import ctypes, os
@@ -270,6 +283,27 @@ TABLES = [
         rounds=9,
         processes=5,
     ),
+    Table("typed-calls", "Checked calls on a GPU", "ns", "time_call", _TYPED_CALLS, _TYPED_SETUP, needs_gpu=True),
+    Table(
+        "small-copies",
+        "Small copies, until they are done",
+        "ns",
+        "time_call",
+        _beside_cupy(array_rows.SMALL_COPIES),
+        _COPY_SETUP,
+        needs_gpu=True,
+        rounds=11,
+    ),
+    Table(
+        "large-copies",
+        "Large copies of ordinary memory, until they are done",
+        "ms",
+        "time_once",
+        _beside_cupy(array_rows.LARGE_COPIES),
+        _COPY_SETUP,
+        needs_gpu=True,
+        rounds=5,
+    ),
     Table(
         "objects",
         "Objects and allocation on a GPU",
@@ -277,6 +311,7 @@ TABLES = [
         "time_call",
         [
             *beside_nvidia(2, {"Device()": "Device()", "LaunchConfig(...)": "LaunchConfig(grid=4096, block=256)"}),
+            *beside_nvidia(1 / 1.1, {"launch, and sync()": "launch(stream, config, four, x, y, a, n); stream.sync()"}),
             Row("allocate and free, the driver's pool", both("pool.allocate(4096, stream=stream)"), {}),
             Row(
                 "allocate and free, the fastest resource",

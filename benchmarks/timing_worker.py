@@ -61,7 +61,10 @@ def main() -> None:
     for line in sys.stdin:
         request = json.loads(line)
         # Single threads all run on one core, as cores differ in their distance from the GPU.
-        os.sched_setaffinity(0, cores if isinstance(request, int) else {max(cores)})
+        os.sched_setaffinity(0, {max(cores)} if isinstance(request, str) else cores)
+        if isinstance(request, dict):
+            print(timeit.timeit(request["once"], globals=names, number=1), flush=True)
+            continue
         if isinstance(request, int):
             print(time_threads(request, names), flush=True)
             continue

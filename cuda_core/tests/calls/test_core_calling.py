@@ -49,6 +49,9 @@ def test_the_ways_to_give_a_shape():
     for shape in ({}, {"grid": 1}, {"block": 1}, {"threads": 1, "grid": 1}, {"threads": 1, "config": 1}, {"config": 1}):
         with pytest.raises(TypeError, match="config"):
             threads_launched(**shape)
+    with pytest.raises(TypeError, match="thread'"):
+        threads_launched(thread=1)
+    assert threads_launched(**{"".join(["thre", "ads"]): 3}) == 3
     for threads in (-1, 1.5, (), (1, 1, 1, 1), 2**62):
         with pytest.raises(ValueError, match="threads"):
             threads_launched(threads=threads)
@@ -188,3 +191,56 @@ def test_an_array_on_another_device_is_refused(run_python):
         output
         == "argument 1 of k(int*, const int*) is const int*, but the array is on device 1, and the kernel runs on 0"
     )
+
+
+@pytest.mark.simulated
+def test_the_quick_route_checks_orders_and_keeps_an_array(run_python):
+    """A stand-in for CuPy takes the route that its arrays and PyTorch's do."""
+    program = """
+    import gc, sys, types, weakref, numpy, simulator
+    from simulator.witnesses import SOURCE
+    from cuda.core import Device, compile_module, zeros
+
+    class PooledMemory:
+        size = 4
+
+    class ndarray:
+        def __init__(self, dtype="i4", stride=4):
+            self.held = zeros(2, dtype, stream=theirs)
+            self.shape, self.strides, self.dtype, self.size = (2,), (stride,), numpy.dtype(dtype), 2
+            self.data = types.SimpleNamespace(ptr=self.held.ptr, device_id=0, mem=PooledMemory())
+            self._c_contiguous = stride == 4
+        __dlpack__ = None
+        def __dlpack_device__(self):
+            return 2, 0
+
+    Device().set_current()
+    theirs, ours = Device().create_stream(), Device().create_stream()
+    cuda = types.SimpleNamespace(get_current_stream=lambda device: types.SimpleNamespace(ptr=int(theirs.handle)))
+    sys.modules["cupy"] = types.SimpleNamespace(__version__="14.0.0", ndarray=ndarray, cuda=cuda)
+    add, total, amount = compile_module(SOURCE)["witness_add_from"], ndarray(), ndarray()
+    amount.held[0] = 3
+    simulator.set_delay(60)
+    for stream, waits in ((None, 0), (ours, 1)):
+        before = simulator.calls()
+        for _ in range(20):
+            add(total, amount, threads=1, stream=stream)
+        made = simulator.calls() - before
+        assert (made["cuStreamWaitEvent"], made["cuEventRecord"]) == (20 * waits, 20 + 20 * waits), made
+    hold = simulator.Hold(ours)
+    add(total, amount, threads=1, stream=ours)
+    gone = weakref.ref(amount)
+    del amount
+    gc.collect()
+    assert gone() is not None
+    ours.sync()
+    theirs.sync()
+    assert gone() is None
+    print(total.held.to_numpy()[0])
+    for wrong in (ndarray("f4"), ndarray(stride=8)):
+        try:
+            add(total, wrong, threads=1)
+        except (TypeError, ValueError) as error:
+            print(type(error).__name__)
+    """
+    assert run_python(program).split() == ["123", "TypeError", "ValueError"]

@@ -1,6 +1,8 @@
 """Calls on the arrays of PyTorch, CuPy and JAX."""
 
 import functools
+import gc
+import weakref
 
 import numpy as np
 import pytest
@@ -131,3 +133,33 @@ def test_a_process_that_only_pytorch_has_started(torch, run_python):
     print(x.item(), module.globals["n"])
     """
     assert run_python(program) == "11 11"
+
+
+@pytest.mark.parametrize("library", ["torch", "cupy"])
+def test_an_array_that_is_passed_again_is_kept_until_its_last_kernel(device, stream, stall, library, request):
+    """From the second launch on, it takes the quick route."""
+    arrays = request.getfixturevalue(library)
+    where = {"device": "cuda"} if library == "torch" else {}
+    total = arrays.zeros(4, dtype=arrays.float32, **where)
+    for _ in range(3):
+        x = arrays.ones(4, dtype=arrays.float32, **where)
+        for _ in range(3):
+            module()["saxpy"](1, x, total, 4, threads=4, stream=stream)
+        stall(stream)
+        module()["saxpy"](1, x, total, 4, threads=4, stream=stream)
+        gone = weakref.ref(x)
+        del x
+        others = [arrays.full((4,), 100, dtype=arrays.float32, **where) for _ in range(4)]
+        gc.collect()
+        stream.sync()
+        assert gone() is None and len(others) == 4
+    assert total.tolist() == [12] * 4
+
+
+def test_the_quick_route_refuses_what_the_slow_one_does(torch):
+    x, saxpy = torch.ones(8, device="cuda"), module()["saxpy"]
+    saxpy(1, x, torch.nn.Parameter(x), 0, threads=1)
+    for wrong, error in ((x._neg_view(), BufferError), (x[::2], ValueError), (x.int(), TypeError)):
+        for array in (wrong, torch.nn.Parameter(wrong, requires_grad=False)):
+            with pytest.raises(error):
+                saxpy(1, array, x, 0, threads=1)

@@ -112,6 +112,7 @@ class Pair(ctypes.Structure):
         ("float", np.int32(3), struct.pack("f", 3)),
         ("int", np.float32(3), struct.pack("i", 3)),
         ("double", ml_dtypes.bfloat16(1.5), struct.pack("d", 1.5)),
+        ("long long", fractions.Fraction(2**53 + 1), struct.pack("q", 2**53 + 1)),
         ("bool", np.True_, b"\1"),
         ("char", ctypes.c_char(b"a"), b"a"),
         ("__int128", -(2**100), (-(2**100)).to_bytes(16, "little", signed=True)),
@@ -146,6 +147,9 @@ def test_other_forms_of_a_value(c_type, value, expected):
         ("Lone", 2, TypeError, "the value is of type int"),
         ("Lone", Pair(), TypeError, "this Pair is 8 bytes"),
         ("float*", 1.0, TypeError, "the value is of type float"),
+        ("Pair*", np.array((1, 2), PAIR), TypeError, "the value is of type ndarray"),
+        ("float*", Pair(), TypeError, "the value is of type Pair"),
+        pytest.param("float", np.ma.masked, TypeError, "the value is an array", id="masked"),
         ("float*", True, TypeError, "the value is of type bool"),
         ("float*", -1, OverflowError, "-1 is out of range"),
         ("float*", [1.0], TypeError, "the value is of type list"),
@@ -223,7 +227,6 @@ def test_an_mdspan_takes_what_its_type_can_describe():
 
 @pytest.mark.parametrize("dialect", ["c++17", "c++20"])
 def test_an_mdspan_has_the_bytes_that_the_compiler_gives_it(dialect, stream):
-    """CUDA 12's libcu++ pads it in C++20."""
     from simulator.witnesses import SOURCE
 
     types = f"#include <cuda/std/mdspan>\nusing namespace cuda::std; typedef {MDSPANS['strided']} Span;"
@@ -233,7 +236,12 @@ def test_an_mdspan_has_the_bytes_that_the_compiler_gives_it(dialect, stream):
     module = cuda.core.compile_module(source, {"std": dialect}, instances=["witness_echo_of<Span>"])
     expected = module.globals["made"].tobytes()
     out = cuda.core.zeros(len(expected), "u1")
-    module["witness_echo_of<Span>"](0, cuda.core.empty((4, 3, 10), "f4")[..., ::2], out, threads=1)
+    arguments = 0, cuda.core.empty((4, 3, 10), "f4")[..., ::2], out
+    if len(expected) > 32:  # CUDA 12, in C++20.
+        with pytest.raises(TypeError, match="padded its members"):
+            module["witness_echo_of<Span>"](*arguments, threads=1)
+        return
+    module["witness_echo_of<Span>"](*arguments, threads=1)
     assert any(expected) and out.to_numpy().tobytes()[8:] == expected[8:]
 
 
@@ -247,6 +255,8 @@ def test_an_mdspan_has_the_bytes_that_the_compiler_gives_it(dialect, stream):
         ("__nv_bfloat16", 1.0, b"\x80\x3f"),
         # These were right before types were known.
         ("__nv_bfloat16", np.uint16(0x3F80), b"\x80\x3f"),
+        ("__half", np.int16(0x3C00), b"\0\x3c"),
+        ("unsigned short", np.float16(2), b"\0\x40"),
         ("unsigned int", -1, b"\xff" * 4),
         ("short", ctypes.c_int(40000), struct.pack("H", 40000)),
         ("int2", 2**32 + 5, struct.pack("ii", 5, 1)),

@@ -5,6 +5,7 @@ import copy
 import ml_dtypes
 import numpy as np
 import pytest
+import simulator
 from calls_support import QUICK, witnesses
 from hypothesis import given
 from hypothesis import strategies as st
@@ -62,6 +63,8 @@ def test_any_host_array_makes_the_round_trip(host):
 def test_making_arrays(stream):
     assert cuda.core.zeros((2, 3), "bfloat16", stream=stream).to_numpy().tolist() == [[0] * 3] * 2
     assert cuda.core.to_device([1, 2], "f2").to_numpy().dtype == "f2"
+    assert cuda.core.to_device([2**64 - 1, 1], "u8").to_numpy().tolist() == [2**64 - 1, 1]
+    assert cuda.core.to_device([(1, 2.5)], "u1,f4").to_numpy().tolist() == [(1, 2.5)]
     array = cuda.core.empty(6 / 2, stream=stream)
     assert (repr(array), len(array), array.strides) == ("DeviceArray(shape=(3,), dtype=float64, device=0)", 3, (8,))
     assert (array.stream, array.device) == (stream, stream.device)
@@ -74,6 +77,8 @@ def test_making_arrays(stream):
         (lambda: cuda.core.to_device(array, "f4"), ValueError, "different element types"),
         (lambda: array[[0, 1]], TypeError, "not list"),
         (lambda: array[np.ones(3, bool)], TypeError, "not ndarray"),
+        (lambda: cuda.core.to_device([(1, 1e300)], "u1,f4"), ValueError, "does not fit float32"),
+        (lambda: bool(array), TypeError, "to_numpy"),
         (lambda: array[3], IndexError, "out of range"),
         (lambda: array[0, 0], IndexError, "names 2 axes"),
         (lambda: array.copy_from(np.ones(4)), ValueError, "shape"),
@@ -113,6 +118,10 @@ def test_an_export_keeps_the_memory_and_follows_its_work(device, stream, stall, 
 
 @pytest.mark.parametrize("kind", ["CachingMemoryResource", "ManagedMemoryResource", "LegacyPinnedMemoryResource"])
 def test_arrays_come_from_the_devices_resource(device, stream, stall, kind):
+    from cuda.core._base.versions import has_cuda
+
+    if kind == "ManagedMemoryResource" and not has_cuda(13000):
+        pytest.skip("needs CUDA 13")
     default = device.memory_resource
     device.memory_resource = getattr(cuda.core, kind)(*([default] if kind == "CachingMemoryResource" else []))
     try:
@@ -152,3 +161,38 @@ def test_a_buffer_copies_numpy_arrays(device, stream, stall, pinned):
     ):
         with pytest.raises(error, match=words):
             buffer.copy_to(array, stream=stream)
+
+
+@pytest.mark.parametrize(
+    "lay_out",
+    [np.ravel, np.transpose, np.flip, lambda a: a.reshape(3, -1)[:, 1:], lambda a: a.view("i4,i4,f4")],
+    ids=["dense", "transposed", "flipped", "long rows", "records"],
+)
+def test_a_large_array_is_copied_in_pieces(stream, stall, lay_out):
+    host = lay_out(np.arange(3 * 1000 * 1503, dtype="i4").reshape(3, 1000, 1503))
+    array = cuda.core.empty(host.shape, host.dtype, stream=stream)
+    stall(stream)
+    witnesses()["witness_add"](array.ptr, 5, threads=1, stream=stream)
+    array.copy_from(host)
+    copied = cuda.core.Buffer.from_handle(array.ptr, array.nbytes).copy_to(
+        np.empty(host.shape, host.dtype), stream=stream
+    )
+    stream.sync()
+    assert copied.tobytes() == host.tobytes()
+    stall(stream)
+    witnesses()["witness_add"](array.ptr, 5, threads=1, stream=stream)
+    copied.reshape(-1).view("i4")[0] += 5
+    assert (
+        array.to_numpy().tobytes() == array.copy_to(np.empty(host.shape, host.dtype, "F")).tobytes() == copied.tobytes()
+    )
+
+
+@pytest.mark.simulated
+def test_a_large_copy_that_fails_raises_and_leaves_the_next_one_right():
+    host = np.arange(5 << 20, dtype="i4")
+    array = cuda.core.empty(host.shape, "i4")
+    simulator.fail_call(3, "cuMemcpyHtoDAsync")
+    with pytest.raises(MemoryError):
+        array.copy_from(host)
+    array.copy_from(host)
+    assert np.array_equal(array.to_numpy(), host)

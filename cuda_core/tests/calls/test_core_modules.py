@@ -53,7 +53,7 @@ def test_variables_are_read_and_written_by_their_types():
         ("weights", np.ones(6), ValueError, r"shape \(6,\), where \(2, 3\)"),
         ("weights", 1e39, ValueError, "does not fit float32"),
         ("ops::small", -1, ValueError, "holds -1, which does not fit uint8"),
-        ("ops::small", 0.5, ValueError, "holds 0.5"),
+        ("ops::small", 0.5, ValueError, "must be an integer, not 0.5"),
         ("shared", "2", TypeError, "cannot be converted"),
         ("pair", ctypes.c_int(), ValueError, "4 bytes, where 8"),
         ("pair", 1, TypeError, "is a struct"),
@@ -166,3 +166,17 @@ def test_the_workers_of_a_dask_cluster_do_not_compile():
         Client(cluster) as client,
     ):
         assert client.gather(client.map(task, [module] * 4, [1, 2, 3, 4])) == [(n, False) for n in (1, 2, 3, 4)]
+
+
+def test_a_late_instance_refuses_a_variable_whose_type_has_changed(tmp_path):
+    (header := tmp_path / "weights.h").write_text("__constant__ float w[2];")
+    module = cuda.core.compile_module(f"{CONSTANT}#include <weights.h>\n{SOURCE}", {"include_path": tmp_path})
+    header.write_text("__constant__ int w[2];")
+    with pytest.raises(RuntimeError, match="type of w has changed"):
+        module["witness_weigh", 1]
+
+
+def test_a_kernel_whose_types_are_unknown_says_so():
+    module = cuda.core.compile_module('#define K extern "C" __global__ void k\nnamespace hidden { K(int) {} }')
+    with pytest.warns(RuntimeWarning, match="only sizes are checked"):
+        module["k"](1, threads=1)

@@ -4,6 +4,7 @@ import math
 import re
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import cuda.core
@@ -38,8 +39,8 @@ def test_a_standard_header_is_found(name, header, std):
 
 def test_they_all_go_with_each_other_and_with_the_toolkits():
     includes = "".join(f"#include <{name}.h>\n#include <c{name}>\n#include <c{name}>\n" for name in USES)
-    toolkit = "#include <cuda_bf16.h>\n#include <cuda/std/cmath>\n#include <cooperative_groups.h>\n"
-    body = "".join(use.format(std="") for use in USES.values()) + "*x = std::sqrt(threadIdx.x);"
+    toolkit = "#include <cuda_bf16.h>\n#include <cuda/std/cmath>\n#include <cooperative_groups.h>\n#include <cuda.h>\n"
+    body = "".join(use.format(std="") for use in USES.values()) + "*x = std::sqrt(threadIdx.x) + exp(1) + uint(1);"
     for start in (includes + toolkit, toolkit + includes):
         assert ".entry" in ptx_of(f"{start}using namespace std; __global__ void k(float* x) {{ {body} }}")
 
@@ -49,8 +50,13 @@ def test_the_constants_are_right_and_need_no_include():
     expected |= {"M_LOG2E": math.log2(math.e), "M_LOG10E": math.log10(math.e), "M_PI_2": math.pi / 2}
     expected |= {"M_PI_4": math.pi / 4, "M_1_PI": 1 / math.pi, "M_2_PI": 2 / math.pi, "M_SQRT2": 2**0.5}
     expected |= {"M_SQRT1_2": 0.5**0.5, "M_2_SQRTPI": 2 / math.pi**0.5}
+    for prefix, limits in (("FLT", np.finfo("f4")), ("DBL", np.finfo("f8"))):
+        facts = {"MAX": limits.max, "MIN": limits.tiny, "EPSILON": limits.eps, "MANT_DIG": limits.nmant + 1}
+        facts |= {"DIG": limits.precision, "MAX_EXP": limits.maxexp, "MIN_EXP": limits.minexp + 1}
+        expected |= {f"{prefix}_{name}": float(value) for name, value in facts.items()}
     checks = [f"{name} > 1e308" if name == "INFINITY" else f"{name} == {value!r}" for name, value in expected.items()]
-    assert ".entry" in ptx_of("".join(f'static_assert({c}, "");' for c in checks) + "__global__ void k(uint32_t) {}")
+    source = "#include <float.h>\n" + "".join(f'static_assert({check}, "");' for check in checks)
+    assert ".entry" in ptx_of(source + "__global__ void k(uint32_t) {}")
 
 
 def test_source_that_compiles_without_them_is_left_alone(tmp_path):

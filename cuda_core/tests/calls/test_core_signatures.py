@@ -204,10 +204,34 @@ def test_version_1_of_a_modules_pickle_opens():
     from cuda.core._pickling import restore
 
     code = ObjectCode.from_ptx(b".version 8.0\n.target sm_80\n.address_size 64\n.entry k(.param .f32 a) { ret; }")
-    table = b"kernel\tk\tk\t0\t_ZN12__core_probeIJP12__core_factsIfLi4ELi4EvLi0EEEE6__byteE\n"
+    table = b"kernel\tk\tk\t0\t_ZN12__core_probeIJP12__core_factsIfLi4ELi4EvEEE6__byteE\n"
     fields = ('extern "C" __global__ void k(float) {}', {"name": "k.cu", "arch": "compute_80"}, [(code, table)], True)
     module = restore("module", 1, *fields)
     assert module["k"].signature == "k(float)"
     assert module.__reduce__()[1] == ("module", 1, *fields)
     with pytest.raises(pickle.UnpicklingError, match="version 2 of 'module'"):
         restore("module", 2, *fields)
+
+
+def test_a_kernel_that_shares_its_name_still_has_its_types():
+    source = """struct Triple { int a[3]; }; enum Mode {};
+    template <class T> __device__ T relu(T value) { return value; }
+    extern "C" __global__ void relu(float a, /* out */ float* x, int n = 1) {}
+    template <class T> struct Box {};
+    __global__ void pick(Triple*, Mode) {} __global__ void pick(Box<int>*) {}
+    namespace cuda { __global__ void mine(short) {} }"""
+    module = cuda.core.compile_module(source, ARCH)
+    expected = ["relu(float, float*, int)", "pick(Triple*, Mode)", "pick(Box<int>*)", "cuda::mine(short)"]
+    assert [module[text].signature for text in expected] == expected
+    assert all(symbol.answer.startswith("_Z") for symbol in module._units[0].symbols)
+
+
+@pytest.mark.parametrize("options", [{}, {"relocatable_device_code": True}, {"arch": "compute_80"}])
+def test_only_what_a_kernel_can_change_is_state(options):
+    source = """namespace nv { __device__ int total; } __constant__ int weight; constexpr int N = 2;
+    __global__ void k(int* x) {
+        static const int table[] = {1, 5, 7}; static int calls; __shared__ int tile[N];
+        tile[*x] = 1; nv::total = table[*x] + calls++ + weight + tile[0];
+    }"""
+    (unit,) = cuda.core.compile_module(source, ARCH | options)._units
+    assert sorted(unit.state) == ["_ZZ1kPiE5calls", "nv::total"] and "weight" in unit.variables

@@ -145,7 +145,7 @@ class TestCompileKernel:
         for value in (1, 2, 1):
             (tmp_path / "value.h").write_text(f"#define VALUE {value}\n")
             assert stored_by(cuda.core.compile_kernel(source, "store")) == value
-        assert len(FileStreamProgramCache()) == 2
+        assert len(FileStreamProgramCache()) == 4  # The code and the types of each.
 
     @needs_nvrtc
     def test_template(self):

@@ -9,7 +9,15 @@ cdef class GraphMemory(Resource):
     cdef long thread                # The last that captured work on it.
 
 
+# Another library's array, and the address that work was given for it.
+cdef struct Passed:
+    void* array
+    uintptr_t address
+
+
 cdef uint64_t root_capture(uintptr_t stream) except? 0
 cdef Resource array_use(uintptr_t address, size_t size, keeper, bint may_block)
+cdef Resource passed_use(Resource use, Passed passed)
+cdef bint keep_again(Resource stream, Passed* arrays, int count) except -1
 cpdef bint keep_if_captured(Resource stream, list owners) except -1
 cpdef int keep_until_done(Resource stream, list owners) except -1

@@ -31,6 +31,8 @@ cdef enum:
     # Recording an event again is cheap, and asking about one is not. So pieces of work share one, up to these limits.
     BATCH_LENGTH = 32
     BATCH_BYTES = 16 << 20
+    BATCH_REPEATS = 256  # Work on arrays that the batch already keeps.
+    REMEMBERED_ARRAYS = 16
     # A full queue of arrays that are smaller than this holds too little to be worth counting.
     LARGE_BYTES = 256 << 10
     # A stream's backlog may hold one part in this many of its device's memory.
@@ -71,6 +73,8 @@ cdef class GraphMemory(Resource):
 @cython.final
 @cython.no_gc_clear
 cdef class ArrayUse(Resource):
+    cdef Passed passed
+
     cdef Resource claim(self, uint64_t capture):
         return (<Resource>self.owner).claim(capture) if isinstance(self.owner, Resource) else self
 
@@ -82,6 +86,12 @@ cdef Resource array_use(uintptr_t address, size_t size, keeper, bint may_block):
     """The owner to name for an array. `keeper` keeps `size` bytes alive for it, which `address` identifies."""
     cdef Resource use = ArrayUse.__new__(ArrayUse)
     use.handle, use.size, use.owner, use.may_block = address, size, keeper, may_block
+    return use
+
+
+cdef Resource passed_use(Resource use, Passed passed):
+    """Let `keep_again` know the array by sight. `use` must keep that object."""
+    (<ArrayUse>use).passed = passed
     return use
 
 
@@ -176,6 +186,16 @@ cdef class Batch:
     cdef size_t large_bytes  # Of the arrays that no later batch has.
     cdef int length
     cdef int recorders       # The threads that have added owners, and have yet to record the event.
+    cdef int repeats
+    cdef int passed_count
+    cdef Passed[REMEMBERED_ARRAYS] passed  # The latest of its arrays.
+
+    cdef bint keeps(self, Passed array) noexcept:
+        cdef int index
+        for index in range(min(self.passed_count, <int>REMEMBERED_ARRAYS)):
+            if self.passed[index].array == array.array and self.passed[index].address == array.address:
+                return True
+        return False
 
 
 @cython.final
@@ -199,13 +219,19 @@ cdef class Backlog:
 
     cdef Batch open_batch(self):
         cdef Batch batch = self.batches[-1] if self.batches else None
-        return batch if batch is not None and batch.length < BATCH_LENGTH and batch.large_bytes < BATCH_BYTES else None
+        if batch is None or batch.repeats >= BATCH_REPEATS:
+            return None
+        return batch if batch.length < BATCH_LENGTH and batch.large_bytes < BATCH_BYTES else None
 
     cdef int add(self, Batch batch, list owners, list large) except -1:
         cdef Resource memory
         batch.owners += owners
         batch.length += 1
         batch.recorders += 1
+        for owner in owners:
+            if type(owner) is ArrayUse and (<ArrayUse>owner).passed.array != NULL:
+                batch.passed[batch.passed_count % REMEMBERED_ARRAYS] = (<ArrayUse>owner).passed
+                batch.passed_count += 1
         for memory in large:
             self.forget(memory.handle, None)
             self.last_use[memory.handle] = batch, memory.size
@@ -230,11 +256,11 @@ cdef class Backlog:
             batch = self.batches[0] if self.batches else None
             if batch is None or batch.recorders:
                 return False
-            length = batch.length
+            length = batch.length + batch.repeats
         with nogil:
             status = cydriver.cuEventQuery(<cydriver.CUevent>batch.event.handle)
         with cython.critical_section(backlogs):
-            if status == cydriver.CUDA_ERROR_NOT_READY or batch.length != length:
+            if status == cydriver.CUDA_ERROR_NOT_READY or batch.length + batch.repeats != length:
                 return False
             if self.batches and self.batches[0] is batch:
                 del self.batches[0]
@@ -275,16 +301,53 @@ cdef unsigned long long id_of(Resource context) noexcept:
     return <unsigned long long>-1 if status == cydriver.CUDA_ERROR_CONTEXT_IS_DESTROYED else context_id
 
 
-cdef int add_to_backlog(Resource stream, list owners, list large) except -1:
-    cdef cydriver.CUstream handle = <cydriver.CUstream>stream.handle
+cdef object id_of_stream(Resource stream):
     cdef unsigned long long stream_id = stream.stream_id
     cdef int status
     if stream_id == 0:
         with nogil:
-            status = cydriver.cuStreamGetId(handle, &stream_id)
+            status = cydriver.cuStreamGetId(<cydriver.CUstream>stream.handle, &stream_id)
         check(status)
         if stream.is_stream:
             stream.stream_id = stream_id
+    return stream_id
+
+
+cdef int record(Batch batch, Resource stream) except -1:
+    with nogil:
+        if cydriver.cuEventRecord(<cydriver.CUevent>batch.event.handle, <cydriver.CUstream>stream.handle):
+            cydriver.cuStreamSynchronize(<cydriver.CUstream>stream.handle)
+    with cython.critical_section(backlogs):
+        batch.recorders -= 1
+    return 0
+
+
+cdef bint keep_again(Resource stream, Passed* arrays, int count) except -1:
+    """In place of `keep_until_done`, if the stream's latest batch keeps all these arrays. Say whether it does."""
+    cdef Backlog backlog
+    cdef Batch batch
+    cdef int index
+    try:
+        stream_id = id_of_stream(stream)
+    except Exception:  # `keep_until_done` deals with that.
+        return False
+    with cython.critical_section(backlogs):
+        backlog = backlogs.get(stream_id)
+        batch = backlog.batches[-1] if backlog is not None and backlog.batches else None
+        if batch is None or batch.repeats >= BATCH_REPEATS:
+            return False
+        for index in range(count):
+            if not batch.keeps(arrays[index]):
+                return False
+        batch.repeats += 1
+        batch.recorders += 1
+    record(batch, stream)
+    collect_if_overdue()
+    return True
+
+
+cdef int add_to_backlog(Resource stream, list owners, list large) except -1:
+    stream_id = id_of_stream(stream)
     cdef Backlog backlog
     cdef Batch batch
     with cython.critical_section(backlogs):
@@ -307,12 +370,7 @@ cdef int add_to_backlog(Resource stream, list owners, list large) except -1:
             backlog = backlogs.setdefault(stream_id, backlog)
             backlog.batches.append(batch)
             backlog.add(batch, owners, large)
-    with nogil:
-        status = cydriver.cuEventRecord(<cydriver.CUevent>batch.event.handle, handle)
-        if status:
-            cydriver.cuStreamSynchronize(handle)
-    with cython.critical_section(backlogs):
-        batch.recorders -= 1
+    record(batch, stream)
     if is_new:
         collect_soon()
         if len(backlog.batches) > 1:

@@ -106,29 +106,40 @@ class Builder(Program):
         if store is not None and self._last_key and (table := store.get(self._last_key + suffix)) is not None:
             return read_table(bytes(table))
         named = {symbol.decode(): name for name, symbol in code.symbol_mapping.items()}
-        symbols = [Symbol(KERNEL, symbol, name) for symbol, name in named.items()]
-        if self._is_whole:
-            listed = {symbol.symbol: symbol for symbol in [*symbols, *symbols_in(code._read())]}
-            symbols = list(listed.values())
-        for symbol in symbols:
-            # The symbol of what is `extern "C"` leaves out its namespace.
-            guessed = (probes.subject(probe) for probe, answer in self._answers.items() if answer)
-            namesakes = [name for name in guessed if name.rpartition("::")[2] == symbol.symbol]
-            symbol.name = namesakes[0] if len(namesakes) == 1 else symbol.name
-        names = [symbol.name for symbol in symbols]
-        # A probe cannot choose among overloads, whose symbols give their types anyway.
-        asked = {
+        symbols = self._listed(code, named)
+        names = {symbol: named.get(symbol.symbol, symbol.name) for symbol in symbols}
+        wanted = {
             symbol: (probes.kernel_probe if symbol.kind == KERNEL else probes.variable_probe)(name)
-            for symbol in symbols
-            if names.count(name := named.get(symbol.symbol, symbol.name)) <= 1 and not name.startswith("_Z")
+            for symbol, name in names.items()
+            if not name.startswith("_Z")
         }
-        expressions: list[str | bytes] = list(code.symbol_mapping)
-        if missing := [probe for probe in asked.values() if probe not in self._answers]:
-            self._run_with(target, expressions, missing)
-            if self._last_key:
-                self._key(target, expressions, compiled=True)  # A header may have been saved meanwhile.
-        for symbol, probe in asked.items():
-            symbol.answer = self._answers[probe]
+        self._ask(code, target, wanted)
+        unanswered = (symbol for symbol in wanted if symbol.kind == KERNEL and symbol.answer == "-")
+        casts = {symbol: probes.overload_probe(names[symbol], symbol.symbol, self._job.code) for symbol in unanswered}
+        self._ask(code, target, {symbol: probe for symbol, probe in casts.items() if probe})
         if store is not None and self._last_key and symbols:
             store[self._last_key + suffix] = write_table(symbols)
         return symbols
+
+    def _listed(self, code: ObjectCode, named: dict[str, str]) -> list[Symbol]:
+        found = {symbol: Symbol(KERNEL, symbol, name) for symbol, name in named.items()}
+        guessed = [probes.subject(probe) for probe, answer in self._answers.items() if answer]
+        for symbol in symbols_in(code._read(), guessed) if self._is_whole else ():
+            # The symbol of what is `extern "C"` leaves out its namespace.
+            namesakes = [name for name in guessed if name.rpartition("::")[2] == symbol.symbol]
+            symbol.name = namesakes[0] if len(namesakes) == 1 else symbol.name
+            if not probes.is_local_constant(symbol.symbol, self._job.code):
+                found[symbol.symbol] = symbol
+        return list(found.values())
+
+    def _ask(self, code: ObjectCode, target: str, wanted: dict[Symbol, str]) -> None:
+        """Give each symbol the answer to its probe, compiling again for those that have not been tried."""
+        expressions: list[str | bytes] = list(code.symbol_mapping)
+        if missing := list(dict.fromkeys(probe for probe in wanted.values() if probe not in self._answers)):
+            self._run_with(target, expressions, missing)
+            if self._last_key:
+                self._key(target, expressions, compiled=True)  # A header may have been saved meanwhile.
+        shared = list(wanted.values())
+        for symbol, probe in wanted.items():
+            # Were a probe that names two symbols to compile, nothing would say which it answers for.
+            symbol.answer = (self._answers[probe] if shared.count(probe) == 1 else "") or "-"

@@ -74,6 +74,9 @@ class NvrtcBackend:
             headers |= {name: text for name, text in standard_headers.stand_ins().items() if name not in own_names}
             wanted = [*self._toolkit_flags(), *(f"--pre-include={name}".encode() for name in implied)]
             flags += [flag for flag in wanted if flag not in flags]
+        # Pasted source often includes the driver's header, whose functions are the host's.
+        if "cuda.h(" in log and "-default-device" in log and b"-default-device" not in flags:
+            flags.append(b"-default-device")
         if (len(flags), len(headers)) == before and _MISSING_HEADER in log and self._should_try_bundled_headers():
             flag = os.fsencode(toolchain.bundled_headers_flag())
             flags += [] if flag in flags else [flag]

@@ -28,6 +28,23 @@ _CONSTANTS = {
     "M_SQRT2": "1.4142135623730951",
     "M_SQRT1_2": "0.7071067811865476",
 }
+# Under NVRTC, the <cfloat> of CUDA 13.0 and before is empty. Each pair is of float and of double.
+_FLOAT_FACTS = {
+    "MAX": ("3.4028234663852886e+38f", "1.7976931348623157e+308"),
+    "MIN": ("1.1754943508222875e-38f", "2.2250738585072014e-308"),
+    "TRUE_MIN": ("1.401298464324817e-45f", "4.9406564584124654e-324"),
+    "EPSILON": ("1.1920928955078125e-7f", "2.220446049250313e-16"),
+    "MANT_DIG": ("24", "53"),
+    "DIG": ("6", "15"),
+    "DECIMAL_DIG": ("9", "17"),
+    "MAX_EXP": ("128", "1024"),
+    "MIN_EXP": ("(-125)", "(-1021)"),
+    "MAX_10_EXP": ("38", "308"),
+    "MIN_10_EXP": ("(-37)", "(-307)"),
+}
+_FLOAT_LIMITS = {"FLT_RADIX": "2"} | {
+    f"{kind}_{name}": pair[at] for name, pair in _FLOAT_FACTS.items() for at, kind in enumerate(("FLT", "DBL"))
+}
 # NVRTC has these built in. libcu++'s <cmath> would add a second to each compilation.
 _OF_ONE_REAL = [
     *("acos", "acosh", "asin", "asinh", "atan", "atanh", "cos", "cosh", "sin", "sinh", "tan", "tanh", "erf", "erfc"),
@@ -42,6 +59,15 @@ _FUNCTIONS = [
     *(name + suffix for name in (*_OF_ONE_REAL, *_OF_OTHERS) for suffix in ("", "f")),
     *("abs", "isfinite", "isinf", "isnan", "signbit"),
 ]
+_FOR_INTEGERS = "".join(
+    f"template <class __T, class = decltype(__T() % 2)> __device__ double {name}(__T __x) "
+    f"{{ return ::{name}(double(__x)); }}\n"
+    for name in _OF_ONE_REAL
+)
+
+
+def _defining(macros: dict[str, str]) -> str:
+    return "".join(f"#ifndef {name}\n#define {name} {value}\n#endif\n" for name, value in macros.items())
 
 
 def _using(scope: str, names: list[str]) -> str:
@@ -51,9 +77,10 @@ def _using(scope: str, names: list[str]) -> str:
 # For each C header: its text, and the names that its C++ form also puts in `std`.
 _HEADERS = {
     "assert": ("", []),
-    "float": ("#include <cuda/std/cfloat>\n", []),
+    "float": ("#include <cuda/std/cfloat>\n" + _defining(_FLOAT_LIMITS), []),
+    "inttypes": ("#include <stdint.h>\n", _INTEGERS),
     "limits": ("#include <cuda/std/climits>\n", []),
-    "math": ("".join(f"#ifndef {n}\n#define {n} {v}\n#endif\n" for n, v in _CONSTANTS.items()), _FUNCTIONS),
+    "math": (_defining(_CONSTANTS) + _FOR_INTEGERS, _FUNCTIONS),
     "stdbool": ("", []),
     "stddef": ("#include <cuda/std/cstddef>\n", ["size_t", "ptrdiff_t"]),
     "stdint": ("#include <cuda/std/cstdint>\n" + _using("cuda::std", _INTEGERS), _INTEGERS),
@@ -62,12 +89,7 @@ _HEADERS = {
     "string": ("", ["memcpy", "memset", "size_t"]),
 }
 # What nvcc gives a source that includes nothing.
-_IMPLIED = {"math.h": list(_CONSTANTS), "stdint.h": _INTEGERS}
-_FOR_INTEGERS = "".join(
-    f"template <class __T, class = decltype(__T() % 2)> __device__ double {name}(__T __x) "
-    f"{{ return ::{name}(double(__x)); }}\n"
-    for name in _OF_ONE_REAL
-)
+_IMPLIED = {"math.h": list(_CONSTANTS), "stdint.h": _INTEGERS, "sys/types.h": ["uint", "ushort", "ulong"]}
 
 
 def _guarded(name: str, text: str) -> bytes:
@@ -75,9 +97,9 @@ def _guarded(name: str, text: str) -> bytes:
 
 
 def stand_ins() -> dict[str, bytes]:
-    headers = {}
+    headers = {"sys/types.h": b"typedef unsigned int uint; typedef unsigned short ushort; typedef unsigned long ulong;"}
     for name, (text, in_std) in _HEADERS.items():
-        members = _using("", in_std) + (_FOR_INTEGERS if name == "math" else "")
+        members = _using("", in_std)
         headers[f"{name}.h"] = _guarded(f"{name}_h", text)
         headers[f"c{name}"] = headers[f"{name}.h"] + _guarded(f"c{name}", f"namespace std {{\n{members}}}\n")
     return headers

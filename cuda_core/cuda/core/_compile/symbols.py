@@ -4,12 +4,17 @@ from __future__ import annotations
 
 from .demangle import demangle
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Container
+
 KERNEL, CONSTANT, DEVICE = "kernel", "constant", "device"
 _SPACES = {".nv.global": DEVICE, ".nv.global.init": DEVICE, ".nv.constant3": CONSTANT}
 _TOOLKIT_SCOPES = ("cuda", "cub", "thrust", "nv", "nvcuda", "cooperative_groups", "std")
 _TOOLKIT_PREFIXES = ("$", "__core_", "__cccl", "__cr_", "__nv", "__unnamed", "__cudart", "precalc_xorwow", "mrg32k3a")
 _TOOLKIT_MANGLED = ("_ZT", "_ZZN4cuda", "_ZZNK4cuda", "_ZN12__core_probe")
-_OBJECT, _FUNCTION, _IS_ENTRY = 1, 2, 0x10
+_OBJECTS = (1, 13)  # The second is that of relocatable code.
+_FUNCTION, _IS_ENTRY = 2, 0x10
 _SYMBOL_TABLE, _RELOCATIONS_WITH_ADDENDS, _RELOCATIONS = 2, 4, 9
 
 
@@ -18,7 +23,7 @@ class Symbol:
 
     name: as the source spells it, or the symbol if it has no such name.
     holds_address: whether a variable starts out with the address of a function or of another variable.
-    answer: to its type probe, or nothing.
+    answer: to its type probe: nothing if there was none, and "-" if it failed.
     """
 
     __slots__ = ("answer", "holds_address", "kind", "name", "symbol")
@@ -42,14 +47,17 @@ def read_table(table: bytes) -> list[Symbol]:
     return [Symbol(kind, symbol, name, flag == "1", answer) for kind, symbol, name, flag, answer in rows]
 
 
-def symbols_in(code: bytes) -> list[Symbol]:
+def symbols_in(code: bytes, declared: Container[str] = ()) -> list[Symbol]:
+    """`declared` are names that are known to be the user's, whatever their namespace."""
     found = []
     for kind, symbol, holds_address in _in_cubin(code) if code.startswith(b"\x7fELF") else _in_ptx(code):
         name = str(demangle(symbol)[0] or symbol)
         scope, separator, _ = name.partition("::")
         # A member of a class template can only be a constant.
-        is_foreign = (separator and scope in _TOOLKIT_SCOPES) or (kind != KERNEL and ">::" in name)
-        if not is_foreign and not name.startswith(_TOOLKIT_PREFIXES) and not symbol.startswith(_TOOLKIT_MANGLED):
+        is_foreign = (separator and scope in _TOOLKIT_SCOPES) or ">::" in name or name.startswith(_TOOLKIT_PREFIXES)
+        if kind == KERNEL:
+            is_foreign = "::EmptyKernel<" in name  # CUB puts one in every program.
+        if name in declared or not (is_foreign or symbol.startswith(_TOOLKIT_MANGLED)):
             found.append(Symbol(kind, symbol, name, holds_address))
     return found
 
@@ -78,7 +86,7 @@ def _in_cubin(image: bytes) -> list[tuple[str, str, bool]]:
         space = _SPACES.get(text(names_index, sections[section][0]))
         if info & 0xF == _FUNCTION and other & _IS_ENTRY:
             found.append((KERNEL, text(strings, name), False))
-        elif info & 0xF == _OBJECT and space:
+        elif info & 0xF in _OBJECTS and space:
             holds_address = any(at <= place < at + length for place in relocated.get(section, ()))
             found.append((space, text(strings, name), holds_address))
     return found

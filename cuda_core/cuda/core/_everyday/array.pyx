@@ -1,12 +1,13 @@
 """An array that only holds data on a device. Each use of one comes after its last, whatever their streams."""
 
 cimport cython
+from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
 from libc.stdint cimport uintptr_t
 
 from cuda.bindings cimport cydriver
 from cuda.core._base.captures cimport PER_THREAD_HANDLE, is_capturing
 from cuda.core._base.checks cimport integer
-from cuda.core._base.contexts cimport context_on, recognized, stream_context
+from cuda.core._base.contexts cimport context_on, recognized, required_context, stream_context
 from cuda.core._base.deferred cimport collect
 from cuda.core._base.ownership cimport Resource, enter_context, hold, leave_context, live, new_resource
 from cuda.core._base.status cimport check
@@ -16,7 +17,7 @@ from cuda.core._objects.exchange.dlpack cimport DEVICE_CPU, DEVICE_CUDA, Place, 
 from cuda.core._objects.exchange.export cimport capsule_of
 from cuda.core._objects.exchange.ordering cimport Consumer, can_hold_memory, consumer_for
 from cuda.core._objects.exchange.summary cimport summarize
-from cuda.core._objects.memory.buffer cimport order_consumer
+from cuda.core._objects.memory.buffer cimport describe_pointer, order_consumer
 from cuda.core._objects.stream cimport Stream, as_stream
 
 import math
@@ -30,6 +31,9 @@ from cuda.core._objects.device import Device
 from cuda.core._objects.exchange.layout import StridedLayout
 from cuda.core._objects.exchange.view import StridedMemoryView
 from cuda.core._objects.stream import LEGACY_DEFAULT_STREAM, StreamScope
+
+# Below this, starting threads and locking their chunks gains too little.
+cdef size_t STAGED_BYTES = 16 << 20
 
 
 @cython.final
@@ -105,35 +109,62 @@ cdef int copy_with_host(DeviceArray array, host, bint is_upload, stream) except 
     if min(array.known_layout.strides or (0,)) < 0:  # The driver copies only forwards.
         flips = forward_slices(array.known_layout)
         array, host = array[flips], host[flips]
-    staged = host
-    if not host.flags.c_contiguous:
-        staged = host.copy() if is_upload else numpy.empty(host.shape, host.dtype)
-    cdef uintptr_t address = staged.__array_interface__["data"][0], handle
-    cdef size_t size = staged.nbytes
-    cdef int status = 0
     with Use(stream, array) as queue:
-        handle = live(queue).handle
-        if is_capturing(handle):
+        if is_capturing(live(queue).handle):
             raise RuntimeError("stream is being captured, so it cannot copy between a DeviceArray and the host")
-        if not is_upload:
-            poll_stream(handle)
-        if summarize(array).is_contiguous:
-            with nogil:
-                if is_upload:
-                    status = cydriver.cuMemcpyAsync(array.ptr, address, size, <cydriver.CUstream>handle)
-                else:
-                    status = cydriver.cuMemcpyAsync(address, array.ptr, size, <cydriver.CUstream>handle)
-                status = status or cydriver.cuStreamSynchronize(<cydriver.CUstream>handle)
-            check(status)
-        else:
-            opaque = numpy.dtype((numpy.void, host.itemsize))
-            ours = with_layout(StridedMemoryView, array.memory(), array.ptr, array.known_layout, opaque)
-            theirs = StridedMemoryView.from_array_interface(staged.view(opaque))
-            (ours.copy_from if is_upload else ours.copy_to)(theirs, queue)
-    if not is_upload and staged is not host:
-        host[...] = staged
+        if not copy_if_large(array, host, is_upload, queue):
+            copy_in_one(array, host, is_upload, queue)
     collect()
     return 0
+
+
+cdef bint copy_if_large(DeviceArray array, host, bint is_upload, Stream queue) except -1:
+    if host.nbytes < STAGED_BYTES or not summarize(array).is_contiguous:
+        return False
+    # The driver reads page-locked memory at the speed of the bus.
+    if host.flags.c_contiguous and describe_pointer(address_of(host)).is_device_accessible:
+        return False
+    from cuda.core._everyday.staging import copy_staged
+
+    queue.sync()
+    return copy_staged(array.ptr, host, is_upload, required_context())
+
+
+cdef int copy_in_one(DeviceArray array, host, bint is_upload, Stream queue) except -1:
+    dense = host
+    if not host.flags.c_contiguous:
+        dense = host.copy() if is_upload else numpy.empty(host.shape, host.dtype)
+    cdef cydriver.CUstream handle = <cydriver.CUstream>queue.identity
+    cdef uintptr_t address = address_of(dense)
+    cdef size_t size = dense.nbytes
+    cdef int status
+    if not is_upload:
+        poll_stream(<uintptr_t>handle)
+    if summarize(array).is_contiguous:
+        with nogil:
+            if is_upload:
+                status = cydriver.cuMemcpyHtoDAsync(array.ptr, <void*>address, size, handle)
+            else:
+                status = cydriver.cuMemcpyDtoHAsync(<void*>address, array.ptr, size, handle)
+            status = status or cydriver.cuStreamSynchronize(handle)
+        check(status)
+    else:
+        opaque = numpy.dtype((numpy.void, host.itemsize))
+        ours = with_layout(StridedMemoryView, array.memory(), array.ptr, array.known_layout, opaque)
+        theirs = StridedMemoryView.from_array_interface(dense.view(opaque))
+        (ours.copy_from if is_upload else ours.copy_to)(theirs, queue)
+    if not is_upload and dense is not host:
+        host[...] = dense
+    return 0
+
+
+cdef uintptr_t address_of(host) except? 0:
+    """Of a contiguous NumPy array, which the caller keeps."""
+    cdef Py_buffer view
+    PyObject_GetBuffer(host, &view, PyBUF_SIMPLE)
+    cdef uintptr_t address = <uintptr_t>view.buf
+    PyBuffer_Release(&view)
+    return address
 
 
 cdef int copy_on_device(DeviceArray array, other, bint is_incoming, stream) except -1:
@@ -175,6 +206,9 @@ cdef class DeviceArray(Array):
             raise TypeError("a DeviceArray with no axes has no length")
         return self.shape[0]
 
+    def __bool__(self):
+        raise TypeError("a DeviceArray's truth is on the device: test its to_numpy()")
+
     def copy_from(self, source, *, stream=None):
         """Overwrite the elements with those of `source`, which has the same shape or is one number.
 
@@ -196,7 +230,7 @@ cdef class DeviceArray(Array):
             raise ValueError(f"target is {target.dtype} of shape {target.shape}, and cannot receive {self!r}")
         if not target.flags.writeable:
             raise ValueError("target is read-only")
-        copy_with_host(self, target, False, stream)
+        copy_with_host(self, numpy.asarray(target), False, stream)
         return target
 
     def to_numpy(self, *, stream=None):

@@ -5,6 +5,7 @@ from typing import Any
 import numpy
 from numpy.typing import NDArray
 
+from cuda.core._base.checks import integer
 from cuda.core._objects.exchange.dtypes import from_name
 
 
@@ -20,11 +21,27 @@ def as_dtype(dtype: Any) -> numpy.dtype[Any]:
 
 def converted(value: Any, dtype: numpy.dtype[Any], shape: tuple[int, ...] | None, name: str) -> NDArray[Any]:
     """`value` as an array of this dtype and shape. Reals may be rounded, and nothing else may change."""
-    given = numpy.asarray(value, dtype if dtype.names and not hasattr(value, "dtype") else None)
+    given = numpy.asarray(value) if hasattr(value, "__array__") else _from_python(value, dtype, name)
     if shape is not None and given.ndim and given.shape != shape:
         raise ValueError(f"{name} has the shape {given.shape}, where {shape} is needed")
     result = given if given.dtype == dtype else _cast(given, dtype, name)
     return result if shape is None or result.shape == shape else numpy.broadcast_to(result, shape)
+
+
+def _from_python(value: Any, dtype: numpy.dtype[Any], name: str) -> NDArray[Any]:
+    """Left to itself, NumPy would make floats of large integers, and cut the fields of records."""
+    if dtype.names:
+        loose = numpy.asarray(value, [(field, object, dtype[field].shape) for field in dtype.names])
+        records = numpy.zeros(loose.shape, dtype)
+        for field in dtype.names:
+            records[field] = converted(loose[field].tolist(), dtype[field].base, None, name)
+        return records
+    given = numpy.asarray(value)
+    if dtype.kind not in "iu" or given.dtype.kind not in "fO":
+        return given
+    limits, exact = numpy.iinfo(dtype), numpy.asarray(value, object)
+    numbers = [integer(item, f"each number in {name}", limits.min, limits.max) for item in exact.flat]
+    return numpy.array(numbers, dtype).reshape(exact.shape)
 
 
 def _cast(given: NDArray[Any], dtype: numpy.dtype[Any], name: str) -> NDArray[Any]:

@@ -92,9 +92,10 @@ class Module:
         except (KeyError, TypeError):
             name = instance_name(key)
         with self._lock:
-            if _compact(name) not in self._symbols and "<" in name and self._source is not None:
-                self._instantiate(self._source, name)
-            kernel = self._found[key] = self._kernels[self._choose(name).symbol]
+            function, parameters = _split(name)
+            if _compact(function) not in self._symbols and "<" in function and self._source is not None:
+                self._instantiate(self._source, function)
+            kernel = self._found[key] = self._kernels[self._choose(function, parameters).symbol]
         return kernel
 
     def __contains__(self, key: Key) -> bool:
@@ -116,16 +117,12 @@ class Module:
             units = [(unit.code, write_table(unit.symbols)) for unit in self._units]
         return pickled("module", self._source, options, units, self._cache not in (False, None))
 
-    def _choose(self, name: str) -> Symbol:
-        function, parenthesis, _ = name.partition("(")
-        choices = list(self._symbols.get(_compact(function), {}).values())
-        signatures = (
-            [self._kernels[symbol.symbol].signature or "" for symbol in choices] if choices[1:] or parenthesis else []
-        )
-        if parenthesis:
-            matches = [each for each, text in zip(choices, signatures, strict=True) if _compact(text) == _compact(name)]
-        else:
-            matches = choices
+    def _choose(self, name: str, parameters: str) -> Symbol:
+        matches = choices = list(self._symbols.get(_compact(name), {}).values())
+        signatures = [self._kernels[symbol.symbol].signature or "" for symbol in choices if parameters or choices[1:]]
+        if parameters:
+            endings = (_compact(_split(text)[1]) for text in signatures)
+            matches = [each for each, ending in zip(choices, endings, strict=True) if ending == _compact(parameters)]
         if len(matches) == 1:
             return matches[0]
         if choices:
@@ -170,14 +167,24 @@ class Module:
         devices = {device for kernel in kernels for device in kernel._devices or ()}
         is_fixed = has_state and any(kernel._is_fixed for kernel in kernels)
         if is_fixed or (devices and self._units[-1].holds_addresses):
-            reason = "a graph or a handle refers to its code" if is_fixed else "one of them holds an address"
+            reason = "a graph or a handle refers to their code" if is_fixed else "a variable holds an address"
             raise RuntimeError(
-                f"{name} cannot share the module's __device__ variables now, as {reason}: "
+                f"{name} cannot share {', '.join(self._units[-1].state)} with the other kernels now, as {reason}: "
                 f"look it up before any kernel is used, or pass instances=[{name!r}] to compile_module"
             )
         unit = self._build(source, sorted({name, *(n for each in self._units for n in each.code.symbol_mapping)}))
         self._globals._carry_over(unit, devices)
         self._add(unit)
+
+
+def _split(text: str) -> tuple[str, str]:
+    """A name, and any parameters in their parentheses. A template's arguments can have parentheses too."""
+    depth = 0
+    for at in reversed(range(len(text)) if text.endswith(")") else ()):
+        depth += (text[at] == ")") - (text[at] == "(")
+        if not depth:
+            return text[:at], text[at:]
+    return text, ""
 
 
 def _compact(name: str) -> str:

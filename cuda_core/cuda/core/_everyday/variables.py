@@ -65,6 +65,9 @@ class Globals:
 
     def _carry_over(self, new: Unit, launched_on: Iterable[int]) -> None:
         """Give new code the values that were written, and those that kernels on these devices may have changed."""
+        for name, variable in new.variables.items():
+            if name in self and self._holders(name)[-1].variables[name].answer != variable.answer:
+                raise RuntimeError(f"the type of {name} has changed in a header: call compile_module again")
         wanted = {device: set(names) for device, names in self._written.items()}
         for device in launched_on:
             wanted.setdefault(device, set()).update(self._units[-1].state)
@@ -87,9 +90,10 @@ def _array_form(variable: Symbol, size: int) -> tuple[Any, tuple[int, ...]]:
     from cuda.core._objects.launch import signature
 
     answer = read_answer(variable.answer)
-    if not answer:
+    element = signature.Parameter(answer[0]).element if answer else None
+    # CUDA 12's compiler can give a struct with `[[no_unique_address]]` more bytes than its `sizeof`.
+    if element is None or element.size * numpy.prod(element.shape, dtype=int) != size:
         return numpy.dtype((numpy.void, size)), ()
-    element = signature.Parameter(answer[0]).element
     if element.code == signature.OPAQUE or element.bits > 64:
         return numpy.dtype((numpy.void, element.size)), element.shape
     if element.is_complex and element.code == signature.FLOAT and element.bits > 16:

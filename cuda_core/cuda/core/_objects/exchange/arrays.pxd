@@ -1,9 +1,22 @@
+from cpython.object cimport PyObject
 from libc.stdint cimport int64_t, uintptr_t
 
 from cuda.core._base.ownership cimport Resource
-from cuda.core._objects.exchange.dlpack cimport ImportedTensor, Place, Tensor
+from cuda.core._objects.exchange.dlpack cimport ExchangeTable, ImportedTensor, Place, Tensor
 from cuda.core._objects.exchange.ordering cimport Consumer
 
+
+# The commonest arrays have routes of their own, once one has been seen.
+cdef enum Library:
+    TORCH = 1
+    CUPY = 2
+    UNCOMMON = 0
+
+cdef PyObject* cupy_array_type
+cdef PyObject* torch_tensor_type
+cdef PyObject* torch_parameter_type
+cdef ExchangeTable* torch_table
+cdef object torch_is_neg
 
 cdef struct Origin:
     int device_id     # -1 if the array is on no device.
@@ -34,6 +47,9 @@ cdef class Array:
 
 cdef Array view_for_work(source, Consumer consumer)
 cdef Origin origin_of(source) except *
+cdef Library common_library(source) noexcept
+cdef uintptr_t library_stream(Library library, int device_id) except 0
+cdef Resource use_of_common(source)
 cdef Resource use_of(Array view)
 cdef size_t size_in_bytes(Array view) except? 1
 cdef Place exact_place(Array view) except *

@@ -36,18 +36,21 @@ from cuda.core._base.captures import RelaxedCapture
 from cuda.core._base.ownership import ContextScope
 from cuda.core._objects.exchange.layout import StridedLayout
 
-# The two commonest arrays have routes of their own, once one has been seen.
-cdef PyObject* cupy_array_type = NULL
-cdef PyObject* torch_tensor_type = NULL
-cdef ExchangeTable* torch_table = NULL
-cdef object torch_is_neg = None
 cdef object torch_storage = None
+cdef object cupy_current_stream = None
 # Threads that race may each add the module.
 cdef list imported_dtypes = []
 
 
 cdef class Array:
     """What is known of an array. It is the base of `StridedMemoryView`."""
+
+
+cdef Library common_library(source) noexcept:
+    cdef PyObject* cls = <PyObject*>Py_TYPE(source)
+    if cls == torch_tensor_type or cls == torch_parameter_type:
+        return TORCH
+    return CUPY if cls == cupy_array_type else UNCOMMON
 
 
 cdef object dtypes():
@@ -139,7 +142,7 @@ cdef bint is_cupy_array(cls) except -1:
 
 cdef ImportedTensor import_quickly(source, stream_ptr):
     """None where `__dlpack__` has to decide."""
-    global torch_is_neg, torch_storage, torch_table, torch_tensor_type
+    global torch_is_neg, torch_parameter_type, torch_storage, torch_table, torch_tensor_type
     cdef ExchangeTable* table = torch_table
     cdef ImportedTensor imported
     cdef void* producer = NULL
@@ -157,6 +160,8 @@ cdef ImportedTensor import_quickly(source, stream_ptr):
         if torch_table == NULL and table.borrow_without_ordering != NULL and is_class(type(source), "torch", "Tensor"):
             torch_is_neg, torch_storage = type(source).is_neg, type(source).untyped_storage
             torch_table, torch_tensor_type = table, <PyObject*>Py_TYPE(source)
+        elif torch_parameter_type == NULL and torch_table != NULL and is_class(type(source), "torch.nn", "Parameter"):
+            torch_parameter_type = <PyObject*>Py_TYPE(source)
         imported = import_from_table(table, source)
     cdef Place place = imported.tensor.device
     if place.type == DEVICE_CUDA or (place.type == DEVICE_CUDA_MANAGED and stream_ptr is not None):
@@ -167,7 +172,18 @@ cdef ImportedTensor import_quickly(source, stream_ptr):
 
 
 cdef uintptr_t cupy_stream(int device_id) except 0:
-    return sys.modules["cupy"].cuda.get_current_stream(device_id).ptr or 1
+    global cupy_current_stream
+    if cupy_current_stream is None:
+        cupy_current_stream = sys.modules["cupy"].cuda.get_current_stream
+    return cupy_current_stream(device_id).ptr or 1
+
+
+cdef uintptr_t library_stream(Library library, int device_id) except 0:
+    cdef void* stream = NULL
+    if library == CUPY:
+        return cupy_stream(device_id)
+    torch_table.current_stream(DEVICE_CUDA, device_id, &stream)
+    return <uintptr_t>stream or 1
 
 
 cdef int fill_from_cupy(Array view, source, stream_ptr) except -1:
@@ -213,7 +229,7 @@ cdef int fill_from_dlpack(Array view, source, stream_ptr) except -1:
         else:
             imported = import_from_method(source, None)
     fill_from_tensor(view, imported)
-    view.storage = torch_storage(source) if <PyObject*>Py_TYPE(source) == torch_tensor_type else lasting(source)
+    view.storage = torch_storage(source) if common_library(source) == TORCH else lasting(source)
     view.exporting_obj = source
     return 0
 
@@ -287,7 +303,7 @@ cdef Array view_for_work(source, Consumer consumer):
 
 cdef Origin origin_of(source) except *:
     """The device of another library's array, and that library's current stream there."""
-    cdef ExchangeTable* table = torch_table if <PyObject*>Py_TYPE(source) == torch_tensor_type else NULL
+    cdef ExchangeTable* table = torch_table if common_library(source) == TORCH else NULL
     cdef void* stream = NULL
     cdef Tensor tensor
     cdef int device_type, device_id
@@ -329,6 +345,23 @@ cdef size_t size_in_bytes(Array view) except? 1:
     return size
 
 
+cdef Resource use_of_storage(storage, keeper):
+    return array_use(<uintptr_t><PyObject*>storage, storage.nbytes(), keeper, False)
+
+
+cdef Resource use_of_block(block, keeper):
+    return array_use(<uintptr_t><PyObject*>block, block.size, keeper, type(block).__name__ != "PooledMemory")
+
+
+cdef Resource use_of_common(source):
+    """What work keeps for an array that has a `common_library`, and no view."""
+    if common_library(source) == CUPY:
+        memory = source.data
+        return use_of_block(memory.mem, (memory, source))
+    storage = torch_storage(source)
+    return use_of_storage(storage, (storage, source))
+
+
 cdef Resource new_use(Array view):
     """A small slice keeps all the memory that it was cut from, so that is what counts, where it is known."""
     source = view.exporting_obj
@@ -337,10 +370,9 @@ cdef Resource new_use(Array view):
         return array_use(memory.handle, memory.size, memory, False)
     keeper = view.owner, view.storage, source
     if <PyObject*>Py_TYPE(source) == torch_tensor_type or is_torch_tensor(source) and view.storage is not source:
-        return array_use(id(view.storage), view.storage.nbytes(), keeper, False)
+        return use_of_storage(view.storage, keeper)
     if view.given_shape is not None:
-        block = view.owner.mem
-        return array_use(id(block), block.size, keeper, type(block).__name__ != "PooledMemory")
+        return use_of_block(view.owner.mem, keeper)
     # Like PyTorch and CuPy's own pool, JAX frees an array with no lock that the program could hold, and with no wait.
     return array_use(view.ptr, size_in_bytes(view), keeper, not is_jax_array(source))
 

@@ -11,6 +11,7 @@ cdef class Consumer:
     cdef list followed     # The stream and the context of each producer that it has waited for.
     cdef list taken        # The memory of device arrays whose latest use was elsewhere.
     cdef int known_device
+    cdef int followed_libraries  # Those whose current stream on that device it has waited for, as bits.
 
     cdef bint is_for_graph(self) except -1
     cdef int device_id(self) except -1

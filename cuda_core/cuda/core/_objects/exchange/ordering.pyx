@@ -69,9 +69,9 @@ cdef class Consumer:
         """
         cdef Resource memory, seen, latest, context
         cdef bint was_entered
-        cdef list waiting = self.followed[:] if orders_producers and self.followed is not None else []
-        if self.taken is None and not waiting:
+        if self.taken is None and (self.followed is None or not orders_producers):
             return 0
+        cdef list waiting = list(self.followed or ()) if orders_producers else []
         cdef Resource own_context = stream_context(self.queue)
         for memory, seen in self.taken or ():
             if not can_hold_memory(self.queue) or memory.context.device_id != own_context.device_id:

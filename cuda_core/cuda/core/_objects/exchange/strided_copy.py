@@ -13,6 +13,13 @@ from cuda.core._objects.memory.buffer import MemoryResource
 from cuda.core._objects.stream import StreamScope
 
 _MAX_PITCH = 2**31 - 1
+# By whether the target, and the source, is on a device.
+_LINEAR_COPIES = {
+    (True, True): driver.memcpy_dtod_async_v2,
+    (True, False): driver.memcpy_htod_async_v2,
+    (False, True): driver.memcpy_dtoh_async_v2,
+    (False, False): driver.memcpy_async,
+}
 
 
 class _Axis(NamedTuple):
@@ -63,9 +70,13 @@ def _queue_copies(target: StridedMemoryView, source: StridedMemoryView, stream: 
     pitched = [axis for axis in axes if run.extent <= min(axis[1:]) and max(axis[1:]) <= _MAX_PITCH]
     rows = max(pitched, default=None)
     plane = driver.MemCpy2d_v2()
+    # Unless it is told, the driver takes an address that it does not know, such as a graph's, for the host's.
+    copy: Any = _LINEAR_COPIES[target._is_on_device, source._is_on_device]
     if rows:
         axes.remove(rows)
-        plane.src_memory_type = plane.dst_memory_type = driver.MemoryType.UNIFIED
+        plane.dst_memory_type, plane.src_memory_type = (
+            driver.MemoryType.DEVICE if view._is_on_device else driver.MemoryType.UNIFIED for view in (target, source)
+        )
         plane.width_in_bytes = run.extent
         plane.height, plane.dst_pitch, plane.src_pitch = rows
     for index in itertools.product(*(range(axis.extent) for axis in axes)):
@@ -75,7 +86,7 @@ def _queue_copies(target: StridedMemoryView, source: StridedMemoryView, stream: 
             plane.dst_device, plane.src_device = to, start
             driver.memcpy_2d_async_v2(plane, stream)
         else:
-            driver.memcpy_async(to, start, run.extent, stream)
+            copy(to, start, run.extent, stream)
 
 
 def _check_views(target: object, source: object) -> None:

@@ -1,6 +1,7 @@
 from cpython.object cimport PyObject
+from libc.stdint cimport uintptr_t
 
-from cuda.core._objects.exchange.arrays cimport Array
+from cuda.core._objects.exchange.arrays cimport Array, Library
 from cuda.core._objects.exchange.dlpack cimport DataType
 
 
@@ -13,5 +14,12 @@ cdef struct Summary:
     bint is_contiguous    # In C order.
 
 
+cdef struct Glance:
+    Summary array
+    uintptr_t address
+    int device_id
+
+
+cdef bint glance(source, Library library, Glance* seen) except -1
 cdef Summary summarize(Array view) except *
 cdef str type_name(Summary* array)

@@ -10,9 +10,20 @@ from libc.float cimport FLT_MAX
 from libc.stdint cimport uintptr_t
 from libc.string cimport memcpy
 
+from cuda.core._base.keeping cimport passed_use
+from cuda.core._objects.exchange.arrays cimport UNCOMMON, Array, Library, common_library, library_stream, use_of_common
 from cuda.core._objects.exchange.ordering cimport consumer_for
+from cuda.core._objects.exchange.summary cimport Glance, Summary, glance, summarize
 from cuda.core._objects.launch cimport values
-from cuda.core._objects.launch.declared cimport NUMBER, POINTER, UNKNOWN, declare, write_lenient, write_strict
+from cuda.core._objects.launch.declared cimport (
+    NUMBER,
+    POINTER,
+    UNKNOWN,
+    declare,
+    is_plain_match,
+    write_lenient,
+    write_strict,
+)
 from cuda.core._objects.launch.numbers cimport FLOAT
 from cuda.core._objects.launch.values cimport Slot, fits, kind_of, natural_size, write_argument
 from cuda.core._objects.memory.buffer cimport Buffer
@@ -111,6 +122,51 @@ cdef list as_list(Owners* owners):
     return [<object>owners.items[index] for index in range(owners.count)]
 
 
+cdef bint write_common(
+    Parameters parameters, Py_ssize_t index, PyObject* value, char* target, Consumer consumer, Owners* owners
+) except -1:
+    """Write an array of the commonest kinds if it is plainly right, and say whether it was."""
+    cdef Declared* declared = &parameters.declared[index]
+    cdef Library library = common_library(<object>value)
+    cdef Glance seen
+    if library == UNCOMMON:
+        return isinstance(<object>value, Array) and write_own(<Array>value, declared, target, consumer, owners)
+    if owners.passed_count == MAX_PASSED or not glance(<object>value, library, &seen):
+        return False
+    if not is_plain_match(&seen.array, seen.address, declared) or seen.device_id != consumer.device_id():
+        return False
+    if not consumer.followed_libraries & library:
+        consumer.follow(library_stream(library, seen.device_id), seen.device_id)
+        consumer.followed_libraries |= library
+    memcpy(target, &seen.address, sizeof(uintptr_t))
+    owners.passed[owners.passed_count] = Passed(value, seen.address)
+    owners.passed_count += 1
+    return True
+
+
+cdef bint write_own(Array array, Declared* declared, char* target, Consumer consumer, Owners* owners) except -1:
+    """A device array on its own stream needs no more than a `Buffer` does."""
+    if not array.follows_work or not (<Resource>array.owner).is_freed_on(consumer.queue):
+        return False
+    cdef Summary summary = summarize(array)
+    if not is_plain_match(&summary, array.ptr, declared):
+        return False
+    consumer.take(<Resource>array.owner)
+    memcpy(target, &array.ptr, sizeof(uintptr_t))
+    keep(owners, <PyObject*>array.owner)
+    return True
+
+
+cdef int own_passed(Owners* owners) except -1:
+    cdef Passed passed
+    for passed in owners.passed[:owners.passed_count]:
+        use = passed_use(use_of_common(<object>passed.array), passed)
+        keep(owners, <PyObject*>use)
+        owners.outlast_launch = True
+    owners.passed_count = 0
+    return 0
+
+
 cdef object write_unusual(Parameters parameters, Py_ssize_t index, value, char* target, Consumer consumer):
     """Return what keeps the address valid, if the argument is one."""
     cdef Declared* declared = &parameters.declared[index]
@@ -161,6 +217,11 @@ cdef Consumer pack(
         if not write_usual(arguments.items[index], storage, &parameters.declared[index], owners):
             if consumer is None:
                 consumer = consumer_for(queue)
+                consumer.known_device = owners.device_id
+                consumer.followed_libraries = owners.followed_libraries
+            if queue is not None and write_common(parameters, index, arguments.items[index], storage, consumer, owners):
+                storage += sizeof(uintptr_t)
+                continue
             owner = write_unusual(parameters, index, <object>arguments.items[index], storage, consumer)
             if owner is not None:
                 keep(owners, <PyObject*>owner)
@@ -183,7 +244,8 @@ cdef class PackedArguments:
         self.slots = <void**>PyMem_Malloc(2 * parameters.count * sizeof(void*) + parameters.storage_size)
         if self.slots == NULL:
             raise MemoryError()
-        cdef Owners owners = Owners(<PyObject**>(self.slots + parameters.count), 0, False)
+        cdef Owners owners
+        start(&owners, <PyObject**>(self.slots + parameters.count))
         cdef char* storage = <char*>(owners.items + parameters.count)
         try:
             pack(parameters, items_of(arguments), self.slots, storage, None, &owners)

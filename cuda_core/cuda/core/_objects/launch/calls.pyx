@@ -1,5 +1,6 @@
 """Calling a kernel: finds the stream, the device and the shape that the caller left out."""
 
+from cpython.object cimport PyObject
 from libc.stdint cimport INT32_MAX, INT64_MAX, UINT32_MAX, uint64_t, uintptr_t
 
 from cuda.bindings cimport cydriver
@@ -7,17 +8,31 @@ from cuda.core._base.captures cimport LEGACY_HANDLE, PER_THREAD_HANDLE
 from cuda.core._base.checks cimport as_bounded
 from cuda.core._base.contexts cimport context_on, current_context, recognized, stream_context
 from cuda.core._base.ownership cimport Resource, enter_context, leave_context, live, may_vanish, new_resource, peek
-from cuda.core._objects.exchange.arrays cimport Array, Origin, origin_of
+from cuda.core._objects.exchange.arrays cimport Array, Origin, common_library, origin_of
 from cuda.core._objects.exchange.dlpack cimport DEVICE_CUDA
 from cuda.core._objects.launch cimport values
-from cuda.core._objects.launch.arguments cimport items_of
+from cuda.core._objects.launch.arguments cimport Arguments, items_of
 from cuda.core._objects.launch.config cimport Extents, LaunchConfig
-from cuda.core._objects.launch.kernel cimport Kernel
+from cuda.core._objects.launch.kernel cimport Kernel, resolved_if_current
 from cuda.core._objects.launch.launcher cimport CHECKS_ONLY, IS_STRICT, ORDERS_PRODUCERS, queue_kernel
 from cuda.core._objects.memory.buffer cimport Buffer
 from cuda.core._objects.stream cimport as_stream, default_stream
 
+import sys
+
 from cuda.core._objects.stream import LEGACY_DEFAULT_STREAM
+
+cdef extern from "Python.h":
+    """
+    static inline void use_vectorcall(PyObject *object, void **field) {
+        Py_TYPE(object)->tp_vectorcall_offset = (char *)field - (char *)object;
+        Py_TYPE(object)->tp_flags |= Py_TPFLAGS_HAVE_VECTORCALL;
+    }
+    """
+    void use_vectorcall(PyObject* kernel, void** field)
+    Py_ssize_t PyVectorcall_NARGS(size_t count_and_flag)
+
+cdef tuple KEYWORDS = tuple(map(sys.intern, ("threads", "grid", "block", "shmem_size", "config", "stream")))
 
 cdef enum:
     WARP = 32
@@ -31,13 +46,18 @@ cdef struct Counts:
 cdef Resource legacy_stream = live(LEGACY_DEFAULT_STREAM)
 
 
-cdef Resource stream_of_arrays(tuple arguments, int* device_id):
+cdef Resource stream_of_arrays(Arguments arguments, int* device_id, int* library):
     """Another library's current stream comes first, as our arrays can follow that. None if no argument has a stream."""
     cdef Resource memory, ours = None
     cdef values.Kind kind
     cdef Origin origin
-    for value in arguments:
-        kind = values.kind_of(value)
+    cdef Py_ssize_t index
+    for index in range(arguments.count):
+        value = <object>arguments.items[index]
+        if type(value) is int or type(value) is float:
+            continue
+        library[0] = common_library(value)
+        kind = values.OTHER_ARRAY if library[0] else values.kind_of(value)
         memory = None
         if kind == values.BUFFER:
             memory = peek(<Buffer>value)
@@ -46,7 +66,7 @@ cdef Resource stream_of_arrays(tuple arguments, int* device_id):
                 memory = <Resource>(<Array>value).owner
             elif device_id[0] < 0 and (<Array>value).place.type == DEVICE_CUDA:
                 device_id[0] = (<Array>value).place.id
-        elif kind == values.OTHER_ARRAY and values.is_array(value, kind):
+        elif kind == values.OTHER_ARRAY and (library[0] or values.is_array(value, kind)):
             origin = origin_of(value)
             device_id[0] = origin.device_id if device_id[0] < 0 or origin.stream else device_id[0]
             if origin.stream == LEGACY_HANDLE:
@@ -56,6 +76,7 @@ cdef Resource stream_of_arrays(tuple arguments, int* device_id):
         if ours is None and memory is not None and memory.context is not None and memory.stream is not None:
             device_id[0] = memory.context.device_id
             ours = None if may_vanish(memory.stream) else memory.stream
+    library[0] = 0
     return ours
 
 
@@ -121,8 +142,8 @@ cdef bint fill_shape(LaunchConfig config, Kernel kernel, Resource context, threa
     return True
 
 
-def call_kernel(Kernel kernel not None, tuple arguments not None, threads, grid, block, shmem_size, config, stream):
-    cdef int device_id = -1, flags = IS_STRICT
+cdef int call(Kernel kernel, Arguments arguments, threads, grid, block, shmem_size, config, stream) except -1:
+    cdef int device_id = -1, library = 0, flags = IS_STRICT
     cdef Resource queue, context
     if config is None:
         if (threads is None) == (grid is None) or grid is not None and block is None:
@@ -130,17 +151,23 @@ def call_kernel(Kernel kernel not None, tuple arguments not None, threads, grid,
     elif threads is not None or grid is not None or block is not None or shmem_size is not None:
         raise TypeError("config cannot be given with threads, grid, block or shmem_size, which it replaces")
     if stream is None:
-        flags |= ORDERS_PRODUCERS
-        queue = stream_of_arrays(arguments, &device_id) or live(default_stream())
-        context = queue.context or context_on(device_id)
+        queue = stream_of_arrays(arguments, &device_id, &library)
+        queue = live(default_stream()) if queue is None else queue
+        flags |= ORDERS_PRODUCERS | library
+        context = queue.context
+        if context is None:
+            context = kernel.home
+            if context is None or device_id not in (-1, context.device_id) or not resolved_if_current(kernel, context):
+                context = context_on(device_id)
     else:
         queue = as_stream(stream)
         if queue.handle <= PER_THREAD_HANDLE and current_context() is None:
-            stream_of_arrays(arguments, &device_id)
+            stream_of_arrays(arguments, &device_id, &library)
             context = context_on(device_id)
         else:
             context = stream_context(queue)
-    context = recognized(context)
+    if context is not kernel.home:
+        context = recognized(context)
     cdef bint was_entered = enter_context(context)
     try:
         if config is None:
@@ -149,6 +176,44 @@ def call_kernel(Kernel kernel not None, tuple arguments not None, threads, grid,
                 (<LaunchConfig>config).shared_bytes = as_bounded(shmem_size, "shmem_size", 0, UINT32_MAX)
             if not fill_shape(config, kernel, context, threads, grid, block):
                 flags |= CHECKS_ONLY
-        queue_kernel(queue, context, config, kernel, items_of(arguments), flags)
+        queue_kernel(queue, context, config, kernel, arguments, flags)
     finally:
         leave_context(was_entered)
+    return 0
+
+
+cdef object call_in_place(Kernel kernel, PyObject** given, size_t count_and_flag, PyObject* keywords):
+    """`Kernel.__call__`, with no tuple and no dict."""
+    cdef Py_ssize_t count = PyVectorcall_NARGS(count_and_flag), index, at
+    cdef PyObject* chosen[6]
+    for at in range(6):
+        chosen[at] = <PyObject*>None
+    for index in range(0 if keywords == NULL else len(<tuple>keywords)):
+        name = (<tuple>keywords)[index]
+        at = 0
+        while at < 6 and name is not KEYWORDS[at]:
+            at += 1
+        if at == 6 and name not in KEYWORDS:
+            raise TypeError(f"a kernel's arguments go by position, and its call has no keyword {name!r}")
+        chosen[at if at < 6 else <Py_ssize_t>KEYWORDS.index(name)] = given[count + index]
+    call(
+        kernel,
+        Arguments(given, count),
+        <object>chosen[0],
+        <object>chosen[1],
+        <object>chosen[2],
+        <object>chosen[3],
+        <object>chosen[4],
+        <object>chosen[5],
+    )
+
+
+def call_kernel(Kernel kernel not None, tuple arguments not None, threads, grid, block, shmem_size, config, stream):
+    """A kernel's first call. Python finds `call_in_place` for the later ones."""
+    if type(kernel) is Kernel:
+        kernel.vectorcall = <void*>call_in_place
+    call(kernel, items_of(arguments), threads, grid, block, shmem_size, config, stream)
+
+
+cdef Kernel specimen = Kernel.__new__(Kernel)
+use_vectorcall(<PyObject*>specimen, &specimen.vectorcall)

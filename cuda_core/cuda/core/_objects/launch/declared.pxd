@@ -1,7 +1,8 @@
 from cpython.object cimport PyObject
-from libc.stdint cimport uint8_t
+from libc.stdint cimport uint8_t, uintptr_t
 
 from cuda.core._objects.exchange.ordering cimport Consumer
+from cuda.core._objects.exchange.summary cimport Summary
 from cuda.core._objects.launch.values cimport Slot
 
 
@@ -33,5 +34,6 @@ cdef struct Declared:
 
 
 cdef int declare(Declared* declared, parameter) except -1
+cdef bint is_plain_match(Summary* array, uintptr_t address, Declared* declared) noexcept
 cdef object write_strict(value, Declared* declared, Slot slot, Consumer consumer)
 cdef object write_lenient(value, Declared* declared, Slot slot, Consumer consumer, list objections)

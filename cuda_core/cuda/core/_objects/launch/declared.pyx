@@ -1,11 +1,11 @@
 """Writes an argument into a parameter whose C++ type is known. Messages follow "argument 1 is float*, but"."""
 
-from libc.stdint cimport INT64_MAX, INT64_MIN, uintptr_t
+from libc.stdint cimport INT64_MAX, INT64_MIN
 from libc.string cimport memset
 
 from cuda.core._objects.exchange.arrays cimport Array, is_jax_array, layout_of
 from cuda.core._objects.exchange.dlpack cimport DEVICE_CUDA
-from cuda.core._objects.exchange.summary cimport Summary, summarize, type_name
+from cuda.core._objects.exchange.summary cimport summarize, type_name
 from cuda.core._objects.launch cimport values
 from cuda.core._objects.launch.numbers cimport (
     CHAR,
@@ -27,6 +27,8 @@ from cuda.core._objects.launch.values cimport (
     write_argument,
     write_view,
 )
+
+import sys
 
 
 cdef int declare(Declared* declared, parameter) except -1:
@@ -51,6 +53,12 @@ cdef int declare(Declared* declared, parameter) except -1:
     return 0
 
 
+cdef object as_real(value):
+    """A whole number may have more digits than a float."""
+    real = float(value)
+    return int(value) if 2.0**53 <= abs(real) < 2.0**128 and value == int(value) else real
+
+
 cdef object as_number(value, Kind kind):
     """A Python int, float or complex, or None if the value is no number."""
     if kind == values.INTEGER:
@@ -58,9 +66,11 @@ cdef object as_number(value, Kind kind):
     if kind == values.REAL or kind == values.COMPLEX:
         return value
     if kind == values.NUMPY_ARRAY:
-        return as_number(value[()], kind_of(value[()])) if value.ndim == 0 and not value.dtype.hasobject else None
+        if value.ndim or value.dtype.hasobject or kind_of(value[()]) == values.NUMPY_ARRAY:  # The last is masked.
+            return None
+        return as_number(value[()], kind_of(value[()]))
     if kind == values.OTHER_ARRAY and not is_array(value, kind) and hasattr(value, "__float__"):
-        return value.__index__() if hasattr(value, "__index__") else float(value)
+        return value.__index__() if hasattr(value, "__index__") else as_real(value)
     if kind != values.SIZED_INTEGER and kind != values.SIZED_VALUE:
         return None
     if not hasattr(value, "dtype"):  # It is from ctypes.
@@ -70,7 +80,7 @@ cdef object as_number(value, Kind kind):
     # The scalars of ml_dtypes are of the same kind as NumPy's records.
     if letter in "mM" or value.dtype.type.__name__ in ("void", "record"):
         return None
-    return int(value) if letter in "biu" else complex(value) if letter == "c" else float(value)
+    return int(value) if letter in "biu" else complex(value) if letter == "c" else as_real(value)
 
 
 cdef object wrong_kind(value, Kind kind):
@@ -108,13 +118,18 @@ cdef bint is_struct(value, Kind kind) except -1:
     """Whether the value is bytes that Python knows no more about."""
     if kind == values.NUMPY_ARRAY:
         return not is_array(value, kind)
-    return kind == values.SUPPLIER or kind == values.SIZED_VALUE and as_number(value, kind) is None
+    return kind == values.SIZED_VALUE and as_number(value, kind) is None
+
+
+cdef bint is_ctypes_pointer(value) except -1:
+    ctypes = sys.modules.get("ctypes")
+    return ctypes is not None and isinstance(value, (ctypes.c_void_p, ctypes._Pointer))
 
 
 cdef object write_strict(value, Declared* declared, Slot slot, Consumer consumer):
     """Return what keeps the address valid, if the argument is one."""
     cdef Kind kind = kind_of(value)
-    cdef bint takes_bytes = declared.form != NUMBER or declared.lanes > 1 or kind == values.SUPPLIER
+    cdef bint takes_bytes = declared.form != POINTER and (declared.form != NUMBER or declared.lanes > 1)
     cdef Array view
     if declared.form == NUMBER:
         if write_if_convertible(value, kind, declared, slot.target):
@@ -131,19 +146,19 @@ cdef object write_strict(value, Declared* declared, Slot slot, Consumer consumer
         if kind == values.INTEGER and not isinstance(value, bool) or kind == values.SIZED_INTEGER:
             write_number(as_number(value, kind), UINT, 64, slot.target)
             return None
-        if kind == values.BUFFER or kind == values.NULL_POINTER:
+        if kind == values.BUFFER or kind == values.NULL_POINTER or is_ctypes_pointer(value):
             return write_argument(value, kind, slot, consumer)
-    if takes_bytes and is_struct(value, kind):
+    if kind == values.SUPPLIER or takes_bytes and is_struct(value, kind):
         return write_argument(value, kind, slot, consumer)
     raise wrong_kind(value, kind)
 
 
 cdef bint is_bit_pattern(value, Kind kind, Declared* declared) except -1:
-    """NumPy has no bfloat16 or fp8, so programs pass those as unsigned integers of their size."""
-    if kind != values.SIZED_INTEGER or is_integer(declared.code) or declared.bits > 16:
+    """Programs pass or declare a half, a bfloat16 or an fp8 as an integer of its size, where they lack the type."""
+    if kind != values.SIZED_INTEGER and kind != values.SIZED_VALUE or declared.bits > 16:
         return False
-    view = memoryview(value)
-    return view.format[-1].isupper() and view.nbytes == declared.size
+    size = value.nbytes if hasattr(value, "dtype") else memoryview(value).nbytes
+    return size == declared.size and (kind == values.SIZED_INTEGER) != is_integer(declared.code)
 
 
 cdef object write_lenient(value, Declared* declared, Slot slot, Consumer consumer, list objections):
@@ -195,6 +210,21 @@ cdef int check_alignment(Array view, Summary* array, Declared* declared) except 
     if array.count and view.ptr % declared.alignment:
         raise ValueError(f"the array's address, {view.ptr:#x}, is not aligned to {declared.alignment} bytes")
     return 0
+
+
+cdef bint is_plain_match(Summary* array, uintptr_t address, Declared* declared) noexcept:
+    """The usual case of `check_pointer`, for an array that is writable."""
+    if declared.form != POINTER or declared.is_void:
+        return declared.form == POINTER or declared.form == UNKNOWN and declared.size == sizeof(address)
+    return (
+        array.dtype.code == declared.code
+        and declared.code != OPAQUE
+        and array.dtype.bits == declared.bits
+        and array.dtype.lanes == 1
+        and array.is_contiguous
+        and (address & (declared.alignment - 1)) == 0
+        and (declared.lanes == 1 and declared.group == 1 or array.count % (declared.lanes * declared.group) == 0)
+    )
 
 
 cdef int check_pointer(Array view, Declared* declared) except -1:

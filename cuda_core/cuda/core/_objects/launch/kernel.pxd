@@ -32,6 +32,7 @@ cdef class Kernel:
     cdef unsigned int shared_by_default  # Dynamic shared memory that is known to need no opting in.
     cdef dict shared_by_device
     cdef tuple best_block
+    cdef void* vectorcall  # NULL until it has been called.
 
     cdef uintptr_t use(self) except? 0
     cdef uintptr_t resolve(self, Resource context) except? 0

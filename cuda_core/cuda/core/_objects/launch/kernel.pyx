@@ -340,6 +340,11 @@ cdef class Kernel:
         if version < PARAMETER_INFO_VERSION:
             return guess_parameters(self.name, arguments)
         signature = self.read_signature() if is_strict or self.is_declared else None
+        if is_strict and signature is None and self.answer:
+            import warnings
+
+            message = f"the compiler did not tell the types of {self.label or self.name}, so only sizes are checked"
+            warnings.warn(message, RuntimeWarning, stacklevel=1)
         known = Parameters(self.name, [entry[1] for entry in self.parameter_layout()], signature, is_strict)
         # Each is set only once, so readers need no lock.
         with cython.critical_section(self):

@@ -4,9 +4,10 @@ from cuda.core._objects.launch.kernel cimport Kernel
 
 
 cdef enum:
-    IS_STRICT = 1         # Arguments must have the declared types.
-    ORDERS_PRODUCERS = 2  # The arrays' libraries wait for the kernel.
-    CHECKS_ONLY = 4       # There are no threads to launch.
+    LIBRARY_BITS = 3      # The `Library` whose current stream the kernel runs on.
+    IS_STRICT = 4         # Arguments must have the declared types.
+    ORDERS_PRODUCERS = 8  # The arrays' libraries wait for the kernel.
+    CHECKS_ONLY = 16      # There are no threads to launch.
 
 
 cdef int queue_kernel(

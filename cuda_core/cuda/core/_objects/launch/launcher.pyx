@@ -8,10 +8,10 @@ from cuda.bindings cimport cydriver
 from cuda.core._base cimport captures
 from cuda.core._base.captures cimport is_capturing
 from cuda.core._base.contexts cimport stream_context
-from cuda.core._base.keeping cimport keep_if_captured, keep_until_done
+from cuda.core._base.keeping cimport keep_again, keep_if_captured, keep_until_done
 from cuda.core._base.ownership cimport Resource, enter_context, leave_context
 from cuda.core._objects.exchange.ordering cimport Consumer
-from cuda.core._objects.launch.arguments cimport Arguments, Owners, Parameters, as_list, drop, items_of, pack
+from cuda.core._objects.launch.arguments cimport Owners, Parameters, as_list, drop, items_of, own_passed, pack, start
 from cuda.core._objects.launch.config cimport NativeConfig, fill_config
 from cuda.core._objects.launch.kernel cimport Kernel, as_kernel, remember, resolved_if_current
 from cuda.core._objects.stream cimport as_stream
@@ -64,10 +64,12 @@ cdef int queue_kernel(
     cdef PyObject* stack_owners[STACK_WORDS]
     cdef void** slots = stack_slots
     cdef char* storage = <char*>stack_storage
-    cdef Owners owners = Owners(&stack_owners[0], 0, False)
+    cdef Owners owners
     cdef Parameters parameters
     cdef bint is_captured
     cdef int status = 0
+    start(&owners, &stack_owners[0])
+    owners.device_id, owners.followed_libraries = -1 if context is None else context.device_id, flags & LIBRARY_BITS
     fill_config(&native, config, queue.handle)
     cdef uintptr_t handle = resolved_if_current(function, context)
     cdef bint was_entered = not handle and enter_context(context)
@@ -92,16 +94,24 @@ cdef int queue_kernel(
             return 0
         # Only now, as following a producer can draw the stream into its capture.
         is_captured = (
-            (owners.count or captures.open_captures or function.owner is not None or function._devices is not None)
-            and is_capturing(queue.handle)
-        )
+            owners.count
+            or owners.passed_count
+            or captures.open_captures
+            or function.owner is not None
+            or function._devices is not None
+        ) and is_capturing(queue.handle)
+        if is_captured or owners.outlast_launch:
+            own_passed(&owners)
         if is_captured:
             keep_if_captured(queue, [*as_list(&owners), remember(function)])
             handle = function.native  # A graph knows its kernels by this.
         with nogil:
             status = cydriver.cuLaunchKernelEx(&native.config, <cydriver.CUfunction>handle, slots, NULL)
-        if owners.outlast_launch and not is_captured and not status:
-            keep_until_done(queue, as_list(&owners))
+        if not is_captured and not status:
+            if owners.passed_count and not keep_again(queue, owners.passed, owners.passed_count):
+                own_passed(&owners)
+            if owners.outlast_launch:
+                keep_until_done(queue, as_list(&owners))
             if consumer is not None:
                 consumer.finish(flags & ORDERS_PRODUCERS)
         if status:

@@ -28,14 +28,12 @@ def mdspan_fields(parameter: Parameter, layout: StridedLayout, lanes: int, size:
     step = bits // 8
     dynamic = [given for fixed, given in zip(wanted, shape, strict=True) if fixed is None]
     fields = [(_ADDRESS_SIZE + axis * step, extent) for axis, extent in enumerate(dynamic)]
-    start = parameter.strides_offset or _ADDRESS_SIZE + len(dynamic) * step
-    end = start
     if parameter.layout == "stride":
-        fields += [(start + axis * step, max(stride, 1)) for axis, stride in enumerate(strides)]
-        end += len(strides) * step
-    is_guess = parameter.layout == "stride" and parameter.strides_offset is None
-    if end > size or (is_guess and size - end >= _ADDRESS_SIZE):
-        raise TypeError("the layout of its members is unknown: compile the kernel with compile_module")
+        fields += [(_ADDRESS_SIZE + axis * step, max(stride, 1)) for axis, stride in enumerate(strides, len(dynamic))]
+    padding = size - _ADDRESS_SIZE - len(fields) * step
+    # Padding moves the strides, to where not even `sizeof` tells. The extents always follow the address.
+    if padding < 0 or (padding >= _ADDRESS_SIZE and parameter.layout == "stride"):
+        raise TypeError("the compiler has padded its members, as CUDA 12's does in C++20: use C++17, or CUDA 13")
     return fields
 
 

@@ -82,7 +82,7 @@ class Element:
 class Parameter:
     """One parameter of a kernel. For a pointer or an mdspan, `element` is what it holds."""
 
-    __slots__ = ("element", "extents", "form", "index", "is_void", "layout", "strides_offset", "text")
+    __slots__ = ("element", "extents", "form", "index", "is_void", "layout", "text")
 
     def __init__(self, facts: Facts) -> None:
         described = facts.type
@@ -107,8 +107,6 @@ class Parameter:
         self.form, self.element, self.layout = MDSPAN, Element(element, facts), _LAYOUTS[layout.name]
         self.index = _SCALARS[index.name]
         self.extents = tuple(None if extent.name == DYNAMIC_EXTENT else int(extent.name) for extent in static)
-        # CUDA 12's libcu++ pads the extents in C++20. With no facts, the parameter's size has to show that it did not.
-        self.strides_offset = 8 + facts.extents_size * (None in self.extents) if facts.extents_size else None
 
 
 def _is_plain_mdspan(described: CType) -> bool:
