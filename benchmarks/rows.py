@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 
 import array_rows
+from graph_rows import GRAPH_CALLS, GRAPH_SETUP
 
 OURS, NVIDIA, CUPY, C = "ours", "NVIDIA", "CuPy", "C"
 
@@ -330,6 +331,16 @@ TABLES = [
         [*_views("a CuPy array", "array"), *_views("a PyTorch tensor", "tensor")],
         both(_VIEW_SETUP),
         needs_gpu=True,
+    ),
+    Table(
+        "graphs",
+        "Building graphs on a GPU",
+        "ns",
+        "time_call",
+        [Row(name, both(code), {NVIDIA: goal}) for name, code, goal in GRAPH_CALLS],
+        both(CORE_SETUP + GRAPH_SETUP),
+        needs_gpu=True,
+        rounds=11,
     ),
     Table(
         "first-result",

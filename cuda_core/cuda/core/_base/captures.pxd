@@ -11,6 +11,7 @@ cdef enum:
 cdef struct Capture:
     uint64_t id  # 0 unless a capture is active. It is never used again, as the graph's handle may be.
     uintptr_t graph
+    bint is_open  # As `is_capturing` says, so also once the capture has been invalidated.
 
 cdef enum Admission:
     ADMITTED

@@ -74,16 +74,19 @@ cdef Capture capture_of(uintptr_t stream) except *:
     cdef cydriver.CUstreamCaptureStatus state
     cdef Capture capture
     cdef int status
-    if not is_capturing(stream):
-        return Capture(0, 0)
+    if stream == LEGACY_HANDLE:
+        return Capture(0, 0, False)
     with nogil:
         if cydriver.CUDA_VERSION < 13000:
             status = (<InfoOf12>query)(handle, &state, &capture.id, &capture.graph, NULL, NULL)
         else:
             status = (<InfoOf13>query)(handle, &state, &capture.id, &capture.graph, NULL, NULL, NULL)
+    if status == cydriver.CUDA_ERROR_STREAM_CAPTURE_IMPLICIT:
+        return Capture(0, 0, False)
     check(status)
     if state != cydriver.CU_STREAM_CAPTURE_STATUS_ACTIVE:
-        return Capture(0, 0)
+        return Capture(0, 0, state != cydriver.CU_STREAM_CAPTURE_STATUS_NONE)
+    capture.is_open = True
     capture.id += 1  # The driver does not promise that 0 is unused.
     return capture
 

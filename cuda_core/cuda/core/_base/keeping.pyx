@@ -9,6 +9,7 @@ from cpython.pythread cimport PyThread_get_thread_ident
 from cpython.ref cimport Py_DECREF, Py_INCREF
 
 from cuda.bindings cimport cydriver
+from cuda.core._base cimport captures
 from cuda.core._base.captures cimport (
     Capture,
     capture_of,
@@ -101,7 +102,7 @@ cdef object claim(owner, uint64_t capture):
     return (<Resource>owner).claim(capture) if isinstance(owner, Resource) else owner
 
 
-def claim_of(owner):
+cpdef object claim_of(owner):
     """What a graph that is not being captured keeps, so that `owner`'s memory stays."""
     return claim(owner, 0) if isinstance(owner, (Holder, Resource)) else (owner, lasting(owner))
 
@@ -130,10 +131,14 @@ cpdef uintptr_t attach(uintptr_t graph, payload) except 0:
 cdef class CapturedOwners:
     """What the graph of one capture keeps."""
 
-    cdef readonly dict by_id
-    cdef readonly uint64_t root  # The capture itself, unless it is of a conditional's body.
-    cdef uint64_t capture
-    cdef object __weakref__
+    cdef int keep(self, owner) except -1:
+        owner = claim(owner, self.root)
+        cdef uintptr_t key = <uintptr_t><void*>owner
+        # Most launches of a capture use what earlier ones did.
+        if self.recent[key % <uintptr_t>RECENT_OWNERS] != key:
+            self.by_id[key] = owner
+            self.recent[key % <uintptr_t>RECENT_OWNERS] = key
+        return 0
 
     def __dealloc__(self):
         if owners_by_capture is not None:
@@ -165,14 +170,22 @@ cdef uint64_t root_capture(uintptr_t stream) except? 0:
     return owners_of(capture_of(stream)).root
 
 
+cdef CapturedOwners owners_if_captured(uintptr_t stream):
+    """None unless the stream, whose context is current, is being captured."""
+    # While a capture of ours is open, the answer is likely to be yes, and then one question is enough.
+    if not captures.open_captures and not is_capturing(stream):
+        return None
+    cdef Capture capture = capture_of(stream)
+    return owners_of(capture) if capture.is_open else None
+
+
 cpdef bint keep_if_captured(Resource stream, list owners) except -1:
     """Say whether the stream, whose context is current, is being captured. If so, its graph keeps `owners`."""
-    if not is_capturing(stream.handle):
+    cdef CapturedOwners kept = owners_if_captured(stream.handle)
+    if kept is None:
         return False
-    cdef CapturedOwners kept = owners_of(capture_of(stream.handle))
     for owner in owners:
-        owner = claim(owner, kept.root)
-        kept.by_id[id(owner)] = owner
+        kept.keep(owner)
     return True
 
 

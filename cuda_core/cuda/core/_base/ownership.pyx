@@ -92,6 +92,9 @@ cdef class Resource:
         """
         if self.stream is None:
             return self
+        with cython.critical_section(self):
+            if self.heir is not None:
+                return self.heir
         cdef Resource blank = Resource.__new__(Resource)
         with cython.critical_section(self):
             if self.heir is None:

@@ -10,8 +10,9 @@ from cuda.core._objects.launch.config import LaunchConfig
 from cuda.core._objects.launch.kernel import Kernel
 from cuda.core._objects.memory.buffer import Buffer
 from cuda.core.graph import _work
-from cuda.core.graph._native import set_launch_attributes, the_current_context
+from cuda.core.graph._native import KernelWork, set_launch_attributes, the_current_context
 from cuda.core.graph._state import GraphCondition, GraphState
+from cuda.core.graph._topology import View, node_view
 from cuda.core.graph._work import Work, operand
 from cuda.core.typing import GraphConditionalType, GraphMemoryType
 
@@ -27,47 +28,31 @@ def child_state(child: object) -> GraphState:
     return child._graph
 
 
-class Appender:
-    __slots__ = ("__weakref__", "_graph")
-    _graph: GraphState
-
-    def _predecessors(self) -> list[int]:
-        return []
-
-    def _handles_of(self, nodes: Iterable[object]) -> list[int]:
-        """Without repeats, which the driver refuses."""
-        handles: dict[int, None] = {}
-        for node in nodes:
-            if not isinstance(node, upward.GraphNode):
-                raise TypeError(f"an edge must lead to a GraphNode, not to a {type(node).__name__}")
-            if node._graph is not self._graph:
-                raise ValueError(f"an edge cannot lead to {node!r}, which is in another graph")
-            handles[node._live_handle()] = None
-        return list(handles)
-
-    def _append(self, kind: type[_Node], work: Work) -> _Node:
-        return kind._view(self._graph, self._graph.add(work, self._predecessors()))
+class Appender(View):
+    __slots__ = ("__weakref__",)
 
     def _append_conditional(
         self, kind: type[_Node], condition: GraphCondition, how: GraphConditionalType, count: int
     ) -> _Node:
         node = self._graph.add_conditional(condition, how, count, the_current_context(), self._predecessors())
-        return kind._view(self._graph, node)
+        return node_view(kind, self._graph, node)
 
     def launch(self, config: LaunchConfig, kernel: Kernel, *args: object) -> "upward.KernelNode":
         """Add a kernel. The arguments are checked as `launch` checks them."""
-        node = self._append(upward.KernelNode, _work.kernel_work(config, kernel, args))
-        try:
-            set_launch_attributes(node._live_handle(), config)
-        except BaseException:
-            node.destroy()
-            raise
+        work = KernelWork(config, kernel, args)
+        node = self._append(upward.KernelNode, work)
+        if work.has_attributes:
+            try:
+                set_launch_attributes(node._live_handle(), config)
+            except BaseException:
+                node.destroy()
+                raise
         return node
 
     def join(self, *nodes: "upward.GraphNode") -> "upward.EmptyNode":
         """Add an empty node that also comes after all of `nodes`."""
         after = list(dict.fromkeys(self._predecessors() + self._handles_of(nodes)))
-        return upward.EmptyNode._view(self._graph, self._graph.add(Work(_work.NodeType.EMPTY), after))
+        return node_view(upward.EmptyNode, self._graph, self._graph.add(Work(_work.NodeType.EMPTY), after))
 
     def allocate(
         self,

@@ -4,7 +4,8 @@ from cuda.core._base import driver, upward
 from cuda.core._base.interning import interned
 from cuda.core._base.versions import has_cuda
 from cuda.core.graph._node import GraphNode
-from cuda.core.graph._state import GraphCondition, GraphState, NodeState, branches_in
+from cuda.core.graph._state import GraphCondition, GraphState, branches_in
+from cuda.core.graph._topology import NodeState, node_view
 from cuda.core.graph._work import NodeType
 from cuda.core.typing import GraphConditionalType
 
@@ -18,7 +19,7 @@ class ConditionalNode(GraphNode, node_type=NodeType.CONDITIONAL):
     @classmethod
     def _found(cls, graph: GraphState, state: NodeState) -> GraphNode:
         if state.condition is None:
-            node = cls._view(graph, state)
+            node = node_view(cls, graph, state)
             if not has_cuda(13020):
                 return node
             params = node._ask(driver.graph_node_get_params).conditional
@@ -26,8 +27,8 @@ class ConditionalNode(GraphNode, node_type=NodeType.CONDITIONAL):
             state.condition = GraphCondition._of(params.handle), kind
             graph.set_inner_graphs(state, branches_in(params))
         if state.condition[1] == GraphConditionalType.IF:
-            return (IfNode if len(state.graphs) == 1 else IfElseNode)._view(graph, state)
-        return (WhileNode if state.condition[1] == GraphConditionalType.WHILE else SwitchNode)._view(graph, state)
+            return node_view(IfNode if len(state.graphs) == 1 else IfElseNode, graph, state)
+        return node_view(WhileNode if state.condition[1] == GraphConditionalType.WHILE else SwitchNode, graph, state)
 
     @property
     def condition(self) -> GraphCondition | None:

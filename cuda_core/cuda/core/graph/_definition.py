@@ -7,12 +7,12 @@ from cuda.core._base import driver
 from cuda.core._base.versions import require_cuda
 from cuda.core.graph import _conditionals  # noqa: F401 - So that `nodes()` knows their classes.
 from cuda.core.graph._appending import Appender
-from cuda.core.graph._edges import require_edge_data
 from cuda.core.graph._executable import Graph
 from cuda.core.graph._native import RootGraph, new_graph, the_current_context
 from cuda.core.graph._node import GraphNode
 from cuda.core.graph._options import GraphCompleteOptions, GraphDebugPrintOptions
 from cuda.core.graph._state import GraphCondition, GraphState
+from cuda.core.graph._topology import require_edge_data
 from cuda.core.graph._typed_nodes import EmptyNode
 
 if TYPE_CHECKING:

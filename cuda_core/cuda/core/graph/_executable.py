@@ -14,7 +14,7 @@ from cuda.core._objects.stream import Stream, StreamScope
 from cuda.core.graph import _executable_nodes as views
 from cuda.core.graph import _typed_nodes as nodes
 from cuda.core.graph._allocations import Allocation
-from cuda.core.graph._native import Executable
+from cuda.core.graph._native import Executable, KernelWork
 from cuda.core.graph._node import GraphNode
 from cuda.core.graph._options import GraphCompleteOptions
 from cuda.core.graph._state import GraphState
@@ -150,11 +150,11 @@ class Graph(Executable):
         owners.by_node.clear()
         self._take_allocations(state)
 
-    def _update_node(self, node: int, work: Work) -> None:
+    def _update_node(self, node: int, work: Work | KernelWork) -> None:
         require_cuda(12020, "Updating a node")
         owners = self._owners
         with self._held() as executable:
-            driver.graph_exec_node_set_params(executable, node, work.params)
+            driver.graph_exec_node_set_params(executable, node, work.address)
             if node in owners.by_node:
                 self._replace_owners([owners.by_node[node]])
             owners.by_node[node] = work.owners

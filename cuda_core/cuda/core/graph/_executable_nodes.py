@@ -11,7 +11,7 @@ from cuda.core._objects.memory.buffer import Buffer
 from cuda.core.graph import _typed_nodes as nodes
 from cuda.core.graph import _work
 from cuda.core.graph._appending import child_state
-from cuda.core.graph._native import RootGraph
+from cuda.core.graph._native import KernelWork, RootGraph
 from cuda.core.graph._work import Work, operand
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ class ExecutableGraphNode:
     def __init__(self) -> None:
         raise RuntimeError(f"an {type(self).__name__} cannot be made directly: use graph[node]")
 
-    def _update(self, work: Work) -> None:
+    def _update(self, work: Work | KernelWork) -> None:
         self._executable._update_node(self._node._live_handle(), work)
 
     def __repr__(self) -> str:
@@ -65,7 +65,7 @@ class ExecutableKernelNode(_Switchable):
 
     def update(self, *, config: LaunchConfig, kernel: Kernel, args: Iterable[object]) -> None:
         """Replace the launch. The node keeps its priority and its scheduling policy."""
-        work = _work.kernel_work(config, kernel, args)
+        work = KernelWork(config, kernel, tuple(args))
         self._node._check_grouping(config)
         self._update(work)
 

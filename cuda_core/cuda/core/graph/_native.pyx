@@ -1,12 +1,13 @@
 """What graphs need from C: owning their handles, freeing their memory, and launching."""
 
-from libc.stdint cimport uint64_t, uintptr_t
+cimport cython
+from libc.stdint cimport uintptr_t
 
 from cuda.bindings cimport cydriver
 from cuda.core._base.captures cimport LEGACY_HANDLE, meets_capture
 from cuda.core._base.contexts cimport context_for, current_context, initialize, required_context
 from cuda.core._base.deferred cimport collect_if_overdue
-from cuda.core._base.keeping cimport GraphMemory, keep_if_captured, root_capture
+from cuda.core._base.keeping cimport GraphMemory, claim_of, keep_if_captured, root_capture
 from cuda.core._base.ownership cimport (
     Holder,
     Resource,
@@ -44,10 +45,6 @@ cdef int destroy_executable(Resource executable) except -1:
 
 cdef class RootGraph:
     """Owns a `CUgraph`, and so every graph inside it. During a capture, the driver does."""
-
-    cdef Resource graph
-    cdef readonly bint is_lost
-    cdef public uint64_t capture  # The ID of the one that made it, or 0.
 
     def adopt(self, uintptr_t handle):
         if not self.is_lost:
@@ -120,15 +117,38 @@ def python_callable_at(uintptr_t host_function):
     return function.function if function.native == NULL else None
 
 
-def pack_arguments(kernel, config, tuple arguments not None):
-    """Return the kernel to keep, the packed arguments, and the address that is their `kernelParams`."""
-    cdef Kernel function = as_kernel(kernel)
-    cdef NativeConfig native
-    fill_config(&native, config, 0)
-    function.use()
-    function.allow_shared(native.config.sharedMemBytes, required_context())
-    cdef PackedArguments packed = PackedArguments(function.parameters(items_of(arguments), False), arguments)
-    return remember(function), packed, <uintptr_t>packed.slots
+@cython.final
+cdef class KernelWork:
+    """What `Work` is for the other kinds of node."""
+
+    def __cinit__(self, config, kernel, tuple arguments not None):
+        cdef Resource context = required_context()
+        cdef Kernel function = as_kernel(kernel)
+        cdef NativeConfig native
+        cdef cydriver.CUlaunchConfig* shape = &native.config
+        cdef cydriver.CUDA_KERNEL_NODE_PARAMS_v3* node = &self.params.kernel
+        fill_config(&native, config, 0)
+        function.use()
+        if shape.sharedMemBytes > function.shared_by_default:
+            function.allow_shared(shape.sharedMemBytes, context)
+        parameters = function.parameters(items_of(arguments), False)
+        self.packed = PackedArguments.__new__(PackedArguments, parameters, arguments)
+        cdef list owners = [remember(function), context]
+        for owner in self.packed.owners:
+            owners.append(claim_of(owner))
+        self.owners, self.has_attributes = tuple(owners), shape.numAttrs != 0
+        self.params.type = cydriver.CU_GRAPH_NODE_TYPE_KERNEL
+        node.gridDimX, node.gridDimY, node.gridDimZ = shape.gridDimX, shape.gridDimY, shape.gridDimZ
+        node.blockDimX, node.blockDimY, node.blockDimZ = shape.blockDimX, shape.blockDimY, shape.blockDimZ
+        node.sharedMemBytes, node.kernelParams = shape.sharedMemBytes, self.packed.slots
+        if function.is_function:
+            node.func = <cydriver.CUfunction>function.use()
+        else:
+            node.kern = <cydriver.CUkernel>function.use()
+
+    @property
+    def address(self):
+        return <uintptr_t>&self.params
 
 
 def grid_in_blocks(config):

@@ -1,15 +1,16 @@
 """What all nodes have in common."""
 
-import weakref
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, ClassVar, Self, TypeVar
+from typing import TYPE_CHECKING, ClassVar, TypeVar
 
 from cuda.core._base import driver, upward
 from cuda.core._base.errors import handle_return
 from cuda.core._base.versions import require_cuda
 from cuda.core.graph._appending import Appender
 from cuda.core.graph._edges import Neighbours
-from cuda.core.graph._state import GraphState, NodeState
+from cuda.core.graph._native import KernelWork
+from cuda.core.graph._state import GraphState
+from cuda.core.graph._topology import NodeState, node_view
 from cuda.core.graph._work import Work
 
 if TYPE_CHECKING:
@@ -23,8 +24,7 @@ _class_by_type: "dict[int, type[GraphNode]]" = {}
 class GraphNode(Appender):
     """A node of a `GraphDefinition`. Its methods add a node that comes after it."""
 
-    __slots__ = ("_state",)
-    _state: NodeState
+    __slots__ = ()
     _shown: ClassVar[tuple[str, ...]] = ()
 
     def __init__(self) -> None:
@@ -35,16 +35,9 @@ class GraphNode(Appender):
             _class_by_type[int(node_type)] = cls
 
     @classmethod
-    def _view(cls, graph: GraphState, state: NodeState) -> Self:
-        node = cls.__new__(cls)
-        node._graph, node._state = graph, state
-        state.view = weakref.ref(node)
-        return node
-
-    @classmethod
     def _found(cls, graph: GraphState, state: NodeState) -> "GraphNode":
         """For a class whose subclasses share a node type."""
-        return cls._view(graph, state)
+        return node_view(cls, graph, state)
 
     @staticmethod
     def _at(graph: GraphState, handle: int) -> "GraphNode":
@@ -54,19 +47,10 @@ class GraphNode(Appender):
             return node
         return _class_by_type.get(driver.graph_node_get_type(handle), GraphNode)._found(graph, state)
 
-    def _live_handle(self) -> int:
-        if self._state.is_destroyed:
-            raise RuntimeError(f"this {self.__class__.__name__} has been destroyed")
-        self._graph.live_handle()
-        return self._state.handle
-
-    def _predecessors(self) -> list[int]:
-        return [self._live_handle()]
-
     def _ask(self, query: Callable[[int], _Answer]) -> _Answer:
         return query(self._live_handle())
 
-    def _update(self, work: Work) -> None:
+    def _update(self, work: Work | KernelWork) -> None:
         self._live_handle()
         self._graph.update(self._state, work)
 

@@ -5,10 +5,9 @@ Nothing here points at a view, or from a node to its neighbours, so a graph of a
 
 import ctypes
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import asdict
 from typing import Any
-from weakref import WeakValueDictionary
 
 from cuda.core._base import driver
 from cuda.core._base.checks import integer
@@ -17,10 +16,11 @@ from cuda.core._base.options import read_options
 from cuda.core._base.ownership import handle_of, resource_of
 from cuda.core._base.versions import require_cuda
 from cuda.core._objects.context import Context
-from cuda.core.graph._edges import require_edge_data
-from cuda.core.graph._native import RootGraph
+from cuda.core.graph._native import KernelWork, RootGraph
 from cuda.core.graph._options import GraphDebugPrintOptions
 from cuda.core.graph._owners import Ledger
+from cuda.core.graph._topology import NodeState as NodeState
+from cuda.core.graph._topology import Topology
 from cuda.core.graph._work import NodeType, Work
 from cuda.core.typing import GraphConditionalType
 
@@ -81,48 +81,15 @@ def branches_in(params: driver.ConditionalNodeParams) -> list[int]:
     return list((ctypes.c_size_t * params.size_).from_address(params.ph_graph_out))
 
 
-class NodeState:
-    """The driver reuses a destroyed node's handle, so this object, not the handle, is a node's identity."""
-
-    __slots__ = ("__weakref__", "condition", "graphs", "handle", "is_destroyed", "view")
-
-    def __init__(self, handle: int) -> None:
-        self.handle = handle
-        self.is_destroyed = False
-        self.graphs: tuple[GraphState, ...] = ()  # A child graph, or the branches of a conditional.
-        self.condition: tuple[GraphCondition, GraphConditionalType] | None = None
-        self.view: Callable[[], Any] | None = None  # A weak reference.
-
-
-class GraphState:
-    __slots__ = ("handle", "is_destroyed", "ledger", "nodes", "parents", "root")
+class GraphState(Topology):
+    __slots__ = ("parents",)
 
     def __init__(self, handle: int, root: RootGraph) -> None:
-        self.handle = handle
-        self.root = root
-        self.is_destroyed = False
-        self.ledger = Ledger(handle)
-        # A state for every node would make the collector's work, and so the cost of a node, grow with the graph.
-        self.nodes: WeakValueDictionary[int, NodeState] = WeakValueDictionary()
         self.parents: set[NodeState] = set()  # The nodes that hold graphs.
-
-    @property
-    def is_valid(self) -> bool:
-        return not self.is_destroyed and not self.root.is_lost
-
-    def live_handle(self) -> int:
-        if not self.is_valid:
-            raise RuntimeError(
-                "this graph is no longer valid: the node that held it was destroyed or updated, or its capture failed"
-            )
-        return self.handle
 
     def handle_to_copy(self) -> int:
         self.ledger.turn_page()
         return self.live_handle()
-
-    def node(self, handle: int) -> NodeState:
-        return self.nodes.get(handle) or self.nodes.setdefault(handle, NodeState(handle))
 
     def set_inner_graphs(self, node: NodeState, handles: Iterable[int]) -> None:
         node.graphs = tuple(GraphState(handle, self.root) for handle in handles)
@@ -136,25 +103,11 @@ class GraphState:
             graph.is_destroyed, graph.ledger = True, Ledger(graph.handle)
             pending += [inner for parent in graph.parents for inner in parent.graphs]
 
-    def add(self, work: Work, after: Sequence[int]) -> NodeState:
-        arguments = self.live_handle(), after or None, None, len(after), work.params
-        require_edge_data()
-        handle = driver.graph_add_node_v2(*arguments)
-        node = self.nodes[handle] = NodeState(handle)
-        self._keep(node, work)
-        return node
-
-    def update(self, node: NodeState, work: Work) -> None:
+    def update(self, node: NodeState, work: Work | KernelWork) -> None:
         require_cuda(12020, "Updating a node")
-        driver.graph_node_set_params(node.handle, work.params)
+        driver.graph_node_set_params(node.handle, work.address)
         self._invalidate_inner_graphs(node)
         self._keep(node, work)
-
-    def _keep(self, node: NodeState, work: Work) -> None:
-        if work.owners:
-            self.ledger.keep(node.handle, work.owners)
-        if work.child is not None:
-            self._follow_clone(node, work.child)
 
     def _follow_clone(self, node: NodeState, child: "GraphState") -> None:
         """Learn what each node of an embedded graph keeps, so that changing it lets go. Later is too late to ask."""
@@ -173,9 +126,8 @@ class GraphState:
 
     def destroy(self, node: NodeState) -> None:
         driver.graph_destroy_node(node.handle)
-        node.is_destroyed = True
+        self._forget(node)
         self._invalidate_inner_graphs(node)
-        del self.nodes[node.handle]
         self.ledger.forget(node.handle)
 
     def create_condition(self, context: Context, default_value: int | None) -> GraphCondition:
@@ -186,7 +138,7 @@ class GraphState:
         return GraphCondition._of(handle)
 
     def add_conditional(
-        self, condition: GraphCondition, kind: GraphConditionalType, count: int, context: Context, after: Sequence[int]
+        self, condition: GraphCondition, kind: GraphConditionalType, count: int, context: Context, after: list[int]
     ) -> NodeState:
         if not isinstance(condition, GraphCondition):
             raise TypeError(f"condition must be a GraphCondition, not {type(condition).__name__}")

@@ -111,8 +111,9 @@ class KernelNode(GraphNode, node_type=NodeType.KERNEL):
         if kernel is not None and args is None:
             raise ValueError("changing kernel requires args, which is () for a kernel that takes none")
         shape = self.config if config is None else config
+        work: Work | _native.KernelWork
         if args is not None:
-            work = _work.kernel_work(shape, self.kernel if kernel is None else kernel, args)
+            work = _native.KernelWork(shape, self.kernel if kernel is None else kernel, tuple(args))
         else:
             work, current = Work(NodeType.KERNEL), self._ask(driver.graph_kernel_node_get_params_v2)
             for member in ("func", "kern", "ctx", "kernel_params", "extra"):

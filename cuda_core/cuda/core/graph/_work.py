@@ -13,7 +13,6 @@ from cuda.core._objects.device import Device
 from cuda.core._objects.event import Event
 from cuda.core._objects.launch.config import LaunchConfig
 from cuda.core._objects.launch.host_function import HostFunction
-from cuda.core._objects.launch.kernel import Kernel
 from cuda.core._objects.memory.buffer import Buffer
 from cuda.core._objects.memory.locations import READ_WRITE, Kind, access_for, raw_location, to_driver
 from cuda.core.graph import _native
@@ -30,14 +29,17 @@ NodeType = driver.GraphNodeType
 class Work:
     """A node's parameters, and what they need to stay valid. With no `owners`, a node keeps those that it has."""
 
-    __slots__ = ("arguments", "child", "owners", "params")
+    __slots__ = ("child", "owners", "params")
 
     def __init__(self, kind: NodeType, *owners: object) -> None:
         self.params = driver.GraphNodeParams()
         self.params.type = kind
         self.owners = owners
-        self.arguments: object = None  # The driver copies a kernel's arguments, so the node need not keep them.
         self.child: GraphState | None = None
+
+    @property
+    def address(self) -> int:
+        return self.params.ptr
 
 
 class Operand(NamedTuple):
@@ -68,21 +70,6 @@ def set_shape(params: driver.KernelNodeParams_v3, config: LaunchConfig) -> None:
     params.grid_dim_x, params.grid_dim_y, params.grid_dim_z = _native.grid_in_blocks(config)
     params.block_dim_x, params.block_dim_y, params.block_dim_z = config.block
     params.shared_mem_bytes = config.shmem_size
-
-
-def kernel_work(config: LaunchConfig, kernel: Kernel, args: Iterable[object]) -> Work:
-    context = the_current_context()
-    kept, packed, slots = _native.pack_arguments(kernel, config, tuple(args))
-    work = Work(NodeType.KERNEL, kept, resource_of(context), *map(claim_of, packed.owners))
-    work.arguments = packed
-    params, handle = work.params.kernel, kernel._address
-    set_shape(params, config)
-    params.kernel_params = slots
-    if kernel._is_function:
-        params.func = handle
-    else:
-        params.kern = handle
-    return work
 
 
 def memcpy_work(dst: Operand, src: Operand, size: int, context: Context | None = None) -> Work:

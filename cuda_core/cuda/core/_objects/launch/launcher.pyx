@@ -6,9 +6,8 @@ from libc.stdint cimport uint64_t, uintptr_t
 
 from cuda.bindings cimport cydriver
 from cuda.core._base cimport captures
-from cuda.core._base.captures cimport is_capturing
 from cuda.core._base.contexts cimport stream_context
-from cuda.core._base.keeping cimport keep_again, keep_if_captured, keep_until_done
+from cuda.core._base.keeping cimport CapturedOwners, keep_again, keep_until_done, owners_if_captured
 from cuda.core._base.ownership cimport Resource, enter_context, leave_context
 from cuda.core._objects.exchange.ordering cimport Consumer
 from cuda.core._objects.launch.arguments cimport Owners, Parameters, as_list, drop, items_of, own_passed, pack, start
@@ -67,6 +66,8 @@ cdef int queue_kernel(
     cdef Owners owners
     cdef Parameters parameters
     cdef bint is_captured
+    cdef CapturedOwners captured = None
+    cdef Py_ssize_t index
     cdef int status = 0
     start(&owners, &stack_owners[0])
     owners.device_id, owners.followed_libraries = -1 if context is None else context.device_id, flags & LIBRARY_BITS
@@ -93,17 +94,21 @@ cdef int queue_kernel(
         if flags & CHECKS_ONLY:
             return 0
         # Only now, as following a producer can draw the stream into its capture.
-        is_captured = (
+        if (
             owners.count
             or owners.passed_count
             or captures.open_captures
             or function.owner is not None
             or function._devices is not None
-        ) and is_capturing(queue.handle)
+        ):
+            captured = owners_if_captured(queue.handle)
+        is_captured = captured is not None
         if is_captured or owners.outlast_launch:
             own_passed(&owners)
         if is_captured:
-            keep_if_captured(queue, [*as_list(&owners), remember(function)])
+            for index in range(owners.count):
+                captured.keep(<object>owners.items[index])
+            captured.keep(remember(function))
             handle = function.native  # A graph knows its kernels by this.
         with nogil:
             status = cydriver.cuLaunchKernelEx(&native.config, <cydriver.CUfunction>handle, slots, NULL)
