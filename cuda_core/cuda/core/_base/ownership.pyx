@@ -42,7 +42,10 @@ cdef bint enter_context(Resource context) except -1:
 
 cdef int leave_context(bint was_entered) except -1:
     cdef cydriver.CUcontext popped
-    return check(cydriver.cuCtxPopCurrent(&popped)) if was_entered else 0
+    if not was_entered:
+        return 0
+    this_thread().had_context = False  # There may be none beneath.
+    return check(cydriver.cuCtxPopCurrent(&popped))
 
 
 cdef class ContextScope:

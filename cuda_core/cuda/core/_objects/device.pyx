@@ -7,7 +7,6 @@ from cuda.core._base.checks cimport as_bounded
 from cuda.core._base.contexts cimport current_context, initialize, primary_context
 from cuda.core._base.deferred cimport collect
 from cuda.core._base.ownership cimport Resource, enter_context, hold, leave_context, live, peek
-from cuda.core._base.process cimport this_thread
 from cuda.core._base.status cimport check
 from cuda.core._objects.context cimport Context
 from cuda.core._objects.event cimport create_event
@@ -122,7 +121,6 @@ cdef class DeviceState:
         return self
 
     def __exit__(self, exc_type, exc_value, traceback):
-        this_thread().had_context = False
         leave_context(True)
 
     def create_stream(self, obj=None, options=None):
