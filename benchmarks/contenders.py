@@ -105,6 +105,10 @@ class Python(Contender):
         """For slow work, which may use every core."""
         return self._ask(json.dumps({"once": statement}))
 
+    def evaluate(self, expression: str) -> float:
+        """For work that measures itself. It has every core."""
+        return self._ask(json.dumps([expression]))
+
     def time_threads(self, count: str) -> float:
         return self._ask(count)
 

@@ -5,7 +5,7 @@ from typing import Any
 from rows import CUPY, NVIDIA, OURS, C
 
 Json = dict[str, Any]
-_PER_BASE_UNIT = {"ns": 1e9, "ms": 1e3, "MB": 1e-6}
+_PER_BASE_UNIT = {"ns": 1e9, "ms": 1e3, "kB": 1e-3, "MB": 1e-6}
 
 
 def _figure(number: float) -> str:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 
 import array_rows
+import compile_rows
 from graph_rows import GRAPH_CALLS, GRAPH_SETUP
 
 OURS, NVIDIA, CUPY, C = "ours", "NVIDIA", "CuPy", "C"
@@ -356,6 +357,37 @@ TABLES = [
         ],
         needs_gpu=True,
         rounds=7,
+    ),
+    Table(
+        "recompiles",
+        "Compiling after an edit, and loading on a GPU",
+        "ms",
+        "evaluate",
+        [
+            Row(f"edit and load {name}", {OURS: code, CUPY: code}, {CUPY: 5 if "CUB" in name else 1})
+            for name, code in compile_rows.EDITS.items()
+        ],
+        {OURS: compile_rows.OURS_ON_GPU, CUPY: compile_rows.CUPY_ON_GPU},
+        needs_gpu=True,
+        rounds=3,
+    ),
+    Table(
+        "edits",
+        "Compiling after an edit",
+        "ms",
+        "evaluate",
+        [Row(f"edit {name}", both(code), {}) for name, code in compile_rows.EDITS.items()],
+        {OURS: compile_rows.OURS_WITH_NO_GPU, NVIDIA: compile_rows.NVIDIA_WITH_NO_GPU},
+        rounds=7,
+    ),
+    Table(
+        "links",
+        "Memory lost for each link",
+        "kB",
+        "evaluate",
+        beside_nvidia(1, compile_rows.LINKS),
+        both(compile_rows.LINKING),
+        rounds=5,
     ),
     Table(
         "threads",

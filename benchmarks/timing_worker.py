@@ -65,6 +65,9 @@ def main() -> None:
         if isinstance(request, dict):
             print(timeit.timeit(request["once"], globals=names, number=1), flush=True)
             continue
+        if isinstance(request, list):
+            print(eval(request[0], names), flush=True)
+            continue
         if isinstance(request, int):
             print(time_threads(request, names), flush=True)
             continue

@@ -44,6 +44,7 @@ class Builder(Program):
 
     def __init__(self, code: Code, code_type: str, options: ProgramOptions | dict[str, Any] | None) -> None:
         super().__init__(code, code_type, options)
+        self._job.precompiles = True
         self._is_whole = False
         self._last_key: bytes | None = None
         self._answers: dict[str, str] = {}  # By probe. One that failed has an empty answer.

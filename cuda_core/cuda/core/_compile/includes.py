@@ -32,7 +32,15 @@ _RAW_FORMS = {
 
 
 def may_include(job: Job) -> bool:
-    return bool(_paths(job, "pre_include")) or b"include" in _macros(job) + job.code.replace(b"\\\n", b"")
+    return bool(pre_includes(job)) or b"include" in option_macros(job) + job.code.replace(b"\\\n", b"")
+
+
+def pre_includes(job: Job) -> list[str]:
+    return _paths(job, "pre_include")
+
+
+def user_folders(job: Job) -> list[str]:
+    return [folder for folder in _paths(job, "include_path") if not _is_toolkit(folder)]
 
 
 def _values(job: Job, option: str) -> list[str]:
@@ -44,7 +52,7 @@ def _paths(job: Job, option: str) -> list[str]:
     return [word.rstrip(" \t\n\r\v\f") for word in _values(job, option)]
 
 
-def _macros(job: Job) -> bytes:
+def option_macros(job: Job) -> bytes:
     """The macros among the options, as source."""
     return b"".join(b"#define %s\n" % os.fsencode(word) for word in _values(job, "define_macro"))
 
@@ -98,9 +106,9 @@ class Includes:
         self._followed: dict[str, str] = {}  # By `_place`, the path that was read.
         self._second_names: dict[str, str] = {}
         self._homes: dict[str, str] = {}  # For the real path of a header with a byte order mark, see `_home_of`.
-        self._folders = [folder for folder in _paths(job, "include_path") if not _is_toolkit(folder)]
-        self._pending = [(job.file_name, job.code), (job.file_name, _macros(job))]
-        for name in _paths(job, "pre_include"):
+        self._folders = user_folders(job)
+        self._pending = [(job.file_name, job.code), (job.file_name, option_macros(job))]
+        for name in pre_includes(job):
             self._follow(name, ["", os.path.dirname(job.file_name)])
         while self._pending:
             self._scan(*self._pending.pop())

@@ -22,12 +22,13 @@ _LINE_FLAGS = ("-lineinfo", "--generate-line-info", "-G", "--device-debug")
 
 
 class Job:
-    __slots__ = ("appendix", "code", "code_type", "extra_sources", "file_name", "name", "options")
+    __slots__ = ("appendix", "code", "code_type", "extra_sources", "file_name", "name", "options", "precompiles")
 
     def __init__(self, code: Code, code_type: str, options: ProgramOptions | dict[str, Any] | None) -> None:
         self.code_type = code_type
         self.code = read_source("code", code, code_type)
         self.appendix = b""  # C++ of ours that follows the source. It changes none of the source's own code.
+        self.precompiles = False  # Whether headers may be precompiled unasked.
         self.options = copy_options(ProgramOptions, options)
         if self.options.extra_sources and code_type != "nvvm":
             raise ValueError(f'extra_sources is not supported for code_type="{code_type}", only for "nvvm"')

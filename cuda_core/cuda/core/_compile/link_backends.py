@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import _thread
 import os
-import sys
 
 from cuda.core._base.errors import CUDAError
 from cuda.core._base.ownership import own
 from cuda.core._base.versions import BUILD_MAJOR, UnsupportedVersionError
 
+from . import workers
 from .native import attach_log, log_text, read_output
 
 TYPE_CHECKING = False
@@ -43,42 +42,20 @@ def _require_nvjitlink(minimum: tuple[int, int], feature: str) -> None:
         raise UnsupportedVersionError(f"{feature} needs nvJitLink {needed} or newer, but {loaded} is loaded")
 
 
-def _on_a_new_thread(function: Any, *args: object) -> Any:
-    """nvJitLink leaves a pointer into an unfinished or failed link on the thread that called it (seen in 13.5).
+def _destroy(handle: int, worker: workers.Worker, token: object) -> None:
+    from cuda.bindings import nvjitlink
 
-    If another thread then completes or destroys that link, as the collector may, the first thread's next link crashes.
-    The price is what nvJitLink keeps for these threads and never frees: about 16 kB for each link.
-    """
-    if sys.is_finalizing():  # Python 3.11 would start a thread that never runs.
-        return function(*args)
-    results: list[object] = []
-    errors: list[BaseException] = []
-    finished = _thread.allocate_lock()
-
-    def call() -> None:
-        try:
-            results.append(function(*args))
-        except BaseException as error:
-            errors.append(error)
-        finally:
-            finished.release()
-
-    finished.acquire()
-    try:
-        _thread.start_new_thread(call, ())
-    except RuntimeError:  # Python is exiting, or has no thread to spare.
-        call()
-    try:
-        finished.acquire()
-    finally:
-        if not results and not errors:  # After Ctrl-C too, as nothing else may use the link meanwhile.
-            finished.acquire()
-    if errors:
-        raise errors.pop()
-    return results[0]
+    worker.users.discard(token)
+    worker.call(nvjitlink.destroy, handle)
 
 
 class NvJitLinkBackend:
+    """nvJitLink leaves a pointer into an unfinished or failed link on the thread that called it (seen in 13.5).
+
+    If another thread then completes or destroys that link, as the collector may, the first thread's next link crashes.
+    So one worker makes every call for a link, from its creation to its destruction.
+    """
+
     def __init__(self, options: LinkerOptions) -> None:
         from cuda.bindings import nvjitlink
 
@@ -89,13 +66,14 @@ class NvJitLinkBackend:
             # Before 13.6, nvJitLink's cache is not reliable for incremental links of LTO-IR.
             if options.link_time_optimization and not options.no_cache and (nvjitlink_version() or ()) < (13, 6):
                 flags.append("-no-cache")
+        self._worker, token = workers.least_used(), object()
         try:
-            self.state = own(
-                nvjitlink.destroy, _on_a_new_thread(nvjitlink.create, len(flags), flags), is_host_only=True
-            )
+            handle = self._worker.call(nvjitlink.create, len(flags), flags)
         except nvjitlink.nvJitLinkError as error:
             error.add_note(f"nvJitLink refused these options: {' '.join(flags)}")
             raise
+        self.state = own(_destroy, handle, self._worker, token, is_host_only=True)
+        self._worker.users.add(token)
 
     def add(self, code_type: str, image: bytes, name: str) -> None:
         self._call(self._api.add_data, getattr(self._api.InputType, code_type.upper()), image, len(image), name)
@@ -111,14 +89,14 @@ class NvJitLinkBackend:
         return bytes(self._call(self._read, f"linked_{target}"))
 
     def log(self, kind: str) -> str:
-        return log_text(_on_a_new_thread(self._read, self.state.handle, f"{kind}_log"))
+        return log_text(self._worker.call(self._read, self.state.handle, f"{kind}_log"))
 
     def _read(self, handle: int, what: str) -> bytes:
         return read_output(handle, getattr(self._api, f"get_{what}_size"), getattr(self._api, f"get_{what}"))
 
     def _call(self, function: Any, *args: object) -> Any:
         try:
-            return _on_a_new_thread(function, self.state.handle, *args)
+            return self._worker.call(function, self.state.handle, *args)
         except self._api.nvJitLinkError as error:
             attach_log(error, "nvJitLink error", self.log("error"))
             raise

@@ -17,6 +17,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    from .precompiled import Precompiler
+
 _Status = nvrtc.Result
 _FIRST_WITH_BUNDLED_HEADERS = (13, 3)
 _LTO_FLAG = b"--dlink-time-opt"
@@ -29,7 +31,12 @@ class NvrtcBackend:
         self._program: Resource | None = None
         self._is_spent = False  # A program takes no name expressions once it has been compiled.
         self._saved_path = job.save_source()
+        self._precompiler: Precompiler | None = None
         self.pch_status: str | None = None
+        if job.precompiles and may_include(job):
+            from . import precompiled
+
+            self._precompiler = precompiled.Precompiler(job) if precompiled.is_possible(job) else None
 
     @property
     def handle(self) -> Any:
@@ -48,6 +55,9 @@ class NvrtcBackend:
         status, log = self._run(flags, names, headers)
         while status == _Status.ERROR_COMPILATION and self._add_remedy(log, flags, headers):
             status, log = self._run(flags, names, headers)
+        is_about_probes = self._job.appendix and "__nv_name_map" in log  # Then the caller tries again without them.
+        if status and self._precompiler and self._precompiler.was_used and not is_about_probes:
+            status, log = self._attempt(flags, names, headers)  # Only a plain compile may refuse a source.
         wants_pch = self._job.options.pch or self._job.options.create_pch
         if not status and wants_pch and self._grow_pch_heap():
             status, log = self._run(flags, names, headers)
@@ -100,19 +110,34 @@ class NvrtcBackend:
             flags.append(b"--relocatable-device-code=true")
         return flags + self._toolkit_flags() if may_include(self._job) else flags
 
-    def _create(self, headers: dict[str, bytes]) -> Resource:
+    def _create(self, headers: dict[str, bytes], preamble_size: int = 0) -> Resource:
         names = [os.fsencode(name) for name in headers]
         file_name = os.fsencode(self._job.file_name)
-        source = self._job.code + self._job.appendix
+        preamble, rest = self._job.code[:preamble_size], self._job.code[preamble_size:]
+        marks, line = b"#pragma nv_hdrstop\n" if preamble else b"", preamble.count(b"\n") + 1
         if self._saved_path:
             quoted = os.fsencode(self._saved_path).replace(b"\\", b"\\\\").replace(b'"', b'\\"').replace(b"\n", b"\\n")
-            source = b'#line 1 "%s"\n%s' % (quoted, source)
+            marks += b'#line %d "%s"\n' % (line, quoted)
+        elif preamble:
+            marks += b"#line %d\n" % line
+        source = preamble + marks + rest + self._job.appendix
         created = nvrtc.create_program(source, file_name, list(headers.values()), names)
         return own(nvrtc.destroy_program, created, is_host_only=True)
 
     def _run(self, flags: list[bytes], names: list[str | bytes], headers: dict[str, bytes]) -> tuple[int, str]:
-        if self._is_spent:
-            self._program = self._create(headers)
+        if self._precompiler is None:
+            return self._attempt(flags, names, headers)
+
+        def attempt(more_flags: list[bytes], preamble_size: int) -> tuple[int, str, int]:
+            return *self._attempt(flags + more_flags, names, headers, preamble_size), self._address
+
+        return self._precompiler.run(attempt, flags, headers)
+
+    def _attempt(
+        self, flags: list[bytes], names: list[str | bytes], headers: dict[str, bytes], preamble_size: int = 0
+    ) -> tuple[int, str]:
+        if self._is_spent or preamble_size:
+            self._program = self._create(headers, preamble_size)
         self._is_spent = True
         for name in dict.fromkeys(map(encoded, names)):
             nvrtc.add_name_expression(self._address, name)

@@ -74,8 +74,13 @@ class Program:
             self._job.save_source()
             return self._result(code, target, names, symbols)
 
-        is_exposed = cache is not None and self._is_exposed_to_restrict_leak(cache)
-        compiled = self._run(target, names)
+        if cache is not None and key and self._is_exposed_to_restrict_leak(cache):
+            from . import restrict_leak
+
+            compiled, has_leaked = restrict_leak.probe_around(lambda: self._run(target, names))
+            key = None if has_leaked else key
+        else:
+            compiled = self._run(target, names)
         if logs is not None and compiled.log:
             logs.write(compiled.log)
         if self._job.code_type == "c++":
@@ -84,7 +89,6 @@ class Program:
             if self._job.options.restrict:
                 restrict_leak.probe()  # So that later compiles can warn.
             else:
-                key = None if key and is_exposed and restrict_leak.probe() else key
                 restrict_leak.warn_if_known(stacklevel=2)
         # The key differs now if a header was saved meanwhile, and then nobody knows which version was compiled.
         if cache is not None and key and key == self._key(target, names, compiled=True):

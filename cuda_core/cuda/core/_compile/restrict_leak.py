@@ -4,11 +4,19 @@ From then on it miscompiles kernels whose pointers alias. Nothing switches it of
 have switched it on. What can be done is to warn, and to keep such code out of caches that outlive the process.
 """
 
+from __future__ import annotations
+
 from cuda.core._base.errors import NVRTCError
 from cuda.core._base.ownership import own
 
-from . import nvrtc
+from . import nvrtc, workers
 from .native import without_nvrtc_cache
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from .native import Compiled
 
 _PROBE = b"__global__ void copy(int *to, int *from) { *to = *from; }"
 _QUICKLY = [b"--minimal"]
@@ -26,6 +34,21 @@ def warn_if_known(stacklevel: int) -> None:
             RuntimeWarning,
             stacklevel=stacklevel + 1,
         )
+
+
+def probe_around(compile: Callable[[], Compiled]) -> tuple[Compiled, bool]:
+    """The result, and whether it may have been on for that.
+
+    The probe runs meanwhile, unless there is another thread, which could switch it on just after the probe has looked.
+    """
+    if _has_leaked or not workers.is_only_thread():
+        return compile(), probe()
+    probing = workers.least_used().start(probe)
+    try:
+        compiled = compile()
+    finally:
+        has_leaked = probing.result()
+    return compiled, has_leaked
 
 
 def probe() -> bool:

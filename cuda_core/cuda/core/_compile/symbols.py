@@ -6,7 +6,7 @@ from .demangle import demangle
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Container
+    from collections.abc import Iterable
 
 KERNEL, CONSTANT, DEVICE = "kernel", "constant", "device"
 _SPACES = {".nv.global": DEVICE, ".nv.global.init": DEVICE, ".nv.constant3": CONSTANT}
@@ -47,10 +47,14 @@ def read_table(table: bytes) -> list[Symbol]:
     return [Symbol(kind, symbol, name, flag == "1", answer) for kind, symbol, name, flag, answer in rows]
 
 
-def symbols_in(code: bytes, declared: Container[str] = ()) -> list[Symbol]:
+def symbols_in(code: bytes, declared: Iterable[str] = ()) -> list[Symbol]:
     """`declared` are names that are known to be the user's, whatever their namespace."""
-    found = []
+    found, declared = [], set(declared)
+    own_scopes = {name.partition("::")[0] for name in declared}
+    foreign_scopes = tuple(f"_ZN{len(scope)}{scope}" for scope in _TOOLKIT_SCOPES if scope not in own_scopes)
     for kind, symbol, holds_address in _in_cubin(code) if code.startswith(b"\x7fELF") else _in_ptx(code):
+        if kind != KERNEL and symbol.startswith(foreign_scopes):  # CUB brings hundreds, too many to demangle.
+            continue
         name = str(demangle(symbol)[0] or symbol)
         scope, separator, _ = name.partition("::")
         # A member of a class template can only be a constant.
