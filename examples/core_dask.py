@@ -23,7 +23,7 @@ def sum_squares(module: Module, chunk: np.ndarray) -> float:
 if __name__ == "__main__":
     module = compile_module(SOURCE, instances=[("sum_squares", np.float32)])
     chunks = np.split(np.arange(8000, dtype=np.float32), 8)
-    with LocalCluster(n_workers=2, dashboard_address=None) as cluster, Client(cluster) as client:
+    with LocalCluster(n_workers=2, dashboard_address="127.0.0.1:0") as cluster, Client(cluster) as client:
         total = sum(client.gather([client.submit(sum_squares, module, chunk) for chunk in chunks]))
         # end: workers
         assert total == sum(number**2 for number in range(8000))

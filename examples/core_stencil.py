@@ -61,7 +61,8 @@ with Device() as device:
         module["smooth"](source, target, grid=tiles, block=(32, 8), shmem_size=4 * TILE**2, stream=body)
     module["go_on"](condition, TOLERANCE, threads=1, stream=body)
     body.end_building()
-    builder.end_building().complete().launch(device.default_stream)
+    graph = builder.end_building().complete()
+    graph.launch(device.default_stream)
     # end: loop
     result, rounds = a.to_numpy(), module.globals["rounds"]
 

@@ -90,6 +90,9 @@ def test_a_kernels_own_limit_is_named_and_respected():
     kernel(threads=1000)
     with pytest.raises(CUDAError, match="128 threads, and this kernel allows 64"):
         kernel(grid=1, block=128)
+    if cuda.core.Device().compute_capability >= (9, 0):
+        with pytest.raises(CUDAError, match=r"not a multiple of this kernel's __cluster_dims__, \(2, 1, 1\)"):
+            cuda.core.compile_kernel("__global__ void __cluster_dims__(2) k() {}", "k")(threads=1)
 
 
 def test_a_device_array_is_ordered_across_streams(device, stall):

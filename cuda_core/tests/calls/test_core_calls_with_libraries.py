@@ -109,6 +109,7 @@ def test_libraries_share_a_device_array(torch, cupy):
         share(array[:, 1:])[...] += 1
     assert array.to_numpy().tolist() == [[0, 5, 6], [3, 8, 9]]
     assert array.copy_to(torch.empty(3, 2, device="cuda").T).tolist() == [[0, 5, 6], [3, 8, 9]]
+    assert cuda.core.to_device(torch.ones(2, 3, dtype=torch.bfloat16).T).to_numpy().tolist() == [[1, 1]] * 3
     array[0] = cupy.ones(3, "f4")
     assert cuda.core.to_device(torch.arange(3.0)).to_numpy().tolist() == [0, 1, 2] and array[0].to_numpy().all()
 

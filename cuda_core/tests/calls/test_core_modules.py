@@ -162,7 +162,7 @@ def test_the_workers_of_a_dask_cluster_do_not_compile():
     module = cuda.core.compile_module(SOURCE, cache=False)
     task = runpy.run_path(str(Path(__file__)))["count_in_a_worker"]  # So that it is sent by value.
     with (
-        LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster,
+        LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0") as cluster,
         Client(cluster) as client,
     ):
         assert client.gather(client.map(task, [module] * 4, [1, 2, 3, 4])) == [(n, False) for n in (1, 2, 3, 4)]

@@ -37,7 +37,7 @@ HOMES = {
     # Objects that lead to each other.
     "_objects.device": "Device",
     "_objects.event": "receive_event",
-    "_objects.exchange.strided_copy": "copy_view",
+    "_objects.exchange.strided_copy": "copy_view host_array",
     "_objects.launch.calls": "call_kernel",
     "_objects.launch.kernel": "Library",
     "_objects.memory.copying": "copy_batch",

@@ -12,7 +12,7 @@ from cuda.core._base.deferred cimport collect
 from cuda.core._base.ownership cimport Resource, enter_context, hold, leave_context, live, new_resource
 from cuda.core._base.status cimport check
 from cuda.core._base.waiting cimport poll_stream
-from cuda.core._objects.exchange.arrays cimport Array, origin_of
+from cuda.core._objects.exchange.arrays cimport Array, is_torch_tensor, origin_of
 from cuda.core._objects.exchange.dlpack cimport DEVICE_CPU, DEVICE_CUDA, Place, check_export_request
 from cuda.core._objects.exchange.export cimport capsule_of
 from cuda.core._objects.exchange.ordering cimport Consumer, can_hold_memory, consumer_for
@@ -88,6 +88,11 @@ cdef bint is_on_device(source) except -1:
     if hasattr(source, "__dlpack_device__"):
         return source.__dlpack_device__()[0] != DEVICE_CPU
     return hasattr(source, "__cuda_array_interface__")
+
+
+cdef object readable(source):
+    """PyTorch gives NumPy no bfloat16 tensor, and none that needs a gradient."""
+    return StridedMemoryView.from_dlpack(source) if is_torch_tensor(source) else source
 
 
 cdef int wait_for_graphs(DeviceArray array, stream) except -1:
@@ -217,7 +222,7 @@ cdef class DeviceArray(Array):
         if is_on_device(source):
             copy_on_device(self, source, True, stream)
         else:
-            copy_with_host(self, converted(source, self.known_dtype, self.shape, "source"), True, stream)
+            copy_with_host(self, converted(readable(source), self.known_dtype, self.shape, "source"), True, stream)
 
     def copy_to(self, target, *, stream=None):
         """Overwrite `target`, a NumPy array or an array on a device, of the same shape and dtype. Return it."""
@@ -363,6 +368,7 @@ def to_device(source, dtype=None, *, stream=None):
         described = source if isinstance(source, DeviceArray) else StridedMemoryView.from_any_interface(source, -1)
         device_id = origin_of(source).device_id
     else:
+        source = readable(source)
         source = numpy.asarray(source) if dtype is None else converted(source, as_dtype(dtype), None, "source")
         described = source
     array = allocate(described.shape, as_dtype(described.dtype if dtype is None else dtype), stream, device_id)

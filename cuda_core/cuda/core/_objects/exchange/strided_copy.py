@@ -34,7 +34,7 @@ def _byte_strides(view: StridedMemoryView) -> tuple[int, ...]:
     return tuple(stride * view._layout.itemsize for stride in view._layout.explicit_strides)
 
 
-def _as_array(view: StridedMemoryView) -> Any:
+def host_array(view: StridedMemoryView) -> Any:
     """Of opaque elements, so that no dtype needs to be known to NumPy."""
     interface = {
         "version": 3,
@@ -116,7 +116,7 @@ def copy_view(
     if not target.size:
         return
     if stream is None and not target.is_device_accessible and not source.is_device_accessible:
-        _as_array(target)[...] = _as_array(source)
+        host_array(target)[...] = host_array(source)
         return
     with StreamScope(stream) as scope:
         scope.keep(target._use, source._use)

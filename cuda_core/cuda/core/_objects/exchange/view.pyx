@@ -203,7 +203,9 @@ cdef class StridedMemoryView(Array):
     def __array__(self, dtype=None, copy=None):
         if self._is_on_device or self.owner is None or dtype is not None and dtype.hasobject:
             return refuse_as_array(self, dtype)
-        return dtypes().numpy.array(dtypes().numpy.from_dlpack(self), dtype, copy=bool(copy) or None)
+        array = upward.host_array(self)
+        array = array if self.dtype is None else array.view(self.dtype)
+        return array.astype(array.dtype if dtype is None else dtype, copy=bool(copy))
 
     def __dlpack_device__(self):
         cdef Place place = exact_place(self)

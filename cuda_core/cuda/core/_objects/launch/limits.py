@@ -53,6 +53,9 @@ def _broken_limit(kernel: "Kernel", config: "LaunchConfig", device_id: int) -> s
         )
     if config.shmem_size > (most := of_kernel("MAX_DYNAMIC_SHARED_SIZE_BYTES")):
         return f"A block has {config.shmem_size} bytes of dynamic shared memory, and this kernel was limited to {most}."
+    required = tuple(of_kernel(f"REQUIRED_CLUSTER_{name}") for name in ("WIDTH", "HEIGHT", "DEPTH"))
+    if any(size and extent % size for extent, size in zip(grid, required, strict=True)):
+        return f"The grid, {tuple(grid)}, is not a multiple of this kernel's __cluster_dims__, {required}."
     if math.prod(cluster) > _PORTABLE_CLUSTER_SIZE:
         return f"A cluster has {math.prod(cluster)} blocks, and a device need not allow over {_PORTABLE_CLUSTER_SIZE}."
     return ""
