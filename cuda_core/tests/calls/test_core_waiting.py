@@ -61,3 +61,32 @@ def test_ctrl_c_interrupts_a_long_wait(device, stream, kind, request):
     gate.set()
     wait()
     assert event.is_done
+
+
+def test_a_long_wait_ignores_later_work_and_spoils_no_capture_that_begins_meanwhile(device, stream, gate):
+    later, returned, graphs = threading.Event(), threading.Event(), []
+
+    def meanwhile():
+        device = cuda.core.Device(0)
+        device.set_current()
+        cuda.core.host_launch(stream, lambda: later.wait(30))
+        builder = device.create_graph_builder().begin_building("global")
+        threading.Timer(0.02, gate.set).start()
+        has_returned = returned.wait(10)
+        later.set()
+        graphs.append((has_returned, builder.end_building().complete()))
+
+    def start_once_waiting(*_):
+        thread.start()
+
+    thread = threading.Thread(target=meanwhile)
+    # A handler runs only once the wait is a long one.
+    previous = signal.signal(signal.SIGINT, start_once_waiting)
+    try:
+        threading.Timer(0.2, signal.raise_signal, [signal.SIGINT]).start()
+        stream.sync()
+    finally:
+        signal.signal(signal.SIGINT, previous)
+        returned.set()
+        thread.join()
+    assert graphs[0][0]

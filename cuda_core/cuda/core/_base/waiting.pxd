@@ -1,5 +1,5 @@
-from libc.stdint cimport uintptr_t
+from cuda.core._base.ownership cimport Resource
 
 
-cdef int poll_stream(uintptr_t stream) except -1
-cdef int poll_event(uintptr_t event, bint is_blocking) except -1
+cdef int wait_for_stream(Resource stream) except -1
+cdef int wait_for_recorded(Resource event, bint is_blocking) except -1

@@ -8,11 +8,17 @@ from cpython.exc cimport PyErr_CheckSignals
 from cpython.time cimport monotonic
 
 from cuda.bindings cimport cydriver
+from cuda.core._base.captures cimport relax, restore_mode
+from cuda.core._base.contexts cimport stream_context
+from cuda.core._base.ownership cimport new_event
 from cuda.core._base.process cimport ThreadState, pause, this_thread
 from cuda.core._base.status cimport check
 
 import sys
 
+from cuda.core._base.ownership import ContextScope
+
+cdef double SHORT_SECONDS = 0.0001  # A wait for a stream that is no longer than this makes no event.
 cdef double SPIN_SECONDS = 0.005
 # After that, each sleep is a share of the wait so far, which bounds how late its end is noticed.
 cdef double SLEEP_SHARE = 1 / 128.0
@@ -30,43 +36,66 @@ cdef bint is_main_thread() except -1:
     return thread.is_main
 
 
-cdef inline int query(uintptr_t handle, bint is_event) except -1 nogil:
-    if is_event:
-        return cydriver.cuEventQuery(<cydriver.CUevent>handle)
-    return cydriver.cuStreamQuery(<cydriver.CUstream>handle)
-
-
-cdef int poll(uintptr_t handle, bint is_event, bint is_blocking) except -1:
-    cdef unsigned int flags = 0
-    cdef double start = 0
-    cdef int status
-    if not is_main_thread():
-        return 0
+cdef int wait_for_stream(Resource stream) except -1:
+    """The stream's context, if it has one, is current."""
+    cdef cydriver.CUstream handle = <cydriver.CUstream>stream.handle
+    cdef bint polls = is_main_thread()
+    cdef double start
+    cdef int status, mode
     with nogil:
-        status = query(handle, is_event)
-        if status == cydriver.CUDA_ERROR_NOT_READY:
+        status = cydriver.cuStreamQuery(handle) if polls else 0
+        status = status or cydriver.cuStreamSynchronize(handle)
+    if status != cydriver.CUDA_ERROR_NOT_READY:
+        return check(status)
+    # One blocking call would not have met a capture that another thread begins from now on, or waited for later work.
+    mode = relax()
+    try:
+        with nogil:
             start = monotonic()
-            if not is_event:
-                cydriver.cuCtxGetFlags(&flags)
-            is_blocking |= flags & cydriver.CU_CTX_SCHED_BLOCKING_SYNC != 0
-        while status == cydriver.CUDA_ERROR_NOT_READY and not is_blocking and monotonic() - start < SPIN_SECONDS:
-            status = query(handle, is_event)
-        while status == cydriver.CUDA_ERROR_NOT_READY:
-            pause(<long long>(1e6 * min((monotonic() - start) * SLEEP_SHARE, LONGEST_SLEEP_SECONDS)) + 1)
-            with gil:
-                PyErr_CheckSignals()
-            status = query(handle, is_event)
+            while status == cydriver.CUDA_ERROR_NOT_READY and monotonic() - start < SHORT_SECONDS:
+                status = cydriver.cuStreamQuery(handle)
+            status = status or cydriver.cuStreamSynchronize(handle)
+        return wait_for_work_so_far(stream) if status == cydriver.CUDA_ERROR_NOT_READY else check(status)
+    finally:
+        restore_mode(mode)
+
+
+cdef int wait_for_work_so_far(Resource stream) except -1:
+    cdef Resource context = stream_context(stream), event = new_event(context, cydriver.CU_EVENT_DISABLE_TIMING)
+    cdef unsigned int flags = 0
+    cdef int status = 0
+    with ContextScope(context), nogil:
+        cydriver.cuCtxGetFlags(&flags)
+        status = cydriver.cuEventRecord(<cydriver.CUevent>event.handle, <cydriver.CUstream>stream.handle)
+    check(status)
+    return wait_for_recorded(event, flags & cydriver.CU_CTX_SCHED_BLOCKING_SYNC)
+
+
+cdef int wait_for_recorded(Resource event, bint is_blocking) except -1:
+    cdef cydriver.CUevent handle = <cydriver.CUevent>event.handle
+    cdef bint polls = is_main_thread()
+    cdef double start, waited
+    cdef int status, mode
+    with nogil:
+        status = cydriver.cuEventQuery(handle) if polls else 0
+        status = status or cydriver.cuEventSynchronize(handle)
+    if status != cydriver.CUDA_ERROR_NOT_READY:
+        return check(status)
+    mode = relax()
+    try:
+        with nogil:
+            start = monotonic()
+            while status == cydriver.CUDA_ERROR_NOT_READY:
+                waited = monotonic() - start
+                if is_blocking or waited > SPIN_SECONDS:
+                    pause(<long long>(1e6 * min(waited * SLEEP_SHARE, LONGEST_SLEEP_SECONDS)) + 1)
+                    with gil:
+                        PyErr_CheckSignals()
+                status = cydriver.cuEventQuery(handle)
+            status = status or cydriver.cuEventSynchronize(handle)
+    finally:
+        restore_mode(mode)
     return check(status)
-
-
-cdef int poll_stream(uintptr_t stream) except -1:
-    """Call this before `cuStreamSynchronize`, with a context current."""
-    return poll(stream, False, False)
-
-
-cdef int poll_event(uintptr_t event, bint is_blocking) except -1:
-    """Call this before `cuEventSynchronize`."""
-    return poll(event, True, is_blocking)
 
 
 async def until_done(event):

@@ -11,7 +11,7 @@ from cuda.core._base.contexts cimport context_on, recognized, required_context, 
 from cuda.core._base.deferred cimport collect
 from cuda.core._base.ownership cimport Resource, enter_context, hold, leave_context, live, new_resource
 from cuda.core._base.status cimport check
-from cuda.core._base.waiting cimport poll_stream
+from cuda.core._base.waiting cimport wait_for_stream
 from cuda.core._objects.exchange.arrays cimport Array, is_torch_tensor, origin_of
 from cuda.core._objects.exchange.dlpack cimport DEVICE_CPU, DEVICE_CUDA, Place, check_export_request
 from cuda.core._objects.exchange.export cimport capsule_of
@@ -143,8 +143,11 @@ cdef int copy_in_one(DeviceArray array, host, bint is_upload, Stream queue) exce
     cdef uintptr_t address = address_of(dense)
     cdef size_t size = dense.nbytes
     cdef int status
-    if not is_upload:
-        poll_stream(<uintptr_t>handle)
+    # The copy would wait too, but Ctrl-C could not interrupt it.
+    with nogil:
+        status = 0 if is_upload else cydriver.cuStreamQuery(handle)
+    if status:
+        wait_for_stream(live(queue))
     if summarize(array).is_contiguous:
         with nogil:
             if is_upload:
@@ -316,7 +319,7 @@ cdef class DeviceArray(Array):
         raise TypeError("a DeviceArray belongs to this process: pickle its to_numpy(), or copy it with to_device()")
 
 
-cdef int wait_for_stream(Resource memory) except -1:
+cdef int wait_for_last_use(Resource memory) except -1:
     with nogil:
         return cydriver.cuStreamSynchronize(<cydriver.CUstream>memory.stream.handle)
 
@@ -335,7 +338,7 @@ cdef DeviceArray allocate(shape, dtype, stream, int device_id):
         memory = live(Device(context.device_id).memory_resource.allocate(size, stream=hold(Stream, queue)))
     if memory.stream is not queue or memory.context is None:
         # The resource's release follows no stream of ours, so this one waits for the work first.
-        memory = new_resource(memory.handle, wait_for_stream, context, memory)
+        memory = new_resource(memory.handle, wait_for_last_use, context, memory)
         memory.stream, memory.size, memory.may_block = queue, size, True
     return with_layout(DeviceArray, memory, memory.handle, layout, dtype)
 

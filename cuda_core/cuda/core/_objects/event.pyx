@@ -17,7 +17,7 @@ from cuda.core._base.ownership cimport (
     new_resource,
 )
 from cuda.core._base.status cimport check
-from cuda.core._base.waiting cimport poll_event
+from cuda.core._base.waiting cimport wait_for_recorded
 from cuda.core._objects.context cimport Context
 
 from cuda.core._base import upward
@@ -93,12 +93,7 @@ cdef class Event(Holder):
 
     def sync(self):
         """Wait until the recorded work is done. Ctrl-C interrupts the wait, and the work goes on."""
-        cdef Resource event = live(self)
-        cdef int status
-        poll_event(event.handle, self.flags & cydriver.CU_EVENT_BLOCKING_SYNC)
-        with nogil:
-            status = cydriver.cuEventSynchronize(<cydriver.CUevent>event.handle)
-        check(status)
+        wait_for_recorded(live(self), self.flags & cydriver.CU_EVENT_BLOCKING_SYNC)
         collect()
 
     def __await__(self):

@@ -28,7 +28,7 @@ from cuda.core._base.ownership cimport (
     new_stream,
 )
 from cuda.core._base.status cimport check
-from cuda.core._base.waiting cimport poll_stream
+from cuda.core._base.waiting cimport wait_for_stream
 from cuda.core._objects.context cimport Context
 from cuda.core._objects.event cimport Event, create_event
 
@@ -209,15 +209,11 @@ cdef class Stream(Holder):
     def sync(self):
         """Wait until all queued work is done. Ctrl-C interrupts the wait, and the work goes on."""
         cdef Resource stream = live(self)
-        cdef int status
         cdef bint was_entered = enter_context(stream.context)
         try:
-            poll_stream(stream.handle)
-            with nogil:
-                status = cydriver.cuStreamSynchronize(<cydriver.CUstream>stream.handle)
+            wait_for_stream(stream)
         finally:
             leave_context(was_entered)
-        check(status)
         collect()
 
     def __await__(self):
