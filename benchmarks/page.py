@@ -8,8 +8,8 @@ from report import Json, growth_text, table_text
 
 RESULTS = Path(__file__).resolve().parent / "results"
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "performance.md"
-# Such as `<!-- h100: size memory -->`: a file of results, and the tables to show as one.
-_SECTION = re.compile(r"(<!-- ([\w-]+): ([\w -]+) -->\n).*?(<!-- end -->)", re.DOTALL)
+# Such as `<!-- h100: launches -->`: a file of results, and the tables to show as one.
+_SECTION = re.compile(r"(<!-- ([\w.-]+): ([\w -]+) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 
 def recorded(name: str) -> Json:
@@ -18,8 +18,9 @@ def recorded(name: str) -> Json:
 
 
 def latest_tables() -> dict[str, Json]:
-    """Every table, by key. A later file's table replaces an earlier one's."""
-    return {table["key"]: table for name in ("h100", "epyc") for table in recorded(name)["tables"]}
+    """Every table, by key."""
+    names = ("h100-core-1.3.100", "h100", "h200", "epyc")
+    return {table["key"]: table for name in names for table in recorded(name)["tables"]}
 
 
 def section_text(report: Json, keys: list[str]) -> str:

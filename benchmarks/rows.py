@@ -313,7 +313,6 @@ TABLES = [
         "time_call",
         [
             *beside_nvidia(2, {"Device()": "Device()", "LaunchConfig(...)": "LaunchConfig(grid=4096, block=256)"}),
-            *beside_nvidia(1 / 1.1, {"launch, and sync()": "launch(stream, config, four, x, y, a, n); stream.sync()"}),
             Row("allocate and free, the driver's pool", both("pool.allocate(4096, stream=stream)"), {}),
             Row(
                 "allocate and free, the fastest resource",

@@ -51,4 +51,4 @@ def test_the_recorded_results_have_every_row():
 
 def test_the_page_shows_the_recorded_results():
     text = page.PAGE.read_text("utf-8")
-    assert page.filled(text) == text != page.filled(text.replace("<!-- h100: calls", "<!-- h100: imports"))
+    assert page.filled(text) == text != page.filled(text.replace("<!-- h100: launches", "<!-- h100: imports"))
