@@ -4,6 +4,7 @@ Each piece of memory holds a number, and each launch adds that to a total of its
 gives a wrong total on a GPU, as well as a fault on the simulated driver.
 """
 
+import contextlib
 import gc
 import os
 import warnings
@@ -204,8 +205,10 @@ class RandomProgram(RuleBasedStateMachine):
         self.run(thread, self.streams[pick(self.free_streams(), where)].sync)
 
     def teardown(self):
-        while self.captures:
-            self.end_capture(0)
+        # A capture that stayed open would fail every later test, and hide the first failure.
+        with contextlib.ExitStack() as endings:
+            for _ in self.captures:
+                endings.callback(self.end_capture, 0)
         for future in self.racing:
             future.result()
         for recording in self.graphs:
