@@ -14,7 +14,7 @@ from cuda.pathfinder._doctor import remedies
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the fake libraries are ELF files")
 
-REINSTALL_BINDINGS = 'pip install --force-reinstall --no-deps --find-links dist/cu13 "cuda-bindings>=13.5.100,==13.5.*"'
+REINSTALL_BINDINGS = 'pip install --force-reinstall --no-deps --find-links dist/cu13 "cuda-bindings>=13.5.101,==13.5.*"'
 COMPILERS_13 = 'pip install "cuda-toolkit[cccl,crt,cudart,nvfatbin,nvjitlink,nvrtc,nvvm]==13.*'
 CRASH = "__attribute__((constructor)) static void start(void) { *(volatile int *)0 = 0; }"
 

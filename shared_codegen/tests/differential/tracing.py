@@ -97,7 +97,7 @@ def member_trials(side):
 
 
 def main(folder, whose, seeds):
-    assert cuda.bindings.__version__.endswith(".100") == (whose == "ours"), cuda.bindings.__file__
+    assert (int(cuda.bindings.__version__.split(".")[2]) >= 100) == (whose == "ours"), cuda.bindings.__file__
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     library = pickle.loads((folder / "model.pickle").read_bytes())
     recorder = Recorder(folder / "libstandin.so")

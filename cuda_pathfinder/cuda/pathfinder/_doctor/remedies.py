@@ -5,10 +5,10 @@ import shlex
 from .. import _platform
 from .._products import MAJORS
 
-_FIRST_OF_OURS = 100
-_RELEASES = {12: "12.9", 13: "13.5"}
+# The oldest that cuda-core works with.
+_RELEASES = {12: "12.9.101", 13: "13.5.101"}
 # Pathfinder's is not read from _version.py, which may be the very file that was overwritten.
-_OTHER_RELEASES = {"cuda-core": "1.3", "cuda-pathfinder": "1.10"}
+_OTHER_RELEASES = {"cuda-core": "1.3.100", "cuda-pathfinder": "1.10.100"}
 _COMPILER_EXTRAS = {
     12: "cccl,cudart,nvcc,nvfatbin,nvjitlink,nvrtc",
     13: "cccl,crt,cudart,nvfatbin,nvjitlink,nvrtc,nvvm",
@@ -18,7 +18,7 @@ _COMPILER_EXTRAS = {
 def requirement(package: str, major: int, extra: str = "") -> str:
     """Bounded so that NVIDIA's package of the same name never satisfies it."""
     release = _OTHER_RELEASES.get(package) or _RELEASES[major]
-    return f"{package}{f'[{extra}]' if extra else ''}>={release}.{_FIRST_OF_OURS},=={release}.*"
+    return f"{package}{f'[{extra}]' if extra else ''}>={release},=={release.rpartition('.')[0]}.*"
 
 
 def _pip_install(major: int, wanted: str, options: str = "") -> str:
