@@ -99,18 +99,21 @@ class Python(Contender):
             self._send(json.dumps(setup))
 
     def time_call(self, statement: str) -> float:
-        return self._ask(json.dumps(statement))
+        return self._ask(json.dumps(["call", statement]))
+
+    def time_operation(self, operation: str) -> float:
+        return self._ask(json.dumps(["operation", operation]))
 
     def time_once(self, statement: str) -> float:
         """For slow work, which may use every core."""
-        return self._ask(json.dumps({"once": statement}))
+        return self._ask(json.dumps(["once", statement]))
 
     def evaluate(self, expression: str) -> float:
         """For work that measures itself. It has every core."""
-        return self._ask(json.dumps([expression]))
+        return self._ask(json.dumps(["evaluate", expression]))
 
     def time_threads(self, count: str) -> float:
-        return self._ask(count)
+        return self._ask(json.dumps(["threads", count]))
 
     # These two leave out `site`, which would import modules on a package's behalf. `os` is in every real program.
     def time_start(self, statement: str) -> float:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 
 import array_rows
 import compile_rows
+import sweep
 from graph_rows import GRAPH_CALLS, GRAPH_SETUP
 
 OURS, NVIDIA, CUPY, C = "ours", "NVIDIA", "CuPy", "C"
@@ -341,6 +342,17 @@ TABLES = [
         both(CORE_SETUP + GRAPH_SETUP),
         needs_gpu=True,
         rounds=11,
+    ),
+    Table(
+        "sweep",
+        "Every operation of cuda.core, on a GPU",
+        "ns",
+        "time_operation",
+        beside_nvidia(1 / 1.1, {operation: operation for operation in sweep.OPERATIONS}),
+        both(sweep.SETUP),
+        needs_gpu=True,
+        mean_goal=1.5,
+        rounds=5,
     ),
     Table(
         "first-result",

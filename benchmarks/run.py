@@ -4,6 +4,7 @@ import argparse
 import dataclasses
 import importlib.metadata
 import json
+import math
 import os
 import platform
 import statistics
@@ -39,6 +40,10 @@ def take_turns(row: Row, table: Table, contenders: list[Contender]) -> list[dict
     rounds = []
     for _ in range(1 + table.rounds):
         rounds.append({each.name: getattr(each, table.method)(row.code[each.name]) for each in entrants})
+        if any(map(math.isnan, rounds[-1].values())):
+            if not math.isnan(rounds[-1][NVIDIA]):
+                sys.exit(f"{row.name} fails only on ours")
+            return []
         entrants.append(entrants.pop(0))
     return rounds[1:]  # The first warms the caches.
 
@@ -69,8 +74,10 @@ def measure(table: Table, everyone: list[Contender]) -> Json:
         finally:
             for contender in contenders:
                 contender.stop()
-    rows = [summarize(row, rounds[row.name]) for row in table.rows]
+    rows = [summarize(row, rounds[row.name]) for row in table.rows if rounds[row.name]]
     result: Json = {"key": table.key, "title": table.title, "unit": table.unit, "rows": rows}
+    if refused := [row.name for row in table.rows if not rounds[row.name]]:
+        result["refused"] = refused
     if table.mean_goal:
         mean = statistics.geometric_mean(row["ratios"][NVIDIA][1] for row in rows)
         result |= {"geometric_mean": mean, "mean_goal": table.mean_goal}
@@ -121,6 +128,7 @@ def run(ours: Path, peer: Path, parts: list[str], scratch: Path) -> Json:
             report["not_run"].append(f"{table.title}: they need CuPy and PyTorch")
         else:
             report["tables"].append(measure(table, real_contenders if table.needs_gpu else [*on_idle.values()]))
+            report["not_run"] += [f"{name}: it fails on NVIDIA's" for name in report["tables"][-1].get("refused", ())]
             print(f"\n{table.title}\n{table_text(report['tables'][-1])}", flush=True)
     if "growth" in parts:
         growths = endurance.over_calls(on_idle[OURS])
