@@ -33,16 +33,16 @@ ARRAY_CALLS = {
 _HOST_ARRAYS = """
 import numpy
 small, large = numpy.ones(16, "f4"), numpy.ones((8192, 8192), "f4")
-fortran, flipped = large.T, large[::-1, ::-1]
+fortran, flipped, huge = large.T, large[::-1, ::-1], numpy.ones(2**28, "f4")
 """
 OUR_COPIES = f"""{_HOST_ARRAYS}
 from cuda.core import Device, to_device as up
 Device().set_current()
-few, many = up(small), up(large)
+few, many, most = up(small), up(large), up(huge)
 """
 CUPY_COPIES = f"""{_HOST_ARRAYS}
 import cupy
-few, many = cupy.asarray(small), cupy.asarray(large)
+few, many, most = cupy.asarray(small), cupy.asarray(large), cupy.asarray(huge)
 """
 SMALL_COPIES = {
     "64 bytes up": ("up(small)", "cupy.asarray(small, blocking=True)", 1.0),
@@ -53,4 +53,6 @@ LARGE_COPIES = {
     "256 MiB down": ("many.to_numpy()", "many.get()", 3.0),
     "256 MiB up, in Fortran order": ("up(fortran)", "cupy.asarray(fortran, blocking=True)", 1.0),
     "256 MiB up, flipped": ("up(flipped)", "cupy.asarray(flipped, blocking=True)", 1.0),
+    "1 GiB up": ("up(huge)", "cupy.asarray(huge, blocking=True)", 3.0),
+    "1 GiB down": ("most.to_numpy()", "most.get()", 3.0),
 }

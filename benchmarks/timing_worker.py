@@ -32,17 +32,16 @@ class Operation:
     """A row of the sweep. These take from nanoseconds to milliseconds, so each finds its own size of batch."""
 
     def __init__(self, text: str, names: dict[str, Any]) -> None:
-        maker, _, statement = text.rpartition(" => ")
-        self.settle = names["settle"]
-        self.new_timer = lambda count, repeats: timeit.Timer(
-            f"for it in made: {'; '.join([statement] * repeats)}",
-            f"made = [{maker or None} for _ in range({count})]",
-            globals=names,
-        )
+        self.maker, _, self.statement = text.rpartition(" => ")
+        self.names, self.settle = names, names["settle"]
         fastest = min(self.time_once() for _ in range(3))
-        self.size = max(1, min(MADE_BATCH if maker else BATCH, int(SAMPLE_SECONDS / 5 / fastest)))
+        self.size = max(1, min(MADE_BATCH if self.maker else BATCH, int(SAMPLE_SECONDS / 5 / fastest)))
         repeats = UNROLL if self.size == BATCH else 1
         self.timer = self.new_timer(self.size // repeats, repeats)
+
+    def new_timer(self, count: int, repeats: int) -> timeit.Timer:
+        loop = f"for it in made: {'; '.join([self.statement] * repeats)}"
+        return timeit.Timer(loop, f"made = [{self.maker or None} for _ in range({count})]", globals=self.names)
 
     def time_once(self) -> float:
         seconds = self.new_timer(1, 1).timeit(1)

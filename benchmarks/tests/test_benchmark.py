@@ -1,13 +1,18 @@
 """The benchmark's arithmetic and its page. Nothing here is timed."""
 
+import math
+import re
 import sys
 from pathlib import Path
+
+import pytest
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 import page
 import report
 import run
+import sweep
 from contenders import Contender
 from rows import NVIDIA, OURS, TABLES, C, Row, Table
 
@@ -44,9 +49,33 @@ def test_a_goal_is_missed_only_on_its_wrong_side():
     ]
 
 
-def test_the_recorded_results_have_every_row():
-    recorded = {key: [row["name"] for row in table["rows"]] for key, table in page.latest_tables().items()}
-    assert recorded == {table.key: [row.name for row in table.rows] for table in TABLES}
+def test_a_row_that_fails_on_nvidias_is_left_out_and_one_that_fails_only_on_ours_stops_the_run():
+    table, _ = measured({}, ours=[math.nan], NVIDIA=[math.nan])
+    assert (table["rows"], table["refused"]) == ([], ["work"])
+    with pytest.raises(SystemExit, match="work fails only on ours"):
+        measured({}, ours=[math.nan], NVIDIA=[1])
+
+
+def test_choices_are_spelled_out_in_every_combination():
+    assert sweep.spelled_out("<< | large_>>cache.<<get(1) | clear()>>") == [
+        "cache.get(1)",
+        "cache.clear()",
+        "large_cache.get(1)",
+        "large_cache.clear()",
+    ]
+    for operation in sweep.OPERATIONS:
+        compile(operation.replace(" => ", "; "), operation, "exec")
+
+
+def test_the_page_names_the_tables_that_lack_results():
+    recorded = {
+        key: {row["name"] for row in table["rows"]} | set(table.get("refused", ()))
+        for key, table in page.latest_tables().items()
+    }
+    rows = {table.key: {row.name for row in table.rows} for table in TABLES}
+    assert all(recorded[key] <= rows[key] for key in recorded)
+    named = re.findall(r"`([\w-]+)`", page.PAGE.read_text("utf-8").partition("no results yet:")[2].partition(".")[0])
+    assert set(named) == {key for key in rows if recorded.get(key) != rows[key]}
 
 
 def test_the_page_shows_the_recorded_results():

@@ -187,6 +187,14 @@ def test_a_large_array_is_copied_in_pieces(stream, stall, lay_out):
     )
 
 
+@pytest.mark.parametrize("shape", [(700, 301), (2101, 2050), (600, 7, 90), (40_000, 2)])
+def test_a_transposed_array_is_copied_in_tiles(shape):
+    host = np.arange(np.prod(shape), dtype="i4").reshape(shape).T[::-1]
+    array = cuda.core.to_device(host)
+    assert array.to_numpy().tobytes() == host.tobytes()
+    assert array.copy_to(np.empty(host.shape, "i4", "F")).tobytes() == host.tobytes()
+
+
 @pytest.mark.simulated
 def test_a_large_copy_that_fails_raises_and_leaves_the_next_one_right():
     host = np.arange(5 << 20, dtype="i4")

@@ -16,6 +16,8 @@ def read_options(kind: type[_Options], options: object) -> _Options:
 
 
 def read_choice(kind: type[_Choice], value: object, name: str) -> _Choice:
+    if type(value) is kind:
+        return value
     for member in kind:
         if value == member:
             return member

@@ -65,6 +65,7 @@ cdef int call_release(release, tuple arguments) except -1
 cdef void disown(Resource resource) noexcept
 cpdef bint is_inherited(Resource resource) noexcept
 cpdef object lasting(owner)
+cpdef object typed_handle(str kind, uintptr_t handle)
 
 
 cdef inline bint is_shared(Resource resource) noexcept:

@@ -26,6 +26,7 @@ from cuda.core._base.status cimport check
 
 # For each stream that turned releases away, a list of them. Each context has default streams of its own.
 cdef dict postponed = {}
+cdef object bindings = None
 
 
 cdef bint enter_context(Resource context) except -1:
@@ -386,6 +387,14 @@ cpdef object lasting(owner):
         return tuple([lasting(each) for each in owner])
     # Assigning to a PyTorch tensor's `data` frees its old storage.
     return owner.untyped_storage() if hasattr(owner, "untyped_storage") and not isinstance(owner, type) else owner
+
+
+cpdef object typed_handle(str kind, uintptr_t handle):
+    """An object of that class of `cuda.bindings.driver`, which most programs never import."""
+    global bindings
+    if bindings is None:
+        from cuda.bindings import driver as bindings
+    return getattr(bindings, kind)(handle)
 
 
 cdef class Holder:

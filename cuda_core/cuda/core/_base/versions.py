@@ -30,11 +30,13 @@ def require_driver(minimum: int, feature: str) -> None:
 
 def has_cuda(minimum: int) -> bool:
     """Whether both the bindings and the driver have what CUDA `minimum` added."""
-    return minimum // 1000 <= BUILD_MAJOR and driver_version() >= minimum
+    return minimum // 1000 <= BUILD_MAJOR and (_driver_version or driver_version()) >= minimum
 
 
 def require_cuda(minimum: int, feature: str) -> None:
     """Raise unless `has_cuda(minimum)`, and say which of the two is too old."""
+    if minimum <= _driver_version and minimum // 1000 <= BUILD_MAJOR:
+        return
     if minimum // 1000 > BUILD_MAJOR:
         raise UnsupportedVersionError(
             f"{feature} needs CUDA {format_version(minimum)} or later, "

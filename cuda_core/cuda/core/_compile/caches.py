@@ -68,6 +68,8 @@ class ProgramCacheResource(ABC):
 
 
 def key_bytes(key: object) -> bytes:
+    if type(key) is bytes:
+        return key
     if isinstance(key, str):
         return key.encode()
     if isinstance(key, bytes | bytearray):
@@ -76,6 +78,8 @@ def key_bytes(key: object) -> bytes:
 
 
 def value_bytes(value: object) -> bytes:
+    if type(value) is bytes:
+        return value
     if isinstance(value, ObjectCode):
         return value._read()
     if isinstance(value, bytes | bytearray | memoryview):
@@ -117,7 +121,7 @@ class InMemoryProgramCache(ProgramCacheResource):
                 self._entries[name] = data
                 self._size += len(data)
             while self._size > self._limit:
-                del self[next(iter(self._entries))]
+                self._size -= len(self._entries.pop(next(iter(self._entries))))
 
     def __delitem__(self, key: Key) -> None:
         with _lock:

@@ -120,6 +120,8 @@ class Includes:
         return len({data for other, data in self.files.items() if os.path.basename(other) == name}) > 1
 
     def _scan(self, path: str, source: bytes) -> None:
+        if not source:
+            return
         if any(macro in source for macro in _CLOCK_MACROS):
             self.obstacle = f"{path} uses the date or time of compilation"
         if b"??=" in source or b"??/" in source:

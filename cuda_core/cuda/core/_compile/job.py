@@ -38,7 +38,7 @@ class Job:
         ]
         (self.name,) = self.options._words("name")
         # What the compiler calls the source, and so where it looks for headers in quotes.
-        self.file_name = os.path.abspath(code) if isinstance(code, os.PathLike) else self.name
+        self.file_name = self.name if isinstance(code, str | bytes | bytearray) else os.path.abspath(code)
 
     def save_source(self) -> str | None:
         """Profilers and debuggers read the source from a file. Return that of a text whose lines they are told of."""
@@ -61,6 +61,8 @@ class Job:
 
     def raw_values(self, *flags: str) -> list[str]:
         """What follows any of these flags in `options.extra_flags`."""
+        if self.options.extra_flags is None:
+            return []
         words = [word.strip() for word in self.options._words("extra_flags")]
         return [
             word.removeprefix(flag).lstrip("= ") or following

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     Symbols = Mapping[Any, Any]  # Names and their mangled forms, each str or bytes.
 
 _LOADABLE = ("cubin", "ptx", "fatbin")
+_IN_MEMORY = (bytes, bytearray, memoryview)
 _ELF64_MAGIC = b"\x7fELF\x02"
 _FATBIN_MAGIC = b"\x50\xed\x55\xba"
 
@@ -44,7 +45,7 @@ class ObjectCode:
         cls, module: Module, code_type: str, *, name: str | None = "", symbol_mapping: Symbols | None = None
     ) -> ObjectCode:
         self = object.__new__(cls)
-        if isinstance(module, bytes | bytearray | memoryview):
+        if isinstance(module, _IN_MEMORY):
             self._code = bytes(module)
         elif isinstance(module, str | os.PathLike):
             self._code = os.fsdecode(module)
@@ -55,7 +56,7 @@ class ObjectCode:
         self._code_type = str(code_type)
         self._libraries = []
         self._name = name or ""
-        self._symbols = dict(symbol_mapping or {})
+        self._symbols = dict(symbol_mapping) if symbol_mapping else {}
         return self
 
     @staticmethod
@@ -104,7 +105,7 @@ class ObjectCode:
     @property
     def symbol_mapping(self) -> dict[Any, Any]:
         """A copy of the mapping from names to mangled names."""
-        return dict(self._symbols)
+        return self._symbols.copy()
 
     @property
     def handle(self) -> driver.CUlibrary:

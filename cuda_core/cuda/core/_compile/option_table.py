@@ -7,10 +7,11 @@ Importing `dataclasses` takes longer than fetching a cached kernel. So the metho
 from __future__ import annotations
 
 import os
+from _operator import attrgetter  # `operator` itself takes half a millisecond to import.
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterator
+    from collections.abc import Callable
     from typing import Any, ClassVar, Self, TypeVar, dataclass_transform
 
     Kind = Callable[[Any], list[str]]
@@ -64,6 +65,8 @@ def integer(value: Any) -> list[str]:
 
 
 def text(value: Any) -> list[str]:
+    if type(value) is str and "\0" not in value:
+        return [value]
     if isinstance(value, os.PathLike):
         value = os.fsdecode(value)
     if isinstance(value, bool) or not isinstance(value, str | int) or "\0" in str(value):
@@ -169,6 +172,8 @@ class _FromRealDataclass:
 @dataclass_transform()
 def lazy_dataclass(table: type[Options]) -> type[Options]:
     table._rows = {name: row for name, row in vars(table).items() if isinstance(row, Option)}
+    table._defaults = {name: row.default for name, row in table._rows.items()}
+    table._values = attrgetter(*table._rows)
     table.__match_args__ = tuple(table._rows)  # type: ignore[attr-defined, misc]
     for name, row in table._rows.items():
         setattr(table, name, row.default)
@@ -181,12 +186,14 @@ def lazy_dataclass(table: type[Options]) -> type[Options]:
 
 class OptionTable:
     _rows: ClassVar[dict[str, Option]]
+    _defaults: ClassVar[dict[str, object]]
+    _values: ClassVar[attrgetter[Any]]
 
     def __init__(self, *args: object, **kwargs: object) -> None:
         title, rows = type(self).__name__, self._rows
         if len(args) > len(rows):
             raise TypeError(f"{title}() takes at most {len(rows)} positional arguments, but got {len(args)}")
-        positional = dict(zip(rows, args, strict=False))
+        positional = dict(zip(rows, args, strict=False)) if args else {}
         for name in kwargs:
             if name in positional:
                 raise TypeError(f"{title}() got multiple values for argument {name!r}")
@@ -195,11 +202,11 @@ class OptionTable:
 
                 hint = "".join(f". Did you mean {match!r}?" for match in get_close_matches(name, rows, n=1))
                 raise TypeError(f"{title}() got an unexpected keyword argument {name!r}{hint}")
-        vars(self).update({name: row.default for name, row in rows.items()}, **positional, **kwargs)
+        vars(self).update(self._defaults, **positional, **kwargs)
         self.__post_init__()
 
     def __post_init__(self) -> None:
-        list(self._given())
+        self._given()
 
     def __eq__(self, other: object) -> bool:
         if type(other) is not type(self):
@@ -212,10 +219,13 @@ class OptionTable:
 
     def __replace__(self, **changes: Any) -> Self:
         """A copy that later changes to this object, or to its lists, do not reach."""
-        values = {name: getattr(self, name) for name in self._rows}
-        copies = {name: value.copy() for name, value in values.items() if isinstance(value, list | dict)}
+        values = {
+            name: value.copy() if isinstance(value, list | dict) else value
+            for (name, default), value in zip(self._defaults.items(), self._values(self), strict=True)
+            if value is not default
+        }
         copy = object.__new__(type(self))
-        OptionTable.__init__(copy, **values | copies | changes)
+        OptionTable.__init__(copy, **values | changes)
         return copy
 
     def _words(self, name: str) -> list[str]:
@@ -227,11 +237,13 @@ class OptionTable:
             message = f"{type(self).__name__}.{name} must be {error}, but got {value!r:.200}"
             raise (TypeError if isinstance(error, TypeError) else ValueError)(message) from None
 
-    def _given(self) -> Iterator[tuple[str, Option, list[str]]]:
+    def _given(self) -> list[tuple[str, Option, list[str]]]:
         """The options that ask for something."""
-        for name, row in self._rows.items():
-            if getattr(self, name) is not None and (words := self._words(name)):
-                yield name, row, words
+        return [
+            (name, self._rows[name], words)
+            for name, value in zip(self._rows, self._values(self), strict=True)
+            if value is not None and (words := self._words(name))
+        ]
 
     def _flags(self, backend: str) -> list[str]:
         return [flag for _, row, words in self._given() if backend in row.flags for flag in row.render(backend, words)]

@@ -176,9 +176,11 @@ class Program:
     @property
     def pch_status(self) -> PCHStatusType | None:
         """Whether the last `compile` made a precompiled header. None if it was not asked to."""
+        if not self._pch_status:
+            return None
         from cuda.core.typing import PCHStatusType
 
-        return PCHStatusType(self._pch_status) if self._pch_status else None
+        return PCHStatusType(self._pch_status)
 
     @property
     def is_closed(self) -> bool:

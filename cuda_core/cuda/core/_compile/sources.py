@@ -24,6 +24,8 @@ def has_byte_order_mark(data: bytes) -> bool:
 
 def plain_text(data: bytes) -> bytes:
     """With no byte order mark, and LF line ends. Bytes that are not UTF-8, as in a Latin-1 comment, are kept."""
+    if data.isascii() and ord("\r") not in data:
+        return data
     for mark, encoding in _WIDE_MARKS.items():
         if data.startswith(mark):
             data = data.decode(encoding, "replace").encode()

@@ -26,6 +26,7 @@ import numpy
 
 from cuda.core._base.ownership import ContextScope
 from cuda.core._everyday.host_values import as_dtype, converted
+from cuda.core._everyday.reordering import copy_into
 from cuda.core._everyday.slicing import forward_slices, sliced
 from cuda.core._objects.device import Device
 from cuda.core._objects.exchange.layout import StridedLayout
@@ -138,7 +139,9 @@ cdef bint copy_if_large(DeviceArray array, host, bint is_upload, Stream queue) e
 cdef int copy_in_one(DeviceArray array, host, bint is_upload, Stream queue) except -1:
     dense = host
     if not host.flags.c_contiguous:
-        dense = host.copy() if is_upload else numpy.empty(host.shape, host.dtype)
+        dense = numpy.empty(host.shape, host.dtype)
+        if is_upload:
+            copy_into(dense, host)
     cdef cydriver.CUstream handle = <cydriver.CUstream>queue.identity
     cdef uintptr_t address = address_of(dense)
     cdef size_t size = dense.nbytes
@@ -162,7 +165,7 @@ cdef int copy_in_one(DeviceArray array, host, bint is_upload, Stream queue) exce
         theirs = StridedMemoryView.from_array_interface(dense.view(opaque))
         (ours.copy_from if is_upload else ours.copy_to)(theirs, queue)
     if not is_upload and dense is not host:
-        host[...] = dense
+        copy_into(host, dense)
     return 0
 
 

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from cuda.core._base import driver
 from cuda.core._base.captures import RelaxedCapture
 from cuda.core._base.ownership import ContextScope, Resource
+from cuda.core._everyday.reordering import copy_into
 from cuda.core._objects.stream import create_stream
 
 CHUNK_BYTES = 4 << 20
@@ -58,13 +59,13 @@ def _copy_pieces(pieces: list[_Piece], chunks: NDArray[Any], is_upload: bool, co
             while (piece := _next(pieces)) or any(arriving):
                 driver.stream_synchronize(streams[side])
                 if arrived := arriving[side]:
-                    numpy.copyto(*arrived)
+                    copy_into(*arrived)
                     arriving[side] = None
                 if piece:
                     address, part = piece
                     staged = chunks[side, : part.nbytes].view(part.dtype).reshape(part.shape)
                     if is_upload:
-                        numpy.copyto(staged, part)
+                        copy_into(staged, part)
                         driver.memcpy_htod_async_v2(address, staged.ctypes.data, part.nbytes, streams[side])
                     else:
                         driver.memcpy_dtoh_async_v2(staged.ctypes.data, address, part.nbytes, streams[side])

@@ -1,6 +1,6 @@
 """Contexts."""
 
-from cuda.core._base.ownership cimport Resource, handle_or_null, hold, live, peek
+from cuda.core._base.ownership cimport Resource, handle_or_null, hold, live, peek, typed_handle
 
 from cuda.core._base import upward
 
@@ -21,9 +21,7 @@ cdef class Context(Holder):
     @property
     def handle(self):
         """The `CUcontext`, or None once closed."""
-        from cuda.bindings.driver import CUcontext
-
-        return CUcontext(self.identity) if handle_or_null(self) else None
+        return typed_handle("CUcontext", self.identity) if handle_or_null(self) else None
 
     @property
     def _handle(self):

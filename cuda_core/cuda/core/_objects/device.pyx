@@ -30,7 +30,7 @@ cdef tuple thread_devices():
     devices = []
     for ordinal in range(count):
         device = DeviceState.__new__(Device)
-        device.device_id = ordinal
+        device.device_id, device.known = ordinal, {}
         devices.append(device)
     per_thread.devices = tuple(devices)
     return per_thread.devices
@@ -58,6 +58,21 @@ def device_with_uuid(uuid):
     raise RuntimeError(f"no device with the UUID {uuid} is visible to this process")
 
 
+def device_attribute(int device_id, int attribute, if_unknown=None, int since=0):
+    cdef int value, version, status
+    if since:
+        check(cydriver.cuDriverGetVersion(&version))
+        if version < since:
+            return if_unknown
+    # A few attributes are measured on the hardware, which takes a while.
+    with nogil:
+        status = cydriver.cuDeviceGetAttribute(&value, <cydriver.CUdevice_attribute>attribute, device_id)
+    if status == cydriver.CUDA_ERROR_INVALID_VALUE and if_unknown is not None:
+        return if_unknown
+    check(status)
+    return value
+
+
 cdef class DeviceState:
     """All of `Device` but `__new__`, which an extension type cannot override."""
 
@@ -65,7 +80,7 @@ cdef class DeviceState:
     cdef Resource bound_context
     cdef Context shown_context  # The object that users were last given for it, or gave.
     cdef object chosen_memory_resource
-    cdef object known_capability
+    cdef dict known  # What never changes, by the name of its property.
 
     cdef Resource context_or_none(self):
         with cython.critical_section(self):
@@ -187,20 +202,6 @@ cdef class DeviceState:
             check(cydriver.cuDeviceCanAccessPeer(&answer, self.device_id, other))
         return answer != 0
 
-    def _attribute(self, int attribute, if_unknown=None, int since=0):
-        cdef int value, version, status
-        if since:
-            check(cydriver.cuDriverGetVersion(&version))
-            if version < since:
-                return if_unknown
-        # A few attributes are measured on the hardware, which takes a while.
-        with nogil:
-            status = cydriver.cuDeviceGetAttribute(&value, <cydriver.CUdevice_attribute>attribute, self.device_id)
-        if status == cydriver.CUDA_ERROR_INVALID_VALUE and if_unknown is not None:
-            return if_unknown
-        check(status)
-        return value
-
     @property
     def context(self):
         """The context that `set_current()` last chose for this device."""
@@ -214,7 +215,9 @@ cdef class DeviceState:
     @property
     def resources(self):
         """The multiprocessors and work queues, which can be split among green contexts."""
-        return upward.device_resources(self)
+        if "resources" not in self.known:
+            self.known.setdefault("resources", upward.device_resources(self.device_id))
+        return self.known["resources"]
 
     @property
     def default_stream(self):
@@ -227,7 +230,7 @@ cdef class DeviceState:
         with cython.critical_section(self):
             if self.chosen_memory_resource is not None:
                 return self.chosen_memory_resource
-        if self._attribute(cydriver.CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED):
+        if device_attribute(self.device_id, cydriver.CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED):
             resource = upward.DeviceMemoryResource(self)
         else:
             from cuda.core._objects.memory.synchronous import SynchronousDeviceMemoryResource
@@ -270,31 +273,32 @@ cdef class DeviceState:
     @property
     def properties(self):
         """The device's attributes."""
-        from cuda.core._base.interning import interned
-        from cuda.core._objects.device_properties import DeviceProperties
+        if "properties" not in self.known:
+            from cuda.core._objects.device_properties import DeviceProperties
 
-        return interned(DeviceProperties, self)
+            self.known.setdefault("properties", DeviceProperties(device_attribute, self.device_id))
+        return self.known["properties"]
 
     @property
     def compute_capability(self):
         """A named tuple of `major` and `minor`."""
-        from cuda.core._objects.records import ComputeCapability
+        if "compute_capability" not in self.known:
+            from cuda.core._objects.records import ComputeCapability
 
-        capability = ComputeCapability(*self.capability())
-        with cython.critical_section(self):
-            if self.known_capability is None:
-                self.known_capability = capability
-            return self.known_capability
+            self.known.setdefault("compute_capability", ComputeCapability(*self.capability()))
+        return self.known["compute_capability"]
 
     @property
     def arch(self):
         """The compute capability as digits, such as `"90"`."""
-        return "{}{}".format(*self.capability())
+        if "arch" not in self.known:
+            self.known["arch"] = "{}{}".format(*self.capability())
+        return self.known["arch"]
 
     cdef tuple capability(self):
         return (
-            self._attribute(cydriver.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),
-            self._attribute(cydriver.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
+            device_attribute(self.device_id, cydriver.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),
+            device_attribute(self.device_id, cydriver.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
         )
 
     def __int__(self):

@@ -3,15 +3,15 @@
 They are listed by number, because a driver can answer for attributes that an older major's bindings do not name.
 """
 
-from typing import TYPE_CHECKING, Generic, TypeVar
-
-if TYPE_CHECKING:
-    from cuda.core._objects.device import Device
+from collections.abc import Callable
+from typing import Generic, NoReturn, TypeVar
 
 _Value = TypeVar("_Value", int, bool)
 
 # The lowest attribute that each CUDA added beyond all earlier ones. To ask an older driver is an error.
 _FIRST_OF_RELEASE = {144: 13000, 136: 12080, 135: 12050, 133: 12020, 130: 12010}
+# Clocks and modes can be set while a process runs, and restoring a checkpoint can move it to another bus.
+_CHANGING = {13, 17, 20, 33, 34, 36, 50, 87, 131, 133, 134}
 
 
 class _Attribute(Generic[_Value]):
@@ -22,19 +22,29 @@ class _Attribute(Generic[_Value]):
         self.if_unknown = if_unknown
         self.since = next((release for first, release in _FIRST_OF_RELEASE.items() if number >= first), 0)
 
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name = name
+
     def __get__(self, properties: "DeviceProperties | None", owner: type) -> _Value:
         if properties is None:
             return self  # type: ignore[return-value]
-        return self.kind(properties._device._attribute(self.number, self.if_unknown, self.since))
+        value = self.kind(properties._ask(properties._device_id, self.number, self.if_unknown, self.since))
+        if self.number not in _CHANGING:
+            vars(properties)[self.name] = value
+        return value
 
 
 class DeviceProperties:
-    """What `Device.properties` returns. Each read asks the driver."""
+    """What `Device.properties` returns. The driver is asked once for what cannot change, and each time for the rest."""
 
-    __slots__ = ("__weakref__", "_device")
+    _ask: Callable[[int, int, int, int], int]
+    _device_id: int
 
-    def __init__(self, device: "Device") -> None:
-        self._device = device
+    def __init__(self, ask: Callable[[int, int, int, int], int], device_id: int) -> None:
+        vars(self).update(_ask=ask, _device_id=device_id)
+
+    def __setattr__(self, name: str, value: object) -> NoReturn:
+        raise AttributeError(f"a device's properties are read-only, so {name} cannot be set")
 
     max_threads_per_block = _Attribute(1, int)
     max_block_dim_x = _Attribute(2, int)

@@ -15,6 +15,7 @@ from cuda.core._base.ownership cimport (
     live,
     new_event,
     new_resource,
+    typed_handle,
 )
 from cuda.core._base.status cimport check
 from cuda.core._base.waiting cimport wait_for_recorded
@@ -23,13 +24,16 @@ from cuda.core._objects.context cimport Context
 from cuda.core._base import upward
 from cuda.core._base.waiting import until_done
 
+cdef object EventOptions = None, read_options = None  # Imported at their first use, as dataclasses are slow to import.
+
 
 cdef unsigned int event_flags(options) except? 0:
+    global EventOptions, read_options
     if options is None:
         return cydriver.CU_EVENT_DISABLE_TIMING
-    from cuda.core._base.options import read_options
-    from cuda.core._objects.options import EventOptions
-
+    if EventOptions is None:
+        from cuda.core._base.options import read_options
+        from cuda.core._objects.options import EventOptions
     options = read_options(EventOptions, options)
     if options.ipc_enabled and options.timing_enabled:
         raise TypeError("options: an event with ipc_enabled cannot have timing_enabled")
@@ -146,9 +150,7 @@ cdef class Event(Holder):
     @property
     def handle(self):
         """The `CUevent`, which is null once closed."""
-        from cuda.bindings.driver import CUevent
-
-        return CUevent(handle_or_null(self))
+        return typed_handle("CUevent", handle_or_null(self))
 
     @property
     def context(self):

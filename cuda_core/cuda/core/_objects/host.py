@@ -21,8 +21,11 @@ class Host:
             numa_id = number_of(numa_id, "numa_id")
             if is_numa_current:
                 raise ValueError("numa_id and is_numa_current are mutually exclusive")
+        key = numa_id, bool(is_numa_current)
+        if key in cls._made:
+            return cls._made[key]
         host = super().__new__(cls)
-        host._numa_id, host._is_numa_current = key = numa_id, bool(is_numa_current)
+        host._numa_id, host._is_numa_current = key
         return cls._made.setdefault(key, host)
 
     @classmethod

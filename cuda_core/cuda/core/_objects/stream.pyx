@@ -26,6 +26,7 @@ from cuda.core._base.ownership cimport (
     new_event,
     new_resource,
     new_stream,
+    typed_handle,
 )
 from cuda.core._base.status cimport check
 from cuda.core._base.waiting cimport wait_for_stream
@@ -33,6 +34,8 @@ from cuda.core._objects.context cimport Context
 from cuda.core._objects.event cimport Event, create_event
 
 from cuda.core._base import upward
+
+cdef object StreamOptions = None, read_options = None  # Imported at their first use, as dataclasses are slow to import.
 
 
 cpdef int checked_priority(value) except? -1:
@@ -46,9 +49,10 @@ cpdef int checked_priority(value) except? -1:
 
 
 cdef object stream_options(options):
-    from cuda.core._base.options import read_options
-    from cuda.core._objects.options import StreamOptions
-
+    global StreamOptions, read_options
+    if StreamOptions is None:
+        from cuda.core._base.options import read_options
+        from cuda.core._objects.options import StreamOptions
     return read_options(StreamOptions, options)
 
 
@@ -255,9 +259,7 @@ cdef class Stream(Holder):
     @property
     def handle(self):
         """The `CUstream`, which is null once closed."""
-        from cuda.bindings.driver import CUstream
-
-        return CUstream(handle_or_null(self))
+        return typed_handle("CUstream", handle_or_null(self))
 
     @property
     def is_nonblocking(self):

@@ -4,7 +4,7 @@ import os
 import threading
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Self
-from weakref import WeakSet
+from weakref import ref
 
 from cuda.core._base import captures, driver
 from cuda.core._base.checks import integer
@@ -24,7 +24,7 @@ from cuda.core.typing import GraphConditionalType
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
 
-_MODES = ("global", "thread_local", "relaxed")
+_MODES = {name: driver.StreamCaptureMode[name.upper()] for name in ("global", "thread_local", "relaxed")}
 _Status = driver.StreamCaptureStatus
 
 
@@ -37,7 +37,7 @@ class GraphBuilder(Capturer):
     _stream: Stream
     _graph: GraphState | None  # None until a primary builder begins.
     _parent: "GraphBuilder | None"  # A capture must not end because its builder was dropped before a fork or body.
-    _bodies: "WeakSet[GraphBuilder]"  # Of the whole graph.
+    _bodies: "dict[ref[GraphBuilder], None]"  # Of the whole graph, oldest first.
     _lock: threading.RLock  # Over beginning and ending, so that any thread can close the builder.
     _capture: OpenCapture | None = None  # The one that this builder began, and has to end.
     _ending: Resource | None = None  # Ends it if the builder is dropped.
@@ -55,7 +55,7 @@ class GraphBuilder(Capturer):
         builder = cls.__new__(cls)
         builder._hold(stream)
         builder._stream, builder._graph, builder._parent = stream, graph, parent
-        builder._bodies = WeakSet() if parent is None else parent._bodies
+        builder._bodies = {} if parent is None else parent._bodies
         builder._lock = threading.RLock() if parent is None else parent._lock
         builder._generation = generation()
         return builder
@@ -72,10 +72,9 @@ class GraphBuilder(Capturer):
             raise RuntimeError("this GraphBuilder has ended, and cannot resume: create another")
         if self._is_open or self._is_fork:
             raise RuntimeError("this GraphBuilder is already building")
-        if (mode or "relaxed") not in _MODES:
-            raise ValueError(f"mode must be one of {_MODES}, not {mode!r}")
-        native = driver.StreamCaptureMode[(mode or "relaxed").upper()]
-        capture = OpenCapture(self._queue, native, self._graph)
+        if (mode or "relaxed") not in tuple(_MODES):
+            raise ValueError(f"mode must be one of {tuple(_MODES)}, not {mode!r}")
+        capture = OpenCapture(self._queue, _MODES[mode or "relaxed"], self._graph)
         self._graph, self._capture = capture.graph, capture
         self._ending = capture.ending(self._outer_ending())
 
@@ -117,8 +116,8 @@ class GraphBuilder(Capturer):
             return
         with self._lock:
             try:
-                for body in list(self._bodies) if self._parent is None else ():
-                    if body._is_open:
+                for reference in list(self._bodies) if self._parent is None else ():
+                    if (body := reference()) is not None and body._is_open:
                         body.close()
                 if self._is_open:
                     self._end()
@@ -242,7 +241,7 @@ class GraphBuilder(Capturer):
         graph = self._building()
         node = self._splice(lambda after: graph.add_conditional(condition, kind, count, self._queue.context, after))
         bodies = tuple(self._create(self._new_stream(), body, self) for body in node.graphs)
-        self._bodies.update(bodies)
+        self._bodies.update(dict.fromkeys(map(ref, bodies)))
         return bodies
 
     def if_then(self, condition: GraphCondition) -> "GraphBuilder":

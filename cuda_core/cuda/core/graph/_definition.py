@@ -2,8 +2,10 @@
 
 import os
 from typing import TYPE_CHECKING, Any, Self
+from weakref import ref
 
 from cuda.core._base import driver
+from cuda.core._base.ownership import typed_handle
 from cuda.core._base.versions import require_cuda
 from cuda.core.graph import _conditionals  # noqa: F401 - So that `nodes()` knows their classes.
 from cuda.core.graph._appending import Appender
@@ -33,8 +35,10 @@ class GraphDefinition(Appender):
 
     @classmethod
     def _view(cls, graph: GraphState) -> Self:
-        definition = cls.__new__(cls)
-        definition._graph = graph
+        definition: Self | None = graph.definition() if graph.definition else None
+        if definition is None:
+            definition = cls.__new__(cls)
+            definition._graph, graph.definition = graph, ref(definition)
         return definition
 
     def empty(self) -> EmptyNode:
@@ -75,9 +79,8 @@ class GraphDefinition(Appender):
     @property
     def handle(self) -> "CUgraph":
         """The `CUgraph`, which is null once it is not valid."""
-        from cuda.bindings.driver import CUgraph
-
-        return CUgraph(self._graph.handle if self.is_valid else 0)
+        handle: CUgraph = typed_handle("CUgraph", self._graph.handle if self.is_valid else 0)
+        return handle
 
     @property
     def id(self) -> int:

@@ -1,7 +1,5 @@
 """Graphs that are ready to launch."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Self, overload
 
 from cuda.core._base import driver, upward
@@ -20,6 +18,7 @@ from cuda.core.graph._options import GraphCompleteOptions
 from cuda.core.graph._state import GraphState
 from cuda.core.graph._work import Work
 
+_DEVICE_LAUNCH = int(driver.GraphInstantiateFlags.DEVICE_LAUNCH)
 _REASONS = {
     "CUDA_GRAPH_INSTANTIATE_INVALID_STRUCTURE": "its structure is invalid, as with a cycle",
     "CUDA_GRAPH_INSTANTIATE_NODE_OPERATION_NOT_SUPPORTED": "it has a node that is not supported there",
@@ -54,8 +53,11 @@ def _refusal(status: int, action: str, outcome: int) -> CUDAError:
     return GraphError(f"{error} Graph {action} failed{reason}.")
 
 
-def _instantiate_params(options: GraphCompleteOptions) -> driver.GraphInstantiateParams:
+def _instantiate_params(given: object) -> driver.GraphInstantiateParams:
     params = driver.GraphInstantiateParams()
+    if given is None:
+        return params
+    options = read_options(GraphCompleteOptions, given)
     switches = {
         "AUTO_FREE_ON_LAUNCH": options.auto_free_on_launch,
         "UPLOAD": options.upload_stream is not None,
@@ -69,21 +71,16 @@ def _instantiate_params(options: GraphCompleteOptions) -> driver.GraphInstantiat
 
 
 class _UpdatedOwners:
-    """What the updates of single nodes brought into an executable."""
+    """What the updates of single nodes brought into an executable.
+
+    An executable takes user objects only from a graph, so the graph holds this one while it is being copied.
+    """
+
+    __slots__ = ("by_node", "replaced")
 
     def __init__(self) -> None:
         self.by_node: dict[int, object] = {}
         self.replaced: list[object] = []  # Launches that are already queued may still use these.
-
-    @contextmanager
-    def attached_to(self, source: GraphState) -> Iterator[int]:
-        """An executable takes user objects only from a graph, so the graph holds this one for a moment."""
-        graph = source.handle_to_copy()
-        user_object = attach(graph, self)
-        try:
-            yield graph
-        finally:
-            driver.graph_release_user_object(graph, user_object, 1)
 
 
 class Graph(Executable):
@@ -100,15 +97,15 @@ class Graph(Executable):
 
     @classmethod
     def _instantiate(cls, source: GraphState, options: object) -> Self:
-        chosen = read_options(GraphCompleteOptions, {} if options is None else options)
-        params, graph = _instantiate_params(chosen), cls.__new__(cls)
-        graph._owners, graph._is_device_launched = _UpdatedOwners(), chosen.device_launch
-        with graph._owners.attached_to(source) as handle:
-            try:
-                executable = driver.graph_instantiate_with_params(handle, params)
-            except CUDAError as error:
-                raise _refusal(error._status, "instantiation", params.result_out) from None
-            graph._adopt(executable)
+        params, graph, handle = _instantiate_params(options), cls.__new__(cls), source.handle_to_copy()
+        graph._owners, graph._is_device_launched = _UpdatedOwners(), bool(params.flags_ & _DEVICE_LAUNCH)
+        user_object = attach(handle, graph._owners)
+        try:
+            graph._adopt(driver.graph_instantiate_with_params(handle, params))
+        except CUDAError as error:
+            raise _refusal(error._status, "instantiation", params.result_out) from None
+        finally:
+            driver.graph_release_user_object(handle, user_object, 1)
         graph._take_allocations(source)
         return graph
 
@@ -121,12 +118,6 @@ class Graph(Executable):
             event = stream.record()
             for allocation in owned:
                 allocation.last_launch = event
-
-    @contextmanager
-    def _held(self) -> Iterator[int]:
-        """The handle stays valid inside `with`, even if another thread closes the graph."""
-        resource = resource_of(self)
-        yield resource.handle
 
     def close(self) -> None:
         """Give up the executable. Launches that are queued still run."""
@@ -141,9 +132,12 @@ class Graph(Executable):
             state = source._graph
         else:
             raise TypeError(f"source must be a GraphBuilder or GraphDefinition, not {type(source).__name__}")
-        owners = self._owners
-        with owners.attached_to(state) as graph:
+        owners, graph = self._owners, state.handle_to_copy()
+        user_object = attach(graph, owners)
+        try:
             status, outcome = self._update_from(graph)
+        finally:
+            driver.graph_release_user_object(graph, user_object, 1)
         if status:
             raise _refusal(status, "update", outcome)
         self._replace_owners(list(owners.by_node.values()))
@@ -152,12 +146,11 @@ class Graph(Executable):
 
     def _update_node(self, node: int, work: Work | KernelWork) -> None:
         require_cuda(12020, "Updating a node")
-        owners = self._owners
-        with self._held() as executable:
-            driver.graph_exec_node_set_params(executable, node, work.address)
-            if node in owners.by_node:
-                self._replace_owners([owners.by_node[node]])
-            owners.by_node[node] = work.owners
+        owners, executable = self._owners, resource_of(self)
+        driver.graph_exec_node_set_params(executable.handle, node, work.address)
+        if node in owners.by_node:
+            self._replace_owners([owners.by_node[node]])
+        owners.by_node[node] = work.owners
 
     def _replace_owners(self, owners: list[object]) -> None:
         self._owners.replaced += owners
@@ -174,9 +167,9 @@ class Graph(Executable):
     @property
     def id(self) -> int:
         """The executable's number, as in DOT output."""
-        with self._held() as executable:
-            require_cuda(13010, "Graph.id")
-            return driver.graph_exec_get_id(executable)
+        executable = resource_of(self)
+        require_cuda(13010, "Graph.id")
+        return driver.graph_exec_get_id(executable.handle)
 
     @overload
     def __getitem__(self, node: nodes.KernelNode) -> views.ExecutableKernelNode: ...

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
 from cuda.core._base import driver, upward
+from cuda.core._base.ownership import resource_of
 from cuda.core._objects.event import Event
 from cuda.core._objects.launch.config import LaunchConfig
 from cuda.core._objects.launch.kernel import Kernel
@@ -41,8 +42,8 @@ class _Switchable(ExecutableGraphNode):
     __slots__ = ()
 
     def _call(self, function: Callable[..., Any], *arguments: int) -> Any:
-        with self._executable._held() as executable:
-            return function(executable, self._node._live_handle(), *arguments)
+        executable = resource_of(self._executable)
+        return function(executable.handle, self._node._live_handle(), *arguments)
 
     @property
     def is_enabled(self) -> bool:

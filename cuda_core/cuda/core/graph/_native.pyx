@@ -18,6 +18,7 @@ from cuda.core._base.ownership cimport (
     leave_context,
     live,
     new_resource,
+    typed_handle,
 )
 from cuda.core._base.status cimport check
 from cuda.core._objects.context cimport Context
@@ -228,6 +229,4 @@ cdef class Executable(Holder):
     @property
     def handle(self):
         """The `CUgraphExec`, which is null once closed."""
-        from cuda.bindings.driver import CUgraphExec
-
-        return CUgraphExec(handle_or_null(self))
+        return typed_handle("CUgraphExec", handle_or_null(self))

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, ClassVar, TypeVar
 
 from cuda.core._base import driver, upward
 from cuda.core._base.errors import handle_return
+from cuda.core._base.ownership import typed_handle
 from cuda.core._base.versions import require_cuda
 from cuda.core.graph._appending import Appender
 from cuda.core.graph._edges import Neighbours
@@ -67,9 +68,8 @@ class GraphNode(Appender):
     @property
     def handle(self) -> "CUgraphNode | None":
         """The `CUgraphNode`, or None once it is not valid."""
-        from cuda.bindings.driver import CUgraphNode
-
-        return CUgraphNode(self._state.handle) if self.is_valid else None
+        handle: CUgraphNode | None = typed_handle("CUgraphNode", self._state.handle) if self.is_valid else None
+        return handle
 
     @property
     def type(self) -> "CUgraphNodeType | None":

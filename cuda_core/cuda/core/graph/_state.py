@@ -8,12 +8,13 @@ import os
 from collections.abc import Iterable
 from dataclasses import asdict
 from typing import Any
+from weakref import ref
 
 from cuda.core._base import driver
 from cuda.core._base.checks import integer
 from cuda.core._base.errors import CUDAError
 from cuda.core._base.options import read_options
-from cuda.core._base.ownership import handle_of, resource_of
+from cuda.core._base.ownership import handle_of, resource_of, typed_handle
 from cuda.core._base.versions import require_cuda
 from cuda.core._objects.context import Context
 from cuda.core.graph._native import KernelWork, RootGraph
@@ -28,13 +29,9 @@ from cuda.core.typing import GraphConditionalType
 class ConditionHandle(int):
     """An integer that also serves as a `CUgraphConditionalHandle` of the bindings."""
 
-    def __init__(self, value: int) -> None:
-        from cuda.bindings.driver import CUgraphConditionalHandle
-
-        self._native = CUgraphConditionalHandle(value)
-
     def getPtr(self) -> int:
-        return self._native.getPtr()
+        address: int = vars(self).setdefault("_native", typed_handle("CUgraphConditionalHandle", self)).getPtr()
+        return address
 
     def __reduce__(self) -> tuple[type[int], tuple[int]]:
         return int, (int(self),)
@@ -82,20 +79,23 @@ def branches_in(params: driver.ConditionalNodeParams) -> list[int]:
 
 
 class GraphState(Topology):
-    __slots__ = ("parents",)
+    __slots__ = ("definition", "parents")
 
     def __init__(self, handle: int, root: RootGraph) -> None:
         self.parents: set[NodeState] = set()  # The nodes that hold graphs.
+        self.definition: ref[Any] | None = None
 
     def handle_to_copy(self) -> int:
         self.ledger.turn_page()
         return self.live_handle()
 
     def set_inner_graphs(self, node: NodeState, handles: Iterable[int]) -> None:
-        node.graphs = tuple(GraphState(handle, self.root) for handle in handles)
+        node.graphs = tuple([GraphState(handle, self.root) for handle in handles])
         self.parents.add(node)
 
     def _invalidate_inner_graphs(self, node: NodeState) -> None:
+        if not node.graphs:
+            return
         pending, node.graphs = list(node.graphs), ()
         self.parents.discard(node)
         while pending:

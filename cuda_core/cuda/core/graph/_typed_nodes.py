@@ -22,11 +22,13 @@ if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
 
 _Attribute = driver.LaunchAttributeID
+_HOST = driver.MemoryType.HOST
+_offsets = attrgetter("dst_x_in_bytes", "dst_y", "dst_z", "src_x_in_bytes", "src_y", "src_z")
 
 
 def _field(query: Callable[[int], object], member: str, description: str) -> int:
     """A property that reads one integer of a node's parameters."""
-    return property(lambda node: getattr(node._ask(query), member), doc=description)  # type: ignore[return-value]
+    return property(lambda node: getattr(query(node._live_handle()), member), doc=description)  # type: ignore[return-value]
 
 
 def _own_context(node: GraphNode, member: str) -> Context | None:
@@ -101,8 +103,10 @@ class KernelNode(GraphNode, node_type=NodeType.KERNEL):
     def config(self) -> LaunchConfig:
         """The shape of the launch, and whether it is cooperative."""
         cluster, is_cooperative = self._grouping()
-        grid = tuple(blocks // group for blocks, group in zip(self.grid, cluster or (1, 1, 1), strict=True))
-        return LaunchConfig(grid, cluster, self.block, self.shmem_size, is_cooperative)
+        params, (x, y, z) = self._ask(driver.graph_kernel_node_get_params_v2), cluster or (1, 1, 1)
+        grid = params.grid_dim_x // x, params.grid_dim_y // y, params.grid_dim_z // z
+        block = params.block_dim_x, params.block_dim_y, params.block_dim_z
+        return LaunchConfig(grid, cluster, block, params.shared_mem_bytes, is_cooperative)
 
     def update(
         self, *, config: LaunchConfig | None = None, kernel: Kernel | None = None, args: Iterable[object] | None = None
@@ -119,7 +123,8 @@ class KernelNode(GraphNode, node_type=NodeType.KERNEL):
             for member in ("func", "kern", "ctx", "kernel_params", "extra"):
                 setattr(work.params.kernel, member, getattr(current, member))
             _work.set_shape(work.params.kernel, shape)
-        self._check_grouping(shape)
+        if config is not None:
+            self._check_grouping(config)
         self._update(work)
         if config is not None:
             _native.set_launch_attributes(self._live_handle(), config)
@@ -194,15 +199,24 @@ class MemsetNode(GraphNode, node_type=NodeType.MEMSET):
         dst_owner: object = None,
     ) -> None:
         """Replace what is given. Before CUDA 13.2, the node moves to the current context."""
+        current = self._ask(driver.graph_memset_node_get_params)
         work = _work.memset_work(
-            _next_operand(self, "dst", dst, dst_owner, self.dptr),
-            self.value.to_bytes(4, "little")[: self.element_size] if value is None else value,
-            self.width if width is None else width,
-            self.height if height is None else height,
-            self.pitch if pitch is None else pitch,
+            _next_operand(self, "dst", dst, dst_owner, current.dst),
+            current.value.to_bytes(4, "little")[: current.element_size] if value is None else value,
+            current.width if width is None else width,
+            current.height if height is None else height,
+            current.pitch if pitch is None else pitch,
             _own_context(self, "memset.ctx"),
         )
         self._update(work)
+
+
+def _addresses(copy: driver.MemCpy3d_v2) -> tuple[int, int]:
+    """The destination and the source."""
+    return (
+        copy.dst_host if copy.dst_memory_type == _HOST else copy.dst_device,
+        copy.src_host if copy.src_memory_type == _HOST else copy.src_device,
+    )
 
 
 class MemcpyNode(GraphNode, node_type=NodeType.MEMCPY):
@@ -213,20 +227,15 @@ class MemcpyNode(GraphNode, node_type=NodeType.MEMCPY):
 
     size = _field(driver.graph_memcpy_node_get_params, "width_in_bytes", "The number of bytes.")
 
-    def _address(self, side: str) -> int:
-        params = self._ask(driver.graph_memcpy_node_get_params)
-        is_host = getattr(params, f"{side}_memory_type") == driver.MemoryType.HOST
-        return int(getattr(params, f"{side}_host" if is_host else f"{side}_device"))
-
     @property
     def dst(self) -> int:
         """The address that is written."""
-        return self._address("dst")
+        return _addresses(self._ask(driver.graph_memcpy_node_get_params))[0]
 
     @property
     def src(self) -> int:
         """The address that is read."""
-        return self._address("src")
+        return _addresses(self._ask(driver.graph_memcpy_node_get_params))[1]
 
     def update(
         self,
@@ -239,14 +248,14 @@ class MemcpyNode(GraphNode, node_type=NodeType.MEMCPY):
     ) -> None:
         """Replace what is given. Before CUDA 13.2, the node moves to the current context."""
         params = self._ask(driver.graph_memcpy_node_get_params)
-        offsets = [getattr(params, side + axis) for side in ("dst", "src") for axis in ("_x_in_bytes", "_y", "_z")]
         has_array = driver.MemoryType.ARRAY in (params.dst_memory_type, params.src_memory_type)
-        if has_array or any(offsets) or params.height > 1 or params.depth > 1:
+        if has_array or any(_offsets(params)) or params.height > 1 or params.depth > 1:
             raise NotImplementedError("only a copy of one run of bytes, between two addresses, can be updated")
-        target = _next_operand(self, "dst", dst, dst_owner, self.dst)
-        source = _next_operand(self, "src", src, src_owner, self.src)
+        written, read = _addresses(params)
+        target = _next_operand(self, "dst", dst, dst_owner, written)
+        source = _next_operand(self, "src", src, src_owner, read)
         context = _own_context(self, "memcpy.copy_ctx")
-        self._update(_work.memcpy_work(target, source, self.size if size is None else size, context))
+        self._update(_work.memcpy_work(target, source, params.width_in_bytes if size is None else size, context))
 
 
 class ChildGraphNode(GraphNode, node_type=NodeType.GRAPH):

@@ -19,7 +19,7 @@ _Target = TypeVar("_Target")
 class _Array(DeviceObject):
     def _describe(self, context: Resource, description: driver.Array3dDescriptor_v2) -> Self:
         self._context = context
-        self._shape = tuple(extent for extent in (description.width, description.height, description.depth) if extent)
+        self._shape = tuple(filter(None, (description.width, description.height, description.depth)))
         self._format = format_from_driver(description.format)
         self._num_channels = description.num_channels
         self._flags = description.flags_
@@ -78,40 +78,39 @@ class OpaqueArray(_Array):
     @property
     def element_bytes(self) -> int:
         """The size of a texel, with all its channels."""
-        return texel_bytes(self.format, self.num_channels)
+        return texel_bytes(self._format, self._num_channels)
 
     @property
     def size_bytes(self) -> int:
         """The size of all texels, packed densely."""
-        return math.prod(self.shape) * self.element_bytes
+        return math.prod(self._shape) * self.element_bytes
 
     def copy_from(self, src: object, *, stream: IsStreamType) -> None:
         """Queue a copy of the first `size_bytes` of `src`, a `Buffer` or contiguous host memory, into the array."""
-        self._copy(src, "src", "dst", stream)
+        self._copy(src, "src", stream)
 
     def copy_to(self, dst: _Target, *, stream: IsStreamType) -> _Target:
         """Queue a copy of the whole array to the start of `dst`, and return `dst`."""
-        self._copy(dst, "dst", "src", stream)
+        self._copy(dst, "dst", stream)
         return dst
 
-    def _copy(self, memory: object, memory_side: str, array_side: str, stream: IsStreamType) -> None:
+    def _copy(self, memory: object, memory_side: str, stream: IsStreamType) -> None:
         array = resource_of(self)
         owner, address, size, kind = _linear_memory(memory, memory_side)
         if size < self.size_bytes:
             raise ValueError(f"{memory_side} has {size} bytes, which is smaller than the array's {self.size_bytes}")
         copy = driver.MemCpy3d_v2()
-        width, copy.height, copy.depth = (*self.shape, 1, 1)[:3]
-        copy.width_in_bytes = width * self.element_bytes
-        fields = {
-            f"{array_side}_memory_type": driver.MemoryType.ARRAY,
-            f"{array_side}_array": array.handle,
-            f"{memory_side}_memory_type": kind,
-            f"{memory_side}_{'host' if kind == driver.MemoryType.HOST else 'device'}": address,
-            f"{memory_side}_pitch": copy.width_in_bytes,
-            f"{memory_side}_height": copy.height,
-        }
-        for field, value in fields.items():
-            setattr(copy, field, value)
+        width, height, copy.depth = (*self._shape, 1, 1)[:3]
+        copy.height, copy.width_in_bytes = height, (pitch := width * self.element_bytes)
+        host, device = (address, 0) if kind == driver.MemoryType.HOST else (0, address)
+        if memory_side == "src":
+            copy.dst_memory_type, copy.dst_array = driver.MemoryType.ARRAY, array.handle
+            copy.src_memory_type, copy.src_host, copy.src_device = kind, host, device
+            copy.src_pitch, copy.src_height = pitch, height
+        else:
+            copy.src_memory_type, copy.src_array = driver.MemoryType.ARRAY, array.handle
+            copy.dst_memory_type, copy.dst_host, copy.dst_device = kind, host, device
+            copy.dst_pitch, copy.dst_height = pitch, height
         with ContextScope(self._context), StreamScope(stream) as queue:
             queue.keep(array, owner)
             driver.memcpy_3d_async_v2(copy, queue.handle)

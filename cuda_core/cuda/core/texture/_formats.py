@@ -18,13 +18,16 @@ DRIVER_FORMATS = {
     ArrayFormatType.FLOAT16: ArrayFormat.HALF,
     ArrayFormatType.FLOAT32: ArrayFormat.FLOAT,
 }
+_BY_NAME = {format.value: format for format in DRIVER_FORMATS}
+_BY_CODE: dict[int, ArrayFormatType] = {code: format for format, code in DRIVER_FORMATS.items()}
+_CHANNEL_BYTES = {format: numpy.dtype(format.value).itemsize for format in DRIVER_FORMATS}
 
 
 def read_format(format: Any) -> ArrayFormatType:
     try:
         # A dtype with its bytes swapped prints as a code, such as ">f4", and so is refused.
-        return ArrayFormatType(format if isinstance(format, str) else str(numpy.dtype(format)))
-    except (TypeError, ValueError):
+        return _BY_NAME[format if isinstance(format, str) else str(numpy.dtype(format))]
+    except (KeyError, TypeError, ValueError):
         names = ", ".join(ArrayFormatType)
         raise ValueError(f"format must be an ArrayFormatType, name or dtype among {names}, not {format!r}") from None
 
@@ -37,9 +40,8 @@ def read_channels(num_channels: int) -> int:
 
 
 def format_from_driver(code: int) -> ArrayFormatType:
-    for format, known in DRIVER_FORMATS.items():
-        if known == code:
-            return format
+    if code in _BY_CODE:
+        return _BY_CODE[code]
     from cuda.bindings.driver import CUarray_format
 
     named = CUarray_format(code) if code in CUarray_format else code
@@ -47,4 +49,4 @@ def format_from_driver(code: int) -> ArrayFormatType:
 
 
 def texel_bytes(format: ArrayFormatType, num_channels: int) -> int:
-    return int(numpy.dtype(format.value).itemsize) * num_channels
+    return _CHANNEL_BYTES[format] * num_channels

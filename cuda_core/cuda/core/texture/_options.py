@@ -12,8 +12,13 @@ from cuda.core.typing import AddressModeType, ArrayFormatType, FilterModeType, R
 
 _Mode = TypeVar("_Mode", bound=StrEnum)
 
+_ADDRESS_MODES = {mode: driver.AddressMode[mode.name] for mode in AddressModeType}
+_FILTER_MODES = {mode: driver.FilterMode[mode.name] for mode in FilterModeType}
+
 
 def _read_mode(value: Any, kind: type[_Mode], name: str) -> _Mode:
+    if type(value) is kind:
+        return value
     try:
         return kind(value)
     except ValueError:
@@ -96,11 +101,11 @@ def _address_modes(address_mode: object) -> list[driver.AddressMode]:
     if not 1 <= len(given) <= 3:
         raise ValueError(f"address_mode must have 1-3 entries, not {len(given)}")
     modes = [_read_mode(mode, AddressModeType, "address_mode") for mode in (*given, given[-1], given[-1])[:3]]
-    return [driver.AddressMode[mode.name] for mode in modes]
+    return [_ADDRESS_MODES[mode] for mode in modes]
 
 
 def _filter_mode(mode: object, name: str) -> driver.FilterMode:
-    return driver.FilterMode[_read_mode(mode, FilterModeType, name).name]
+    return _FILTER_MODES[_read_mode(mode, FilterModeType, name)]
 
 
 def describe_sampling(options: TextureObjectOptions) -> driver.TextureDesc_v1:

@@ -7,7 +7,6 @@ from typing import Any
 from cuda.core._base import driver
 from cuda.core._base.contexts import create_green_context
 from cuda.core._base.errors import CUDAError
-from cuda.core._base.interning import interned
 from cuda.core._base.options import read_options
 from cuda.core._base.ownership import handle_of, holder_of
 from cuda.core._base.versions import require_cuda
@@ -60,12 +59,8 @@ def _resources(query: _Query, device_id: int) -> DeviceResources:
     return resources
 
 
-def device_resources(device: Device) -> DeviceResources:
-    return interned(_resources_of, device)
-
-
-def _resources_of(device: Device) -> DeviceResources:
-    return _resources(lambda kind: driver.device_get_dev_resource(device.device_id, kind), device.device_id)
+def device_resources(device_id: int) -> DeviceResources:
+    return _resources(lambda kind: driver.device_get_dev_resource(device_id, kind), device_id)
 
 
 def context_resources(context: Context, green: int | None) -> DeviceResources:

@@ -20,20 +20,22 @@ _Value = TypeVar("_Value", int, bool)
 
 
 class _Attribute(Generic[_Value]):
-    def __init__(self, kind: type[_Value], since: int = 12000) -> None:
+    def __init__(self, kind: type[_Value], since: int = 0) -> None:
         self.kind: type[_Value] = kind
         self.since = since
 
     def __set_name__(self, owner: type, name: str) -> None:
         self.name = name
+        self.attribute = driver.FunctionAttribute.__members__.get(name.upper())
 
     def __get__(self, attributes: "KernelAttributes | None", owner: type) -> _Value:
         if attributes is None:
             return self  # type: ignore[return-value]
-        require_cuda(self.since, f"The kernel attribute {self.name}")
-        attribute = driver.FunctionAttribute[self.name.upper()]
+        if self.since:
+            require_cuda(self.since, f"The kernel attribute {self.name}")
+        assert self.attribute is not None
         device_id = Device(attributes._device).device_id
-        return self.kind(driver.kernel_get_attribute(attribute, attributes._kernel._address, device_id))
+        return self.kind(driver.kernel_get_attribute(self.attribute, attributes._kernel._address, device_id))
 
 
 class KernelAttributes:

@@ -7,7 +7,7 @@ from cuda.core._objects.memory.buffer import Buffer
 
 
 def buffer_list(buffers: object, name: str) -> list[Buffer]:
-    if not isinstance(buffers, Sequence):
+    if not isinstance(buffers, (list, tuple, Sequence)):
         raise TypeError(f"{name} must be a sequence of Buffers, not {type(buffers).__name__}")
     if not buffers:
         raise ValueError(f"{name} is empty")

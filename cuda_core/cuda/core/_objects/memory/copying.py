@@ -28,6 +28,12 @@ class MemcpyOverlapMode(StrEnum):
     PREFER_OVERLAP_WITH_COMPUTE = "prefer_overlap_with_compute"
 
 
+_CHOICES: dict[str, list[StrEnum]] = {
+    "src_access_order": list(MemcpySrcAccessOrder),
+    "overlap_mode": list(MemcpyOverlapMode),
+}
+
+
 @dataclass(frozen=True)
 class CopyOptions:
     """Hints for a copy. The locations matter only for memory that can migrate."""
@@ -38,11 +44,14 @@ class CopyOptions:
     overlap_mode: MemcpyOverlapMode | str = "default"
 
     def __post_init__(self) -> None:
-        for name, kind in (("src_access_order", MemcpySrcAccessOrder), ("overlap_mode", MemcpyOverlapMode)):
-            value, choices = getattr(self, name), [str(member) for member in kind]
-            if value not in choices:
-                raise ValueError(f"invalid {name}: {value!r} is not one of {choices}")
-            object.__setattr__(self, name, kind(value))
+        for name, members in _CHOICES.items():
+            value = getattr(self, name)
+            if value not in members:
+                raise ValueError(f"invalid {name}: {value!r} is not one of {list(map(str, members))}")
+            object.__setattr__(self, name, members[members.index(value)])
+
+
+_NO_HINTS = CopyOptions()
 
 
 def _attributes(options: object) -> driver.MemCpyAttributes_v1:
@@ -86,13 +95,15 @@ def copy_batch(
     sources, targets = buffer_list(srcs, "srcs"), buffer_list(dsts, "dsts")
     if len(sources) != len(targets):
         raise ValueError(f"srcs has length {len(sources)}, which does not match the {len(targets)} of dsts")
-    hints = one_for_each(CopyOptions() if options is None else options, len(sources), "options")
+    hints = one_for_each(_NO_HINTS if options is None else options, len(sources), "options")
     copies = []
-    for index, (source, target, hint) in enumerate(zip(sources, targets, map(_attributes, hints), strict=True)):
+    described = {id(hint): hint for hint in hints}
+    attributes = {key: _attributes(hint) for key, hint in described.items()}
+    for index, (source, target, hint) in enumerate(zip(sources, targets, hints, strict=True)):
         if source.size != target.size:
             raise ValueError(f"size mismatch: srcs[{index}] has {source.size} bytes, and dsts[{index}] {target.size}")
         if source.size:
-            copies.append((target.handle, source.handle, source.size, hint))
+            copies.append((target.handle, source.handle, source.size, attributes[id(hint)]))
     with StreamScope(stream) as scope:
         if scope.is_legacy:
             raise TypeError("stream cannot be LEGACY_DEFAULT_STREAM for a batch or a copy with options")

@@ -15,6 +15,7 @@ from cuda.core._base.ownership cimport (
     leave_context,
     new_resource,
     peek,
+    typed_handle,
 )
 from cuda.core._base.status cimport check
 from cuda.core._objects.memory.buffer cimport Buffer, MemoryResource, release_on
@@ -60,6 +61,7 @@ cdef class MemoryPool(MemoryResource):
     """What the device, pinned and managed resources share. A pool lives until its last buffer is released."""
 
     cdef Holder pool
+    cdef dict known  # The attributes of the pool, once they have been asked for.
     cdef type buffer_type
     cdef readonly bint is_handle_owned
     cdef readonly bint is_ipc_enabled
@@ -67,7 +69,7 @@ cdef class MemoryPool(MemoryResource):
     cdef public object _uuid
 
     def __cinit__(self):
-        self.pool = Holder.__new__(Holder)
+        self.pool, self.known = Holder.__new__(Holder), {}
 
     def _adopt(self, handle, bint is_owned, bint is_ipc_enabled=False, type buffer_type=None):
         self.pool = hold(Holder, new_resource(as_address(handle, "handle"), NULL, None, None))
@@ -130,6 +132,7 @@ cdef class MemoryPool(MemoryResource):
     def close(self):
         """Stop allocating. A pool that this resource made is destroyed once its last buffer is released."""
         self.pool.close()
+        self.known.clear()
 
     def __enter__(self):
         self.live_pool()
@@ -144,14 +147,12 @@ cdef class MemoryPool(MemoryResource):
     @property
     def is_closed(self):
         """Whether `close()` has given up the pool."""
-        return self.pool.is_closed
+        return peek(self.pool) is None
 
     @property
     def handle(self):
         """The `CUmemoryPool`, which is null once closed."""
-        from cuda.bindings.driver import CUmemoryPool
-
-        return CUmemoryPool(handle_or_null(self.pool))
+        return typed_handle("CUmemoryPool", handle_or_null(self.pool))
 
     @property
     def uuid(self):
@@ -161,9 +162,8 @@ cdef class MemoryPool(MemoryResource):
     @property
     def attributes(self):
         """The pool's settings and counters."""
-        from cuda.core._base.interning import interned
-
-        return interned(upward.PoolAttributes, self.live_pool())
+        cdef Resource pool = self.live_pool()
+        return self.known.get(pool) or self.known.setdefault(pool, upward.PoolAttributes(pool))
 
     @property
     def is_device_accessible(self):
@@ -219,7 +219,8 @@ cdef class ShareablePool(MemoryPool):
         """The file descriptor with which another process maps the pool."""
         handle = self.shared_handle
         self.live_pool()
-        upward.require_ipc(self)
+        if not self.is_ipc_enabled:
+            upward.require_ipc(self)
         return handle
 
 
