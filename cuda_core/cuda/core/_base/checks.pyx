@@ -38,7 +38,7 @@ cpdef object integer(value, str name, lowest=0, highest=MAX_SIZE):
 
 
 def number_of(value, str name, lowest=0, highest=MAX_SIZE):
-    """An integer that identifies or counts something, where `True` can only be a slip."""
+    """An integer that identifies or counts something, where `True` can only be a mistake."""
     if isinstance(value, bool) or is_numpy_bool(value):
         raise not_an_integer(value, name)
     return integer(value, name, lowest, highest)

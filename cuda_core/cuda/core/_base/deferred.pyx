@@ -80,7 +80,7 @@ cdef int collect_on_main_thread(void* unused) noexcept:
     PyThread_acquire_lock(lock, WAIT_LOCK)
     is_main_thread_asked = False
     PyThread_release_lock(lock)
-    # What a graph or a host function lets go of comes at no call of the program's, so all of that goes now.
+    # What a graph or a host function releases comes at no call of the program's, so all of that goes now.
     run_collection(False, True)
     return 0
 

@@ -31,7 +31,7 @@ cdef class Resource:
     # Only for memory.
     cdef readonly size_t size
     cdef Resource stream            # Orders the release.
-    cdef Resource heir              # What graphs and queued work keep in place of this.
+    cdef Resource proxy             # What graphs and queued work keep in place of this.
     cdef object memory_resource
     cdef bint is_reachable          # Kernels are known to be able to use it.
     cdef bint is_kept_by_work       # No stream's order protects it, so queued work must keep it.

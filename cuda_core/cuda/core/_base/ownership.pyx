@@ -97,13 +97,13 @@ cdef class Resource:
         if self.stream is None:
             return self
         with cython.critical_section(self):
-            if self.heir is not None:
-                return self.heir
+            if self.proxy is not None:
+                return self.proxy
         cdef Resource blank = Resource.__new__(Resource)
         with cython.critical_section(self):
-            if self.heir is None:
-                self.heir = blank
-            return self.heir
+            if self.proxy is None:
+                self.proxy = blank
+            return self.proxy
 
     cdef bint is_freed_on(self, Resource stream) noexcept:
         """Whether the release is sure to follow the work on `stream`, whose context is current."""
@@ -120,7 +120,7 @@ cdef class Resource:
         return self.is_kept_by_work and not self.is_freed_on(stream)
 
     cdef bint is_claimed(self) noexcept:
-        return self.heir is not None and reference_count(<PyObject*>self.heir) > 1
+        return self.proxy is not None and reference_count(<PyObject*>self.proxy) > 1
 
     cdef bint frees_in_capture(self) noexcept:
         """Whether the release belongs in the graph that `stream` is building."""
@@ -130,7 +130,7 @@ cdef class Resource:
         """A resource that takes over the release from this one."""
         cdef Resource successor = Resource.__new__(Resource)
         pass_on(self, successor, release)
-        successor.heir = self.heir
+        successor.proxy = self.proxy
         return successor
 
     def __reduce__(self):
@@ -182,7 +182,7 @@ cdef void finish(Resource resource, Release release, bint is_forced) noexcept:
         elif may_vanish(resource.stream) and resource.context is not None:
             run_in_context(resource, release, resource.stream, True)
         else:
-            pass_on(resource, resource.heir, release)
+            pass_on(resource, resource.proxy, release)
     except Exception as error:
         from cuda.core._base.errors import warn_of_failed_release
 
@@ -194,7 +194,7 @@ cdef void finish(Resource resource, Release release, bint is_forced) noexcept:
             PyErr_SetInterrupt()
 
 
-cdef int run_in_context(Resource resource, Release release, Resource stream, bint is_for_heir) except -1:
+cdef int run_in_context(Resource resource, Release release, Resource stream, bint is_for_proxy) except -1:
     """Run the release unless `stream`, which it uses, is being captured."""
     if resource.is_host_only and not is_worth_asking_about(stream):
         return release(resource)
@@ -207,9 +207,9 @@ cdef int run_in_context(Resource resource, Release release, Resource stream, bin
     try:
         if stream is not None and not is_admitted:
             postpone(resource.successor(release), stream.handle)
-        elif is_for_heir:
-            pass_on(resource, resource.heir, release)
-            resource.heir.stream = continuation_of(stream, resource.context)
+        elif is_for_proxy:
+            pass_on(resource, resource.proxy, release)
+            resource.proxy.stream = continuation_of(stream, resource.context)
         else:
             status = release(resource)
     finally:

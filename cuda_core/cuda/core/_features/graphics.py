@@ -1,4 +1,4 @@
-"""OpenGL's buffers and images, lent to CUDA."""
+"""OpenGL's buffers and images, mapped for CUDA."""
 
 import functools
 import threading

@@ -50,7 +50,7 @@ cdef class Ledger:
         """Learn of the pages that the driver gave this graph, as a clone of `original`'s."""
         cdef Page page
         cdef dict pages = {}
-        original.turn_page()
+        original.seal_page()
         for node, page in original.page_by_node.items():
             if page not in pages:
                 pages[page] = Page(page.entries, page.user_object)
@@ -82,6 +82,6 @@ cdef class Ledger:
             page.entries, page.user_object = entries, attach(self.graph, entries)
         driver.graph_release_user_object(self.graph, stale, 1)
 
-    def turn_page(self):
+    def seal_page(self):
         """Call this when the graph is copied, so that the copy does not keep what is added later."""
         self.open_page = None

@@ -86,7 +86,7 @@ class GraphState(Topology):
         self.definition: ref[Any] | None = None
 
     def handle_to_copy(self) -> int:
-        self.ledger.turn_page()
+        self.ledger.seal_page()
         return self.live_handle()
 
     def set_inner_graphs(self, node: NodeState, handles: Iterable[int]) -> None:
@@ -110,7 +110,7 @@ class GraphState(Topology):
         self._keep(node, work)
 
     def _follow_clone(self, node: NodeState, child: "GraphState") -> None:
-        """Learn what each node of an embedded graph keeps, so that changing it lets go. Later is too late to ask."""
+        """Learn what each node of an embedded graph keeps, so that changing it releases that. Later is too late."""
         pending = [(self, node, child)]
         while pending:
             parent, holder, original = pending.pop()

@@ -1,4 +1,4 @@
-"""Calls everything public with every wrong argument that a slip can produce. Only a crash or a fault fails."""
+"""Calls everything public with every wrong argument that a mistake can produce. Only a crash or a fault fails."""
 
 import contextlib
 import dataclasses
@@ -94,7 +94,7 @@ def good_values(made):
 
 
 def is_fair(function, name, value):
-    """Whether the value is a slip, and not a promise or a real request for the whole machine."""
+    """Whether the value is a mistake, and not a promise or a real request for the whole machine."""
     if name in ADDRESSES and isinstance(value, numbers.Integral) and value > 0:
         return name == "stream" and getattr(function, "__name__", "") != "__dlpack__"
     if name == "fn" and isinstance(value, core.Kernel):  # It can be called, and would fail on the driver's thread.

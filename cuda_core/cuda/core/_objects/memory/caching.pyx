@@ -112,7 +112,7 @@ cdef Resource lasting_stream(Resource stream, Resource context):
 
 @cython.final
 @cython.no_gc_clear
-cdef class Shelf:
+cdef class FreeList:
     """One stream's free blocks."""
 
     cdef uintptr_t key
@@ -133,7 +133,7 @@ cdef class Shelf:
             return wait_unless_captured(self.stream.handle)
 
 
-cdef inline uintptr_t shelf_key(Resource memory) noexcept:
+cdef inline uintptr_t free_list_key(Resource memory) noexcept:
     """Each context has a legacy stream of its own."""
     return memory.context.handle if memory.stream.handle == LEGACY_HANDLE else memory.stream.handle
 
@@ -144,21 +144,21 @@ cdef int leave_to_block(Resource memory) except -1:
 
 @cython.final
 @cython.no_gc_clear
-cdef class Loan(Resource):
+cdef class BlockUse(Resource):
     """What a buffer holds: the use of a block."""
 
     cdef Resource block
-    cdef Shelf shelf  # None if the block cannot be reused.
+    cdef FreeList free_list  # None if the block cannot be reused.
     cdef Py_ssize_t bin_index
 
     def __dealloc__(self):
         self.release = NULL
-        if self.block is not None and not (<CachingMemoryResource>self.memory_resource).take_back(self):
+        if self.block is not None and not (<CachingMemoryResource>self.memory_resource).recycle(self):
             self.block.stream, self.block.context = self.stream, self.context
 
     cdef Resource claim(self, uint64_t capture):
-        """The block stays on loan, unless its stream may go before the loan does. Such a block is never reused."""
-        if self.block is not None and self.shelf is None and may_vanish(self.stream):
+        """The block stays in use, unless its stream may be destroyed first. Such a block is never reused."""
+        if self.block is not None and self.free_list is None and may_vanish(self.stream):
             return self.block.claim(capture)
         return self
 
@@ -176,13 +176,13 @@ cdef class CachingMemoryResource(MemoryResource):
     cdef readonly size_t used_bytes
     cdef readonly bint is_closed
     cdef size_t largest_block  # A larger size would be over the limit once it was rounded up.
-    cdef dict shelves
-    cdef Shelf recent
+    cdef dict free_lists
+    cdef FreeList recent
     cdef bint has_overflowed
     cdef object trim_lock  # So that no trim returns while another is still giving the blocks back.
 
     def __cinit__(self):
-        self.shelves = {}
+        self.free_lists = {}
         self.trim_lock = RLock()
         self.is_closed = True
 
@@ -204,23 +204,23 @@ cdef class CachingMemoryResource(MemoryResource):
         While `stream` is being captured, the memory is allocated at once, and the graph keeps it.
         """
         cdef Resource queue = as_stream(stream)
-        cdef Loan loan = Loan.__new__(Loan)
+        cdef BlockUse use = BlockUse.__new__(BlockUse)
         self.require_open()
         collect_if_overdue()
-        loan.size = as_size(size, "size")
-        loan.memory_resource = self
-        loan.is_reachable = True
-        release_on(loan, queue)
-        if loan.size:
+        use.size = as_size(size, "size")
+        use.memory_resource = self
+        use.is_reachable = True
+        release_on(use, queue)
+        if use.size:
             if is_captured(queue):
-                self.lend_to_graph(loan)
-            elif loan.size > self.largest_block:
-                self.lend_new(loan, loan.size, queue)
-            elif not self.lend_cached(loan):
-                self.lend_reusable(loan)
-            loan.handle = loan.block.handle
-            loan.release = leave_to_block
-        return hold(Buffer, loan)
+                self.take_for_graph(use)
+            elif use.size > self.largest_block:
+                self.take_new(use, use.size, queue)
+            elif not self.take_cached(use):
+                self.take_reusable(use)
+            use.handle = use.block.handle
+            use.release = leave_to_block
+        return hold(Buffer, use)
 
     cdef int require_open(self) except -1:
         if self.is_closed:
@@ -229,111 +229,111 @@ cdef class CachingMemoryResource(MemoryResource):
 
     @cython.boundscheck(False)
     @cython.wraparound(False)
-    cdef bint lend_cached(self, Loan loan) except -1:
-        cdef uintptr_t key = shelf_key(loan)
+    cdef bint take_cached(self, BlockUse use) except -1:
+        cdef uintptr_t key = free_list_key(use)
         cdef list blocks
-        loan.bin_index = size_class(loan.size).index
+        use.bin_index = size_class(use.size).index
         with cython.critical_section(self):
             if self.recent is None or self.recent.key != key:
-                self.recent = self.shelves.get(key)
-            loan.shelf = self.recent
-            if loan.shelf is None or not loan.shelf.bins:
+                self.recent = self.free_lists.get(key)
+            use.free_list = self.recent
+            if use.free_list is None or not use.free_list.bins:
                 return False
-            blocks = <list>loan.shelf.bins[loan.bin_index]
+            blocks = <list>use.free_list.bins[use.bin_index]
             if not blocks:
                 return False
-            loan.block = <Resource>blocks.pop()
-            loan.shelf.held_bytes -= loan.block.size
-            self.cached_bytes -= loan.block.size
-            self.used_bytes += loan.block.size
+            use.block = <Resource>blocks.pop()
+            use.free_list.held_bytes -= use.block.size
+            self.cached_bytes -= use.block.size
+            self.used_bytes += use.block.size
         return True
 
-    cdef int lend_reusable(self, Loan loan) except -1:
+    cdef int take_reusable(self, BlockUse use) except -1:
         # The cache is full of sizes that are not wanted now.
         if self.has_overflowed:
             self.empty()
-        if loan.shelf is None:
-            loan.shelf = self.add_shelf(loan)
-        if loan.shelf is not None:
+        if use.free_list is None:
+            use.free_list = self.add_free_list(use)
+        if use.free_list is not None:
             try:
-                return self.lend_new(loan, size_class(loan.size).size, loan.shelf.stream)
+                return self.take_new(use, size_class(use.size).size, use.free_list.stream)
             except CUDAOutOfMemoryError:
-                loan.shelf = None
-        return self.lend_new(loan, loan.size, loan.stream)
+                use.free_list = None
+        return self.take_new(use, use.size, use.stream)
 
-    cdef int lend_new(self, Loan loan, size_t size, Resource stream) except -1:
+    cdef int take_new(self, BlockUse use, size_t size, Resource stream) except -1:
         block = self.upstream.allocate(size, stream=hold(Stream, stream))
         if not isinstance(block, Buffer):
             raise TypeError(f"upstream.allocate() must return a Buffer, not {type(block).__name__}")
-        loan.block = live(block)
+        use.block = live(block)
         with cython.critical_section(self):
-            self.used_bytes += loan.block.size
+            self.used_bytes += use.block.size
         return 0
 
-    cdef int lend_to_graph(self, Loan loan) except -1:
+    cdef int take_for_graph(self, BlockUse use) except -1:
         # The graph may be launched on any stream, so no earlier work may still be using the block.
         with RelaxedCapture():
-            aside = create_stream(loan.context, None)
-            self.lend_new(loan, loan.size, live(aside))
+            aside = create_stream(use.context, None)
+            self.take_new(use, use.size, live(aside))
             aside.sync()
-        with ContextScope(loan.context):
-            keep_if_captured(loan.stream, [loan])
+        with ContextScope(use.context):
+            keep_if_captured(use.stream, [use])
         return 0
 
-    cdef Shelf add_shelf(self, Loan loan):
-        cdef Shelf shelf = Shelf.__new__(Shelf)
-        shelf.stream = lasting_stream(loan.stream, loan.context)
-        if shelf.stream is None:
+    cdef FreeList add_free_list(self, BlockUse use):
+        cdef FreeList free_list = FreeList.__new__(FreeList)
+        free_list.stream = lasting_stream(use.stream, use.context)
+        if free_list.stream is None:
             return None
-        shelf.key, shelf.context, shelf.bins = shelf_key(loan), loan.context, self.new_bins()
-        return self.shelves.setdefault(shelf.key, shelf)
+        free_list.key, free_list.context, free_list.bins = free_list_key(use), use.context, self.new_bins()
+        return self.free_lists.setdefault(free_list.key, free_list)
 
     cdef list new_bins(self):
         return [[] for _ in range(size_class(self.max_cached_bytes or 1).index + 1)]
 
     @cython.boundscheck(False)
     @cython.wraparound(False)
-    cdef bint take_back(self, Loan loan) except -1:
+    cdef bint recycle(self, BlockUse use) except -1:
         """Say whether the block was kept."""
-        cdef Shelf shelf = loan.shelf
-        cdef size_t size = loan.block.size
+        cdef FreeList free_list = use.free_list
+        cdef size_t size = use.block.size
         with cython.critical_section(self):
             self.used_bytes -= size
-            if shelf is None or self.is_closed or shelf_key(loan) != shelf.key:
+            if free_list is None or self.is_closed or free_list_key(use) != free_list.key:
                 return False
             # There are no bins once the stream has gone, or the collector has cleared them in a cycle.
-            if not shelf.bins:
+            if not free_list.bins:
                 return False
             if self.cached_bytes + size > self.max_cached_bytes:
                 self.has_overflowed = True
                 return False
-            (<list>shelf.bins[loan.bin_index]).append(loan.block)
-            shelf.held_bytes += size
+            (<list>free_list.bins[use.bin_index]).append(use.block)
+            free_list.held_bytes += size
             self.cached_bytes += size
         return True
 
-    cdef size_t empty_shelf(self, Shelf shelf, list bins) except? 1:
+    cdef size_t empty_free_list(self, FreeList free_list, list bins) except? 1:
         """The old bins are dropped outside the lock, as that calls the driver."""
         cdef size_t freed
         with cython.critical_section(self):
-            shelf.bins, bins = bins, shelf.bins
-            freed, shelf.held_bytes = shelf.held_bytes, 0
+            free_list.bins, bins = bins, free_list.bins
+            freed, free_list.held_bytes = free_list.held_bytes, 0
             self.cached_bytes -= freed
         return freed
 
     cdef list empty(self):
-        """Return each shelf that gave something back, with how much."""
-        cdef Shelf shelf
+        """Return each free list that released something, with its bytes."""
+        cdef FreeList each
         self.has_overflowed = False
-        shelves = [shelf for shelf in self.shelves.copy().values() if shelf.held_bytes and shelf.can_free()]
-        return [(shelf, self.empty_shelf(shelf, self.new_bins())) for shelf in shelves]
+        free_lists = [each for each in self.free_lists.copy().values() if each.held_bytes and each.can_free()]
+        return [(each, self.empty_free_list(each, self.new_bins())) for each in free_lists]
 
     cdef int forget(self, uintptr_t key) except -1:
-        cdef Shelf shelf = self.shelves.pop(key, None)
-        if shelf is not None:
-            self.empty_shelf(shelf, [])
+        cdef FreeList free_list = self.free_lists.pop(key, None)
+        if free_list is not None:
+            self.empty_free_list(free_list, [])
             with cython.critical_section(self):
-                if self.recent is shelf:
+                if self.recent is free_list:
                     self.recent = None
         return 0
 
@@ -342,14 +342,14 @@ cdef class CachingMemoryResource(MemoryResource):
 
         This waits for the streams that it was freed on. The blocks of a stream that is being captured stay.
         """
-        cdef Shelf shelf
+        cdef FreeList free_list
         collect()
         with self.trim_lock:
             emptied = self.empty()
             if not emptied:
                 return 0
-            for shelf, _ in emptied:
-                shelf.wait()
+            for free_list, _ in emptied:
+                free_list.wait()
             if not self.upstream.is_closed:
                 self.upstream.trim()
         return sum([freed for _, freed in emptied])
