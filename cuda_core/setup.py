@@ -13,6 +13,7 @@ from setuptools.command.build_py import build_py
 from setuptools.command.sdist import sdist
 
 sys.path.insert(0, str(Path(__file__).resolve().parent / "build_support"))
+import core_stubs
 import core_target
 
 CORE = Path("cuda", "core")
@@ -61,6 +62,9 @@ class BuildPython(build_py):
                 if path.suffix != ".pyd" and not path.relative_to(self.build_lib).exists():
                     path.unlink()
         super().run()
+        if not self.editable_mode:
+            for stub in CORE.rglob("*.pyi"):
+                write_if_changed(Path(self.build_lib, stub), core_stubs.with_docstrings(stub).encode())
         root = Path() if self.editable_mode else Path(self.build_lib)
         major = core_target.build_major()
         text = f"BUILD_MAJOR = {major}\nBINDINGS_REQUIREMENT = {core_target.BINDINGS_REQUIREMENTS[major]!r}\n"

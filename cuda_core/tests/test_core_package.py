@@ -164,13 +164,14 @@ def test_the_stubs_name_what_exists(module):
     def stub_of(module):
         return ast.parse(Path(module.__file__).with_name(Path(module.__file__).name.split(".")[0] + ".pyi").read_text())
 
-    imported = {alias.asname for statement in stub_of(module).body for alias in statement.names}
+    imported = {alias.asname for statement in stub_of(module).body for alias in getattr(statement, "names", ())}
     assert public(imported) - {"checkpoint", "graph", "system", "texture", "typing", "utils"} == set(module.__all__)
     for cls in filter(inspect.isclass, (getattr(module, name) for name in module.__all__)):
         home = sys.modules[cls.__module__]
         if not home.__file__.endswith(".py"):
             (node,) = (node for node in stub_of(home).body if getattr(node, "name", "") == cls.__name__)
-            declared = {getattr(member, "name", None) or member.target.id for member in node.body}
+            body = [member for member in node.body if not isinstance(member, ast.Expr)]
+            declared = {getattr(member, "name", None) or member.target.id for member in body}
             inherited = set(dir(cls.__base__)) if node.bases else set()
             assert public(declared | inherited) == public(dir(cls)), cls
 

@@ -1,5 +1,8 @@
+from typing import final
+
 from cuda.core._base.ownership import Resource
 
+@final
 class CapturedOwners:
     @property
     def root(self) -> int: ...

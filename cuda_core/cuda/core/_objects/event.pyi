@@ -7,6 +7,8 @@ from cuda.core._features.ipc.events import IPCEventDescriptor
 from cuda.core._objects.context import Context
 from cuda.core._objects.device import Device
 
+def receive_event(ipc_descriptor: IPCEventDescriptor) -> Event: ...
+
 class Event(Holder):
     @classmethod
     def from_ipc_descriptor(cls, ipc_descriptor: IPCEventDescriptor) -> Self: ...

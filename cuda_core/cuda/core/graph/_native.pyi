@@ -1,3 +1,5 @@
+from typing import Self, final
+
 from cuda.bindings import driver
 from cuda.core._base.ownership import Holder, Resource
 from cuda.core._objects.context import Context
@@ -15,8 +17,9 @@ class RootGraph:
     @property
     def is_lost(self) -> bool: ...
 
+@final
 class KernelWork:
-    def __init__(self, config: LaunchConfig, kernel: Kernel, arguments: tuple[object, ...]) -> None: ...
+    def __new__(cls, config: LaunchConfig, kernel: Kernel, arguments: tuple[object, ...]) -> Self: ...
     @property
     def address(self) -> int: ...
     @property

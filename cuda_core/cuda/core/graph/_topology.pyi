@@ -1,5 +1,5 @@
 from collections.abc import Callable, Iterable
-from typing import Any, Self, TypeVar
+from typing import Any, Self, TypeVar, final
 
 from cuda.core.graph._native import KernelWork, RootGraph
 from cuda.core.graph._node import GraphNode
@@ -10,6 +10,7 @@ from cuda.core.typing import GraphConditionalType
 
 _Node = TypeVar("_Node", bound=GraphNode)
 
+@final
 class NodeState:
     graphs: tuple[GraphState, ...]
     condition: tuple[GraphCondition, GraphConditionalType] | None
@@ -54,7 +55,7 @@ class Edges:
     def _add(self, nodes: Iterable[GraphNode]) -> None: ...
     def add(self, value: GraphNode) -> None: ...
     def discard(self, value: object) -> None: ...
-    def __contains__(self, value: object) -> bool: ...
+    def __contains__(self, value: object, /) -> bool: ...
     def __len__(self) -> int: ...
 
 def require_edge_data() -> int: ...

@@ -1,3 +1,5 @@
 # The rest is for Cython callers: see dlpack.pxd.
+from typing import final
 
+@final
 class ImportedTensor: ...

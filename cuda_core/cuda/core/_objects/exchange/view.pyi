@@ -1,7 +1,7 @@
 from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy
-from numpy.typing import DTypeLike
+from numpy.typing import DTypeLike, NDArray
 
 from cuda.bindings import driver
 from cuda.core._features import tensor_map as tma
@@ -61,6 +61,7 @@ class StridedMemoryView(Array):
         allocator: MemoryResource | None = None,
         blocking: bool | None = None,
     ) -> None: ...
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]: ...
     def __dlpack__(
         self,
         *,

@@ -1,4 +1,5 @@
 from collections.abc import Callable
+from typing import Self
 
 from _typeshed import ReadableBuffer
 
@@ -7,7 +8,7 @@ from cuda.core.typing import IsStreamType
 COPY_FUNCTION_ADDRESS: int
 
 class HostFunction:
-    def __init__(self, fn: Callable[..., object], user_data: int | ReadableBuffer | None) -> None: ...
+    def __new__(cls, fn: Callable[..., object], user_data: int | ReadableBuffer | None) -> Self: ...
 
 def host_range(memory: ReadableBuffer, is_written: bool) -> tuple[int, int]: ...
 def host_launch(
