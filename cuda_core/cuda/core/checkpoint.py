@@ -69,7 +69,11 @@ def _restore_arguments(gpu_mapping: "Mapping[Any, Any] | None") -> object:
 
 
 class Process:
-    """A process that uses CUDA. It may be this one."""
+    """The process `pid`, which uses CUDA. It may be this one. Needs CUDA 12.8.
+
+    Each step raises `CUDAError` if the process is not in the state for it, and `RuntimeError` if the driver or the
+    system cannot checkpoint it.
+    """
 
     __slots__ = ("_pid",)
 
@@ -81,10 +85,12 @@ class Process:
 
     @property
     def pid(self) -> int:
+        """The process's ID."""
         return self._pid
 
     @property
     def state(self) -> "ProcessStateType | Literal['checkpointing', 'restoring']":
+        """How far the process is through locking, checkpointing and restoring."""
         code: int = self._call("get_state")
         if not 0 <= code < len(_STATES):
             raise RuntimeError(f"process {self._pid} is in the state {code}, which is newer than cuda.core")
@@ -96,7 +102,10 @@ class Process:
         return int(self._call("get_restore_thread_id"))
 
     def lock(self, timeout_ms: int = 0) -> None:
-        """Block the process's CUDA calls, and wait for its work to finish. A timeout of 0 means no limit."""
+        """Block the process's CUDA calls, and wait for its work to finish.
+
+        timeout_ms: how long to wait, before raising `CUDAError`. 0 means no limit.
+        """
         timeout_ms = number_of(timeout_ms, "timeout_ms", 0, 2**32 - 1)
         arguments = _driver().CheckpointLockArgs()
         arguments.timeout_ms = timeout_ms
@@ -109,11 +118,15 @@ class Process:
     def restore(self, gpu_mapping: "Mapping[Any, Any] | None" = None) -> None:
         """Put a checkpointed process back on its GPUs, still locked.
 
-        To move it, map the UUID of every GPU in the machine to the UUID that takes its place.
+        gpu_mapping: moves it: maps the UUID of every GPU in the machine to the UUID that takes its place. Needs CUDA
+            13.
+
+        Raises `ValueError` for a malformed UUID.
         """
         self._call("restore", _restore_arguments(gpu_mapping))
 
     def unlock(self) -> None:
+        """Let a locked process make CUDA calls again."""
         self._call("unlock", None)
 
     def _call(self, step: str, *arguments: object) -> "Any":

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from cuda.core._features.partition import SMResource, WorkqueueResource
 
     DevicePointerType: TypeAlias = CUdeviceptr | int | None
+    """An address in memory. None is the null address."""
 else:
 
     def __getattr__(name: str) -> object:
@@ -26,7 +27,9 @@ else:
 
 
 DeviceResourcesType: TypeAlias = Sequence["SMResource | WorkqueueResource"]
+"""The hardware that a green context is made from."""
 ProcessStateType: TypeAlias = Literal["running", "locked", "checkpointed", "failed"]
+"""The states that a `checkpoint.Process` rests in."""
 
 
 class IsStreamType(Protocol):

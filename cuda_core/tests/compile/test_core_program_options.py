@@ -5,6 +5,7 @@ import dataclasses
 import inspect
 import json
 import pickle
+import re
 from pathlib import Path
 
 import compile_support as support
@@ -263,6 +264,7 @@ def test_paths_and_dicts_are_values_too():
 def documented(table, backends):
     """The table as docs/compiling.md has it."""
     lines = [f"| Option | Meaning | {' | '.join(backends.values())} |", "| --- " * (len(backends) + 2) + "|"]
+    summaries = dict(re.findall(r"(?m)^ *(\w+): (.*)$", table.__doc__))
     for name, row in table._rows.items():
         cells = []
         for backend in backends:
@@ -270,7 +272,7 @@ def documented(table, backends):
             flag = flag[1] if isinstance(flag, tuple) else flag
             word = flag and flag.partition("{")[0].partition("=")[0]
             cells.append("" if flag is None else f"`{word}`" if word else "taken")
-        lines.append(f"| `{name}` | {row.summary} | {' | '.join(cells)} |")
+        lines.append(f"| `{name}` | {summaries[name]} | {' | '.join(cells)} |")
     return "\n".join(lines)
 
 

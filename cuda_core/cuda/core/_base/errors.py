@@ -25,6 +25,9 @@ class CUDAError(Exception):
 
     _status = 0  # What the library returned, or 0 if cuda.core refused the call itself.
 
+    def __init__(self, *args: object) -> None:  # For `inspect.signature`, which cannot read a built-in exception's.
+        super().__init__(*args)
+
     @property
     def _is_context_lost(self) -> bool:
         return self._status in _CONTEXT_LOST
@@ -35,13 +38,19 @@ class CUDAOutOfMemoryError(CUDAError, MemoryError):
 
 
 class NVRTCError(CUDAError):
-    """A call into NVRTC failed. The text ends with the compiler's log, if there is one."""
+    """A call into NVRTC failed. The text ends with the compiler's log, if there is one.
+
+    log: the compiler's log by itself, or "".
+    """
 
     log: str = ""
 
 
 class CUDAWarning(RuntimeWarning):
     """CUDA failed where nothing can be raised, such as in a finalizer. A resource may have leaked."""
+
+    def __init__(self, *args: object) -> None:
+        super().__init__(*args)
 
 
 class NotAnIntegerError(TypeError, ValueError):

@@ -398,10 +398,12 @@ cpdef object typed_handle(str kind, uintptr_t handle):
 
 
 cdef class Holder:
-    """A handle that can be closed. Two are equal if they are of one kind and were made for the same handle."""
+    """Holder()\n--\n
+    Owns a handle until it is closed. Two are equal if they are of one kind and have the same handle.
+    """
 
     def close(self):
-        """Give up the handle. It is released once nothing else needs it. Closing again does nothing."""
+        """Close the object. Its handle is released once nothing else needs it. Closing again does nothing."""
         cdef Resource resource
         with cython.critical_section(self):
             resource = self.resource

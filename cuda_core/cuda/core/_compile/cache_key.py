@@ -37,10 +37,16 @@ def make_program_cache_key(
     name_expressions: Iterable[str | bytes] = (),
     extra_digest: bytes | None = None,
 ) -> bytes:
-    """32 bytes that change with the source, the headers that it includes, the options, the target or the compiler.
+    """Return 32 bytes that change with the source, its headers, the options, the target or the compiler.
 
-    `extra_digest` is mixed in, and vouches for what the key cannot see: precompiled headers, and headers named by a
-    macro. Without it those raise `ValueError`. So does an option that writes a file, which a cache hit would not.
+    `code`, `code_type` and `options` are as for `Program`, and `target_type` and `name_expressions` as for its
+    `compile`.
+
+    extra_digest: is mixed in, and stands for what the key cannot see: precompiled headers, and headers named by a
+        macro.
+
+    Raises `ValueError` if those are used without `extra_digest`, or if an option writes a file, which a cache hit would
+    not.
     """
     if not isinstance(extra_digest, bytes | bytearray | memoryview | None):
         raise TypeError(f"extra_digest must be bytes or None, but got {type(extra_digest).__name__}")

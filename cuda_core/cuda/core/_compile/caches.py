@@ -46,14 +46,14 @@ class ProgramCacheResource(ABC):
         """Remove every entry."""
 
     def get(self, key: Key, default: bytes | None = None) -> bytes | None:
-        """The entry, or `default` if there is none."""
+        """Return the entry for `key`, or `default` if there is none."""
         try:
             return self[key]
         except KeyError:
             return default
 
     def update(self, items: Mapping[Key, Value] | Iterable[tuple[Key, Value]], /) -> None:
-        """Store each entry in turn."""
+        """Store each of `items`, a mapping or pairs of key and value, in turn."""
         for key, value in items.items() if hasattr(items, "items") else items:
             self[key] = value
 
@@ -98,7 +98,12 @@ def size_limit(max_size_bytes: float | None) -> float:
 
 
 class InMemoryProgramCache(ProgramCacheResource):
-    """A cache for one process, safe across threads. Beyond `max_size_bytes`, the least recently used entries go."""
+    """A cache for one process, safe across threads.
+
+    max_size_bytes: beyond this much code, the least recently used entries are evicted. None sets no limit.
+
+    Raises `ValueError` if the limit is not positive.
+    """
 
     def __init__(self, *, max_size_bytes: int | None = None) -> None:
         self._limit = size_limit(max_size_bytes)
@@ -133,6 +138,7 @@ class InMemoryProgramCache(ProgramCacheResource):
             return len(self._entries)
 
     def clear(self) -> None:
+        """Remove every entry."""
         with _lock:
             self._entries.clear()
             self._size = 0

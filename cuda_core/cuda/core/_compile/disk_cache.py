@@ -67,9 +67,12 @@ def _mark_used(path: str) -> None:
 class FileStreamProgramCache(ProgramCacheResource):
     """A cache in a folder, which any number of threads and processes can share.
 
-    `path` defaults to `CUDA_CORE_CACHE_DIR`, or else to the user's cache folder. Beyond `max_size_bytes` of code, the
-    least recently used entries go; `None` sets no limit. A damaged entry reads as absent, and a write that the disk
-    refuses is dropped.
+    A damaged entry reads as absent, and a write that the disk refuses is dropped.
+
+    path: the folder. By default `CUDA_CORE_CACHE_DIR`, or else one in the user's cache folder.
+    max_size_bytes: beyond this much code, the least recently used entries are evicted. None sets no limit.
+
+    Raises `NotADirectoryError` if `path` is a file, and `ValueError` if the limit is not positive.
     """
 
     def __init__(
@@ -124,6 +127,7 @@ class FileStreamProgramCache(ProgramCacheResource):
         return len(_files(self._folder, _SUFFIX))
 
     def clear(self) -> None:
+        """Remove every entry. Raises `OSError` if one cannot be deleted."""
         for path in [self._ledger, *_files(self._folder, _SUFFIX)]:
             if not _attempt(os.unlink, path) and os.path.isfile(path):
                 os.unlink(path)  # The caller asked for this, so should hear why it cannot be done.

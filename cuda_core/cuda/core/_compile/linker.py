@@ -17,7 +17,13 @@ if TYPE_CHECKING:
 
 
 class Linker:
-    """Links `ObjectCode`s with nvJitLink or, where that is not installed, with the driver."""
+    """Links `ObjectCode`s with nvJitLink or, where that is not installed, with the driver.
+
+    object_codes: the pieces to link.
+    options: a `LinkerOptions`, or a dict of its fields.
+
+    Raises `ValueError` if there are no pieces, or if the driver is the linker and lacks an option or is given LTO-IR.
+    """
 
     def __init__(self, *object_codes: ObjectCode, options: LinkerOptions | dict[str, Any] | None = None) -> None:
         if not object_codes:
@@ -50,7 +56,13 @@ class Linker:
         return CompilerBackendType.NVJITLINK if link_backends.nvjitlink_version() else CompilerBackendType.DRIVER
 
     def link(self, target_type: str) -> ObjectCode:
-        """Link to "cubin" or, with `link_time_optimization`, to "ptx" or "ltoir". The result outlives the linker."""
+        """Link the pieces, and return the result, which outlives the linker.
+
+        target_type: "cubin" or, with `link_time_optimization`, "ptx" or "ltoir".
+
+        Raises `ValueError` for a target that the options or the inputs rule out. A failed link raises `nvJitLinkError`,
+        or `CUDAError` from the driver's linker, and `get_error_log` says why.
+        """
         with self._lock:
             if self._backend is None:
                 raise RuntimeError("Linker has been closed")
@@ -105,6 +117,7 @@ class Linker:
 
     @property
     def is_closed(self) -> bool:
+        """Whether `close()` has been called."""
         return self._backend is None
 
     def close(self) -> None:

@@ -24,10 +24,9 @@ _FATBIN_MAGIC = b"\x50\xed\x55\xba"
 
 
 class ObjectCode:
-    """Device code, from `Program.compile`, `Linker.link` or one of the `from_` methods.
+    """Device code, from `Program.compile`, `Linker.link` or one of the `from_` methods. It can be pickled.
 
-    Those take the code as bytes, or the path of a file. `symbol_mapping` gives the mangled form of names that
-    `get_kernel` should know.
+    It is loaded when `get_kernel`, `get_module` or `handle` first needs it.
     """
 
     __slots__ = ("__weakref__", "_code", "_code_type", "_libraries", "_name", "_symbols")
@@ -61,32 +60,40 @@ class ObjectCode:
 
     @staticmethod
     def from_cubin(module: Module, *, name: str = "", symbol_mapping: Symbols | None = None) -> ObjectCode:
-        """Machine code for one architecture."""
+        """Wrap machine code for one architecture.
+
+        module: the code as bytes, or the path of a file, which is read when the code is used.
+        name: a label for the code.
+        symbol_mapping: the mangled form of each name that `get_kernel` should know.
+        """
         return ObjectCode._init(module, "cubin", name=name, symbol_mapping=symbol_mapping)
 
     @staticmethod
     def from_ptx(module: Module, *, name: str = "", symbol_mapping: Symbols | None = None) -> ObjectCode:
-        """PTX, which the driver compiles as it loads it. A `str` is a path: encode the text itself."""
+        """Wrap PTX, which the driver compiles as it loads it.
+
+        `module`, `name` and `symbol_mapping` are as in `from_cubin`. So a `str` is a path: encode the text itself.
+        """
         return ObjectCode._init(module, "ptx", name=name, symbol_mapping=symbol_mapping)
 
     @staticmethod
     def from_ltoir(module: Module, *, name: str = "", symbol_mapping: Symbols | None = None) -> ObjectCode:
-        """LTO-IR, for a `Linker`."""
+        """Wrap LTO-IR, for a `Linker`. `module`, `name` and `symbol_mapping` are as in `from_cubin`."""
         return ObjectCode._init(module, "ltoir", name=name, symbol_mapping=symbol_mapping)
 
     @staticmethod
     def from_fatbin(module: Module, *, name: str = "", symbol_mapping: Symbols | None = None) -> ObjectCode:
-        """A bundle of code for several architectures."""
+        """Wrap code for several architectures. `module`, `name` and `symbol_mapping` are as in `from_cubin`."""
         return ObjectCode._init(module, "fatbin", name=name, symbol_mapping=symbol_mapping)
 
     @staticmethod
     def from_object(module: Module, *, name: str = "", symbol_mapping: Symbols | None = None) -> ObjectCode:
-        """A host object file with device code in it, for a `Linker`."""
+        """Wrap a host object file, for a `Linker`. `module`, `name` and `symbol_mapping` are as in `from_cubin`."""
         return ObjectCode._init(module, "object", name=name, symbol_mapping=symbol_mapping)
 
     @staticmethod
     def from_library(module: Module, *, name: str = "", symbol_mapping: Symbols | None = None) -> ObjectCode:
-        """An archive of such object files, for a `Linker`."""
+        """Wrap a static library, for a `Linker`. `module`, `name` and `symbol_mapping` are as in `from_cubin`."""
         return ObjectCode._init(module, "library", name=name, symbol_mapping=symbol_mapping)
 
     @property
@@ -96,10 +103,12 @@ class ObjectCode:
 
     @property
     def name(self) -> str:
+        """The label that it was given, or ""."""
         return self._name
 
     @property
     def code_type(self) -> str:
+        """The format: "cubin", "ptx", "ltoir", "fatbin", "object" or "library"."""
         return self._code_type
 
     @property
@@ -113,7 +122,12 @@ class ObjectCode:
         return self._library().handle
 
     def get_kernel(self, name: str | bytes) -> Kernel:
-        """The kernel with an `extern "C"` name, a mangled name, or a name that was among the `name_expressions`."""
+        """Load the code if need be, and return one of its kernels.
+
+        name: an `extern "C"` name, a mangled name, or one that was among the `name_expressions`.
+
+        Raises `CUDAError` if there is no such kernel, or the code cannot be loaded or must be linked first.
+        """
         if not isinstance(name, str | bytes):
             raise TypeError(f"name must be a str or bytes, but got {type(name).__name__}")
         other_spelling = name.encode() if isinstance(name, str) else name.decode(errors="replace")

@@ -118,7 +118,7 @@ def architecture(value: Any) -> list[str]:
 
 
 class Option:
-    """One row of a table.
+    """One row of a table. Its description is in the table's docstring, where an editor finds it.
 
     flags: for each backend that takes the option, its flag. `{}` stands for the value and `{bit}` for a boolean as 0
         or 1. A pair gives the flags for false and for true. An empty flag means that the backend's code handles it.
@@ -126,13 +126,10 @@ class Option:
         the key cannot vouch for.
     """
 
-    __slots__ = ("cache", "default", "flags", "kind", "summary")
+    __slots__ = ("cache", "default", "flags", "kind")
 
-    def __init__(
-        self, kind: Kind, summary: str, default: str | None, cache: str, flags: dict[str, str | tuple[str, str]]
-    ) -> None:
+    def __init__(self, kind: Kind, default: str | None, cache: str, flags: dict[str, str | tuple[str, str]]) -> None:
         self.kind = kind
-        self.summary = summary
         self.default = default
         self.cache = cache
         self.flags = flags
@@ -144,10 +141,8 @@ class Option:
         return [flag.format(word, bit=int(word == "true")) for word in words if flag]
 
 
-def option(
-    kind: Kind, summary: str, *, default: str | None = None, cache: str = "", **flags: str | tuple[str, str]
-) -> Any:
-    return Option(kind, summary, default, cache, flags)
+def option(kind: Kind, *, default: str | None = None, cache: str = "", **flags: str | tuple[str, str]) -> Any:
+    return Option(kind, default, cache, flags)
 
 
 class _FromRealDataclass:
@@ -179,8 +174,6 @@ def lazy_dataclass(table: type[Options]) -> type[Options]:
         setattr(table, name, row.default)
     for name in ("__dataclass_fields__", "__dataclass_params__", "__signature__"):
         setattr(table, name, _FromRealDataclass(table, name))
-    if table.__doc__:
-        table.__doc__ += "\n\n" + "\n".join(f"{name}: {row.summary}" for name, row in table._rows.items())
     return table
 
 

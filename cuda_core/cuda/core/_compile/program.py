@@ -29,10 +29,13 @@ if TYPE_CHECKING:
 
 
 class Program:
-    """Source code and the options to compile it with.
+    """Source code and the options to compile it with. The compiler is not loaded until it is needed.
 
-    `code` is the text, or a `pathlib.Path`. NVVM IR may also be bytes. `code_type` is "c++", "ptx" or "nvvm". The
-    compiler is not loaded until it is needed, which on a cache hit is never.
+    code: the text, or a `pathlib.Path`. NVVM IR may also be bytes.
+    code_type: "c++", "ptx" or "nvvm".
+    options: a `ProgramOptions`, or a dict of its fields. They are copied.
+
+    Raises `RuntimeError` for any other `code_type`.
     """
 
     def __init__(self, code: Code, code_type: str, options: ProgramOptions | dict[str, Any] | None = None) -> None:
@@ -54,11 +57,16 @@ class Program:
         *,
         cache: ProgramCacheResource | None = None,
     ) -> ObjectCode:
-        """Compile to "cubin", "ptx" or "ltoir". An error carries the compiler's log.
+        """Compile the source, and return the code.
 
+        target_type: "cubin", "ptx" or "ltoir". PTX gives only the first, and NVVM IR only the other two.
         name_expressions: C++ names, such as `"scale<float>"`, to instantiate and to make known to `get_kernel`.
         logs: a text stream for the compiler's warnings. A cache hit writes nothing to it.
         cache: where to look for the result first, and to store it after.
+
+        Raises `ValueError` for a target that the source or `arch` rules out. Source that does not compile raises the
+        compiler's error, with its log: `NVRTCError` for C++, `nvvmError` for NVVM IR, and that of `Linker.link` for
+        PTX.
         """
         self._check_open()
         target = self._job.check_target(target_type)
@@ -184,6 +192,7 @@ class Program:
 
     @property
     def is_closed(self) -> bool:
+        """Whether `close()` has been called."""
         return self._is_closed
 
     def close(self) -> None:

@@ -57,137 +57,124 @@ def _module_names(modules: object) -> list[str]:
 
 @lazy_dataclass
 class ProgramOptions(OptionTable):
-    """Options for a `Program`. `None` leaves the compiler's default, as does `False` for a text, a path or a list."""
+    """Options for a `Program`. `None` leaves the compiler's default, as does `False` for a text, a path or a list.
 
-    name: str | None = option(
-        text, "Names the result, and the source in messages.", default="default_program", nvrtc="", nvvm="", ptx=""
-    )
-    arch: str | None = option(
-        architecture,
-        "The target, such as `sm_90`. By default, the current device's.",
-        nvrtc="-arch={}",
-        nvvm="",
-        ptx="",
-    )
-    relocatable_device_code: bool | None = option(
-        boolean, "Make code that can be linked with other code.", nvrtc="--relocatable-device-code={}"
-    )
-    extensible_whole_program: bool | None = option(
-        switch, "Let whole-program code call `libcudadevrt`.", nvrtc="--extensible-whole-program"
-    )
-    debug: bool | None = option(
-        switch, "Add debug information, and stop optimizing.", nvrtc="--device-debug", nvvm="-g", ptx=""
-    )
-    lineinfo: bool | None = option(switch, "Add line numbers.", nvrtc="--generate-line-info", ptx="")
-    device_code_optimize: bool | None = option(
-        boolean, "Optimize even with `debug`.", nvrtc=("", "--dopt=on"), nvvm=("-opt=0", "-opt=3")
-    )
-    ptxas_options: Texts | None = option(texts, "Options for the PTX assembler.", nvrtc="--ptxas-options={}", ptx="")
-    max_register_count: int | None = option(
-        integer, "The most registers that a thread may use.", nvrtc="--maxrregcount={}", ptx=""
-    )
-    ftz: bool | None = option(boolean, "Treat denormal floats as zero.", nvrtc="--ftz={}", nvvm="-ftz={bit}", ptx="")
-    prec_sqrt: bool | None = option(
-        boolean, "Round float square roots exactly.", nvrtc="--prec-sqrt={}", nvvm="-prec-sqrt={bit}", ptx=""
-    )
-    prec_div: bool | None = option(
-        boolean, "Round float division exactly.", nvrtc="--prec-div={}", nvvm="-prec-div={bit}", ptx=""
-    )
-    fma: bool | None = option(boolean, "Fuse multiplies with adds.", nvrtc="--fmad={}", nvvm="-fma={bit}", ptx="")
-    use_fast_math: bool | None = option(switch, "Trade accuracy for speed.", nvrtc="--use_fast_math")
-    extra_device_vectorization: bool | None = option(switch, "Vectorize harder.", nvrtc="--extra-device-vectorization")
-    link_time_optimization: bool | None = option(
-        switch, "Compile for link-time optimization.", nvrtc="--dlink-time-opt", nvvm=""
-    )
-    gen_opt_lto: bool | None = option(switch, "Optimize LTO-IR before it is linked.", nvrtc="--gen-opt-lto")
-    define_macro: Macros | None = option(
-        macros, '`"NAME"`, `("NAME", "value")`, a list of those, or a dict.', nvrtc="--define-macro={}"
-    )
-    undefine_macro: Texts | None = option(texts, "Macros to remove.", nvrtc="--undefine-macro={}")
-    include_path: Paths | None = option(
-        texts, "Folders to search for headers, before the toolkit's.", nvrtc="--include-path={}"
-    )
-    use_bundled_headers: bool | None = option(switch, "Use the headers inside NVRTC, not the toolkit's.", nvrtc="")
-    pre_include: Paths | None = option(texts, "Headers to read before the source.", nvrtc="--pre-include={}")
-    no_source_include: bool | None = option(
-        switch, "Do not look for headers beside the source.", nvrtc="--no-source-include"
-    )
-    std: str | None = option(optional_text, "The dialect, such as `c++20`.", nvrtc="--std={}")
-    builtin_move_forward: bool | None = option(
-        boolean, "Provide `std::move` and `std::forward`.", nvrtc="--builtin-move-forward={}"
-    )
-    builtin_initializer_list: bool | None = option(
-        boolean, "Provide `std::initializer_list`.", nvrtc="--builtin-initializer-list={}"
-    )
-    disable_warnings: bool | None = option(switch, "Log no warnings.", nvrtc="--disable-warnings")
-    restrict: bool | None = option(switch, "Promise that a kernel's pointers never alias.", nvrtc="--restrict")
-    device_as_default_execution_space: bool | None = option(
-        switch, "Treat unmarked code as `__device__`.", nvrtc="--device-as-default-execution-space"
-    )
-    device_int128: bool | None = option(switch, "Allow `__int128`.", nvrtc="--device-int128")
-    optimization_info: str | None = option(
-        optional_text, "Log one kind of optimization, such as `inline`.", nvrtc="--optimization-info={}"
-    )
-    no_display_error_number: bool | None = option(
-        switch, "Leave warnings' numbers out of the log.", nvrtc="--no-display-error-number"
-    )
-    diag_error: Integers | None = option(integers, "Diagnostics, by number, to make errors.", nvrtc="--diag-error={}")
-    diag_suppress: Integers | None = option(integers, "Diagnostics to hide.", nvrtc="--diag-suppress={}")
-    diag_warn: Integers | None = option(integers, "Diagnostics to make warnings.", nvrtc="--diag-warn={}")
-    brief_diagnostics: bool | None = option(
-        boolean, "Do not quote the source in the log.", nvrtc="--brief-diagnostics={}"
-    )
-    time: Path | bool | None = option(
-        text_or_true, "A CSV file for the time of each phase.", nvrtc="--time={}", ptx="", cache="writes"
-    )
-    split_compile: int | None = option(
-        integer, "Threads to optimize with. 0 means all.", nvrtc="--split-compile={}", ptx=""
-    )
-    fdevice_syntax_only: bool | None = option(switch, "Only check the syntax.", nvrtc="--fdevice-syntax-only")
-    minimal: bool | None = option(switch, "Leave out textures and the like, to compile faster.", nvrtc="--minimal")
-    no_cache: bool | None = option(
-        switch, "Has no effect: NVRTC's own cache is always bypassed.", nvrtc="--no-cache", ptx=""
-    )
-    fdevice_time_trace: Path | bool | None = option(
-        text_or_true, "A file for a JSON trace of the compilation.", nvrtc="--fdevice-time-trace={}", cache="writes"
-    )
-    device_float128: bool | None = option(switch, "Allow `__float128`, from `sm_100` on.", nvrtc="--device-float128")
-    frandom_seed: str | bool | None = option(
-        text_or_true, "The seed for generated symbol names.", nvrtc="--frandom-seed={}"
-    )
-    ofast_compile: str | None = option(
-        optional_text, "Optimize less: `0`, `min`, `mid` or `max`.", nvrtc="--Ofast-compile={}"
-    )
-    pch: bool | None = option(switch, "Make and reuse precompiled headers automatically.", nvrtc="--pch", cache="reads")
-    create_pch: Path | bool | None = option(
-        text_or_true, "A precompiled header to write.", nvrtc="--create-pch={}", cache="writes"
-    )
-    use_pch: Path | bool | None = option(
-        text_or_true, "A precompiled header to read.", nvrtc="--use-pch={}", cache="reads"
-    )
-    pch_dir: Path | bool | None = option(
-        text_or_true, "The folder for automatic precompiled headers.", nvrtc="--pch-dir={}", cache="reads"
-    )
-    pch_verbose: bool | None = option(
-        boolean, "Log why a precompiled header was passed over.", nvrtc="--pch-verbose={}"
-    )
-    pch_messages: bool | None = option(
-        boolean, "Log when a precompiled header is made or used.", nvrtc="--pch-messages={}"
-    )
-    instantiate_templates_in_pch: bool | None = option(
-        boolean, "Put template instances in the precompiled header.", nvrtc="--instantiate-templates-in-pch={}"
-    )
-    extra_sources: Sequence[tuple[str, Code]] | None = option(
-        _module_names, "More NVVM IR, as `(name, source)` pairs.", nvvm=""
-    )
-    use_libdevice: bool | None = option(switch, "Let NVVM IR call the math functions of libdevice.", nvvm="")
-    numba_debug: bool | None = option(
-        switch,
-        "Lay debug information out for Numba, where the compiler can.",
-        nvrtc="--numba-debug",
-        nvvm="-numba-debug",
-    )
-    extra_flags: Texts | None = option(texts, "Flags for the compiler, passed on as they are.", nvrtc="{}", nvvm="{}")
+    name: Names the result, and the source in messages.
+    arch: The target, such as `sm_90`. By default, the current device's.
+    relocatable_device_code: Make code that can be linked with other code.
+    extensible_whole_program: Let whole-program code call `libcudadevrt`.
+    debug: Add debug information, and stop optimizing.
+    lineinfo: Add line numbers.
+    device_code_optimize: Optimize even with `debug`.
+    ptxas_options: Options for the PTX assembler.
+    max_register_count: The most registers that a thread may use.
+    ftz: Treat denormal floats as zero.
+    prec_sqrt: Round float square roots exactly.
+    prec_div: Round float division exactly.
+    fma: Fuse multiplies with adds.
+    use_fast_math: Trade accuracy for speed.
+    extra_device_vectorization: Vectorize harder.
+    link_time_optimization: Compile for link-time optimization.
+    gen_opt_lto: Optimize LTO-IR before it is linked.
+    define_macro: `"NAME"`, `("NAME", "value")`, a list of those, or a dict.
+    undefine_macro: Macros to remove.
+    include_path: Folders to search for headers, before the toolkit's.
+    use_bundled_headers: Use the headers inside NVRTC, not the toolkit's.
+    pre_include: Headers to read before the source.
+    no_source_include: Do not look for headers beside the source.
+    std: The dialect, such as `c++20`.
+    builtin_move_forward: Provide `std::move` and `std::forward`.
+    builtin_initializer_list: Provide `std::initializer_list`.
+    disable_warnings: Log no warnings.
+    restrict: Promise that a kernel's pointers never alias.
+    device_as_default_execution_space: Treat unmarked code as `__device__`.
+    device_int128: Allow `__int128`.
+    optimization_info: Log one kind of optimization, such as `inline`.
+    no_display_error_number: Leave warnings' numbers out of the log.
+    diag_error: Diagnostics, by number, to make errors.
+    diag_suppress: Diagnostics to hide.
+    diag_warn: Diagnostics to make warnings.
+    brief_diagnostics: Do not quote the source in the log.
+    time: A CSV file for the time of each phase.
+    split_compile: Threads to optimize with. 0 means all.
+    fdevice_syntax_only: Only check the syntax.
+    minimal: Leave out textures and the like, to compile faster.
+    no_cache: For PTX, bypass the linker's own cache. NVRTC's is always bypassed.
+    fdevice_time_trace: A file for a JSON trace of the compilation.
+    device_float128: Allow `__float128`, from `sm_100` on.
+    frandom_seed: The seed for generated symbol names.
+    ofast_compile: Optimize less: `0`, `min`, `mid` or `max`.
+    pch: Make and reuse precompiled headers automatically.
+    create_pch: A precompiled header to write.
+    use_pch: A precompiled header to read.
+    pch_dir: The folder for automatic precompiled headers.
+    pch_verbose: Log why a precompiled header was passed over.
+    pch_messages: Log when a precompiled header is made or used.
+    instantiate_templates_in_pch: Put template instances in the precompiled header.
+    extra_sources: More NVVM IR, as `(name, source)` pairs.
+    use_libdevice: Let NVVM IR call the math functions of libdevice.
+    numba_debug: Lay debug information out for Numba, where the compiler can.
+    extra_flags: Flags for the compiler, passed on as they are.
+
+    Raises `TypeError` for an unknown option or a value of the wrong type, and `ValueError` for a malformed `arch`.
+    """
+
+    name: str | None = option(text, default="default_program", nvrtc="", nvvm="", ptx="")
+    arch: str | None = option(architecture, nvrtc="-arch={}", nvvm="", ptx="")
+    relocatable_device_code: bool | None = option(boolean, nvrtc="--relocatable-device-code={}")
+    extensible_whole_program: bool | None = option(switch, nvrtc="--extensible-whole-program")
+    debug: bool | None = option(switch, nvrtc="--device-debug", nvvm="-g", ptx="")
+    lineinfo: bool | None = option(switch, nvrtc="--generate-line-info", ptx="")
+    device_code_optimize: bool | None = option(boolean, nvrtc=("", "--dopt=on"), nvvm=("-opt=0", "-opt=3"))
+    ptxas_options: Texts | None = option(texts, nvrtc="--ptxas-options={}", ptx="")
+    max_register_count: int | None = option(integer, nvrtc="--maxrregcount={}", ptx="")
+    ftz: bool | None = option(boolean, nvrtc="--ftz={}", nvvm="-ftz={bit}", ptx="")
+    prec_sqrt: bool | None = option(boolean, nvrtc="--prec-sqrt={}", nvvm="-prec-sqrt={bit}", ptx="")
+    prec_div: bool | None = option(boolean, nvrtc="--prec-div={}", nvvm="-prec-div={bit}", ptx="")
+    fma: bool | None = option(boolean, nvrtc="--fmad={}", nvvm="-fma={bit}", ptx="")
+    use_fast_math: bool | None = option(switch, nvrtc="--use_fast_math")
+    extra_device_vectorization: bool | None = option(switch, nvrtc="--extra-device-vectorization")
+    link_time_optimization: bool | None = option(switch, nvrtc="--dlink-time-opt", nvvm="")
+    gen_opt_lto: bool | None = option(switch, nvrtc="--gen-opt-lto")
+    define_macro: Macros | None = option(macros, nvrtc="--define-macro={}")
+    undefine_macro: Texts | None = option(texts, nvrtc="--undefine-macro={}")
+    include_path: Paths | None = option(texts, nvrtc="--include-path={}")
+    use_bundled_headers: bool | None = option(switch, nvrtc="")
+    pre_include: Paths | None = option(texts, nvrtc="--pre-include={}")
+    no_source_include: bool | None = option(switch, nvrtc="--no-source-include")
+    std: str | None = option(optional_text, nvrtc="--std={}")
+    builtin_move_forward: bool | None = option(boolean, nvrtc="--builtin-move-forward={}")
+    builtin_initializer_list: bool | None = option(boolean, nvrtc="--builtin-initializer-list={}")
+    disable_warnings: bool | None = option(switch, nvrtc="--disable-warnings")
+    restrict: bool | None = option(switch, nvrtc="--restrict")
+    device_as_default_execution_space: bool | None = option(switch, nvrtc="--device-as-default-execution-space")
+    device_int128: bool | None = option(switch, nvrtc="--device-int128")
+    optimization_info: str | None = option(optional_text, nvrtc="--optimization-info={}")
+    no_display_error_number: bool | None = option(switch, nvrtc="--no-display-error-number")
+    diag_error: Integers | None = option(integers, nvrtc="--diag-error={}")
+    diag_suppress: Integers | None = option(integers, nvrtc="--diag-suppress={}")
+    diag_warn: Integers | None = option(integers, nvrtc="--diag-warn={}")
+    brief_diagnostics: bool | None = option(boolean, nvrtc="--brief-diagnostics={}")
+    time: Path | bool | None = option(text_or_true, nvrtc="--time={}", ptx="", cache="writes")
+    split_compile: int | None = option(integer, nvrtc="--split-compile={}", ptx="")
+    fdevice_syntax_only: bool | None = option(switch, nvrtc="--fdevice-syntax-only")
+    minimal: bool | None = option(switch, nvrtc="--minimal")
+    no_cache: bool | None = option(switch, nvrtc="--no-cache", ptx="")
+    fdevice_time_trace: Path | bool | None = option(text_or_true, nvrtc="--fdevice-time-trace={}", cache="writes")
+    device_float128: bool | None = option(switch, nvrtc="--device-float128")
+    frandom_seed: str | bool | None = option(text_or_true, nvrtc="--frandom-seed={}")
+    ofast_compile: str | None = option(optional_text, nvrtc="--Ofast-compile={}")
+    pch: bool | None = option(switch, nvrtc="--pch", cache="reads")
+    create_pch: Path | bool | None = option(text_or_true, nvrtc="--create-pch={}", cache="writes")
+    use_pch: Path | bool | None = option(text_or_true, nvrtc="--use-pch={}", cache="reads")
+    pch_dir: Path | bool | None = option(text_or_true, nvrtc="--pch-dir={}", cache="reads")
+    pch_verbose: bool | None = option(boolean, nvrtc="--pch-verbose={}")
+    pch_messages: bool | None = option(boolean, nvrtc="--pch-messages={}")
+    instantiate_templates_in_pch: bool | None = option(boolean, nvrtc="--instantiate-templates-in-pch={}")
+    extra_sources: Sequence[tuple[str, Code]] | None = option(_module_names, nvvm="")
+    use_libdevice: bool | None = option(switch, nvvm="")
+    numba_debug: bool | None = option(switch, nvrtc="--numba-debug", nvvm="-numba-debug")
+    extra_flags: Texts | None = option(texts, nvrtc="{}", nvvm="{}")
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -197,7 +184,13 @@ class ProgramOptions(OptionTable):
             self.arch = toolchain.current_arch()
 
     def as_bytes(self, backend: str, target_type: str | None = None) -> list[bytes]:
-        """The flags that these options stand for, for the backend "nvrtc" or "nvvm"."""
+        """Return the flags that these options stand for.
+
+        backend: "nvrtc" or "nvvm".
+        target_type: for NVVM, "ltoir" adds the flag that asks for it.
+
+        Raises `ValueError` for any other backend, and `CUDAError` for an option that NVVM lacks.
+        """
         backend = choice("backend", backend, ("nvrtc", "nvvm"))
         flags = self._flags(backend)
         if backend == "nvrtc":

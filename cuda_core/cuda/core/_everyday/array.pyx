@@ -191,7 +191,12 @@ cdef int copy_on_device(DeviceArray array, other, bint is_incoming, stream) exce
 
 
 cdef class DeviceArray(Array):
-    """Data on a GPU, from `to_device`, `empty` or `zeros`. Slices share its memory. It does no arithmetic."""
+    """DeviceArray()\n--\n
+    Data on a GPU, from `to_device`, `empty` or `zeros`. It does no arithmetic.
+
+    Indexing with integers and slices gives an array that shares its memory, and assigning to an index copies in. Each
+    use of an array comes after its last, whatever their streams.
+    """
 
     def __init__(self, *args, **kwargs):
         raise RuntimeError("a DeviceArray cannot be made directly: use to_device(), empty() or zeros()")
@@ -221,9 +226,14 @@ cdef class DeviceArray(Array):
         raise TypeError("a DeviceArray's truth is on the device: test its to_numpy()")
 
     def copy_from(self, source, *, stream=None):
-        """Overwrite the elements with those of `source`, which has the same shape or is one number.
+        """Overwrite the elements. A copy from the host is done when this returns.
 
-        Host data is converted to this array's dtype if it fits. An array on a device must have that dtype already.
+        source: an array of the same shape, or one number. Host data is converted to this array's dtype if it fits. An
+            array on a device must have that dtype already.
+        stream: where the copy runs. By default, the array's own `stream`.
+
+        Raises `ValueError` or `TypeError` if the shape, the dtype or a value does not fit, and `RuntimeError` for host
+        data if `stream` is being captured.
         """
         if is_on_device(source):
             copy_on_device(self, source, True, stream)
@@ -231,7 +241,14 @@ cdef class DeviceArray(Array):
             copy_with_host(self, converted(readable(source), self.known_dtype, self.shape, "source"), True, stream)
 
     def copy_to(self, target, *, stream=None):
-        """Overwrite `target`, a NumPy array or an array on a device, of the same shape and dtype. Return it."""
+        """Overwrite another array with the elements, and return it. A copy to the host is done when this returns.
+
+        target: a NumPy array or an array on a device, of the same shape and dtype.
+        stream: where the copy runs. By default, the array's own `stream`.
+
+        Raises `ValueError` if `target` does not match or is read-only, and `RuntimeError` for a NumPy array if `stream`
+        is being captured.
+        """
         if is_on_device(target):
             copy_on_device(self, target, False, stream)
             return target
@@ -245,23 +262,34 @@ cdef class DeviceArray(Array):
         return target
 
     def to_numpy(self, *, stream=None):
-        """Wait for the work on the array, and return a copy on the host."""
+        """Wait for the work on the array, and return a copy on the host.
+
+        stream: where the copy runs. By default, the array's own `stream`.
+
+        Raises `RuntimeError` if that stream is being captured.
+        """
         return self.copy_to(numpy.empty(self.shape, self.known_dtype), stream=stream)
 
     def __array__(self, dtype=None, copy=None):
         raise TypeError("a DeviceArray is in device memory, which NumPy cannot read: call to_numpy()")
 
     def __dlpack__(self, *, stream=None, max_version=None, dl_device=None, copy=None):
+        """Export the array, for another library's `from_dlpack`.
+
+        Raises `BufferError` if a copy or another device is asked for.
+        """
         check_export_request(self.place, dl_device, copy)
         capsule = capsule_of(self, self, max_version)
         order_consumer(self.memory(), stream)
         return capsule
 
     def __dlpack_device__(self):
+        """Return DLPack's type and number for the device that has the memory."""
         return self.place.type, self.place.id
 
     @property
     def __cuda_array_interface__(self):
+        """Version 3 of the CUDA Array Interface. It is absent for dtypes that NumPy lacks, such as bfloat16."""
         dtype = self.dtype
         if dtype.isbuiltin == 2:  # The interface could call it only so many bytes.
             raise AttributeError(f"the CUDA Array Interface cannot describe {dtype}: use DLPack")
@@ -347,12 +375,20 @@ cdef DeviceArray allocate(shape, dtype, stream, int device_id):
 
 
 def empty(shape, dtype=float, *, stream=None):
-    """Return a `DeviceArray` with unset elements, on the device of `stream`, or else the current or first one."""
+    """Return a `DeviceArray` whose elements are undefined.
+
+    shape: an int, or the extent of each axis.
+    dtype: a dtype of numbers, or of records of them.
+    stream: orders the allocation, and chooses the device. By default, that is the current device, or else device 0.
+
+    Raises `TypeError` for any other dtype, `ValueError` for a negative extent, and `CUDAOutOfMemoryError` if there is
+    no room.
+    """
     return allocate(shape, as_dtype(dtype), stream, -1)
 
 
 def zeros(shape, dtype=float, *, stream=None):
-    """Return a `DeviceArray` of zeros. See `empty`."""
+    """Return a `DeviceArray` of zeros. `shape`, `dtype`, `stream` and the errors are as in `empty`."""
     cdef DeviceArray array = allocate(shape, as_dtype(dtype), stream, -1)
     cdef size_t size = array.memory().size
     cdef uintptr_t handle
@@ -368,7 +404,14 @@ def zeros(shape, dtype=float, *, stream=None):
 
 
 def to_device(source, dtype=None, *, stream=None):
-    """Copy a NumPy array, a list, or any library's array into a new `DeviceArray`, in C order. See `empty`."""
+    """Copy data into a new `DeviceArray`, in C order.
+
+    source: a NumPy array, a list, or any library's array.
+    dtype: what to convert host data to. By default, the source's. An array on a device cannot be converted.
+    stream: orders the copy, and chooses the device. By default, that is the source's, or else as in `empty`.
+
+    Raises as `empty` and `DeviceArray.copy_from` do.
+    """
     cdef int device_id = -1
     if is_on_device(source):
         described = source if isinstance(source, DeviceArray) else StridedMemoryView.from_any_interface(source, -1)

@@ -30,9 +30,12 @@ def compile_kernel(
 
     source: the text, or a `pathlib.Path`.
     name: as written in the source, such as `"saxpy"` or `"ops::scale<float>"`. It need not be `extern "C"`.
+    options: a `ProgramOptions`, or a dict of its fields.
     code_type: "c++", "ptx" or "nvvm". By default a file's suffix decides, and text is C++.
     cache: another cache to use, or False for none.
     logs: a text stream for the compiler's warnings. A cache hit writes nothing to it.
+
+    Raises as `Program.compile` does: `NVRTCError`, with the log, for C++ that does not compile or lacks the kernel.
     """
     if not isinstance(name, str):
         raise TypeError(f"name must be a str, but got {type(name).__name__}")

@@ -55,7 +55,10 @@ class _Mapping(Holder):
     _is_lent = True
 
     def close(self, stream: IsStreamType | None = None) -> None:
-        """Unmap, in the order of `stream` or else of the mapping's stream. Views of the memory are then invalid."""
+        """Unmap, in the order of `stream` or else of the mapping's stream. Views of the memory are then invalid.
+
+        Raises `RuntimeError` if the stream is being captured.
+        """
         if self.is_closed:
             return
         memory, chosen = resource_of(self), deallocation_stream(self) if stream is None else stream
@@ -115,14 +118,25 @@ class GraphicsResource(Holder):
     def from_gl_buffer(
         cls, gl_buffer: int, *, flags: str | Sequence[str] | None = None, stream: IsStreamType | None = None
     ) -> Self:
-        """Register a buffer object. With `stream`, a `with` statement also maps it, and gives the `Buffer`."""
+        """Register an OpenGL buffer with the current CUDA context.
+
+        gl_buffer: the buffer's name in OpenGL.
+        flags: one or several of "none", "read_only", "write_discard", "surface_load_store" and "texture_gather".
+        stream: makes a `with` statement map the object on this stream, and give what `map` returns.
+
+        Raises `ValueError` for an unknown flag, and `CUDAError` if CUDA cannot share the object.
+        """
         return cls._register(_gl_integer(gl_buffer, "gl_buffer"), None, _read_flags(flags), stream)
 
     @classmethod
     def from_gl_image(
         cls, image: int, target: int, *, flags: str | Sequence[str] | None = None, stream: IsStreamType | None = None
     ) -> Self:
-        """Register a texture or a renderbuffer, whose `target` is `GL_TEXTURE_2D` or the like."""
+        """Register an OpenGL texture or renderbuffer. `flags`, `stream` and the errors are as in `from_gl_buffer`.
+
+        image: its name in OpenGL.
+        target: `GL_TEXTURE_2D` or the like.
+        """
         return cls._register(_gl_integer(image, "image"), _gl_integer(target, "target"), _read_flags(flags), stream)
 
     def map(self, *, stream: IsStreamType, level: int = 0, layer: int = 0) -> Any:
@@ -130,6 +144,9 @@ class GraphicsResource(Holder):
 
         A buffer gives a `Buffer`. An image gives an `OpaqueArray` of one mipmap `level`, and of one `layer` or cube
         face. Closing the result unmaps.
+
+        Raises `RuntimeError` if it is already mapped or `stream` is being captured, and `ValueError` for a level or a
+        layer of a buffer.
         """
         level, layer = checks.integer(level, "level", 0, _MAX_UINT), checks.integer(layer, "layer", 0, _MAX_UINT)
         with self._lock:
@@ -168,7 +185,10 @@ class GraphicsResource(Holder):
             raise
 
     def unmap(self, *, stream: IsStreamType | None = None) -> None:
-        """Give the object back: later OpenGL commands follow the work so far on `stream`, or on the mapping's."""
+        """Give the object back: later OpenGL commands follow the work so far on `stream`, or on the mapping's.
+
+        Raises `RuntimeError` if it is not mapped, or the stream is being captured.
+        """
         with self._lock:
             resource_of(self)
             if self._mapping is None or self._mapping.is_closed:
@@ -176,7 +196,7 @@ class GraphicsResource(Holder):
             self._mapping.close(stream)
 
     def close(self, stream: IsStreamType | None = None) -> None:
-        """Unmap if need be, and unregister. Do this before deleting the object or its OpenGL context."""
+        """Unmap on `stream` if need be, and unregister. Do this before deleting the object or its OpenGL context."""
         with self._lock:
             if self.is_mapped:
                 self.unmap(stream=stream)
@@ -198,6 +218,7 @@ class GraphicsResource(Holder):
         return handle_of(self)
 
     resource_handle = handle
+    """Another name for `handle`."""
 
     def __repr__(self) -> str:
         state = " closed" if self.is_closed else " mapped" if self.is_mapped else ""

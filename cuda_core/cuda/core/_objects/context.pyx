@@ -12,7 +12,13 @@ cdef class Context(Holder):
         raise RuntimeError("a Context cannot be made directly: use Device.context or Stream.context")
 
     def create_stream(self, options=None):
-        """Make a stream whose work runs on this green context's resources, and which keeps the context alive."""
+        """Make a stream whose work runs on this green context's resources, and which keeps the context alive.
+
+        options: a `StreamOptions`, or a dict of its fields.
+
+        Raises `RuntimeError` if the context is not green, and `ValueError` if `options` asks for a blocking stream or a
+        priority that the device lacks.
+        """
         cdef Resource context = live(self)
         if context.owner is None:
             raise RuntimeError("create_stream() works only for green contexts: use Device.create_stream()")

@@ -74,9 +74,12 @@ def device_attribute(int device_id, int attribute, if_unknown=None, int since=0)
 
 
 cdef class DeviceState:
-    """All of `Device` but `__new__`, which an extension type cannot override."""
+    """DeviceState(device_id=None)\n--\n
+    All of `Device` but `__new__`, which an extension type cannot override.
+    """
 
     cdef readonly int device_id
+    """The ordinal, among the devices that are visible to this process."""
     cdef Resource bound_context
     cdef Context shown_context  # The object that users were last given for it, or gave.
     cdef object chosen_memory_resource
@@ -116,7 +119,10 @@ cdef class DeviceState:
         return thread_devices()
 
     def set_current(self, ctx=None):
-        """Make the device's primary context current on this thread. Given `ctx`, use that and return the last one."""
+        """Make the device's primary context current on this thread, and return None.
+
+        ctx: a `Context` to make current instead. The call then returns the one that was current, or None.
+        """
         cdef Resource context, previous = None
         if ctx is None:
             context = primary_context(self.device_id)
@@ -139,7 +145,13 @@ cdef class DeviceState:
         leave_context(True)
 
     def create_stream(self, obj=None, options=None):
-        """Make a stream with `options`, or wrap `obj`, which has `__cuda_stream__` and is kept alive."""
+        """Create a stream, or wrap another library's.
+
+        obj: a stream to wrap, which has `__cuda_stream__`. It is kept alive.
+        options: a `StreamOptions`, or a dict of its fields.
+
+        Raises `ValueError` if both are given, or if the device lacks the priority.
+        """
         cdef Resource context = self.required_context()
         if obj is None:
             return create_stream(context, options)
@@ -148,31 +160,63 @@ cdef class DeviceState:
         return hold(Stream, borrow_stream(obj, "obj"))
 
     def create_event(self, options=None):
-        """Make an event without recording it."""
+        """Create an event without recording it.
+
+        options: an `EventOptions`, or a dict of its fields.
+
+        Raises `TypeError` if `options` has both `ipc_enabled` and `timing_enabled`.
+        """
         return create_event(self.required_context(), options)
 
     def create_context(self, options=None):
-        """Make a green context from the resources in `options`. It is not made current."""
+        """Create a green context, which runs on a part of the device. It is not made current.
+
+        options: a `ContextOptions`, or a dict of its fields.
+
+        Raises `ValueError` if there are no resources, or if one is empty, from a dry run or of another device.
+        """
         return upward.create_context(self, options)
 
     def create_graph_builder(self):
-        """Make a builder that captures work into a graph, on a stream of its own."""
+        """Create a builder that captures work into a graph, on a stream of its own."""
         return upward.GraphBuilder._create(self.create_stream())
 
     def create_opaque_array(self, options):
-        """Allocate an array in the layout that textures and surfaces use."""
+        """Allocate an array in the layout that textures and surfaces use.
+
+        options: an `OpaqueArrayOptions`, or a dict of its fields.
+
+        Raises `CUDAError` if the shape is over the device's limits.
+        """
         return upward.create_opaque_array(self, options)
 
     def create_mipmapped_array(self, options):
-        """Allocate such an array with several levels of detail."""
+        """Allocate an array for textures that has several levels of detail.
+
+        options: a `MipmappedArrayOptions`, or a dict of its fields.
+
+        Raises `CUDAError` if the shape is over the device's limits.
+        """
         return upward.create_mipmapped_array(self, options)
 
     def create_texture_object(self, *, resource, options=None):
-        """Make a texture that samples `resource`."""
+        """Create a texture, through which kernels sample memory.
+
+        resource: describes the memory.
+        options: a `TextureObjectOptions`, or a dict of its fields.
+
+        Raises `ValueError` if the memory is an array of another device, or a buffer that is misaligned or that no
+        device can use.
+        """
         return upward.create_texture_object(self, resource=resource, options=options)
 
     def create_surface_object(self, *, resource):
-        """Make a surface that reads and writes `resource`."""
+        """Create a surface, through which kernels read and write an array.
+
+        resource: from `ResourceDescriptor.from_opaque_array`.
+
+        Raises `ValueError` unless the array is on this device and has `is_surface_load_store`.
+        """
         return upward.create_surface_object(self, resource=resource)
 
     def to_system_device(self):
@@ -180,12 +224,21 @@ cdef class DeviceState:
         return upward.device_of_uuid(self.uuid)
 
     def allocate(self, size, *, stream):
-        """Allocate `size` bytes from `memory_resource`, in the order of `stream`."""
+        """Return a `Buffer` from `memory_resource`. Its contents are undefined.
+
+        size: in bytes.
+        stream: orders the allocation. Work on another stream must wait for this one before it uses the buffer.
+
+        Raises `CUDAOutOfMemoryError` if there is no room. A pool raises `RuntimeError` if `stream` is being captured.
+        """
         self.required_context()
         return self.memory_resource.allocate(size, stream=stream)
 
     def sync(self):
-        """Wait until all work in `context` is done."""
+        """Wait until all work in `context` is done. Ctrl-C cannot interrupt the wait.
+
+        Raises `CUDAError` if any of that work failed.
+        """
         cdef int status
         cdef bint was_entered = enter_context(self.required_context())
         with nogil:
@@ -195,7 +248,10 @@ cdef class DeviceState:
         collect()
 
     def can_access_peer(self, peer):
-        """Whether this device can use the memory of `peer`, a `Device` or an ordinal."""
+        """Whether this device can use the memory of `peer`, a `Device` or an ordinal.
+
+        Raises `ValueError` if there is no such device.
+        """
         cdef int other = Device(peer).device_id
         cdef int answer = 1
         if other != self.device_id:
@@ -204,7 +260,7 @@ cdef class DeviceState:
 
     @property
     def context(self):
-        """The context that `set_current()` last chose for this device."""
+        """The context that `set_current()` or `with` last chose for this device. Before that, it raises `CUDAError`."""
         cdef Resource context = self.required_context()
         cdef Context shown = self.show(context)
         with cython.critical_section(self):
@@ -272,7 +328,7 @@ cdef class DeviceState:
 
     @property
     def properties(self):
-        """The device's attributes."""
+        """The device's attributes, such as `multiprocessor_count`."""
         if "properties" not in self.known:
             from cuda.core._objects.device_properties import DeviceProperties
 
@@ -321,7 +377,13 @@ cdef class DeviceState:
 
 
 class Device(DeviceState):
-    """A GPU. Each thread has one object for each. `with device:` makes it current for a block."""
+    """A GPU. Each thread has one object for each. `with device:` makes it current for a block.
+
+    device_id: an ordinal or a `Device`. By default, the current device, or else device 0.
+
+    Raises `ValueError` if there is no such device. Allocating, synchronizing and creating streams, events, graph
+    builders and textures raise `CUDAError` until the device has been made current on this thread.
+    """
 
     __slots__ = ("__weakref__",)
     __new__ = staticmethod(find_device)

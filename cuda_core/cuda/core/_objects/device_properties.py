@@ -35,7 +35,12 @@ class _Attribute(Generic[_Value]):
 
 
 class DeviceProperties:
-    """What `Device.properties` returns. The driver is asked once for what cannot change, and each time for the rest."""
+    """What `Device.properties` returns. Each attribute is the `CU_DEVICE_ATTRIBUTE_` constant of the same name.
+
+    Sizes of memory are in bytes, clock rates in kHz, and the extents of textures and surfaces in elements. An attribute
+    that is newer than the driver is 0 or False, except `host_numa_id`, which is -1. The driver is asked once for what
+    cannot change, and each time for the rest. Setting one raises `AttributeError`.
+    """
 
     _ask: Callable[[int, int, int, int], int]
     _device_id: int

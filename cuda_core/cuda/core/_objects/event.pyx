@@ -56,14 +56,23 @@ def receive_event(ipc_descriptor):
 
 
 cdef class Event(Holder):
-    """A point in a stream's work. `later - earlier` is the time between two events, in milliseconds."""
+    """A point in a stream's work, from `Stream.record` or `Device.create_event`.
+
+    `await event` waits for it while asyncio's other tasks run. `later - earlier` is the time between two events, in
+    milliseconds. That raises `RuntimeError` unless both have `timing_enabled` and are done.
+    """
 
     def __init__(self, *args, **kwargs):
         raise RuntimeError("an Event cannot be made directly: use Stream.record() or Device.create_event()")
 
     @classmethod
     def from_ipc_descriptor(cls, ipc_descriptor):
-        """Open another process's event, in the current context or else in that of the event's device."""
+        """Open another process's event, in the current context or else in that of the event's device.
+
+        ipc_descriptor: the `Event.ipc_descriptor` that the other process sent.
+
+        Raises `CUDAError` if the event no longer exists, or is this process's own.
+        """
         cdef uintptr_t handle = upward.open_event(ipc_descriptor)
         cdef Event event = <Event>hold(cls, new_resource(handle, destroy_event, required_context(), ipc_descriptor))
         event.flags = event_flags({"ipc_enabled": True, "blocking_sync": ipc_descriptor.is_blocking_sync})
@@ -96,7 +105,10 @@ cdef class Event(Holder):
         return milliseconds
 
     def sync(self):
-        """Wait until the recorded work is done. Ctrl-C interrupts the wait, and the work goes on."""
+        """Wait until the recorded work is done. Ctrl-C interrupts the wait, and the work goes on.
+
+        Raises `CUDAError` if the work failed.
+        """
         wait_for_recorded(live(self), self.flags & cydriver.CU_EVENT_BLOCKING_SYNC)
         collect()
 
@@ -130,7 +142,7 @@ cdef class Event(Holder):
 
     @property
     def ipc_descriptor(self):
-        """What another process needs to open the event."""
+        """What another process needs to open the event. Without `ipc_enabled`, it raises `RuntimeError`."""
         cdef Resource event = live(self)
         if not self.is_ipc_enabled:
             raise RuntimeError("this Event is not IPC-enabled: make it with the option ipc_enabled")

@@ -6,9 +6,12 @@ from cuda.core._base.checks import number_of
 
 
 class Host:
-    """The CPU's memory: any of it, one NUMA node's, or that of the node nearest the calling thread.
+    """The CPU's memory, as a place for managed or virtual memory. Equal arguments give the same object.
 
-    Equal arguments give the same object.
+    numa_id: one NUMA node. By default, any.
+    is_numa_current: the node nearest whichever thread uses the object.
+
+    Raises `ValueError` if both are given.
     """
 
     __slots__ = ("__weakref__", "_is_numa_current", "_numa_id")
@@ -35,10 +38,12 @@ class Host:
 
     @property
     def numa_id(self) -> int | None:
+        """The NUMA node, or None if none was named."""
         return self._numa_id
 
     @property
     def is_numa_current(self) -> bool:
+        """Whether it stands for the NUMA node nearest the calling thread."""
         return self._is_numa_current
 
     def __reduce__(self) -> tuple[object, ...]:

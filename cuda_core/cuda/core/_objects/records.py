@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 
 class ComputeCapability(NamedTuple):
+    """A GPU's architecture, as the version `major`.`minor`. It compares like a tuple."""
+
     major: int
     minor: int
 
@@ -13,12 +15,18 @@ ComputeCapability.__module__ = "cuda.core._utils.cuda_utils"
 
 
 class ParamInfo(NamedTuple):
-    """Where a kernel's parameter lies, in bytes."""
+    """Where a kernel's parameter lies: its `offset` from the first, and its `size`, both in bytes."""
 
     offset: int
     size: int
 
 
 class MaxPotentialBlockSizeOccupancyResult(NamedTuple):
+    """A launch that fills the device.
+
+    min_grid_size: the fewest blocks that do so.
+    max_block_size: the threads in each.
+    """
+
     min_grid_size: int
     max_block_size: int

@@ -192,26 +192,36 @@ cdef int follow_for_export(uintptr_t consumer, uintptr_t producer, Resource prod
 
 
 cdef class Stream(Holder):
-    """A queue of work that a device runs in order."""
+    """A queue of work that a device runs in order, from `Device.create_stream`.
+
+    `await stream` waits for the work queued so far, while asyncio's other tasks run.
+    """
 
     def __init__(self, *args, **kwargs):
         raise RuntimeError("a Stream cannot be made directly: use Device.create_stream() or Stream.from_handle()")
 
     @staticmethod
     def from_handle(handle):
-        """Borrow a stream by its address. The caller keeps it alive."""
+        """Wrap an existing stream, which the caller keeps alive.
+
+        handle: a `CUstream`, or its address.
+        """
         return hold(Stream, new_resource(as_address(handle, "handle"), NULL, None, None))
 
     def close(self):
-        """Give up the stream. Queued work still runs. The two default streams, which everyone shares, stay open."""
+        """Close the stream. Queued work still runs. The two default streams, which everyone shares, stay open."""
         if self is not LEGACY_DEFAULT_STREAM and self is not PER_THREAD_DEFAULT_STREAM:
             Holder.close(self)
 
     def __cuda_stream__(self):
+        """Return the stream protocol's version, which is 0, and the stream's address."""
         return 0, live(self).handle
 
     def sync(self):
-        """Wait until all queued work is done. Ctrl-C interrupts the wait, and the work goes on."""
+        """Wait until all queued work is done. Ctrl-C interrupts the wait, and the work goes on.
+
+        Raises `CUDAError` if the work failed, or if the stream is being captured.
+        """
         cdef Resource stream = live(self)
         cdef bint was_entered = enter_context(stream.context)
         try:
@@ -227,7 +237,11 @@ cdef class Stream(Holder):
         return self.record().__await__()
 
     def record(self, event=None, options=None):
-        """Record `event`, or a new one made with `options`, after the work queued so far, and return it."""
+        """Record an event after the work queued so far, and return it.
+
+        event: the event to record. By default, a new one.
+        options: for the new event: an `EventOptions`, or a dict of its fields. Ignored if `event` is given.
+        """
         cdef Resource stream = live(self)
         if event is None:
             event = create_event(stream_context(stream), options)
@@ -237,7 +251,12 @@ cdef class Stream(Holder):
         return event
 
     def wait(self, event_or_stream):
-        """Make later work wait for an event, or for the work queued on another stream so far."""
+        """Make later work on this stream wait. The call itself returns at once.
+
+        event_or_stream: an `Event`, or any library's stream, which stands for the work queued on it so far.
+
+        Raises `ValueError` if it is neither.
+        """
         cdef Resource stream = live(self), other
         if isinstance(event_or_stream, Event):
             wait_for_event(stream.handle, live(event_or_stream))
@@ -303,6 +322,7 @@ cdef class Capturer(Holder):
         self.identity = stream.identity
 
     def __cuda_stream__(self):
+        """Return the stream protocol's version, which is 0, and the stream's address."""
         return 0, live(self).handle
 
     @property
@@ -359,7 +379,9 @@ cdef class StreamScope:
 
 
 LEGACY_DEFAULT_STREAM = Stream.from_handle(LEGACY_HANDLE)
+"""The current context's default stream, which synchronizes with every blocking stream of that context."""
 PER_THREAD_DEFAULT_STREAM = Stream.from_handle(PER_THREAD_HANDLE)
+"""The calling thread's own default stream, which synchronizes only with the legacy one."""
 
 
 cpdef Stream default_stream():

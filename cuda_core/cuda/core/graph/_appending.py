@@ -38,7 +38,7 @@ class Appender(View):
         return node_view(kind, self._graph, node)
 
     def launch(self, config: LaunchConfig, kernel: Kernel, *args: object) -> "upward.KernelNode":
-        """Add a kernel. The arguments are checked as `launch` checks them."""
+        """Add a launch of `kernel`. `config`, `args` and the errors are as in `cuda.core.launch`."""
         work = KernelWork(config, kernel, args)
         node = self._append(upward.KernelNode, work)
         if work.has_attributes:
@@ -50,7 +50,7 @@ class Appender(View):
         return node
 
     def join(self, *nodes: "upward.GraphNode") -> "upward.EmptyNode":
-        """Add an empty node that also comes after all of `nodes`."""
+        """Add an empty node that also comes after all of `nodes`. Raises `ValueError` if one is in another graph."""
         after = list(dict.fromkeys(self._predecessors() + self._handles_of(nodes)))
         return node_view(upward.EmptyNode, self._graph, self._graph.add(Work(_work.NodeType.EMPTY), after))
 
@@ -62,11 +62,18 @@ class Appender(View):
         memory_type: GraphMemoryType | str = GraphMemoryType.DEVICE,
         peer_access: Iterable[Device | int] | None = None,
     ) -> "upward.AllocNode":
-        """Add an allocation. Its address, `dptr`, is the same at every launch."""
+        """Add an allocation of `size` bytes. Its address, the node's `dptr`, is the same at every launch.
+
+        device: where the memory is. By default, the current device.
+        memory_type: "device", "host" or "managed". The last needs CUDA 13.
+        peer_access: other devices that may use the memory.
+
+        Raises `ValueError` for any other type, and `CUDAError` for one that the driver does not support.
+        """
         return self._append(upward.AllocNode, _work.alloc_work(size, device, memory_type, peer_access))
 
     def deallocate(self, dptr: int) -> "upward.FreeNode":
-        """Add a release of the memory that an `AllocNode` allocates."""
+        """Add a release of the memory at `dptr`, which an `AllocNode` allocates."""
         return self._append(upward.FreeNode, _work.free_work(dptr))
 
     def memset(
@@ -79,19 +86,34 @@ class Appender(View):
         *,
         dst_owner: object = None,
     ) -> "upward.MemsetNode":
-        """Add a fill of `height` rows, `pitch` bytes apart, each of `width` copies of a byte or of 2 or 4 bytes."""
+        """Add a fill of rows of memory.
+
+        dst: a `Buffer`, which the graph keeps alive, or an address.
+        value: the element: one byte as an int, or a bytes-like pattern of 1, 2 or 4 bytes.
+        width: the elements in a row.
+        height: the number of rows.
+        pitch: the bytes from one row to the next.
+        dst_owner: an object for the graph to keep alive, if `dst` is an address.
+
+        Raises `ValueError` if the rows do not fit in the `Buffer`, or it comes with an owner.
+        """
         work = _work.memset_work(operand(dst, dst_owner, "dst"), value, width, height, pitch)
         return self._append(upward.MemsetNode, work)
 
     def memcpy(
         self, dst: Buffer | int, src: Buffer | int, size: int, *, dst_owner: object = None, src_owner: object = None
     ) -> "upward.MemcpyNode":
-        """Add a copy of `size` bytes. The graph keeps a `Buffer` alive, and the owner given for an address."""
+        """Add a copy of `size` bytes from `src` to `dst`, each a `Buffer` or an address.
+
+        The graph keeps a `Buffer` alive, and the `dst_owner` or `src_owner` that is given for an address.
+
+        Raises `ValueError` if a `Buffer` is too small, or comes with an owner.
+        """
         work = _work.memcpy_work(operand(dst, dst_owner, "dst"), operand(src, src_owner, "src"), size)
         return self._append(upward.MemcpyNode, work)
 
     def embed(self, child: "upward.GraphDefinition") -> "upward.ChildGraphNode":
-        """Add a copy of `child`, which may not allocate, free or hold conditionals."""
+        """Add a copy of the graph `child`. Raises `CUDAError` if that allocates, frees or holds conditionals."""
         return self._append(upward.ChildGraphNode, _work.child_work(child_state(child)))
 
     def record(self, event: Event) -> "upward.EventRecordNode":
@@ -105,23 +127,32 @@ class Appender(View):
     def callback(
         self, fn: Callable[..., object], *, user_data: "int | ReadableBuffer | None" = None
     ) -> "upward.HostCallbackNode":
-        """Add a call of `fn` at every replay. The rules are those of `host_launch`."""
+        """Add a call of `fn` at every replay. It, `user_data` and the errors are as in `host_launch`."""
         return self._append(upward.HostCallbackNode, _work.host_work(fn, user_data))
 
     def if_then(self, condition: GraphCondition) -> "upward.IfNode":
-        """Add a node that runs `then` unless the condition is 0."""
+        """Add a node that runs its `then` unless `condition` is 0.
+
+        Raises `CUDAError` if the condition already has a node, or was created for another graph.
+        """
         return self._append_conditional(upward.IfNode, condition, GraphConditionalType.IF, 1)
 
     def if_else(self, condition: GraphCondition) -> "upward.IfElseNode":
-        """Add a node that runs `else_` if the condition is 0, and otherwise `then`."""
+        """Add a node that runs its `else_` if `condition` is 0, and otherwise its `then`. Needs CUDA 12.8.
+
+        Raises as `if_then` does.
+        """
         return self._append_conditional(upward.IfElseNode, condition, GraphConditionalType.IF, 2)
 
     def while_loop(self, condition: GraphCondition) -> "upward.WhileNode":
-        """Add a node that runs `body` until the condition is 0."""
+        """Add a node that runs its `body` until `condition` is 0. Raises as `if_then` does."""
         return self._append_conditional(upward.WhileNode, condition, GraphConditionalType.WHILE, 1)
 
     def switch(self, condition: GraphCondition, count: int) -> "upward.SwitchNode":
-        """Add a node that runs the one of `count` branches that the condition numbers, if there is one."""
+        """Add a node of `count` branches, which runs the one that `condition` numbers, if any. Needs CUDA 12.8.
+
+        Raises as `if_then` does.
+        """
         return self._append_conditional(upward.SwitchNode, condition, GraphConditionalType.SWITCH, count)
 
     def __reduce__(self) -> Any:

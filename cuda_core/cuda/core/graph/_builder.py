@@ -32,6 +32,9 @@ class GraphBuilder(Capturer):
     """Turns the work queued on it into a graph. It is accepted wherever a stream is.
 
     A builder is the primary one of a graph, a fork from `split`, or the body of a conditional.
+
+    It comes from `Device.create_graph_builder` or `Stream.create_graph_builder`. A method that adds to the graph raises
+    `RuntimeError` unless the builder is building.
     """
 
     _stream: Stream
@@ -61,7 +64,12 @@ class GraphBuilder(Capturer):
         return builder
 
     def begin_building(self, mode: str | None = "relaxed") -> Self:
-        """Start capturing. With `"global"` or `"thread_local"`, CUDA refuses calls that are unsafe meanwhile."""
+        """Start capturing, and return the builder.
+
+        mode: "relaxed", "global" or "thread_local". With the last two, CUDA refuses calls that are unsafe meanwhile.
+
+        Raises `RuntimeError` if the builder is building or has ended, and `ValueError` for any other mode.
+        """
         resource_of(self)
         with self._lock:
             self._begin(mode)
@@ -89,7 +97,11 @@ class GraphBuilder(Capturer):
         return self._capture is not None and self._capture.is_open
 
     def end_building(self) -> Self:
-        """Stop capturing. If the capture failed, this raises, and the builder is left with no graph."""
+        """Stop capturing, and return the builder.
+
+        Raises `RuntimeError` if it is a fork or is not building. If the capture failed, raises `CUDAError`, and the
+        builder is left with no graph.
+        """
         resource_of(self)
         with self._lock:
             self._end()
@@ -108,7 +120,7 @@ class GraphBuilder(Capturer):
                 self._has_ended, self._capture, self._ending = True, None, None
 
     def close(self) -> None:
-        """Give up the builder, ending its capture if need be. Executables and definitions from it stay valid."""
+        """Close the builder, ending its capture if need be. Executables and definitions from it stay valid."""
         if self.is_closed:
             return
         if self._generation != generation():  # The capture is the parent process's, and so may be the lock.
@@ -131,7 +143,7 @@ class GraphBuilder(Capturer):
 
     @property
     def is_building(self) -> bool:
-        """Whether work is being captured. It raises if a forbidden call has spoiled the capture."""
+        """Whether work is being captured. Raises `RuntimeError` if a forbidden call has invalidated the capture."""
         with StreamScope(self) as scope:
             status = captures.capture_status(scope.handle)
         if not self._is_open and not self._is_fork:
@@ -164,7 +176,10 @@ class GraphBuilder(Capturer):
 
     @property
     def graph_definition(self) -> GraphDefinition:
-        """The graph, to inspect or edit once building has ended. A body's is also there before building begins."""
+        """The graph, to inspect or edit once building has ended. A body's is also there before building begins.
+
+        Raises `RuntimeError` at any other time, and for a fork.
+        """
         resource_of(self)
         if self._is_fork:
             raise RuntimeError("a forked builder has no graph of its own: ask the primary builder")
@@ -173,18 +188,31 @@ class GraphBuilder(Capturer):
         return GraphDefinition._view(self._finished())
 
     def complete(self, options: GraphCompleteOptions | dict[str, Any] | None = None) -> Graph:
-        """Return an executable of the graph."""
+        """Return an executable of the graph.
+
+        options: a `GraphCompleteOptions`, or a dict of its fields.
+
+        Raises `RuntimeError` before `end_building()`, and `CUDAError` if the driver refuses the graph.
+        """
         with StreamScope(self):
             return Graph._instantiate(self._finished(), options)
 
     def debug_dot_print(
         self, path: str | bytes | os.PathLike[str], options: GraphDebugPrintOptions | dict[str, bool] | None = None
     ) -> None:
-        """Write the graph to a file in Graphviz's DOT language."""
+        """Write the graph to the file `path`, in Graphviz's DOT language.
+
+        options: a `GraphDebugPrintOptions`, or a dict of its fields.
+
+        Raises `RuntimeError` before `end_building()`, and `CUDAError` if the file cannot be written.
+        """
         self._finished().write_dot(path, options)
 
     def split(self, count: int) -> "tuple[GraphBuilder, ...]":
-        """Return this builder and `count - 1` forks, whose work comes after all so far and runs side by side."""
+        """Return this builder and `count - 1` forks, whose work comes after all so far and runs side by side.
+
+        count: 2 or more. The forks must be joined before building ends.
+        """
         count = integer(count, "count", 2)
         graph, event = self._building(), self._queue.record()
         forks = [self._create(self._new_stream(), graph, self) for _ in range(count - 1)]
@@ -195,7 +223,10 @@ class GraphBuilder(Capturer):
 
     @staticmethod
     def join(*graph_builders: "GraphBuilder") -> "GraphBuilder":
-        """Return one of the builders, whose work now comes after that of them all, and close the others."""
+        """Return one of `graph_builders`, whose work now comes after that of them all, and close the others.
+
+        Raises `ValueError` if there are fewer than two, or they are building different graphs.
+        """
         if not all(isinstance(builder, GraphBuilder) for builder in graph_builders):
             raise TypeError("graph_builders must each be a GraphBuilder")
         if len(graph_builders) < 2:
@@ -222,7 +253,10 @@ class GraphBuilder(Capturer):
         return node
 
     def embed(self, child: "GraphBuilder | GraphDefinition") -> None:
-        """Add a copy of a finished graph."""
+        """Add a copy of `child`, a finished builder or a definition.
+
+        Raises `ValueError` if `child` is not finished, or this builder is not building.
+        """
         if not isinstance(child, GraphBuilder | GraphDefinition):
             raise TypeError(f"child must be a GraphBuilder or GraphDefinition, not {type(child).__name__}")
         source = child._finished(ValueError) if isinstance(child, GraphBuilder) else child._graph
@@ -230,7 +264,7 @@ class GraphBuilder(Capturer):
         self._splice(lambda after: graph.add(work, after))
 
     def callback(self, fn: Callable[..., object], *, user_data: "int | ReadableBuffer | None" = None) -> None:
-        """Add a call of `fn` at every replay. The rules are those of `host_launch`."""
+        """Add a call of `fn` at every replay. It, `user_data` and the errors are as in `host_launch`."""
         host_launch(self, fn, user_data=user_data)
 
     def create_condition(self, default_value: int | None = None) -> GraphCondition:
@@ -245,20 +279,29 @@ class GraphBuilder(Capturer):
         return bodies
 
     def if_then(self, condition: GraphCondition) -> "GraphBuilder":
-        """Return a builder for work that runs unless the condition is 0."""
+        """Return a builder for work that runs unless `condition` is 0.
+
+        Raises `CUDAError` if the condition already has a node, or was created for another graph.
+        """
         return self._branch(condition, GraphConditionalType.IF, 1)[0]
 
     def if_else(self, condition: GraphCondition) -> "tuple[GraphBuilder, GraphBuilder]":
-        """Return builders for the work that runs unless the condition is 0, and for the work that runs if it is."""
+        """Return builders for the work that runs unless `condition` is 0, and for the work that runs if it is.
+
+        Needs CUDA 12.8. Raises as `if_then` does.
+        """
         then, otherwise = self._branch(condition, GraphConditionalType.IF, 2)
         return then, otherwise
 
     def switch(self, condition: GraphCondition, count: int) -> "tuple[GraphBuilder, ...]":
-        """Return builders for `count` branches. The one that the condition numbers runs, if there is one."""
+        """Return builders for `count` branches. The one that `condition` numbers runs, if there is one.
+
+        Needs CUDA 12.8. Raises as `if_then` does.
+        """
         return self._branch(condition, GraphConditionalType.SWITCH, count)
 
     def while_loop(self, condition: GraphCondition) -> "GraphBuilder":
-        """Return a builder for work that runs until the condition is 0."""
+        """Return a builder for work that runs until `condition` is 0. Raises as `if_then` does."""
         return self._branch(condition, GraphConditionalType.WHILE, 1)[0]
 
     # Builders that share a stream are still different builders.

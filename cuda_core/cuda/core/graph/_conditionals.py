@@ -10,7 +10,10 @@ from cuda.core.typing import GraphConditionalType
 
 
 class ConditionalNode(GraphNode, node_type=NodeType.CONDITIONAL):
-    """A node is of this very class only if another library added it, and the driver is too old to describe it."""
+    """The base of the nodes whose branches run, or not, as a value on the device says.
+
+    A node is of this very class only if another library added it, and the driver is too old to describe it.
+    """
 
     __slots__ = ()
     _shown = ("cond_type",)

@@ -50,13 +50,23 @@ class GraphDefinition(Appender):
         return self._graph.create_condition(the_current_context(), default_value)
 
     def instantiate(self, options: GraphCompleteOptions | dict[str, Any] | None = None) -> Graph:
-        """Return an executable of the graph as it is now."""
+        """Return an executable of the graph as it is now.
+
+        options: a `GraphCompleteOptions`, or a dict of its fields.
+
+        Raises `CUDAError` if the driver refuses the graph, as for a cycle or a condition that no node uses.
+        """
         return Graph._instantiate(self._graph, options)
 
     def debug_dot_print(
         self, path: str | bytes | os.PathLike[str], options: GraphDebugPrintOptions | dict[str, bool] | None = None
     ) -> None:
-        """Write the graph to a file in Graphviz's DOT language."""
+        """Write the graph to the file `path`, in Graphviz's DOT language.
+
+        options: a `GraphDebugPrintOptions`, or a dict of its fields.
+
+        Raises `CUDAError` if the file cannot be written.
+        """
         self._graph.write_dot(path, options)
 
     def nodes(self) -> set[GraphNode]:
@@ -84,7 +94,7 @@ class GraphDefinition(Appender):
 
     @property
     def id(self) -> int:
-        """The graph's number, as in DOT output."""
+        """The graph's number, as in DOT output. Needs CUDA 13.1."""
         require_cuda(13010, "GraphDefinition.id")
         return driver.graph_get_id(self._graph.live_handle())
 

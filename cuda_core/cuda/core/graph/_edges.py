@@ -8,6 +8,8 @@ from cuda.core.graph._topology import Edges
 
 
 class Neighbours(Edges, MutableSet["upward.GraphNode"]):
+    """A node's predecessors or successors. Changing this set adds and removes the graph's edges."""
+
     __slots__ = ()
 
     @classmethod
@@ -19,11 +21,11 @@ class Neighbours(Edges, MutableSet["upward.GraphNode"]):
         return iter([node_at(graph, other) for other, _ in self._edges(len(self))])
 
     def update(self, *others: "Iterable[upward.GraphNode] | upward.GraphNode") -> None:
-        """Add an edge for each node that has none yet."""
+        """Add an edge for each node that has none yet. Each of `others` is a node, or an iterable of them."""
         self._add([node for group in others for node in ([group] if isinstance(group, upward.GraphNode) else group)])
 
     def pop(self) -> "upward.GraphNode":
-        """Remove the edge to any one node, and return that node."""
+        """Remove the edge to any one node, and return that node. Raises `KeyError` if there is none."""
         if not self:
             raise KeyError("pop from an empty set")
         node = upward.GraphNode._at(self._node._graph, self._edges(1)[0][0])
@@ -31,6 +33,7 @@ class Neighbours(Edges, MutableSet["upward.GraphNode"]):
         return node
 
     def clear(self) -> None:
+        """Remove all these edges."""
         self._remove(self._edges(len(self)))
 
     def _replace(self, nodes: "Iterable[upward.GraphNode]") -> None:

@@ -84,7 +84,11 @@ class _UpdatedOwners:
 
 
 class Graph(Executable):
-    """An executable graph. It keeps alive all that it uses, until it is closed and its last launch is done."""
+    """An executable graph. It keeps alive all that it uses, until it is closed and its last launch is done.
+
+    It comes from `GraphBuilder.complete` or `GraphDefinition.instantiate`. `graph[node]` is its copy of a node, to
+    update.
+    """
 
     _owners: _UpdatedOwners
     _allocations: list[Allocation]
@@ -120,12 +124,16 @@ class Graph(Executable):
                 allocation.last_launch = event
 
     def close(self) -> None:
-        """Give up the executable. Launches that are queued still run."""
+        """Close the executable. Launches that are queued still run."""
         super().close()
         self._owners = _UpdatedOwners()
 
     def update(self, source: "upward.GraphBuilder | upward.GraphDefinition") -> None:
-        """Take the parameters of every node from a graph of the same topology."""
+        """Take the parameters of every node from `source`, a finished builder or a definition of the same topology.
+
+        Raises `CUDAError`, with the reason, if the driver cannot make the change, and `ValueError` if the builder is
+        not finished.
+        """
         if isinstance(source, upward.GraphBuilder):
             state = source._finished(ValueError)
         elif isinstance(source, upward.GraphDefinition):
@@ -166,7 +174,7 @@ class Graph(Executable):
 
     @property
     def id(self) -> int:
-        """The executable's number, as in DOT output."""
+        """The executable's number, as in DOT output. Needs CUDA 13.1."""
         executable = resource_of(self)
         require_cuda(13010, "Graph.id")
         return driver.graph_exec_get_id(executable.handle)

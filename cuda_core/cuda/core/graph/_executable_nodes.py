@@ -22,7 +22,10 @@ if TYPE_CHECKING:
 
 
 class ExecutableGraphNode:
-    """It comes from `graph[node]`."""
+    """An executable's copy of a node, from `graph[node]`. A change affects later launches, and never the definition.
+
+    An update raises as adding such a node does, and `CUDAError` if the driver cannot make the change.
+    """
 
     __slots__ = ("_executable", "_node")
     _executable: "Graph"
@@ -65,7 +68,10 @@ class ExecutableKernelNode(_Switchable):
     __slots__ = ()
 
     def update(self, *, config: LaunchConfig, kernel: Kernel, args: Iterable[object]) -> None:
-        """Replace the launch. The node keeps its priority and its scheduling policy."""
+        """Replace the launch with one of `kernel`, `config` and `args`. The priority and scheduling policy stay.
+
+        Raises `NotImplementedError` if `config` changes `cluster` or `is_cooperative`.
+        """
         work = KernelWork(config, kernel, tuple(args))
         self._node._check_grouping(config)
         self._update(work)
@@ -79,7 +85,7 @@ class ExecutableMemsetNode(_Switchable):
     def update(
         self, *, dst: Buffer | int, value: "int | ReadableBuffer", width: int, height: int = 1, pitch: int = 0
     ) -> None:
-        """Replace the fill."""
+        """Replace the fill. `dst`, `value`, `width`, `height` and `pitch` are as in `GraphNode.memset`."""
         self._update(_work.memset_work(operand(dst, None, "dst"), value, width, height, pitch))
 
 
@@ -89,7 +95,7 @@ class ExecutableMemcpyNode(_Switchable):
     __slots__ = ()
 
     def update(self, *, dst: Buffer | int, src: Buffer | int, size: int) -> None:
-        """Replace the copy."""
+        """Replace the copy with one of `size` bytes from `src` to `dst`, each a `Buffer` or an address."""
         self._update(_work.memcpy_work(operand(dst, None, "dst"), operand(src, None, "src"), size))
 
 
@@ -115,7 +121,7 @@ class ExecutableEventRecordNode(ExecutableGraphNode):
     __slots__ = ()
 
     def update(self, event: Event) -> None:
-        """Record another event."""
+        """Record `event` instead."""
         self._update(_work.record_work(event))
 
 
@@ -125,7 +131,7 @@ class ExecutableEventWaitNode(ExecutableGraphNode):
     __slots__ = ()
 
     def update(self, event: Event) -> None:
-        """Wait for another event."""
+        """Wait for `event` instead."""
         self._update(_work.wait_work(event))
 
 
@@ -135,7 +141,7 @@ class ExecutableHostCallbackNode(ExecutableGraphNode):
     __slots__ = ()
 
     def update(self, fn: Callable[..., object], *, user_data: "int | ReadableBuffer | None" = None) -> None:
-        """Call another function."""
+        """Call `fn` instead. It and `user_data` are as in `host_launch`."""
         self._update(_work.host_work(fn, user_data))
 
 

@@ -37,7 +37,13 @@ class _Counter:
 
 
 class GraphMemoryResourceAttributes:
-    """Bytes that all graphs on a device hold. Setting a high-water mark to 0 resets it."""
+    """Bytes that all graphs on a device hold. Setting anything but a peak to 0 raises `AttributeError`.
+
+    reserved_mem_current: how much has been taken from the system.
+    reserved_mem_high: the peak of that. Setting it to 0 resets it.
+    used_mem_current: how much of it graphs use.
+    used_mem_high: the peak of that. Setting it to 0 resets it.
+    """
 
     __slots__ = ("_device_id",)
 
@@ -60,6 +66,7 @@ class GraphBuffer(Buffer):
     __slots__ = ()
 
     def close(self, stream: IsStreamType | None = None) -> None:
+        """Close the buffer. If `stream`, or else the deallocation stream, is being captured, add the free node now."""
         if self.is_closed:
             return
         memory = resource_of(self)
@@ -74,7 +81,10 @@ def _is_mapped(address: int) -> bool:
 
 
 class GraphMemoryResource(MemoryResource):
-    """Device memory for a `GraphBuilder`. There is one of these for each device."""
+    """Device memory for a `GraphBuilder`. There is one of these for each device.
+
+    device_id: a `Device` or an ordinal.
+    """
 
     _is_graph_memory = True
     _by_device: ClassVar[dict[tuple[type, int], Any]] = {}
@@ -87,7 +97,10 @@ class GraphMemoryResource(MemoryResource):
         return shared
 
     def allocate(self, size: int, *, stream: IsStreamType) -> Buffer:
-        """Add an allocation to the graph that `stream` is building. The buffer is usable only once that has run."""
+        """Add an allocation of `size` bytes to the graph that `stream` is building. It is usable once that has run.
+
+        Raises `RuntimeError` if `stream` is not being captured, and `ValueError` if it is on another device.
+        """
         size = integer(size, "size")
         with StreamScope(stream) as scope:
             if not scope.is_capturing:
@@ -103,7 +116,7 @@ class GraphMemoryResource(MemoryResource):
             return buffer
 
     def deallocate(self, ptr: "DevicePointerType", size: int, *, stream: IsStreamType) -> None:
-        """Add a free node if `stream` is being captured, and otherwise free the memory in stream order."""
+        """Free the `size` bytes at `ptr`: with a node if `stream` is being captured, and otherwise in stream order."""
         address = checks.address(ptr or 0, "ptr")
         with StreamScope(stream) as scope:
             # If the graph that allocates has not been launched, there is nothing to free.
@@ -129,12 +142,15 @@ class GraphMemoryResource(MemoryResource):
 
     @property
     def device_id(self) -> int:
+        """The ordinal of the memory's device."""
         return self._device_id
 
     @property
     def is_device_accessible(self) -> bool:
+        """True: a GPU can use the memory."""
         return True
 
     @property
     def is_host_accessible(self) -> bool:
+        """False: the CPU cannot use the memory."""
         return False

@@ -198,7 +198,7 @@ cdef class Executable(Holder):
         return status, <int>outcome.result
 
     def launch(self, stream):
-        """Queue one run of the graph."""
+        """Queue one run of the graph on `stream`. Runs of one graph never overlap."""
         cdef Resource executable = live(self), queue = as_stream(stream)
         cdef int status
         cdef bint was_entered = enter_context(queue.context)
@@ -217,7 +217,7 @@ cdef class Executable(Holder):
             self._note_launch(hold(Stream, queue))
 
     def upload(self, stream):
-        """Queue the work of readying the graph on the device, which the first launch would otherwise do."""
+        """Queue on `stream` the work of readying the graph on the device, which the first launch would otherwise do."""
         cdef Resource executable = live(self), queue = as_stream(stream)
         cdef int status
         cdef bint was_entered = enter_context(queue.context)

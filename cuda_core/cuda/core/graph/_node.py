@@ -23,7 +23,10 @@ _class_by_type: "dict[int, type[GraphNode]]" = {}
 
 
 class GraphNode(Appender):
-    """A node of a `GraphDefinition`. Its methods add a node that comes after it."""
+    """A node of a `GraphDefinition`. Its methods add a node that comes after it.
+
+    Once it is not valid, whatever needs the driver's node raises `RuntimeError`.
+    """
 
     __slots__ = ()
     _shown: ClassVar[tuple[str, ...]] = ()
@@ -86,13 +89,13 @@ class GraphNode(Appender):
 
     @property
     def local_id(self) -> int:
-        """The node's number within its graph, as in DOT output."""
+        """The node's number within its graph, as in DOT output. Needs CUDA 13.1."""
         require_cuda(13010, "GraphNode.local_id")
         return self._ask(driver.graph_node_get_local_id)
 
     @property
     def tools_id(self) -> int:
-        """The number by which profilers know the node."""
+        """The number by which profilers know the node. Needs CUDA 13.1."""
         require_cuda(13010, "GraphNode.tools_id")
         return self._ask(driver.graph_node_get_tools_id)
 

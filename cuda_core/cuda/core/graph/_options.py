@@ -7,9 +7,12 @@ from cuda.core.typing import IsStreamType
 
 @dataclass
 class GraphCompleteOptions:
-    """`auto_free_on_launch` frees what the last launch left allocated, and rules out `device_launch`.
+    """Options for `GraphBuilder.complete` and `GraphDefinition.instantiate`.
 
-    `use_node_priority` runs each kernel at its own priority instead of the stream's.
+    auto_free_on_launch: frees what the last launch left allocated. It rules out `device_launch`.
+    upload_stream: uploads the executable on this stream, as `Graph.upload` does.
+    device_launch: lets kernels launch the graph.
+    use_node_priority: runs each kernel at its own priority instead of the stream's.
     """
 
     auto_free_on_launch: bool = False
@@ -20,7 +23,10 @@ class GraphCompleteOptions:
 
 @dataclass
 class GraphDebugPrintOptions:
-    """What DOT output includes. Each field is named after a `CU_GRAPH_DEBUG_DOT_FLAGS_` constant."""
+    """What DOT output includes. Each field is the `CU_GRAPH_DEBUG_DOT_FLAGS_` constant of the same name.
+
+    `verbose` includes everything.
+    """
 
     verbose: bool = False
     runtime_types: bool = False

@@ -30,6 +30,7 @@ class ConditionHandle(int):
     """An integer that also serves as a `CUgraphConditionalHandle` of the bindings."""
 
     def getPtr(self) -> int:
+        """Return the address of a C variable that holds the value. It lasts as long as this object."""
         address: int = vars(self).setdefault("_native", typed_handle("CUgraphConditionalHandle", self)).getPtr()
         return address
 

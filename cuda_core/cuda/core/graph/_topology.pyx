@@ -266,7 +266,9 @@ cpdef View node_view(type kind, Topology graph, NodeState state):
 
 
 cdef class Edges:
-    """The base of `Neighbours`. An edge is the handle of its other end and its data, which removing it needs."""
+    """Edges(node, is_forward)\n--\n
+    The base of `Neighbours`. An edge is the handle of its other end and its data, which removing it needs.
+    """
 
     cdef readonly View _node
     cdef bint is_forward
@@ -321,11 +323,14 @@ cdef class Edges:
             self.edit([(other, 0) for other in others], True)
 
     def add(self, value):
-        """Add an edge, unless there is one."""
+        """Add an edge to the node `value`, unless there is one.
+
+        Raises `ValueError` if that node is in another graph.
+        """
         self._add((value,))
 
     def discard(self, value):
-        """Remove the edge, if there is one."""
+        """Remove the edge to the node `value`, if there is one."""
         self.edit(self.edges_to(value), False)
 
     def __reduce__(self):

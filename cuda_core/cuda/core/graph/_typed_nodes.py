@@ -26,11 +26,6 @@ _HOST = driver.MemoryType.HOST
 _offsets = attrgetter("dst_x_in_bytes", "dst_y", "dst_z", "src_x_in_bytes", "src_y", "src_z")
 
 
-def _field(query: Callable[[int], object], member: str, description: str) -> int:
-    """A property that reads one integer of a node's parameters."""
-    return property(lambda node: getattr(query(node._live_handle()), member), doc=description)  # type: ignore[return-value]
-
-
 def _own_context(node: GraphNode, member: str) -> Context | None:
     """The node's context, where the driver can tell."""
     handle = attrgetter(member)(node._ask(driver.graph_node_get_params)) if has_cuda(13020) else 0
@@ -60,9 +55,10 @@ class KernelNode(GraphNode, node_type=NodeType.KERNEL):
     __slots__ = ()
     _shown = ("grid", "block")
 
-    shmem_size = _field(
-        driver.graph_kernel_node_get_params_v2, "shared_mem_bytes", "A block's dynamic shared memory, in bytes."
-    )
+    @property
+    def shmem_size(self) -> int:
+        """A block's dynamic shared memory, in bytes."""
+        return self._ask(driver.graph_kernel_node_get_params_v2).shared_mem_bytes
 
     @property
     def grid(self) -> tuple[int, int, int]:
@@ -111,7 +107,11 @@ class KernelNode(GraphNode, node_type=NodeType.KERNEL):
     def update(
         self, *, config: LaunchConfig | None = None, kernel: Kernel | None = None, args: Iterable[object] | None = None
     ) -> None:
-        """Replace what is given. A new `kernel` needs `args`."""
+        """Replace whichever of `config`, `kernel` and `args` is given. Executables that have the node are not affected.
+
+        Raises `ValueError` for a `kernel` without `args`, `NotImplementedError` if `config` changes `cluster` or
+        `is_cooperative`, and otherwise as `launch` does.
+        """
         if kernel is not None and args is None:
             raise ValueError("changing kernel requires args, which is () for a kernel that takes none")
         shape = self.config if config is None else config
@@ -136,8 +136,15 @@ class AllocNode(GraphNode, node_type=NodeType.MEM_ALLOC):
     __slots__ = ()
     _shown = ("dptr", "bytesize")
 
-    dptr = _field(driver.graph_mem_alloc_node_get_params, "dptr", "The address.")
-    bytesize = _field(driver.graph_mem_alloc_node_get_params, "bytesize", "The number of bytes.")
+    @property
+    def dptr(self) -> int:
+        """The address."""
+        return self._ask(driver.graph_mem_alloc_node_get_params).dptr
+
+    @property
+    def bytesize(self) -> int:
+        """The number of bytes."""
+        return self._ask(driver.graph_mem_alloc_node_get_params).bytesize
 
     @property
     def device_id(self) -> int:
@@ -181,12 +188,35 @@ class MemsetNode(GraphNode, node_type=NodeType.MEMSET):
     __slots__ = ()
     _shown = ("dptr", "value", "width", "height")
 
-    dptr = _field(driver.graph_memset_node_get_params, "dst", "The address of the first row.")
-    value = _field(driver.graph_memset_node_get_params, "value", "The element, as an unsigned integer.")
-    element_size = _field(driver.graph_memset_node_get_params, "element_size", "The bytes in an element.")
-    width = _field(driver.graph_memset_node_get_params, "width", "The elements in a row.")
-    height = _field(driver.graph_memset_node_get_params, "height", "The number of rows.")
-    pitch = _field(driver.graph_memset_node_get_params, "pitch", "The bytes from one row to the next.")
+    @property
+    def dptr(self) -> int:
+        """The address of the first row."""
+        return self._ask(driver.graph_memset_node_get_params).dst
+
+    @property
+    def value(self) -> int:
+        """The element, as an unsigned integer."""
+        return self._ask(driver.graph_memset_node_get_params).value
+
+    @property
+    def element_size(self) -> int:
+        """The bytes in an element."""
+        return self._ask(driver.graph_memset_node_get_params).element_size
+
+    @property
+    def width(self) -> int:
+        """The elements in a row."""
+        return self._ask(driver.graph_memset_node_get_params).width
+
+    @property
+    def height(self) -> int:
+        """The number of rows."""
+        return self._ask(driver.graph_memset_node_get_params).height
+
+    @property
+    def pitch(self) -> int:
+        """The bytes from one row to the next."""
+        return self._ask(driver.graph_memset_node_get_params).pitch
 
     def update(
         self,
@@ -198,7 +228,10 @@ class MemsetNode(GraphNode, node_type=NodeType.MEMSET):
         pitch: int | None = None,
         dst_owner: object = None,
     ) -> None:
-        """Replace what is given. Before CUDA 13.2, the node moves to the current context."""
+        """Replace what is given. Before CUDA 13.2, the node moves to the current context.
+
+        `dst`, `value`, `width`, `height`, `pitch`, `dst_owner` and the errors are as in `memset`.
+        """
         current = self._ask(driver.graph_memset_node_get_params)
         work = _work.memset_work(
             _next_operand(self, "dst", dst, dst_owner, current.dst),
@@ -225,7 +258,10 @@ class MemcpyNode(GraphNode, node_type=NodeType.MEMCPY):
     __slots__ = ()
     _shown = ("dst", "src", "size")
 
-    size = _field(driver.graph_memcpy_node_get_params, "width_in_bytes", "The number of bytes.")
+    @property
+    def size(self) -> int:
+        """The number of bytes."""
+        return self._ask(driver.graph_memcpy_node_get_params).width_in_bytes
 
     @property
     def dst(self) -> int:
@@ -246,7 +282,11 @@ class MemcpyNode(GraphNode, node_type=NodeType.MEMCPY):
         dst_owner: object = None,
         src_owner: object = None,
     ) -> None:
-        """Replace what is given. Before CUDA 13.2, the node moves to the current context."""
+        """Replace what is given. Before CUDA 13.2, the node moves to the current context.
+
+        `dst`, `src`, `size`, `dst_owner`, `src_owner` and the errors are as in `memcpy`. Raises `NotImplementedError`
+        unless the node copies one run of bytes between two addresses.
+        """
         params = self._ask(driver.graph_memcpy_node_get_params)
         has_array = driver.MemoryType.ARRAY in (params.dst_memory_type, params.src_memory_type)
         if has_array or any(_offsets(params)) or params.height > 1 or params.depth > 1:
@@ -272,7 +312,7 @@ class ChildGraphNode(GraphNode, node_type=NodeType.GRAPH):
         return upward.GraphDefinition._view(self._state.graphs[0])
 
     def update(self, child: "upward.GraphDefinition") -> None:
-        """Replace the graph with a copy of `child`."""
+        """Replace the graph with a copy of `child`. Raises `ValueError` if that is a part of this node's graph."""
         source = child_state(child)
         if source.root is self._graph.root:
             raise ValueError("child must not be part of the graph that this node is in")
@@ -290,7 +330,7 @@ class EventRecordNode(GraphNode, node_type=NodeType.EVENT_RECORD):
         return event_at(self._ask(driver.graph_event_record_node_get_event))
 
     def update(self, event: Event) -> None:
-        """Record another event."""
+        """Record `event` instead."""
         self._update(_work.record_work(event))
 
 
@@ -305,7 +345,7 @@ class EventWaitNode(GraphNode, node_type=NodeType.WAIT_EVENT):
         return event_at(self._ask(driver.graph_event_wait_node_get_event))
 
     def update(self, event: Event) -> None:
-        """Wait for another event."""
+        """Wait for `event` instead."""
         self._update(_work.wait_work(event))
 
 
@@ -321,5 +361,5 @@ class HostCallbackNode(GraphNode, node_type=NodeType.HOST):
         return _native.python_callable_at(params.user_data) if params.fn == _native.HOST_NODE_FUNCTION else None
 
     def update(self, fn: Callable[..., object], *, user_data: "int | ReadableBuffer | None" = None) -> None:
-        """Call another function."""
+        """Call `fn` instead. It and `user_data` are as in `host_launch`."""
         self._update(_work.host_work(fn, user_data))

@@ -1,4 +1,8 @@
-"""The machine's GPUs as NVML sees them, with no CUDA context. Each name is imported on first use."""
+"""The machine's GPUs as NVML sees them, with no CUDA context. Each name is imported on first use.
+
+Whatever asks NVML raises a subclass of `NvmlError` if that fails, such as `NotSupportedError` on a GPU that lacks the
+feature. A string that names no member of a parameter's enum is a `ValueError`.
+"""
 
 from cuda.core._lazy import export_lazily as _export_lazily
 

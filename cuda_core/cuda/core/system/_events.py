@@ -51,7 +51,10 @@ class _Registration:
 
 
 class EventData:
-    """Something that happened to a device. Only an Xid error has more to say than its type."""
+    """Something that happened to a device.
+
+    Only an Xid error has a number and instance IDs. For any other event, they raise `ValueError`.
+    """
 
     __slots__ = ("_device", "_record")
 
@@ -61,10 +64,12 @@ class EventData:
 
     @property
     def device(self) -> "Device":
+        """The device that it happened to."""
         return self._device._from_handle(self._record.device_)
 
     @property
     def event_type(self) -> EventType:
+        """What happened."""
         return DEVICE_EVENTS.member(self._record.event_type)
 
     @property
@@ -74,10 +79,12 @@ class EventData:
 
     @property
     def gpu_instance_id(self) -> int:
+        """The MIG GPU instance that had the Xid error, or 0xFFFFFFFF."""
         return self._xid_record("gpu_instance_id").gpu_instance_id
 
     @property
     def compute_instance_id(self) -> int:
+        """The MIG compute instance that had the Xid error, or 0xFFFFFFFF."""
         return self._xid_record("compute_instance_id").compute_instance_id
 
     def _xid_record(self, name: str) -> nvml.EventData:
@@ -99,25 +106,32 @@ class DeviceEvents(_Registration):
         )
 
     def wait(self, timeout_ms: int = 0) -> EventData:
-        """Return the next event, or raise `system.TimeoutError`."""
+        """Return the next event. Raises `system.TimeoutError` if none comes within `timeout_ms`."""
         return EventData(self._device, self._wait(nvml.event_set_wait_v2, timeout_ms))
 
 
 @dataclass(frozen=True, slots=True)
 class SystemEvent:
-    """`gpu_id` packs a PCI address: 16 bits of domain, 8 of bus and 8 of device."""
+    """A GPU was bound to the driver, or unbound from it.
+
+    event_type: which of the two.
+    gpu_id: packs the GPU's PCI address: 16 bits of domain, 8 of bus and 8 of device.
+    """
 
     event_type: SystemEventType
     gpu_id: int
 
     @property
     def device(self) -> "Device":
+        """The GPU at that address. Raises `NvmlError` if the driver does not have it now."""
         address = f"{self.gpu_id >> 16:08X}:{self.gpu_id >> 8 & 0xFF:02X}:{self.gpu_id & 0xFF:02X}.0"
         device: Device = upward.device_at_bus(address)
         return device
 
 
 class SystemEvents(tuple[SystemEvent, ...]):
+    """A tuple of `SystemEvent` records."""
+
     __slots__ = ()
 
 
@@ -134,7 +148,7 @@ class RegisteredSystemEvents(_Registration):
         )
 
     def wait(self, timeout_ms: int = 0, buffer_size: int = 1) -> SystemEvents:
-        """Return up to `buffer_size` events, or raise `system.TimeoutError`."""
+        """Return up to `buffer_size` events. Raises `system.TimeoutError` if none comes within `timeout_ms`."""
         if not unsigned(buffer_size, "buffer_size"):
             raise ValueError("buffer_size must be at least 1")
         records = self._wait(nvml.system_event_set_wait, timeout_ms, buffer_size)
@@ -142,5 +156,10 @@ class RegisteredSystemEvents(_Registration):
 
 
 def register_events(events: SystemEventType | str | Iterable[SystemEventType | str]) -> RegisteredSystemEvents:
-    """Start recording GPUs being bound to the driver, or unbound from it."""
+    """Start recording GPUs being bound to the driver, or unbound from it.
+
+    events: "bind", "unbind", or a list of them. Anything else is a `ValueError`.
+
+    Needs a driver for CUDA 12.9.
+    """
     return RegisteredSystemEvents(events)

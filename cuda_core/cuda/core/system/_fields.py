@@ -22,7 +22,7 @@ class FieldValue:
 
     @property
     def field_id(self) -> FieldId:
-        """A plain integer for a field that is newer than `FieldId`."""
+        """Which field it is. It is a plain integer for one that is newer than `FieldId`."""
         number = self._record.field_id
         try:
             return FieldId(number)
@@ -31,6 +31,7 @@ class FieldValue:
 
     @property
     def scope_id(self) -> int:
+        """The scope that was asked for, such as the number of an NVLink."""
         return int(self._record.scope_id)
 
     @property
@@ -40,10 +41,12 @@ class FieldValue:
 
     @property
     def latency_usec(self) -> int:
+        """How long the driver took to read it, in microseconds."""
         return int(self._record.latency_usec)
 
     @property
     def value(self) -> int | float:
+        """The reading. Raises the `NvmlError` that says why, if there is none."""
         self._check()
         value_type = self._record.value_type
         if not 0 <= value_type < len(_UNION_MEMBERS):
@@ -60,6 +63,8 @@ class FieldValue:
 
 
 class FieldValues(tuple[FieldValue, ...]):
+    """A tuple of `FieldValue` readings, in the order in which they were asked for."""
+
     __slots__ = ()
 
     def validate(self) -> None:
@@ -68,6 +73,7 @@ class FieldValues(tuple[FieldValue, ...]):
             field._check()
 
     def get_all_values(self) -> list[int | float]:
+        """Return each field's `value`. Raises as `validate` does."""
         return [field.value for field in self]
 
 

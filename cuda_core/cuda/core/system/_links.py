@@ -17,7 +17,14 @@ _NVLINK_VERSIONS = {1: (1, 0), 2: (2, 0), 3: (2, 2), 4: (3, 0), 5: (3, 1), 6: (4
 
 @dataclass(frozen=True, slots=True)
 class PciInfo:
-    """A device's address and identity on the bus. The properties ask the driver each time."""
+    """A device's address and identity on the bus. The properties ask the driver each time.
+
+    bus_id: the address as text. `domain`, `bus` and `device` are its parts.
+    vendor_id: identifies the GPU's maker.
+    device_id: identifies its model.
+    subsystem_id: identifies the board and its maker.
+    base_class: the PCI class code, which `sub_class` refines.
+    """
 
     _handle: int = field(repr=False)
     bus_id: str
@@ -42,14 +49,17 @@ class PciInfo:
 
     @property
     def max_link_width(self) -> int:
+        """The most lanes that both the GPU and its slot support."""
         return nvml.device_get_max_pcie_link_width(self._handle)
 
     @property
     def current_link_generation(self) -> int:
+        """The PCIe generation in use now. It may drop while the GPU is idle."""
         return nvml.device_get_curr_pcie_link_generation(self._handle)
 
     @property
     def current_link_width(self) -> int:
+        """The lanes in use now."""
         return nvml.device_get_curr_pcie_link_width(self._handle)
 
     @property
@@ -64,6 +74,7 @@ class PciInfo:
 
     @property
     def replay_counter(self) -> int:
+        """How many transfers the link has had to repeat."""
         return nvml.device_get_pcie_replay_counter(self._handle)
 
 
@@ -91,12 +102,13 @@ def read_pci_info(handle: int) -> PciInfo:
 class _HasMaxLinks(type):
     @property
     def max_links(cls) -> int:
+        """Deprecated: call `Device.get_nvlink_count`."""
         warnings.warn("max_links is deprecated: call Device.get_nvlink_count()", DeprecationWarning, stacklevel=2)
         return nvml.NVLINK_MAX_LINKS
 
 
 class NvlinkInfo(metaclass=_HasMaxLinks):
-    """One NVLink of a device. Every property asks the driver."""
+    """The NVLink numbered `link` of `device`, as from `Device.get_nvlink`. Every property asks the driver."""
 
     __slots__ = ("__weakref__", "_handle", "_link")
 
@@ -106,6 +118,7 @@ class NvlinkInfo(metaclass=_HasMaxLinks):
 
     @property
     def version(self) -> tuple[int, int]:
+        """The NVLink version, as `(major, minor)`. Raises `RuntimeError` for one that cuda.core does not know."""
         code = nvml.device_get_nvlink_version(self._handle, self._link)
         if code not in _NVLINK_VERSIONS:
             raise RuntimeError(f"NVML gives link {self._link} the version code {code}, which names no known NVLink")

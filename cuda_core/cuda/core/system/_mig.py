@@ -11,6 +11,8 @@ if TYPE_CHECKING:
 
 
 class MigInfo:
+    """Multi-Instance GPU, which divides one GPU into several devices. Every member asks the driver."""
+
     __slots__ = ("_device",)
 
     def __init__(self, device: "Device") -> None:
@@ -32,6 +34,7 @@ class MigInfo:
 
     @property
     def pending_mode(self) -> bool:
+        """Whether MIG will be on after the next reset."""
         return bool(nvml.device_get_mig_mode(self._device._handle)[1])
 
     @property
@@ -41,13 +44,16 @@ class MigInfo:
 
     @property
     def parent(self) -> "Device":
+        """The whole GPU that this instance is a part of. Raises `NvmlError` if the device is not an instance."""
         return self._device._from_handle(nvml.device_get_device_handle_from_mig_device_handle(self._device._handle))
 
     def get_device_by_index(self, index: int) -> "Device":
+        """Return the instance in the slot `index`. Raises `NotFoundError` if the slot is empty."""
         handle = nvml.device_get_mig_device_handle_by_index(self._device._handle, unsigned(index, "index"))
         return self._device._from_handle(handle)
 
     def get_all_devices(self) -> "Iterator[Device]":
+        """Iterate over the GPU's instances, skipping empty slots."""
         for index in range(self.device_count):
             try:
                 device = self.get_device_by_index(index)

@@ -7,7 +7,7 @@ from cuda.bindings import nvml
 
 @dataclass(frozen=True, slots=True)
 class MemoryInfo:
-    """Device memory, in bytes. `reserved` is what the driver and firmware keep for themselves."""
+    """Device memory in bytes: the `total`, and how much is `free`, `used`, or `reserved` for the driver's use."""
 
     total: int
     free: int
@@ -17,7 +17,7 @@ class MemoryInfo:
 
 @dataclass(frozen=True, slots=True)
 class BAR1MemoryInfo:
-    """The PCIe window through which the CPU and other devices reach device memory, in bytes."""
+    """The PCIe window through which the CPU and other devices reach device memory: `total`, `free` and `used` bytes."""
 
     total: int
     free: int
@@ -26,7 +26,11 @@ class BAR1MemoryInfo:
 
 @dataclass(frozen=True, slots=True)
 class Utilization:
-    """For what percentage of the last sampling period kernels ran, and memory was in use."""
+    """Percentages of the last sampling period.
+
+    gpu: for how much of it a kernel was running.
+    memory: for how much of it device memory was being read or written.
+    """
 
     gpu: int
     memory: int
@@ -34,7 +38,18 @@ class Utilization:
 
 @dataclass(frozen=True, slots=True)
 class DeviceAttributes:
-    """The share of a GPU that a MIG device has."""
+    """The share of a GPU that a MIG device has.
+
+    multiprocessor_count: its streaming multiprocessors.
+    shared_copy_engine_count: the copy engines that it shares with the rest of its GPU instance.
+    shared_decoder_count: the same for video decoders.
+    shared_encoder_count: the same for video encoders.
+    shared_jpeg_count: the same for JPEG engines.
+    shared_ofa_count: the same for optical flow accelerators.
+    gpu_instance_slice_count: the slices of the GPU in its GPU instance.
+    compute_instance_slice_count: those of them in its compute instance.
+    memory_size_mb: its memory, in MiB.
+    """
 
     multiprocessor_count: int
     shared_copy_engine_count: int
@@ -49,13 +64,19 @@ class DeviceAttributes:
 
 @dataclass(frozen=True, slots=True)
 class RepairStatus:
+    """Whether faulty hardware is waiting to be replaced by a spare.
+
+    channel_repair_pending: for a memory channel.
+    tpc_repair_pending: for a texture processing cluster.
+    """
+
     channel_repair_pending: bool
     tpc_repair_pending: bool
 
 
 @dataclass(frozen=True, slots=True, weakref_slot=True)
 class ProcessInfo:
-    """A process with a context on the device. `used_gpu_memory` is in bytes."""
+    """The process `pid`, which has a context on the device, and its `used_gpu_memory` in bytes."""
 
     pid: int
     used_gpu_memory: int
@@ -63,10 +84,12 @@ class ProcessInfo:
 
     @property
     def gpu_instance_id(self) -> int:
+        """The GPU instance that it runs on. Raises `NotSupportedError` unless a MIG device listed it."""
         return self._require_mig_ids("gpu_instance_id")[0]
 
     @property
     def compute_instance_id(self) -> int:
+        """The compute instance that it runs on. Raises `NotSupportedError` unless a MIG device listed it."""
         return self._require_mig_ids("compute_instance_id")[1]
 
     def _require_mig_ids(self, name: str) -> tuple[int, int]:

@@ -6,8 +6,8 @@ from cuda.bindings import nvml
 from cuda.core.system._arguments import unsigned
 from cuda.core.system._library import call_since, initialize
 
-# Every release of the bindings that cuda.core accepts has NVML.
 CUDA_BINDINGS_NVML_IS_COMPATIBLE = True
+"""Always True: every release of the bindings that cuda.core accepts has NVML."""
 
 
 def _numbers(version: str) -> tuple[int, ...]:
@@ -28,11 +28,13 @@ def get_kernel_mode_driver_version() -> tuple[int, ...]:
 
 
 def get_nvml_version() -> tuple[int, ...]:
+    """The version of the NVML library, as its numbers."""
     initialize()
     return _numbers(nvml.system_get_nvml_version())
 
 
 def get_driver_branch() -> str:
+    """The name of the branch that the driver was built from. Needs a driver for CUDA 12.6."""
     initialize()
     return call_since(12060, nvml.system_get_driver_branch)
 
@@ -44,6 +46,7 @@ def get_num_devices() -> int:
 
 
 def get_process_name(pid: int) -> str:
+    """The name of the process `pid`. Raises `NotFoundError` if NVML does not know it."""
     pid = unsigned(pid, "pid")
     # NVML may know a name only once it has listed that process. A GPU that cannot be listed hides no other's.
     for index in range(get_num_devices()):

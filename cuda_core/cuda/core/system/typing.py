@@ -178,7 +178,7 @@ class InforomObject(StrEnum):
 
 
 class SystemEventType(StrEnum):
-    """The driver lets go of a GPU, or takes one on."""
+    """A GPU is unbound from the driver, or bound to it."""
 
     UNBIND = auto()
     BIND = auto()

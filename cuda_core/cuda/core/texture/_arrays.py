@@ -67,7 +67,10 @@ def _linear_memory(memory: Any, name: str) -> tuple[object, int, int, driver.Mem
 
 
 class OpaqueArray(_Array):
-    """Texels in one to three dimensions. They have no address: kernels use a texture or a surface."""
+    """Texels in one to three dimensions. They have no address: kernels use a texture or a surface.
+
+    It comes from `Device.create_opaque_array`.
+    """
 
     _factory = "create_opaque_array"
 
@@ -86,11 +89,21 @@ class OpaqueArray(_Array):
         return math.prod(self._shape) * self.element_bytes
 
     def copy_from(self, src: object, *, stream: IsStreamType) -> None:
-        """Queue a copy of the first `size_bytes` of `src`, a `Buffer` or contiguous host memory, into the array."""
+        """Queue a copy of the first `size_bytes` of `src`, a `Buffer` or contiguous host memory, into the array.
+
+        stream: where the copy is queued.
+
+        Raises `ValueError` if `src` is too small or not contiguous.
+        """
         self._copy(src, "src", stream)
 
     def copy_to(self, dst: _Target, *, stream: IsStreamType) -> _Target:
-        """Queue a copy of the whole array to the start of `dst`, and return `dst`."""
+        """Queue a copy of the whole array to the start of `dst`, a `Buffer` or contiguous host memory. Return `dst`.
+
+        stream: where the copy is queued.
+
+        Raises `ValueError` if `dst` is too small or not contiguous, and `BufferError` if it is read-only.
+        """
         self._copy(dst, "dst", stream)
         return dst
 
@@ -117,7 +130,10 @@ class OpaqueArray(_Array):
 
 
 class MipmappedArray(_Array):
-    """An array at several levels of detail, each half the size of the one before."""
+    """An array at several levels of detail, each half the size of the one before.
+
+    It comes from `Device.create_mipmapped_array`.
+    """
 
     _factory = "create_mipmapped_array"
     _num_levels: int
@@ -128,7 +144,10 @@ class MipmappedArray(_Array):
         return self._num_levels
 
     def get_level(self, level: int) -> OpaqueArray:
-        """Return one level, which keeps the memory of all of them alive."""
+        """Return one level, which keeps the memory of all of them alive.
+
+        level: from 0, the largest. Raises `ValueError` unless it is below `num_levels`.
+        """
         levels = resource_of(self)
         level = checks.integer(level, "level", 0, self.num_levels - 1)
         with ContextScope(self._context):

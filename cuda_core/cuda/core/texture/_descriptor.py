@@ -13,7 +13,10 @@ from cuda.core.typing import ArrayFormatType
 
 
 class ResourceDescriptor:
-    """An array, or a buffer with a format. A property that does not apply to its `kind` is None."""
+    """The memory of a texture or a surface: an array, or a buffer with a format. Make one with a `from_` method.
+
+    A property that does not apply to its `kind` is None.
+    """
 
     _kind: str
     _source: OpaqueArray | MipmappedArray | Buffer
@@ -48,14 +51,14 @@ class ResourceDescriptor:
 
     @classmethod
     def from_opaque_array(cls, array: OpaqueArray) -> Self:
-        """Describe an array. This is the only kind that surfaces take."""
+        """Describe `array`. This is the only kind that surfaces take."""
         self = cls._of("array", checks.instance(array, OpaqueArray, "array"))
         self._description.res.array.h_array = array.handle
         return self
 
     @classmethod
     def from_mipmapped_array(cls, mipmapped_array: MipmappedArray) -> Self:
-        """Describe all levels of a mipmapped array."""
+        """Describe all levels of `mipmapped_array`."""
         self = cls._of("mipmapped_array", checks.instance(mipmapped_array, MipmappedArray, "mipmapped_array"))
         self._description.res.mipmap.h_mipmapped_array = mipmapped_array.handle
         return self
@@ -64,7 +67,13 @@ class ResourceDescriptor:
     def from_linear(
         cls, buffer: Buffer, *, format: ArrayFormatType | DTypeLike, num_channels: int, size_bytes: int | None = None
     ) -> Self:
-        """Describe a buffer, or its first `size_bytes`, as texels for `tex1Dfetch`. They are not filtered."""
+        """Describe `buffer`, or its first `size_bytes`, as texels for `tex1Dfetch`. They are not filtered.
+
+        format: the type of each channel, as an `ArrayFormatType`, its name or a dtype.
+        num_channels: 1, 2 or 4.
+
+        Raises `ValueError` for any other format or number, or a size that is not whole texels or exceeds the buffer.
+        """
         self, texel = cls._of_buffer("linear", buffer, format, num_channels)
         size = checks.integer(buffer.size if size_bytes is None else size_bytes, "size_bytes", 0)
         if size > buffer.size:
@@ -85,7 +94,12 @@ class ResourceDescriptor:
         height: int,
         pitch_bytes: int,
     ) -> Self:
-        """Describe a buffer as `height` rows of `width` texels, which start `pitch_bytes` apart."""
+        """Describe `buffer` as `height` rows of `width` texels, which start `pitch_bytes` apart.
+
+        `format` and `num_channels` are as in `from_linear`.
+
+        Raises `ValueError` if a row is longer than the pitch, or the rows exceed the buffer.
+        """
         self, texel = cls._of_buffer("pitch2d", buffer, format, num_channels)
         image = self._description.res.pitch2d
         self._width = image.width = checks.integer(width, "width", 1)

@@ -46,14 +46,28 @@ class _Texels:
 
 @dataclass
 class OpaqueArrayOptions(_Texels):
-    """`shape` is `(width[, height[, depth]])`, the reverse of NumPy's order. A surface needs the last field."""
+    """Options for `Device.create_opaque_array`.
+
+    shape: `(width[, height[, depth]])`, the reverse of NumPy's order.
+    format: the type of each channel, as an `ArrayFormatType`, its name or a dtype.
+    num_channels: 1, 2 or 4.
+    is_surface_load_store: lets surfaces be made of the array.
+
+    Raises `ValueError` for any other shape, format or number of channels.
+    """
 
     is_surface_load_store: bool = False
 
 
 @dataclass
 class MipmappedArrayOptions(_Texels):
-    """As `OpaqueArrayOptions`. `shape` is that of level 0, and each further level halves it."""
+    """Options for `Device.create_mipmapped_array`.
+
+    `format`, `num_channels`, `is_surface_load_store` and the errors are as in `OpaqueArrayOptions`.
+
+    shape: that of level 0, as `(width[, height[, depth]])`. Each further level halves it.
+    num_levels: how many levels. They stop at the one that is a single texel.
+    """
 
     num_levels: int
     is_surface_load_store: bool = False
@@ -65,7 +79,25 @@ class MipmappedArrayOptions(_Texels):
 
 @dataclass
 class TextureObjectOptions:
-    """How a texture samples. `address_mode` may be given per axis, and its last entry then serves the other axes."""
+    """How a texture samples.
+
+    address_mode: what a coordinate outside the texture gives. It may be given per axis, and its last entry then serves
+        the other axes.
+    filter_mode: "point" takes the nearest texel, and "linear" interpolates.
+    read_mode: whether integers are read as they are, or scaled to floats.
+    normalized_coords: makes coordinates run from 0 to 1, instead of counting texels.
+    srgb: converts from sRGB to linear as texels are read.
+    disable_trilinear_optimization: forbids approximations when filtering between levels.
+    seamless_cubemap: filters across the faces of a cube map.
+    max_anisotropy: the limit on the ratio of anisotropic filtering.
+    mipmap_filter_mode: as `filter_mode`, between levels.
+    mipmap_level_bias: is added to the level that a read selects.
+    min_mipmap_level_clamp: the lowest level that is read.
+    max_mipmap_level_clamp: the highest level that is read. The default allows only level 0.
+    border_color: the four channels that the address mode "border" gives. By default, zeros.
+
+    Raises `ValueError` for an unknown filter or read mode.
+    """
 
     address_mode: AddressModeType | str | tuple[AddressModeType | str, ...] = AddressModeType.CLAMP
     filter_mode: FilterModeType | str = FilterModeType.POINT

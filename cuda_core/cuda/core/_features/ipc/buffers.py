@@ -10,7 +10,10 @@ from cuda.core.typing import IsStreamType
 
 
 class IPCBufferDescriptor:
-    """From `Buffer.ipc_descriptor`, for `Buffer.from_ipc_descriptor`."""
+    """From `Buffer.ipc_descriptor`, for `Buffer.from_ipc_descriptor`.
+
+    size: the buffer's, in bytes.
+    """
 
     size: int
 

@@ -13,7 +13,12 @@ from cuda.core._objects.device import Device, device_with_uuid
 
 @dataclass(frozen=True)
 class IPCEventDescriptor:
-    """From `Event.ipc_descriptor`, for `Event.from_ipc_descriptor`. It is good for as long as the event lives."""
+    """From `Event.ipc_descriptor`, for `Event.from_ipc_descriptor`. It is good for as long as the event lives.
+
+    payload: the driver's opaque handle.
+    is_blocking_sync: whether the event's `sync()` sleeps instead of spinning.
+    device_uuid: the UUID of the event's device.
+    """
 
     payload: bytes = field(repr=False)
     is_blocking_sync: bool

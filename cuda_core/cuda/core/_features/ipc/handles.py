@@ -15,7 +15,11 @@ _inherited: "weakref.WeakKeyDictionary[Any, list[IPCAllocationHandle]]" = weakre
 
 
 class IPCAllocationHandle:
-    """Owns the file descriptor of a pool, or of a piece of virtual memory. `multiprocessing` can send it."""
+    """Owns the file descriptor of a pool, or of a piece of virtual memory. `multiprocessing` can send it.
+
+    fd: the file descriptor, which this object closes.
+    uuid: what names the pool in every process, or None.
+    """
 
     def __init__(self, fd: int, uuid: UUID | None = None) -> None:
         self._fd = integer(fd, "fd")
@@ -39,6 +43,7 @@ class IPCAllocationHandle:
 
     @property
     def is_closed(self) -> bool:
+        """Whether `close()` has been called."""
         return self._file is None
 
     @property

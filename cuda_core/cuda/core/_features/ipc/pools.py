@@ -36,7 +36,11 @@ _registry_lock = threading.RLock()
 
 @dataclass(frozen=True)
 class PoolBufferDescriptor(IPCBufferDescriptor):
-    """It is good for as long as the buffer lives. An empty buffer has no payload."""
+    """Describes a pool's buffer to another process. It is good for as long as the buffer lives.
+
+    payload: the driver's opaque data. An empty buffer has none.
+    size: the buffer's, in bytes.
+    """
 
     payload: bytes = field(repr=False)
     size: int

@@ -24,7 +24,10 @@ _Query = Callable[[driver.DevResourceType], driver.DevResource_v1]
 
 @dataclass
 class ContextOptions:
-    """`resources` holds groups from one split and, if wanted, a `WorkqueueResource`."""
+    """Options for `Device.create_context`.
+
+    resources: groups from one `SMResource.split` and, if wanted, a `WorkqueueResource`.
+    """
 
     resources: DeviceResourcesType
 
@@ -40,14 +43,14 @@ class DeviceResources:
 
     @property
     def sm(self) -> SMResource:
-        """The multiprocessors."""
+        """The multiprocessors. Needs CUDA 12.4."""
         require_cuda(_GREEN_CONTEXTS, "SMResource")
         raw = self._query(driver.DevResourceType.SM)
         return SMResource._wrap(raw, self._device_id)
 
     @property
     def workqueue(self) -> WorkqueueResource:
-        """The work queues."""
+        """The work queues. Needs CUDA 13.1."""
         require_cuda(13010, "WorkqueueResource")
         raw = self._query(driver.DevResourceType.WORKQUEUE_CONFIG)
         return WorkqueueResource._wrap(raw, self._device_id)

@@ -19,9 +19,12 @@ _Split = tuple[list[driver.DevResource_v1], driver.DevResource_v1]
 
 @dataclass
 class SMResourceOptions:
-    """A sequence for `count` asks for several groups. Each other field is then one value, or a sequence as long.
+    """Options for `SMResource.split`. With several groups, each field is one value or a sequence as long as `count`.
 
-    A `count` of None leaves the number to the driver. `backfill` lets it fill a group with any multiprocessors.
+    count: the multiprocessors in a group. A sequence asks for several groups, and None leaves the number to the driver.
+    coscheduled_sm_count: how many of them must be able to run one cluster together. Needs CUDA 13.1.
+    preferred_coscheduled_sm_count: a larger such number, to reach where possible. Needs CUDA 13.1.
+    backfill: lets the driver fill a group with any multiprocessors. Ignored before CUDA 13.1.
     """
 
     count: int | Sequence[int | None] | None = None
@@ -91,7 +94,13 @@ class SMResource(Share):
     def split(
         self, options: SMResourceOptions | dict[str, Any], *, dry_run: bool = False
     ) -> "tuple[list[SMResource], SMResource]":
-        """Return disjoint groups and what is left. Those of a `dry_run` can be read, but cannot make a context."""
+        """Return a list of disjoint groups, and what is left.
+
+        options: an `SMResourceOptions`, or a dict of its fields. Groups that differ in count need CUDA 13.1.
+        dry_run: gives groups that can be read, but cannot make a context.
+
+        Raises `ValueError` if the fields differ in length, and `CUDAError` if the driver refuses the split.
+        """
         groups = _read_groups(read_options(SMResourceOptions, options))
         try:
             parts, remainder = (_split_structured if has_cuda(_STRUCTURED_SPLIT) else _split_evenly)(self._raw, groups)

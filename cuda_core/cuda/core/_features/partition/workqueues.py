@@ -13,7 +13,13 @@ from cuda.core.typing import WorkqueueSharingScopeType
 
 @dataclass
 class WorkqueueResourceOptions:
-    """`concurrency_limit` is how many streams are expected to be busy at once. None leaves a setting as it is."""
+    """Options for `WorkqueueResource.configure`. None leaves a setting as it is.
+
+    sharing_scope: which contexts share the queues.
+    concurrency_limit: how many streams are expected to be busy at once.
+
+    Raises `ValueError` for an unknown scope, or a limit below 1.
+    """
 
     sharing_scope: WorkqueueSharingScopeType | str | None = None
     concurrency_limit: int | None = None
@@ -29,7 +35,10 @@ class WorkqueueResource(Share):
     """The work queues that a green context will ask for. It comes from `resources.workqueue`."""
 
     def configure(self, options: WorkqueueResourceOptions | dict[str, Any]) -> None:
-        """Change this object. Contexts that were already made from it stay as they are."""
+        """Change this object. Contexts that were already made from it stay as they are.
+
+        options: a `WorkqueueResourceOptions`, or a dict of its fields.
+        """
         # The copy checks fields that were set after the options were made.
         chosen = replace(read_options(WorkqueueResourceOptions, options))
         if chosen.concurrency_limit is not None:

@@ -42,7 +42,10 @@ def _check_device(view: StridedMemoryView, context: Resource) -> None:
 
 
 class TensorMapDescriptor:
-    """A kernel's `const __grid_constant__ CUtensorMap` argument. It keeps its array alive."""
+    """A kernel's `const __grid_constant__ CUtensorMap` argument, from `StridedMemoryView.as_tensor_map`.
+
+    It keeps its array alive.
+    """
 
     _context: Resource
     _options: TensorMapDescriptorOptions
@@ -139,7 +142,12 @@ class TensorMapDescriptor:
         return Device(self._context.device_id)
 
     def replace_address(self, tensor: object) -> None:
-        """Describe another array of the same layout. Launches and graphs that already took the map keep the old one."""
+        """Describe another array of the same layout. Launches and graphs that already took the map keep the old one.
+
+        tensor: a view, or any library's array.
+
+        Raises `ValueError` if it is too small, misaligned, on another device or in ordinary host memory.
+        """
         view = tensor if isinstance(tensor, StridedMemoryView) else StridedMemoryView.from_any_interface(tensor, -1)
         address = checked_address(view, self._options)
         _check_device(view, self._context)

@@ -70,7 +70,18 @@ class TensorMapIm2ColWideMode(IntEnum):
 
 @dataclass
 class TensorMapDescriptorOptions:
-    """`box_dim` is a tile's shape, and `element_strides` the steps within it. Both are in the order of `shape`."""
+    """Options for `StridedMemoryView.as_tensor_map`.
+
+    box_dim: a tile's shape, in the order of the view's `shape`. Its last axis spans a multiple of 16 bytes.
+    element_strides: the steps within a tile, in the same order. By default, all 1.
+    data_type: the type of an element. By default, the view's dtype.
+    interleave: how channels are grouped in global memory.
+    swizzle: how a tile is shuffled across the banks of shared memory.
+    l2_promotion: how much the L2 cache fetches at a time.
+    oob_fill: what a tile holds outside the array.
+
+    Raises `TypeError` unless each of the last four is a member of its enum.
+    """
 
     box_dim: tuple[int, ...]
     element_strides: tuple[int, ...] | None = None

@@ -34,7 +34,13 @@ class _Descriptor(IPCBufferDescriptor):
 
 
 class VirtualMemoryFdBufferDescriptor(_Descriptor):
-    """Owns a file descriptor for each chunk, and so keeps the memory alive. Only `multiprocessing` can pickle it."""
+    """Owns a file descriptor for each chunk, and so keeps the memory alive. Only `multiprocessing` can pickle it.
+
+    handles: an `IPCAllocationHandle` for each chunk.
+    sizes: the bytes in each chunk.
+    size: the buffer's, in bytes.
+    handle_type: always "posix_fd".
+    """
 
     handle_type = VirtualMemoryHandleType.POSIX_FD
     handles: tuple[IPCAllocationHandle, ...]
@@ -43,12 +49,15 @@ class VirtualMemoryFdBufferDescriptor(_Descriptor):
     def from_fds(
         cls, fds: Iterable[int | IPCAllocationHandle], sizes: Iterable[int], *, size: int | None = None
     ) -> Self:
-        """Rebuild a descriptor whose `fds`, `sizes` and `size` came some other way. The files are duplicated."""
+        """Rebuild a descriptor whose `fds`, `sizes` and `size` came some other way. The files are duplicated.
+
+        Raises `ValueError` if the lengths differ or `size` exceeds the chunks, and `OSError` for a bad file descriptor.
+        """
         return cls([IPCAllocationHandle._copy_of(fd, "an item of fds") for fd in fds], sizes, size)
 
     @property
     def fds(self) -> tuple[int, ...]:
-        """They are closed when the descriptor goes, so keep it while you use them."""
+        """The chunks' file descriptors. They are closed with this object, so keep it while you use them."""
         return tuple(map(int, self.handles))
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -56,7 +65,14 @@ class VirtualMemoryFdBufferDescriptor(_Descriptor):
 
 
 class VirtualMemoryFabricBufferDescriptor(_Descriptor):
-    """Plain bytes, which keep nothing alive: the exporter keeps its buffer until every importer has opened it."""
+    """Plain bytes, which keep nothing alive: the exporter keeps its buffer until every importer has opened it.
+
+    handles: the 64 bytes that name each chunk.
+    sizes: the bytes in each chunk.
+    size: the buffer's, in bytes.
+    owner_uuid: the UUID of the exporter's device, or None.
+    handle_type: always "fabric".
+    """
 
     handle_type = VirtualMemoryHandleType.FABRIC
     handles: tuple[bytes, ...]
@@ -73,7 +89,10 @@ class VirtualMemoryFabricBufferDescriptor(_Descriptor):
     def from_handles(
         cls, handles: Iterable[bytes], sizes: Iterable[int], *, size: int | None = None, owner_uuid: str | None = None
     ) -> Self:
-        """Rebuild a descriptor whose fields came some other way."""
+        """Rebuild a descriptor whose `handles`, `sizes`, `size` and `owner_uuid` came some other way.
+
+        Raises `ValueError` if the lengths differ, or `size` exceeds the chunks.
+        """
         return cls(handles, sizes, size, owner_uuid)
 
     def __reduce__(self) -> tuple[Any, ...]:

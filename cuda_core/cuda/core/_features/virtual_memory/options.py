@@ -33,7 +33,20 @@ _DEFAULT_HANDLE_TYPE = None if sys.platform == "win32" else VirtualMemoryHandleT
 
 @dataclass
 class VirtualMemoryResourceOptions:
-    """Where virtual memory lives, who may use it, and how it can be shared. An access of None is no access."""
+    """Where virtual memory lives, who may use it, and how it can be shared.
+
+    allocation_type: only "pinned" is supported.
+    location_type: "device", "host" or "host_numa".
+    handle_type: what shares the memory with other processes, or None. The location "host" needs None.
+    granularity: the unit that sizes are rounded up to.
+    gpu_direct_rdma: lets other devices, such as network cards, reach the memory through GPUDirect RDMA.
+    addr_hint: an address to ask for. 0 or None means any.
+    addr_align: the alignment of the address, a power of two.
+    peers: other devices that get `peer_access`.
+    self_access: what the memory's own location may do: "rw", "r", or None for nothing.
+    peer_access: the same for `peers`.
+    numa_id: the NUMA node, which goes with the location "host_numa" and no other.
+    """
 
     allocation_type: VirtualMemoryAllocationType | str = VirtualMemoryAllocationType.PINNED
     location_type: VirtualMemoryLocationType | str = VirtualMemoryLocationType.DEVICE

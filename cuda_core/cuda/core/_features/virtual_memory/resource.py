@@ -39,7 +39,15 @@ def _is_default(stream: IsStreamType | None) -> bool:
 
 
 class VirtualMemoryResource(MemoryResource):
-    """Memory of a device or of the host, whose buffers can grow without a copy."""
+    """Memory of a device or of the host, whose buffers can grow without a copy.
+
+    device_id: a `Device` or an ordinal.
+    config: a `VirtualMemoryResourceOptions`, or a dict of its fields. Changes to it apply to later allocations.
+
+    The attribute `device` is the memory's `Device`, or None for host memory.
+
+    Raises `ValueError` for options that conflict, and `RuntimeError` if the device does not support them.
+    """
 
     __slots__ = ("__dict__", "config", "device")
 
@@ -63,7 +71,10 @@ class VirtualMemoryResource(MemoryResource):
             return buffer_over(VirtualMemoryBuffer, memory.address, size, self, memory, LEGACY_DEFAULT_STREAM, True)
 
     def allocate(self, size: int, *, stream: IsStreamType | None = None) -> VirtualMemoryBuffer:
-        """Return a buffer that can be used at once, of `size` bytes rounded up. Its release waits for `stream`."""
+        """Return a buffer that can be used at once, of `size` bytes rounded up. Its release waits for `stream`.
+
+        Raises `CUDAOutOfMemoryError` if there is no room.
+        """
         size = checked_request(size, stream)
         collect()
         recipe = self._recipe()
@@ -75,6 +86,9 @@ class VirtualMemoryResource(MemoryResource):
         """Return a buffer of at least `new_size` bytes that starts with the memory of `buf`, which stays open.
 
         It has the same address if the addresses after `buf` are free. `config` is for the added memory alone.
+
+        Raises `TypeError` unless this resource made `buf`, and `ValueError` if `config` has another location or handle
+        type.
         """
         memory = backing_of(buf) if isinstance(buf, Buffer) else None
         if not isinstance(memory, Range) or buf.memory_resource is not self:
@@ -92,7 +106,7 @@ class VirtualMemoryResource(MemoryResource):
         return self._buffer(memory, size, deallocation_stream(buf))
 
     def deallocate(self, ptr: "DevicePointerType", size: int, *, stream: IsStreamType | None = None) -> None:
-        """Wait for `stream`, then unmap and free one whole reservation of the caller's own making.
+        """Wait for `stream`, then unmap and free the `size` bytes at `ptr`, a whole reservation that the caller made.
 
         Buffers from this resource release themselves, and never come here.
         """
@@ -130,10 +144,12 @@ class VirtualMemoryResource(MemoryResource):
 
     @property
     def is_device_accessible(self) -> bool:
+        """Whether the memory is on a device. It is False for host memory, even with `peers`."""
         return self.device is not None
 
     @property
     def is_host_accessible(self) -> bool:
+        """Whether the memory is on the host."""
         return self.device is None
 
     @property
@@ -143,6 +159,7 @@ class VirtualMemoryResource(MemoryResource):
 
     @property
     def device_id(self) -> int:
+        """The ordinal of the memory's device, or -1 for host memory."""
         return -1 if self.device is None else self.device.device_id
 
 

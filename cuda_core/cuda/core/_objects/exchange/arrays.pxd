@@ -25,8 +25,11 @@ cdef struct Origin:
 
 cdef class Array:
     cdef readonly uintptr_t ptr
+    """The address of the first element."""
     cdef readonly bint readonly
+    """Whether the memory must not be written."""
     cdef readonly object exporting_obj
+    """The object that a view was made from, or None."""
     cdef Place place
     cdef bint may_be_managed      # If set, `place` says device memory, and `exact_place` asks the driver.
     cdef object owner             # Keeps the memory alive.

@@ -23,11 +23,23 @@ cdef tuple dense_strides(tuple shape, axes):
 
 
 cdef class StridedLayout:
-    """Where an array's elements lie. Strides count elements, and None means dense, in C order."""
+    """StridedLayout(shape, strides, itemsize, divide_strides=False)\n--\n
+    Where an array's elements lie.
+
+    shape: the extent of each axis.
+    strides: the step along each axis, in elements. None means dense, in C order.
+    itemsize: the bytes in an element.
+    divide_strides: says that `strides` is given in bytes.
+
+    Raises `ValueError` if `shape` and `strides` differ in length, or a stride is not a whole number of elements.
+    """
 
     cdef readonly tuple shape
+    """The extent of each axis."""
     cdef readonly tuple strides
+    """The step along each axis, in elements. None means dense, in C order."""
     cdef readonly Py_ssize_t itemsize
+    """The bytes in an element."""
 
     def __init__(self, shape, strides, itemsize, divide_strides=False):
         self.shape = as_integers(shape, "shape", 0)
@@ -44,10 +56,12 @@ cdef class StridedLayout:
 
     @property
     def ndim(self):
+        """The number of axes."""
         return len(self.shape)
 
     @property
     def volume(self):
+        """The number of elements."""
         volume = 1
         for extent in self.shape:
             volume *= extent
@@ -60,6 +74,7 @@ cdef class StridedLayout:
 
     @property
     def strides_in_bytes(self):
+        """`strides` in bytes, or None."""
         return None if self.strides is None else tuple([stride * self.itemsize for stride in self.strides])
 
     @property
@@ -83,14 +98,17 @@ cdef class StridedLayout:
 
     @property
     def is_contiguous_c(self):
+        """Whether the elements are dense, with the last axis changing fastest."""
         return self.is_dense_in(range(len(self.shape)))
 
     @property
     def is_contiguous_f(self):
+        """Whether the elements are dense, with the first axis changing fastest."""
         return self.is_dense_in(range(len(self.shape))[::-1])
 
     @property
     def is_contiguous_any(self):
+        """Whether the elements are dense in some order of the axes."""
         return self.is_dense_in(self.stride_order)
 
     def __eq__(self, other):

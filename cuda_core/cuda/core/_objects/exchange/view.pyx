@@ -60,10 +60,11 @@ cdef inline object lasting_stream(stream_ptr):
 
 
 cdef class StridedMemoryView(Array):
-    """The address, shape, strides and dtype of an array, whose memory it keeps alive.
+    """StridedMemoryView(obj=None, stream_ptr=None)\n--\n
+    The address, shape, strides and dtype of an array, whose memory it keeps alive.
 
-    `stream_ptr` is the stream on which the caller will use device memory: it is made to wait for the producer's work.
-    With -1, nothing waits.
+    Make one with a `from_` method. Calling the class is deprecated: it passes `obj` and `stream_ptr` to
+    `from_any_interface`.
     """
 
     __dlpack_c_exchange_api__ = table_capsule()
@@ -80,14 +81,17 @@ cdef class StridedMemoryView(Array):
 
     @classmethod
     def from_dlpack(cls, obj, stream_ptr=None):
-        """View an object that has `__dlpack__`."""
+        """View `obj`, which has `__dlpack__`. `stream_ptr` and the errors are those of `from_any_interface`."""
         cdef StridedMemoryView view = new_view(cls, stream_ptr)
         fill_from_dlpack(view, obj, stream_ptr)
         return view
 
     @classmethod
     def from_cuda_array_interface(cls, obj, stream_ptr=None):
-        """View an object that has `__cuda_array_interface__`."""
+        """View `obj`, which has `__cuda_array_interface__`. `stream_ptr` is as in `from_any_interface`.
+
+        Raises `AttributeError` if it has no such interface, and `BufferError` if that has a mask.
+        """
         cdef StridedMemoryView view = new_view(cls, stream_ptr)
         if is_torch_tensor(obj):
             fill_from_dlpack(view, obj, stream_ptr)
@@ -97,7 +101,10 @@ cdef class StridedMemoryView(Array):
 
     @classmethod
     def from_array_interface(cls, obj):
-        """View host memory that has NumPy's `__array_interface__`, or a PyTorch tensor."""
+        """View `obj`: host memory that has NumPy's `__array_interface__`, or a PyTorch tensor.
+
+        Raises `AttributeError` if it has no such interface, and `BufferError` if that has a mask.
+        """
         cdef StridedMemoryView view = StridedMemoryView.__new__(cls)
         if is_torch_tensor(obj):
             fill_from_dlpack(view, obj, -1)
@@ -108,14 +115,32 @@ cdef class StridedMemoryView(Array):
 
     @classmethod
     def from_any_interface(cls, obj, stream_ptr=None):
-        """View an object through DLPack, or else through the CUDA Array Interface."""
+        """View any library's array.
+
+        obj: has `__dlpack__`, or else `__cuda_array_interface__`.
+        stream_ptr: the stream on which the caller will use device memory, or its address. It is made to wait for the
+            producer's work. With -1, nothing waits.
+
+        Raises `BufferError` if `obj` cannot be viewed, or is device memory and `stream_ptr` is None.
+        """
         cdef StridedMemoryView view = new_view(cls, stream_ptr)
         fill_from_any(view, obj, stream_ptr)
         return view
 
     @classmethod
     def from_buffer(cls, buffer, shape, strides=None, *, itemsize=None, dtype=None, is_readonly=False):
-        """View a `Buffer` as an array. `strides` count elements. Nothing is made to wait."""
+        """View a `Buffer` as an array. Nothing is made to wait.
+
+        buffer: the memory.
+        shape: the extent of each axis.
+        strides: the step along each axis, in elements. By default, dense in C order.
+        itemsize: the bytes in an element. By default, those of `dtype`.
+        dtype: the type of an element.
+        is_readonly: forbids writing through the view.
+
+        Raises `ValueError` if the elements do not fit in the buffer, or if `itemsize` and `dtype` disagree or are both
+        missing.
+        """
         if not isinstance(buffer, Buffer):
             raise TypeError(f"buffer must be a Buffer, not {type(buffer).__name__}")
         if itemsize is None and dtype is None:
@@ -133,7 +158,10 @@ cdef class StridedMemoryView(Array):
         return view
 
     def view(self, layout=None, dtype=None):
-        """View the same memory with another layout, or with another dtype of the layout's itemsize."""
+        """View the same memory with another `layout`, or with another `dtype` of the layout's itemsize.
+
+        Raises `ValueError` if the layout reaches outside the memory, or the itemsizes differ.
+        """
         if layout is None and dtype is None:
             return self
         if layout is not None and not isinstance(layout, StridedLayout):
@@ -166,7 +194,11 @@ cdef class StridedMemoryView(Array):
     ):
         """Describe the array to the tensor memory accelerator, which copies it in tiles of shape `box_dim`.
 
-        Give either `options`, a `TensorMapDescriptorOptions`, or its fields.
+        Give either `options`, a `TensorMapDescriptorOptions`, or its fields: `box_dim`, `element_strides`, `data_type`,
+        `interleave`, `swizzle`, `l2_promotion` and `oob_fill`.
+
+        Raises `TypeError` for both or neither, `ValueError` if the hardware cannot take the array's address, strides or
+        tile, and `CUDAError` below compute capability 9.0.
         """
         return upward.TensorMapDescriptor._from_tiled(
             self,
@@ -181,18 +213,26 @@ cdef class StridedMemoryView(Array):
         )
 
     def copy_from(self, other, stream, allocator=None, blocking=None):
-        """Copy the elements of `other`, a view of the same shape and dtype, into this one.
+        """Copy another view's elements into this one.
 
-        `allocator` supplies scratch memory if two device views overlap. Unless `blocking` says otherwise, the call
-        waits for `stream` when either view is of host memory.
+        other: a view of the same shape and dtype, with any strides.
+        stream: where the copy is queued. It may be None if no device can use either view.
+        allocator: supplies scratch memory if the views overlap. By default, the current device's memory resource.
+        blocking: whether to wait for `stream`. By default, the call waits unless both views are of device memory.
+
+        Raises `ValueError` if the shapes or dtypes differ, or the destination is read-only.
         """
         upward.copy_view(self, other, stream, allocator, blocking)
 
     def copy_to(self, other, stream=None, allocator=None, blocking=None):
-        """Copy this view's elements into `other`. See `copy_from`."""
+        """Copy this view's elements into `other`. `stream`, `allocator` and `blocking` are as in `copy_from`."""
         upward.copy_view(other, self, stream, allocator, blocking)
 
     def __dlpack__(self, *, stream=None, max_version=None, dl_device=None, copy=None):
+        """Export the array, for another library's `from_dlpack`.
+
+        Raises `BufferError` if a copy or another device is asked for.
+        """
         cdef Place place = exact_place(self)
         check_export_request(place, dl_device, copy)
         capsule = capsule_of(self, self, max_version)
@@ -208,6 +248,7 @@ cdef class StridedMemoryView(Array):
         return array.astype(array.dtype if dtype is None else dtype, copy=bool(copy))
 
     def __dlpack_device__(self):
+        """Return DLPack's type and number for the device that has the memory."""
         cdef Place place = exact_place(self)
         return place.type, place.id
 

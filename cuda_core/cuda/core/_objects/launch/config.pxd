@@ -25,7 +25,9 @@ cdef class LaunchConfig:
     cdef int policy               # -1 if left to the kernel.
     cdef int launch_priority
     cdef public bint is_cooperative
+    """Whether all blocks run at once, so that the whole grid can synchronize."""
     cdef public bint programmatic_stream_serialization
+    """Whether the kernel may start before the previous one on its stream has finished."""
     cdef object __weakref__
 
     cdef int add_attributes(self, NativeConfig* native) except -1

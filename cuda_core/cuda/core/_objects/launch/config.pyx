@@ -56,9 +56,20 @@ cdef cydriver.CUlaunchAttributeValue* add_attribute(NativeConfig* native, cydriv
 
 
 cdef class LaunchConfig:
-    """A grid of blocks of threads or, given `cluster`, a grid of clusters of blocks.
+    """LaunchConfig(grid=None, cluster=None, block=None, shmem_size=None, is_cooperative=False,
+    programmatic_stream_serialization=False, cluster_scheduling_policy_preference=None, priority=None)\n--\n
+    The shape and the attributes of a launch. Each extent is an int, or a tuple of up to three.
 
-    Each extent is an int or a tuple of up to three. `shmem_size` is a block's dynamic shared memory, in bytes.
+    grid: the number of blocks or, given `cluster`, of clusters. Required.
+    cluster: the number of blocks in a cluster.
+    block: the number of threads in a block. Required.
+    shmem_size: a block's dynamic shared memory, in bytes.
+    is_cooperative: runs all blocks at once, so that the whole grid can synchronize.
+    programmatic_stream_serialization: lets the kernel start before the previous one on its stream has finished.
+    cluster_scheduling_policy_preference: "DEFAULT", "SPREAD" or "LOAD_BALANCING". By default, the kernel's own.
+    priority: a lower number goes first. By default, the stream's.
+
+    Raises `ValueError` for a missing extent, one below 1, an unknown policy, or a priority that the device lacks.
     """
 
     def __cinit__(self):

@@ -11,6 +11,7 @@ from cuda.core._objects.launch.host_function import COPY_FUNCTION_ADDRESS, host_
 from cuda.core._objects.memory.buffer import Buffer
 
 HOST_COPY_FN = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(COPY_FUNCTION_ADDRESS)
+"""A function for `host_launch` that copies host memory without the GIL. `pack_host_copy_args` makes its `user_data`."""
 
 _NO_LIMIT = 1 << 64
 
@@ -47,7 +48,9 @@ def _locate(memory: Any, name: str) -> tuple[int, int]:
 def pack_host_copy_args(dst: Any, src: Any, nbytes: int) -> bytes:
     """Return the `user_data` that makes `HOST_COPY_FN` copy `nbytes`, which is `struct.pack("@PPN", dst, src, nbytes)`.
 
-    Each side is an address, a `Buffer` or a bytes-like object. An object is kept until the copy has run.
+    `dst` and `src` are each an address, a `Buffer` or a bytes-like object. An object is kept until the copy has run.
+
+    Raises `ValueError` if they overlap, or if either is null, too small or not host-accessible.
     """
     nbytes = integer(nbytes, "nbytes")
     addresses = []

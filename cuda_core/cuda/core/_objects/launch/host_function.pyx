@@ -102,10 +102,15 @@ cdef void run_once(void* host_function) noexcept nogil:
 
 
 def host_launch(stream, fn, *, user_data=None):
-    """Queue a call of `fn` on one of the driver's threads. Later work on the stream waits until it returns.
+    """Queue a call of a function on one of the driver's threads. In a capture, it is called at every replay.
 
-    `fn` must not call CUDA. It is a Python callable with no arguments, or a ctypes `CUhostFn`, which receives
-    `user_data`: an address, or bytes, which are copied. In a capture, it is called at every replay.
+    stream: its later work waits until the function returns.
+    fn: a Python callable with no arguments, or a ctypes `CUhostFn`. It must not call CUDA. Its exceptions go to
+        `sys.unraisablehook`.
+    user_data: what a ctypes function receives: an address, or bytes, which are copied.
+
+    Raises `ValueError` for `user_data` with a Python callable, and `RuntimeError` if `stream` is a `GraphBuilder` that
+    is not building.
     """
     cdef Resource queue = as_stream(stream)
     cdef HostFunction function = HostFunction(fn, user_data)

@@ -194,13 +194,24 @@ cdef int kernel_attribute(Kernel kernel, cydriver.CUfunction_attribute attribute
 
 
 cdef class Kernel:
-    """A `__global__` function, to call or to `launch`. It comes from a `Module`, `compile_kernel` or `ObjectCode`."""
+    """Kernel()\n--\n
+    A `__global__` function, to call or to `launch`. It comes from a `Module`, `compile_kernel` or `ObjectCode`.
+    """
 
     def __call__(self, *arguments, threads=None, grid=None, block=None, shmem_size=None, config=None, stream=None):
-        """Queue the kernel, if each argument fits its parameter's C++ type.
+        """Queue the kernel. Give `threads`, or `grid` and `block`, or `config`. Each extent is an int or up to three.
 
-        Give `threads`, which is rounded up to whole blocks, or `grid` and `block`, or a `LaunchConfig`. With no
-        `stream`, it runs on the current stream of the arrays' library.
+        arguments: one for each parameter, checked against its C++ type.
+        threads: how many to run, rounded up to whole blocks. With 0, nothing is launched.
+        grid: the number of blocks.
+        block: the number of threads in a block. With `threads`, it defaults to a size that fills the device.
+        shmem_size: a block's dynamic shared memory, in bytes.
+        config: a `LaunchConfig`, in place of those four.
+        stream: by default, the current stream of the arrays' library, or else the default stream.
+
+        Raises `TypeError` for an argument of the wrong type or the wrong number of them, `OverflowError` for a number
+        that does not fit, and `ValueError` for an array that is misaligned, not contiguous, read-only or on another
+        device. Nothing is then launched.
         """
         upward.call_kernel(as_kernel(self), arguments, threads, grid, block, shmem_size, config, stream)
 
@@ -218,7 +229,13 @@ cdef class Kernel:
 
     @staticmethod
     def from_handle(handle, mod=None):
-        """Borrow a `CUkernel`, or a `CUfunction` to launch. `mod`, the `ObjectCode` that it is in, is kept alive."""
+        """Wrap a kernel that something else has loaded.
+
+        handle: a `CUkernel`, or a `CUfunction` to launch, or the address of either.
+        mod: the `ObjectCode` that it is in, which is kept alive.
+
+        Raises `CUDAError` if the driver says that `handle` is not a kernel.
+        """
         cdef uintptr_t address = as_address(handle, "handle")
         cdef const char* name = NULL
         cdef Kernel kernel = new_kernel(address, hex(address), None, mod)
@@ -399,7 +416,7 @@ cdef class Kernel:
 
     @property
     def arguments_info(self):
-        """The `offset` and `size` of each parameter."""
+        """The `offset` and `size` of each parameter. It needs a driver for CUDA 12.4."""
         from cuda.core._objects.records import ParamInfo
 
         versions.require_driver(PARAMETER_INFO_VERSION, "Reading a kernel's parameters")
@@ -407,7 +424,7 @@ cdef class Kernel:
 
     @property
     def num_arguments(self):
-        """The number of parameters."""
+        """The number of parameters. It needs a driver for CUDA 12.4."""
         return len(self.arguments_info)
 
     @property

@@ -136,7 +136,18 @@ cdef inline int launch_on(stream, config, kernel, Arguments arguments) except -1
 
 
 def launch(stream, config, kernel, *kernel_args):
-    """Queue a kernel on a stream. Nothing is launched unless the arguments match its parameters in count and size."""
+    """Queue a kernel.
+
+    stream: any library's stream, or a `GraphBuilder`.
+    config: the shape and the attributes of the launch.
+    kernel: what to run.
+    kernel_args: one for each parameter: a number, a struct, a `Buffer`, any library's array, a texture, a surface, a
+        tensor map, or None for a null pointer.
+
+    Raises `TypeError` if the arguments do not match the parameters in count and size, `OverflowError` for a number that
+    does not fit, and `ValueError` for host memory that the device cannot reach or a cooperative grid that is too large.
+    Nothing is then launched.
+    """
     launch_on(stream, config, kernel, items_of(kernel_args))
 
 

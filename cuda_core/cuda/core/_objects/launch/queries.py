@@ -39,7 +39,26 @@ class _Attribute(Generic[_Value]):
 
 
 class KernelAttributes:
-    """Named after the `CU_FUNC_ATTRIBUTE_` constants. Each read asks the driver."""
+    """What the driver says of a kernel on one device. `attributes[device]` is for another. Each read asks the driver.
+
+    max_threads_per_block: the largest block that it can be launched with.
+    shared_size_bytes: a block's static shared memory.
+    const_size_bytes: its constant memory.
+    local_size_bytes: a thread's local memory.
+    num_regs: a thread's registers.
+    ptx_version: the virtual architecture that it was compiled for, such as 90.
+    binary_version: the architecture of its machine code, in the same form.
+    cache_mode_ca: whether it was compiled with `-Xptxas --dlcm=ca`.
+    max_dynamic_shared_size_bytes: the dynamic shared memory that a block may have now. A launch raises it as needed.
+    preferred_shared_memory_carveout: the percentage of the L1 cache that it wants as shared memory, or -1.
+    cluster_size_must_be_set: whether it runs only in clusters.
+    required_cluster_width: the blocks that a cluster must have along x, or 0 for any number.
+    required_cluster_height: the same along y.
+    required_cluster_depth: the same along z.
+    non_portable_cluster_size_allowed: whether its clusters may be larger than every GPU supports.
+    cluster_scheduling_policy_preference: a `CUclusterSchedulingPolicy`.
+    device_node_update_supported: whether it supports updates of graph nodes from the device. Needs CUDA 13.3.
+    """
 
     __slots__ = ("__weakref__", "_device", "_kernel")
 
@@ -82,7 +101,7 @@ def _function_address(callback: Any) -> int:
 
 
 class KernelOccupancy:
-    """Shared memory is dynamic shared memory, in bytes per block."""
+    """How well launches of a kernel would fill a device. Shared memory is dynamic, in bytes per block."""
 
     __slots__ = ("__weakref__", "_kernel")
 
@@ -90,7 +109,7 @@ class KernelOccupancy:
         self._kernel = kernel
 
     def max_active_blocks_per_multiprocessor(self, block_size: int, dynamic_shared_memory_size: int) -> int:
-        """How many such blocks a multiprocessor runs at once."""
+        """How many blocks of `block_size` threads and `dynamic_shared_memory_size` a multiprocessor runs at once."""
         query = driver.occupancy_max_active_blocks_per_multiprocessor
         size = integer(dynamic_shared_memory_size, "dynamic_shared_memory_size")
         return query(self._kernel._address, integer(block_size, "block_size", 0, _INT_MAX), size)
@@ -98,9 +117,10 @@ class KernelOccupancy:
     def max_potential_block_size(
         self, dynamic_shared_memory_needed: "int | CUoccupancyB2DSize", block_size_limit: int
     ) -> MaxPotentialBlockSizeOccupancyResult:
-        """The largest block, and the smallest grid, that fill the device. A limit of 0 means none.
+        """The largest block, and the smallest grid, that fill the device.
 
-        The shared memory may be a C function of the block size.
+        dynamic_shared_memory_needed: a number of bytes, or a C function that gives it for a block size.
+        block_size_limit: the most threads in a block. 0 means no limit.
         """
         needed = dynamic_shared_memory_needed
         is_function = not isinstance(needed, int) and _is_function(needed)
@@ -111,15 +131,15 @@ class KernelOccupancy:
         return MaxPotentialBlockSizeOccupancyResult(*result)
 
     def available_dynamic_shared_memory_per_block(self, num_blocks_per_multiprocessor: int, block_size: int) -> int:
-        """How much shared memory each block can have, if a multiprocessor is to run that many."""
+        """The shared memory that each block of `block_size` threads can have, at `num_blocks_per_multiprocessor`."""
         query = driver.occupancy_available_dynamic_smem_per_block
         blocks = integer(num_blocks_per_multiprocessor, "num_blocks_per_multiprocessor", 0, _INT_MAX)
         return query(self._kernel._address, blocks, integer(block_size, "block_size", 0, _INT_MAX))
 
     def max_potential_cluster_size(self, config: LaunchConfig, *, stream: IsStreamType) -> int:
-        """The most blocks that a cluster of this launch could have."""
+        """The most blocks that a cluster could have, in a launch with `config` on `stream`."""
         return self._kernel._cluster_occupancy(config, stream, False)
 
     def max_active_clusters(self, config: LaunchConfig, *, stream: IsStreamType) -> int:
-        """How many of this launch's clusters the device runs at once."""
+        """How many clusters the device runs at once, in a launch with `config` on `stream`."""
         return self._kernel._cluster_occupancy(config, stream, True)

@@ -49,14 +49,22 @@ cdef extern from *:
 
 
 cdef class MemoryResource:
-    """Allocates buffers. A subclass defines everything but `is_managed`, and need not call `super().__init__()`."""
+    """MemoryResource()\n--\n
+    Allocates buffers. A subclass defines everything but `is_managed`, and need not call `super().__init__()`.
+    """
 
     def allocate(self, size, *, stream):
-        """Return a `Buffer` of `size` bytes that can be used in the order of `stream`."""
+        """Return a `Buffer` of `size` bytes that can be used in the order of `stream`.
+
+        Raises `TypeError` unless a subclass defines it.
+        """
         raise undefined(self, "allocate")
 
     def deallocate(self, ptr, size, *, stream):
-        """Take memory back, in the order of `stream`. A buffer calls this when it is released."""
+        """Free the `size` bytes at `ptr`, in the order of `stream`. A buffer calls this when it is released.
+
+        Raises `TypeError` unless a subclass defines it.
+        """
         raise undefined(self, "deallocate")
 
     @property
@@ -71,7 +79,7 @@ cdef class MemoryResource:
 
     @property
     def is_managed(self):
-        """Whether the memory migrates between the two."""
+        """Whether it is managed memory, which migrates between the host and the devices."""
         return False
 
     @property
@@ -233,17 +241,25 @@ cdef object refuse_as_array(value, dtype):
 
 
 cdef class Buffer(Holder):
-    """A run of bytes that a device, the host or both can use. Closing it, or dropping it, gives the memory back."""
+    """Bytes that a device, the host or both can use, from `Device.allocate` or a `MemoryResource`.
+
+    Closing it, or dropping it, frees the memory. It supports DLPack and, if the host can use it, the buffer protocol.
+    """
 
     def __init__(self, *args, **kwargs):
         raise RuntimeError("a Buffer cannot be made directly: use MemoryResource.allocate() or Buffer.from_handle()")
 
     @classmethod
     def from_handle(cls, ptr, size, mr=None, owner=None, *, stream=None):
-        """Wrap existing memory.
+        """Wrap existing memory. With neither `mr` nor `owner`, the caller keeps it alive.
 
-        With `mr`, the buffer owns it, and calls `mr.deallocate` with `stream`, or else the default stream. With
-        `owner`, that object and its memory are kept. With neither, the caller keeps the memory alive.
+        ptr: the address.
+        size: in bytes.
+        mr: makes the buffer own the memory, and call `mr.deallocate` to free it.
+        owner: an object that the buffer keeps alive, along with that object's memory.
+        stream: is passed to `mr.deallocate`. By default, the default stream.
+
+        Raises `ValueError` if `mr` comes with `owner`, or `stream` without `mr`.
         """
         cdef Resource memory
         cdef uintptr_t address = 0 if ptr is None else as_address(ptr, "ptr")
@@ -267,9 +283,13 @@ cdef class Buffer(Holder):
 
     @classmethod
     def from_ipc_descriptor(cls, mr, ipc_descriptor, *, stream):
-        """Open another process's buffer. `mr` is its mapped pool, or a `VirtualMemoryResource` for its device.
+        """Open another process's buffer.
 
-        Closing the result waits for `stream`. Dropping it does not, and the memory stays until that is done.
+        mr: its mapped pool, or a `VirtualMemoryResource` for its device.
+        ipc_descriptor: the `Buffer.ipc_descriptor` that the other process sent.
+        stream: closing the result waits for it. Dropping the result does not, and the memory stays until it is done.
+
+        Raises `RuntimeError` if `mr` is not IPC-enabled, and `TypeError` if it is the wrong kind for the descriptor.
         """
         as_stream(stream)
         return upward.open_buffer(mr, ipc_descriptor, stream)
@@ -280,9 +300,9 @@ cdef class Buffer(Holder):
         return pickled("buffer", live(self).memory_resource, self.ipc_descriptor)
 
     def close(self, stream=None):
-        """Give up the memory, in the order of `stream` or else of the deallocation stream.
+        """Close the buffer. The memory is freed once every array and view that was made from it has gone too.
 
-        It is freed once every array and view that was made from the buffer has gone too.
+        stream: orders the release, in place of the deallocation stream.
         """
         cdef Resource memory = peek(self)
         if memory is None:
@@ -296,11 +316,18 @@ cdef class Buffer(Holder):
         memory.may_wait = True
 
     def set_deallocation_stream(self, stream):
-        """Choose the stream that orders the release. All use of the memory must come before it on that stream."""
+        """Have `stream` order the release. All use of the memory must come before the release on that stream."""
         move_release(live(self), as_stream(stream))
 
     def copy_to(self, dst=None, *, stream, options=None):
-        """Queue a copy into `dst`, a buffer or a NumPy array, or else into a new buffer. Return the destination."""
+        """Queue a copy of the whole buffer, and return the destination.
+
+        dst: a buffer or a C-contiguous NumPy array of the same size. By default, a new buffer from `memory_resource`.
+        stream: where the copy is queued.
+        options: hints for the driver.
+
+        Raises as `copy_from` does, and `ValueError` if `dst` is read-only, or is needed as there is no memory resource.
+        """
         cdef Resource memory = live(self)
         if dst is None:
             if memory.memory_resource is None:
@@ -310,11 +337,26 @@ cdef class Buffer(Holder):
         return dst
 
     def copy_from(self, src, *, stream, options=None):
-        """Queue a copy from `src`, a buffer or a NumPy array of the same size."""
+        """Queue a copy that overwrites the whole buffer.
+
+        src: a buffer or a C-contiguous NumPy array of the same size in bytes.
+        stream: where the copy is queued.
+        options: hints for the driver.
+
+        Raises `ValueError` if the sizes differ or the array is not contiguous. With `options`, raises `TypeError` if
+        `stream` is the legacy default stream or is being captured.
+        """
         copy_buffer(self, src, stream, options)
 
     def fill(self, value, *, stream):
-        """Queue a fill with one byte, given as an int, or with a bytes-like pattern of 1, 2 or 4 bytes."""
+        """Queue a fill of the whole buffer.
+
+        value: one byte as an int, or a bytes-like pattern of 1, 2 or 4 bytes, such as `numpy.float32(1)`.
+        stream: where the fill is queued.
+
+        Raises `OverflowError` for an int outside 0 to 255, and `ValueError` if the pattern has another length or does
+        not divide the buffer's size.
+        """
         cdef Resource memory = live(self), queue = as_stream(stream)
         cdef bytes pattern = fill_pattern(value)
         if memory.size % len(pattern):
@@ -325,6 +367,10 @@ cdef class Buffer(Holder):
             queue_write(memory, None, pattern, queue)
 
     def __dlpack__(self, *, stream=None, max_version=None, dl_device=None, copy=None):
+        """Export the memory as one axis of int8, for another library's `from_dlpack`.
+
+        Raises `BufferError` if a copy or another device is asked for.
+        """
         cdef Resource memory = live(self)
         cdef Place place = buffer_place(self)
         check_export_request(place, dl_device, copy)
@@ -335,6 +381,7 @@ cdef class Buffer(Holder):
         )
 
     def __dlpack_device__(self):
+        """Return DLPack's type and number for the device that has the memory."""
         cdef Place place = buffer_place(self)
         return place.type, place.id
 
@@ -382,7 +429,7 @@ cdef class Buffer(Holder):
 
     @property
     def ipc_descriptor(self):
-        """What another process needs to open the buffer."""
+        """What another process needs to open the buffer. Raises `RuntimeError` unless its resource is IPC-enabled."""
         return upward.describe_buffer(self, live(self).memory_resource)
 
     @property
@@ -413,7 +460,7 @@ cdef class Buffer(Holder):
 
     @property
     def is_managed(self):
-        """Whether the memory migrates between the two."""
+        """Whether it is managed memory, which migrates between the host and the devices."""
         cdef Resource memory = live(self)
         # A user's resource may hand out managed memory without saying so.
         if getattr(memory.memory_resource, "is_managed", False):

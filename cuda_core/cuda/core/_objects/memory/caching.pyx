@@ -165,16 +165,23 @@ cdef class BlockUse(Resource):
 
 @cython.no_gc_clear
 cdef class CachingMemoryResource(MemoryResource):
-    """Device memory that is reused without calling the driver, for programs that allocate often.
+    """CachingMemoryResource(upstream, *, max_cached_bytes=1073741824)\n--\n
+    Device memory that is reused without calling the driver, for programs that allocate often.
 
-    It takes blocks from `upstream`, a `DeviceMemoryResource`, and keeps up to `max_cached_bytes` of freed ones.
+    upstream: the `DeviceMemoryResource` that supplies the blocks. Any other resource is a `TypeError`.
+    max_cached_bytes: how much freed memory to keep for reuse.
     """
 
     cdef readonly object upstream
+    """The pool that supplies the blocks."""
     cdef readonly size_t max_cached_bytes
+    """The limit on `cached_bytes`."""
     cdef readonly size_t cached_bytes
+    """The bytes of the freed blocks that are kept for reuse."""
     cdef readonly size_t used_bytes
+    """The bytes of the blocks that are in use. A block may be larger than its buffer."""
     cdef readonly bint is_closed
+    """Whether `close()` has been called."""
     cdef size_t largest_block  # A larger size would be over the limit once it was rounded up.
     cdef dict free_lists
     cdef FreeList recent
@@ -202,6 +209,8 @@ cdef class CachingMemoryResource(MemoryResource):
         """Return a buffer of `size` bytes that can be used in the order of `stream`, and is freed in that order.
 
         While `stream` is being captured, the memory is allocated at once, and the graph keeps it.
+
+        Raises `CUDAOutOfMemoryError` if there is no room, even after the caches are emptied.
         """
         cdef Resource queue = as_stream(stream)
         cdef BlockUse use = BlockUse.__new__(BlockUse)
@@ -355,7 +364,7 @@ cdef class CachingMemoryResource(MemoryResource):
         return sum([freed for _, freed in emptied])
 
     def deallocate(self, ptr, size, *, stream):
-        """Free memory of `upstream` that no `Buffer` owns, in the order of `stream`."""
+        """Free the `size` bytes at `ptr`, memory of `upstream` that no `Buffer` owns, in the order of `stream`."""
         self.upstream.deallocate(ptr, size, stream=stream)
 
     def close(self):
@@ -383,12 +392,12 @@ cdef class CachingMemoryResource(MemoryResource):
 
     @property
     def is_device_accessible(self):
-        """True."""
+        """True: a GPU can use the memory."""
         return True
 
     @property
     def is_host_accessible(self):
-        """False."""
+        """False: the CPU cannot use the memory."""
         return False
 
 

@@ -36,7 +36,15 @@ _CHOICES: dict[str, list[StrEnum]] = {
 
 @dataclass(frozen=True)
 class CopyOptions:
-    """Hints for a copy. The locations matter only for memory that can migrate."""
+    """Hints for a copy. The locations matter only for memory that can migrate.
+
+    src_access_order: when the source may be read. "during_api_call" needs CUDA 13.
+    src_location_hint: the `Device` or `Host` where the source is.
+    dst_location_hint: the same for the destination.
+    overlap_mode: whether to try to run the copy beside kernels.
+
+    Raises `ValueError` for an unknown order or mode.
+    """
 
     src_access_order: MemcpySrcAccessOrder | str = "stream"
     src_location_hint: Location | None = None
@@ -91,7 +99,16 @@ def copy_batch(
     *,
     options: CopyOptions | Sequence[CopyOptions] | None = None,
 ) -> None:
-    """Queue a copy from each source to its destination. They run in any order, so none may depend on another."""
+    """Queue a copy from each source to its destination. They run in any order, so none may depend on another.
+
+    stream: where the copies are queued.
+    srcs: the buffers to read.
+    dsts: as many buffers to write, each of its source's size.
+    options: hints for all the copies, or for each.
+
+    Raises `ValueError` if the lists are empty, or their lengths or sizes differ, and `TypeError` if `stream` is the
+    legacy default stream or is being captured.
+    """
     sources, targets = buffer_list(srcs, "srcs"), buffer_list(dsts, "dsts")
     if len(sources) != len(targets):
         raise ValueError(f"srcs has length {len(sources)}, which does not match the {len(targets)} of dsts")

@@ -58,10 +58,12 @@ class AccessedBy(MutableSet[Location]):
         return len(self._members())
 
     def add(self, location: Location) -> None:
+        """Have `location`, a `Device` or `Host()`, keep the pages mapped. Raises `ValueError` for a NUMA node."""
         _check_accessor(location)
         _advise(self._buffer, "SET_ACCESSED_BY", location)
 
     def discard(self, location: Location) -> None:
+        """Withdraw that advice for `location`, if it was given."""
         if location in self:
             _advise(self._buffer, "UNSET_ACCESSED_BY", location)
 
@@ -70,7 +72,11 @@ class AccessedBy(MutableSet[Location]):
 
 
 class ManagedBuffer(Buffer):
-    """Managed memory. It comes from `ManagedMemoryResource`, or from `ManagedBuffer.from_handle`."""
+    """Managed memory. It comes from `ManagedMemoryResource`, or from `ManagedBuffer.from_handle`.
+
+    Its properties give advice to the driver when they are set. They and its methods raise `ValueError` if the memory is
+    not managed.
+    """
 
     __slots__ = ()
 
@@ -116,13 +122,13 @@ class ManagedBuffer(Buffer):
             current.add(location)
 
     def prefetch(self, location: Location, *, stream: IsStreamType) -> None:
-        """Queue a move of the pages to `location`."""
+        """Queue on `stream` a move of the pages to `location`, a `Device` or a `Host`."""
         prefetch_batch(stream, [self], [location])
 
     def discard(self, *, stream: IsStreamType) -> None:
-        """Queue a release of the pages. Their contents are then undefined."""
+        """Queue on `stream` a release of the pages. Their contents are then undefined. Needs CUDA 13."""
         discard_batch(stream, [self])
 
     def discard_prefetch(self, location: Location, *, stream: IsStreamType) -> None:
-        """Queue a discard and then a prefetch, which moves no data."""
+        """Queue on `stream` a discard and then a prefetch to `location`, which moves no data. Needs CUDA 13."""
         discard_prefetch_batch(stream, [self], [location])

@@ -38,7 +38,14 @@ def _preferred_location(options: ManagedMemoryResourceOptions) -> Location | Non
 
 
 class ManagedMemoryResource(MemoryPool):
-    """Memory that migrates on demand, from the driver's current pool or, given `options`, from a new pool."""
+    """A pool of managed memory, which migrates between the host and the devices on demand. Needs CUDA 13.
+
+    options: creates a new pool: a `ManagedMemoryResourceOptions`, or a dict of its fields. By default, the driver's
+        current pool is used.
+
+    Raises `ValueError` if the location does not suit its type, and `RuntimeError` if the current device lacks
+    concurrent managed access.
+    """
 
     def __init__(self, options: ManagedMemoryResourceOptions | dict[str, Any] | None = None) -> None:
         require_cuda(13000, "ManagedMemoryResource")
@@ -54,7 +61,8 @@ class ManagedMemoryResource(MemoryPool):
 
     if TYPE_CHECKING:
 
-        def allocate(self, size: int, *, stream: IsStreamType) -> ManagedBuffer: ...
+        def allocate(self, size: int, *, stream: IsStreamType) -> ManagedBuffer:
+            """Return a `ManagedBuffer` of `size` bytes, in the order of `stream`. Raises as any pool does."""
 
     @property
     def preferred_location(self) -> tuple[ManagedMemoryLocationType, int | None] | None:
@@ -74,8 +82,10 @@ class ManagedMemoryResource(MemoryPool):
 
     @property
     def is_host_accessible(self) -> bool:
+        """True: the CPU can use the memory."""
         return True
 
     @property
     def is_managed(self) -> bool:
+        """True: the memory migrates between the host and the devices."""
         return True

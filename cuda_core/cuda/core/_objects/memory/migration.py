@@ -29,7 +29,12 @@ def _targets(locations: object, count: int) -> tuple[list[driver.MemLocation_v1]
 
 
 def prefetch_batch(stream: IsStreamType, buffers: Sequence[Buffer], locations: Location | Sequence[Location]) -> None:
-    """Queue a move of each buffer's pages to its location, or of them all to one."""
+    """Queue on `stream` a move of the pages of each of `buffers`.
+
+    locations: a `Device` or a `Host` for each buffer, or one for them all.
+
+    Raises `ValueError` if there are no buffers, one is not managed memory, or the lengths differ.
+    """
     ranges = _ranges(buffers)
     targets = _targets(locations, len(buffers))
     with StreamScope(stream) as scope:
@@ -42,7 +47,10 @@ def prefetch_batch(stream: IsStreamType, buffers: Sequence[Buffer], locations: L
 
 
 def discard_batch(stream: IsStreamType, buffers: Sequence[Buffer]) -> None:
-    """Queue a release of the buffers' pages. Their contents are then undefined."""
+    """Queue on `stream` a release of the pages of `buffers`. Their contents are then undefined. Needs CUDA 13.
+
+    Raises `ValueError` if there are no buffers, or one is not managed memory.
+    """
     require_cuda(13000, "Discarding managed memory")
     ranges = _ranges(buffers)
     with StreamScope(stream) as scope:
@@ -53,7 +61,10 @@ def discard_batch(stream: IsStreamType, buffers: Sequence[Buffer]) -> None:
 def discard_prefetch_batch(
     stream: IsStreamType, buffers: Sequence[Buffer], locations: Location | Sequence[Location]
 ) -> None:
-    """Queue a discard and then a prefetch, which moves no data."""
+    """Queue a discard and then a prefetch, which moves no data. Needs CUDA 13.
+
+    `stream`, `buffers`, `locations` and the errors are as in `prefetch_batch`.
+    """
     require_cuda(13000, "Discarding managed memory")
     ranges = _ranges(buffers)
     targets = _targets(locations, len(buffers))

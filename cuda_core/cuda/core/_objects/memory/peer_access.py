@@ -38,6 +38,8 @@ class PeerAccess(MutableSet[Device]):
     """A pool's peers, given as devices or ordinals. The pool's own device is ignored.
 
     It holds nothing itself. A change remaps every buffer, which is slow, so each is a single call to the driver.
+
+    Adding a device that cannot access the pool's device raises `ValueError`, and changes nothing.
     """
 
     def __init__(self, pool: DeviceMemoryResource) -> None:
@@ -73,24 +75,31 @@ class PeerAccess(MutableSet[Device]):
                 driver.mem_pool_set_access(self._pool._live_handle(), changes, len(changes))
 
     def add(self, value: Device | int) -> None:
+        """Give access to the device `value`."""
         self.update([value])
 
     def discard(self, value: Device | int) -> None:
+        """Take access from the device `value`, if it has it."""
         self.difference_update([value])
 
     def clear(self) -> None:
+        """Take access from every peer."""
         self.replace(())
 
     def update(self, *others: Iterable[Device | int]) -> None:
+        """Give access to every device in `others`."""
         self.replace(chain(self, *others))
 
     def difference_update(self, *others: Iterable[Device | int]) -> None:
+        """Take access from every device in `others`."""
         self.replace(set(self) - _among(chain(*others)))
 
     def intersection_update(self, *others: Iterable[Device | int]) -> None:
+        """Keep only the peers that are in all of `others`."""
         self.replace(set(self).intersection(*map(_among, others)))
 
     def symmetric_difference_update(self, other: Iterable[Device | int]) -> None:
+        """Give access to each device in `other` that lacks it, and take it from each that has it."""
         self.replace(set(self) ^ read_devices(other, "peer_accessible_by"))
 
     def __ior__(self, other: AbstractSet[Any]) -> Self:  # type: ignore[misc]

@@ -35,9 +35,12 @@ def _check_support(device: Device, numa_id: int | None) -> None:
 
 
 class PinnedMemoryResource(ShareablePool):
-    """Page-locked memory from the host's current pool or, given `options`, from a new pool.
+    """A pool of page-locked memory, for the host and the device that is current when the resource is made.
 
-    The host, and the device that is current when the resource is made, can use its buffers.
+    options: creates a new pool: a `PinnedMemoryResourceOptions`, or a dict of its fields. By default, the host's
+        current pool is used.
+
+    Raises `RuntimeError` if the device or the driver has no such pools. `LegacyPinnedMemoryResource` always works.
     """
 
     def __init__(self, options: PinnedMemoryResourceOptions | dict[str, Any] | None = None) -> None:
@@ -53,7 +56,12 @@ class PinnedMemoryResource(ShareablePool):
 
     @classmethod
     def from_allocation_handle(cls, alloc_handle: "int | IPCAllocationHandle") -> Self:
-        """Map another process's pool for the current device. A plain file descriptor stays the caller's to close."""
+        """Map another process's pool for the current device.
+
+        alloc_handle: the pool's `allocation_handle`, or a plain file descriptor, which stays the caller's to close.
+
+        Raises `OSError` for a bad file descriptor.
+        """
         blank = cls.__new__(cls)
         blank._host = Host()
         pool: Self = upward.map_pool(blank, Device(), alloc_handle)
@@ -71,8 +79,10 @@ class PinnedMemoryResource(ShareablePool):
 
     @property
     def device_id(self) -> int:
+        """-1, as the memory is the host's."""
         return -1
 
     @property
     def is_host_accessible(self) -> bool:
+        """True: the CPU can use the memory."""
         return True

@@ -64,8 +64,11 @@ cdef class MemoryPool(MemoryResource):
     cdef dict known  # The attributes of the pool, once they have been asked for.
     cdef type buffer_type
     cdef readonly bint is_handle_owned
+    """Whether this resource created or mapped the pool, and so destroys it."""
     cdef readonly bint is_ipc_enabled
+    """Whether other processes can open the pool's buffers."""
     cdef readonly bint is_mapped
+    """Whether the pool is another process's. Such a pool opens buffers, and cannot allocate."""
     cdef public object _uuid
 
     def __cinit__(self):
@@ -89,7 +92,11 @@ cdef class MemoryPool(MemoryResource):
         return self.live_pool().handle
 
     def allocate(self, size, *, stream):
-        """Return a buffer of `size` bytes that can be used in the order of `stream`, and is freed in that order."""
+        """Return a buffer of `size` bytes that can be used in the order of `stream`, and is freed in that order.
+
+        Raises `CUDAOutOfMemoryError` if there is no room, `RuntimeError` if `stream` is being captured, and `TypeError`
+        if the pool is another process's.
+        """
         cdef Resource pool = self.live_pool(), queue = as_stream(stream)
         cdef Resource memory = new_resource(0, NULL, None, pool)
         if self.is_mapped:
@@ -111,7 +118,7 @@ cdef class MemoryPool(MemoryResource):
         return hold(self.buffer_type, memory)
 
     def deallocate(self, ptr, size, *, stream):
-        """Free memory that no `Buffer` owns, in the order of `stream`. This works after `close()` too."""
+        """Free the `size` bytes at `ptr`, which no `Buffer` owns, in the order of `stream`, even after `close()`."""
         cdef Resource memory = new_resource(as_address(ptr, "ptr"), NULL, None, None)
         release_on(memory, as_stream(stream))
         cdef bint was_entered = enter_context(memory.context)
@@ -146,7 +153,7 @@ cdef class MemoryPool(MemoryResource):
 
     @property
     def is_closed(self):
-        """Whether `close()` has given up the pool."""
+        """Whether `close()` has been called."""
         return peek(self.pool) is None
 
     @property
@@ -167,7 +174,7 @@ cdef class MemoryPool(MemoryResource):
 
     @property
     def is_device_accessible(self):
-        """True."""
+        """True: a GPU can use the memory."""
         return True
 
 
@@ -199,11 +206,17 @@ cdef class ShareablePool(MemoryPool):
 
     @staticmethod
     def from_registry(uuid):
-        """Return the mapped pool that is registered under `uuid` in this process."""
+        """Return the mapped pool that is registered under `uuid` in this process.
+
+        Raises `RuntimeError` if there is none, or it has been closed.
+        """
         return upward.registered_pool(uuid)
 
     def register(self, uuid):
-        """Let buffers of the pool called `uuid` be unpickled here. Return the first pool that was registered so."""
+        """Let buffers of the pool called `uuid` be unpickled here. Return the first pool that was registered so.
+
+        Raises `RuntimeError` if this pool is not IPC-enabled, and `ValueError` if it already has another UUID.
+        """
         return upward.register_pool(self, uuid)
 
     def close(self):
@@ -216,7 +229,7 @@ cdef class ShareablePool(MemoryPool):
 
     @property
     def allocation_handle(self):
-        """The file descriptor with which another process maps the pool."""
+        """The file descriptor with which another process maps the pool. Without `ipc_enabled`, a `RuntimeError`."""
         handle = self.shared_handle
         self.live_pool()
         if not self.is_ipc_enabled:
@@ -238,9 +251,18 @@ cdef uintptr_t current_pool(int device_id) except 0:
 
 
 cdef class DeviceMemoryResource(ShareablePool):
-    """Device memory from the device's current pool or, given `options`, from a new pool."""
+    """DeviceMemoryResource(device_id, options=None)\n--\n
+    A pool of device memory, which allocates and frees in stream order.
+
+    device_id: a `Device` or an ordinal.
+    options: creates a new pool: a `DeviceMemoryResourceOptions`, or a dict of its fields. By default, the device's
+        current pool is used.
+
+    Raises `ValueError` if there is no such device.
+    """
 
     cdef readonly int device_id
+    """The ordinal of the memory's device."""
 
     def __init__(self, device_id, options=None):
         self.device_id = Device(device_id).device_id
@@ -251,7 +273,13 @@ cdef class DeviceMemoryResource(ShareablePool):
 
     @classmethod
     def from_allocation_handle(cls, device_id, alloc_handle):
-        """Map another process's pool, which is on `device_id`. A plain file descriptor stays the caller's to close."""
+        """Map another process's pool.
+
+        device_id: the `Device` that the pool is on, or its ordinal.
+        alloc_handle: the pool's `allocation_handle`, or a plain file descriptor, which stays the caller's to close.
+
+        Raises `ValueError` if the pool is already mapped for another device, and `OSError` for a bad file descriptor.
+        """
         cdef DeviceMemoryResource pool = cls.__new__(cls)
         pool.device_id = Device(device_id).device_id
         return upward.map_pool(pool, Device(device_id), alloc_handle)
@@ -268,5 +296,5 @@ cdef class DeviceMemoryResource(ShareablePool):
 
     @property
     def is_host_accessible(self):
-        """False."""
+        """False: the CPU cannot use the memory."""
         return False

@@ -73,7 +73,17 @@ class _Attribute(Generic[_Value]):
 
 
 class PoolAttributes:
-    """Named after the `CU_MEMPOOL_ATTR_` constants. Sizes are in bytes. Setting a `_high` mark to 0 resets it."""
+    """A pool's settings and counters. Sizes are in bytes. Setting a `_current` counter raises `AttributeError`.
+
+    reuse_follow_event_dependencies: whether a stream may reuse memory that was freed on a stream that it waits for.
+    reuse_allow_opportunistic: whether any stream may reuse memory whose release has already run.
+    reuse_allow_internal_dependencies: whether the driver may make one stream wait for another, to reuse memory.
+    release_threshold: how much the pool holds on to at a synchronization, before it frees unused memory.
+    reserved_mem_current: how much the pool has taken from the system.
+    reserved_mem_high: the peak of that. Setting it to 0 resets it.
+    used_mem_current: how much is allocated from the pool.
+    used_mem_high: the peak of that. Setting it to 0 resets it.
+    """
 
     __slots__ = ("__weakref__", "_pool")
 

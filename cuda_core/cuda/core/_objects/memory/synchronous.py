@@ -30,27 +30,35 @@ class LegacyPinnedMemoryResource(MemoryResource):
     """Page-locked host memory that every device can use, from `cuMemAllocHost`."""
 
     def allocate(self, size: int, *, stream: IsStreamType | None = None) -> Buffer:
-        """The buffer can be used at once. `stream` is only checked, and only lends its context."""
+        """Return a buffer of `size` bytes that can be used at once.
+
+        stream: only supplies the context. By default, that is the current one.
+
+        Raises `CUDAOutOfMemoryError` if there is no room, and `CUDAError` if there is no context.
+        """
         size = checked_request(size, stream)
         with StreamScope(default_stream() if stream is None else stream):
             return Buffer.from_handle(driver.mem_alloc_host_v2(size) if size else 0, size, self)
 
     def deallocate(self, ptr: DevicePointerType, size: int, *, stream: IsStreamType | None = None) -> None:
-        """Wait for `stream`, and free the memory."""
+        """Wait for `stream`, if one is given, and free the `size` bytes at `ptr`."""
         if size:
             finish_work(stream)
             driver.mem_free_host(int(ptr or 0))
 
     @property
     def is_device_accessible(self) -> bool:
+        """True: a GPU can use the memory."""
         return True
 
     @property
     def is_host_accessible(self) -> bool:
+        """True: the CPU can use the memory."""
         return True
 
     @property
     def device_id(self) -> int:
+        """-1, as the memory is the host's."""
         return -1
 
 
@@ -61,23 +69,31 @@ class SynchronousDeviceMemoryResource(MemoryResource):
         self._device = device
 
     def allocate(self, size: int, *, stream: IsStreamType | None = None) -> Buffer:
+        """Return a buffer of `size` bytes that can be used at once. `stream` is only checked.
+
+        Raises `CUDAOutOfMemoryError` if there is no room.
+        """
         size = checked_request(size, stream)
         with self._device:
             return Buffer.from_handle(allocate_with(driver.mem_alloc_v2, size) if size else 0, size, self)
 
     def deallocate(self, ptr: DevicePointerType, size: int, *, stream: IsStreamType | None = None) -> None:
+        """Wait for `stream`, if one is given, and free the `size` bytes at `ptr`."""
         if size:
             finish_work(stream)
             driver.mem_free_v2(ptr)
 
     @property
     def is_device_accessible(self) -> bool:
+        """True: a GPU can use the memory."""
         return True
 
     @property
     def is_host_accessible(self) -> bool:
+        """False: the CPU cannot use the memory."""
         return False
 
     @property
     def device_id(self) -> int:
+        """The ordinal of the memory's device."""
         return self._device.device_id
