@@ -181,6 +181,7 @@ class LibrarySpec:
     load: Loading
     faces: list[FaceSpec]
     review: Review
+    manual_has_group_pages: bool = False
     majors: list[int] = field(default_factory=list)  # empty for all
     headers_from_major: int = 0
     status_struct: str = ""  # returned in place of the status, which is its first member

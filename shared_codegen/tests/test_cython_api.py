@@ -45,6 +45,7 @@ def test_a_status_equal_to_the_error_value_is_only_a_status(caller, standin):
 def test_the_compiler_libraries_need_no_header(tmp_path):
     module = build_extension("headerless_caller", "c", tmp_path, headers=False)
     assert module.describe_errors() == (b"NVVM_ERROR_INVALID_IR", b"internal error", 2)
+    assert module.wide_constants() == (2**32 - 1, 2**64 - 1)
 
 
 @pytest.mark.skipif(MAJOR != 12, reason="only CUDA 12 has these")

@@ -2909,7 +2909,8 @@ cdef enum: CU_DEVICE_INVALID = -2
 cdef enum: RESOURCE_ABI_VERSION = 1
 cdef enum: RESOURCE_ABI_EXTERNAL_BYTES = 42
 cdef enum: MAX_PLANES = 3
-cdef enum: CUDA_EGL_INFINITE_TIMEOUT = 4294967295
+cdef extern from *:
+    const unsigned int CUDA_EGL_INFINITE_TIMEOUT "(4294967295U)"
 
 cdef CUresult cuGetErrorString(CUresult error, const char** pStr) except? CUDA_ERROR_NOT_FOUND nogil
 cdef CUresult cuGetErrorName(CUresult error, const char** pStr) except? CUDA_ERROR_NOT_FOUND nogil

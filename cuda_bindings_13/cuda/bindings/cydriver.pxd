@@ -3310,9 +3310,11 @@ cdef enum: CU_LAUNCH_PARAM_BUFFER_SIZE = 2
 cdef enum: CU_PARAM_TR_DEFAULT = -1
 cdef enum: CU_DEVICE_CPU = -1
 cdef enum: CU_DEVICE_INVALID = -2
-cdef enum: CU_DEV_SM_RESOURCE_GROUP_LOCALITY_DOMAIN_ID_ANY = 4294967295
+cdef extern from *:
+    const unsigned int CU_DEV_SM_RESOURCE_GROUP_LOCALITY_DOMAIN_ID_ANY "(4294967295U)"
 cdef enum: MAX_PLANES = 3
-cdef enum: CUDA_EGL_INFINITE_TIMEOUT = 4294967295
+cdef extern from *:
+    const unsigned int CUDA_EGL_INFINITE_TIMEOUT "(4294967295U)"
 
 cdef CUresult cuGetErrorString(CUresult error, const char** pStr) except? CUDA_ERROR_NOT_FOUND nogil
 cdef CUresult cuGetErrorName(CUresult error, const char** pStr) except? CUDA_ERROR_NOT_FOUND nogil

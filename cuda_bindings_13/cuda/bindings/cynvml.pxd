@@ -5144,7 +5144,8 @@ cdef enum: NVML_DEVICE_PCI_BUS_ID_BUFFER_SIZE = 32
 cdef enum: NVML_DEVICE_PCI_BUS_ID_BUFFER_V2_SIZE = 16
 cdef enum: nvmlPciInfoExt_v1 = 16777280
 cdef enum: nvmlMemory_v2 = 33554472
-cdef enum: NVML_DEVICE_MEMORY_LIMIT_MAX = 18446744073709551615
+cdef extern from *:
+    const unsigned long long NVML_DEVICE_MEMORY_LIMIT_MAX "(18446744073709551615ULL)"
 cdef enum: nvmlProcessDetailList_v1 = 16777240
 cdef enum: nvmlC2cModeInfo_v1 = 16777220
 cdef enum: nvmlDeviceAddressingMode_v1 = 16777224
@@ -5203,7 +5204,8 @@ cdef enum: NVML_RUSD_POLL_THERMAL = 16
 cdef enum: NVML_RUSD_POLL_PCI = 32
 cdef enum: NVML_RUSD_POLL_FAN = 64
 cdef enum: NVML_RUSD_POLL_PROC_UTIL = 128
-cdef enum: NVML_RUSD_POLL_ALL = 18446744073709551615
+cdef extern from *:
+    const unsigned long long NVML_RUSD_POLL_ALL "(18446744073709551615ULL)"
 cdef enum: nvmlRusdSettings_v1 = 16777232
 cdef enum: NVML_GSP_FIRMWARE_VERSION_BUF_SIZE = 64
 cdef enum: NVML_DEVICE_ARCH_KEPLER = 2
@@ -5219,7 +5221,8 @@ cdef enum: NVML_DEVICE_ARCH_DLA = 11
 cdef enum: NVML_DEVICE_ARCH_DLA2 = 12
 cdef enum: NVML_DEVICE_ARCH_RUBIN = 13
 cdef enum: NVML_DEVICE_ARCH_NPU3 = 15
-cdef enum: NVML_DEVICE_ARCH_UNKNOWN = 4294967295
+cdef extern from *:
+    const unsigned int NVML_DEVICE_ARCH_UNKNOWN "(4294967295U)"
 cdef enum: NVML_BUS_TYPE_UNKNOWN = 0
 cdef enum: NVML_BUS_TYPE_PCI = 1
 cdef enum: NVML_BUS_TYPE_PCIE = 2
@@ -5262,8 +5265,10 @@ cdef enum: NVML_GRID_LICENSE_EXPIRY_PERMANENT = 4
 cdef enum: NVML_GRID_LICENSE_BUFFER_SIZE = 128
 cdef enum: NVML_VGPU_NAME_BUFFER_SIZE = 64
 cdef enum: NVML_GRID_LICENSE_FEATURE_MAX_COUNT = 3
-cdef enum: INVALID_GPU_INSTANCE_PROFILE_ID = 4294967295
-cdef enum: INVALID_GPU_INSTANCE_ID = 4294967295
+cdef extern from *:
+    const unsigned int INVALID_GPU_INSTANCE_PROFILE_ID "(4294967295U)"
+cdef extern from *:
+    const unsigned int INVALID_GPU_INSTANCE_ID "(4294967295U)"
 cdef enum: NVML_INVALID_VGPU_PLACEMENT_ID = 65535
 cdef enum: NVML_VGPU_VIRTUALIZATION_CAP_MIGRATION_NO = 0
 cdef enum: NVML_VGPU_VIRTUALIZATION_CAP_MIGRATION_YES = 1
@@ -5626,8 +5631,10 @@ cdef enum: NVML_NVLINK_POWER_STATE_HIGH_SPEED = 0
 cdef enum: NVML_NVLINK_POWER_STATE_LOW = 1
 cdef enum: NVML_NVLINK_LOW_POWER_THRESHOLD_MIN = 1
 cdef enum: NVML_NVLINK_LOW_POWER_THRESHOLD_MAX = 8191
-cdef enum: NVML_NVLINK_LOW_POWER_THRESHOLD_RESET = 4294967295
-cdef enum: NVML_NVLINK_LOW_POWER_THRESHOLD_DEFAULT = 4294967295
+cdef extern from *:
+    const unsigned int NVML_NVLINK_LOW_POWER_THRESHOLD_RESET "(4294967295U)"
+cdef extern from *:
+    const unsigned int NVML_NVLINK_LOW_POWER_THRESHOLD_DEFAULT "(4294967295U)"
 cdef enum: NVML_C2C_POWER_STATE_FULL_POWER = 0
 cdef enum: NVML_C2C_POWER_STATE_LOW_POWER = 1
 cdef enum: nvmlEventTypeNone = 0
@@ -5646,8 +5653,10 @@ cdef enum: nvmlEventTypeFatalPoisonError = 8192
 cdef enum: nvmlEventTypeGpuUnavailableError = 16384
 cdef enum: nvmlEventTypeGpuRecoveryAction = 32768
 cdef enum: nvmlEventTypeAll = 65439
-cdef enum: NVML_GPU_INSTANCE_ID_ANY = 4294967295
-cdef enum: NVML_COMPUTE_INSTANCE_ID_ANY = 4294967295
+cdef extern from *:
+    const unsigned int NVML_GPU_INSTANCE_ID_ANY "(4294967295U)"
+cdef extern from *:
+    const unsigned int NVML_COMPUTE_INSTANCE_ID_ANY "(4294967295U)"
 cdef enum: NVML_OPERATIONAL_EVENT_ATTR_UNCONTAINED = 1
 cdef enum: NVML_OPERATIONAL_EVENT_ATTR_LATENT = 2
 cdef enum: NVML_OPERATIONAL_EVENT_ATTR_PROPAGATED = 4
@@ -5900,7 +5909,8 @@ cdef enum: nvmlWorkloadPowerProfileRequestedProfiles_v1 = 16777252
 cdef enum: nvmlWorkloadPowerProfileUpdateProfiles_v1 = 16777252
 cdef enum: NVML_POWER_SMOOTHING_MAX_NUM_PROFILES = 5
 cdef enum: NVML_POWER_SMOOTHING_NUM_PROFILE_PARAMS = 8
-cdef enum: NVML_POWER_SMOOTHING_ADMIN_OVERRIDE_NOT_SET = 4294967295
+cdef extern from *:
+    const unsigned int NVML_POWER_SMOOTHING_ADMIN_OVERRIDE_NOT_SET "(4294967295U)"
 cdef enum: NVML_POWER_SMOOTHING_PROFILE_PARAM_PERCENT_TMP_FLOOR = 0
 cdef enum: NVML_POWER_SMOOTHING_PROFILE_PARAM_RAMP_UP_RATE = 1
 cdef enum: NVML_POWER_SMOOTHING_PROFILE_PARAM_RAMP_DOWN_RATE = 2

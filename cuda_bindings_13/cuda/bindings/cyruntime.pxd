@@ -2277,7 +2277,8 @@ cdef enum: cudaExternalSemaphoreSignalSkipNvSciBufMemSync = 1
 cdef enum: cudaExternalSemaphoreWaitSkipNvSciBufMemSync = 2
 cdef enum: cudaNvSciSyncAttrSignal = 1
 cdef enum: cudaNvSciSyncAttrWait = 2
-cdef enum: cudaDevSmResourceGroupLocalityDomainIdAny = 4294967295
+cdef extern from *:
+    const unsigned int cudaDevSmResourceGroupLocalityDomainIdAny "(4294967295U)"
 cdef enum: cudaGraphKernelNodePortDefault = 0
 cdef enum: cudaGraphKernelNodePortProgrammatic = 1
 cdef enum: cudaGraphKernelNodePortLaunchCompletion = 2

@@ -2,7 +2,7 @@
 
 from bindgen.binding import indent
 from bindgen.library import Library
-from bindgen.model import VOID, Enum, Function, Named, Pointer, Primitive, TypeDeclaration, Typedef, Variable
+from bindgen.model import VOID, Constant, Enum, Function, Named, Pointer, Primitive, TypeDeclaration, Typedef, Variable
 from bindgen.render.c_types import LOADING_ERROR, MEMBER_TYPE_MACRO, CTypes
 from bindgen.render.common import STDINT_CIMPORT, python_file
 from bindgen.spelling import C_BOOL, in_pxd, safe_name
@@ -70,6 +70,16 @@ def _heading(function: Function, library: Library) -> str:
     return f"cdef {in_pxd(function.result, f'{function.name}({_parameters(function)})')} {on_error} nogil"
 
 
+def _constant(constant: Constant) -> list[str]:
+    """MSVC cuts an enumerator down to an `int`, so a wider constant is a literal of its own type."""
+    if -(2**31) <= constant.value < 2**31:
+        return [f"cdef enum: {constant.name} = {constant.value}"]
+    kind, suffix = ("unsigned int", "U") if 0 < constant.value < 2**32 else ("unsigned long long", "ULL")
+    if constant.value < 0:
+        kind, suffix = "long long", "LL"
+    return ["cdef extern from *:", f'    const {kind} {constant.name} "({constant.value}{suffix})"']
+
+
 def render_pxd(library: Library) -> str:
     c_types = CTypes(library)
     lines = ["", STDINT_CIMPORT, ""]
@@ -94,7 +104,7 @@ def render_pxd(library: Library) -> str:
         if function.inline:
             name = f'inline_{function.name} "{function.name}"({_parameters(function)})'
             lines += ["", f"    {in_pxd(function.result, name)} nogil"]
-    lines += ["", *(f"cdef enum: {constant.name} = {constant.value}" for constant in library.model.constants), ""]
+    lines += ["", *(line for constant in library.model.constants for line in _constant(constant)), ""]
     lines += [_heading(function, library) for function in library.model.functions]
     return python_file(library, lines, f"cy{library.name}.pxd")
 

@@ -9,17 +9,22 @@ import json
 from bindgen.binding import Binding
 from bindgen.library import Library
 from bindgen.render.common import prototype
+from bindgen.sections import page_of
 
 
 def _docstring(binding: Binding) -> str:
     """It starts with the signature, which `inspect` and the shared parser read."""
     parameters = [kind.argument_name + (f"={kind.default()}" if kind.default() else "") for kind in binding.inputs]
-    lines = [f"{binding.name}({', '.join(parameters)})", "--", "", f"Call `{prototype(binding.function)}`.", ""]
+    function, library = binding.function, binding.library
+    header = library.include / function.header  # It is no file for what the prelude declares.
+    origin = f" of {header.name}" if header.is_file() else ""
+    lines = [f"{binding.name}({', '.join(parameters)})", "--", "", f"Call `{prototype(function)}`{origin}.", ""]
     lines += [f"{kind.argument_name}: {kind.accepts()}. {kind.note()}".rstrip() for kind in binding.inputs]
     outputs = ", ".join(kind.argument_name for kind in binding.outputs)
     result = binding.result_type([str(kind.gives()) for kind in binding.outputs])
     lines.append(f"Returns {result}{outputs and f', with the outputs {outputs}'}.")
-    return "\n".join([*lines, "", f"See {binding.library.spec.manual}"])
+    page = page_of(header, function.name, function.symbol) if origin and library.spec.manual_has_group_pages else ""
+    return "\n".join([*lines, "", f"See {library.spec.manual}{page}{origin and ', or `utils.describe`.'}"])
 
 
 def render(library: Library) -> list[str]:
