@@ -50,5 +50,7 @@ cdef inline bint is_lone_record(array) except -1:
 
 cdef inline bint is_array(value, Kind kind) except -1:
     if kind == OTHER_ARRAY:
+        if isinstance(value, (str, bytes)):  # From NumPy 2.6 on, its scalars have `__dlpack__`.
+            return False
         return hasattr(value, "__dlpack__") or hasattr(value, "__cuda_array_interface__")
     return kind == VIEW or kind == NUMPY_ARRAY and not is_lone_record(value)
