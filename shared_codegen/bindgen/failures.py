@@ -87,8 +87,13 @@ class Raises(ReturnsStatus):
         return [f"error_classes = {self.face.error}._add_subclasses(globals(), (", *rows, "))"]
 
     def stub(self, status: Status) -> list[str]:
-        own = [] if self.face.error_factory else [f"class {self.face.error}(StatusError): ..."]
-        return own + [f"class {name}({self.face.error}): ..." for name in self.class_names(status).values()]
+        lines = [] if self.face.error_factory else [f"class {self.face.error}(StatusError): ..."]
+        for number, name in self.class_names(status).items():
+            lines += [
+                f"class {name}({self.face.error}):",
+                f'    """The status was {status.c_names[number]} ({number})."""',
+            ]
+        return lines
 
     def leave(self, status: Status, outputs: Sequence[str], explaining: dict[str, str]) -> list[str]:
         parts = [f"status.{part}" for part in status.parts] or ["status"]

@@ -96,7 +96,7 @@ static PyMethodDef member_methods[] = {
 PyTypeObject EnumBase = {
     PyVarObject_HEAD_INIT(&EnumMeta, 0)
     .tp_name = "cuda.bindings._internal._fast_enum.FastEnum",
-    .tp_doc = "The base class of every enum: an int with a name.",
+    .tp_doc = "FastEnum(value)\n--\n\nThe base class of every enum: an int with a name.",
     .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE,
     .tp_new = member_new,
     .tp_repr = member_repr,
