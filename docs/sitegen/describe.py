@@ -1,6 +1,6 @@
 """`python -m sitegen.describe MAJOR`: read the API of that major's wheels, which must be importable.
 
-Names and types come from the stubs and sources. Docstrings come from the live objects, as the stubs have none.
+Names and types come from the stubs and sources. Docstrings come from the live objects, as the bindings' stubs have few.
 """
 
 import ast

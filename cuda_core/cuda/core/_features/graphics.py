@@ -75,7 +75,7 @@ class MappedBuffer(_Mapping, Buffer):
 
     @property
     def owner(self) -> None:
-        """None: the memory is OpenGL's."""
+        """None, as the memory is OpenGL's."""
 
 
 class MappedArray(_Mapping, OpaqueArray):

@@ -147,10 +147,10 @@ class GraphMemoryResource(MemoryResource):
 
     @property
     def is_device_accessible(self) -> bool:
-        """True: a GPU can use the memory."""
+        """True, as a GPU can use the memory."""
         return True
 
     @property
     def is_host_accessible(self) -> bool:
-        """False: the CPU cannot use the memory."""
+        """False, as the CPU cannot use the memory."""
         return False

@@ -392,12 +392,12 @@ cdef class CachingMemoryResource(MemoryResource):
 
     @property
     def is_device_accessible(self):
-        """True: a GPU can use the memory."""
+        """True, as a GPU can use the memory."""
         return True
 
     @property
     def is_host_accessible(self):
-        """False: the CPU cannot use the memory."""
+        """False, as the CPU cannot use the memory."""
         return False
 
 

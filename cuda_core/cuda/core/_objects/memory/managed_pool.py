@@ -82,10 +82,10 @@ class ManagedMemoryResource(MemoryPool):
 
     @property
     def is_host_accessible(self) -> bool:
-        """True: the CPU can use the memory."""
+        """True, as the CPU can use the memory."""
         return True
 
     @property
     def is_managed(self) -> bool:
-        """True: the memory migrates between the host and the devices."""
+        """True, as the memory migrates between the host and the devices."""
         return True

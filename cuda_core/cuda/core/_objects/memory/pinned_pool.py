@@ -84,5 +84,5 @@ class PinnedMemoryResource(ShareablePool):
 
     @property
     def is_host_accessible(self) -> bool:
-        """True: the CPU can use the memory."""
+        """True, as the CPU can use the memory."""
         return True

@@ -174,7 +174,7 @@ cdef class MemoryPool(MemoryResource):
 
     @property
     def is_device_accessible(self):
-        """True: a GPU can use the memory."""
+        """True, as a GPU can use the memory."""
         return True
 
 
@@ -296,5 +296,5 @@ cdef class DeviceMemoryResource(ShareablePool):
 
     @property
     def is_host_accessible(self):
-        """False: the CPU cannot use the memory."""
+        """False, as the CPU cannot use the memory."""
         return False

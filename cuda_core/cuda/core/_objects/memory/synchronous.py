@@ -48,12 +48,12 @@ class LegacyPinnedMemoryResource(MemoryResource):
 
     @property
     def is_device_accessible(self) -> bool:
-        """True: a GPU can use the memory."""
+        """True, as a GPU can use the memory."""
         return True
 
     @property
     def is_host_accessible(self) -> bool:
-        """True: the CPU can use the memory."""
+        """True, as the CPU can use the memory."""
         return True
 
     @property
@@ -85,12 +85,12 @@ class SynchronousDeviceMemoryResource(MemoryResource):
 
     @property
     def is_device_accessible(self) -> bool:
-        """True: a GPU can use the memory."""
+        """True, as a GPU can use the memory."""
         return True
 
     @property
     def is_host_accessible(self) -> bool:
-        """False: the CPU cannot use the memory."""
+        """False, as the CPU cannot use the memory."""
         return False
 
     @property
