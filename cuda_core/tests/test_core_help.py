@@ -250,6 +250,13 @@ def test_every_public_name_has_a_docstring():
     assert not faults, "\n".join(sorted(" ".join(fault) for fault in faults))
 
 
+def test_every_package_of_lazy_names_has_a_stub():
+    """Jedi, which many editors use, does not follow imports that are under our own `TYPE_CHECKING = False`."""
+    lazy = [module.__name__ for module in all_modules() if {"__path__", "__getattr__"} <= vars(module).keys()]
+    assert "cuda.core.graph" in lazy
+    assert [name for name in lazy if not stub_of(name).exists()] == []
+
+
 def test_every_public_class_has_a_signature():
     faults = []
     for cls in public_classes():

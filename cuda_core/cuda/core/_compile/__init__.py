@@ -6,28 +6,16 @@ loaded. `typing`, `dataclasses`, `re`, `hashlib` and the compilers' bindings wai
 
 from cuda.core._lazy import export_lazily
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from .cache_key import make_program_cache_key as make_program_cache_key
-    from .caches import InMemoryProgramCache as InMemoryProgramCache
-    from .caches import ProgramCacheResource as ProgramCacheResource
-    from .disk_cache import FileStreamProgramCache as FileStreamProgramCache
-    from .linker import Linker as Linker
-    from .linker_options import LinkerOptions as LinkerOptions
-    from .object_code import ObjectCode as ObjectCode
-    from .program import Program as Program
-    from .program_options import ProgramOptions as ProgramOptions
-else:
-    export_lazily(
-        globals(),
-        {
-            "_compile.cache_key": "make_program_cache_key",
-            "_compile.caches": "InMemoryProgramCache ProgramCacheResource",
-            "_compile.disk_cache": "FileStreamProgramCache",
-            "_compile.linker": "Linker",
-            "_compile.linker_options": "LinkerOptions",
-            "_compile.object_code": "ObjectCode",
-            "_compile.program": "Program",
-            "_compile.program_options": "ProgramOptions",
-        },
-    )
+export_lazily(
+    globals(),
+    {
+        "_compile.cache_key": "make_program_cache_key",
+        "_compile.caches": "InMemoryProgramCache ProgramCacheResource",
+        "_compile.disk_cache": "FileStreamProgramCache",
+        "_compile.linker": "Linker",
+        "_compile.linker_options": "LinkerOptions",
+        "_compile.object_code": "ObjectCode",
+        "_compile.program": "Program",
+        "_compile.program_options": "ProgramOptions",
+    },
+)

@@ -81,7 +81,10 @@ cdef class StridedMemoryView(Array):
 
     @classmethod
     def from_dlpack(cls, obj, stream_ptr=None):
-        """View `obj`, which has `__dlpack__`. `stream_ptr` and the errors are those of `from_any_interface`."""
+        """View `obj`, which has `__dlpack__`. `stream_ptr` is as in `from_any_interface`.
+
+        Raises `AttributeError` if it has no such method, and otherwise as `from_any_interface` does.
+        """
         cdef StridedMemoryView view = new_view(cls, stream_ptr)
         fill_from_dlpack(view, obj, stream_ptr)
         return view

@@ -1,0 +1,9 @@
+from .cache_key import make_program_cache_key as make_program_cache_key
+from .caches import InMemoryProgramCache as InMemoryProgramCache
+from .caches import ProgramCacheResource as ProgramCacheResource
+from .disk_cache import FileStreamProgramCache as FileStreamProgramCache
+from .linker import Linker as Linker
+from .linker_options import LinkerOptions as LinkerOptions
+from .object_code import ObjectCode as ObjectCode
+from .program import Program as Program
+from .program_options import ProgramOptions as ProgramOptions

@@ -1,0 +1,3 @@
+from cuda.core._features.virtual_memory.options import VirtualMemoryResourceOptions as VirtualMemoryResourceOptions
+from cuda.core._features.virtual_memory.resource import VirtualMemoryBuffer as VirtualMemoryBuffer
+from cuda.core._features.virtual_memory.resource import VirtualMemoryResource as VirtualMemoryResource
