@@ -29,6 +29,10 @@ def test_the_pathfinder_example_finds_a_library_and_headers():
     assert "nvrtc" in library and headers.endswith("include")
 
 
+def test_the_compilers_example_makes_a_fatbin():
+    assert "cubins for sm_80 and sm_90" in run_example("compilers_fatbin.py")
+
+
 def test_the_cython_example_builds_and_runs(tmp_path):
     folder = shutil.copytree(EXAMPLES / "cython_caller", tmp_path / "a caller")
     built = subprocess.run([sys.executable, "build_extension.py"], cwd=folder, capture_output=True, text=True)
