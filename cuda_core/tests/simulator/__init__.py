@@ -78,6 +78,26 @@ def set_delay(seconds=0.02):
     _call("set_delay", int(seconds * 1e6))
 
 
+def set_duration(name, seconds, *, block=0, shared=0):
+    """Say how long work takes. Events then read a clock on which only such work, and `spend`, take time.
+
+    name: a part of a kernel's symbol, or of the call that queues other work. Of several that match, the last counts.
+    block: if not 0, the threads in a block.
+    shared: the least bytes of shared memory that the block has.
+    """
+    _call("set_duration", name.encode(), round(seconds * 1e9), block, shared)
+
+
+def spend(seconds):
+    """Let the host take this long on the clock of `set_duration`, and return its time. A wait moves it on too."""
+    return _call("spend", round(seconds * 1e9), returns=ctypes.c_long) / 1e9
+
+
+def set_l2_size(size=0):
+    """Report an L2 cache of this many bytes. 0 restores the default."""
+    _call("set_l2_size", size)
+
+
 def drain():
     """Finish all queued work and all destructors of user objects. It is no driver call, so it spoils no capture."""
     _call("drain")
@@ -186,3 +206,5 @@ def reset(seed):
     limit_memory()
     lose_context(0)
     set_process_state()
+    set_l2_size()
+    _call("forget_durations")

@@ -1,6 +1,7 @@
 // Events, including those that processes share.
 #include <sys/mman.h>
 
+#include "clock.h"
 #include "files.h"
 #include "streams.h"
 #include "tasks.h"
@@ -132,6 +133,7 @@ DRIVER(cuEventElapsedTime_v2, PLAIN, float* out, CUevent first_handle, CUevent l
     require(are_timed && first->record && last->record, CUDA_ERROR_INVALID_HANDLE);
     require(poll(first->record) && poll(last->record), CUDA_ERROR_NOT_READY);
     *out = std::chrono::duration<float, std::milli>(last->record->done_at - first->record->done_at).count();
+    if (has_durations()) *out = (end_time(*last->record) - end_time(*first->record)) / 1e6;
 }
 
 DRIVER(cuEventElapsedTime, PLAIN, float* out, CUevent first, CUevent last) {

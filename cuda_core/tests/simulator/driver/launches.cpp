@@ -1,4 +1,5 @@
 // Launches and occupancy. A kernel does not run, but whatever its arguments point at must be alive at its turn.
+#include "clock.h"
 #include "tasks.h"
 
 constexpr auto STALL_TIME = std::chrono::milliseconds(500);
@@ -66,6 +67,7 @@ Ref<Work> kernel_work(const Ref<Task>& task, const Ref<Context>& context) {
         check_kernel(*task, Moment::run);
         run_witness(*task);
     });
+    work->duration = duration_of(*task);
     if (is_stall(*task->kernel))
         work->may_start = [](Work& self) { return self.is_awaited || Clock::now() > self.queued_at + STALL_TIME; };
     return work;

@@ -4,6 +4,7 @@
 #include <deque>
 #include <thread>
 
+#include "clock.h"
 #include "contexts.h"
 
 constexpr auto TICK = std::chrono::milliseconds(2);
@@ -37,6 +38,8 @@ Ref<Work> new_work(const Ref<Context>& context, std::function<void()> run, Work:
     work->origin = current_call;
     work->number = ++last_number;
     work->queued_at = Clock::now();
+    work->starts_at = host_time;
+    work->duration = duration_of(current_call);
     work->is_eager = draw(8) == 0;
     return work;
 }
@@ -55,7 +58,9 @@ static void mark_awaited(const Ref<Work>& goal) {
 }
 
 void add_dependency(const Ref<Work>& work, const Ref<Work>& earlier) {
-    if (!earlier || earlier->is_done) return;
+    if (!earlier) return;
+    start_after(*work, *earlier);
+    if (earlier->is_done) return;
     work->unmet++;
     work->before.push_back(earlier);
     earlier->after.push_back(work);
@@ -91,6 +96,7 @@ static void run_and_finish(const Ref<Work>& first) {
         work->before.clear();
         unfinished.erase(work->number);
         for (auto& later : std::exchange(work->after, {})) {
+            start_after(*later, *work);
             if (--later->unmet) continue;
             if (later->timing == Work::AT_ONCE) {
                 pending.push_back(later);
@@ -140,10 +146,13 @@ static void run_until_done(const Ref<Work>& goal) {
 }
 
 void wait_for(Ref<Work> work) {
-    if (!work || work->is_done) return;
-    counters["blocking_waits"]++;
-    run_until_done(work);
-    require(!sticky_error, sticky_error);
+    if (!work) return;
+    if (!work->is_done) {
+        counters["blocking_waits"]++;
+        run_until_done(work);
+        require(!sticky_error, sticky_error);
+    }
+    host_time = std::max(host_time, end_time(*work));
 }
 
 static Ref<Work> all_work_in(const Context* context) {

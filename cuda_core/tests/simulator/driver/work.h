@@ -17,6 +17,7 @@ struct Work {
     const char* origin = "";  // The call that queued it.
     uint64_t number = 0;
     Clock::time_point queued_at, done_at;
+    long starts_at = 0, duration = 0;  // On the clock of clock.h.
     bool is_awaited = false, is_eager = false, is_done = false;
     int unmet = 1;  // Dependencies that are not done, and 1 until it is started.
     std::vector<Ref<Work>> before, after;
