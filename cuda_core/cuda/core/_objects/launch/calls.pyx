@@ -1,6 +1,7 @@
 """Calling a kernel: finds the stream, the device and the shape that the caller left out."""
 
 from cpython.object cimport PyObject
+from cpython.tuple cimport PyTuple_GET_ITEM
 from libc.stdint cimport INT32_MAX, INT64_MAX, UINT32_MAX, uint64_t, uintptr_t
 
 from cuda.bindings cimport cydriver
@@ -21,16 +22,6 @@ from cuda.core._objects.stream cimport as_stream, default_stream
 import sys
 
 from cuda.core._objects.stream import LEGACY_DEFAULT_STREAM
-
-cdef extern from "Python.h":
-    """
-    static inline void use_vectorcall(PyObject *object, void **field) {
-        Py_TYPE(object)->tp_vectorcall_offset = (char *)field - (char *)object;
-        Py_TYPE(object)->tp_flags |= Py_TPFLAGS_HAVE_VECTORCALL;
-    }
-    """
-    void use_vectorcall(PyObject* kernel, void** field)
-    Py_ssize_t PyVectorcall_NARGS(size_t count_and_flag)
 
 cdef tuple KEYWORDS = tuple(map(sys.intern, ("threads", "grid", "block", "shmem_size", "config", "stream")))
 
@@ -142,32 +133,48 @@ cdef bint fill_shape(LaunchConfig config, Kernel kernel, Resource context, threa
     return True
 
 
-cdef int call(Kernel kernel, Arguments arguments, threads, grid, block, shmem_size, config, stream) except -1:
-    cdef int device_id = -1, library = 0, flags = IS_STRICT
-    cdef Resource queue, context
+cdef Resource stream_for_call(Arguments arguments, stream, Route* route):
+    cdef int library = 0
+    route.device_id, route.flags = -1, IS_STRICT
+    if stream is not None:
+        return as_stream(stream)
+    cdef Resource queue = stream_of_arrays(arguments, &route.device_id, &library)
+    route.flags |= ORDERS_PRODUCERS | library
+    return live(default_stream()) if queue is None else queue
+
+
+cdef Resource context_for_call(Kernel kernel, Arguments arguments, Resource queue, Route* route):
+    """`kernel`, which may be None, only makes it quicker."""
+    cdef Resource context, home = None if kernel is None else kernel.home
+    cdef int library = 0
+    if route.flags & ORDERS_PRODUCERS:  # The caller named no stream.
+        context = queue.context
+        if context is None:
+            context = home
+            if home is None or route.device_id not in (-1, home.device_id) or not resolved_if_current(kernel, home):
+                context = context_on(route.device_id)
+    elif queue.handle <= PER_THREAD_HANDLE and current_context() is None:
+        stream_of_arrays(arguments, &route.device_id, &library)
+        context = context_on(route.device_id)
+    else:
+        context = stream_context(queue)
+    return context if context is home else recognized(context)
+
+
+cpdef int check_sizes(threads, grid, block, shmem_size, config) except -1:
+    """Whether these keywords go together."""
     if config is None:
         if (threads is None) == (grid is None) or grid is not None and block is None:
             raise TypeError("a kernel's call needs threads=, or else grid= and block=, or else config=")
     elif threads is not None or grid is not None or block is not None or shmem_size is not None:
         raise TypeError("config cannot be given with threads, grid, block or shmem_size, which it replaces")
-    if stream is None:
-        queue = stream_of_arrays(arguments, &device_id, &library)
-        queue = live(default_stream()) if queue is None else queue
-        flags |= ORDERS_PRODUCERS | library
-        context = queue.context
-        if context is None:
-            context = kernel.home
-            if context is None or device_id not in (-1, context.device_id) or not resolved_if_current(kernel, context):
-                context = context_on(device_id)
-    else:
-        queue = as_stream(stream)
-        if queue.handle <= PER_THREAD_HANDLE and current_context() is None:
-            stream_of_arrays(arguments, &device_id, &library)
-            context = context_on(device_id)
-        else:
-            context = stream_context(queue)
-    if context is not kernel.home:
-        context = recognized(context)
+    return 0
+
+
+cdef int call_on(
+    Resource queue, Resource context, int flags, Kernel kernel, Arguments arguments,
+    threads, grid, block, shmem_size, config,
+) except -1:
     cdef bint was_entered = enter_context(context)
     try:
         if config is None:
@@ -182,20 +189,35 @@ cdef int call(Kernel kernel, Arguments arguments, threads, grid, block, shmem_si
     return 0
 
 
+cdef int call(Kernel kernel, Arguments arguments, threads, grid, block, shmem_size, config, stream) except -1:
+    cdef Route route
+    check_sizes(threads, grid, block, shmem_size, config)
+    cdef Resource queue = stream_for_call(arguments, stream, &route)
+    cdef Resource context = context_for_call(kernel, arguments, queue, &route)
+    return call_on(queue, context, route.flags, kernel, arguments, threads, grid, block, shmem_size, config)
+
+
+cdef int read_keywords(tuple known, PyObject* names, PyObject** given, PyObject** chosen) except -1:
+    """Sort the keywords of a vectorcall into the order of `known`, which are interned. The rest are None."""
+    cdef Py_ssize_t count = len(known), index, at
+    for at in range(count):
+        chosen[at] = <PyObject*>None
+    for index in range(0 if names == NULL else len(<tuple>names)):
+        name = (<tuple>names)[index]
+        at = 0
+        while at < count and <PyObject*>name != PyTuple_GET_ITEM(known, at):
+            at += 1
+        if at == count and name not in known:
+            raise TypeError(f"a kernel's arguments go by position, and its call has no keyword {name!r}")
+        chosen[at if at < count else <Py_ssize_t>known.index(name)] = given[index]
+    return 0
+
+
 cdef object call_in_place(Kernel kernel, PyObject** given, size_t count_and_flag, PyObject* keywords):
     """`Kernel.__call__`, with no tuple and no dict."""
-    cdef Py_ssize_t count = PyVectorcall_NARGS(count_and_flag), index, at
+    cdef Py_ssize_t count = PyVectorcall_NARGS(count_and_flag)
     cdef PyObject* chosen[6]
-    for at in range(6):
-        chosen[at] = <PyObject*>None
-    for index in range(0 if keywords == NULL else len(<tuple>keywords)):
-        name = (<tuple>keywords)[index]
-        at = 0
-        while at < 6 and name is not KEYWORDS[at]:
-            at += 1
-        if at == 6 and name not in KEYWORDS:
-            raise TypeError(f"a kernel's arguments go by position, and its call has no keyword {name!r}")
-        chosen[at if at < 6 else <Py_ssize_t>KEYWORDS.index(name)] = given[count + index]
+    read_keywords(KEYWORDS, keywords, given + count, chosen)
     call(
         kernel,
         Arguments(given, count),
