@@ -22,6 +22,7 @@ VERDICTS_ON_A_GPU = {
     "saxpy": "is correct",
     "stencil": "agree with NumPy",
     "streams": "65536",
+    "tuning": "a second process tuned nothing",
 }
 # The test file that runs each of the others.
 RUN_BY = {
@@ -79,7 +80,7 @@ def test_compiling_linking_and_caching_need_no_gpu(run_example):
 def test_an_example_runs(device, run_example, name):
     if name == "arrays" and not any(map(importlib.util.find_spec, ("cupy", "torch"))):
         pytest.skip("neither CuPy nor PyTorch is installed")
-    if name == "rmsnorm":
+    if name in ("rmsnorm", "tuning"):
         pytest.importorskip("torch")
     assert VERDICTS_ON_A_GPU[name] in run_example(name)
 

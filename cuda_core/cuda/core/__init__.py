@@ -60,6 +60,10 @@ _export_lazily(
         "_features.tensor_map": "TensorMapDescriptor TensorMapDescriptorOptions",
         "_base.errors": "CUDAError CUDAOutOfMemoryError CUDAWarning NVRTCError",
         "graph._memory": "GraphMemoryResource",
+        "_tools.timing": "Timing benchmark",
+        "_tools.tuning.configs": "TuningConfig TuningResult",
+        "_tools.tuning.tuned_kernel": "TunedKernel",
+        "_tools.tuning.tuner": "autotune",
     },
     submodules=("checkpoint", "graph", "system", "texture", "typing", "utils"),
 )

@@ -58,5 +58,11 @@ from cuda.core._objects.options import StreamOptions as StreamOptions
 from cuda.core._objects.stream import LEGACY_DEFAULT_STREAM as LEGACY_DEFAULT_STREAM
 from cuda.core._objects.stream import PER_THREAD_DEFAULT_STREAM as PER_THREAD_DEFAULT_STREAM
 from cuda.core._objects.stream import Stream as Stream
+from cuda.core._tools.timing import Timing as Timing
+from cuda.core._tools.timing import benchmark as benchmark
+from cuda.core._tools.tuning.configs import TuningConfig as TuningConfig
+from cuda.core._tools.tuning.configs import TuningResult as TuningResult
+from cuda.core._tools.tuning.tuned_kernel import TunedKernel as TunedKernel
+from cuda.core._tools.tuning.tuner import autotune as autotune
 from cuda.core._version import __version__ as __version__
 from cuda.core.graph._memory import GraphMemoryResource as GraphMemoryResource

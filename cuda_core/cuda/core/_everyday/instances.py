@@ -38,13 +38,15 @@ def instance_name(key: Any) -> str:
     if not isinstance(name, str):
         raise TypeError(f"a kernel's name must be a str, not {type(name).__name__}")
     if arguments:
-        name = f"{name}<{', '.join(_spell(index, value) for index, value in enumerate(arguments))}>"
+        words = (spell(value, f"template argument {index}") for index, value in enumerate(arguments))
+        name = f"{name}<{', '.join(words)}>"
     if not name.isprintable():
         raise ValueError(f"a kernel's name must be one line of C++, not {name!r}")
     return name
 
 
-def _spell(index: int, value: Any) -> str:
+def spell(value: Any, name: str) -> str:
+    """The C++ for a dtype, an integer or a bool. `name` is for errors."""
     if isinstance(value, str):
         return value
     if type(value).__name__ in ("bool", "bool_"):
@@ -56,10 +58,10 @@ def _spell(index: int, value: Any) -> str:
 
         dtype = numpy.dtype(value).name
     else:
-        number = integer(value, f"template argument {index}, unless it is a dtype or C++ text,", -(2**63))
+        number = integer(value, f"{name}, unless it is a dtype or C++ text,", -(2**63))
         return f"{number}ull" if number >= 2**63 else str(number)
     if dtype not in _TYPES:
-        raise TypeError(f"template argument {index} is {dtype}, which has no C++ type: name one in a str")
+        raise TypeError(f"{name} is {dtype}, which has no C++ type: name one in a str")
     return _TYPES[dtype]
 
 

@@ -155,6 +155,25 @@ class Module:
         with Builder(source + headers_for(names).decode(), "c++", self._options) as builder:
             return Unit(*builder.build(names, self._cache, None, whole=True))
 
+    def _variant(self, name: str, macros: dict[str, str]) -> Module:
+        """The source compiled apart for one kernel, with these macros in place of any in the options.
+
+        It needs no GPU and no lock. `_share_constants` must follow.
+        """
+        if self._source is None:
+            raise ValueError("macros and template arguments need a module of CUDA C++")
+        options, function = self._options, _split(name)[0]
+        if macros:
+            kept = [word for word in options._words("define_macro") if word.partition("=")[0] not in macros]
+            options = options.__replace__(define_macro=[*kept, *macros.items()])
+        variant = Module._make(self._source, options, self._cache)
+        variant._add(variant._build(self._source, [function] if "<" in function else []))
+        return variant
+
+    def _share_constants(self, variant: Module) -> None:
+        with self._lock:
+            self._globals._share_with(variant._units[-1])
+
     def _instantiate(self, source: str, name: str) -> None:
         """Loaded code has its own copy of each variable. If a kernel can change one, all must be in the same code."""
         has_state = self._units[-1].has_state

@@ -22,6 +22,7 @@ class Globals:
         self._units = units
         self._lock = lock
         self._written: dict[int, set[str]] = {}  # By device.
+        self._variants: list[Unit] = []  # Code outside the module that gets its constants too.
 
     def __iter__(self) -> Iterator[str]:
         return iter(sorted({name for unit in self._units for name in unit.variables if not name.startswith("_Z")}))
@@ -54,7 +55,7 @@ class Globals:
             if is_const(variable):
                 raise TypeError(f"{name} is const, so its value is compiled into the kernels")
             data = _as_bytes(value, variable, transfers.find(holders[-1].library, variable.symbol).size)
-            for unit in holders:
+            for unit in [*holders, *(each for each in self._variants if _has_twin(each, variable))]:
                 transfers.write(unit.library, unit.variables[name].symbol, data)
             self._written.setdefault(transfers.device_id, set()).add(name)
 
@@ -68,6 +69,19 @@ class Globals:
         for name, variable in new.variables.items():
             if name in self and self._holders(name)[-1].variables[name].answer != variable.answer:
                 raise RuntimeError(f"the type of {name} has changed in a header: call compile_module again")
+        self._copy_values(new, launched_on)
+
+    def _share_with(self, variant: Unit) -> None:
+        """Give code that has no state the constants, from now on."""
+        for name in variant.variables:
+            if name in self:
+                ours = self._holders(name)[-1].variables[name]
+                if not is_const(ours) and not _has_twin(variant, ours):
+                    raise ValueError(f"the macros change the type of {name}, so it cannot have the module's value")
+        self._copy_values(variant, ())
+        self._variants.append(variant)
+
+    def _copy_values(self, new: Unit, launched_on: Iterable[int]) -> None:
         wanted = {device: set(names) for device, names in self._written.items()}
         for device in launched_on:
             wanted.setdefault(device, set()).update(self._units[-1].state)
@@ -79,6 +93,10 @@ class Globals:
                     old = self._holders(name)[-1]
                     data = transfers.read(old.library, old.variables[name].symbol)
                     transfers.write(new.library, new.variables[name].symbol, data)
+
+
+def _has_twin(unit: Unit, variable: Symbol) -> bool:
+    return variable.name in unit.variables and unit.variables[variable.name].answer == variable.answer
 
 
 def _array_form(variable: Symbol, size: int) -> tuple[Any, tuple[int, ...]]:

@@ -122,6 +122,7 @@ def make():
     made.memory_cache, made.disk_cache = utils.InMemoryProgramCache(), utils.FileStreamProgramCache()
     made.compiled, made.device_array = pickle.loads(stored_module()), core.zeros((4, 4), "float32", stream=stream)
     made.variables, made.typed_kernel = made.compiled.globals, made.compiled["typed"]
+    made.tuned_kernel = core.autotune(made.compiled, "typed", [{}], cold_l2=False, cache=False)
     add_memory(made)
     add_textures(made)
     add_graphs(made)

@@ -1,0 +1,1 @@
+"""Choosing the fastest form of a kernel."""

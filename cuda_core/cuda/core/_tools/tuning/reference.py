@@ -1,0 +1,84 @@
+"""Compares what a trial wrote with what the user's reference returns."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy
+from numpy.typing import NDArray
+
+from cuda.core._everyday.array import to_device
+from cuda.core._objects.memory.buffer import Buffer
+from cuda.core._objects.stream import Stream
+from cuda.core._tools.tuning.backup import is_array, view_of
+
+# Relative and absolute alike. They leave room for sums in another order. Integers must be equal.
+_TOLERANCES = {"float64": 1e-7, "complex128": 1e-7, "float32": 1e-4, "complex64": 1e-4, "float16": 4e-3}
+_TOLERANCES |= {"bfloat16": 2e-2, "float8": 0.25}
+_CHUNK = 1 << 20  # Elements compared at a time, which bounds the memory.
+
+
+class Reference:
+    def __init__(self, function: Callable[..., object], rtol: float | None, atol: float | None) -> None:
+        self._function, self._rtol, self._atol = function, rtol, atol
+        self._expected: list[tuple[int, object, NDArray[Any]]] = []
+        self._accepted: dict[int, NDArray[Any]] = {}  # Most candidates give the very same bytes.
+
+    def compute(self, arguments: tuple[object, ...], written: Sequence[object], stream: Stream) -> None:
+        """Call the function, and keep its answer on the host."""
+        answer = self._function(*arguments)
+        values = answer if isinstance(answer, tuple) else (answer,)
+        if len(values) != len(written):
+            raise ValueError(
+                f"reference returned {len(values)} values, but the kernel writes {len(written)} arrays: "
+                "return a tuple with one for each, where None leaves one unchecked"
+            )
+        if all(value is None for value in values):
+            raise ValueError("reference must return what the kernel should write, but returned None")
+        for index, (array, value) in enumerate(zip(written, values, strict=True)):
+            if value is None:
+                continue
+            expected, view = _on_host(value, stream), view_of(array, stream)
+            room = (view.size / expected.itemsize) if isinstance(array, Buffer) else view.size
+            if expected.dtype.hasobject or expected.dtype.kind in "SUT":
+                raise TypeError(f"reference must return arrays of numbers, not {type(value).__name__}")
+            if expected.size != room:
+                raise ValueError(
+                    f"reference returned {expected.size} elements for output {index}, which has {room:.15g}"
+                )
+            self._expected.append((index, array, expected.reshape(-1)))
+
+    def difference(self, stream: Stream) -> str:
+        """Where the arrays now differ from it, or nothing."""
+        for index, array, expected in self._expected:
+            found = _on_host(array, stream).reshape(-1)
+            found = found.view(expected.dtype) if isinstance(array, Buffer) else found
+            if index in self._accepted and numpy.array_equal(found.view("u1"), self._accepted[index].view("u1")):
+                continue
+            for start in range(0, found.size, _CHUNK):
+                is_close = self._are_close(found[start : start + _CHUNK], expected[start : start + _CHUNK])
+                if not is_close.all():
+                    at = start + int(is_close.argmin())
+                    return f"element {at} of output {index} is {found[at]}, and the reference has {expected[at]}"
+            self._accepted[index] = found
+        return ""
+
+    def _are_close(self, found: NDArray[Any], expected: NDArray[Any]) -> NDArray[numpy.bool_]:
+        default = _TOLERANCES.get(found.dtype.name.partition("_")[0], 0)
+        rtol, atol = (default if given is None else given for given in (self._rtol, self._atol))
+        if found.dtype.names or not (default or rtol or atol):
+            return numpy.asarray(found == expected)
+        wide = complex if "c" in (found.dtype.kind, expected.dtype.kind) else float
+        with numpy.errstate(all="ignore"):
+            return numpy.isclose(found.astype(wide), expected.astype(wide), rtol, atol, equal_nan=True)
+
+
+def _on_host(value: Any, stream: Stream) -> NDArray[Any]:
+    """A dense copy, once the work on `stream` is done."""
+    if hasattr(value, "detach"):  # PyTorch exports no tensor that needs a gradient.
+        value = value.detach()
+    if is_array(value) and not isinstance(value, numpy.ndarray):
+        value = view_of(value, stream)
+        if value._is_on_device:
+            return to_device(value, stream=stream).to_numpy(stream=stream)
+    stream.sync()
+    return numpy.array(value, order="C")
