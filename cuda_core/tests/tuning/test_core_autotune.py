@@ -96,10 +96,11 @@ def test_template_arguments_and_macros_compile_once_for_all_keys(monkeypatch):
 
 @simulated
 def test_a_macro_replaces_the_modules_own_and_others_stay():
-    source = "__global__ void idle() { static_assert(A == 2 && B == 0.5 && sizeof(C) == 8 || A == 1); }"
-    compiled = compile_module(source, {"define_macro": {"A": 1, "B": 0.5, "C": "char"}}, cache=False)
-    result = autotune(compiled, "idle", [{"macros": {"A": a, "C": np.int64}} for a in (3, 2)]).tune(threads=1)
-    assert [config.macros["A"] for config in (*result.timings, *result.skipped)] == [2, 3]
+    source = "__global__ void idle() { static_assert(A == 1 || A == 2.5 && B == 7 && sizeof(C) == 2); }"
+    compiled = compile_module(source, {"define_macro": {"A": 1, "B": 7, "C": "char"}}, cache=False)
+    configs = [{"macros": {"A": np.float32(2.5), "C": dtype}} for dtype in (np.int64, np.float16)]
+    result = autotune(compiled, "idle", configs).tune(threads=1)
+    assert [config.macros["C"] for config in (*result.timings, *result.skipped)] == [np.float16, np.int64]
 
 
 def test_candidates_compile_at_the_same_time(monkeypatch):

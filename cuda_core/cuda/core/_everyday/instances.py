@@ -65,7 +65,11 @@ def spell(value: Any, name: str) -> str:
     return _TYPES[dtype]
 
 
+def headers_of(words: list[str]) -> list[str]:
+    """Those that declare the types in these pieces of C++."""
+    return [header for name, header in _HEADERS.items() if any(name in word for word in words)]
+
+
 def headers_for(names: list[str]) -> bytes:
     """To follow the source, which need not include the header of each type that it may be given."""
-    needed = [header for word, header in _HEADERS.items() if any(word in name for name in names)]
-    return "".join(f"\n\n#include <{header}>" for header in needed).encode()
+    return "".join(f"\n\n#include <{header}>" for header in headers_of(names)).encode()

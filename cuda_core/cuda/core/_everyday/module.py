@@ -9,7 +9,7 @@ from cuda.core._compile.demangle import same_function
 from cuda.core._compile.object_code import ObjectCode
 from cuda.core._compile.program_options import ProgramOptions
 from cuda.core._compile.symbols import KERNEL, Symbol, read_table, write_table
-from cuda.core._everyday.instances import headers_for, instance_name
+from cuda.core._everyday.instances import headers_for, headers_of, instance_name
 from cuda.core._everyday.units import Unit
 from cuda.core._everyday.variables import Globals
 from cuda.core._objects.launch.kernel import Kernel, unloaded_kernel
@@ -165,7 +165,8 @@ class Module:
         options, function = self._options, _split(name)[0]
         if macros:
             kept = [word for word in options._words("define_macro") if word.partition("=")[0] not in macros]
-            options = options.__replace__(define_macro=[*kept, *macros.items()])
+            headers = [*options._words("pre_include"), *headers_of(list(macros.values()))]
+            options = options.__replace__(define_macro=[*kept, *macros.items()], pre_include=headers)
         variant = Module._make(self._source, options, self._cache)
         variant._add(variant._build(self._source, [function] if "<" in function else []))
         return variant

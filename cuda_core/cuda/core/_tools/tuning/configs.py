@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from numbers import Integral, Real
 from typing import Any
 
 from cuda.core._base.checks import integer
@@ -92,7 +93,7 @@ def _one_line(value: object, name: str) -> str:
 
 
 def _macro_text(value: object, name: str) -> str:
-    if not isinstance(value, float):
+    if isinstance(value, Integral) or not isinstance(value, Real):
         return _one_line(value, name)
     if not math.isfinite(value):
         raise ValueError(f"{name} must be finite, not {value}")
