@@ -97,7 +97,7 @@ def is_fair(function, name, value):
     """Whether the value is a slip, and not a promise or a real request for the whole machine."""
     if name in ADDRESSES and isinstance(value, numbers.Integral) and value > 0:
         return name == "stream" and getattr(function, "__name__", "") != "__dlpack__"
-    if name == "fn" and isinstance(value, core.Kernel):  # It can be called, and would fail on the driver's thread.
+    if name == "fn" and isinstance(value, core.Kernel | core.TunedKernel):  # It would fail on the driver's thread.
         return False
     if name in SIZES and isinstance(value, int) and value > 100:
         is_managed = isinstance(getattr(function, "__self__", None), core.ManagedMemoryResource)
