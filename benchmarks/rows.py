@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 import array_rows
 import compile_rows
 import sweep
+import tuning_rows
 from graph_rows import GRAPH_CALLS, GRAPH_SETUP
 
 OURS, NVIDIA, CUPY, C = "ours", "NVIDIA", "CuPy", "C"
@@ -287,6 +288,15 @@ TABLES = [
         processes=5,
     ),
     Table("typed-calls", "Checked calls on a GPU", "ns", "time_call", _TYPED_CALLS, _TYPED_SETUP, needs_gpu=True),
+    Table(
+        "tuned-calls",
+        "Tuned calls beside plain ones",
+        "ns",
+        "time_call",
+        [Row(name, {OURS: code}, {}) for name, code in tuning_rows.TUNED_CALLS.items()],
+        {OURS: tuning_rows.TUNING_SETUP},
+        needs_gpu=True,
+    ),
     Table(
         "small-copies",
         "Small copies, until they are done",

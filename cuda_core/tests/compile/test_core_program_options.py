@@ -269,7 +269,7 @@ def documented(table, backends):
             flag = row.flags.get(backend)
             flag = flag[1] if isinstance(flag, tuple) else flag
             word = flag and flag.partition("{")[0].partition("=")[0]
-            cells.append("" if flag is None else f"`{word}`" if word else "taken")
+            cells.append("" if flag is None else f"`{word}`" if word else "yes")
         lines.append(f"| `{name}` | {row.summary} | {' | '.join(cells)} |")
     return "\n".join(lines)
 

@@ -19,6 +19,8 @@ from cuda.core._tools.tuning.tuned_kernel import parameters_of
 def is_array(value: object) -> bool:
     if isinstance(value, numpy.ndarray):
         return bool(value.ndim) or not value.dtype.names  # A lone record is a struct.
+    if isinstance(value, numpy.generic):  # From NumPy 2.6 on, a scalar has `__dlpack__`.
+        return False
     return hasattr(value, "__dlpack__") or hasattr(value, "__cuda_array_interface__")
 
 
