@@ -42,25 +42,29 @@ CALLED_BY_LIBRARIES = {"__dlpack__"}
 class Declaration(NamedTuple):
     node: ast.stmt
     doc: str
-    is_in_stub: bool
+    module: str
+
+    @property
+    def is_in_stub(self):
+        return stub_of(self.module).exists()
 
 
 def clean(doc):
     return inspect.cleandoc(doc or "").strip()
 
 
-def declarations(body, is_in_stub):
+def declarations(body, module):
     found = {}
     for node, following in itertools.pairwise([*body, None]):
         if isinstance(node, ast.If):  # Such as `if TYPE_CHECKING`, which an editor takes.
-            found |= declarations(node.body, is_in_stub)
+            found |= declarations(node.body, module)
         elif isinstance(node, ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef):
             if not any(ast.unparse(decorator).endswith(".setter") for decorator in node.decorator_list):
-                found[node.name] = Declaration(node, clean(ast.get_docstring(node)), is_in_stub)
+                found[node.name] = Declaration(node, clean(ast.get_docstring(node)), module)
         elif isinstance(node, ast.Assign | ast.AnnAssign):
             is_text = isinstance(following, ast.Expr) and isinstance(following.value, ast.Constant)
             target = node.targets[0] if isinstance(node, ast.Assign) else node.target
-            found[ast.unparse(target)] = Declaration(node, clean(following.value.value) if is_text else "", is_in_stub)
+            found[ast.unparse(target)] = Declaration(node, clean(following.value.value) if is_text else "", module)
     return found
 
 
@@ -73,13 +77,12 @@ def stub_of(module_name):
 def editors_tree(module_name):
     stub = stub_of(module_name)
     path = stub if stub.exists() else stub.with_suffix(".py")
-    return ast.parse(path.read_bytes() if path.exists() else ""), stub.exists()
+    return ast.parse(path.read_bytes() if path.exists() else "")
 
 
 @functools.cache
 def declared_in(module_name):
-    tree, is_stub = editors_tree(module_name)
-    return declarations(tree.body, is_stub)
+    return declarations(editors_tree(module_name).body, module_name)
 
 
 @functools.cache
@@ -124,7 +127,7 @@ def declared_members(cls):
     found = {}
     for base in reversed(our_bases(cls)):
         if declaration := class_declaration(base):
-            found |= declarations(declaration.node.body, declaration.is_in_stub)
+            found |= declarations(declaration.node.body, declaration.module)
     return found
 
 
@@ -137,9 +140,12 @@ def members(cls):
 
 
 def words_in_signature(declaration):
-    node = declaration and declaration.node
-    parts = [getattr(node, part, None) for part in ("args", "returns", "annotation")]
-    return {word for part in filter(None, parts) for word in re.findall(r"\w+", ast.unparse(part))}
+    """All but the module's type aliases, which may have the name of a class elsewhere."""
+    if not declaration:
+        return set()
+    parts = [getattr(declaration.node, part, None) for part in ("args", "returns", "annotation")]
+    words = {word for part in filter(None, parts) for word in re.findall(r"\w+", ast.unparse(part))}
+    return {word for word in words if inspect.isclass(vars(sys.modules[declaration.module]).get(word, object))}
 
 
 @functools.cache
@@ -239,8 +245,8 @@ def test_the_search_reaches_what_calls_return():
 def test_every_public_name_has_a_docstring():
     faults = [fault for cls in public_classes() for fault in class_faults(cls)]
     for module in public_modules():
-        tree, is_stub = editors_tree(module.__name__)
-        declaration = Declaration(tree, clean(ast.get_docstring(tree)), is_stub)
+        tree = editors_tree(module.__name__)
+        declaration = Declaration(tree, clean(ast.get_docstring(tree)), module.__name__)
         faults += [(module.__name__, fault) for fault in docstring_faults(module.__doc__, declaration)]
     for name, (value, declaration) in exports().items():
         if inspect.isroutine(value):

@@ -38,9 +38,12 @@ def compile_module(
     """Compile `source` for the current device, or find it in the cache on disk.
 
     source: CUDA C++ text, or a `pathlib.Path`.
+    options: a `ProgramOptions`, or a dict of its fields.
     instances: of templates, such as `("scale", np.float32, 4)`, to compile now and not at their first use.
     cache: another cache to use, or False for none.
     logs: a text stream for the compiler's warnings. A cache hit writes nothing to it.
+
+    Raises as `Program.compile` does: `NVRTCError`, with the log, for C++ that does not compile.
     """
     if isinstance(instances, str):
         raise TypeError(f"instances must be a list: pass [{instances!r}]")
@@ -58,6 +61,9 @@ class Module:
     """Compiled source, from `compile_module`. `module["name"]` is a kernel, as is `module["name", dtype, 4]`.
 
     It can be pickled, with the instances that have been compiled so far, and without its variables' values.
+
+    Looking up a kernel raises `KeyError` for an unknown or ambiguous name, `NVRTCError` for an instance that does not
+    compile, and `RuntimeError` for a new instance that can no longer share the module's variables.
     """
 
     _source: str | None  # None unless it is C++.

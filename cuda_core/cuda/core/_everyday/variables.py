@@ -16,7 +16,11 @@ if TYPE_CHECKING:
 
 
 class Globals:
-    """Reading gives a read-only NumPy copy, and assigning writes the variable. Both first wait for the whole device."""
+    """A module's variables, by name. Reading one gives a read-only NumPy copy, and assigning writes it.
+
+    Both first wait for the whole device. Raises `KeyError` for an unknown name, `TypeError` for writing a `const`, and
+    `ValueError` or `TypeError` for a value that does not fit.
+    """
 
     def __init__(self, units: list[Unit], lock: RLock) -> None:
         self._units = units
@@ -31,6 +35,7 @@ class Globals:
         return any(name in unit.variables for unit in self._units)
 
     def keys(self) -> list[str]:
+        """Return the names of the variables, sorted."""
         return list(self)
 
     def __repr__(self) -> str:

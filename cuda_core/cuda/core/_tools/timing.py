@@ -35,7 +35,7 @@ class Timing:
         return self.quantile(0.75) - self.quantile(0.25)
 
     def quantile(self, share: float) -> float:
-        """The time that this share of the samples, from 0 to 1, is within. Any other share is a `ValueError`."""
+        """The time that this `share` of the samples is within. Raises `ValueError` unless it is from 0 to 1."""
         if not 0 <= share <= 1:
             raise ValueError(f"share must be from 0 to 1, not {share!r}")
         ordered = sorted(self.samples)

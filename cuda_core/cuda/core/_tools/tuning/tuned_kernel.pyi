@@ -1,5 +1,5 @@
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, final
 
 from cuda.core._objects.launch.config import LaunchConfig
 from cuda.core._objects.launch.kernel import Kernel
@@ -9,10 +9,13 @@ from cuda.core.typing import IsStreamType
 
 _Extents: TypeAlias = int | Sequence[int] | Callable[[TuningConfig], int | Sequence[int]] | None
 
-def sizes_for(config: TuningConfig, *sizes: object) -> dict[str, Any]: ...
+def sizes_for(
+    config: TuningConfig, threads: object, grid: object, block: object, shmem_size: object, launch_config: object
+) -> dict[str, Any]: ...
 def parameters_of(kernel: Kernel) -> list[Parameter] | None: ...
 def tuned_kernel(tuner: object) -> TunedKernel: ...
 
+@final
 class TunedKernel:
     def __call__(
         self,
@@ -38,4 +41,4 @@ class TunedKernel:
         stream: IsStreamType | None = None,
         writes: Sequence[object] | None = None,
     ) -> TuningResult: ...
-    def __getitem__(self, template: object) -> TunedKernel: ...
+    def __getitem__(self, template: object, /) -> TunedKernel: ...

@@ -79,7 +79,8 @@ def tuned_kernel(tuner):
 
 @cython.final
 cdef class TunedKernel:
-    """A kernel from `autotune`. Its first call with each `key` times the candidates, and later ones run the winner.
+    """TunedKernel()\n--\n
+    A kernel from `autotune`. Its first call with each `key` times the candidates, and later ones run the winner.
 
     `kernel[dtype, 4]` gives it template arguments, which go before each candidate's own.
     """
@@ -99,7 +100,11 @@ cdef class TunedKernel:
         self, *arguments, key=None, threads=None, grid=None, block=None, shmem_size=None, config=None, stream=None,
         writes=None,
     ):
-        """Queue the winner for `key`, after tuning if there is none yet. The keywords are those of `tune`."""
+        """Queue the winner for `key`, after tuning if there is none yet. With no threads, nothing is launched.
+
+        `arguments`, `threads`, `grid`, `block`, `shmem_size`, `config`, `stream`, `writes` and the other errors are as
+        in `tune`.
+        """
         call(self, items_of(arguments), key, threads, grid, stream, block, shmem_size, config, writes)
 
     def tune(
@@ -108,9 +113,10 @@ cdef class TunedKernel:
     ):
         """Return the `TuningResult` for `key`, after tuning if there is none yet. The arrays end as they began.
 
+        `arguments` and `stream` are as for a `Kernel`. So are `threads`, `grid`, `block`, `shmem_size` and `config`,
+        each of which may also be a function of the `TuningConfig`.
+
         key: what the winner depends on, such as a shape. A number, str, dtype or None, or a tuple of those.
-        threads, grid, block, shmem_size, config: as for a `Kernel`, or each a function of the `TuningConfig`.
-        stream: as for a `Kernel`.
         writes: the arrays to restore after each trial. By default, those of parameters that are not `const`.
 
         Raises `RuntimeError` if it would have to tune during a capture, and `ValueError` if there are no threads. If

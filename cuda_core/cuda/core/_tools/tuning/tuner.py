@@ -53,11 +53,13 @@ def autotune(
 ) -> TunedKernel:
     """Return a kernel that runs the fastest of `configs`, chosen once for each `key=` of its calls and each device.
 
+    module: has the kernel, and the source to compile candidates from.
     name: as in `module[name]`, less the template arguments that the configs add.
     configs: the candidates, each a `TuningConfig` or a dict of its fields.
     reference: takes the kernel's arguments, and returns what the written array should then hold, or a tuple for
         several. A candidate whose result differs is skipped.
-    rtol, atol: the relative and absolute difference that is allowed. The defaults depend on the dtype.
+    rtol: the relative difference that is allowed. The default depends on the dtype.
+    atol: the same for the absolute difference.
     cold_l2: whether to evict the L2 cache before each trial.
     cache: where to keep winners: True for the module's cache, another cache, or False for none.
 
