@@ -173,6 +173,13 @@ def parameters(node):
     return [each.arg for each in listed if each and each.arg not in ("self", "cls")]
 
 
+def signature_names(cls):
+    try:
+        return list(inspect.signature(cls).parameters)
+    except ValueError:
+        return None
+
+
 def constructor_parameters(cls):
     """None for a class that only the library makes."""
     declared = declared_members(cls)
@@ -180,7 +187,7 @@ def constructor_parameters(cls):
     is_exported = any(value is cls for value, _ in exports().values())
     if not declaration or not is_exported or issubclass(cls, Exception):
         return None
-    return None if isinstance(declaration.node.body[0], ast.Raise) else list(inspect.signature(cls).parameters)
+    return None if isinstance(declaration.node.body[0], ast.Raise) else signature_names(cls)
 
 
 def unmentioned(names, doc):
@@ -264,23 +271,25 @@ def test_every_package_of_lazy_names_has_a_stub():
 
 
 def test_every_public_class_has_a_signature():
-    faults = []
+    # A plain subclass of `int` is called as that is, which has no signature either.
+    lacking = [cls.__name__ for cls in public_classes() if signature_names(cls) is None and cls.__bases__ != (int,)]
+    assert lacking == []
+
+
+def test_the_signatures_of_extension_types_match_their_stubs_and_their_code():
+    """They are text at the start of a docstring, so they could fall behind."""
+    checked = set()
     for cls in public_classes():
-        try:
-            actual = inspect.signature(cls).parameters
-        except ValueError:
-            if cls.__bases__ != (int,):  # It is called as `int` is, which has none either.
-                faults.append(f"{cls.__name__} has no signature")
-            continue
-        # An extension type's signature is text at the start of its docstring, so it could fall behind the code.
-        initializer = getattr(cls.__init__, "__text_signature__", None)
-        if cls.__text_signature__ and "*args" not in initializer:
-            expected = list(inspect.signature(cls.__init__).parameters.values())[1:]
-            if list(actual.values()) != expected:
-                faults.append(f"{cls.__name__} says that it takes {list(actual.values())}, and takes {expected}")
-        elif declared_members(cls).get("__new__") and list(actual) != parameters(declared_members(cls)["__new__"].node):
-            faults.append(f"{cls.__name__} says that it takes {list(actual)}, unlike its __new__")
-    assert not faults, "\n".join(faults)
+        declared = declared_members(cls)
+        constructor = declared.get("__init__") or declared.get("__new__")
+        if constructor and constructor.is_in_stub:
+            assert signature_names(cls) == parameters(constructor.node), cls
+            if "__init__" in declared:
+                # The first unknown keyword is the one that is reported.
+                with pytest.raises(TypeError, match="no_such_name"):
+                    cls(**dict.fromkeys([*signature_names(cls), "no_such_name"]))
+            checked.add(cls.__name__)
+    assert {"Device", "DeviceMemoryResource", "LaunchConfig"} <= checked
 
 
 @pytest.mark.skipif(BUILD_MAJOR < 13, reason="slow, and every major has the same stubs")
