@@ -1,6 +1,7 @@
 """Generating the bindings, and building the wheels."""
 
 import shutil
+from pathlib import Path
 
 import nox
 
@@ -18,6 +19,18 @@ def build_wheel(session: nox.Session, package: str, major: str) -> None:
     environment = {"CCACHE_BASEDIR": str(ROOT), "CCACHE_NOHASHDIR": "1", "CUDA_CORE_BUILD_MAJOR": major}
     command = ["python", "-m", "build", "--wheel", "--no-isolation", "--outdir", str(wheel_folder(major)), package]
     session.run(*command, env=environment, silent=True)
+
+
+def build_apart(session: nox.Session, package: str, major: str, folder: Path, environment: dict[str, str]) -> Path:
+    """Build in a copy under `folder`, so that no object file of other settings ever ends up in an ordinary wheel."""
+    copy, wheels = folder / package, folder / "wheels" / package
+    shutil.rmtree(copy / "cuda", ignore_errors=True)
+    shutil.rmtree(wheels, ignore_errors=True)
+    shutil.copytree(ROOT / package, copy, ignore=shutil.ignore_patterns("build", "*.egg-info"), dirs_exist_ok=True)
+    session.install("--quiet", "build", *nox.project.load_toml(copy / "pyproject.toml")["build-system"]["requires"])
+    command = ["python", "-m", "build", "--wheel", "--no-isolation", "--outdir", str(wheels), str(copy)]
+    session.run(*command, env=environment | {"CUDA_CORE_BUILD_MAJOR": major}, silent=True)
+    return next(wheels.glob("*.whl"))
 
 
 def build(session: nox.Session, major: str) -> None:

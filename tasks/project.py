@@ -1,6 +1,7 @@
 """What every task needs to know: the majors, the pinned tools, and where the wheels are."""
 
 import runpy
+import shutil
 import tomllib
 from collections.abc import Callable
 from pathlib import Path
@@ -13,6 +14,7 @@ MAJORS = sorted(TOOLKITS, key=int)
 NEWEST = MAJORS[-1]
 PACKAGE_FOLDERS = ["cuda_pathfinder", *(f"cuda_bindings_{major}" for major in MAJORS), "cuda_core"]
 
+GLIBC = "2.28"  # The oldest that released wheels install on.
 LIBCLANG = "libclang==18.1.1"
 CYTHON = "Cython>=3.3,<3.4"
 MYPY = "mypy==2.5.0"
@@ -60,6 +62,21 @@ def install_wheels(session: nox.Session, major: str) -> None:
     """Only ever ours: NVIDIA's packages on the index have the same names."""
     source = ["--no-index", "--find-links", str(wheel_folder(major))]
     session.install("--quiet", "--force-reinstall", "--no-deps", *source, *our_packages(major))
+
+
+def conda_environment(session: nox.Session, name: str, packages: list[str], platform: str = "") -> Path:
+    """Programs from conda-forge, which are fetched once."""
+    prefix = ROOT / ".tools" / name
+    record, wanted = prefix / "wanted.txt", " ".join(packages)
+    if not record.exists() or record.read_text("utf-8") != wanted:
+        if not shutil.which("micromamba"):
+            session.error(f"Install micromamba (https://mamba.readthedocs.io), which fetches {wanted} for this task.")
+        shutil.rmtree(prefix, ignore_errors=True)
+        options = ["--yes", "--quiet", "--prefix", str(prefix), "--override-channels", "--channel", "conda-forge"]
+        options += ["--platform", platform] if platform else []
+        session.run("micromamba", "create", *options, *packages, external=True)
+        record.write_text(wanted, "utf-8")
+    return prefix
 
 
 def add_for_each_major(name: str, task: Callable[[nox.Session, str], None], *, needs_wheels: bool = True) -> None:

@@ -1,13 +1,13 @@
 """Running the tests of the bindings and of cuda.core under AddressSanitizer and UBSan."""
 
 import os
-import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import nox
 
+from tasks.build import build_apart
 from tasks.project import MAJORS, NEWEST, ROOT, package_folders
 from tasks.test import install_test_tools
 
@@ -23,19 +23,6 @@ ADDRESS_OPTIONS = [
 FOLDER = ROOT / "build" / "sanitize"
 EXAMPLES = "500"
 RANDOM_PROGRAMS = "300"
-
-
-def build_apart(session: nox.Session, package: str, major: str) -> Path:
-    """Build in a copy, so that no instrumented object file ever ends up in an ordinary wheel."""
-    copy, wheels = FOLDER / package, FOLDER / "wheels" / package
-    shutil.rmtree(copy / "cuda", ignore_errors=True)
-    shutil.rmtree(wheels, ignore_errors=True)
-    shutil.copytree(ROOT / package, copy, ignore=shutil.ignore_patterns("build", "*.egg-info"), dirs_exist_ok=True)
-    session.install("--quiet", "build", *nox.project.load_toml(copy / "pyproject.toml")["build-system"]["requires"])
-    environment = {"CUDA_PYTHON_EXTRA_CFLAGS": COMPILE_FLAGS, "LDFLAGS": SANITIZERS, "CUDA_CORE_BUILD_MAJOR": major}
-    command = ["python", "-m", "build", "--wheel", "--no-isolation", "--outdir", str(wheels), str(copy)]
-    session.run(*command, env=environment, silent=True)
-    return next(wheels.glob("*.whl"))
 
 
 def compiler_library(session: nox.Session, name: str) -> str:
@@ -64,7 +51,8 @@ def sanitize(session: nox.Session) -> None:
         "CUDA_CORE_TEST_SIMULATOR": "1",
         "CUDA_CORE_TEST_SIMULATOR_FLAGS": COMPILE_FLAGS,
     }
-    wheels = [str(build_apart(session, package, major)) for package in package_folders(major)]
+    flags = {"CUDA_PYTHON_EXTRA_CFLAGS": COMPILE_FLAGS, "LDFLAGS": SANITIZERS}
+    wheels = [str(build_apart(session, package, major, FOLDER, flags)) for package in package_folders(major)]
     install_test_tools(session, major)
     session.install("--quiet", "--force-reinstall", "--no-deps", "--no-index", *wheels)
     # These tests run compilers and type checkers, and little of the bindings.

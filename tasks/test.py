@@ -10,11 +10,15 @@ from tasks.project import NEWEST, ROOT, TEST_TOOLS, TOOLKITS, add_for_each_major
 NO_TESTS_COLLECTED = 5
 
 
-def install_test_tools(session: nox.Session, major: str) -> None:
+def requirements_of_tests(major: str) -> list[str]:
     pins = TOOLKITS[major]
     parts = {*pins["build_parts"], *pins["library_parts"], *pins["test_parts"]}
     parts |= set(pins["linux_library_parts"] if sys.platform == "linux" else ())
-    session.install("--quiet", *TEST_TOOLS, toolkit(major, sorted(parts)), *pins["test_pins"])
+    return [*TEST_TOOLS, toolkit(major, sorted(parts)), *pins["test_pins"]]
+
+
+def install_test_tools(session: nox.Session, major: str) -> None:
+    session.install("--quiet", *requirements_of_tests(major))
 
 
 def install_for_tests(session: nox.Session, major: str) -> None:

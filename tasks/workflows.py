@@ -5,7 +5,7 @@ import shutil
 
 import nox
 
-from tasks.project import ROOT
+from tasks.project import ROOT, conda_environment
 
 TOOLS = {"actionlint": "actionlint>=1.7", "shellcheck": "shellcheck>=0.10"}
 
@@ -19,8 +19,7 @@ def find_tools(session: nox.Session) -> dict[str, str]:
         return {name: path for name in TOOLS if (path := shutil.which(name, path=search_path))}
 
     if len(found()) < len(TOOLS) and shutil.which("micromamba"):
-        options = ["--yes", "--quiet", "--prefix", str(prefix), "--override-channels", "--channel", "conda-forge"]
-        session.run("micromamba", "create", *options, *TOOLS.values(), external=True)
+        conda_environment(session, prefix.name, list(TOOLS.values()))
     if missing := [name for name in TOOLS if name not in found()]:
         session.error(
             f"The workflows were not checked, for want of {' and '.join(missing)}. Put them on PATH, or install "
