@@ -69,11 +69,20 @@ def _without_dependents(types: dict[str, TypeDeclaration], functions: list[Funct
     return reasons
 
 
+def _holder(declared: TypeDeclaration) -> str:
+    """The struct in which a nameless one is declared."""
+    return declared.inside[0] if isinstance(declared, Record) and declared.inside else ""
+
+
 def _apply(model: Model, spec: LibrarySpec) -> Model:
     names = [*model.types, *model.left_out, *model.unsupported]
     names += [function.name for function in model.functions] + [constant.name for constant in model.constants]
     omitted = {name: override.why for name in names for override in spec.omit if override.matches(name)}
-    types = {name: _retargeted(declared, spec, model) for name, declared in model.types.items() if name not in omitted}
+    types = {
+        name: _retargeted(declared, spec, model)
+        for name, declared in model.types.items()
+        if name not in omitted and _holder(declared) not in omitted
+    }
     functions = [_retyped(function, spec, model) for function in model.functions if function.name not in omitted]
     unsupported = {name: reason for name, reason in model.unsupported.items() if name not in omitted}
     unsupported |= _without_dependents(types, functions)

@@ -79,6 +79,7 @@ class Record:
     members: tuple[Variable, ...] | None  # None where the record is never defined
     # A record with no name in C is known by the record that holds it, and the path to it there.
     inside: tuple[str, str] | None = None
+    packed_alignment: int = 0  # of a record whose members have no padding between them
 
 
 @dataclass(frozen=True)

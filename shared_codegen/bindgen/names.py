@@ -1,5 +1,6 @@
 """The Python names of a library's declarations. A face picks the rules with `names`."""
 
+import keyword
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -12,6 +13,10 @@ from bindgen.spelling import safe_name
 
 def snake_case(name: str) -> str:
     return re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", name).lower()
+
+
+def _usable(name: str) -> str:
+    return f"{name}_" if keyword.iskeyword(name) else name
 
 
 def short_names(named: Iterable[tuple[str, int]], prefixes: list[str]) -> list[tuple[str, int]]:
@@ -71,7 +76,7 @@ class SnakeNames(CNames):
 
     def _without_prefix(self, name: str) -> str:
         """The prefix counts in any case, but not where it ends inside a word."""
-        return re.sub(f"^(?i:{re.escape(self.face.prefix)})(?![a-z])", "", name)
+        return re.sub(f"^(?i:{re.escape(self.face.prefix)})(?![a-z])_?", "", name)
 
     def function(self, function: Function) -> str:
         return self.face.rename.get(function.name, self._snake(self._without_prefix(function.name)))
@@ -80,7 +85,7 @@ class SnakeNames(CNames):
         return self.face.rename.get(name, safe_name(self._snake(name)))
 
     def member(self, name: str) -> str:
-        return self.face.member_names.get(name, self._snake(name))
+        return self.face.member_names.get(name, _usable(self._snake(name)))
 
     def type(self, name: str) -> str:
         return self.face.rename.get(name, self._without_prefix(name).removesuffix("_t"))

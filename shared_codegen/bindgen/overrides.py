@@ -137,6 +137,7 @@ class Review:
 @dataclass
 class Loading:
     pathfinder: str = ""
+    extra: str = ""  # of `cuda-toolkit`, for a library that has an extra of ours to itself, with the same name
     system: dict[str, str] = field(default_factory=dict)  # by platform: linux, windows
     static_archive: str = ""
     look_up: list[str] = field(default_factory=list)  # symbols of the function that serves the others, the best first

@@ -77,6 +77,7 @@ def _templates(toolkit: Toolkit, libraries: list[Library]) -> dict[Path, str]:
     archives = [
         f'{library.name} = "{archive}"' for library in libraries if (archive := library.spec.load.static_archive)
     ]
+    extras = [extra for library in libraries if (extra := library.spec.load.extra)]
     fields = {
         "notice": notice(toolkit),
         "major": toolkit.major,
@@ -86,6 +87,7 @@ def _templates(toolkit: Toolkit, libraries: list[Library]) -> dict[Path, str]:
         "linux_only": ", ".join(f'"{library.name}"' for library in libraries if library.spec.linux_only),
         "libraries_requirement": toolkit.requirement(toolkit.library_parts, any_minor),
         "linux_libraries_requirement": toolkit.requirement(toolkit.linux_library_parts, any_minor),
+        "own_extras": "".join(f'\n{extra} = ["{toolkit.requirement([extra], any_minor)}"]' for extra in extras),
         "static_archives": ", ".join(archives),
     }
     paths = sorted((CODEGEN / "templates").glob("*.template"))

@@ -31,6 +31,7 @@ _ARRAYS = (TypeKind.CONSTANTARRAY, TypeKind.INCOMPLETEARRAY)
 _TYPE_DECLARATIONS = (CursorKind.TYPEDEF_DECL, CursorKind.ENUM_DECL, CursorKind.STRUCT_DECL, CursorKind.UNION_DECL)
 _DIRECTION = re.compile(r"[\\@]param\s*\[([a-z, ]+)\]\s*(\w+)")
 _NO_VALUE = "A macro with no value: it takes arguments, is a fragment of C, or is undefined again by the header."
+_BITS_OF_A_UNION = "Bit fields, whose bits another member of the union holds."
 
 
 def _header(cursor: Cursor) -> str:
@@ -48,12 +49,21 @@ def _is_nameless(declaration: Cursor) -> bool:
     return not declaration.spelling.isidentifier()
 
 
+def _has_bit_fields(member: Cursor) -> bool:
+    return any(part.is_bitfield() for part in member.type.get_canonical().get_fields())
+
+
+def _fills(member: Cursor, union: Cursor) -> bool:
+    return (member.type.get_size(), member.type.get_align()) == (union.type.get_size(), union.type.get_align())
+
+
 class _TypeReader:
     """Collects each type as it is reached, so that only what the bound headers use is in the model."""
 
     def __init__(self) -> None:
         self.types: dict[str, TypeDeclaration] = {}
         self.unsupported: dict[str, str] = {}
+        self.left_out: dict[str, str] = {}
         self._started: set[str] = set()
 
     def read(self, source: Type, inside: tuple[str, str] | None = None) -> CType:
@@ -120,10 +130,16 @@ class _TypeReader:
         if cursor.kind == CursorKind.ENUM_DECL:
             constants = [part for part in cursor.get_children() if part.kind == CursorKind.ENUM_CONSTANT_DECL]
             return Enum(name, _header(cursor), tagged, tuple((part.spelling, part.enum_value) for part in constants))
-        members = tuple(self._read_member(part, name, inside) for part in cursor.type.get_fields())
+        fields = list(cursor.type.get_fields())
         is_union = cursor.kind == CursorKind.UNION_DECL
+        if is_union and any(_fills(part, cursor) and not _has_bit_fields(part) for part in fields):
+            self.left_out |= {f"{name}.{part.spelling}": _BITS_OF_A_UNION for part in fields if _has_bit_fields(part)}
+            fields = [part for part in fields if not _has_bit_fields(part)]
+        members = tuple(self._read_member(part, name, inside) for part in fields)
         defined = members if cursor.is_definition() else None
-        return Record(name, _header(cursor), tagged, "union" if is_union else "struct", defined, inside)
+        is_packed = any(part.kind == CursorKind.PACKED_ATTR for part in cursor.get_children())
+        alignment = cursor.type.get_align() if is_packed else 0
+        return Record(name, _header(cursor), tagged, "union" if is_union else "struct", defined, inside, alignment)
 
     def _read_member(self, cursor: Cursor, owner: str, inside: tuple[str, str] | None) -> Variable:
         if cursor.is_bitfield():
@@ -224,5 +240,5 @@ def parse(include: Path, headers: Sequence[str], prelude: str = "", per_thread_d
     used = {*aliases, *values, *texts, *reader.types}
     left_out = {name: _NO_VALUE for name in macros if name not in used}
     variables = [cursor.spelling for cursor in cursors if cursor.kind == CursorKind.VAR_DECL]
-    left_out |= dict.fromkeys(variables, "A variable.")
+    left_out |= dict.fromkeys(variables, "A variable.") | reader.left_out
     return Model(reader.types, tuple(functions), tuple(constants), left_out, texts, reader.unsupported)

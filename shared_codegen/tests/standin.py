@@ -17,7 +17,7 @@ from bindgen.toolkits import load_toolkits
 _SPECS = [spec for spec in load_specs() if MAJOR in (spec.majors or [MAJOR])]
 LIBRARY_NAMES = [spec.name for spec in _SPECS]
 MODULE_NAMES = [f"{face.name}.{spec.name}".lstrip(".") for spec in _SPECS for face in spec.faces]
-WITH_STRUCTS = ["cudla", "cufile", "driver", "nvml", "runtime", "v2.driver", "v2.runtime"]
+WITH_STRUCTS = ["cudla", "cufile", "cupti", "driver", "nvml", "runtime", "v2.driver", "v2.runtime"]
 
 
 @functools.cache

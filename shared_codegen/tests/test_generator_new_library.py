@@ -157,3 +157,20 @@ def test_a_library_needs_one_way_to_load(tmp_path, load):
 def test_the_raising_style_needs_an_error(tmp_path):
     with pytest.raises(GeneratorError, match=r"toy\.toml: the raising style needs `error`"):
         draft(tmp_path, keys=RAISING + LOAD)
+
+
+def test_bit_fields_are_left_out_only_where_their_union_holds_the_bits_anyway(tmp_path):
+    declaration = "typedef struct {{ union {{ {} whole; struct {{ int low : 4; }} parts; }} flags; }} toyRecord;"
+    library = draft(tmp_path, declaration.format("int"))
+    assert [member.name for member in library.members["toyRecord_flags"]] == ["whole"]
+    assert "`toyRecord_flags.parts`" in report.render([library])
+    assert "toyRecord: the generator has no model for the bit field" in refusal(tmp_path, declaration.format("char"))
+
+
+def test_an_omitted_struct_takes_its_nameless_ones_with_it(tmp_path):
+    omit = '[[omit]]\nnames = ["toyOld"]\nwhy = "Old."\n'
+    declarations = "typedef struct { struct { int x; } inner; } toyOld; typedef struct { int async; } toyNew;"
+    library = draft(tmp_path, declarations, RAISING + ERROR + LOAD + omit)
+    assert {name: [member.name for member in members] for name, members in library.members.items()} == {
+        "toyNew": ["async_"]
+    }

@@ -13,12 +13,14 @@ import pytest
 from machine import run_python
 from standin import compiler_flags, model_of
 
-from cuda.bindings import cudla, cufile, nvml
+from cuda.bindings import cudla, cufile, cupti, nvml
 from cuda.bindings.v2 import driver as v2_driver
 from cuda.bindings.v2 import runtime as v2_runtime
 
 
-@pytest.mark.parametrize("module", [nvml, cufile, cudla, v2_driver, v2_runtime], ids=lambda module: module.__name__)
+@pytest.mark.parametrize(
+    "module", [nvml, cufile, cudla, cupti, v2_driver, v2_runtime], ids=lambda module: module.__name__
+)
 def test_every_dtype_has_the_layout_of_the_real_header(module, tmp_path):
     library = model_of(module.__name__.removeprefix("cuda.bindings."))
     lines, ours = [], []

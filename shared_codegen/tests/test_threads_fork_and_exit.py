@@ -174,7 +174,7 @@ def test_a_forked_child_uses_and_drops_its_parents_objects(run):
 
 def test_exit_with_live_objects_of_every_class_and_threads_inside_calls(run):
     code = """
-        names = "driver runtime nvrtc nvvm nvjitlink nvfatbin nvml cufile cudla".split()
+        names = "driver runtime nvrtc nvvm nvjitlink nvfatbin nvml cufile cudla cupti".split()
         found = [cls for name in names for cls in vars(module(name)).values() if isinstance(cls, type)]
         made = [cls() for cls in found if hasattr(cls, "getPtr") or hasattr(cls, "from_ptr")]
         made += [type("Derived", (cls,), {})() for cls in found if hasattr(cls, "getPtr")]

@@ -127,7 +127,8 @@ class InOut(Output):
     def declare(self) -> list[str]:
         if self.by_address:
             return [f"cdef {in_api(self.target, self.local)}", f"cdef void* place_of_{self.local}"]
-        lines = [f"cdef {in_api(self.target, self.local)} = {self.conversion(self.target)}"]
+        ctype = self.value.ctype if self.type else self.target
+        lines = [f"cdef {in_api(ctype, self.local)} = {self.conversion(ctype)}"]
         if self.optional:
             lines.append(f"cdef bint is_given_{self.local} = {self.argument_name} is not None")
         return lines

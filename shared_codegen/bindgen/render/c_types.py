@@ -21,6 +21,28 @@ MEMBER_TYPE_MACRO = [
     "#endif",
 ]
 
+# MSVC packs a region of the source, and other compilers one struct.
+_PACKING_MACROS = [
+    "#ifndef CUDA_BINDINGS_PACKED",
+    "#ifdef _MSC_VER",
+    "#define CUDA_BINDINGS_PACKED(keyword, alignment) __pragma(pack(push, 1)) keyword __declspec(align(alignment))",
+    "#define CUDA_BINDINGS_END_PACKED __pragma(pack(pop))",
+    "#else",
+    "#define CUDA_BINDINGS_PACKED(keyword, alignment) keyword __attribute__((packed, aligned(alignment)))",
+    "#define CUDA_BINDINGS_END_PACKED",
+    "#endif",
+    "#endif",
+]
+
+
+def _keyword(record: Record) -> str:
+    alignment = record.packed_alignment
+    return f"CUDA_BINDINGS_PACKED({record.keyword}, {alignment})" if alignment else record.keyword
+
+
+def _unpacking(declared: TypeDeclaration) -> list[str]:
+    return ["CUDA_BINDINGS_END_PACKED"] if isinstance(declared, Record) and declared.packed_alignment else []
+
 
 class CTypes:
     def __init__(self, library: Library) -> None:
@@ -52,7 +74,8 @@ class CTypes:
 
     def own_declarations(self) -> list[str]:
         own = [declared for declared in self._types.values() if self.is_own(declared)]
-        return [line for declared in own for line in self._declaration(declared)]
+        macros = _PACKING_MACROS if any(map(_unpacking, own)) else []
+        return macros + [line for declared in own for line in self._declaration(declared)]
 
     def _declaration(self, declared: TypeDeclaration) -> list[str]:
         if isinstance(declared, Typedef):
@@ -69,10 +92,10 @@ class CTypes:
             tag = f"{declared.keyword} {declared.name}"
             return [f"{tag};" if declared.tagged else f"typedef {tag} {declared.name};"]
         else:
-            keyword, body = declared.keyword, self._members(declared)
+            keyword, body = _keyword(declared), self._members(declared)
         if declared.tagged:
-            return [f"{self.spell(declared.name)} {{", *indent(body), "};"]
-        return [f"typedef {keyword} {{", *indent(body), f"}} {self.identifier(declared)};"]
+            return [f"{keyword} {self.identifier(declared)} {{", *indent(body), "};", *_unpacking(declared)]
+        return [f"typedef {keyword} {{", *indent(body), f"}} {self.identifier(declared)};", *_unpacking(declared)]
 
     def _members(self, record: Record) -> list[str]:
         lines = []
@@ -81,7 +104,7 @@ class CTypes:
             inner = self._types[element.name] if isinstance(element, Named) else None
             if isinstance(inner, Record) and inner.inside:
                 closing = declare(member.type, member.name, lambda _: "}")
-                lines += [f"{inner.keyword} {{", *indent(self._members(inner)), f"{closing};"]
+                lines += [f"{_keyword(inner)} {{", *indent(self._members(inner)), f"{closing};", *_unpacking(inner)]
             else:
                 lines.append(f"{self.declare(member.type, member.name)};")
         return lines

@@ -42,6 +42,7 @@ def render_pyx(library: Library) -> str:
         "title": library.spec.title,
         "release": library.toolkit.release,
         "pathfinder": load.pathfinder,
+        "extra": load.extra,
         "linux": load.system.get("linux", ""),
         "windows": load.system.get("windows", ""),
         "static_module": f"_{library.name}_static" if load.static_archive else "",

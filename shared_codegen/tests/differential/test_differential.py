@@ -16,7 +16,7 @@ from probes import ROUND
 from standin import MODULE_NAMES, model_of
 
 PEER = os.environ.get("CUDA_BINDINGS_PEER")
-ONLY_OURS = {12: ("cudla", "v2.driver", "v2.nvrtc", "v2.runtime"), 13: ("v2.runtime",)}
+ONLY_OURS = {12: ("cudla", "cupti", "v2.driver", "v2.nvrtc", "v2.runtime"), 13: ("cupti", "v2.runtime")}
 pytestmark = pytest.mark.skipif(not PEER, reason="CUDA_BINDINGS_PEER is not set")
 
 

@@ -68,6 +68,11 @@ class Case:
     def is_measured(self):
         return self.kind.length in self.siblings and self.siblings[self.kind.length].kind.name == "measured"
 
+    @property
+    def is_callback_data(self):
+        """It then reaches the callback, and not the library."""
+        return any(getattr(case.kind, "data", None) == self.kind.variable.name for case in self.siblings.values())
+
     def keyed_sibling(self):
         keyed = [case for case in self.siblings.values() if getattr(case.kind, "key", None) == self.kind.variable.name]
         return keyed[0] if keyed else None
@@ -167,8 +172,8 @@ class Buffer(Case, kind="buffer"):
         return ctypes.addressof(ctypes.c_char.from_buffer(self.argument))
 
     def inside(self, call):
-        if any(getattr(case.kind, "data", None) == self.kind.variable.name for case in self.siblings.values()):
-            return  # It reaches the callback, and not the library.
+        if self.is_callback_data:
+            return
         assert call[self.position] == self.address
         assert call.read(self.position, len(self.before)) == self.before
 

@@ -21,10 +21,10 @@ def bytes_of(records):
 
 class BareAddress(Case, kind="address"):
     def start(self):
-        self.argument = _ADDRESS + self.position
+        self.argument = self.address = _ADDRESS + self.position
 
     def inside(self, call):
-        assert call[self.position] == self.argument
+        assert self.is_callback_data or call[self.position] == self.argument
 
 
 class RecordInput(Case, kind="record"):

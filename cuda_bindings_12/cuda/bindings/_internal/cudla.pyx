@@ -34,6 +34,7 @@ cdef dict description = {
     "title": "cuDLA",
     "release": "12.9",
     "pathfinder": "cudla",
+    "extra": "",
     "linux": "",
     "windows": "",
     "static_module": "",

@@ -49,6 +49,7 @@ cdef dict description = {
     "title": "cuFile",
     "release": "12.9",
     "pathfinder": "cufile",
+    "extra": "",
     "linux": "",
     "windows": "",
     "static_module": "",

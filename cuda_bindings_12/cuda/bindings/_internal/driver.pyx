@@ -501,6 +501,7 @@ cdef dict description = {
     "title": "the CUDA driver API",
     "release": "12.9",
     "pathfinder": "cuda",
+    "extra": "",
     "linux": "libcuda.so.1",
     "windows": "nvcuda.dll",
     "static_module": "",

@@ -30,6 +30,7 @@ cdef dict description = {
     "title": "nvFatbin",
     "release": "12.9",
     "pathfinder": "nvfatbin",
+    "extra": "",
     "linux": "",
     "windows": "",
     "static_module": "",

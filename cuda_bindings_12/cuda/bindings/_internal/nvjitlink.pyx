@@ -34,6 +34,7 @@ cdef dict description = {
     "title": "nvJitLink",
     "release": "12.9",
     "pathfinder": "nvJitLink",
+    "extra": "",
     "linux": "",
     "windows": "",
     "static_module": "",

@@ -44,6 +44,7 @@ cdef dict description = {
     "title": "NVRTC",
     "release": "12.9",
     "pathfinder": "nvrtc",
+    "extra": "",
     "linux": "",
     "windows": "",
     "static_module": "",

@@ -32,6 +32,7 @@ cdef dict description = {
     "title": "libNVVM",
     "release": "12.9",
     "pathfinder": "nvvm",
+    "extra": "",
     "linux": "",
     "windows": "",
     "static_module": "",

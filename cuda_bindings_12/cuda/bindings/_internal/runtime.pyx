@@ -351,6 +351,7 @@ cdef dict description = {
     "title": "the CUDA runtime API",
     "release": "12.9",
     "pathfinder": "",
+    "extra": "",
     "linux": "",
     "windows": "",
     "static_module": "_runtime_static",

@@ -34,10 +34,22 @@ def open_with_pathfinder(name: str) -> int:
     return load_nvidia_dynamic_lib(name, cuda_major=_MAJOR)._handle_uint
 
 
+def _open_or_name_extra(description: dict[str, str]) -> int:
+    from cuda.pathfinder import DynamicLibNotFoundError
+
+    try:
+        return open_with_pathfinder(description["pathfinder"])
+    except DynamicLibNotFoundError as error:
+        if not description["extra"]:
+            raise
+        command = f'pip install "cuda-bindings[{description["extra"]}]=={__version__}"'
+        raise type(error)(f"{description['title']} comes with an extra: {command}\n{error}") from None
+
+
 def _open(description: dict[str, str]) -> int:
     # What ships with the driver comes only from the system loader, so pathfinder is needed only to explain a failure.
     system_name = description["windows" if sys.platform == "win32" else "linux"]
-    return (system_name and _marshal.open_library(system_name)) or open_with_pathfinder(description["pathfinder"])
+    return (system_name and _marshal.open_library(system_name)) or _open_or_name_extra(description)
 
 
 def _find_served(library: int, look_up: int, requests: tuple[tuple[str, int], ...]) -> list[int]:

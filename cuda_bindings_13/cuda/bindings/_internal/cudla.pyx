@@ -34,6 +34,7 @@ cdef dict description = {
     "title": "cuDLA",
     "release": "13.5",
     "pathfinder": "cudla",
+    "extra": "",
     "linux": "",
     "windows": "",
     "static_module": "",

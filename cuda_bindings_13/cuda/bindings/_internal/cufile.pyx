@@ -68,6 +68,7 @@ cdef dict description = {
     "title": "cuFile",
     "release": "13.5",
     "pathfinder": "cufile",
+    "extra": "",
     "linux": "",
     "windows": "",
     "static_module": "",

@@ -544,6 +544,7 @@ cdef dict description = {
     "title": "the CUDA driver API",
     "release": "13.5",
     "pathfinder": "cuda",
+    "extra": "",
     "linux": "libcuda.so.1",
     "windows": "nvcuda.dll",
     "static_module": "",

@@ -34,6 +34,7 @@ cdef dict description = {
     "title": "nvJitLink",
     "release": "13.5",
     "pathfinder": "nvJitLink",
+    "extra": "",
     "linux": "",
     "windows": "",
     "static_module": "",

@@ -452,6 +452,7 @@ cdef dict description = {
     "title": "NVML",
     "release": "13.5",
     "pathfinder": "nvml",
+    "extra": "",
     "linux": "libnvidia-ml.so.1",
     "windows": "nvml.dll",
     "static_module": "",

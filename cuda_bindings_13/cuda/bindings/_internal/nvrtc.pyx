@@ -47,6 +47,7 @@ cdef dict description = {
     "title": "NVRTC",
     "release": "13.5",
     "pathfinder": "nvrtc",
+    "extra": "",
     "linux": "",
     "windows": "",
     "static_module": "",

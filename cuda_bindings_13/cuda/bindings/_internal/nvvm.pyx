@@ -32,6 +32,7 @@ cdef dict description = {
     "title": "libNVVM",
     "release": "13.5",
     "pathfinder": "nvvm",
+    "extra": "",
     "linux": "",
     "windows": "",
     "static_module": "",

@@ -372,6 +372,7 @@ cdef dict description = {
     "title": "the CUDA runtime API",
     "release": "13.5",
     "pathfinder": "",
+    "extra": "",
     "linux": "",
     "windows": "",
     "static_module": "_runtime_static",
