@@ -26,7 +26,7 @@ if ON_PEER:
     # Where there is a GPU, NVRTC 13.0 keeps a cache whose key leaves out options such as ftz, and the peer trusts it.
     os.environ["CUDA_CACHE_DISABLE"] = "1"
     # These import names that only ours has.
-    collect_ignore = ["caching/test_core_caching_bookkeeping.py", "sharing/test_core_sharing_simulated.py"]
+    collect_ignore = ["caching/test_core_caching_bookkeeping.py", "profiling", "sharing/test_core_sharing_simulated.py"]
 
 GPU_PROBE = """
 import ctypes, sys

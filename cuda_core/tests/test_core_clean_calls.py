@@ -33,8 +33,8 @@ ON_THE_SIMULATOR = [
     "texture",
     "virtual_memory",
 ]
-# The driver refuses to checkpoint a process that is under the sanitizer. The other is a helper.
-NOT_UNDER_THE_SANITIZER = {"core_checkpoint", "headless_opengl"}
+# The driver refuses to checkpoint a process that is under the sanitizer, and CUPTI to trace one. The last is a helper.
+NOT_UNDER_THE_SANITIZER = {"core_checkpoint", "core_profile", "headless_opengl"}
 
 PRELUDE = """
 import threading

@@ -27,6 +27,7 @@ VERDICTS_ON_A_GPU = {
 RUN_BY = {
     "cuda_core/tests/test_core_examples.py": ["core_compile.py"],
     "cuda_core/tests/graph/test_core_graph_lifetime.py": ["core_graph.py"],
+    "cuda_core/tests/profiling/test_core_profile.py": ["core_profile.py"],
     "cuda_core/tests/sharing/test_core_sharing_examples.py": [
         "core_green_context.py",
         "core_ipc.py",

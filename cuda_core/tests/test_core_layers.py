@@ -16,6 +16,7 @@ LAYERS = [
     {"_compile", "_objects"},
     {"_features", "checkpoint", "graph", "system", "texture", "utils"},
     {"_everyday"},
+    {"_tools"},
 ]
 STATEMENT = re.compile(r"^ *(?:from ([\w.]+) c?import (\([^)]*\)|.*)|c?import (cuda\.core[\w.]*))", re.MULTILINE)
 FOR_TYPES_ONLY = re.compile(r"^( *)if TYPE_CHECKING:\n(?:\1 .*\n|\n)*", re.MULTILINE)

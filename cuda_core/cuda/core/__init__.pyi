@@ -58,5 +58,8 @@ from cuda.core._objects.options import StreamOptions as StreamOptions
 from cuda.core._objects.stream import LEGACY_DEFAULT_STREAM as LEGACY_DEFAULT_STREAM
 from cuda.core._objects.stream import PER_THREAD_DEFAULT_STREAM as PER_THREAD_DEFAULT_STREAM
 from cuda.core._objects.stream import Stream as Stream
+from cuda.core._tools.profiling.events import TraceEvent as TraceEvent
+from cuda.core._tools.profiling.session import profile as profile
+from cuda.core._tools.profiling.trace import Trace as Trace
 from cuda.core._version import __version__ as __version__
 from cuda.core.graph._memory import GraphMemoryResource as GraphMemoryResource

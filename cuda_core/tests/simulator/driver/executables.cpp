@@ -74,6 +74,7 @@ static void check_handles(Step& step) {
 struct Run {
     Ref<Plan> plan;
     Ref<Context> context;
+    uint64_t stream, executable;
 };
 
 static Ref<Work> queue_plan(const Run& run, const Plan& plan, const Ref<Work>& after);
@@ -100,6 +101,7 @@ static Ref<Work> new_choice(const Run& run, const Step& step, const Ref<Work>& e
 static Ref<Work> queue_step(const Run& run, const Step& step, const std::vector<Ref<Work>>& before) {
     bool is_conditional = step.task->type() == CU_GRAPH_NODE_TYPE_CONDITIONAL;
     Ref<Work> end = step.is_enabled ? work_for(step.task, run.context) : new_marker(run.context);
+    if (step.is_enabled) observed(end, *step.task, run.stream, run.executable);
     Ref<Work> first = is_conditional ? new_choice(run, step, end) : end;
     for (auto& earlier : before) add_dependency(first, earlier);
     start(first);
@@ -148,7 +150,7 @@ DRIVER(cuGraphLaunch, FALLIBLE, CUgraphExec handle, CUstream stream_handle) {
     auto stream = uncaptured_stream(stream_handle);
     for_each_step(*executable->plan, check_handles);
     account_for_memory(*executable);
-    Run run{executable->plan, stream->context};
+    Run run{executable->plan, stream->context, stream->handle, executable->handle};
     Ref<Work> first = new_work(run.context, [run] { reset_conditions(*run.plan); });
     Ref<Work> last = new_work(run.context, [run] {}, Work::AT_ONCE);
     add_dependency(first, std::exchange(executable->last_launch, last));

@@ -71,6 +71,6 @@ void submit(Stream& stream, const Ref<Task>& task) {
     if (stream.capture) {
         capture_task(stream, task);
     } else {
-        enqueue(stream, work_for(task, stream.context));
+        enqueue(stream, observed(work_for(task, stream.context), *task, stream.handle, 0));
     }
 }

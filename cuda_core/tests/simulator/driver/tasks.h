@@ -34,6 +34,8 @@ Ref<Task> new_task(const CUgraphNodeParams& params);
 void submit(Stream& stream, const Ref<Task>& task);
 // The work is not started yet. Child graphs and conditionals are the executable's business.
 Ref<Work> work_for(const Ref<Task>& task, const Ref<Context>& context);
+// Tells the observer, if there is one, of work that is not started yet. `graph` is 0 outside any.
+Ref<Work> observed(const Ref<Work>& work, const Task& task, uint64_t stream, uint64_t graph);
 
 void prepare_kernel(Task& task);
 void check_kernel(const Task& task, Moment moment);

@@ -1,0 +1,1 @@
+"""Profiling, benchmarking and tuning."""
