@@ -10,9 +10,16 @@ from cuda.bindings import __version__, cupti
 from cuda.bindings._internal import cupti as loader
 
 needs_answers = pytest.mark.skipif(MAJOR > 12 and not has_driver(), reason="this CUPTI answers only beside a driver")
+# PyTorch may have brought an older CUPTI, which lacks functions and writes shorter records.
+WHEEL, RELEASE = {12: ("nvidia-cuda-cupti-cu12", "12.9."), 13: ("nvidia-cuda-cupti", "13.5.")}[MAJOR]
+needs_our_release = pytest.mark.skipif(
+    not any(wheel.version.startswith(RELEASE) for wheel in importlib.metadata.distributions(name=WHEEL)),
+    reason=f"{WHEEL} {RELEASE}* is not installed",
+)
 Attribute = cupti.ActivityAttribute
 
 
+@needs_our_release
 def test_the_real_library_has_every_function():
     addresses = loader._inspect_function_pointers()
     assert len(addresses) > 45 and all(addresses.values())
@@ -20,15 +27,14 @@ def test_the_real_library_has_every_function():
 
 @needs_answers
 def test_the_real_library_names_its_version_results_and_callbacks():
-    assert cupti.get_version() == cupti.CUPTI_API_VERSION
+    assert (18 if MAJOR == 12 else 130000) <= cupti.get_version() <= cupti.CUPTI_API_VERSION
     assert cupti.get_result_string(cupti.Result.ERROR_INVALID_KIND) == "CUPTI_ERROR_INVALID_KIND"
     launch = cupti.driver_api_trace_cbid.cuLaunchKernel
     assert cupti.get_callback_name(cupti.CallbackDomain.DRIVER_API, launch) == "cuLaunchKernel"
-    count, domains = cupti.supported_domains()
-    assert len(domains) == count and cupti.CallbackDomain.RUNTIME_API in domains.tolist()
 
 
 @needs_answers
+@needs_our_release
 def test_the_real_library_steps_over_records_of_our_sizes():
     names = ["Kernel9", "Memcpy6", "MemcpyPtoP4", "Memset4"]
     names = names if MAJOR == 12 else ["Kernel13", "Memcpy7", "MemcpyPtoP5", "Memset5"]
@@ -102,6 +108,7 @@ def test_a_subscriber_is_called_for_a_driver_call():
         import ctypes
         from cuda.bindings import cupti, driver
         driver.cuInit(0)
+        assert cupti.CallbackDomain.DRIVER_API in cupti.supported_domains()[1].tolist()
         seen = []
         @ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int, ctypes.c_uint32, ctypes.c_void_p)
         def callback(data, domain, which, details):

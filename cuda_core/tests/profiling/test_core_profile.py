@@ -72,7 +72,7 @@ def test_known_work_gives_exactly_its_events(device, stream, count):
     assert {(event.device, event.stream, event.thread, event.graph) for event in trace.events} == {
         (0, trace.events[0].stream, None, None)
     }
-    assert all(-1_000_000 < event.start_ns <= event.start_ns + event.duration_ns < elapsed for event in trace.events)
+    assert all(0 <= event.start_ns <= event.start_ns + event.duration_ns < elapsed for event in trace.events)
     assert (trace.dropped, trace.notes) == (0, ())
 
 
@@ -312,6 +312,13 @@ def test_a_cupti_whose_records_were_never_checked_is_refused(device, controls, v
     with pytest.raises(RuntimeError, match=rf"API version {version}\. .*cuda-toolkit\[cupti\]=="), profile():
         pass
     assert controls.standin_enabled_kinds() == 0
+
+
+@pytest.mark.simulated
+def test_a_cupti_that_the_driver_does_not_suit_names_the_drivers_release(device, controls):
+    controls.standin_reset(-1, 0)
+    with pytest.raises(CUDAError, match=r"for CUDA (\d+\.\d)\. .*cuda-toolkit\[cupti\]==\1\."), profile():
+        pass
 
 
 @pytest.mark.simulated

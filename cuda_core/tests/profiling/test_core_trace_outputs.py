@@ -107,6 +107,11 @@ def test_the_trace_file(made_up, tmp_path):
     assert pickle.loads(pickle.dumps(trace.events)) == trace.events
 
 
+@pytest.mark.simulated
+def test_no_event_starts_before_zero(made_up):
+    assert [event.start_ns for event in made_up(("early", 2, 7, -(10**12), 10, 50)).events] == [0, 50]
+
+
 def test_a_save_that_fails_names_the_path_and_leaves_the_old_file(device, tmp_path, monkeypatch):
     with profile() as trace:
         nvtx.mark("here")

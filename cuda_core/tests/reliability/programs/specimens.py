@@ -14,6 +14,7 @@ import simulator
 import cuda.core as core
 from cuda.bindings import driver
 from cuda.core import checkpoint, graph, system, texture, utils
+from cuda.core._tools.profiling.events import Recording
 
 MODULES = [core, graph, texture, utils, checkpoint, system]
 
@@ -94,6 +95,12 @@ def add_graphs(made):
     made.builder.end_building()
 
 
+def add_trace(made):
+    """An empty one, so that these programs need no CUPTI."""
+    made.trace, made.trace_event = core.Trace._unfinished(), core.TraceEvent("mark", "here", 0, 0)
+    made.trace._finish(Recording(), 0, [])
+
+
 @functools.cache
 def shared_code():
     """Code that has been used stays loaded, so loading it each time would look like a leak."""
@@ -125,6 +132,7 @@ def make():
     add_memory(made)
     add_textures(made)
     add_graphs(made)
+    add_trace(made)
     return made
 
 

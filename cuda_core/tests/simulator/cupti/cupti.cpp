@@ -161,7 +161,10 @@ static void ran(uint64_t ticket, bool has_ended) {
     EXPORT CUptiResult standin_##name(__VA_ARGS__) __asm__(#name); \
     CUptiResult standin_##name(__VA_ARGS__)
 
-CUPTI(cuptiGetVersion, uint32_t* out) { return *out = version, CUPTI_SUCCESS; }
+CUPTI(cuptiGetVersion, uint32_t* out) {
+    *out = version;
+    return version == UINT32_MAX ? CUPTI_ERROR_INVALID_PARAMETER : CUPTI_SUCCESS;
+}
 
 CUPTI(cuptiSubscribe, CUpti_SubscriberHandle* out, CUpti_CallbackFunc, void*) {
     if (std::exchange(has_subscriber, true)) return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;

@@ -39,7 +39,9 @@ class Recording:
     def __init__(self, rows: bytes = b"", names: bytes = b"", origin: int = 0, end: int = 0) -> None:
         table = numpy.frombuffer(rows, numpy.uint64).reshape(-1, _ROW.size // 8)
         self._rows = table[numpy.argsort(table[:, 0], kind="stable")].reshape(-1)
-        self._names, self._origin, self._end = names, origin, end
+        self._names, self._end = names, end
+        # The GPU's times are converted, and may fall a little early. Perfetto drops an event that starts before 0.
+        self._origin = min(origin, int(self._rows[0])) if rows else origin
 
     def __len__(self) -> int:
         return self._rows.nbytes // _ROW.size

@@ -6,9 +6,9 @@ from contextlib import contextmanager
 
 from cuda.bindings import cupti
 from cuda.core._base import contexts, driver
-from cuda.core._base.errors import CUDAError
+from cuda.core._base.errors import CUDAError, format_version
 from cuda.core._base.ownership import ContextScope
-from cuda.core._base.versions import BUILD_MAJOR, UnsupportedVersionError
+from cuda.core._base.versions import BUILD_MAJOR, UnsupportedVersionError, driver_version
 from cuda.core._tools.profiling import activity, other_tools
 
 # For each major: the versions of CUPTI whose records `nox -s cupti-layouts` has checked, and the last as a release.
@@ -39,7 +39,15 @@ def _translating(action: str) -> Iterator[None]:
 
 
 def _check_version() -> int:
-    version = cupti.get_version()
+    try:
+        version = cupti.get_version()
+    except cupti.cuptiError as error:
+        # From 13.3 on, even this call goes to the driver.
+        release = format_version(driver_version())
+        raise CUDAError(
+            f"CUPTI_{error}: CUPTI does not work with this driver, which is for CUDA {release}. "
+            f'Try the CUPTI of that release: pip install "cuda-toolkit[cupti]=={release}.*"'
+        ) from None
     known, newest = KNOWN_VERSIONS[BUILD_MAJOR]
     if version not in known:
         raise UnsupportedVersionError(
