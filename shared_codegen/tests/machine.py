@@ -9,6 +9,8 @@ import sys
 import textwrap
 
 MAJOR = int(importlib.metadata.version("cuda-bindings").partition(".")[0])
+# What runs a program that `cc` has made for another processor.
+EMULATOR = [path] if (path := os.environ.get("CUDA_PYTHON_TEST_EMULATOR")) else []
 
 
 @functools.cache

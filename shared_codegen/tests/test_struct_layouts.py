@@ -5,6 +5,7 @@ import os
 import subprocess
 
 import pytest
+from machine import EMULATOR
 from standin import compiler_flags, model_of
 
 from cuda.bindings import driver, nvrtc, runtime
@@ -31,7 +32,7 @@ def c_layout(library, folder):
         folder / "layout",
     ]
     subprocess.run(command, check=True)
-    rows = [line.split() for line in subprocess.check_output([folder / "layout"], text=True).splitlines()]
+    rows = [line.split() for line in subprocess.check_output([*EMULATOR, folder / "layout"], text=True).splitlines()]
     return {(name, member): (int(offset), int(size)) for name, member, offset, size in rows}
 
 
