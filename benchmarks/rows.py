@@ -7,6 +7,7 @@ import compile_rows
 import sweep
 import tuning_rows
 from graph_rows import GRAPH_CALLS, GRAPH_SETUP
+from profile_rows import PROFILE_CALLS, PROFILE_SETUP
 
 OURS, NVIDIA, CUPY, C = "ours", "NVIDIA", "CuPy", "C"
 
@@ -296,6 +297,16 @@ TABLES = [
         [Row(name, {OURS: code}, {}) for name, code in tuning_rows.TUNED_CALLS.items()],
         {OURS: tuning_rows.TUNING_SETUP},
         needs_gpu=True,
+    ),
+    Table(
+        "profile",
+        "Tracing, for each launch",
+        "ns",
+        "evaluate",
+        [Row(name, {OURS: code}, {}) for name, code in PROFILE_CALLS.items()],
+        {OURS: PROFILE_SETUP},
+        needs_gpu=True,
+        rounds=3,
     ),
     Table(
         "small-copies",

@@ -1,14 +1,20 @@
-"""cuDLA through its stand-in. Layouts here are written out from the header."""
+"""cuDLA through its stand-in and, on Arm, the real library. Layouts here are written out from the header."""
 
 import ctypes
 import ctypes.util
 import gc
 import struct
+import sys
+from pathlib import Path
 
 import pytest
+from machine import run_python
+from standin import model_of
 
 from cuda.bindings import cudla
 from cuda.pathfinder import DynamicLibNotFoundError
+
+WHEEL_LIBRARIES = [path for folder in sys.path for path in Path(folder).glob("nvidia/*/lib/libcudla.so.1")]
 
 
 @pytest.fixture
@@ -16,7 +22,21 @@ def library(standin):
     return standin("cudla")
 
 
-@pytest.mark.skipif(bool(ctypes.util.find_library("cudla")), reason="this machine has cuDLA")
+@pytest.mark.skipif(not WHEEL_LIBRARIES, reason="the wheel nvidia-cudla, which only Arm has, is not installed")
+def test_the_real_library_has_every_function_and_answers():
+    symbols = [function.symbol for function in model_of("cudla").model.functions]
+    code = f"""
+        import ctypes
+        from cuda.bindings import cudla
+        version, theirs = cudla.get_version(), ctypes.c_uint64()
+        library = ctypes.CDLL({str(WHEEL_LIBRARIES[0])!r})
+        assert library.cudlaGetVersion(ctypes.byref(theirs)) == 0 and version == theirs.value > 0
+        print([symbol for symbol in {symbols!r} if not hasattr(library, symbol)])
+    """
+    assert len(symbols) > 10 and run_python(code) == "[]"
+
+
+@pytest.mark.skipif(bool(WHEEL_LIBRARIES or ctypes.util.find_library("cudla")), reason="this machine has cuDLA")
 def test_without_the_library_a_call_says_what_is_missing():
     with pytest.raises(DynamicLibNotFoundError, match=r"libcudla\.so"):
         cudla.get_version()
