@@ -1,4 +1,16 @@
-"""A Pythonic API for CUDA. Importing it loads nothing: each name is imported on first use."""
+"""A Pythonic API for CUDA. Importing it loads nothing: each name is imported on first use.
+
+A docstring names the errors that are particular to its call. These are common to all:
+
+`CUDAError` comes from any call that the driver fails. Kernels run asynchronously, so the cause may be earlier work.
+
+`TypeError` is for an argument of the wrong type. A NumPy integer or a whole float counts as an integer, and one that is
+out of range is a `ValueError`. A stream is any object with `__cuda_stream__`.
+
+`RuntimeError` is for an object that has been closed, or a class that cannot be made directly.
+
+`NotImplementedError` is for a feature that needs a newer CUDA than this build or the driver has.
+"""
 
 import sys as _sys
 

@@ -16,8 +16,17 @@ _ROW = struct.Struct("=4Q3I3i3HBx")
 class TraceEvent(NamedTuple):
     """One piece of work on a GPU, or one `nvtx` range or mark on the host. What does not apply is None.
 
-    `kind` is `"kernel"`, `"copy"`, `"fill"`, `"range"` or `"mark"`. `start_ns` counts from the start of the profile.
-    `stream` and `graph` are CUPTI's numbers for them, and `thread` is as `threading.get_native_id()` gives it.
+    kind: "kernel", "copy", "fill", "range" or "mark".
+    name: the kernel's name, the copy's direction, "fill", or the annotation's text.
+    start_ns: counts from the start of the profile.
+    duration_ns: how long it took. A range that was still open ends with the profile.
+    device: the number of the GPU, as CUPTI gives it.
+    stream: CUPTI's number for the stream.
+    thread: of a range or a mark, as `threading.get_native_id()` gives it.
+    nbytes: the size of a copy or a fill.
+    grid: a kernel's number of blocks.
+    block: a kernel's number of threads in a block.
+    graph: CUPTI's number for the graph that ran it.
     """
 
     kind: Kind
