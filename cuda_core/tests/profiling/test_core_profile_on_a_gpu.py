@@ -1,4 +1,4 @@
-"""What only the real CUPTI can show. Each program has a process of its own, as PyTorch never lets go of CUPTI."""
+"""What only the real CUPTI can show. Each program has a process of its own, as PyTorch never releases CUPTI."""
 
 import importlib.util
 
