@@ -85,7 +85,8 @@ def test_wheel_files(major, wheels):
     for path in map(Path, [*headers, *static, bitcode, ptxas]):
         assert path.is_file()
         assert path.is_relative_to(wheels.resolve())
-    assert f"release {major}." in subprocess.check_output([ptxas, "--version"], text=True)
+    emulator = filter(None, [os.environ.get("CUDA_PYTHON_TEST_EMULATOR")])
+    assert f"release {major}." in subprocess.check_output([*emulator, ptxas, "--version"], text=True)
 
 
 @pytest.fixture

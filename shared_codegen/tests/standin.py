@@ -42,7 +42,8 @@ def compiler_flags(library, folder):
     graphics.mkdir()
     for part in ("GL", "EGL", "vdpau"):
         (graphics / part).symlink_to(SHIMS / part)
-    return ["-w", f"-I{graphics}", f"-I{library.include}"]
+    # On Arm, cuda_gl_interop.h leaves it to its user to include OpenGL's header.
+    return ["-w", "-DGL_VERSION", "-include", "GL/gl.h", f"-I{graphics}", f"-I{library.include}"]
 
 
 class _Argument(ctypes.Structure):

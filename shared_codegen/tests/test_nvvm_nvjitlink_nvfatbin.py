@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 from compiling import ADD_ONE, SQUARE_ROOT_IR, compile_cuda, compile_ir, fetch
-from machine import MAJOR
+from machine import EMULATOR, MAJOR
 
 from cuda.bindings import nvfatbin, nvjitlink, nvvm
 from cuda.bindings._internal.utils import FunctionNotFoundError
@@ -160,6 +160,7 @@ def test_nvfatbin_judges_an_index(fatbin):
 
 
 @pytest.mark.skipif(MAJOR < 13, reason="CUDA 12's wheels have no nvcc")
+@pytest.mark.skipif(bool(EMULATOR), reason="the programs that nvcc starts would not be emulated")
 def test_nvfatbin_takes_a_relocatable_object(fatbin, tmp_path):
     (tmp_path / "kernel.cu").write_text(ADD_ONE)
     command = [find_nvidia_binary_utility("nvcc"), "-arch=sm_80", "-dc", "--no-compress", "kernel.cu"]

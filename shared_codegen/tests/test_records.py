@@ -10,7 +10,7 @@ import weakref
 
 import numpy
 import pytest
-from machine import run_python
+from machine import EMULATOR, run_python
 from standin import compiler_flags, model_of
 
 from cuda.bindings import cudla, cufile, cupti, nvml
@@ -40,7 +40,7 @@ def test_every_dtype_has_the_layout_of_the_real_header(module, tmp_path):
     flags = compiler_flags(library, tmp_path)
     subprocess.run([os.environ.get("CC", "cc"), *flags, "layout.c", "-o", "layout"], check=True, cwd=tmp_path)
     assert ours
-    assert ours == subprocess.check_output([tmp_path / "layout"], text=True).splitlines()
+    assert ours == subprocess.check_output([*EMULATOR, tmp_path / "layout"], text=True).splitlines()
 
 
 def test_numpy_is_imported_only_for_a_dtype_or_a_record_array():

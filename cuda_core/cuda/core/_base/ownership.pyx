@@ -24,6 +24,21 @@ from cuda.core._base.deferred cimport add_sweep, collect_soon, drop_at_next_call
 from cuda.core._base.process cimport is_finalizing, this_thread
 from cuda.core._base.status cimport check
 
+
+cdef extern from *:
+    """
+    static inline void end_on_any_thread(PyObject *created) {
+    #ifdef Py_GIL_DISABLED
+        Py_ssize_t count = Py_REFCNT(created);
+        created->ob_tid = 0;
+        Py_SET_REFCNT(created, count);
+    #endif
+    }
+    """
+    # With no GIL, the last reference to another thread's object leaves its end to that thread, which may be blocked.
+    # This gives a new object no thread, as Python itself does once that thread has dropped it.
+    void end_on_any_thread(PyObject* created)
+
 # For each stream that turned releases away, a list of them. Each context has default streams of its own.
 cdef dict postponed = {}
 cdef object bindings = None
@@ -70,6 +85,7 @@ cdef class ContextScope:
 cdef class Resource:
     def __cinit__(self):
         self.fork_count = process.fork_count
+        end_on_any_thread(<PyObject*>self)
 
     def __dealloc__(self):
         if self.may_block and this_thread().is_interrupting:
@@ -401,6 +417,9 @@ cdef class Holder:
     """Holder()\n--\n
     Owns a handle until it is closed. Two are equal if they are of one kind and have the same handle.
     """
+
+    def __cinit__(self):
+        end_on_any_thread(<PyObject*>self)
 
     def close(self):
         """Close the object. Its handle is released once nothing else needs it. Closing again does nothing."""

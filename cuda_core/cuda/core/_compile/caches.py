@@ -126,7 +126,7 @@ class InMemoryProgramCache(ProgramCacheResource):
                 self._entries[name] = data
                 self._size += len(data)
             while self._size > self._limit:
-                self._size -= len(self._entries.pop(next(iter(self._entries))))
+                del self[next(iter(self._entries))]
 
     def __delitem__(self, key: Key) -> None:
         with _lock:

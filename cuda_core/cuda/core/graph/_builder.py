@@ -94,7 +94,8 @@ class GraphBuilder(Capturer):
 
     @property
     def _is_open(self) -> bool:
-        return self._capture is not None and self._capture.is_open
+        capture = self._capture  # Read once, here and below, as another thread may close the builder.
+        return capture is not None and capture.is_open
 
     def end_building(self) -> Self:
         """Stop capturing, and return the builder.
@@ -163,16 +164,18 @@ class GraphBuilder(Capturer):
         return self._stream
 
     def _building(self, error: type[Exception] = RuntimeError) -> GraphState:
-        if not self.is_building or self._graph is None:
+        graph = self._graph
+        if not self.is_building or graph is None:
             raise error("this graph is not being built: call begin_building() first")
-        return self._graph
+        return graph
 
     def _finished(self, error: type[Exception] = RuntimeError) -> GraphState:
+        graph = self._graph
         resource_of(self)
-        if not self._has_ended or self._graph is None:
+        if not self._has_ended or graph is None:
             raise error("this graph is not finished: call end_building() first")
-        self._graph.live_handle()
-        return self._graph
+        graph.live_handle()
+        return graph
 
     @property
     def graph_definition(self) -> GraphDefinition:
@@ -183,8 +186,8 @@ class GraphBuilder(Capturer):
         resource_of(self)
         if self._is_fork:
             raise RuntimeError("a forked builder has no graph of its own: ask the primary builder")
-        if self._graph is not None and not self._is_open and not self._has_ended:
-            return GraphDefinition._view(self._graph)
+        if (graph := self._graph) is not None and not self._is_open and not self._has_ended:
+            return GraphDefinition._view(graph)
         return GraphDefinition._view(self._finished())
 
     def complete(self, options: GraphCompleteOptions | dict[str, Any] | None = None) -> Graph:

@@ -328,6 +328,8 @@ cdef class CachingMemoryResource(MemoryResource):
             free_list.bins, bins = bins, free_list.bins
             freed, free_list.held_bytes = free_list.held_bytes, 0
             self.cached_bytes -= freed
+        for blocks in bins:  # With no GIL, dropping a list may be left to the thread that made it.
+            (<list>blocks).clear()
         return freed
 
     cdef list empty(self):
