@@ -28,9 +28,13 @@ def test_the_real_library_has_every_function_and_answers():
     code = f"""
         import ctypes
         from cuda.bindings import cudla
-        version, theirs = cudla.get_version(), ctypes.c_uint64()
+        try:
+            ours = 0, cudla.get_version()
+        except cudla.CudlaError as error:  # As on a machine that has no such accelerator.
+            ours = error.status, 0
+        version = ctypes.c_uint64()
         library = ctypes.CDLL({str(WHEEL_LIBRARIES[0])!r})
-        assert library.cudlaGetVersion(ctypes.byref(theirs)) == 0 and version == theirs.value > 0
+        assert ours == (library.cudlaGetVersion(ctypes.byref(version)), version.value) != (0, 0)
         print([symbol for symbol in {symbols!r} if not hasattr(library, symbol)])
     """
     assert len(symbols) > 10 and run_python(code) == "[]"
