@@ -8,10 +8,17 @@ import nox
 from tasks.project import LIBCLANG, ROOT, add_for_each_major, majors_of, package_folders, wheel_folder
 
 
-def build_wheel(session: nox.Session, package: str, major: str) -> None:
-    """Not isolated, so that a second build only compiles what changed."""
+def prepare_to_build(session: nox.Session, package: str) -> None:
     requirements = nox.project.load_toml(ROOT / package / "pyproject.toml")["build-system"]["requires"]
     session.install("--quiet", "build", *requirements)
+    if package == "cuda_core":
+        # It would be compiled against bindings that an earlier run of the task installed, and not the checkout's.
+        session.run("python", "-m", "pip", "uninstall", "--yes", "cuda-bindings", silent=True)
+
+
+def build_wheel(session: nox.Session, package: str, major: str) -> None:
+    """Not isolated, so that a second build only compiles what changed."""
+    prepare_to_build(session, package)
     if not majors_of(package):
         # Nothing there is worth keeping, and a module that has left the source would stay in the wheel.
         shutil.rmtree(ROOT / package / "build", ignore_errors=True)
@@ -27,7 +34,7 @@ def build_apart(session: nox.Session, package: str, major: str, folder: Path, en
     shutil.rmtree(copy / "cuda", ignore_errors=True)
     shutil.rmtree(wheels, ignore_errors=True)
     shutil.copytree(ROOT / package, copy, ignore=shutil.ignore_patterns("build", "*.egg-info"), dirs_exist_ok=True)
-    session.install("--quiet", "build", *nox.project.load_toml(copy / "pyproject.toml")["build-system"]["requires"])
+    prepare_to_build(session, package)
     command = ["python", "-m", "build", "--wheel", "--no-isolation", "--outdir", str(wheels), str(copy)]
     session.run(*command, env=environment | {"CUDA_CORE_BUILD_MAJOR": major}, silent=True)
     return next(wheels.glob("*.whl"))
