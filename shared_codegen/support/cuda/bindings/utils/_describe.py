@@ -26,7 +26,7 @@ def describe(function: object) -> str:
 
     from cuda.pathfinder import SUPPORTED_HEADERS_CTK, find_nvidia_header_directory
 
-    origin = re.search(_ORIGIN, function.__doc__ or "", re.MULTILINE) if callable(function) else None
+    origin = re.search(_ORIGIN, function.__doc__ or "", re.MULTILINE)
     if origin is None:
         raise TypeError(f"function must be a function of cuda.bindings that a header declares, not {function!r}")
     name, header = origin.groups()
