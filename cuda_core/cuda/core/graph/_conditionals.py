@@ -1,6 +1,7 @@
 """Nodes whose branches run, or not, as a value on the device says."""
 
 from cuda.core._base import driver, upward
+from cuda.core._base.interning import interned
 from cuda.core._base.versions import has_cuda
 from cuda.core.graph._node import GraphNode
 from cuda.core.graph._state import GraphCondition, GraphState, branches_in
@@ -46,7 +47,7 @@ class ConditionalNode(GraphNode, node_type=NodeType.CONDITIONAL):
     def branches(self) -> "tuple[upward.GraphDefinition, ...]":
         """The graphs to fill with each branch's work."""
         self._live_handle()
-        return tuple([upward.GraphDefinition._view(graph) for graph in self._state.graphs])
+        return tuple([interned(upward.GraphDefinition._view, graph) for graph in self._state.graphs])
 
 
 class IfNode(ConditionalNode):

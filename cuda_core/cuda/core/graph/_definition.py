@@ -2,7 +2,6 @@
 
 import os
 from typing import TYPE_CHECKING, Any, Self
-from weakref import ref
 
 from cuda.core._base import driver
 from cuda.core._base.ownership import typed_handle
@@ -35,10 +34,8 @@ class GraphDefinition(Appender):
 
     @classmethod
     def _view(cls, graph: GraphState) -> Self:
-        definition: Self | None = graph.definition() if graph.definition else None
-        if definition is None:
-            definition = cls.__new__(cls)
-            definition._graph, graph.definition = graph, ref(definition)
+        definition = cls.__new__(cls)
+        definition._graph = graph
         return definition
 
     def empty(self) -> EmptyNode:

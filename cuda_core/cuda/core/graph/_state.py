@@ -8,7 +8,6 @@ import os
 from collections.abc import Iterable
 from dataclasses import asdict
 from typing import Any
-from weakref import ref
 
 from cuda.core._base import driver
 from cuda.core._base.checks import integer
@@ -80,11 +79,10 @@ def branches_in(params: driver.ConditionalNodeParams) -> list[int]:
 
 
 class GraphState(Topology):
-    __slots__ = ("definition", "parents")
+    __slots__ = ("parents",)
 
     def __init__(self, handle: int, root: RootGraph) -> None:
         self.parents: set[NodeState] = set()  # The nodes that hold graphs.
-        self.definition: ref[Any] | None = None
 
     def handle_to_copy(self) -> int:
         self.ledger.seal_page()
