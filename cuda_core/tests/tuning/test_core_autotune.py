@@ -1,5 +1,6 @@
 """What the tuner chooses, on the simulator's clock and with the real compiler."""
 
+import contextlib
 import io
 import os
 import pickle
@@ -153,6 +154,8 @@ def test_what_the_compiler_the_device_or_the_arguments_refuse_is_skipped():
 
 
 def test_if_all_are_skipped_the_first_error_is_raised_each_time():
+    with contextlib.suppress(ImportError):
+        import distributed  # noqa: F401 - It changes how exceptions are copied.
     tuned = autotune(module(), ("work", "float"), [TuningConfig(32, [13]), TuningConfig(2048, [1])])
     for _ in range(2):
         with pytest.raises(NVRTCError, match="unlucky") as caught:

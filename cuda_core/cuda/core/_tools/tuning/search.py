@@ -1,7 +1,6 @@
 """Runs the candidates for one call, and finds the fastest."""
 
 from collections.abc import Sequence
-from copy import copy
 from functools import partial
 from typing import Any
 
@@ -141,7 +140,10 @@ class Search:
             return
         reasons = self._reasons()
         self._running = None
-        error = copy(self._errors[next(iter(reasons))])  # A compiler's error is kept for later calls.
+        # A compiler's error is kept for later calls. `copy` would share its notes once Dask has installed tblib.
+        first = self._errors[next(iter(reasons))]
+        error = type(first)(*first.args)
+        vars(error).update(vars(first))
         lines = ["Every config was skipped:", *(f"  {config}: {reason}" for config, reason in reasons.items())]
         error.__notes__ = [*getattr(error, "__notes__", ()), "\n".join(lines)]
         raise error
