@@ -43,6 +43,7 @@ RUN_BY = {
         "headless_opengl.py",
     ],
     "shared_codegen/tests/test_examples.py": [
+        "compilers_fatbin.py",
         "cython_caller",
         "driver_saxpy.py",
         "nvml_memory.py",
