@@ -19,7 +19,7 @@ LIBCLANG = "libclang==18.1.1"
 CYTHON = "Cython>=3.3,<3.4"
 MYPY = "mypy==2.5.0"
 LINTERS = ["ruff==0.17.8", "cython-lint==0.22.1", MYPY]
-TEST_TOOLS = ["pytest>=8", "hypothesis", "numpy", "ml_dtypes", "distributed", "nvtx", "setuptools"]
+TEST_TOOLS = ["pytest>=8", "pytest-xdist", "hypothesis", "numpy", "ml_dtypes", "distributed", "nvtx", "setuptools"]
 TEST_TOOLS += [CYTHON, LIBCLANG, MYPY]
 PEER = ["cuda-bindings==13.5.1", "cuda-core==1.3.1", "cuda-pathfinder==1.10.2"]
 

@@ -27,7 +27,7 @@ import pytest
 import cuda.core
 from cuda.core._build_info import BUILD_MAJOR
 
-pytestmark = [pytest.mark.no_driver, pytest.mark.ours_only]
+pytestmark = pytest.mark.ours_only
 
 NAMED_AFTER_CONSTANTS = {"DeviceProperties", "GraphDebugPrintOptions"}
 # They are an argument of the user's function, and the items of a tuple's subclass.

@@ -224,7 +224,9 @@ def fatbin_of(image, is_compressed):
 
 @pytest.mark.parametrize("form", ["ptx", "cubin", "fatbin", "compressed fatbin"])
 def test_parameters_are_read_from_every_form_of_code(form):
-    source = f"struct alignas(16) Big {{ char bytes[4992]; }};\n#define ECHOED Big\n{SOURCE}"
+    # Once NVRTC has compiled anything for debugging, it would unroll a copy of this struct, which takes 20 seconds.
+    big = "struct alignas(16) Big { char bytes[4992]; __device__ void operator=(const Big&) {} };"
+    source = f"{big}\n#define ECHOED Big\n{SOURCE}"
     image = Program(source, "c++", ProgramOptions(arch="sm_90")).compile("ptx" if form == "ptx" else "cubin").code
     if "fatbin" in form:
         image = fatbin_of(image, form != "fatbin")
