@@ -7,6 +7,7 @@ import ctypes
 import functools
 import gc
 import os
+import signal
 import subprocess
 import sys
 import textwrap
@@ -51,6 +52,8 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "simulated: needs the simulated driver")
     config.addinivalue_line("markers", "no_driver: must also pass in a process that has no driver")
     config.addinivalue_line("markers", "ours_only: tests what goes beyond NVIDIA's cuda.core")
+    # A shell's background job starts with Ctrl-C ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     # Our releases number their third part from 100.
     is_ours = int(cuda.core.__version__.split(".")[2]) >= 100
     if is_ours == ON_PEER:

@@ -170,7 +170,7 @@ def test_the_stubs_name_what_exists(module):
         home = sys.modules[cls.__module__]
         if not home.__file__.endswith(".py"):
             (node,) = (node for node in stub_of(home).body if getattr(node, "name", "") == cls.__name__)
-            body = [member for member in node.body if not isinstance(member, ast.Expr)]
+            body = [member for member in node.body if not isinstance(member, ast.Expr | ast.If)]
             declared = {getattr(member, "name", None) or member.target.id for member in body}
             inherited = set(dir(cls.__base__)) if node.bases else set()
             assert public(declared | inherited) == public(dir(cls)), cls

@@ -92,7 +92,8 @@ def test_the_cache_is_shared_with_plain_compiles(project):
     project.warm()
     project.steps.clear()
     cache = InMemoryProgramCache()
-    assert project.build(cache=cache) == project.build(cache=cache, pch=False)
+    # A hit has no log, and NVRTC keeps logging remarks once any compile has asked for them.
+    assert project.build(cache=cache)[:2] == project.build(cache=cache, pch=False)[:2]
     assert project.steps == ["use"]
 
 

@@ -197,7 +197,7 @@ def test_dot_output_names_the_kernel(builder, cell, tmp_path):
 def test_a_graph_allocates_and_frees(device, builder, stream, cell, is_closed):
     resource = GraphMemoryResource(device)
     assert resource is GraphMemoryResource(0) and resource.is_device_accessible and not resource.is_host_accessible
-    scratch = resource.allocate(4, stream=builder)
+    scratch = resource.allocate(8 << 20, stream=builder)  # Too large to share a page that another test has left in use.
     scratch.fill(numpy.int32(6), stream=builder)
     launch(builder, ONE, witness("add_from"), cell.ctypes.data, scratch)
     if is_closed:
