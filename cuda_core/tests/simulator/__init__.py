@@ -93,11 +93,6 @@ def spend(seconds):
     return _call("spend", round(seconds * 1e9), returns=ctypes.c_long) / 1e9
 
 
-def set_l2_size(size=0):
-    """Report an L2 cache of this many bytes. 0 restores the default."""
-    _call("set_l2_size", size)
-
-
 def drain():
     """Finish all queued work and all destructors of user objects. It is no driver call, so it spoils no capture."""
     _call("drain")
@@ -206,5 +201,4 @@ def reset(seed):
     limit_memory()
     lose_context(0)
     set_process_state()
-    set_l2_size()
     _call("forget_durations")

@@ -3,14 +3,6 @@
 #include "graphs.h"
 #include "memory.h"
 
-constexpr int L2_SIZE = 50 << 20;
-static int l2_size = L2_SIZE;
-
-EXPORT void simulator_set_l2_size(long bytes) {
-    std::lock_guard guard(big_lock);
-    l2_size = bytes ? bytes : L2_SIZE;
-}
-
 int device_count() {
     static const int count = [] {
         const char* visible = getenv("CUDA_VISIBLE_DEVICES");
@@ -49,7 +41,7 @@ int device_attribute(int attribute, int device) {
         IS(MAX_SHARED_MEMORY_PER_MULTIPROCESSOR) return 228 << 10;
         IS(TOTAL_CONSTANT_MEMORY) IS(MAX_REGISTERS_PER_BLOCK) IS(MAX_REGISTERS_PER_MULTIPROCESSOR) return 1 << 16;
         IS(CLOCK_RATE) IS(MEMORY_CLOCK_RATE) return 2'000'000;
-        IS(L2_CACHE_SIZE) return l2_size;
+        IS(L2_CACHE_SIZE) return 4096;  // Small, so that a benchmark evicts it quickly.
         IS(MAXIMUM_TEXTURE1D_MIPMAPPED_WIDTH) return 1 << 15;
         IS(MAXIMUM_TEXTURE1D_LINEAR_WIDTH) return 1 << 28;
         IS(MAXIMUM_TEXTURE2D_LINEAR_PITCH) return (1 << 21) - 32;
