@@ -1,6 +1,7 @@
 """What `profile()` records. With no GPU, the simulated driver feeds a stand-in for CUPTI."""
 
 import os
+import sysconfig
 import threading
 import time
 from pathlib import Path
@@ -226,8 +227,12 @@ def test_the_end_of_a_dropped_range_or_an_earlier_traces_ends_no_other(device):
 @pytest.mark.parametrize(
     ("first", "expected"),
     [
-        ("from cuda.core import profile", "['step'] ()"),
-        ("", "[] ('nvtx ranges are missing: import `profile` from cuda.core before the first use of nvtx.',)"),
+        # Where there is no GIL, cuda.core does not import nvtx, which would turn it on.
+        (
+            "import nvtx; " * bool(sysconfig.get_config_var("Py_GIL_DISABLED")) + "from cuda.core import profile",
+            "['step'] ()",
+        ),
+        ("", "[] ('nvtx ranges are missing: import nvtx and then cuda.core.profile before you use nvtx.',)"),
     ],
 )
 def test_ranges_need_profile_imported_first_and_the_trace_says_so(device, run_python, first, expected):

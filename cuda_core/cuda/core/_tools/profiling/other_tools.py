@@ -60,4 +60,4 @@ def why_ranges_are_missing() -> str:
         return ""
     if os.environ.get(_NVTX_TOOL):
         return f"nvtx ranges are missing: they go to the tool that {_NVTX_TOOL} names."
-    return "nvtx ranges are missing: import `profile` from cuda.core before the first use of nvtx."
+    return "nvtx ranges are missing: import nvtx and then cuda.core.profile before you use nvtx."
