@@ -17,6 +17,28 @@ import cupy, numpy
 add, one, settle = cupy.RawKernel({_ADD!r}, "add"), numpy.int32(1), cupy.cuda.Device().synchronize
 ca, cb, cc = (cupy.ones(32, "f4") for _ in range(3))
 """
+# The wrapper checks what ours does, and takes PyTorch's current stream.
+_TVM_FFI_SOURCE = f"""
+#include <tvm/ffi/extra/c_env_api.h>
+{_ADD}
+float* checked(tvm::ffi::TensorView array) {{
+    DLDataType wanted{{kDLFloat, 32, 1}};
+    TVM_FFI_ICHECK(array.dtype() == wanted && array.IsContiguous() && array.device().device_type == kDLCUDA);
+    return static_cast<float*>(array.data_ptr());
+}}
+void call_add(tvm::ffi::TensorView a, tvm::ffi::TensorView b, tvm::ffi::TensorView c, int n) {{
+    auto stream = static_cast<cudaStream_t>(TVMFFIEnvGetStream(kDLCUDA, a.device().device_id));
+    add<<<1, 32, 0, stream>>>(checked(a), checked(b), checked(c), n);
+    TVM_FFI_ICHECK(cudaGetLastError() == cudaSuccess);
+}}
+"""
+TVM_FFI_CALLS = f"""
+import torch, tvm_ffi.cpp
+add = tvm_ffi.cpp.load_inline("add", cuda_sources={_TVM_FFI_SOURCE!r}, functions="call_add").call_add
+ta, tb, tc = (torch.ones(32, device="cuda") for _ in range(3))
+settle = torch.cuda.synchronize
+"""
+TVM_FFI_CALL = {"3 PyTorch tensors": "add(ta, tb, tc, 1)"}
 # Our statement, and the most that it should cost beside C.
 TENSOR_CALLS = {
     "3 PyTorch tensors": ("add(ta, tb, tc, 1, threads=32)", 1.2),

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from rows import CUPY, NVIDIA, OURS, C
+from rows import CUPY, NVIDIA, OURS, TVM_FFI, C
 
 Json = dict[str, Any]
 _PER_BASE_UNIT = {"ns": 1e9, "ms": 1e3, "kB": 1e-3, "MB": 1e-6}
@@ -30,7 +30,7 @@ def _grid(lines: list[list[str]]) -> str:
 
 def table_text(table: Json) -> str:
     rows, scale = table["rows"], _PER_BASE_UNIT[table["unit"]]
-    names = [name for name in (OURS, NVIDIA, CUPY, C) if any(name in row["medians"] for row in rows)]
+    names = [name for name in (OURS, NVIDIA, CUPY, TVM_FFI, C) if any(name in row["medians"] for row in rows)]
     ratio_heads = ["ours / C" if name == C else f"{name} / ours" for name in names[1:]]
     lines = [["Work", *(f"{name} ({table['unit']})" for name in names), *ratio_heads]]
     for row in rows:

@@ -9,7 +9,7 @@ import tuning_rows
 from graph_rows import GRAPH_CALLS, GRAPH_SETUP
 from profile_rows import PROFILE_CALLS, PROFILE_SETUP
 
-OURS, NVIDIA, CUPY, C = "ours", "NVIDIA", "CuPy", "C"
+OURS, NVIDIA, CUPY, TVM_FFI, C = "ours", "NVIDIA", "CuPy", "tvm-ffi", "C"
 
 
 @dataclass(frozen=True)
@@ -189,11 +189,16 @@ def _beside_cupy(rows: dict[str, tuple[str, str, float]]) -> list[Row]:
     return [Row(name, {OURS: ours, CUPY: cupys}, {CUPY: goal}) for name, (ours, cupys, goal) in rows.items()]
 
 
+def _tensor_call(name: str, code: str, most: float) -> Row:
+    peer = {TVM_FFI: array_rows.TVM_FFI_CALL[name]} if name in array_rows.TVM_FFI_CALL else {}
+    return Row(name, {OURS: code, C: "four 0"} | peer, {C: 1 / most} | dict.fromkeys(peer, 1.0))
+
+
 _TYPED_CALLS = [
-    *(Row(name, {OURS: code, C: "four 0"}, {C: 1 / most}) for name, (code, most) in array_rows.TENSOR_CALLS.items()),
+    *(_tensor_call(name, *call) for name, call in array_rows.TENSOR_CALLS.items()),
     *(replace(row, code=row.code | {C: "four 0"}) for row in _beside_cupy(array_rows.ARRAY_CALLS)),
 ]
-_TYPED_SETUP = {OURS: array_rows.OUR_CALLS, CUPY: array_rows.CUPY_CALLS}
+_TYPED_SETUP = {OURS: array_rows.OUR_CALLS, CUPY: array_rows.CUPY_CALLS, TVM_FFI: array_rows.TVM_FFI_CALLS}
 _COPY_SETUP = {OURS: array_rows.OUR_COPIES, CUPY: array_rows.CUPY_COPIES}
 
 _ANSWER = 'extern "C" __global__ void answer(int* out) { *out = 42; }'

@@ -1,4 +1,4 @@
-"""Measures our packages beside NVIDIA's, CuPy and C, taking turns. The rows that need a GPU run if there is one."""
+"""Measures our packages beside NVIDIA's, CuPy, tvm-ffi and C, taking turns. Rows that need a GPU run if there is one."""
 
 import argparse
 import dataclasses
@@ -7,6 +7,7 @@ import json
 import math
 import os
 import platform
+import shutil
 import statistics
 import subprocess
 import sys
@@ -16,7 +17,7 @@ from pathlib import Path
 import endurance
 from contenders import Contender, Floor, Python, compile_c
 from report import Json, growth_text, misses, table_text
-from rows import CUPY, KERNELS, NVIDIA, OURS, TABLES, C, Row, Table
+from rows import CUPY, KERNELS, NVIDIA, OURS, TABLES, TVM_FFI, C, Row, Table
 
 PARTS = [*(table.key for table in TABLES), "growth"]
 # With ctypes, so that a fault in the packages cannot pass for a machine with no GPU.
@@ -101,7 +102,7 @@ def run(ours: Path, peer: Path, parts: list[str], scratch: Path) -> Json:
     compile_c("idle_driver.c", scratch / "idle" / "libcuda.so.1", "-shared", "-fPIC", "-Wl,-soname,libcuda.so.1")
     idle = os.environ | {"LD_LIBRARY_PATH": str(scratch / "idle")}
     real = os.environ | {"BENCHMARK_CUBIN": str(scratch / "kernels.cubin")}
-    folders = {OURS: ours, NVIDIA: peer, CUPY: peer}
+    folders = {OURS: ours, NVIDIA: peer, CUPY: peer, TVM_FFI: peer}
     on_idle = {name: Python(name, idle, scratch, folders[name]) for name in (OURS, NVIDIA)}
     on_gpu = {name: Python(name, real, scratch, folder) for name, folder in folders.items()}
 
@@ -110,21 +111,24 @@ def run(ours: Path, peer: Path, parts: list[str], scratch: Path) -> Json:
         # Our releases are numbered from X.Y.100.
         if any((int(version.split(".")[2]) >= 100) != (name == OURS) for version in found.values()):
             sys.exit(f"{folders[name]} should hold only the packages of {name}, but holds {found}")
-    others = {package: installed_version(package) for package in ("cupy", "torch")}
+    others = {package: installed_version(package) for package in ("cupy", "torch", "tvm_ffi")}
     machine = describe_machine()
     report: Json = {"machine": machine, "versions": versions | others, "tables": [], "growth": [], "not_run": []}
     print(json.dumps(machine), json.dumps(report["versions"]), sep="\n")
 
-    real_contenders: list[Contender] = [each for name, each in on_gpu.items() if name != CUPY or others["cupy"]]
+    needs = {CUPY: others["cupy"], TVM_FFI: others["tvm_ffi"] and shutil.which("nvcc")}
+    real_contenders: list[Contender] = [each for name, each in on_gpu.items() if needs.get(name, True)]
     if machine["gpu"]:
         on_gpu[OURS].run(_COMPILE)
         real_contenders.append(Floor(C, real, scratch))
         if not others["cupy"]:
             report["not_run"].append("CuPy's columns: it is not installed")
+        if not needs[TVM_FFI]:
+            report["not_run"].append("tvm-ffi's column: it needs apache-tvm-ffi and nvcc")
     for table in (table for table in TABLES if table.key in parts):
         if table.needs_gpu and not machine["gpu"]:
             report["not_run"].append(f"{table.title}: there is no GPU")
-        elif table.key == "views" and not all(others.values()):
+        elif table.key == "views" and not (others["cupy"] and others["torch"]):
             report["not_run"].append(f"{table.title}: they need CuPy and PyTorch")
         else:
             report["tables"].append(measure(table, real_contenders if table.needs_gpu else [*on_idle.values()]))

@@ -13,7 +13,8 @@ def bench(session: nox.Session) -> None:
     """Measure our packages beside NVIDIA's, and on a GPU beside C and CuPy. Arguments go to benchmarks/run.py."""
     session.install("--quiet", "numpy")
     if shutil.which("nvidia-smi"):
-        session.install("--quiet", f"cupy-cuda{NEWEST}x", "torch", f"cuda-toolkit[cudart,nvrtc]=={NEWEST}.*")
+        peers = [f"cupy-cuda{NEWEST}x", "torch", "apache-tvm-ffi[cpp]"]
+        session.install("--quiet", *peers, f"cuda-toolkit[cudart,nvrtc]=={NEWEST}.*")
     folder = Path(session.create_tmp())
     ours, peer = folder / "ours", folder / "peer"
     shutil.rmtree(ours, ignore_errors=True)
