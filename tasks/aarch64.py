@@ -50,7 +50,9 @@ def emulated_environment(session: nox.Session, python: Path, major: str, wheels:
     """Its `python` is a script, so that child processes are emulated too, with no need for binfmt_misc."""
     home, tools = FOLDER / f"cu{major}", compilers(session, "aarch64")
     system = subprocess.check_output([tools["CC"], "-print-sysroot"], text=True).strip()
-    emulator = shlex.join(["qemu-aarch64", "-L", system])
+    # Before version 8, QEMU runs out of memory on the terabytes of addresses that the simulated driver reserves.
+    qemu = conda_environment(session, "qemu", ["qemu-execve-aarch64=10"]) / "bin" / "qemu-aarch64"
+    emulator = shlex.join([str(qemu), "-L", system])
     write_script(home / "bin" / "python", f'{emulator} -0 "$0" {shlex.quote(str(python / "bin" / f"python{VERSION}"))}')
     write_script(home / "bin" / "emulate", emulator)
     for name, tool in {"cc": "CC", "gcc": "CC", "c++": "CXX", "g++": "CXX"}.items():
@@ -71,8 +73,6 @@ def emulated_environment(session: nox.Session, python: Path, major: str, wheels:
 @nox.session
 def aarch64(session: nox.Session) -> None:
     """Cross-build for Arm, and run the tests under QEMU. Arguments: an optional major, then pytest's."""
-    if not shutil.which("qemu-aarch64"):
-        session.error("this task needs qemu-aarch64, which Debian and Ubuntu have in the package qemu-user")
     names_major = bool(session.posargs) and session.posargs[0] in MAJORS
     majors, arguments = session.posargs[:1] if names_major else MAJORS, session.posargs[names_major:]
     python = conda_environment(

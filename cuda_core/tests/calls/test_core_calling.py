@@ -196,13 +196,11 @@ def test_an_array_on_another_device_is_refused(run_python):
     )
 
 
-@pytest.mark.simulated
-def test_the_quick_route_checks_orders_and_keeps_an_array(run_python):
-    """A stand-in for CuPy takes the route that its arrays and PyTorch's do."""
-    program = """
+# A stand-in for CuPy takes the route that its arrays and PyTorch's do.
+LIKE_CUPY = """
     import gc, sys, types, weakref, numpy, simulator
     from simulator.witnesses import SOURCE
-    from cuda.core import Device, compile_module, zeros
+    from cuda.core import LEGACY_DEFAULT_STREAM, Device, compile_module, zeros
 
     class PooledMemory:
         size = 4
@@ -218,11 +216,61 @@ def test_the_quick_route_checks_orders_and_keeps_an_array(run_python):
             return 2, 0
 
     Device().set_current()
-    theirs, ours = Device().create_stream(), Device().create_stream()
+    theirs, ours = LEGACY_DEFAULT_STREAM if ON_LEGACY else Device().create_stream(), Device().create_stream()
     cuda = types.SimpleNamespace(get_current_stream=lambda device: types.SimpleNamespace(ptr=int(theirs.handle)))
     sys.modules["cupy"] = types.SimpleNamespace(__version__="14.0.0", ndarray=ndarray, cuda=cuda)
     add, total, amount = compile_module(SOURCE)["witness_add_from"], ndarray(), ndarray()
     amount.held[0] = 3
+"""
+
+
+def like_cupy(program, *, on_legacy):
+    return f"    ON_LEGACY = {on_legacy}{LIKE_CUPY}{program}"
+
+
+@pytest.mark.simulated
+def test_arrays_on_the_legacy_stream_stay_until_their_last_use_with_few_events(run_python):
+    program = """
+    simulator.set_delay(60)
+    add(total, amount, threads=1)
+    simulator.drain()
+    hold, before, gone = simulator.Hold(theirs), simulator.calls(), []
+    for _ in range(10):
+        add(total, amount, threads=1)
+        fresh = ndarray()
+        add(total, fresh, threads=1)
+        gone.append(weakref.ref(fresh))
+    assert (simulator.calls() - before)["cuEventRecord"] <= 2
+    gone.append(weakref.ref(amount))
+    del amount, fresh
+    gc.collect()
+    assert all(each() is not None for each in gone)
+    theirs.sync()
+    assert all(each() is None for each in gone)
+    print(total.held.to_numpy()[0])
+    """
+    assert run_python(like_cupy(program, on_legacy=True)) == "33"
+
+
+@pytest.mark.simulated
+def test_a_legacy_stream_that_is_never_idle_keeps_only_the_latest_arrays(run_python):
+    program = """
+    simulator.set_delay(60)
+    fresh = [ndarray() for _ in range(200)]
+    gone = [weakref.ref(each) for each in fresh]
+    while fresh:
+        add(total, fresh.pop(0), threads=1)
+    simulator.drain()
+    hold = simulator.Hold(theirs)
+    gc.collect()
+    assert all(each() is None for each in gone[:-32])
+    """
+    run_python(like_cupy(program, on_legacy=True))
+
+
+@pytest.mark.simulated
+def test_the_quick_route_checks_orders_and_keeps_an_array(run_python):
+    program = """
     simulator.set_delay(60)
     for stream, waits in ((None, 0), (ours, 1)):
         before = simulator.calls()
@@ -246,4 +294,4 @@ def test_the_quick_route_checks_orders_and_keeps_an_array(run_python):
         except (TypeError, ValueError) as error:
             print(type(error).__name__)
     """
-    assert run_python(program).split() == ["123", "TypeError", "ValueError"]
+    assert run_python(like_cupy(program, on_legacy=False)).split() == ["123", "TypeError", "ValueError"]

@@ -334,3 +334,32 @@ def test_an_object_can_supply_its_own_argument(definition, stream, cells):
     assert result(definition, stream, cells) == 0 and cells[1] == 42
     with pytest.raises(TypeError, match=r"argument 1 .* Supplier is 8 bytes"):
         launch(stream, ONE, witness("add"), cells, Supplier(location))
+
+
+@pytest.mark.ours_only
+@pytest.mark.parametrize("handle_of", ["node", "graph"])
+def test_a_property_follows_an_update_and_an_edit_through_a_handle(definition, cells, handle_of):
+    node = definition.memset(cells.ctypes.data, 1, 4)
+    assert node.width == 4
+    node.update(width=8)
+    assert node.width == 8
+    handle = node.handle if handle_of == "node" else handle_return(driver.cuGraphGetNodes(definition.handle, 1))[0][0]
+    params = driver.CUgraphNodeParams()
+    params.type, fill = driver.CUgraphNodeType.CU_GRAPH_NODE_TYPE_MEMSET, params.memset
+    fill.dst, fill.elementSize, fill.width, fill.height = cells.ctypes.data, 1, 12, 1
+    fill.ctx = handle_return(driver.cuCtxGetCurrent())
+    handle_return(driver.cuGraphNodeSetParams(handle, params))
+    assert node.width == 12
+    with pytest.raises(AttributeError, match="width"):
+        node.width = 4
+
+
+@pytest.mark.ours_only
+def test_a_property_that_was_read_raises_once_its_graph_has_gone(definition, cells):
+    holder = definition.embed(GraphDefinition().memset(cells.ctypes.data, 1, 4).graph)
+    (inner,) = holder.child_graph.nodes()
+    assert inner.width == 4
+    holder.update(GraphDefinition().memset(cells.ctypes.data, 1, 8).graph)
+    assert [node.width for node in holder.child_graph.nodes()] == [8]
+    with pytest.raises(RuntimeError, match="no longer valid"):
+        inner.width  # noqa: B018

@@ -4,7 +4,6 @@ Each piece of memory holds a number, and each launch adds that to a total of its
 gives a wrong total on a GPU, as well as a fault on the simulated driver.
 """
 
-import contextlib
 import gc
 import os
 import warnings
@@ -204,11 +203,16 @@ class RandomProgram(RuleBasedStateMachine):
     def sync(self, where, thread):
         self.run(thread, self.streams[pick(self.free_streams(), where)].sync)
 
+    def end_every_capture(self):
+        """One that stayed open would fail every later test."""
+        if self.captures:
+            try:
+                self.end_capture(0)
+            finally:
+                self.end_every_capture()
+
     def teardown(self):
-        # A capture that stayed open would fail every later test, and hide the first failure.
-        with contextlib.ExitStack() as endings:
-            for _ in self.captures:
-                endings.callback(self.end_capture, 0)
+        self.end_every_capture()
         for future in self.racing:
             future.result()
         for recording in self.graphs:

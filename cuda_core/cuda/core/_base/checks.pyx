@@ -18,7 +18,11 @@ cdef bint is_numpy_bool(value) except -1:
 
 cpdef object integer(value, str name, lowest=0, highest=MAX_SIZE):
     """Both limits are allowed. A float counts if it is whole, as the result of a division often is."""
-    if PyIndex_Check(value):
+    if type(value) is int:
+        if lowest <= value <= highest:
+            return value
+        number = value
+    elif PyIndex_Check(value):
         try:
             number = PyNumber_Index(value)
         except TypeError:  # An array has `__index__`, whatever it holds.
@@ -39,7 +43,7 @@ cpdef object integer(value, str name, lowest=0, highest=MAX_SIZE):
 
 def number_of(value, str name, lowest=0, highest=MAX_SIZE):
     """An integer that identifies or counts something, where `True` can only be a mistake."""
-    if isinstance(value, bool) or is_numpy_bool(value):
+    if type(value) is not int and (isinstance(value, bool) or is_numpy_bool(value)):
         raise not_an_integer(value, name)
     return integer(value, name, lowest, highest)
 
@@ -65,6 +69,8 @@ def integers(values, str name, count, lowest=0, highest=MAX_SIZE):
     values = sequence(values, name)
     if len(values) != count:
         raise ValueError(f"{name} must have {count} elements, not {len(values)}")
+    if all(type(value) is int and lowest <= value <= highest for value in values):
+        return values
     return tuple([integer(value, f"{name}[{index}]", lowest, highest) for index, value in enumerate(values)])
 
 

@@ -10,4 +10,5 @@ cpdef Resource required_context()
 cpdef Resource context_on(int device_id)
 cdef Resource recognized(Resource context)
 cdef bint is_primary(Resource context) except -1
+cdef object lasting_id(Resource context)
 cdef Resource stream_context(Resource stream)

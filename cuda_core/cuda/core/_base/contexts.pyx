@@ -96,6 +96,14 @@ cdef bint is_primary(Resource context) except -1:
     return recognized(context).handle in primary_by_handle
 
 
+cdef object lasting_id(Resource context):
+    """The ID of a primary context that we retain, which a reset changes. None for any other context."""
+    cdef unsigned long long context_id = 0
+    if primary_by_device.get(context.device_id) is not context:
+        return None
+    return None if cydriver.cuCtxGetId(<cydriver.CUcontext>context.handle, &context_id) else context_id
+
+
 cdef Resource stream_context(Resource stream):
     cdef cydriver.CUcontext handle
     if stream.context is not None:

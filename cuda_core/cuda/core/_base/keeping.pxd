@@ -36,6 +36,6 @@ cdef CapturedOwners owners_if_captured(uintptr_t stream)
 cdef uint64_t root_capture(uintptr_t stream) except? 0
 cdef Resource array_use(uintptr_t address, size_t size, keeper, bint may_block)
 cdef Resource passed_use(Resource use, Passed passed)
-cdef bint keep_again(Resource stream, Passed* arrays, int count) except -1
+cdef int keep_again(Resource stream, unsigned long long context_id, Passed* arrays, int count) except -1
 cpdef bint keep_if_captured(Resource stream, list owners) except -1
 cpdef int keep_until_done(Resource stream, list owners) except -1

@@ -11,21 +11,27 @@ from cpython.ref cimport Py_DECREF, Py_INCREF
 from cuda.bindings cimport cydriver
 from cuda.core._base cimport captures
 from cuda.core._base.captures cimport (
+    ADMITTED,
+    LEGACY_HANDLE,
     Capture,
     capture_of,
+    enter_stream,
     is_capturing,
+    leave_stream,
     meets_capture,
     relax,
     restore_mode,
+    wait_unless_captured,
 )
 from cuda.core._base.contexts cimport stream_context
 from cuda.core._base.deferred cimport add_sweep, collect, collect_if_overdue, collect_soon, drop_later
 from cuda.core._base.ownership cimport Holder, lasting, live, new_event
-from cuda.core._base.process cimport this_thread
+from cuda.core._base.process cimport is_main_thread, this_thread
 from cuda.core._base.status cimport check
 
 from _weakref import ref
 
+from cuda.core._base.ownership import ContextScope
 from cuda.core._base.process import on_fork
 
 cdef enum:
@@ -33,7 +39,7 @@ cdef enum:
     BATCH_LENGTH = 32
     BATCH_BYTES = 16 << 20
     BATCH_REPEATS = 256  # Work on arrays that the batch already keeps.
-    REMEMBERED_ARRAYS = 16
+    REMEMBERED_ARRAYS = 32
     # A full queue of arrays that are smaller than this holds too little to be worth counting.
     LARGE_BYTES = 256 << 10
     # A stream's backlog may hold one part in this many of its device's memory.
@@ -43,6 +49,8 @@ cdef enum:
 cdef dict owners_by_capture = {}
 # The `Backlog` of each stream that has one, by the stream's ID. A critical section of it guards them all.
 cdef dict backlogs = {}
+# The one that a legacy stream last added to, which spares a launch the search.
+cdef Backlog legacy_backlog = None
 
 
 @cython.no_gc_clear
@@ -191,7 +199,11 @@ cpdef bint keep_if_captured(Resource stream, list owners) except -1:
 
 @cython.final
 cdef class Batch:
-    """The owners of some work, and an event that follows all of it."""
+    """The owners of some work, and an event that follows all of it.
+
+    The main thread's work on the legacy stream records the event only if it opens or fills the batch. In between, the
+    batch is done when the stream is idle. Recording at a later time would make blocking streams wait for each other.
+    """
 
     cdef Resource event
     cdef list owners
@@ -200,8 +212,18 @@ cdef class Batch:
     cdef int length
     cdef int recorders       # The threads that have added owners, and have yet to record the event.
     cdef int repeats
+    cdef bint is_past_event  # Some of the work came after the event.
     cdef int passed_count
     cdef Passed[REMEMBERED_ARRAYS] passed  # The latest of its arrays.
+
+    cdef bint is_open(self) noexcept:
+        return self.length < BATCH_LENGTH and self.repeats < BATCH_REPEATS and self.large_bytes < BATCH_BYTES
+
+    cdef bint note_work(self, bint may_skip_event) noexcept:
+        """Say whether the caller must `record`."""
+        self.is_past_event = may_skip_event and self.is_open()
+        self.recorders += not self.is_past_event
+        return not self.is_past_event
 
     cdef bint keeps(self, Passed array) noexcept:
         cdef int index
@@ -232,15 +254,12 @@ cdef class Backlog:
 
     cdef Batch open_batch(self):
         cdef Batch batch = self.batches[-1] if self.batches else None
-        if batch is None or batch.repeats >= BATCH_REPEATS:
-            return None
-        return batch if batch.length < BATCH_LENGTH and batch.large_bytes < BATCH_BYTES else None
+        return batch if batch is not None and batch.is_open() else None
 
     cdef int add(self, Batch batch, list owners, list large) except -1:
         cdef Resource memory
         batch.owners += owners
         batch.length += 1
-        batch.recorders += 1
         for owner in owners:
             if type(owner) is ArrayUse and (<ArrayUse>owner).passed.array != NULL:
                 batch.passed[batch.passed_count % REMEMBERED_ARRAYS] = (<ArrayUse>owner).passed
@@ -261,19 +280,30 @@ cdef class Backlog:
             del self.last_use[address]
         return 0
 
+    cdef bint is_legacy_stream_idle(self) except -1:
+        """Only the main thread asks, as another could not know that it is about to begin a capture."""
+        cdef int status = cydriver.CUDA_ERROR_NOT_READY
+        with ContextScope(self.context):
+            if is_main_thread() and enter_stream(LEGACY_HANDLE, False) == ADMITTED:
+                with nogil:
+                    status = cydriver.cuStreamQuery(<cydriver.CUstream>LEGACY_HANDLE)
+                leave_stream(LEGACY_HANDLE)
+        return status != cydriver.CUDA_ERROR_NOT_READY
+
     cdef bint retire_oldest(self) except -1:
         """Say whether its work was done."""
         cdef Batch batch
-        cdef int length, status
+        cdef int length
         with cython.critical_section(backlogs):
             batch = self.batches[0] if self.batches else None
             if batch is None or batch.recorders:
                 return False
-            length = batch.length + batch.repeats
-        with nogil:
-            status = cydriver.cuEventQuery(<cydriver.CUevent>batch.event.handle)
+            length, event = batch.length + batch.repeats, None if batch.is_past_event else batch.event
+            if event is None and len(self.batches) > 1 and not (<Batch>self.batches[1]).recorders:
+                event = (<Batch>self.batches[1]).event
+        cdef bint is_done = self.is_legacy_stream_idle() if event is None else has_passed(event)
         with cython.critical_section(backlogs):
-            if status == cydriver.CUDA_ERROR_NOT_READY or batch.length + batch.repeats != length:
+            if not is_done or batch.length + batch.repeats != length:
                 return False
             if self.batches and self.batches[0] is batch:
                 del self.batches[0]
@@ -293,6 +323,12 @@ cdef class Backlog:
             if bytes_to_leave and held <= bytes_to_leave:
                 break
             held -= min(held, batch.large_bytes)
+            if batch.is_past_event and not batches_to_leave and is_main_thread():
+                try:
+                    with ContextScope(self.context):
+                        wait_unless_captured(LEGACY_HANDLE)
+                except Exception:
+                    pass
             with nogil:
                 cydriver.cuEventSynchronize(<cydriver.CUevent>batch.event.handle)
         restore_mode(mode)
@@ -306,6 +342,11 @@ cdef class Backlog:
             if self.large_bytes > total // DEVICE_SHARES:
                 self.wait(total // DEVICE_SHARES, 1)
         return 0
+
+
+cdef bint has_passed(Resource event) noexcept:
+    with nogil:
+        return cydriver.cuEventQuery(<cydriver.CUevent>event.handle) != cydriver.CUDA_ERROR_NOT_READY
 
 
 cdef unsigned long long id_of(Resource context) noexcept:
@@ -335,32 +376,49 @@ cdef int record(Batch batch, Resource stream) except -1:
     return 0
 
 
-cdef bint keep_again(Resource stream, Passed* arrays, int count) except -1:
-    """In place of `keep_until_done`, if the stream's latest batch keeps all these arrays. Say whether it does."""
-    cdef Backlog backlog
+cdef int keep_again(Resource stream, unsigned long long context_id, Passed* arrays, int count) except -1:
+    """In place of `keep_until_done`, for arrays that the stream's latest batch keeps.
+
+    Move the others to the front, and return their number. `context_id` is that of the current context, or 0.
+    """
+    cdef bint may_skip_event = stream.handle == LEGACY_HANDLE and is_main_thread()
+    cdef bint must_record
+    cdef Backlog backlog = None
     cdef Batch batch
-    cdef int index
-    try:
-        stream_id = id_of_stream(stream)
-    except Exception:  # `keep_until_done` deals with that.
-        return False
+    cdef int index, others = 0
+    if may_skip_event and context_id:
+        with cython.critical_section(backlogs):
+            if legacy_backlog is not None and legacy_backlog.context_id == context_id and legacy_backlog.batches:
+                backlog = legacy_backlog
+    if backlog is None:
+        try:
+            backlog = backlogs.get(id_of_stream(stream))
+        except Exception:  # `keep_until_done` deals with that.
+            return count
     with cython.critical_section(backlogs):
-        backlog = backlogs.get(stream_id)
         batch = backlog.batches[-1] if backlog is not None and backlog.batches else None
         if batch is None or batch.repeats >= BATCH_REPEATS:
-            return False
+            return count
         for index in range(count):
             if not batch.keeps(arrays[index]):
-                return False
+                arrays[others], arrays[index] = arrays[index], arrays[others]
+                others += 1
+        # Recording an event for each part would cost more than keeping them all anew.
+        if others == count or others and not (may_skip_event and batch.is_open()):
+            return count
         batch.repeats += 1
-        batch.recorders += 1
-    record(batch, stream)
+        must_record = batch.note_work(may_skip_event)
+    if must_record:
+        record(batch, stream)
     collect_if_overdue()
-    return True
+    return others
 
 
 cdef int add_to_backlog(Resource stream, list owners, list large) except -1:
+    global legacy_backlog
     stream_id = id_of_stream(stream)
+    cdef bint may_skip_event = stream.handle == LEGACY_HANDLE and is_main_thread()
+    cdef bint must_record = True
     cdef Backlog backlog
     cdef Batch batch
     with cython.critical_section(backlogs):
@@ -368,6 +426,7 @@ cdef int add_to_backlog(Resource stream, list owners, list large) except -1:
         batch = None if backlog is None else backlog.open_batch()
         if batch is not None:
             backlog.add(batch, owners, large)
+            must_record = batch.note_work(may_skip_event)
     cdef bint is_new = batch is None
     if is_new:
         if backlog is None:
@@ -383,7 +442,12 @@ cdef int add_to_backlog(Resource stream, list owners, list large) except -1:
             backlog = backlogs.setdefault(stream_id, backlog)
             backlog.batches.append(batch)
             backlog.add(batch, owners, large)
-    record(batch, stream)
+            # The first work always records, so that a single call's arrays go whatever follows it on the stream.
+            batch.note_work(False)
+            if may_skip_event and backlog.context.owner is None:
+                legacy_backlog = backlog
+    if must_record:
+        record(batch, stream)
     if is_new:
         collect_soon()
         if len(backlog.batches) > 1:
@@ -443,9 +507,9 @@ def wait_for_backlogs():
 
 def _enter_child():
     """Another library's arrays may call CUDA as they go, which a forked child cannot."""
-    global backlogs
+    global backlogs, legacy_backlog
     Py_INCREF(backlogs)
-    backlogs = {}
+    backlogs, legacy_backlog = {}, None
 
 
 add_sweep(retire_finished)

@@ -19,6 +19,7 @@ cdef unsigned int fork_count
 cdef bint has_driver
 
 cdef ThreadState* this_thread() noexcept nogil
+cdef bint is_main_thread() except -1
 cdef bint delay_exit() noexcept nogil
 cdef void allow_exit() noexcept nogil
 cdef void pause(long long microseconds) noexcept nogil

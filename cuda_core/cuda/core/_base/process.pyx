@@ -13,6 +13,7 @@ from cpython.pythread cimport (
 
 import atexit
 import os
+import sys
 import time
 
 
@@ -34,6 +35,15 @@ cdef int exit_delays = 0
 
 cdef ThreadState* this_thread() noexcept nogil:
     return local_thread_state()
+
+
+cdef bint is_main_thread() except -1:
+    cdef ThreadState* thread = local_thread_state()
+    if not thread.is_rank_known:
+        threading = sys.modules.get("threading")
+        thread.is_main = threading is None or threading.main_thread().ident == threading.get_ident()
+        thread.is_rank_known = True
+    return thread.is_main
 
 
 cdef int count_delays(int change) noexcept nogil:

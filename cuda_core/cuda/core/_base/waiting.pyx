@@ -11,10 +11,8 @@ from cuda.bindings cimport cydriver
 from cuda.core._base.captures cimport relax, restore_mode
 from cuda.core._base.contexts cimport stream_context
 from cuda.core._base.ownership cimport new_event
-from cuda.core._base.process cimport ThreadState, pause, this_thread
+from cuda.core._base.process cimport is_main_thread, pause
 from cuda.core._base.status cimport check
-
-import sys
 
 from cuda.core._base.ownership import ContextScope
 
@@ -25,15 +23,6 @@ cdef double SLEEP_SHARE = 1 / 128.0
 cdef double LONGEST_SLEEP_SECONDS = 0.001
 cdef double TASK_SLEEP_SHARE = 1 / 16.0
 cdef double LONGEST_TASK_SLEEP_SECONDS = 0.01
-
-
-cdef bint is_main_thread() except -1:
-    cdef ThreadState* thread = this_thread()
-    if not thread.is_rank_known:
-        threading = sys.modules.get("threading")
-        thread.is_main = threading is None or threading.main_thread().ident == threading.get_ident()
-        thread.is_rank_known = True
-    return thread.is_main
 
 
 cdef int wait_for_stream(Resource stream) except -1:

@@ -58,7 +58,9 @@ def make_program_cache_key(
 def option_obstacle(job: Job, *, vouched: bool = False) -> str:
     """Why the job's options rule caching out, or nothing."""
     backend = "nvrtc" if job.code_type == "c++" else job.code_type
-    for name, row, _ in job.options._given():
+    for name, row in job.options._uncacheable.items():
+        if getattr(job.options, name) is None or not job.options._words(name):
+            continue
         if row.cache == "writes" and backend in row.flags:
             return f"options.{name} cannot be cached: it has a side effect, which a cache hit would skip"
         if row.cache == "reads" and backend in row.flags and not vouched:

@@ -88,8 +88,12 @@ class NvJitLinkBackend:
     def output(self, target: str) -> bytes:
         return bytes(self._call(self._read, f"linked_{target}"))
 
-    def log(self, kind: str) -> str:
-        return log_text(self._worker.call(self._read, self.state.handle, f"{kind}_log"))
+    def logs(self) -> dict[str, str]:
+        handle = self.state.handle
+        logs: dict[str, str] = self._worker.call(
+            lambda: {kind: log_text(self._read(handle, f"{kind}_log")) for kind in ("error", "info")}
+        )
+        return logs
 
     def _read(self, handle: int, what: str) -> bytes:
         return read_output(handle, getattr(self._api, f"get_{what}_size"), getattr(self._api, f"get_{what}"))
@@ -98,7 +102,7 @@ class NvJitLinkBackend:
         try:
             return self._worker.call(function, self.state.handle, *args)
         except self._api.nvJitLinkError as error:
-            attach_log(error, "nvJitLink error", self.log("error"))
+            attach_log(error, "nvJitLink error", self.logs()["error"])
             raise
 
 
@@ -148,12 +152,12 @@ class DriverBackend:
     def output(self, target: str) -> bytes:
         return self._cubin
 
-    def log(self, kind: str) -> str:
-        return log_text(self._logs[kind])
+    def logs(self) -> dict[str, str]:
+        return {kind: log_text(log) for kind, log in self._logs.items()}
 
     def _call(self, function: Any, *args: object) -> Any:
         try:
             return function(*args)
         except CUDAError as error:
-            attach_log(error, "Linker error", self.log("error"))
+            attach_log(error, "Linker error", self.logs()["error"])
             raise

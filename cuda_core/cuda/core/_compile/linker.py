@@ -38,7 +38,7 @@ class Linker:
         self._lock = RLock()
         self._is_complete = False
         self._failure: Exception | None = None
-        self._final_logs: dict[str, str] = {}
+        self._logs: dict[str, str] = {}  # Empty whenever the linker may have added to them.
         self._uses_driver = link_backends.nvjitlink_version() is None
         self._backend: link_backends.NvJitLinkBackend | link_backends.DriverBackend | None
         self._backend = (link_backends.DriverBackend if self._uses_driver else link_backends.NvJitLinkBackend)(
@@ -78,6 +78,7 @@ class Linker:
             self._backend.check_target(target)
             if self._failure:
                 raise self._failure
+            self._logs = {}
             if not self._is_complete:  # Neither linker can complete twice.
                 try:
                     self._backend.complete()
@@ -101,8 +102,12 @@ class Linker:
         return self._log("info")
 
     def _log(self, kind: str) -> str:
+        if logs := self._logs:
+            return logs[kind]
         with self._lock:
-            return self._backend.log(kind) if self._backend else self._final_logs[kind]
+            if self._backend and not self._logs:
+                self._logs = self._backend.logs()
+            return self._logs[kind]
 
     @property
     def handle(self) -> Any:
@@ -123,7 +128,7 @@ class Linker:
     def close(self) -> None:
         """Free the linker's memory. Closing again does nothing."""
         with self._lock:
-            self._final_logs = {kind: self._log(kind) for kind in ("error", "info")}
+            self._log("error")
             self._backend = self._failure = None
 
     def __reduce__(self) -> NoReturn:

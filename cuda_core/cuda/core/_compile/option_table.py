@@ -7,7 +7,6 @@ Importing `dataclasses` takes longer than fetching a cached kernel. So the metho
 from __future__ import annotations
 
 import os
-from _operator import attrgetter  # `operator` itself takes half a millisecond to import.
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -138,7 +137,7 @@ class Option:
         flag = self.flags[backend]
         if isinstance(flag, tuple):
             return [chosen for word in words if (chosen := flag[word == "true"])]
-        return [flag.format(word, bit=int(word == "true")) for word in words if flag]
+        return [flag.format(word, bit="1" if word == "true" else "0") for word in words if flag]
 
 
 def option(kind: Kind, *, default: str | None = None, cache: str = "", **flags: str | tuple[str, str]) -> Any:
@@ -167,8 +166,8 @@ class _FromRealDataclass:
 @dataclass_transform()
 def lazy_dataclass(table: type[Options]) -> type[Options]:
     table._rows = {name: row for name, row in vars(table).items() if isinstance(row, Option)}
+    table._uncacheable = {name: row for name, row in table._rows.items() if row.cache}
     table._defaults = {name: row.default for name, row in table._rows.items()}
-    table._values = attrgetter(*table._rows)
     table.__match_args__ = tuple(table._rows)  # type: ignore[attr-defined, misc]
     for name, row in table._rows.items():
         setattr(table, name, row.default)
@@ -179,8 +178,8 @@ def lazy_dataclass(table: type[Options]) -> type[Options]:
 
 class OptionTable:
     _rows: ClassVar[dict[str, Option]]
+    _uncacheable: ClassVar[dict[str, Option]]
     _defaults: ClassVar[dict[str, object]]
-    _values: ClassVar[attrgetter[Any]]
 
     def __init__(self, *args: object, **kwargs: object) -> None:
         title, rows = type(self).__name__, self._rows
@@ -195,7 +194,10 @@ class OptionTable:
 
                 hint = "".join(f". Did you mean {match!r}?" for match in get_close_matches(name, rows, n=1))
                 raise TypeError(f"{title}() got an unexpected keyword argument {name!r}{hint}")
-        vars(self).update(self._defaults, **positional, **kwargs)
+        values = vars(self)
+        values |= self._defaults
+        values |= positional
+        values |= kwargs
         self.__post_init__()
 
     def __post_init__(self) -> None:
@@ -213,9 +215,9 @@ class OptionTable:
     def __replace__(self, **changes: Any) -> Self:
         """A copy that later changes to this object, or to its lists, do not reach."""
         values = {
-            name: value.copy() if isinstance(value, list | dict) else value
-            for (name, default), value in zip(self._defaults.items(), self._values(self), strict=True)
-            if value is not default
+            name: value.copy() if isinstance(value, (list, dict)) else value
+            for name, value in vars(self).items()
+            if value is not None and name in self._rows
         }
         copy = object.__new__(type(self))
         OptionTable.__init__(copy, **values | changes)
@@ -231,11 +233,12 @@ class OptionTable:
             raise (TypeError if isinstance(error, TypeError) else ValueError)(message) from None
 
     def _given(self) -> list[tuple[str, Option, list[str]]]:
-        """The options that ask for something."""
+        """The options that ask for something, in the table's order."""
+        rows = self._rows
         return [
-            (name, self._rows[name], words)
-            for name, value in zip(self._rows, self._values(self), strict=True)
-            if value is not None and (words := self._words(name))
+            (name, rows[name], words)
+            for name, value in vars(self).items()
+            if value is not None and name in rows and (words := self._words(name))
         ]
 
     def _flags(self, backend: str) -> list[str]:

@@ -15,7 +15,7 @@ from cuda.core._base.captures cimport (
     wait_unless_captured,
 )
 from cuda.core._base.checks cimport as_address, as_bounded
-from cuda.core._base.contexts cimport current_context, stream_context
+from cuda.core._base.contexts cimport current_context, lasting_id, stream_context
 from cuda.core._base.deferred cimport collect
 from cuda.core._base.keeping cimport keep_if_captured, keep_until_done
 from cuda.core._base.ownership cimport (
@@ -36,6 +36,8 @@ from cuda.core._objects.event cimport Event, create_event
 from cuda.core._base import upward
 
 cdef object StreamOptions = None, read_options = None  # Imported at their first use, as dataclasses are slow to import.
+# An event for ordering streams, by its context's ID. One that a reset has destroyed stays here, and is never used again.
+cdef dict spare_events = {}
 
 
 cpdef int checked_priority(value) except? -1:
@@ -149,9 +151,14 @@ cdef int order_streams(uintptr_t consumer, uintptr_t producer, Resource producer
     """Make the consumer's later work wait for the producer's work so far."""
     if consumer == producer:
         return 0
-    cdef Resource event = new_event(producer_context, cydriver.CU_EVENT_DISABLE_TIMING)
-    record_event(producer, event)
-    return wait_for_event(consumer, event)
+    key = lasting_id(producer_context)
+    cdef Resource event = spare_events.pop(key, None) or new_event(producer_context, cydriver.CU_EVENT_DISABLE_TIMING)
+    try:
+        record_event(producer, event)
+        return wait_for_event(consumer, event)
+    finally:
+        if key is not None:
+            spare_events.setdefault(key, event)
 
 
 cdef int follow_producer(uintptr_t consumer, uintptr_t producer, Resource producer_context) except -1:

@@ -25,7 +25,8 @@ if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
 
 _MODES = {name: driver.StreamCaptureMode[name.upper()] for name in ("global", "thread_local", "relaxed")}
-_Status = driver.StreamCaptureStatus
+_MODE_NAMES = tuple(_MODES)
+_ACTIVE, _INVALIDATED = driver.StreamCaptureStatus.ACTIVE, driver.StreamCaptureStatus.INVALIDATED
 
 
 class GraphBuilder(Capturer):
@@ -80,8 +81,8 @@ class GraphBuilder(Capturer):
             raise RuntimeError("this GraphBuilder has ended, and cannot resume: create another")
         if self._is_open or self._is_fork:
             raise RuntimeError("this GraphBuilder is already building")
-        if (mode or "relaxed") not in tuple(_MODES):
-            raise ValueError(f"mode must be one of {tuple(_MODES)}, not {mode!r}")
+        if (mode or "relaxed") not in _MODE_NAMES:
+            raise ValueError(f"mode must be one of {_MODE_NAMES}, not {mode!r}")
         capture = OpenCapture(self._queue, _MODES[mode or "relaxed"], self._graph)
         self._graph, self._capture = capture.graph, capture
         self._ending = capture.ending(self._outer_ending())
@@ -149,9 +150,9 @@ class GraphBuilder(Capturer):
             status = captures.capture_status(scope.handle)
         if not self._is_open and not self._is_fork:
             return False
-        if status == _Status.INVALIDATED:
+        if status == _INVALIDATED:
             raise RuntimeError("the capture has been invalidated by an earlier error: call end_building() or close()")
-        return status == _Status.ACTIVE
+        return status == _ACTIVE
 
     @property
     def is_join_required(self) -> bool:

@@ -5,7 +5,7 @@ from cuda.core._base.interning import interned
 from cuda.core._base.versions import has_cuda
 from cuda.core.graph._node import GraphNode
 from cuda.core.graph._state import GraphCondition, GraphState, branches_in
-from cuda.core.graph._topology import NodeState, node_view
+from cuda.core.graph._topology import NodeProperty, NodeState, node_view
 from cuda.core.graph._work import NodeType
 from cuda.core.typing import GraphConditionalType
 
@@ -33,17 +33,17 @@ class ConditionalNode(GraphNode, node_type=NodeType.CONDITIONAL):
             return node_view(IfNode if len(state.graphs) == 1 else IfElseNode, graph, state)
         return node_view(WhileNode if state.condition[1] == GraphConditionalType.WHILE else SwitchNode, graph, state)
 
-    @property
+    @NodeProperty
     def condition(self) -> GraphCondition | None:
         """The condition, if it is known."""
         return self._state.condition and self._state.condition[0]
 
-    @property
+    @NodeProperty
     def cond_type(self) -> GraphConditionalType | None:
         """The kind of conditional, if it is known."""
         return self._state.condition and self._state.condition[1]
 
-    @property
+    @NodeProperty
     def branches(self) -> "tuple[upward.GraphDefinition, ...]":
         """The graphs to fill with each branch's work."""
         self._live_handle()
@@ -55,7 +55,7 @@ class IfNode(ConditionalNode):
 
     __slots__ = ()
 
-    @property
+    @NodeProperty
     def then(self) -> "upward.GraphDefinition":
         """What runs unless the condition is 0."""
         return self.branches[0]
@@ -66,12 +66,12 @@ class IfElseNode(ConditionalNode):
 
     __slots__ = ()
 
-    @property
+    @NodeProperty
     def then(self) -> "upward.GraphDefinition":
         """What runs unless the condition is 0."""
         return self.branches[0]
 
-    @property
+    @NodeProperty
     def else_(self) -> "upward.GraphDefinition":
         """What runs if the condition is 0."""
         return self.branches[1]
@@ -82,7 +82,7 @@ class WhileNode(ConditionalNode):
 
     __slots__ = ()
 
-    @property
+    @NodeProperty
     def body(self) -> "upward.GraphDefinition":
         """What runs until the condition is 0."""
         return self.branches[0]

@@ -29,8 +29,10 @@ class GraphDefinition(Appender):
     __slots__ = ()
 
     def __init__(self) -> None:
-        self._graph = GraphState(new_graph(), RootGraph())
-        self._graph.root.adopt(self._graph.handle)
+        handle, root = new_graph(), RootGraph()
+        root.adopt(handle)
+        root.is_private = True
+        self._graph = GraphState(handle, root)
 
     @classmethod
     def _view(cls, graph: GraphState) -> Self:
@@ -86,6 +88,7 @@ class GraphDefinition(Appender):
     @property
     def handle(self) -> "CUgraph":
         """The `CUgraph`, which is null once it is not valid."""
+        self._graph.root.is_private = False
         handle: CUgraph = typed_handle("CUgraph", self._graph.handle if self.is_valid else 0)
         return handle
 
@@ -102,4 +105,4 @@ class GraphDefinition(Appender):
         return hash(self._graph)
 
     def __repr__(self) -> str:
-        return f"<GraphDefinition handle={int(self.handle):#x}>"
+        return f"<GraphDefinition handle={self._graph.handle if self.is_valid else 0:#x}>"

@@ -91,9 +91,12 @@ class GraphMemoryResource(MemoryResource):
     _device_id: int
 
     def __new__(cls, device_id: Device | int) -> Self:
-        resource = super().__new__(cls)
-        resource._device_id = Device(device_id).device_id
-        shared: Self = cls._by_device.setdefault((cls, resource._device_id), resource)
+        key = cls, Device(device_id).device_id
+        if key not in cls._by_device:
+            resource = super().__new__(cls)
+            resource._device_id = key[1]
+            cls._by_device.setdefault(key, resource)
+        shared: Self = cls._by_device[key]
         return shared
 
     def allocate(self, size: int, *, stream: IsStreamType) -> Buffer:
@@ -134,6 +137,12 @@ class GraphMemoryResource(MemoryResource):
 
     def close(self) -> None:
         """Do nothing: the memory belongs to the device."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
 
     @property
     def attributes(self) -> GraphMemoryResourceAttributes:

@@ -9,6 +9,7 @@ from cuda.core._objects.launch.arguments cimport PackedArguments
 cdef class RootGraph:
     cdef Resource graph
     cdef readonly bint is_lost
+    cdef public bint is_private  # No handle of it has left cuda.core, so nothing else can edit it.
     cdef public uint64_t capture  # The ID of the one that made it, or 0.
 
 

@@ -12,6 +12,7 @@ HOST_NODE_FUNCTION: int
 
 class RootGraph:
     capture: int
+    is_private: bool
     def adopt(self, handle: int) -> None: ...
     def lose(self) -> None: ...
     @property

@@ -11,7 +11,7 @@ from cuda.core.graph._appending import Appender
 from cuda.core.graph._edges import Neighbours
 from cuda.core.graph._native import KernelWork
 from cuda.core.graph._state import GraphState
-from cuda.core.graph._topology import NodeState, node_view
+from cuda.core.graph._topology import NodeProperty, NodeState, node_view
 from cuda.core.graph._work import Work
 
 if TYPE_CHECKING:
@@ -56,11 +56,13 @@ class GraphNode(Appender):
 
     def _update(self, work: Work | KernelWork) -> None:
         self._live_handle()
+        self._drop_answers()
         self._graph.update(self._state, work)
 
     def destroy(self) -> None:
         """Remove the node and its edges. Executables that have it are not affected. Doing it again does nothing."""
         if self.is_valid:
+            self._drop_answers()
             self._graph.destroy(self._state)
 
     @property
@@ -71,10 +73,11 @@ class GraphNode(Appender):
     @property
     def handle(self) -> "CUgraphNode | None":
         """The `CUgraphNode`, or None once it is not valid."""
+        self._graph.root.is_private = False
         handle: CUgraphNode | None = typed_handle("CUgraphNode", self._state.handle) if self.is_valid else None
         return handle
 
-    @property
+    @NodeProperty
     def type(self) -> "CUgraphNodeType | None":
         """The `CUgraphNodeType`, or None once the node is not valid."""
         from cuda.bindings.driver import cuGraphNodeGetType
@@ -82,7 +85,7 @@ class GraphNode(Appender):
         # Only the older module can make a member for a type that is newer than the bindings.
         return handle_return(cuGraphNodeGetType(self._live_handle())) if self.is_valid else None
 
-    @property
+    @NodeProperty
     def graph(self) -> "upward.GraphDefinition":
         """The graph that the node is in."""
         return upward.GraphDefinition._view(self._graph)

@@ -148,7 +148,8 @@ cdef class Topology:
     def __cinit__(self, uintptr_t handle, RootGraph root not None):
         self.handle, self.root, self.ledger, self.nodes = handle, root, Ledger(handle), {}
 
-    cdef bint is_usable(self) except -1:
+    @cython.final
+    cdef inline bint is_usable(self) noexcept:
         return not self.is_destroyed and not self.root.is_lost
 
     @property
@@ -220,14 +221,18 @@ cdef class View:
 
     cdef public Topology _graph
     cdef readonly NodeState _state  # None for a definition.
+    cdef dict answers               # Of a node's properties.
 
     cdef Topology topology(self):
         if self._graph is None:
             raise RuntimeError(f"this {type(self).__name__} has not been initialized")
         return self._graph
 
-    cdef bint is_live_node(self) except -1:
-        return self._state is not None and not self._state.is_destroyed and self.topology().is_usable()
+    @cython.final
+    cdef inline bint is_live_node(self) noexcept:
+        if self._state is None or self._graph is None:
+            return False
+        return not self._state.is_destroyed and self._graph.is_usable()
 
     cdef object live_node(self):
         if self._state is None or self._state.is_destroyed:
@@ -237,6 +242,9 @@ cdef class View:
 
     def _live_handle(self):
         return self.live_node()
+
+    def _drop_answers(self):
+        self.answers = None
 
     def _predecessors(self):
         return [] if self._state is None else [self.live_node()]
@@ -256,6 +264,35 @@ cdef class View:
                 raise ValueError(f"an edge cannot lead to {node!r}, which is in another graph")
             handles.append((<View>node).live_node())
         return handles if len(handles) < 2 else list(dict.fromkeys(handles))
+
+
+@cython.final
+cdef class NodeProperty:
+    # A read-only property that keeps its value until the node is updated, as long as only we can edit the graph.
+    cdef readonly object fget
+
+    def __cinit__(self, getter):
+        self.fget = getter
+
+    def __get__(self, instance, owner):
+        if instance is None:
+            return self
+        cdef View node = <View?>instance
+        if not (node.is_live_node() and node._graph.root.is_private):
+            return self.fget(node)
+        if node.answers is None:
+            node.answers = {}
+        answer = node.answers.get(self, self)
+        if answer is self:
+            answer = node.answers[self] = self.fget(node)
+        return answer
+
+    def __set__(self, instance, value):
+        raise AttributeError(f"{self.fget.__name__} is read-only")
+
+    @property
+    def __doc__(self):
+        return self.fget.__doc__
 
 
 cpdef View node_view(type kind, Topology graph, NodeState state):

@@ -15,6 +15,7 @@ from cuda.core.graph import _native, _work
 from cuda.core.graph._appending import child_state
 from cuda.core.graph._node import GraphNode
 from cuda.core.graph._owners import event_at
+from cuda.core.graph._topology import NodeProperty
 from cuda.core.graph._work import NodeType, Operand, Work
 from cuda.core.typing import GraphMemoryType
 
@@ -55,24 +56,24 @@ class KernelNode(GraphNode, node_type=NodeType.KERNEL):
     __slots__ = ()
     _shown = ("grid", "block")
 
-    @property
+    @NodeProperty
     def shmem_size(self) -> int:
         """A block's dynamic shared memory, in bytes."""
         return self._ask(driver.graph_kernel_node_get_params_v2).shared_mem_bytes
 
-    @property
+    @NodeProperty
     def grid(self) -> tuple[int, int, int]:
         """The number of blocks, even if they form clusters."""
         params = self._ask(driver.graph_kernel_node_get_params_v2)
         return params.grid_dim_x, params.grid_dim_y, params.grid_dim_z
 
-    @property
+    @NodeProperty
     def block(self) -> tuple[int, int, int]:
         """The number of threads in a block."""
         params = self._ask(driver.graph_kernel_node_get_params_v2)
         return params.block_dim_x, params.block_dim_y, params.block_dim_z
 
-    @property
+    @NodeProperty
     def kernel(self) -> Kernel:
         """The kernel."""
         params = self._ask(driver.graph_kernel_node_get_params_v2)
@@ -81,6 +82,7 @@ class KernelNode(GraphNode, node_type=NodeType.KERNEL):
     def _attribute(self, attribute: _Attribute) -> driver.LaunchAttributeValue:
         return driver.graph_kernel_node_get_attribute(self._live_handle(), attribute)
 
+    @NodeProperty
     def _grouping(self) -> tuple[tuple[int, int, int] | None, bool]:
         """The cluster, and whether the launch is cooperative."""
         cluster = self._attribute(_Attribute.CLUSTER_DIMENSION).cluster_dim
@@ -88,7 +90,7 @@ class KernelNode(GraphNode, node_type=NodeType.KERNEL):
         return (cluster.x, cluster.y, cluster.z) if cluster.x else None, is_cooperative
 
     def _check_grouping(self, config: LaunchConfig) -> None:
-        cluster, is_cooperative = self._grouping()
+        cluster, is_cooperative = self._grouping
         if (config.cluster, config.is_cooperative) != (cluster, is_cooperative):
             raise NotImplementedError(
                 f"config must keep the node's cluster={cluster} and is_cooperative={is_cooperative}, "
@@ -98,11 +100,10 @@ class KernelNode(GraphNode, node_type=NodeType.KERNEL):
     @property
     def config(self) -> LaunchConfig:
         """The shape of the launch, and whether it is cooperative."""
-        cluster, is_cooperative = self._grouping()
-        params, (x, y, z) = self._ask(driver.graph_kernel_node_get_params_v2), cluster or (1, 1, 1)
-        grid = params.grid_dim_x // x, params.grid_dim_y // y, params.grid_dim_z // z
-        block = params.block_dim_x, params.block_dim_y, params.block_dim_z
-        return LaunchConfig(grid, cluster, block, params.shared_mem_bytes, is_cooperative)
+        cluster, is_cooperative = self._grouping
+        grid, (x, y, z) = self.grid, cluster or (1, 1, 1)
+        grid = grid[0] // x, grid[1] // y, grid[2] // z
+        return LaunchConfig(grid, cluster, self.block, self.shmem_size, is_cooperative)
 
     def update(
         self, *, config: LaunchConfig | None = None, kernel: Kernel | None = None, args: Iterable[object] | None = None
@@ -120,9 +121,10 @@ class KernelNode(GraphNode, node_type=NodeType.KERNEL):
             work = _native.KernelWork(shape, self.kernel if kernel is None else kernel, tuple(args))
         else:
             work, current = Work(NodeType.KERNEL), self._ask(driver.graph_kernel_node_get_params_v2)
-            for member in ("func", "kern", "ctx", "kernel_params", "extra"):
-                setattr(work.params.kernel, member, getattr(current, member))
-            _work.set_shape(work.params.kernel, shape)
+            params = work.params.kernel
+            params.func, params.kern, params.ctx = current.func, current.kern, current.ctx
+            params.kernel_params, params.extra = current.kernel_params, current.extra
+            _work.set_shape(params, shape)
         if config is not None:
             self._check_grouping(config)
         self._update(work)
@@ -136,22 +138,22 @@ class AllocNode(GraphNode, node_type=NodeType.MEM_ALLOC):
     __slots__ = ()
     _shown = ("dptr", "bytesize")
 
-    @property
+    @NodeProperty
     def dptr(self) -> int:
         """The address."""
         return self._ask(driver.graph_mem_alloc_node_get_params).dptr
 
-    @property
+    @NodeProperty
     def bytesize(self) -> int:
         """The number of bytes."""
         return self._ask(driver.graph_mem_alloc_node_get_params).bytesize
 
-    @property
+    @NodeProperty
     def device_id(self) -> int:
         """The ordinal of the memory's device."""
         return self._ask(driver.graph_mem_alloc_node_get_params).pool_props.location.id
 
-    @property
+    @NodeProperty
     def memory_type(self) -> GraphMemoryType:
         """Where the memory lives."""
         pool = self._ask(driver.graph_mem_alloc_node_get_params).pool_props
@@ -160,7 +162,7 @@ class AllocNode(GraphNode, node_type=NodeType.MEM_ALLOC):
         is_device = pool.location.type == driver.MemLocationType.DEVICE
         return GraphMemoryType.DEVICE if is_device else GraphMemoryType.HOST
 
-    @property
+    @NodeProperty
     def peer_access(self) -> tuple[int, ...]:
         """The ordinals of the devices that were given access."""
         params = self._ask(driver.graph_mem_alloc_node_get_params)
@@ -176,7 +178,7 @@ class FreeNode(GraphNode, node_type=NodeType.MEM_FREE):
     __slots__ = ()
     _shown = ("dptr",)
 
-    @property
+    @NodeProperty
     def dptr(self) -> int:
         """The address."""
         return self._ask(driver.graph_mem_free_node_get_params)
@@ -188,32 +190,32 @@ class MemsetNode(GraphNode, node_type=NodeType.MEMSET):
     __slots__ = ()
     _shown = ("dptr", "value", "width", "height")
 
-    @property
+    @NodeProperty
     def dptr(self) -> int:
         """The address of the first row."""
         return self._ask(driver.graph_memset_node_get_params).dst
 
-    @property
+    @NodeProperty
     def value(self) -> int:
         """The element, as an unsigned integer."""
         return self._ask(driver.graph_memset_node_get_params).value
 
-    @property
+    @NodeProperty
     def element_size(self) -> int:
         """The bytes in an element."""
         return self._ask(driver.graph_memset_node_get_params).element_size
 
-    @property
+    @NodeProperty
     def width(self) -> int:
         """The elements in a row."""
         return self._ask(driver.graph_memset_node_get_params).width
 
-    @property
+    @NodeProperty
     def height(self) -> int:
         """The number of rows."""
         return self._ask(driver.graph_memset_node_get_params).height
 
-    @property
+    @NodeProperty
     def pitch(self) -> int:
         """The bytes from one row to the next."""
         return self._ask(driver.graph_memset_node_get_params).pitch
@@ -258,17 +260,17 @@ class MemcpyNode(GraphNode, node_type=NodeType.MEMCPY):
     __slots__ = ()
     _shown = ("dst", "src", "size")
 
-    @property
+    @NodeProperty
     def size(self) -> int:
         """The number of bytes."""
         return self._ask(driver.graph_memcpy_node_get_params).width_in_bytes
 
-    @property
+    @NodeProperty
     def dst(self) -> int:
         """The address that is written."""
         return _addresses(self._ask(driver.graph_memcpy_node_get_params))[0]
 
-    @property
+    @NodeProperty
     def src(self) -> int:
         """The address that is read."""
         return _addresses(self._ask(driver.graph_memcpy_node_get_params))[1]
@@ -303,7 +305,7 @@ class ChildGraphNode(GraphNode, node_type=NodeType.GRAPH):
 
     __slots__ = ()
 
-    @property
+    @NodeProperty
     def child_graph(self) -> "upward.GraphDefinition":
         """The copy, which can be edited. It is valid until the node is updated or destroyed."""
         handle = self._ask(driver.graph_child_graph_node_get_graph)
@@ -327,7 +329,11 @@ class EventRecordNode(GraphNode, node_type=NodeType.EVENT_RECORD):
     @property
     def event(self) -> Event:
         """The event."""
-        return event_at(self._ask(driver.graph_event_record_node_get_event))
+        return event_at(self._event_handle)
+
+    @NodeProperty
+    def _event_handle(self) -> int:
+        return self._ask(driver.graph_event_record_node_get_event)
 
     def update(self, event: Event) -> None:
         """Record `event` instead."""
@@ -342,7 +348,11 @@ class EventWaitNode(GraphNode, node_type=NodeType.WAIT_EVENT):
     @property
     def event(self) -> Event:
         """The event."""
-        return event_at(self._ask(driver.graph_event_wait_node_get_event))
+        return event_at(self._event_handle)
+
+    @NodeProperty
+    def _event_handle(self) -> int:
+        return self._ask(driver.graph_event_wait_node_get_event)
 
     def update(self, event: Event) -> None:
         """Wait for `event` instead."""
@@ -354,7 +364,7 @@ class HostCallbackNode(GraphNode, node_type=NodeType.HOST):
 
     __slots__ = ()
 
-    @property
+    @NodeProperty
     def callback(self) -> Any:
         """The Python callable, or None for a C function. It hides the method: `join().callback(fn)` adds another."""
         params = self._ask(driver.graph_host_node_get_params)

@@ -1,7 +1,7 @@
 """Checks a node's arguments, and describes it to the driver. Adding a node and both kinds of update start here."""
 
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from cuda.core._base import checks, driver
 from cuda.core._base.checks import fill_pattern, integer
@@ -42,12 +42,13 @@ class Work:
         return self.params.ptr
 
 
-class Operand(NamedTuple):
+class Operand:
     """Memory that a node reads or writes. The size is known only for a `Buffer`."""
 
-    address: int
-    size: int | None = None
-    owner: object = None
+    __slots__ = ("address", "owner", "size")
+
+    def __init__(self, address: int, size: int | None, owner: object) -> None:
+        self.address, self.size, self.owner = address, size, owner
 
     def check_fits(self, extent: int, name: str) -> None:
         if self.size is not None and extent > self.size:

@@ -10,7 +10,6 @@ from uuid import UUID, uuid4
 from cuda.core._base import driver
 from cuda.core._base.captures import RelaxedCapture
 from cuda.core._base.checks import integer
-from cuda.core._base.interning import interned
 from cuda.core._base.ownership import Resource
 from cuda.core._base.pickling import pickled
 from cuda.core._features.backing import backing_of, buffer_over
@@ -139,10 +138,10 @@ def export_buffer(buffer: Buffer) -> PoolBufferDescriptor:
     if isinstance(backing := backing_of(buffer), _Imported):
         return backing.descriptor
     if not buffer.size:
-        return interned(PoolBufferDescriptor, b"", 0)
+        return PoolBufferDescriptor(b"", 0)
     with RelaxedCapture():
         exported = driver.mem_pool_export_pointer(buffer.handle)
-    return interned(PoolBufferDescriptor, bytes(exported), buffer.size)
+    return PoolBufferDescriptor(bytes(exported), buffer.size)
 
 
 def import_buffer(pool: ShareablePool, pool_resource: Resource, descriptor: object, stream: IsStreamType) -> Buffer:

@@ -10,6 +10,7 @@ from cuda.core._base.options import read_options
 from cuda.core._base.ownership import ContextScope, Resource
 from cuda.core._base.versions import require_cuda
 from cuda.core._features.tensor_map.geometry import (
+    Geometry,
     bytes_reached,
     checked_address,
     element_steps,
@@ -51,7 +52,8 @@ class TensorMapDescriptor:
     _options: TensorMapDescriptorOptions
     _encoding: _Encoding
     _bytes_reached: int
-    _summary: str
+    _encoder: str
+    _geometry: Geometry
 
     def __init__(self) -> None:
         raise RuntimeError("TensorMapDescriptor cannot be made directly: use StridedMemoryView.as_tensor_map()")
@@ -66,8 +68,9 @@ class TensorMapDescriptor:
         self = cls.__new__(cls)
         self._context = required_context()
         _check_device(view, self._context)
-        require_cuda(12080 if mode else 12000, f"a tensor map of the {encoder} kind")
-        encode = getattr(driver, f"tensor_map_encode_{encoder.replace('Wide', '_wide').lower()}")
+        if mode:
+            require_cuda(12080, "a tensor map of the Im2colWide kind")
+        encode = getattr(driver, f"tensor_map_encode_{encoder}")
         settings = options.interleave, *mode, options.swizzle, options.l2_promotion, options.oob_fill
         try:
             self._encoding = _snapshot(encode(*arguments, *settings), view)
@@ -75,8 +78,7 @@ class TensorMapDescriptor:
             error.add_note("A tensor map needs compute capability 9.0 or later, and a box that fits in shared memory.")
             raise
         self._options, self._bytes_reached = options, bytes_reached(view)
-        tile = "" if box else f", box={options.box_dim}"
-        self._summary = f"{encoder.lower()}, {geometry.rank}D, {geometry.data_type.name}{tile}"
+        self._encoder, self._geometry = encoder, geometry
         return self
 
     @classmethod
@@ -88,7 +90,7 @@ class TensorMapDescriptor:
             raise TypeError("box_dim is required unless options is given")
         if options is not None and (clashes := [name for name, value in given.items() if not _is_default(value)]):
             raise TypeError(f"give either options or its fields, not both: {', '.join(clashes)} came with options")
-        return cls._encode("Tiled", view, read_options(TensorMapDescriptorOptions, options or given))
+        return cls._encode("tiled", view, read_options(TensorMapDescriptorOptions, options or given))
 
     @classmethod
     def _from_im2col(
@@ -104,7 +106,7 @@ class TensorMapDescriptor:
         spatial_axes = checks.integer(len(view.shape), "the tensor's rank", 3, 5) - 2
         limit = {1: 2**15, 2: 2**7, 3: 2**4}[spatial_axes]
         return cls._encode(
-            "Im2col",
+            "im2col",
             view,
             TensorMapDescriptorOptions((), **fields),
             checks.integers(pixel_box_lower_corner, "pixel_box_lower_corner", spatial_axes, -limit, limit - 1)[::-1],
@@ -127,7 +129,7 @@ class TensorMapDescriptor:
     ) -> Self:
         """The same along the width alone, for compute capability 10.0 or later."""
         return cls._encode(
-            "Im2colWide",
+            "im2col_wide",
             view,
             TensorMapDescriptorOptions((), swizzle=swizzle, **fields),
             checks.integer(pixel_box_lower_corner_width, "pixel_box_lower_corner_width", -(2**15), 2**15 - 1),
@@ -153,8 +155,8 @@ class TensorMapDescriptor:
         _check_device(view, self._context)
         if bytes_reached(view) < self._bytes_reached:
             raise ValueError(f"tensor spans {bytes_reached(view)} bytes, and the map reaches {self._bytes_reached}")
-        tensor_map = driver.TensorMap()
-        tensor_map.opaque = list(self._encoding.opaque)
+        tensor_map = driver.TensorMap()  # It has the alignment that the driver needs.
+        memoryview(tensor_map).cast("B")[:] = bytes(self._encoding)
         with ContextScope(self._context):
             driver.tensor_map_replace_address(tensor_map, address)
         self._encoding = _snapshot(tensor_map, view)
@@ -166,7 +168,9 @@ class TensorMapDescriptor:
         raise TypeError("a TensorMapDescriptor belongs to this process, and cannot be pickled or copied")
 
     def __repr__(self) -> str:
-        return f"TensorMapDescriptor({self._summary})"
+        geometry, tile = self._geometry, f", box={self._options.box_dim}" if self._encoder == "tiled" else ""
+        kind = self._encoder.replace("_", "")
+        return f"TensorMapDescriptor({kind}, {geometry.rank}D, {geometry.data_type.name}{tile})"
 
 
 def _is_default(value: object) -> bool:

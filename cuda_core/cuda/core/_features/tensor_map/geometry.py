@@ -25,7 +25,7 @@ class Geometry(NamedTuple):
 
 
 def _alignment(options: TensorMapDescriptorOptions) -> int:
-    return 32 if options.interleave == TensorMapInterleave.INTERLEAVE_32B else 16
+    return 32 if options.interleave is TensorMapInterleave.INTERLEAVE_32B else 16
 
 
 def checked_address(view: StridedMemoryView, options: TensorMapDescriptorOptions) -> int:
@@ -38,7 +38,8 @@ def checked_address(view: StridedMemoryView, options: TensorMapDescriptorOptions
 
 def bytes_reached(view: StridedMemoryView) -> int:
     """From the first element to the end of the last."""
-    return (view._layout.offset_bounds[1] + 1) * view._layout.itemsize
+    layout = view._layout
+    return (layout.offset_bounds[1] + 1) * layout.itemsize
 
 
 def _outer_strides(view: StridedMemoryView, alignment: int) -> tuple[int, ...]:

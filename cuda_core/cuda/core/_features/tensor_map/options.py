@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy
@@ -111,7 +112,11 @@ def element_type(data_type: Any) -> TensorMapDataType:
         return data_type
     if data_type is None:
         raise ValueError("data_type must be given, because the view has no dtype")
-    dtype = numpy.dtype(data_type)
+    return _type_for(numpy.dtype(data_type))
+
+
+@lru_cache(maxsize=256)  # NumPy takes microseconds to name a dtype.
+def _type_for(dtype: numpy.dtype[Any]) -> TensorMapDataType:
     if dtype.isnative and dtype.name.upper() in TensorMapDataType.__members__:
         return TensorMapDataType[dtype.name.upper()]
     # The hardware has no such types, and copies their bits unchanged.
@@ -120,5 +125,6 @@ def element_type(data_type: Any) -> TensorMapDataType:
     raise ValueError(f"Unsupported dtype {dtype} for a tensor map: give a data_type of the same size")
 
 
+@cache
 def element_bytes(data_type: TensorMapDataType) -> int:
     return int("".join(filter(str.isdigit, data_type.name))) // 8

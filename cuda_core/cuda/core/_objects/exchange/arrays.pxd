@@ -2,7 +2,7 @@ from cpython.object cimport PyObject
 from libc.stdint cimport int64_t, uintptr_t
 
 from cuda.core._base.ownership cimport Resource
-from cuda.core._objects.exchange.dlpack cimport ExchangeTable, ImportedTensor, Place, Tensor
+from cuda.core._objects.exchange.dlpack cimport DataType, ExchangeTable, ImportedTensor, Place, Tensor
 from cuda.core._objects.exchange.ordering cimport Consumer
 
 
@@ -22,6 +22,14 @@ cdef struct Origin:
     int device_id     # -1 if the array is on no device.
     uintptr_t stream  # 0 if its library does not say.
 
+cdef struct Summary:
+    DataType dtype         # Its code is 255 if DLPack has none.
+    PyObject* numpy_dtype  # Borrowed from the array, or NULL.
+    size_t itemsize
+    size_t count
+    size_t last_extent
+    bint is_contiguous     # In C order.
+
 
 cdef class Array:
     cdef readonly uintptr_t ptr
@@ -40,6 +48,8 @@ cdef class Array:
     cdef object known_layout
     cdef object known_dtype
     cdef Resource known_use
+    cdef Summary summary
+    cdef bint has_summary
     cdef bint is_from_interface
     cdef uintptr_t interface_stream  # The producer keeps it alive for as long as `exporting_obj`.
     cdef object given_stream         # `stream_ptr`, or the resource of a `Stream`.

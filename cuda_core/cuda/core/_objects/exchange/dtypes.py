@@ -44,6 +44,7 @@ def name_of(code: int, bits: int, lanes: int) -> str:
     return name if lanes == 1 else f"{name} in {lanes} lanes"
 
 
+@functools.lru_cache(maxsize=256)  # NumPy takes microseconds to name a dtype.
 def to_dlpack(dtype: numpy.dtype[Any]) -> tuple[int, int]:
     if not dtype.isnative or dtype.name not in _CODES:
         raise BufferError(f"DLPack cannot describe the dtype {dtype}")

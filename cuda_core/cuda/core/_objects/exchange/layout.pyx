@@ -86,10 +86,17 @@ cdef class StridedLayout:
     @property
     def offset_bounds(self):
         """The lowest and the highest offset of an element, or `(0, -1)` if there is none."""
-        if self.volume == 0:
-            return 0, -1
-        spans = [(extent - 1) * stride for extent, stride in zip(self.shape, self.explicit_strides)]
-        return sum([min(span, 0) for span in spans]), sum([max(span, 0) for span in spans])
+        volume = self.volume
+        if volume == 0 or self.strides is None:
+            return 0, volume - 1
+        low = high = 0
+        for axis in range(len(self.shape)):
+            span = (self.shape[axis] - 1) * self.strides[axis]
+            if span < 0:
+                low += span
+            else:
+                high += span
+        return low, high
 
     cdef bint is_dense_in(self, axes) except -1:
         # The stride of an axis of extent 1 is never used.

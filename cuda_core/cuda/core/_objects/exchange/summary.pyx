@@ -1,10 +1,12 @@
 """What a check of an array needs to know, read without making objects."""
 
+cimport cython
+from cpython.object cimport PyObject
 from libc.stdint cimport int64_t
 
 from cuda.core._objects.exchange cimport arrays
 from cuda.core._objects.exchange.arrays cimport TORCH, dtypes
-from cuda.core._objects.exchange.dlpack cimport CODE_COMPLEX, DEVICE_CUDA, Tensor
+from cuda.core._objects.exchange.dlpack cimport CODE_COMPLEX, DEVICE_CUDA, DataType, Tensor
 
 cdef enum:
     NO_CODE = 255
@@ -70,6 +72,9 @@ cdef Summary summarize(Array view) except *:
     cdef Py_ssize_t axis
     if view.imported is not None:
         return of_tensor(&view.imported.tensor)
+    with cython.critical_section(view):
+        if view.has_summary:
+            return view.summary
     if view.given_shape is not None:
         shape, strides = view.given_shape, view.given_byte_strides
         unit = array.itemsize = view.known_dtype.itemsize
@@ -83,6 +88,8 @@ cdef Summary summarize(Array view) except *:
     for axis in reversed(range(len(shape))):
         add_axis(&array, shape[axis], <int64_t>array.count if strides is None else <int64_t>strides[axis], unit)
     array.is_contiguous |= array.count == 0
+    with cython.critical_section(view):
+        view.summary, view.has_summary = array, True
     return array
 
 

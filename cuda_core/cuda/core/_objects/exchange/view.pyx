@@ -1,5 +1,7 @@
 """Views of other libraries' arrays."""
 
+cimport cython
+
 from cuda.core._base.ownership cimport Holder, Resource, live, peek
 from cuda.core._objects.exchange.arrays cimport (
     Array,
@@ -284,19 +286,22 @@ cdef class StridedMemoryView(Array):
         """The extent of each axis."""
         if self.imported is not None:
             return as_tuple(self.imported.tensor.shape, self.imported.tensor.ndim)
-        return self._layout.shape if self.given_shape is None else self.given_shape
+        return layout_of(self).shape if self.given_shape is None else self.given_shape
 
     @property
     def strides(self):
         """The step along each axis, in elements. None means dense, in C order."""
-        return self._layout.strides if self.imported is None else strides_of(&self.imported.tensor)
+        return layout_of(self).strides if self.imported is None else strides_of(&self.imported.tensor)
 
     @property
     def size(self):
         """The number of elements."""
-        size = 1
-        for extent in self.shape:
-            size *= extent
+        cdef unsigned long long size = 1
+        cdef int axis
+        if self.imported is None:
+            return StridedLayout(self.shape, None, 1).volume if self.known_layout is None else self.known_layout.volume
+        for axis in range(self.imported.tensor.ndim):
+            size *= self.imported.tensor.shape[axis]
         return size
 
     @property
@@ -305,7 +310,10 @@ cdef class StridedMemoryView(Array):
         if self.imported is None:
             return self.known_dtype
         cdef DataType dtype = self.imported.tensor.dtype
-        return dtypes().from_dlpack(dtype.code, dtype.bits, dtype.lanes)
+        with cython.critical_section(self):
+            if self.known_dtype is None:
+                self.known_dtype = dtypes().from_dlpack(dtype.code, dtype.bits, dtype.lanes)
+            return self.known_dtype
 
     def __repr__(self):
         if self.owner is None:

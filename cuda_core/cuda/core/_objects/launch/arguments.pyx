@@ -11,9 +11,17 @@ from libc.stdint cimport uintptr_t
 from libc.string cimport memcpy
 
 from cuda.core._base.keeping cimport passed_use
-from cuda.core._objects.exchange.arrays cimport UNCOMMON, Array, Library, common_library, library_stream, use_of_common
+from cuda.core._objects.exchange.arrays cimport (
+    UNCOMMON,
+    Array,
+    Library,
+    Summary,
+    common_library,
+    library_stream,
+    use_of_common,
+)
 from cuda.core._objects.exchange.ordering cimport consumer_for
-from cuda.core._objects.exchange.summary cimport Glance, Summary, glance, summarize
+from cuda.core._objects.exchange.summary cimport Glance, glance, summarize
 from cuda.core._objects.launch cimport values
 from cuda.core._objects.launch.declared cimport (
     NUMBER,

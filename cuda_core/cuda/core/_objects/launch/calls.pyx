@@ -1,5 +1,6 @@
 """Calling a kernel: finds the stream, the device and the shape that the caller left out."""
 
+cimport cython
 from cpython.object cimport PyObject
 from cpython.tuple cimport PyTuple_GET_ITEM
 from libc.stdint cimport INT32_MAX, INT64_MAX, UINT32_MAX, uint64_t, uintptr_t
@@ -14,7 +15,7 @@ from cuda.core._objects.exchange.dlpack cimport DEVICE_CUDA
 from cuda.core._objects.launch cimport values
 from cuda.core._objects.launch.arguments cimport Arguments, items_of
 from cuda.core._objects.launch.config cimport Extents, LaunchConfig
-from cuda.core._objects.launch.kernel cimport Kernel, resolved_if_current
+from cuda.core._objects.launch.kernel cimport BestBlock, Kernel, resolved_if_current
 from cuda.core._objects.launch.launcher cimport CHECKS_ONLY, IS_STRICT, ORDERS_PRODUCERS, queue_kernel
 from cuda.core._objects.memory.buffer cimport Buffer
 from cuda.core._objects.stream cimport as_stream, default_stream
@@ -48,7 +49,7 @@ cdef Resource stream_of_arrays(Arguments arguments, int* device_id, int* library
         if type(value) is int or type(value) is float:
             continue
         library[0] = common_library(value)
-        kind = values.OTHER_ARRAY if library[0] else values.kind_of(value)
+        kind = values.OTHER_ARRAY if library[0] else values.VIEW if isinstance(value, Array) else values.kind_of(value)
         memory = None
         if kind == values.BUFFER:
             memory = peek(<Buffer>value)
@@ -82,16 +83,19 @@ cdef Counts as_counts(value, str name, long long highest) except *:
 
 cdef unsigned int best_block_size(Kernel kernel, Resource context, unsigned int shared_bytes) except 0:
     """The largest that keeps the multiprocessors full. `context` is current."""
-    cdef tuple known = kernel.best_block
+    cdef BestBlock known
     cdef int least_grid, size = 0
-    if known is not None and known[0] == context.device_id and known[1] == shared_bytes:
-        return known[2]
+    with cython.critical_section(kernel):
+        known = kernel.best_block
+    if known.size and known.device_id == context.device_id and known.shared_bytes == shared_bytes:
+        return known.size
     kernel.allow_shared(shared_bytes, context)
     cdef cydriver.CUfunction function = <cydriver.CUfunction><uintptr_t>kernel.resolve(context)
     with nogil:
         cydriver.cuOccupancyMaxPotentialBlockSize(&least_grid, &size, function, NULL, shared_bytes, 0)
     size = size or WARP  # No block fits, and the launch will say why.
-    kernel.best_block = context.device_id, shared_bytes, size
+    with cython.critical_section(kernel):
+        kernel.best_block = BestBlock(context.device_id, shared_bytes, size)
     return size
 
 
@@ -106,7 +110,7 @@ cdef Extents block_for(Counts threads, uint64_t size) noexcept:
 
 
 cdef unsigned int blocks_for(uint64_t threads, unsigned int block) except 0:
-    cdef uint64_t blocks = (threads + block - 1) // block
+    cdef uint64_t blocks = 1 if threads <= block else (threads + block - 1) // block
     if blocks > INT32_MAX:
         raise ValueError(f"threads: {threads} need {blocks} blocks of {block}, and a grid has at most {INT32_MAX}")
     return blocks

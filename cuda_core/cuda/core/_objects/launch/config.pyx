@@ -1,5 +1,6 @@
 """The shape and the attributes of a launch."""
 
+cimport cython
 from libc.stdint cimport UINT32_MAX, uint64_t
 
 from cuda.core._base.checks cimport as_bounded
@@ -55,6 +56,7 @@ cdef cydriver.CUlaunchAttributeValue* add_attribute(NativeConfig* native, cydriv
     return &attribute.value
 
 
+@cython.freelist(4)
 cdef class LaunchConfig:
     """LaunchConfig(grid=None, cluster=None, block=None, shmem_size=None, is_cooperative=False,
     programmatic_stream_serialization=False, cluster_scheduling_policy_preference=None, priority=None)\n--\n

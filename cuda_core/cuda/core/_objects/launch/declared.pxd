@@ -2,7 +2,7 @@ from cpython.object cimport PyObject
 from libc.stdint cimport uint8_t, uintptr_t
 
 from cuda.core._objects.exchange.ordering cimport Consumer
-from cuda.core._objects.exchange.summary cimport Summary
+from cuda.core._objects.exchange.arrays cimport Summary
 from cuda.core._objects.launch.values cimport Slot
 
 

@@ -3,7 +3,7 @@
 from libc.stdint cimport INT64_MAX, INT64_MIN
 from libc.string cimport memset
 
-from cuda.core._objects.exchange.arrays cimport Array, is_jax_array, layout_of
+from cuda.core._objects.exchange.arrays cimport Array, Summary, is_jax_array, layout_of
 from cuda.core._objects.exchange.dlpack cimport DEVICE_CUDA
 from cuda.core._objects.exchange.summary cimport summarize, type_name
 from cuda.core._objects.launch cimport values

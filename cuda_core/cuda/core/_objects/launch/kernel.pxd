@@ -7,6 +7,12 @@ from cuda.core._base.ownership cimport Resource
 from cuda.core._base.process cimport this_thread
 
 
+cdef struct BestBlock:
+    int device_id
+    unsigned int shared_bytes
+    unsigned int size  # 0 until it is known.
+
+
 cdef class Kernel:
     cdef uintptr_t native  # The `CUkernel`, or a borrowed `CUfunction`.
     cdef Resource library  # None if the kernel is borrowed.
@@ -31,7 +37,7 @@ cdef class Kernel:
     cdef readonly bint _is_fixed  # Something that we cannot follow may launch this very code.
     cdef unsigned int shared_by_default  # Dynamic shared memory that is known to need no opting in.
     cdef dict shared_by_device
-    cdef tuple best_block
+    cdef BestBlock best_block
     cdef void* vectorcall  # NULL until it has been called.
 
     cdef uintptr_t use(self) except? 0

@@ -10,7 +10,7 @@ from libc.stdint cimport uintptr_t
 from cuda.bindings cimport cydriver
 from cuda.core._base.checks cimport as_address
 from cuda.core._base.contexts cimport context_for, initialize, is_primary
-from cuda.core._base.ownership cimport disown, enter_context, leave_context, new_resource
+from cuda.core._base.ownership cimport disown, enter_context, leave_context, new_resource, typed_handle
 from cuda.core._base.status cimport check
 from cuda.core._objects.launch.arguments cimport guess_parameters
 from cuda.core._objects.launch.code_images cimport ABSENT, UNKNOWN, count_in_image
@@ -20,6 +20,7 @@ from cuda.core._objects.stream cimport as_stream
 from _weakref import ref
 
 from cuda.core._base import upward, versions
+from cuda.core._base.interning import interned
 
 ctypedef int (*CountParameters)(uintptr_t handle, size_t* count) noexcept nogil
 
@@ -30,6 +31,15 @@ cdef int PARAMETER_COUNT_VERSION = 13020
 cdef int SHARED_WITHOUT_OPTING_IN = 48 << 10
 # Weak references to the kernels that have been put in graphs, which the driver describes by their handles.
 cdef dict graphed_by_handle = {}
+cdef object queries_module = None
+
+
+cdef object queries():
+    """It is imported at its first use, as it needs the Python bindings."""
+    global queries_module
+    if queries_module is None:
+        import cuda.core._objects.launch.queries as queries_module
+    return queries_module
 
 
 cdef int unload_unused(Resource library) except -1:
@@ -150,10 +160,8 @@ cdef class Library:
     @property
     def handle(self):
         """The `CUlibrary`."""
-        from cuda.bindings.driver import CUlibrary
-
         disown(self.resource)
-        return CUlibrary(self.resource.handle)
+        return typed_handle("CUlibrary", self.resource.handle)
 
     def get_kernel(self, bytes name not None):
         """Return the kernel with this mangled name."""
@@ -240,9 +248,7 @@ cdef class Kernel:
         cdef const char* name = NULL
         cdef Kernel kernel = new_kernel(address, hex(address), None, mod)
         initialize()
-        from cuda.bindings.driver import CUfunction
-
-        kernel.is_function = isinstance(handle, CUfunction)
+        kernel.is_function = type(handle) is not int and isinstance(handle, type(typed_handle("CUfunction", 0)))
         if versions.driver_version() < NAME_VERSION:
             return kernel
         cdef int status = read_name(kernel, &name)
@@ -391,10 +397,8 @@ cdef class Kernel:
     @property
     def handle(self):
         """The `CUkernel`."""
-        from cuda.bindings.driver import CUkernel
-
         self._is_fixed = True
-        return CUkernel(self.use())
+        return typed_handle("CUkernel", self.use())
 
     @property
     def signature(self):
@@ -425,23 +429,20 @@ cdef class Kernel:
     @property
     def num_arguments(self):
         """The number of parameters. It needs a driver for CUDA 12.4."""
-        return len(self.arguments_info)
+        cdef Parameters known = self.known_parameters or self.strict_parameters
+        if known is None:
+            versions.require_driver(PARAMETER_INFO_VERSION, "Reading a kernel's parameters")
+        return len(self.parameter_layout()) if known is None else known.count
 
     @property
     def attributes(self):
         """The kernel's attributes on the current device. `attributes[device]` gives those on another."""
-        from cuda.core._base.interning import interned
-        from cuda.core._objects.launch.queries import KernelAttributes
-
-        return interned(KernelAttributes, self)
+        return interned(queries().KernelAttributes, self)
 
     @property
     def occupancy(self):
         """Answers how well a launch would fill the current device."""
-        from cuda.core._base.interning import interned
-        from cuda.core._objects.launch.queries import KernelOccupancy
-
-        return interned(KernelOccupancy, self)
+        return interned(queries().KernelOccupancy, self)
 
     def __eq__(self, other):
         if not isinstance(other, Kernel):

@@ -73,6 +73,7 @@ cdef int queue_kernel(
     owners.device_id, owners.followed_libraries = -1 if context is None else context.device_id, flags & LIBRARY_BITS
     fill_config(&native, config, queue.handle)
     cdef uintptr_t handle = resolved_if_current(function, context)
+    cdef unsigned long long context_id = function.home_id if handle else 0
     cdef bint was_entered = not handle and enter_context(context)
     try:
         if not handle:
@@ -113,7 +114,8 @@ cdef int queue_kernel(
         with nogil:
             status = cydriver.cuLaunchKernelEx(&native.config, <cydriver.CUfunction>handle, slots, NULL)
         if not is_captured and not status:
-            if owners.passed_count and not keep_again(queue, owners.passed, owners.passed_count):
+            if owners.passed_count:
+                owners.passed_count = keep_again(queue, context_id, owners.passed, owners.passed_count)
                 own_passed(&owners)
             if owners.outlast_launch:
                 keep_until_done(queue, as_list(&owners))

@@ -21,7 +21,7 @@ def buffer_list(buffers: object, name: str) -> list[Buffer]:
 
 def one_for_each(values: object, count: int, name: str) -> list[Any]:
     """A single value stands for all."""
-    if not isinstance(values, Sequence) or isinstance(values, str):
+    if not isinstance(values, (list, tuple, Sequence)) or isinstance(values, str):
         return [values] * count
     if len(values) != count:
         raise ValueError(f"{name} has length {len(values)}, which does not match the {count} buffers")

@@ -18,6 +18,9 @@ cdef class MemoryResource:
 
 cdef class Buffer(Holder):
     cdef Resource lent  # Stays after `close()`, for a consumer that keeps only this object.
+    cdef PointerFacts facts
+    cdef bint has_facts
+    cdef object pool_descriptor
 
 
 cdef PointerFacts describe_pointer(uintptr_t address) except *

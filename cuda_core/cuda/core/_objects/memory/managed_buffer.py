@@ -25,7 +25,8 @@ def _query(buffer: Buffer, name: str, count: int = 1) -> Any:
 
 
 def _query_location(buffer: Buffer, name: str) -> Location | None:
-    return from_driver(_query(buffer, f"{name}_TYPE"), _query(buffer, f"{name}_ID"))
+    kind = _query(buffer, f"{name}_TYPE")
+    return from_driver(kind, _query(buffer, f"{name}_ID")) if kind else None
 
 
 def _check_accessor(location: object) -> None:
