@@ -51,7 +51,7 @@ def emulated_environment(session: nox.Session, python: Path, major: str, wheels:
     home, tools = FOLDER / f"cu{major}", compilers(session, "aarch64")
     system = subprocess.check_output([tools["CC"], "-print-sysroot"], text=True).strip()
     # Before version 8, QEMU runs out of memory on the terabytes of addresses that the simulated driver reserves.
-    qemu = conda_environment(session, "qemu", ["qemu-execve-aarch64=10"]) / "bin" / "qemu-aarch64"
+    qemu = conda_environment(session, "qemu", ["qemu-execve-aarch64=10"]) / "bin" / "qemu-execve-aarch64"
     emulator = shlex.join([str(qemu), "-L", system])
     write_script(home / "bin" / "python", f'{emulator} -0 "$0" {shlex.quote(str(python / "bin" / f"python{VERSION}"))}')
     write_script(home / "bin" / "emulate", emulator)
