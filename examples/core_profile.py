@@ -23,4 +23,5 @@ print(trace)
 trace.save("trace.json")
 # end: whole
 
-assert sum(event.kind == "kernel" for event in trace.events) == 10
+# Under another tool, such as compute-sanitizer, nothing is recorded.
+assert sum(event.kind == "kernel" for event in trace.events) == 10 or "Nothing was recorded" in trace.notes[0]

@@ -33,9 +33,10 @@ ON_THE_SIMULATOR = [
     "texture",
     "virtual_memory",
 ]
-# The driver refuses to checkpoint a process that is under the sanitizer, and CUPTI to trace one. Tuning would take too
-# long there. The last is a helper.
-NOT_UNDER_THE_SANITIZER = {"core_checkpoint", "core_profile", "core_tuning", "headless_opengl"}
+# The driver refuses to checkpoint a process that is under the sanitizer. The other is a helper.
+NOT_UNDER_THE_SANITIZER = {"core_checkpoint", "headless_opengl"}
+NEEDS = {"core_dask": "distributed", "core_profile": "nvtx"}
+NEEDS |= dict.fromkeys(("core_arrays", "core_rmsnorm", "core_tuning"), "torch")
 
 PRELUDE = """
 import threading
@@ -155,16 +156,34 @@ def test_an_example_makes_no_failing_call(tmp_path, name):
     assert (result.returncode, result.stderr) == (0, "") and "no GPU" not in result.stdout
 
 
-@pytest.mark.gpu
-@pytest.mark.parametrize("name", sorted({path.stem for path in EXAMPLES.glob("*.py")} - NOT_UNDER_THE_SANITIZER))
-def test_an_example_is_clean_under_compute_sanitizer(tmp_path, name):
+@pytest.fixture
+def under_sanitizer(tmp_path):
     sanitizer = shutil.which("compute-sanitizer")
     if sanitizer is None:
         pytest.skip("compute-sanitizer is not on the PATH")
-    if name == "core_arrays" and not any(map(importlib.util.find_spec, ("cupy", "torch"))):
-        pytest.skip("neither CuPy nor PyTorch is installed")
-    # Some examples never start CUDA.
-    options = ["--error-exitcode", "1", "--require-cuda-init", "no"]
-    result = run_file([sanitizer, *options, sys.executable, EXAMPLES / f"{name}.py"], tmp_path)
-    print(result.stdout[:3000], result.stderr[-1000:])
+
+    def run(*arguments):
+        # Some examples never start CUDA. The sanitizer then ignores their exit status, so a shell reports it.
+        options = ["--error-exitcode", "1", "--require-cuda-init", "no", "--target-processes", "all"]
+        program = ["sh", "-c", '"$@" && echo The program succeeded', "sh", sys.executable, *arguments]
+        result = run_file([sanitizer, *options, *program], tmp_path)
+        print(result.stdout[:3000], result.stderr[-1000:])
+        assert "The program succeeded" in result.stdout
+        return result
+
+    return run
+
+
+@pytest.mark.gpu
+def test_the_sanitizer_reports_a_call_that_fails(under_sanitizer):
+    result = under_sanitizer("-c", f"{PRELUDE}use(kernel); driver.cuDeviceGet(99)")
+    assert result.returncode == 1 and "cuDeviceGet" in result.stdout
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("name", sorted({path.stem for path in EXAMPLES.glob("*.py")} - NOT_UNDER_THE_SANITIZER))
+def test_an_example_is_clean_under_compute_sanitizer(under_sanitizer, name):
+    if name in NEEDS and not importlib.util.find_spec(NEEDS[name]):
+        pytest.skip(f"{NEEDS[name]} is not installed")
+    result = under_sanitizer(EXAMPLES / f"{name}.py")
     assert result.returncode == 0 and "no GPU" not in result.stdout

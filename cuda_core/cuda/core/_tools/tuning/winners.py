@@ -1,4 +1,4 @@
-"""Keeps winners in a program cache. docs/tuning.md has the format."""
+"""Keeps winners in a program cache. docs/profiling.md has the format."""
 
 import math
 from collections.abc import Sequence
