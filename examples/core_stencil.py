@@ -46,10 +46,8 @@ weights = np.outer([1, 2, 1], [1, 2, 1]) / 16
 start = np.random.default_rng(0).random((300, 500), np.float32)
 
 with Device() as device:
-    # start: globals
     module = compile_module(SOURCE)
     module.globals["weights"] = weights
-    # end: globals
     a, b = to_device(start), to_device(start)
     tiles = [-(-(extent - 2) // (TILE - 2)) for extent in start.shape[::-1]]
 

@@ -17,6 +17,7 @@ VERDICTS_ON_A_GPU = {
     "first_kernel": "[0.  0.5 1.  1.5 2.  2.5 3.  3.5]",
     "graph_definition": "7 after its update",
     "memory": "came back doubled",
+    "module": "on the line",
     "monitor": "Nothing happened",
     "rmsnorm": "all agree with PyTorch",
     "saxpy": "is correct",

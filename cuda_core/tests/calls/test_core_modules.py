@@ -67,6 +67,16 @@ def test_variables_are_read_and_written_by_their_types():
         variables["weights"][0] = 1
 
 
+def test_a_wrong_name_is_refused_without_spoiling_a_capture(device):
+    variables = cuda.core.compile_module(VARIABLE + SOURCE).globals
+    builder = device.create_graph_builder().begin_building()
+    with pytest.raises(KeyError, match="no variable absent"):
+        variables["absent"]
+    with pytest.raises(KeyError, match="no variable absent"):
+        variables["absent"] = 1
+    builder.end_building().complete()
+
+
 def test_access_waits_for_kernels_on_any_stream(stream, stall):
     module = cuda.core.compile_module(VARIABLE + SOURCE, instances=[("witness_tally", 1)])
     for _ in range(2):

@@ -135,7 +135,7 @@ class Module:
             raise KeyError(f"{name} must be one of {' or '.join(map(repr, sorted(signatures)))}")
         raise KeyError(
             f"the module has no kernel {name}. It has {', '.join(self) or 'none yet'}. "
-            f"A template takes its arguments too, as in module[{name!r}, np.float32]"
+            f"If it is a template, give its arguments too, as in module[{name!r}, np.float32]"
         )
 
     def _add(self, unit: Unit) -> None:

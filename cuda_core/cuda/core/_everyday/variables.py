@@ -44,9 +44,10 @@ class Globals:
     def __getitem__(self, name: str) -> Any:
         from cuda.core._everyday.transfers import Transfers
 
-        with self._lock, Transfers(-1, waits=True) as transfers:
+        with self._lock:
             unit = self._holders(name)[-1]
-            data = transfers.read(unit.library, unit.variables[name].symbol)
+            with Transfers(-1, waits=True) as transfers:
+                data = transfers.read(unit.library, unit.variables[name].symbol)
         dtype, shape = _array_form(unit.variables[name], data.size)
         data.flags.writeable = False
         return data.view(dtype).reshape(shape)[()]
@@ -54,14 +55,15 @@ class Globals:
     def __setitem__(self, name: str, value: Any) -> None:
         from cuda.core._everyday.transfers import Transfers
 
-        with self._lock, Transfers(-1, waits=True) as transfers:
+        with self._lock:
             holders = self._holders(name)
             variable = holders[-1].variables[name]
             if is_const(variable):
                 raise TypeError(f"{name} is const, so its value is compiled into the kernels")
-            data = _as_bytes(value, variable, transfers.find(holders[-1].library, variable.symbol).size)
-            for unit in [*holders, *(each for each in self._variants if _has_twin(each, variable))]:
-                transfers.write(unit.library, unit.variables[name].symbol, data)
+            with Transfers(-1, waits=True) as transfers:
+                data = _as_bytes(value, variable, transfers.find(holders[-1].library, variable.symbol).size)
+                for unit in [*holders, *(each for each in self._variants if _has_twin(each, variable))]:
+                    transfers.write(unit.library, unit.variables[name].symbol, data)
             self._written.setdefault(transfers.device_id, set()).add(name)
 
     def _holders(self, name: str) -> list[Unit]:

@@ -59,7 +59,7 @@ def autotune(
     reference: takes the kernel's arguments, and returns what the written array should then hold, or a tuple for
         several. A candidate whose result differs is skipped.
     rtol: the relative difference that is allowed. The default depends on the dtype.
-    atol: the same for the absolute difference.
+    atol: the absolute difference that is allowed besides. The default shrinks for a reference of small values.
     cold_l2: whether to evict the L2 cache before each trial.
     cache: where to keep winners: True for the module's cache, another cache, or False for none.
 
