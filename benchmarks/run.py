@@ -1,4 +1,4 @@
-"""Measures our packages beside NVIDIA's, CuPy, tvm-ffi and C, taking turns. Rows that need a GPU run if there is one."""
+"""Measures our packages in turn with NVIDIA's, CuPy, tvm-ffi and C. Rows that need a GPU run if there is one."""
 
 import argparse
 import dataclasses

@@ -233,7 +233,7 @@ def test_arrays_on_the_legacy_stream_stay_until_their_last_use_with_few_events(r
     program = """
     simulator.set_delay(60)
     add(total, amount, threads=1)
-    simulator.drain()
+    theirs.sync()
     hold, before, gone = simulator.Hold(theirs), simulator.calls(), []
     for _ in range(10):
         add(total, amount, threads=1)
@@ -250,6 +250,32 @@ def test_arrays_on_the_legacy_stream_stay_until_their_last_use_with_few_events(r
     print(total.held.to_numpy()[0])
     """
     assert run_python(like_cupy(program, on_legacy=True)) == "33"
+
+
+@pytest.mark.simulated
+def test_a_worker_can_release_what_the_legacy_stream_kept_of_an_unknown_size(run_python):
+    program = """
+    import threading
+
+    class Slice:
+        __cuda_array_interface__ = dict(shape=(1,), typestr="<i4", data=(amount.held.ptr, False), version=3, stream=1)
+
+    def work():
+        simulator.drain()
+        gc.collect()
+        print(gone() is None)
+
+    simulator.set_delay(60)
+    hold, part = simulator.Hold(theirs), Slice()
+    for argument in (amount, part, amount):
+        add(total, argument, threads=1)
+    gone, worker = weakref.ref(part), threading.Thread(target=work)
+    del part
+    hold.release()
+    worker.start()
+    worker.join()
+    """
+    assert run_python(like_cupy(program, on_legacy=True)) == "True"
 
 
 @pytest.mark.simulated

@@ -215,3 +215,23 @@ def test_the_drivers_linker_knows_each_kind_of_arch(monkeypatch, device, arch):
     monkeypatch.setattr("cuda.core._compile.link_backends._known_version", [None])
     with pytest.raises(CUDAError, match="CUDA_ERROR_NOT_SUPPORTED"):
         linker_of(relocatable(CALLER), arch=arch, no_cache=True)
+
+
+@ours_only
+def test_the_log_follows_calls_through_the_handle():
+    code = build(CALLEE, "cubin", relocatable_device_code=True)
+    linker, nonsense = Linker(code, options=LinkerOptions(arch=ARCH)), b".version 7.0\n.target sm_80\nnonsense\0"
+    assert linker.get_error_log() == ""
+    with pytest.raises(nvjitlink.nvJitLinkError):
+        nvjitlink.add_data(linker.handle, nvjitlink.InputType.PTX, nonsense, len(nonsense), "bad")
+    linker.close()
+    assert "bad" in linker.get_error_log()
+
+
+@ours_only
+def test_a_copy_of_options_has_a_none_and_a_property_of_a_subclass():
+    class Timed(LinkerOptions):
+        time = property(lambda self: True)
+
+    assert LinkerOptions(name=None).__replace__().name is None
+    assert b"-time" in Timed(arch=ARCH).as_bytes()

@@ -19,8 +19,6 @@ from cuda.core._base.captures cimport (
     is_capturing,
     leave_stream,
     meets_capture,
-    relax,
-    restore_mode,
     wait_unless_captured,
 )
 from cuda.core._base.contexts cimport stream_context
@@ -31,6 +29,7 @@ from cuda.core._base.status cimport check
 
 from _weakref import ref
 
+from cuda.core._base.captures import RelaxedCapture
 from cuda.core._base.ownership import ContextScope
 from cuda.core._base.process import on_fork
 
@@ -213,15 +212,19 @@ cdef class Batch:
     cdef int recorders       # The threads that have added owners, and have yet to record the event.
     cdef int repeats
     cdef bint is_past_event  # Some of the work came after the event.
+    cdef bint has_unknown_sizes  # So it may hold any amount, and must not depend on the main thread.
     cdef int passed_count
     cdef Passed[REMEMBERED_ARRAYS] passed  # The latest of its arrays.
 
     cdef bint is_open(self) noexcept:
         return self.length < BATCH_LENGTH and self.repeats < BATCH_REPEATS and self.large_bytes < BATCH_BYTES
 
+    cdef bint can_skip_event(self) noexcept:
+        return self.is_open() and not self.has_unknown_sizes
+
     cdef bint note_work(self, bint may_skip_event) noexcept:
         """Say whether the caller must `record`."""
-        self.is_past_event = may_skip_event and self.is_open()
+        self.is_past_event = may_skip_event and self.can_skip_event()
         self.recorders += not self.is_past_event
         return not self.is_past_event
 
@@ -264,6 +267,8 @@ cdef class Backlog:
             if type(owner) is ArrayUse and (<ArrayUse>owner).passed.array != NULL:
                 batch.passed[batch.passed_count % REMEMBERED_ARRAYS] = (<ArrayUse>owner).passed
                 batch.passed_count += 1
+            else:
+                batch.has_unknown_sizes = True
         for memory in large:
             self.forget(memory.handle, None)
             self.last_use[memory.handle] = batch, memory.size
@@ -283,11 +288,14 @@ cdef class Backlog:
     cdef bint is_legacy_stream_idle(self) except -1:
         """Only the main thread asks, as another could not know that it is about to begin a capture."""
         cdef int status = cydriver.CUDA_ERROR_NOT_READY
-        with ContextScope(self.context):
-            if is_main_thread() and enter_stream(LEGACY_HANDLE, False) == ADMITTED:
-                with nogil:
-                    status = cydriver.cuStreamQuery(<cydriver.CUstream>LEGACY_HANDLE)
-                leave_stream(LEGACY_HANDLE)
+        try:
+            with ContextScope(self.context):
+                if is_main_thread() and enter_stream(LEGACY_HANDLE, False) == ADMITTED:
+                    with nogil:
+                        status = cydriver.cuStreamQuery(<cydriver.CUstream>LEGACY_HANDLE)
+                    leave_stream(LEGACY_HANDLE)
+        except Exception:  # The context has just gone, which the next sweep finds.
+            return False
         return status != cydriver.CUDA_ERROR_NOT_READY
 
     cdef bint retire_oldest(self) except -1:
@@ -318,20 +326,19 @@ cdef class Backlog:
         cdef size_t held = 0
         for batch in batches:
             held += batch.large_bytes
-        cdef int mode = relax()
-        for batch in batches:
-            if bytes_to_leave and held <= bytes_to_leave:
-                break
-            held -= min(held, batch.large_bytes)
-            if batch.is_past_event and not batches_to_leave and is_main_thread():
-                try:
-                    with ContextScope(self.context):
-                        wait_unless_captured(LEGACY_HANDLE)
-                except Exception:
-                    pass
-            with nogil:
-                cydriver.cuEventSynchronize(<cydriver.CUevent>batch.event.handle)
-        restore_mode(mode)
+        with RelaxedCapture():
+            for batch in batches:
+                if bytes_to_leave and held <= bytes_to_leave:
+                    break
+                held -= min(held, batch.large_bytes)
+                if batch.is_past_event and not batches_to_leave and is_main_thread():
+                    try:
+                        with ContextScope(self.context):
+                            wait_unless_captured(LEGACY_HANDLE)
+                    except Exception:
+                        pass
+                with nogil:
+                    cydriver.cuEventSynchronize(<cydriver.CUevent>batch.event.handle)
         return 0
 
     cdef int limit(self) except -1:
@@ -404,7 +411,7 @@ cdef int keep_again(Resource stream, unsigned long long context_id, Passed* arra
                 arrays[others], arrays[index] = arrays[index], arrays[others]
                 others += 1
         # Recording an event for each part would cost more than keeping them all anew.
-        if others == count or others and not (may_skip_event and batch.is_open()):
+        if others == count or others and not (may_skip_event and batch.can_skip_event()):
             return count
         batch.repeats += 1
         must_record = batch.note_work(may_skip_event)

@@ -39,6 +39,7 @@ class Linker:
         self._is_complete = False
         self._failure: Exception | None = None
         self._logs: dict[str, str] = {}  # Empty whenever the linker may have added to them.
+        self._is_handle_out = False
         self._uses_driver = link_backends.nvjitlink_version() is None
         self._backend: link_backends.NvJitLinkBackend | link_backends.DriverBackend | None
         self._backend = (link_backends.DriverBackend if self._uses_driver else link_backends.NvJitLinkBackend)(
@@ -102,16 +103,17 @@ class Linker:
         return self._log("info")
 
     def _log(self, kind: str) -> str:
-        if logs := self._logs:
+        if (logs := self._logs) and not self._is_handle_out:
             return logs[kind]
         with self._lock:
-            if self._backend and not self._logs:
+            if self._backend and (self._is_handle_out or not self._logs):
                 self._logs = self._backend.logs()
             return self._logs[kind]
 
     @property
     def handle(self) -> Any:
         """nvJitLink's handle, an integer, or the driver's `CUlinkState`. It is null after `close`."""
+        self._is_handle_out = True
         backend = self._backend
         handle = backend.state.handle if backend else 0
         if not self._uses_driver:

@@ -212,12 +212,17 @@ class OptionTable:
         given = (f"{name}={value!r}" for name in self._rows if (value := getattr(self, name)) is not None)
         return f"{type(self).__name__}({', '.join(given)})"
 
+    def _values(self) -> dict[str, Any]:
+        """A subclass may have made an option a property."""
+        return vars(self) if "_rows" in vars(type(self)) else {name: getattr(self, name) for name in self._rows}
+
     def __replace__(self, **changes: Any) -> Self:
         """A copy that later changes to this object, or to its lists, do not reach."""
+        defaults = self._defaults
         values = {
             name: value.copy() if isinstance(value, (list, dict)) else value
-            for name, value in vars(self).items()
-            if value is not None and name in self._rows
+            for name, value in self._values().items()
+            if value is not defaults.get(name, value)
         }
         copy = object.__new__(type(self))
         OptionTable.__init__(copy, **values | changes)
@@ -237,7 +242,7 @@ class OptionTable:
         rows = self._rows
         return [
             (name, rows[name], words)
-            for name, value in vars(self).items()
+            for name, value in self._values().items()
             if value is not None and name in rows and (words := self._words(name))
         ]
 

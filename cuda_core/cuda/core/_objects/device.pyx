@@ -321,12 +321,11 @@ cdef class DeviceState:
     @property
     def uuid(self):
         """The UUID of the device, or of its MIG instance, in the usual 8-4-4-4-12 form."""
-        if "uuid" not in self.known:
-            from cuda.core._base.driver import device_get_uuid_v2
+        from cuda.core._base.driver import device_get_uuid_v2
 
-            digits = device_get_uuid_v2(self.device_id).bytes.hex()
-            self.known["uuid"] = f"{digits[:8]}-{digits[8:12]}-{digits[12:16]}-{digits[16:20]}-{digits[20:]}"
-        return self.known["uuid"]
+        # Not remembered, as restoring a checkpoint can change it.
+        digits = device_get_uuid_v2(self.device_id).bytes.hex()
+        return f"{digits[:8]}-{digits[8:12]}-{digits[12:16]}-{digits[16:20]}-{digits[20:]}"
 
     @property
     def properties(self):

@@ -56,14 +56,16 @@ class GraphNode(Appender):
 
     def _update(self, work: Work | KernelWork) -> None:
         self._live_handle()
-        self._drop_answers()
-        self._graph.update(self._state, work)
+        try:
+            self._graph.update(self._state, work)
+        finally:
+            self._drop_answers()
 
     def destroy(self) -> None:
         """Remove the node and its edges. Executables that have it are not affected. Doing it again does nothing."""
         if self.is_valid:
-            self._drop_answers()
             self._graph.destroy(self._state)
+            self._drop_answers()
 
     @property
     def is_valid(self) -> bool:

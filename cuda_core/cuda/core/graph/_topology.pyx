@@ -244,7 +244,9 @@ cdef class View:
         return self.live_node()
 
     def _drop_answers(self):
-        self.answers = None
+        """Call it after a change, so that what another thread read meanwhile goes too."""
+        with cython.critical_section(self):
+            self.answers = None
 
     def _predecessors(self):
         return [] if self._state is None else [self.live_node()]
@@ -280,11 +282,13 @@ cdef class NodeProperty:
         cdef View node = <View?>instance
         if not (node.is_live_node() and node._graph.root.is_private):
             return self.fget(node)
-        if node.answers is None:
-            node.answers = {}
-        answer = node.answers.get(self, self)
+        with cython.critical_section(node):
+            if node.answers is None:
+                node.answers = {}
+            answers = node.answers
+        answer = answers.get(self, self)
         if answer is self:
-            answer = node.answers[self] = self.fget(node)
+            answer = answers[self] = self.fget(node)
         return answer
 
     def __set__(self, instance, value):

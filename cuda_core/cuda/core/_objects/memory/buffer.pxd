@@ -18,8 +18,6 @@ cdef class MemoryResource:
 
 cdef class Buffer(Holder):
     cdef Resource lent  # Stays after `close()`, for a consumer that keeps only this object.
-    cdef PointerFacts facts
-    cdef bint has_facts
     cdef object pool_descriptor
 
 

@@ -114,17 +114,6 @@ cdef PointerFacts describe_pointer(uintptr_t address) except *:
     return PointerFacts(device_id, is_host_accessible, True, is_managed != 0, device_address or address)
 
 
-cdef PointerFacts facts_of(Buffer buffer) except *:
-    """Only what is known of a device's memory is kept, as the host's can be registered and unregistered."""
-    with cython.critical_section(buffer):
-        if buffer.has_facts:
-            return buffer.facts
-    cdef PointerFacts facts = describe_pointer(buffer.identity)
-    with cython.critical_section(buffer):
-        buffer.facts, buffer.has_facts = facts, facts.is_managed or not facts.is_host_accessible
-    return facts
-
-
 cdef Place buffer_place(Buffer buffer) except *:
     if not buffer.is_device_accessible:
         if not buffer.is_host_accessible:
@@ -461,21 +450,21 @@ cdef class Buffer(Holder):
     def device_id(self):
         """The ordinal of the memory's device, or -1."""
         resource = live(self).memory_resource
-        return facts_of(self).device_id if resource is None else resource.device_id
+        return describe_pointer(self.identity).device_id if resource is None else resource.device_id
 
     @property
     def is_device_accessible(self):
         """Whether a GPU can use the memory."""
         resource = live(self).memory_resource
         if resource is None:
-            return facts_of(self).is_device_accessible
+            return describe_pointer(self.identity).is_device_accessible
         return resource.is_device_accessible
 
     @property
     def is_host_accessible(self):
         """Whether the CPU can use the memory."""
         resource = live(self).memory_resource
-        return facts_of(self).is_host_accessible if resource is None else resource.is_host_accessible
+        return describe_pointer(self.identity).is_host_accessible if resource is None else resource.is_host_accessible
 
     @property
     def is_managed(self):
@@ -484,7 +473,7 @@ cdef class Buffer(Holder):
         # A user's resource may hand out managed memory without saying so.
         if getattr(memory.memory_resource, "is_managed", False):
             return True
-        return not memory.is_host_only and facts_of(self).is_managed
+        return not memory.is_host_only and describe_pointer(self.identity).is_managed
 
     def __eq__(self, other):
         if not isinstance(other, Buffer):
