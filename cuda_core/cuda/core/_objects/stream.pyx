@@ -36,7 +36,7 @@ from cuda.core._objects.event cimport Event, create_event
 from cuda.core._base import upward
 
 cdef object StreamOptions = None, read_options = None  # Imported at their first use, as dataclasses are slow to import.
-# An event for ordering streams, by its context's ID. One that a reset has destroyed stays here, and is never used again.
+# An event for ordering streams, by its context's ID. One that a reset has destroyed stays here, unused.
 cdef dict spare_events = {}
 
 
