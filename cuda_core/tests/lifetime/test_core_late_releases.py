@@ -183,7 +183,8 @@ def test_a_borrowed_stream_may_go_once_its_work_is_done(device, pool):
     assert eventually(lambda: used_bytes(pool) == 0)
 
 
-def test_another_librarys_array_is_not_freed_in_a_capture(stream, cells, capture):
+@pytest.mark.parametrize("pause", [0, 0.05])
+def test_another_librarys_array_is_not_freed_in_a_capture(stream, cells, capture, pause):
     seen = []
 
     class FreedInOrder(InterfaceArray):
@@ -192,6 +193,7 @@ def test_another_librarys_array_is_not_freed_in_a_capture(stream, cells, capture
 
     launch(stream, ONE, witness("count"), FreedInOrder(cells.take()))
     ok(driver.cuStreamSynchronize(stream.handle))
+    time.sleep(pause)  # The alarm then finds the work done, and leaves the array for the next call.
     with capture(stream) as graph:
         eventually(lambda: seen, 0.05)
     graph.close()

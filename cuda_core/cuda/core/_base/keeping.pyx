@@ -23,7 +23,7 @@ from cuda.core._base.captures cimport (
 )
 from cuda.core._base.contexts cimport stream_context
 from cuda.core._base.deferred cimport add_sweep, collect, collect_if_overdue, collect_soon, drop_later
-from cuda.core._base.ownership cimport Holder, lasting, live, new_event
+from cuda.core._base.ownership cimport Holder, lasting, live, new_event, new_resource
 from cuda.core._base.process cimport is_main_thread, this_thread
 from cuda.core._base.status cimport check
 
@@ -317,7 +317,18 @@ cdef class Backlog:
                 del self.batches[0]
                 for address in batch.large_addresses:
                     self.forget(address, batch)
+        if self.stream is not None and this_thread().is_interrupting:
+            self.hand_over(batch)
         return True
+
+    cdef int hand_over(self, Batch batch) except -1:
+        """What could block waits for the program's next call. By then, the stream may be in a capture."""
+        cdef Resource keeper
+        blocking = [each for each in batch.owners if isinstance(each, Resource) and (<Resource>each).may_block]
+        if blocking:
+            keeper = new_resource(0, release_nothing, self.context, blocking)
+            keeper.stream, keeper.may_block = self.stream, True
+        return 0
 
     cdef int wait(self, size_t bytes_to_leave, Py_ssize_t batches_to_leave) except -1:
         """Wait for the oldest batches. Any failure is left for the program's next call to find."""
@@ -349,6 +360,10 @@ cdef class Backlog:
             if self.large_bytes > total // DEVICE_SHARES:
                 self.wait(total // DEVICE_SHARES, 1)
         return 0
+
+
+cdef int release_nothing(Resource resource) except -1:
+    return 0
 
 
 cdef bint has_passed(Resource event) noexcept:
