@@ -195,6 +195,17 @@ def test_a_transposed_array_is_copied_in_tiles(shape):
     assert array.copy_to(np.empty(host.shape, "i4", "F")).tobytes() == host.tobytes()
 
 
+@pytest.mark.parametrize("dtype", ["u1", ml_dtypes.bfloat16, "f8", "c16", "u1,i2", "f8,f8,f8"], ids=str)
+@pytest.mark.parametrize("axes", [(0, 2, 1), (1, 2, 0), (2, 1, 0)], ids=str)
+def test_tiles_take_every_size_of_element_and_order_of_axes(dtype, axes):
+    noise = np.random.default_rng(0).bytes(67 * 2 * 65 * 33 * np.dtype(dtype).itemsize)
+    host = np.frombuffer(noise, dtype).reshape(67, 130, 33)[::-1, ::2].transpose(axes)
+    array = cuda.core.to_device(host)
+    assert array.to_numpy().tobytes() == host.tobytes()
+    spaced = np.zeros((*host.shape[::-1], 2), dtype).T
+    assert array.copy_to(spaced[0]).tobytes() == host.tobytes() and not any(spaced[1].tobytes())
+
+
 @pytest.mark.simulated
 def test_a_large_copy_that_fails_raises_and_leaves_the_next_one_right():
     host = np.arange(5 << 20, dtype="i4")
