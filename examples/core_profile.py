@@ -13,7 +13,7 @@ __global__ void scale(float* y, float a, int n) {
 }""")
 
 with profile() as trace:
-    y = to_device(np.ones(1 << 16, np.float32))
+    y = to_device(np.ones(1 << 21, np.float32))
     for _ in range(10):
         with nvtx.annotate("step"):
             module["scale"](y, 0.5, y.size, threads=y.size)
