@@ -58,7 +58,11 @@ def fetch_headers(toolkit: Toolkit) -> Path:
                 _install([*foreign, wheel], wheels / f"aarch64-{position}")
             for include in sorted(wheels.glob("**/nvidia/**/include")):
                 shutil.copytree(include, merged, dirs_exist_ok=True)
-            merged.rename(folder)
+            try:
+                merged.rename(folder)
+            except OSError:
+                if not folder.is_dir():  # Otherwise another process has fetched them meanwhile.
+                    raise
     return folder
 
 

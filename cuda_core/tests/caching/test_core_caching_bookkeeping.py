@@ -6,6 +6,7 @@ import pickle
 import signal
 import threading
 import types
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -241,7 +242,6 @@ def test_a_size_that_would_be_rounded_past_the_limit_leaves_the_cache_alone(devi
             assert (cache.used_bytes, cache.cached_bytes) == (4609, 4608)
 
 
-@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_a_child_that_is_forked_during_a_trim_can_trim(device):
     entered, forked = threading.Event(), threading.Event()
 
@@ -255,7 +255,9 @@ def test_a_child_that_is_forked_during_a_trim_can_trim(device):
     with ThreadPoolExecutor(1) as threads:
         threads.submit(cache.trim)
         assert entered.wait(60)
-        if not (child := os.fork()):
+        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+            child = os.fork()
+        if not child:
             signal.alarm(60)
             os._exit(cache.trim())
         forked.set()
