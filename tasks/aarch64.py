@@ -15,8 +15,14 @@ from tasks.test import requirements_of_tests
 
 VERSION = f"{sys.version_info.major}.{sys.version_info.minor}"
 FOLDER = ROOT / "build" / "aarch64"
-# Each list has a process of its own, as core's tests load a simulated driver.
-SUITES = [["cuda_pathfinder/tests", "shared_codegen/tests"], ["cuda_core/tests"]]
+# Emulation is ten times as slow. So these leave out the tests of tools, of endurance, and of many processes or compiles.
+SUITES = {
+    "cuda_pathfinder/tests shared_codegen/tests": "differential doctor generator stubs cython_api examples describe "
+    "hostile_arguments test_leaks threads_fork_and_exit test_loading",
+    "cuda_core/tests": "comparison reliability core_build core_help core_layers clean_calls examples without_a_driver "
+    "pasted_source precompiled cached_paths program_caches JustWorks graph_costs long_chain dask core_ipc "
+    "imported_memory tuning_cache fork",
+}
 
 
 def install_into(session: nox.Session, folder: Path, requirements: list[str]) -> None:
@@ -76,12 +82,14 @@ def aarch64(session: nox.Session) -> None:
     names_major = bool(session.posargs) and session.posargs[0] in MAJORS
     majors, arguments = session.posargs[:1] if names_major else MAJORS, session.posargs[names_major:]
     python = conda_environment(
-        session, f"python-{VERSION}-aarch64", [f"python={VERSION}", "libstdcxx"], "linux-aarch64"
+        session, f"python-{VERSION}-aarch64", [f"python={VERSION}", "libstdcxx", "lz4-c", "zstd"], "linux-aarch64"
     )
     for major in majors:
         wheels = build_for(session, "aarch64", major, cross_settings(session, python, major))
         environment = emulated_environment(session, python, major, wheels)
         names_tests = any((ROOT / argument.partition("::")[0]).exists() for argument in arguments)
-        for suite in [[]] if names_tests else SUITES:
-            command = [str(FOLDER / f"cu{major}" / "bin" / "python"), "-m", "pytest", *suite, *arguments]
-            session.run(*command, env=environment, external=True)
+        command = [str(FOLDER / f"cu{major}" / "bin" / "python"), "-m", "pytest", "--numprocesses=auto"]
+        # Each has a process of its own, as core's tests load a simulated driver.
+        suites = [[*paths.split(), "-k", f"not ({' or '.join(left.split())})"] for paths, left in SUITES.items()]
+        for suite in [[]] if names_tests else suites:
+            session.run(*command, "--dist=loadfile", *suite, *arguments, env=environment, external=True)
