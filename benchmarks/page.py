@@ -4,7 +4,7 @@ import json
 import re
 from pathlib import Path
 
-from report import Json, growth_text, table_text
+from report import Json, growth_text, sweep_text, table_text
 
 RESULTS = Path(__file__).resolve().parent / "results"
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "performance.md"
@@ -19,7 +19,7 @@ def recorded(name: str) -> Json:
 
 def latest_tables() -> dict[str, Json]:
     """Every table, by key."""
-    names = ("h100-core-1.3.100", "h100", "h200", "epyc")
+    names = ("h200", "h200-calls", "h200-profile")
     return {table["key"]: table for name in names for table in recorded(name)["tables"]}
 
 
@@ -27,6 +27,8 @@ def section_text(report: Json, keys: list[str]) -> str:
     if keys == ["growth"]:
         return growth_text(report["growth"])
     by_key = {table["key"]: table for table in report["tables"]}
+    if keys == ["sweep"]:
+        return sweep_text(by_key["sweep"])
     return table_text(by_key[keys[0]] | {"rows": [row for key in keys for row in by_key[key]["rows"]]})
 
 

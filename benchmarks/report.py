@@ -1,5 +1,7 @@
 """Turns the benchmark's JSON into tables, which read well in a terminal and are Markdown."""
 
+import math
+import statistics
 from typing import Any
 
 from rows import CUPY, NVIDIA, OURS, TVM_FFI, C
@@ -38,6 +40,18 @@ def table_text(table: Json) -> str:
         lines.append([row["name"], *medians, *(_ratio(row, name) for name in names[1:])])
     if "geometric_mean" in table:
         lines.append(["geometric mean", *[""] * len(names), _figure(table["geometric_mean"])])
+    return _grid(lines)
+
+
+def sweep_text(table: Json) -> str:
+    """It has too many rows to show, so they are counted by how long NVIDIA's takes."""
+    bands = {"under 100 ns": (0, 1e-7), "100 ns to 1 µs": (1e-7, 1e-6), "1 to 10 µs": (1e-6, 1e-5)}
+    bands |= {"over 10 µs": (1e-5, math.inf), "all": (0, math.inf)}
+    lines = [["NVIDIA's time", "Operations", "Over 10% faster", "Over 10% slower", "NVIDIA / ours, geometric mean"]]
+    for name, (low, high) in bands.items():
+        ratios = [row["ratios"][NVIDIA][1] for row in table["rows"] if low <= row["medians"][NVIDIA] < high]
+        counts = len(ratios), sum(ratio > 1.1 for ratio in ratios), sum(ratio < 1 / 1.1 for ratio in ratios)
+        lines.append([name, *map(str, counts), _figure(statistics.geometric_mean(ratios))])
     return _grid(lines)
 
 

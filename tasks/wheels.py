@@ -9,7 +9,7 @@ from tasks.archives import REPAIR
 from tasks.project import PACKAGE_FOLDERS, ROOT, majors_of
 
 CIBUILDWHEEL = "cibuildwheel>=4.4,<5"
-PYTHONS = ["cp311", "cp312", "cp313", "cp314", "cp314t"]
+PYTHONS = ["cp311", "cp312", "cp313", "cp314", "cp314t", "cp315", "cp315t"]
 # The platform tags, as glob patterns. Each is built on a machine of its own kind.
 PLATFORMS = ["manylinux*_x86_64", "manylinux*_aarch64", "win_amd64"]
 

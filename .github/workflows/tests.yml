@@ -47,7 +47,7 @@ jobs:
       fail-fast: false
       matrix:
         major: ["12", "13"]
-        python: ["3.11", "3.12", "3.13", "3.14"]
+        python: ["3.11", "3.12", "3.13", "3.14", "3.14t", "3.15", "3.15t"]
     steps:
       - uses: actions/checkout@v5
         with:

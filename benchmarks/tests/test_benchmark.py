@@ -67,17 +67,17 @@ def test_choices_are_spelled_out_in_every_combination():
         compile(operation.replace(" => ", "; "), operation, "exec")
 
 
-def test_the_page_names_the_tables_that_lack_results():
+def test_every_row_has_a_result_and_every_table_is_on_the_page():
     recorded = {
         key: {row["name"] for row in table["rows"]} | set(table.get("refused", ()))
         for key, table in page.latest_tables().items()
     }
     rows = {table.key: {row.name for row in table.rows} for table in TABLES}
-    assert all(recorded[key] <= rows[key] for key in recorded)
-    named = re.findall(r"`([\w-]+)`", page.PAGE.read_text("utf-8").partition("no results yet:")[2].partition(".")[0])
-    assert set(named) == {key for key in rows if recorded.get(key) != rows[key]}
+    assert recorded == rows
+    shown = re.findall(r"<!-- [\w.-]+: ([\w -]+) -->", page.PAGE.read_text("utf-8"))
+    assert set(rows) <= set(" ".join(shown).split())
 
 
 def test_the_page_shows_the_recorded_results():
     text = page.PAGE.read_text("utf-8")
-    assert page.filled(text) == text != page.filled(text.replace("<!-- h100: launches", "<!-- h100: imports"))
+    assert page.filled(text) == text != page.filled(text.replace("<!-- h200: graphs", "<!-- h200: imports"))

@@ -15,6 +15,7 @@ from tasks.project import ROOT, version_of
 from tasks.release import Refusal, Release, changelog_section, files_of
 
 PYTHON_TAGS = ["cp311-cp311", "cp312-cp312", "cp313-cp313", "cp314-cp314", "cp314-cp314t"]
+PYTHON_TAGS += ["cp315-cp315", "cp315-cp315t"]
 PLATFORM_TAGS = ["manylinux_2_24_x86_64.manylinux_2_28_x86_64", "manylinux_2_28_aarch64", "win_amd64"]
 FAKE_GH = """#!{python}
 import json, sys
@@ -155,5 +156,5 @@ def test_a_compiled_package_needs_all_its_wheels_and_no_others(tmp_path, folder)
         (tmp_path / stray).unlink()
 
     (tmp_path / names[-1]).unlink()
-    with pytest.raises(Refusal, match=r"lacks these files of tag: [^,]*cp314t-win_amd64\.whl$"):
+    with pytest.raises(Refusal, match=r"lacks these files of tag: [^,]*cp315t-win_amd64\.whl$"):
         files_of(tagged, tmp_path)
