@@ -14,9 +14,10 @@ def draw_ratios(axes: Axes, tables: dict[str, Json]) -> None:
     bars = {"a call through the bindings (mean)": tables["calls"]["geometric_mean"]}
     for key in ("imports", "first-result", "objects", "views", "size", "memory"):
         bars |= {row["name"]: row["ratios"][NVIDIA][1] for row in tables[key]["rows"] if row["goals"]}
+    bars["every operation of core (mean)"] = tables["sweep"]["geometric_mean"]
     drawn = axes.barh(list(bars), [ratio - 1 for ratio in bars.values()], left=1, color=COLOURS[OURS])
     axes.bar_label(drawn, [f"{ratio:.{int(ratio < 10)}f}" for ratio in bars.values()], padding=3)
-    axes.set(xscale="log", xlim=(1, 2 * max(bars.values())), xlabel="NVIDIA's cost divided by ours")
+    axes.set(xscale="log", xlim=(0.4, 2 * max(bars.values())), xlabel="NVIDIA's cost divided by ours")
     axes.xaxis.set_major_formatter("{x:g}")
     axes.set_title("Times as fast, or as small", loc="left", weight="bold")
 

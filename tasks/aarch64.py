@@ -84,6 +84,8 @@ def aarch64(session: nox.Session) -> None:
     python = conda_environment(
         session, f"python-{VERSION}-aarch64", [f"python={VERSION}", "libstdcxx", "lz4-c", "zstd"], "linux-aarch64"
     )
+    with session.chdir("shared_codegen"):  # The tests need the headers, and the emulated Python has no pip.
+        session.run("python", "-c", "import bindgen.toolkits as t; list(map(t.fetch_headers, t.load_toolkits()))")
     for major in majors:
         wheels = build_for(session, "aarch64", major, cross_settings(session, python, major))
         environment = emulated_environment(session, python, major, wheels)

@@ -214,6 +214,15 @@ def test_tolerances(stream, dtype, found, expected, tolerances, agrees):
     assert reference.difference(stream).startswith("element 1 of output 0") is not agrees
 
 
+@pytest.mark.parametrize("dtype", ["V4", "i2,i2"])
+def test_records_and_plain_bytes_must_be_equal(stream, dtype):
+    from cuda.core._tools.tuning.reference import Reference
+
+    reference = Reference(lambda: np.array([1, 3], "i4").view(dtype), None, None)
+    reference.compute((), [to_device(np.array([1, 2], "i4").view(dtype))], stream)
+    assert reference.difference(stream).startswith("element 1 of output 0")
+
+
 def test_a_reference_returns_one_value_for_each_written_array():
     arrays = [to_device([number], "i4") for number in (1, 2, 3)]
 

@@ -267,6 +267,7 @@ cdef class Backlog:
             if type(owner) is ArrayUse and (<ArrayUse>owner).passed.array != NULL:
                 batch.passed[batch.passed_count % REMEMBERED_ARRAYS] = (<ArrayUse>owner).passed
                 batch.passed_count += 1
+                batch.has_unknown_sizes |= (<ArrayUse>owner).may_block  # CuPy only wraps that memory.
             else:
                 batch.has_unknown_sizes = True
         for memory in large:

@@ -24,6 +24,7 @@ cdef enum:
     TILE_PAIRS = WIDTH * COLUMN_BYTES >> 4
     LINE_BYTES = 64
     LOOKAHEAD = 4  # In columns. They lie too far apart for the processor to foresee.
+    LEAST_PLANE = 16  # In elements.
     LEAST_BYTES = 128 << 10  # A smaller array stays in the cache anyway.
 
 # Two axes of an array. A step is in bytes.
@@ -107,7 +108,7 @@ def copy_into(target, source):
     cdef Pair[TILE_PAIRS] tile
     is_worth_tiles = source.nbytes > LEAST_BYTES and source.itemsize in (1, 2, 4, 8, 16)
     axes = (_densest_axis(source), _densest_axis(target)) if is_worth_tiles else (None, None)
-    if None in axes or axes[0] == axes[1]:
+    if None in axes or axes[0] == axes[1] or source.shape[axes[0]] * source.shape[axes[1]] < LEAST_PLANE:
         numpy.copyto(target, source)
         return
     PyObject_GetBuffer(numpy.moveaxis(target, axes, (-2, -1)), &to, PyBUF_STRIDES | PyBUF_WRITABLE)

@@ -78,7 +78,7 @@ class Reference:
 
 def _magnitude(expected: NDArray[Any]) -> float:
     """The mean size of the finite elements that are not zero, but at most 1."""
-    if expected.dtype.names:
+    if expected.dtype.type is numpy.void:
         return 1.0
     total, count = 0.0, 0
     for start in range(0, expected.size, _CHUNK):
@@ -99,8 +99,9 @@ def _on_host(value: Any, stream: Stream) -> NDArray[Any]:
     if hasattr(value, "detach"):  # PyTorch exports no tensor that needs a gradient.
         value = value.detach()
     if is_array(value) and not isinstance(value, numpy.ndarray):
-        value = view_of(value, stream)
-        if value._is_on_device:
-            return to_device(value, stream=stream).to_numpy(stream=stream)
+        view = view_of(value, stream)
+        if view._is_on_device:  # A view cannot export records.
+            return to_device(view if isinstance(value, Buffer) else value, stream=stream).to_numpy(stream=stream)
+        value = view
     stream.sync()
     return numpy.array(value, order="C")
