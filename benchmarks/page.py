@@ -19,7 +19,7 @@ def recorded(name: str) -> Json:
 
 def latest_tables() -> dict[str, Json]:
     """Every table, by key."""
-    names = ("h200", "h200-calls", "h200-profile")
+    names = ("h200", "h200-calls", "h200-profile", "h200-sweep")
     return {table["key"]: table for name in names for table in recorded(name)["tables"]}
 
 
