@@ -1,3 +1,4 @@
+# cython: freethreading_compatible=True
 """Calls the driver from Cython, without the GIL, on a stream that Python made."""
 
 # start: call
