@@ -15,7 +15,7 @@ from tasks.test import requirements_of_tests
 
 VERSION = f"{sys.version_info.major}.{sys.version_info.minor}"
 FOLDER = ROOT / "build" / "aarch64"
-# Emulation is ten times as slow. So these leave out the tests of tools, of endurance, and of many processes or compiles.
+# Emulation is ten times as slow, so these leave out the tests of tools, endurance, and many processes or compiles.
 SUITES = {
     "cuda_pathfinder/tests shared_codegen/tests": "differential doctor generator stubs cython_api examples describe "
     "hostile_arguments test_leaks threads_fork_and_exit test_loading",

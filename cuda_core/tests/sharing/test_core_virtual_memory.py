@@ -151,8 +151,9 @@ def test_a_release_that_would_break_a_capture_is_put_off(device, resource, is_ow
     address = buffer.handle
     handle_return(driver.cuStreamBeginCapture(stream.handle, driver.CUstreamCaptureMode.CU_STREAM_CAPTURE_MODE_GLOBAL))
     buffer.close()
+    was_kept = is_known(address)  # Once the capture has ended, it may go at any moment.
     handle_return(driver.cuGraphDestroy(handle_return(driver.cuStreamEndCapture(stream.handle))))
-    assert is_known(address)
+    assert was_kept
     resource.allocate(0)
     assert not is_known(address)
 
