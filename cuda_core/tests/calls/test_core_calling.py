@@ -263,6 +263,7 @@ def test_a_worker_can_release_what_the_legacy_stream_kept_of_an_unknown_size(run
     def work():
         simulator.drain()
         gc.collect()
+        gc.collect()  # Free-threaded Python leaves what another thread made to that thread, or to the next collection.
         print(gone() is None)
 
     simulator.set_delay(60)
