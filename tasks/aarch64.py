@@ -56,6 +56,8 @@ def emulated_environment(session: nox.Session, python: Path, major: str, wheels:
     """Its `python` is a script, so that child processes are emulated too, with no need for binfmt_misc."""
     home, tools = FOLDER / f"cu{major}", compilers(session, "aarch64")
     system = subprocess.check_output([tools["CC"], "-print-sysroot"], text=True).strip()
+    for name in ("libstdc++.so.6", "libgcc_s.so.1"):  # NVIDIA's libraries expect them of the system.
+        shutil.copy(python / "lib" / name, Path(system, "lib64"))
     # Before version 8, QEMU runs out of memory on the terabytes of addresses that the simulated driver reserves.
     qemu = conda_environment(session, "qemu", ["qemu-execve-aarch64=10"]) / "bin" / "qemu-execve-aarch64"
     emulator = shlex.join([str(qemu), "-L", system])

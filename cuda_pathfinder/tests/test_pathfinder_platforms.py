@@ -106,6 +106,15 @@ def test_nsight_is_found_through_the_registry(world, processor, name, path):
     assert world.run(code, platform="win-amd64") == expected
 
 
+def test_a_wheel_is_advised_only_for_a_major_that_has_one(world):
+    code = "report([failure('cudla', cuda_major=major)[1].splitlines()[-1] for major in (13, None, 12)])"
+    assert world.run(code, platform="linux-aarch64") == [
+        'To install it: pip install "nvidia-cudla"',
+        'To install it: pip install "nvidia-cudla"',
+        "Install it, and set CUDA_PATH to the root of the installation.",
+    ]
+
+
 def test_what_windows_lacks(world):
     code = """
         report(

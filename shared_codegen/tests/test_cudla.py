@@ -8,13 +8,13 @@ import sys
 from pathlib import Path
 
 import pytest
-from machine import run_python
+from machine import MAJOR, run_python
 from standin import model_of
 
 from cuda.bindings import cudla
 from cuda.pathfinder import DynamicLibNotFoundError
 
-WHEEL_LIBRARIES = [path for folder in sys.path for path in Path(folder).glob("nvidia/*/lib/libcudla.so.1")]
+WHEEL_LIBRARIES = [path for folder in sys.path for path in Path(folder).glob(f"nvidia/cu{MAJOR}/lib/libcudla.so.1")]
 
 
 @pytest.fixture
@@ -22,7 +22,7 @@ def library(standin):
     return standin("cudla")
 
 
-@pytest.mark.skipif(not WHEEL_LIBRARIES, reason="the wheel nvidia-cudla, which only Arm has, is not installed")
+@pytest.mark.skipif(not WHEEL_LIBRARIES, reason="it needs the wheel nvidia-cudla, which only CUDA 13 on Arm has")
 def test_the_real_library_has_every_function_and_answers():
     symbols = [function.symbol for function in model_of("cudla").model.functions]
     code = f"""

@@ -8,15 +8,24 @@ class Product:
     wheel_roots: folders under site-packages that are laid out like a toolkit, the newest major's first.
     requirement: what to ask pip for, with `{major}` to fill in.
     variable: the product's own environment variable, which names its root.
+    wheel_majors: the majors for which a wheel is published.
     """
 
-    __slots__ = ("in_toolkit", "requirement", "variable", "wheel_roots")
+    __slots__ = ("in_toolkit", "requirement", "variable", "wheel_majors", "wheel_roots")
 
-    def __init__(self, requirement: str, *wheel_roots: str, variable: str = "", in_toolkit: bool = False) -> None:
+    def __init__(
+        self,
+        requirement: str,
+        *wheel_roots: str,
+        variable: str = "",
+        in_toolkit: bool = False,
+        wheel_majors: tuple[int, ...] = MAJORS,
+    ) -> None:
         self.requirement = requirement
         self.wheel_roots = wheel_roots
         self.variable = variable
         self.in_toolkit = in_toolkit
+        self.wheel_majors = wheel_majors
 
 
 def _toolkit_part(extra: str, cuda_12_folder: str) -> Product:
@@ -32,7 +41,7 @@ PRODUCTS = {
     "cccl": _toolkit_part("cccl", "cuda_cccl"),
     "cublas": _toolkit_part("cublas", "cublas"),
     "cudart": _toolkit_part("cudart", "cuda_runtime"),
-    "cudla": Product("nvidia-cudla", "nvidia/cu13", in_toolkit=True),
+    "cudla": Product("nvidia-cudla", "nvidia/cu13", in_toolkit=True, wheel_majors=(13,)),
     "cufft": _toolkit_part("cufft", "cufft"),
     "cufft_static": _toolkit_part("", "cufft"),
     "cufile": _toolkit_part("cufile", "cufile"),

@@ -145,7 +145,7 @@ class Search:
             summary = f"Could not find {what} ({files}){f' for CUDA {required}' if required else ''}."
             summary += f" Looked in {', '.join(self.target.folders)} under each of these:"
             advice = f"Install it, and set {product.variable or 'CUDA_PATH'} to the root of the installation."
-            if product.requirement:
+            if product.requirement and required in (None, *product.wheel_majors):
                 requirement = product.requirement.format(major=self.majors[0] or MAJORS[0])
                 advice = f'To install it: pip install "{requirement}"'
         return "\n".join([summary, *(f"  {step}" for step in dict.fromkeys(self.trail)), advice])
