@@ -37,6 +37,8 @@ def already_loaded(filename: str) -> int | None:
 
 def load(path: str, *, own_symbols_first: bool) -> int:
     """Open a path, or a bare name through the loader's own search. Raises OSError."""
+    # CUDA 12's cuFile for Arm calls shm_open without linking librt, which is where glibc kept it before 2.34.
+    _ctypes.dlopen("librt.so.1", os.RTLD_NOW | os.RTLD_GLOBAL)
     # Global, because clients look symbols up with RTLD_DEFAULT after a load.
     return _ctypes.dlopen(path, os.RTLD_NOW | os.RTLD_GLOBAL | (os.RTLD_DEEPBIND if own_symbols_first else 0))
 
